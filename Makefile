@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run test test-installs lint
+
+run: .venv/.run
+	$(BIN)/irp-web serve $(ARGS)
+
+# Browser tests run apart: Playwright's event loop and Django's ORM do not share a thread well.
+test: .venv/.test
+	$(BIN)/pytest --ignore=tests/browser --ignore=tests/packaging
+	$(BIN)/pytest tests/browser
+
+test-installs: .venv/.lint
+	$(BIN)/pytest tests/packaging
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	touch $@
+
+.venv/.test: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[test]'
+	touch $@
+
+.venv/.lint: .venv/.test
+	$(INSTALL) -e '.[lint]'
+	touch $@

@@ -1,0 +1,3 @@
+from conflicts.api import proposals, tuning
+
+ROUTERS = (proposals.router, tuning.router)

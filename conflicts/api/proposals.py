@@ -1,0 +1,34 @@
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from ninja import Router, Status
+from pydantic import AliasChoices, Field
+
+from conflicts.capture import capture
+from conflicts.checking import as_json, check_fields
+from decisions.access import Level
+from decisions.api.auth import access_of
+from decisions.ledger.drafts import Draft, What
+
+router = Router(tags=["Proposals"])
+
+
+class CheckRequest(Draft):
+    what: What = Field(validation_alias=AliasChoices("proposal", "what", "decision"))
+    method: Literal["ranked", "keyword"] | None = None
+
+
+@router.post("/{slug}/check", url_name="check")
+def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> dict[str, Any]:
+    """Compare a proposal with the decisions in force. Writes nothing."""
+    project = access_of(request, Level.VIEW).project
+    return as_json(body.what, check_fields(project, body.written(), method=body.method))
+
+
+@router.post("/{slug}/capture", response={201: dict}, url_name="capture")
+def capture_entry(request: HttpRequest, slug: str, body: Draft) -> Status:
+    """Record an entry. With an `Idempotency-Key` header, sending it twice records it once."""
+    only_proposes = body.type == "proposal"
+    access = access_of(request, Level.PROPOSE if only_proposes else Level.CONTRIBUTE)
+    key = request.headers.get("Idempotency-Key", "")
+    return Status(201, capture(access.project, body, user=access.user, key=key))

@@ -1,0 +1,111 @@
+"""Runs the engine on a project. The form, the API and the command line all come through here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.db import connection
+
+from conflicts.engine.check import check
+from conflicts.engine.corpus import Corpus
+from conflicts.engine.setup import Setup
+from conflicts.engine.types import Match, Outcome, Text
+from conflicts.setups import setup_of
+from decisions.ledger import payloads
+from decisions.ledger.payloads import Fields, text, texts
+from decisions.models import Project
+from decisions.reading.indexing import ledger_view
+
+_OWN_TARGETS = ("supersedes", "would_supersede", "amends")
+
+
+def text_of(project: Project, fields: Fields, seq: int = 0) -> Text:
+    tags = tuple(texts(fields.get("tags")))
+    return Text(
+        what=fields["what"],
+        why=fields.get("why", ""),
+        tags=tags,
+        domain=project.domain_of(text(fields.get("domain")), tags),
+        alternatives=tuple(texts(fields.get("alternatives"))),
+        limits=tuple(texts(fields.get("limits"))),
+        type=fields.get("type", "decision"),
+        id=fields.get("id", ""),
+        seq=seq,
+    )
+
+
+def load_texts(project: Project, seqs: Sequence[int]) -> list[Text]:
+    if not seqs:
+        return []
+    # On every keystroke's path, where building model instances costs more than the check.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT seq, payload FROM decisions_entry WHERE project_id = %s "
+            f"AND seq IN ({', '.join(['%s'] * len(seqs))})",
+            [project.pk, *seqs],
+        )
+        stored = dict(cursor.fetchall())
+    return [text_of(project, payloads.normalised(payloads.parse(stored[n])), n) for n in seqs]
+
+
+def corpus_of(project: Project, setup: Setup) -> Corpus:
+    return Corpus(ledger_view(project), partial(load_texts, project), setup.window_size)
+
+
+def exempt_ids(fields: Fields) -> set[str]:
+    return {id for name in _OWN_TARGETS for id in texts(fields.get(name))}
+
+
+def check_fields(project: Project, fields: Fields, *, method: str | None = None) -> Outcome:
+    """Check an entry that is not in the ledger. Writes nothing."""
+    setup = setup_of(project)
+    if method and method != setup.check_method:
+        setup = replace(setup, check_method=method)
+    return check(text_of(project, fields), corpus_of(project, setup), setup, exempt_ids(fields))
+
+
+def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
+    answer: dict[str, Any] = {
+        "command": "check",
+        "status": "conflict" if outcome.warnings else "clear",
+        "proposal": proposal,
+        "checked": outcome.checked,
+        "superseded": outcome.superseded,
+    }
+    if outcome.warnings:
+        first = outcome.warnings[0]
+        answer |= {
+            "verdict": "warn",
+            "match_id": first.earlier.id,
+            "matched_on": first.matched_on,
+            "score": first.score,
+        }
+    return answer | {"text": _summary(outcome), "matches": [_match(m) for m in outcome.matches]}
+
+
+def _match(match: Match) -> dict[str, Any]:
+    return {
+        "id": match.earlier.id,
+        "seq": match.earlier.seq,
+        "what": match.earlier.what,
+        "why": match.earlier.why,
+        "level": match.level,
+        "kind": match.kind,
+        "severity": match.severity,
+        "score": match.score,
+        "in_window": match.in_window,
+        "matched_on": match.matched_on,
+        "reason": match.reason,
+        "spans": {"proposal": match.proposal_spans, "what": match.earlier_spans},
+    }
+
+
+def _summary(outcome: Outcome) -> str:
+    count = len(outcome.warnings)
+    found = f"{count} possible conflict{'s' * (count > 1)}" if count else "No conflicts"
+    lines = [f"{found} among {outcome.checked} decision{'s' * (outcome.checked != 1)} in force."]
+    for match in outcome.matches[: count + 3]:
+        label = match.kind if match.warns or match.kind == "duplicate" else "related"
+        lines += ["", f"[{label}] {match.earlier.id}: {match.earlier.what}", f"  {match.reason}"]
+    return "\n".join(lines)

@@ -1,0 +1,39 @@
+"""The check: the same ledger, settings and proposal always give the same answer."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from conflicts.engine.corpus import Corpus
+from conflicts.engine.keyword import keyword_matches
+from conflicts.engine.ranked import ranked_matches
+from conflicts.engine.setup import Setup
+from conflicts.engine.types import Match, Outcome, Text
+
+MOST_MATCHES = 10
+
+
+def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] = ()) -> Outcome:
+    """`exempt` holds the ids that the proposal says it replaces or amends: they never warn."""
+    view = corpus.view
+    by_keyword = setup.check_method == "keyword"
+    windowed = by_keyword or setup.check_scope == "window"
+    scope = view.mask_of(np.array(corpus.window, np.int64)) if windowed else corpus.in_force
+    if by_keyword:
+        matches = keyword_matches(proposal, corpus, setup, exempt)
+    else:
+        matches = ranked_matches(proposal, corpus, setup, exempt, scope)
+    window = set(corpus.window)
+    for match in matches:
+        match.score = round(match.score, 3)
+        match.in_window = match.earlier.seq in window
+
+    def order(match: Match) -> tuple[bool, bool, float, int, int]:
+        seq = match.earlier.seq
+        return (match.warns, match.kind == "duplicate", match.score, int(view.days[seq]), seq)
+
+    return Outcome(
+        sorted(matches, key=order, reverse=True)[:MOST_MATCHES],
+        checked=int(np.count_nonzero(scope)),
+        superseded=int(np.count_nonzero(view.confirmed("decision") & ~corpus.in_force)),
+    )

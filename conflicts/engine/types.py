@@ -1,0 +1,49 @@
+"""What goes into a check, and what comes out."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+
+class Text(NamedTuple):
+    """A proposal, or an earlier entry, as the engine sees it."""
+
+    what: str
+    why: str = ""
+    tags: tuple[str, ...] = ()
+    domain: str = ""
+    alternatives: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+    type: str = "decision"
+    id: str = ""
+    seq: int = 0
+
+
+@dataclass
+class Match:
+    earlier: Text
+    level: str  # "conflict" or "related"
+    kind: str
+    score: float
+    reason: str
+    matched_on: list[str]
+    severity: str | None = None
+    in_window: bool = True
+    # The parts of each side's `what` to highlight.
+    proposal_spans: list[Span] = field(default_factory=list)
+    earlier_spans: list[Span] = field(default_factory=list)
+
+    @property
+    def warns(self) -> bool:
+        return self.level == "conflict"
+
+
+class Outcome(NamedTuple):
+    matches: list[Match]
+    checked: int
+    superseded: int
+
+    @property
+    def warnings(self) -> list[Match]:
+        return [match for match in self.matches if match.warns]

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from conflicts.capture import capture
+from conflicts.views.check_panel import check_panel
+from conflicts.views.proposal_form import STARTS, ProposalForm, starting_point, values_from
+from decisions.access import Access, Level
+from decisions.errors import BadInput, Refusal, validated
+from decisions.ledger.drafts import Draft
+from decisions.reading.indexing import ledger_view
+from decisions.views.fields import SubmissionField
+from decisions.views.guards import is_fragment, project_page, take_draft
+
+_DETAILS = ("timestamp", "review_on", "alternatives", "body", "supersedes", "amends", "rests_on")
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def propose(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    start = starting_point(project, request.GET)
+    data = _with_replacement(request.POST) if request.method == "POST" else take_draft(request)
+    initial = values_from(*start) if start else {"what": request.GET.get("what", "")}
+    form, status = ProposalForm(data, initial=initial), 200
+    if request.POST.get("record") and not is_fragment(request) and form.is_valid():
+        try:
+            return _record(request, access, form)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+            status = refusal.status
+    context = _check(access, form)
+    if is_fragment(request):
+        return render(request, "proposals/check.html", context)
+    context |= {
+        "form": form,
+        "start": start and {"verb": STARTS[start[0]][0], "record": start[1]},
+        "domains": sorted({*project.domain_names.values(), *ledger_view(project).labels("domain")}),
+        "details_open": any(form[name].errors for name in _DETAILS)
+        or (not start and any(form[name].value() for name in _DETAILS)),
+    }
+    return render(request, "proposals/propose.html", context, status=status)
+
+
+def _with_replacement(posted: QueryDict) -> QueryDict:
+    """A match's "This replaces it" button adds that match to the form."""
+    data = posted.copy()
+    if replaced := posted.get("replace"):
+        data["supersedes"] = ", ".join(filter(None, [posted.get("supersedes"), replaced]))
+    return data
+
+
+def _check(access: Access, form: ProposalForm) -> dict[str, Any]:
+    if form.is_bound:
+        form.is_valid()
+    values = form.draft_values() if form.is_bound else form.initial
+    if not values.get("what"):
+        typed = form.is_bound and form["what"].value() and form["what"].value().strip()
+        return {"check_error": form["what"].errors[0]} if typed else {}
+    try:
+        fields = validated(Draft, values).written()
+    except BadInput as refusal:
+        return {"check_error": str(refusal)}
+    return {"check": check_panel(access.project, fields), "replacing": fields.get("supersedes", [])}
+
+
+def _record(request: HttpRequest, access: Access, form: ProposalForm) -> HttpResponse:
+    access.require(Level.CONTRIBUTE)
+    values = form.draft_values() | {"type": request.POST["record"]}
+    if values["type"] == "decision" and access.user:
+        values["confirmed_by"] = access.user.get_full_name() or access.user.get_username()
+    key = SubmissionField.key(form)
+    answer = capture(access.project, validated(Draft, values), user=access.user, key=key)
+    messages.success(request, f"Recorded as {answer['id']}.")
+    return redirect("entry", access.project.slug, answer["seq"])

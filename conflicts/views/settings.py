@@ -1,0 +1,64 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from decisions import limits
+from decisions.access import Access, Level
+from decisions.errors import validated
+from decisions.projects import SettingsChange, settings_of, time_zones, update_project
+from decisions.reading.window import days_per_decision
+from decisions.text.languages import LANGUAGES, language_code
+from decisions.views.fields import PlainForm, WordsField
+from decisions.views.guards import project_page
+
+
+class SettingsForm(PlainForm):
+    name = forms.CharField(max_length=limits.NAME_CHARS)
+    timezone = forms.ChoiceField(
+        label="Time zone",
+        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        help_text="Sets the date in new ids, and the times that pages show.",
+    )
+    language = forms.ChoiceField(
+        choices=[(code, name.title()) for code, name in LANGUAGES.items()],
+        help_text="The language of your decisions. It picks word endings and stopwords.",
+    )
+    public = forms.BooleanField(
+        label="Anyone can read this project's decisions, without signing in", required=False
+    )
+    window_size = forms.IntegerField(
+        label="Decisions in the window", min_value=1, max_value=limits.WINDOW_SIZE
+    )
+    check_method = forms.ChoiceField(
+        label="Method",
+        choices=[
+            ("ranked", "Ranked: warn when there is a reason"),
+            ("keyword", "Keyword: warn on any shared word"),
+        ],
+    )
+    check_scope = forms.ChoiceField(
+        label="Compare with",
+        choices=[("all", "Every decision in force"), ("window", "The window only")],
+        help_text="The keyword method always uses the window.",
+    )
+    stopwords = WordsField(required=False, help_text="Words that never count as a shared subject.")
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    initial = settings_of(project) | {"language": language_code(project.language)}
+    form = SettingsForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        with form.catching_refusals():
+            update_project(project, validated(SettingsChange, form.cleaned_data))
+            messages.success(request, "Settings saved. They apply at once.")
+            return redirect("settings", project.slug)
+    pace = days_per_decision(project)
+    context = {
+        "form": form,
+        "pace": pace,
+        "span": None if pace is None else max(1, round(pace * project.window_size)),
+    }
+    return render(request, "projects/settings.html", context)

@@ -1,0 +1,116 @@
+"""Who may do what in a project. Pages and the API both ask here."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from decisions.errors import Forbidden, NotFound, NotSignedIn
+from decisions.models import Membership, Project, Role, Token
+
+
+class Level(IntEnum):
+    PUBLIC = 0
+    VIEW = 1
+    PROPOSE = 2
+    CONTRIBUTE = 3
+    ADMIN = 4
+
+
+_ROLES: dict[str, Level] = {
+    Role.VIEWER: Level.VIEW,
+    Role.CONTRIBUTOR: Level.CONTRIBUTE,
+    Role.ADMIN: Level.ADMIN,
+}
+_SCOPES: dict[str, Level] = {
+    Token.Scope.READ: Level.VIEW,
+    Token.Scope.PROPOSE: Level.PROPOSE,
+    Token.Scope.FULL: Level.ADMIN,
+}
+_ROLE_NEEDED = {Level.VIEW: "a member", Level.ADMIN: "an admin"}
+_SIGN_IN = "Sign in, or send a token as 'Authorization: Bearer TOKEN'."
+
+
+@dataclass(frozen=True)
+class Caller:
+    user: User | None = None
+    token: Token | None = None
+
+    def require_superuser(self) -> User:
+        if self.user is None:
+            raise NotSignedIn(_SIGN_IN)
+        token = self.token
+        if not self.user.is_superuser or (token and (token.project_id or token.scope != "full")):
+            raise Forbidden("Only a site admin can do this, and not with a narrowed token.")
+        return self.user
+
+
+@dataclass(frozen=True)
+class Access:
+    project: Project
+    caller: Caller
+    level: Level
+
+    @property
+    def user(self) -> User | None:
+        return self.caller.user
+
+    @property
+    def is_member(self) -> bool:
+        return self.level >= Level.VIEW
+
+    @property
+    def can_contribute(self) -> bool:
+        return self.level >= Level.CONTRIBUTE
+
+    @property
+    def is_admin(self) -> bool:
+        return self.level >= Level.ADMIN
+
+    def require(self, level: Level) -> None:
+        if self.level >= level:
+            return
+        if self.user is None:
+            raise NotSignedIn(_SIGN_IN)
+        token = self.caller.token
+        if token and _SCOPES[token.scope] < level:
+            raise Forbidden(f"This token is narrowed to '{token.scope}': use a wider one.")
+        needed = _ROLE_NEEDED.get(level, "a contributor")
+        raise Forbidden(f"Only {needed} of this project can do this: ask one of its admins.")
+
+
+def access_to(slug: str, caller: Caller, level: Level) -> Access:
+    """A private project looks the same to an outsider as one that does not exist."""
+    project = next(iter(Project.objects.filter(slug=slug).order_by()), None)
+    granted = _level_in(project, caller) if project else Level.PUBLIC
+    if project is None or (granted == Level.PUBLIC and not project.public):
+        if caller.user is None:
+            raise NotSignedIn(_SIGN_IN)
+        raise NotFound("There is no such project, or you are not a member of it.")
+    access = Access(project, caller, granted)
+    access.require(level)
+    return access
+
+
+def _level_in(project: Project, caller: Caller) -> Level:
+    user, token = caller.user, caller.token
+    if user is None or (token and token.project_id not in (None, project.pk)):
+        return Level.PUBLIC
+    if user.is_superuser:
+        level = Level.ADMIN
+    else:
+        roles = Membership.objects.filter(project=project, user=user).values_list("role", flat=True)
+        level = _ROLES[roles[0]] if roles else Level.PUBLIC
+    return min(level, _SCOPES[token.scope]) if token else level
+
+
+def projects_of(user: User) -> QuerySet[Project]:
+    if user.is_superuser:
+        return Project.objects.all()
+    return Project.objects.filter(memberships__user=user)
+
+
+def readable_projects(user: User | None) -> QuerySet[Project]:
+    own = Q(pk__in=projects_of(user)) if user else Q(pk__in=[])
+    return Project.objects.filter(own | Q(public=True))

@@ -1,0 +1,3 @@
+from decisions.api import projects, reading
+
+ROUTERS = (projects.router, reading.router)

@@ -1,0 +1,52 @@
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router, Status
+from pydantic import BaseModel
+
+from decisions.access import Level, projects_of
+from decisions.api.auth import access_of, caller_of
+from decisions.errors import NotSignedIn
+from decisions.ledger.changes import retire
+from decisions.ledger.drafts import Name, Why
+from decisions.projects import create_project
+
+router = Router(tags=["Projects"])
+
+
+class NewProject(BaseModel):
+    slug: str
+    name: Name = ""
+
+
+class Retirement(BaseModel):
+    reason: Why
+
+
+@router.get("")
+def list_projects(request: HttpRequest) -> dict[str, Any]:
+    """The projects that the token can reach."""
+    caller = caller_of(request)
+    if caller.user is None:
+        raise NotSignedIn("Sign in, or send a token as 'Authorization: Bearer TOKEN'.")
+    projects = projects_of(caller.user)
+    if caller.token and caller.token.project_id:
+        projects = projects.filter(pk=caller.token.project_id)
+    listed = list(projects.values("slug", "name"))
+    return {"count": len(listed), "projects": listed}
+
+
+@router.post("", response={201: dict})
+def add_project(request: HttpRequest, body: NewProject) -> Status:
+    """Create a project. For site admins."""
+    owner = caller_of(request).require_superuser()
+    project = create_project(slug=body.slug, name=body.name, owner=owner)
+    return Status(201, {"slug": project.slug, "name": project.name})
+
+
+@router.post("/{slug}/decisions/{path:id}/retire", response={201: dict}, tags=["Ledger"])
+def retire_decision(request: HttpRequest, slug: str, id: str, body: Retirement) -> Status:
+    """Take an entry out of force without replacing it."""
+    access = access_of(request, Level.CONTRIBUTE)
+    record = retire(access.project, id, reason=body.reason, user=access.user, source="api")
+    return Status(201, {"ok": True, "id": record.id, "entry": record.fields})

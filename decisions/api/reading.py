@@ -1,0 +1,94 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.cache import get_conditional_response
+from ninja import Query, Router
+from pydantic import Field
+
+from decisions import limits
+from decisions.access import Level
+from decisions.api.auth import access_of
+from decisions.errors import NotFound
+from decisions.formats import jsonl
+from decisions.models import Record, Status
+from decisions.reading import lookup
+from decisions.reading.search import Filters, search
+from decisions.reading.window import current_state, window
+
+router = Router(tags=["Ledger"])
+
+
+class EntryQuery(Filters):
+    limit: int = Field(50, ge=0, le=limits.PAGE_ITEMS)
+    offset: int = Field(0, ge=0)
+
+
+def _described(record: Record) -> dict[str, Any]:
+    return record.fields | {"seq": record.seq, "status": record.status}
+
+
+def _with_successor(record: Record) -> dict[str, Any]:
+    successors = lookup.successors_of(record)
+    return _described(record) | {"superseded_by": successors[0] if successors else None}
+
+
+@router.get("/{slug}/current.json", url_name="current")
+def current(request: HttpRequest, slug: str) -> HttpResponseBase:
+    """The window, oldest first. Send the ETag back as If-None-Match to get a 304."""
+    state = current_state(access_of(request, Level.PUBLIC).project)
+    reply = HttpResponse(
+        state.body,
+        content_type="application/json",
+        headers={"ETag": state.etag, "Cache-Control": "private, no-cache"},
+    )
+    return get_conditional_response(request, etag=state.etag, response=reply) or reply
+
+
+@router.get("/{slug}/health")
+def project_health(request: HttpRequest, slug: str) -> dict[str, str]:
+    access_of(request, Level.PUBLIC)
+    return {"status": "ok"}
+
+
+@router.get("/{slug}/decisions")
+def list_decisions(request: HttpRequest, slug: str) -> dict[str, Any]:
+    """The window, oldest first."""
+    records = window(access_of(request, Level.PUBLIC).project)
+    return {"count": len(records), "decisions": [record.fields for record in records]}
+
+
+@router.get("/{slug}/decisions/{path:id}")
+def get_decision(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
+    """One decision from the whole ledger, with its status."""
+    record = lookup.find(access_of(request, Level.PUBLIC).project, id)
+    if record is None or record.type != "decision" or record.status == Status.UNCONFIRMED:
+        raise NotFound(f"{id} is not a decision of this project: /entries lists every type.")
+    return _with_successor(record)
+
+
+@router.get("/{slug}/entries")
+def list_entries(request: HttpRequest, slug: str, query: Query[EntryQuery]) -> dict[str, Any]:
+    """Search and filter the whole ledger, newest first."""
+    project = access_of(request, Level.PUBLIC).project
+    seqs = search(project, query)
+    page = seqs[min(query.offset, len(seqs)) :][: query.limit].tolist()
+    return {
+        "count": len(seqs),
+        "entries": [_described(record) for record in lookup.at_positions(project, page)],
+    }
+
+
+@router.get("/{slug}/entries/{int:seq}")
+def get_entry(request: HttpRequest, slug: str, seq: int) -> dict[str, Any]:
+    return _with_successor(lookup.at(access_of(request, Level.PUBLIC).project, seq))
+
+
+@router.get("/{slug}/ledger.jsonl", url_name="ledger")
+def ledger(
+    request: HttpRequest,
+    slug: str,
+    after: int = Query(0, ge=0, lt=2**31),
+) -> StreamingHttpResponse:
+    """Every entry after position `after`, as it was written."""
+    project = access_of(request, Level.PUBLIC).project
+    return StreamingHttpResponse(jsonl.write(project, after), content_type=jsonl.MEDIA_TYPE)

@@ -1,0 +1,33 @@
+"""The hash chain. docs/ledger.md gives the exact bytes."""
+
+import hashlib
+from datetime import UTC
+from typing import NamedTuple
+
+from django.db import connection
+
+from decisions.models import Entry, Project
+
+GENESIS = "0" * 64
+
+
+class Head(NamedTuple):
+    seq: int
+    hash: str
+
+
+def head_of(project: Project) -> Head:
+    # Nearly every request asks, and the ORM would take ten times as long as the query.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT seq, hash FROM decisions_entry WHERE project_id = %s ORDER BY seq DESC LIMIT 1",
+            [project.pk],
+        )
+        row = cursor.fetchone()
+    return Head(*row) if row else Head(0, GENESIS)
+
+
+def hash_of(entry: Entry, previous: str) -> str:
+    recorded_at = entry.recorded_at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    lines = (previous, str(entry.seq), recorded_at, entry.recorded_by, entry.payload)
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()

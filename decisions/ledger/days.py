@@ -1,0 +1,20 @@
+"""The day that a timestamp names."""
+
+import re
+from datetime import date, datetime, tzinfo
+
+MONTH_ONLY = re.compile(r"[0-9]{4}-[0-9]{2}")
+
+
+def day_of(timestamp: str, zone: tzinfo) -> date | None:
+    """A moment falls on the project's local day. A plain date is the same day everywhere."""
+    written = timestamp.strip()
+    if MONTH_ONLY.fullmatch(written):
+        written += "-01"
+    # One of irp-capture's writers puts a Z after the offset.
+    written = re.sub(r"([+-][0-9]{2}:[0-9]{2})Z$", r"\1", written)
+    try:
+        moment = datetime.fromisoformat(written)
+        return (moment.astimezone(zone) if moment.tzinfo else moment).date()
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,100 @@
+"""What a person or a plugin may ask to record."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
+
+from decisions import limits
+from decisions.errors import BadInput
+
+
+def _listed(value: Any) -> Any:
+    items = [value] if isinstance(value, str) else value
+    return [item for item in items if item != ""] if isinstance(items, list) else items
+
+
+def _single(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _iso_day(value: Any) -> Any:
+    if isinstance(value, date | str):
+        return value or None
+    raise ValueError("write the date as YYYY-MM-DD")
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_CHARS)]
+What = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.WHAT_CHARS)
+]
+Why = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.WHY_CHARS)]
+Names = Annotated[list[Name], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_listed)]
+Phrases = Annotated[list[What], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_listed)]
+Body = Annotated[str, StringConstraints(max_length=limits.BODY_CHARS)]
+OneId = Annotated[Name, BeforeValidator(_single)]
+Day = Annotated[date | None, BeforeValidator(_iso_day)]
+
+_SERVER_ONLY = ("bootstrapped", "conflict", "outcome", "successor")
+_ALWAYS_WRITTEN = {"type", "what", "why", "confidence", "timestamp", "source", "tags"}
+
+
+class Draft(BaseModel):
+    """An entry's fields. Those that are not listed here are kept as they come."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: Literal["decision", "proposal", "note"] = "decision"
+    what: What = Field(validation_alias=AliasChoices("what", "decision"))
+    why: Why = Field(default="", validation_alias=AliasChoices("why", "reasoning"))
+    confidence: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lowered)] = "medium"
+    timestamp: Name = Field(default="", description="The day it was decided; today by default.")
+    source: Name = "api"
+    tags: Names = []
+    domain: Name = ""
+    owner: Name = ""
+    confirmed_by: Name = ""
+    alternatives: Phrases = []
+    limits: Phrases = []
+    review_on: Day = None
+    context: Any = None
+    body: Body = ""
+    supersedes: Names = []
+    would_supersede: Names = []
+    amends: Names = []
+    rests_on: Names = []
+    about: Names = []
+    accepts: OneId = ""
+    rejects: OneId = ""
+    reinstates: OneId = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        for name in _SERVER_ONLY:
+            if name in values:
+                raise BadInput(f"'{name}' is set by the server alone: leave it out.")
+        return {name: value for name, value in values.items() if value is not None and name != "id"}
+
+    def written(self) -> dict[str, Any]:
+        """The fields to store: optional ones only where they say something."""
+        extra = self.model_extra or {}
+        return {
+            name: value
+            for name, value in self.model_dump(mode="json").items()
+            if name in _ALWAYS_WRITTEN or name in extra or value not in (None, "", [], {})
+        }

@@ -1,0 +1,141 @@
+"""An entry's JSON: reading it as other tools write it, and writing it so that they can read it."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn
+
+from decisions import limits
+from decisions.errors import BadInput, TooLarge
+
+Fields = dict[str, Any]
+
+LINK_FIELDS = (
+    "supersedes",
+    "would_supersede",
+    "amends",
+    "rests_on",
+    "about",
+    "accepts",
+    "rejects",
+    "reinstates",
+    "successor",
+)
+# No database or page can hold these.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# irp-capture splits lines at the first three; UTF-8 cannot carry the rest.
+_ESCAPED = re.compile("[\u0085\u2028\u2029\ud800-\udfff]")
+
+
+def _finite(digits: str) -> float | None:
+    return number if math.isfinite(number := float(digits)) else None
+
+
+_decoder = json.JSONDecoder(parse_constant=lambda name: None, parse_float=_finite)
+
+
+def parse(payload: str) -> Any:
+    """Numbers that JSON cannot express, such as NaN, are read as null."""
+    return _decoder.decode(payload)
+
+
+def one_line(payload: str) -> str:
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", payload)
+
+
+def dump(value: Any) -> str:
+    return one_line(json.dumps(value, ensure_ascii=False))
+
+
+def digest(value: Any) -> str:
+    """Equal for equal JSON values, whatever their spacing or order of keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def walk(value: Any, depth: int = 1) -> Iterator[Any]:
+    """Every key and plain value inside `value`. Refuses nesting past the limit."""
+    if not isinstance(value, dict | list):
+        yield value
+        return
+    if depth > limits.JSON_DEPTH:
+        raise TooLarge(f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.")
+    for item in [*value, *value.values()] if isinstance(value, dict) else value:
+        yield from walk(item, depth + 1)
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def parse_request(body: bytes) -> Fields:
+    try:
+        value = json.loads(body, parse_constant=_no_constant, parse_float=_finite)
+    except RecursionError:
+        raise TooLarge(f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.") from None
+    except ValueError as error:
+        raise BadInput(f"The body is not valid JSON ({error}).") from None
+    if not isinstance(value, dict):
+        raise BadInput("The body must be a JSON object.")
+    require_storable(value)
+    return value
+
+
+def require_storable(fields: Mapping[str, Any]) -> None:
+    for name, value in fields.items():
+        if any(isinstance(v, str) and _UNSTORABLE.search(v) for v in walk([name, value])):
+            raise BadInput(f"'{text(name)}' holds a NUL or half a surrogate pair: remove it.")
+
+
+def text(value: Any) -> str:
+    """Any JSON value as text that is safe to store and show."""
+    if value is None:
+        return ""
+    written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return _UNSTORABLE.sub("\ufffd", written)
+
+
+def texts(value: Any) -> list[str]:
+    """A field that may be one value, a list or null, as a list."""
+    items = value if isinstance(value, list) else [value]
+    return [written for item in items if (written := text(item)).strip()]
+
+
+def key_of(name: str) -> str:
+    """An id or a type in a form that fits a database index."""
+    return name if len(name) <= limits.NAME_CHARS else f"{name[:100]}…{digest(name)}"
+
+
+def normalised(value: Fields) -> Fields:
+    """The entry with its common fields always present, and of one type."""
+    what = text(value.get("what") or value.get("decision"))
+    why = text(value.get("why") or value.get("reasoning"))
+    return value | {
+        "type": text(value.get("type")) or ("decision" if what and why else "unknown"),
+        "id": text(value.get("id")),
+        "what": what,
+        "why": why,
+        "confidence": text(value.get("confidence")),
+        "timestamp": text(value.get("timestamp")),
+        "source": text(value.get("source")),
+        "tags": texts(value.get("tags")),
+    }
+
+
+def owner_of(fields: Fields) -> str:
+    return ", ".join(texts(fields.get("owner") or fields.get("confirmed_by")))
+
+
+def is_unconfirmed(fields: Fields) -> bool:
+    return fields.get("bootstrapped") is True
+
+
+def links_of(fields: Fields) -> list[tuple[str, str]]:
+    """Each (kind, id) that a normalised entry names. An unconfirmed entry acts on nothing."""
+    if is_unconfirmed(fields):
+        return []
+    links = [(kind, id) for kind in LINK_FIELDS if kind in fields for id in texts(fields[kind])]
+    if fields["type"] == "retirement" and fields["id"]:
+        links.append(("retires", fields["id"]))
+    return list(dict.fromkeys(links))

@@ -1,0 +1,34 @@
+"""Makes a write safe to send twice."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from decisions.errors import Stale
+from decisions.ledger import payloads
+from decisions.ledger.lock import locked
+from decisions.models import Project, Receipt
+
+Answer = dict[str, Any]
+
+
+def once(
+    project: Project, *, user: User | None, key: str, request: Any, write: Callable[[], Answer]
+) -> Answer:
+    """Run `write`, or give back its first answer if this user has sent this key before."""
+    if not key:
+        return write()
+    scoped = payloads.digest([user.pk if user else None, key])
+    fingerprint = payloads.digest(request)
+    with locked(project):
+        if receipt := Receipt.objects.filter(project=project, key=scoped).first():
+            if receipt.request != fingerprint:
+                raise Stale("'Idempotency-Key' was used for another request: send a new key.")
+            return dict(json.loads(receipt.answer))
+        answer = write()
+        Receipt.objects.create(
+            project=project, key=scoped, request=fingerprint, answer=json.dumps(answer)
+        )
+        return answer

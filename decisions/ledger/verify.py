@@ -1,0 +1,79 @@
+"""Checks the chain, and that the derived state is what the ledger gives."""
+
+from collections import defaultdict
+
+from decisions.errors import Refusal
+from decisions.ledger import derive
+from decisions.ledger.chain import GENESIS, Head, hash_of
+from decisions.ledger.lock import locked
+from decisions.models import Entry, Link, Project, Record
+
+_RECORD_COLUMNS = [field.attname for field in Record._meta.fields]
+_LINK_COLUMNS = ("seq", "day", "kind", "source", "target")
+
+
+class BrokenLedger(Refusal):
+    pass
+
+
+def verify(project: Project, *, known_head: str = "") -> Head:
+    """Return the head, or raise naming the first bad entry.
+
+    `known_head` is a hash noted earlier: it must still be in the chain.
+    """
+    with locked(project):
+        head, links = _verify_chain(project, known_head.strip().lower())
+        _verify_links(project, links)
+        _verify_records(project, links, head)
+    return head
+
+
+def _verify_chain(project: Project, known_head: str) -> tuple[Head, list[Link]]:
+    head = Head(0, GENESIS)
+    links: list[Link] = []
+    head_found = known_head in ("", GENESIS)
+    for entries in derive.entry_batches(project):
+        for entry in entries:
+            if entry.seq != head.seq + 1:
+                raise BrokenLedger(f"Entry {head.seq + 1} is missing from the ledger.")
+            if entry.hash != hash_of(entry, head.hash):
+                raise BrokenLedger(f"Entry {entry.seq} does not match its hash: it was changed.")
+            head = Head(entry.seq, entry.hash)
+            head_found = head_found or entry.hash == known_head
+            links += derive.links_of(derive.record_of(project, entry))
+    if not head_found:
+        raise BrokenLedger(f"No entry has the hash {known_head}: the ledger was cut or rewritten.")
+    return head, links
+
+
+def _outdated(project: Project, seq: int) -> BrokenLedger:
+    return BrokenLedger(
+        f"The derived state of entry {seq} differs from the ledger: "
+        f"run `irp-web rebuild {project.slug}`."
+    )
+
+
+def _verify_links(project: Project, links: list[Link]) -> None:
+    expected = {tuple(getattr(link, name) for name in _LINK_COLUMNS) for link in links}
+    if differing := expected ^ set(project.links.values_list(*_LINK_COLUMNS)):
+        raise _outdated(project, min(differing)[0])
+
+
+def _verify_records(project: Project, links: list[Link], head: Head) -> None:
+    if project.records.filter(seq__gt=head.seq).exists():
+        raise BrokenLedger(f"Entry {head.seq + 1} is missing from the end of the ledger.")
+    naming = defaultdict(list)
+    for link in links:
+        naming[link.target].append(link)
+    for entries in derive.entry_batches(project):
+        rows = project.records.filter(seq__range=(entries[0].seq, entries[-1].seq))
+        stored = {row["seq"]: row for row in rows.values(*_RECORD_COLUMNS)}
+        for entry in entries:
+            if stored.get(entry.seq) != _expected_row(project, entry, naming):
+                raise _outdated(project, entry.seq)
+
+
+def _expected_row(project: Project, entry: Entry, naming: dict[str, list[Link]]) -> dict:
+    record = derive.record_of(project, entry)
+    derive.apply_endings(record, naming.get(record.key, []))
+    return {name: getattr(record, name) for name in _RECORD_COLUMNS}

@@ -1,0 +1,19 @@
+from decisions.models.accounts import Invitation, Token
+from decisions.models.derived import IdCounter, Link, Record, Status
+from decisions.models.entries import Entry, Receipt
+from decisions.models.projects import Domain, Membership, Project, Role
+
+__all__ = [
+    "Domain",
+    "Entry",
+    "IdCounter",
+    "Invitation",
+    "Link",
+    "Membership",
+    "Project",
+    "Receipt",
+    "Record",
+    "Role",
+    "Status",
+    "Token",
+]

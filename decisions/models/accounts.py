@@ -1,0 +1,32 @@
+from django.conf import settings
+from django.db import models
+
+from decisions import limits
+from decisions.models.projects import Project, Role
+
+
+class Token(models.Model):
+    class Scope(models.TextChoices):
+        FULL = "full", "Everything that I can do"
+        PROPOSE = "propose", "Read and propose"
+        READ = "read", "Read only"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    digest = models.CharField(max_length=64, unique=True)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.FULL)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Invitation(models.Model):
+    """A link that lets one person join. It is deleted when used."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=12, choices=Role)
+    invitee = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()

@@ -1,0 +1,147 @@
+"""State that follows from the ledger. Every row here can be deleted and rebuilt."""
+
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+
+from decisions.ledger import payloads
+from decisions.models.entries import Entry
+from decisions.models.projects import Project
+
+
+class Status(models.TextChoices):
+    IN_FORCE = "in_force", "In force"
+    PROPOSED = "proposed", "Waiting for a decision"
+    SUPERSEDED = "superseded", "Replaced"
+    RETIRED = "retired", "Retired"
+    ACCEPTED = "accepted", "Accepted"
+    REJECTED = "rejected", "Rejected"
+    UNCONFIRMED = "unconfirmed", "Unconfirmed"
+    RECORDED = "recorded", "Recorded"
+
+
+class RecordQuerySet(models.QuerySet["Record"]):
+    def readable(self) -> "RecordQuerySet":
+        """With the entry's text, and without the columns that only the index reads."""
+        return self.select_related("entry").defer("terms", "facets", "haystack")
+
+    def holders(self) -> "RecordQuerySet":
+        """Those that own their id: a retirement only borrows its target's."""
+        return self.exclude(type="retirement")
+
+    def in_force(self) -> "RecordQuerySet":
+        return self.filter(type="decision", status=Status.IN_FORCE)
+
+    def waiting(self) -> "RecordQuerySet":
+        return self.filter(type="proposal", status=Status.PROPOSED)
+
+    def review_due(self, today: date) -> "RecordQuerySet":
+        return self.filter(review_on__lte=today, status=Status.IN_FORCE)
+
+    def newest_first(self) -> "RecordQuerySet":
+        return self.order_by("-day", "-seq")
+
+
+class Record(models.Model):
+    """What the ledger says of one entry today."""
+
+    entry = models.OneToOneField(Entry, models.DO_NOTHING, primary_key=True, related_name="record")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="records", db_index=False)
+    seq = models.PositiveIntegerField()
+    key = models.TextField()
+    original_key = models.TextField(default="")
+    type = models.TextField()
+    status = models.CharField(max_length=12, choices=Status)
+    # Days are ordinals with 0 for unknown, so that unknown sorts first on every database.
+    day = models.PositiveIntegerField()
+    review_on = models.DateField(null=True)
+    # The position and the day at which it left force; `left_at` is 0 while it has not.
+    left_at = models.PositiveIntegerField(default=0)
+    left_day = models.PositiveIntegerField(default=0)
+    # The last position that touched this row: an index catches up from here.
+    changed_at = models.PositiveIntegerField()
+    digest = models.CharField(max_length=32)
+    terms = models.TextField()
+    facets = models.TextField()
+    haystack = models.TextField()
+    version = models.PositiveSmallIntegerField()
+
+    objects = RecordQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "seq"], name="one_record_each")]
+        indexes = [
+            models.Index(fields=["project", "key"]),
+            models.Index(fields=["project", "changed_at"]),
+            models.Index(fields=["project", "type", "status", "day", "seq"]),
+            models.Index(fields=["project", "review_on"]),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("entry", args=[self.project.slug, self.seq])
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        return payloads.normalised(payloads.parse(self.entry.payload))
+
+    @property
+    def id(self) -> str:
+        return str(self.fields["id"])
+
+    @property
+    def title(self) -> str:
+        if self.type == "retirement":
+            return f"Retired {self.id}"
+        return str(self.fields["what"]) or "Untitled entry"
+
+    @property
+    def owner(self) -> str:
+        return payloads.owner_of(self.fields)
+
+    @property
+    def domain(self) -> str:
+        return self.project.domain_of(payloads.text(self.fields.get("domain")), self.fields["tags"])
+
+    @property
+    def decided_on(self) -> date | None:
+        return date.fromordinal(self.day) if self.day else None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a new entry may still replace or retire it."""
+        return self.status in (Status.IN_FORCE, Status.PROPOSED, Status.RECORDED)
+
+
+class Link(models.Model):
+    """One id named by one entry. It holds ids, not rows, as the target may not exist yet."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="links", db_index=False)
+    seq = models.PositiveIntegerField()
+    day = models.PositiveIntegerField()
+    kind = models.CharField(max_length=16)
+    # The entry's own id, or the `successor` that a note speaks for.
+    source = models.TextField()
+    target = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "target"]),
+            models.Index(fields=["project", "source"]),
+        ]
+
+
+class IdCounter(models.Model):
+    """The highest number that any entry has used or named under one day's prefix."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="counters", db_index=False)
+    prefix = models.CharField(max_length=20)
+    # Text, because an imported id may hold more digits than an integer column.
+    last = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "prefix"], name="one_counter_each")
+        ]

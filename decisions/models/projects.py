@@ -1,0 +1,96 @@
+import uuid
+from collections.abc import Iterable
+from datetime import date
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.timezone import now
+
+from decisions import limits
+from decisions.text.languages import default_stopwords
+
+
+class Project(models.Model):
+    # Workers key their caches on this, since a restored database reuses primary keys.
+    uid = models.UUIDField(default=uuid.uuid4, editable=False, unique=True)
+    slug = models.SlugField(max_length=60, unique=True)
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    public = models.BooleanField(default=False)
+    timezone = models.CharField(max_length=64, default="UTC")
+    language = models.CharField(max_length=20, default="en")
+    window_size = models.PositiveSmallIntegerField(default=10)
+    check_method = models.CharField(max_length=10, default="ranked")
+    check_scope = models.CharField(max_length=10, default="all")
+    sensitivity = models.CharField(max_length=10, default="normal")
+    stopwords = models.JSONField(default=default_stopwords)
+    # Each tells every worker to drop a cache: of the settings, and of the index.
+    revision = models.PositiveIntegerField(default=0, editable=False)
+    epoch = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.CheckConstraint(
+                name="window_size_in_range",
+                condition=models.Q(window_size__range=(1, limits.WINDOW_SIZE)),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("overview", args=[self.slug])
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def today(self) -> date:
+        return now().astimezone(self.zone).date()
+
+    @cached_property
+    def domain_names(self) -> dict[str, str]:
+        """Each domain's name, by its case-folded form."""
+        return dict(self.domains.values_list("key", "name"))
+
+    def domain_of(self, domain: str, tags: Iterable[str]) -> str:
+        """An entry's domain: its own field, else its first tag that names one."""
+        names = self.domain_names
+        if domain:
+            return names.get(domain.casefold(), domain)
+        return next((names[tag.casefold()] for tag in tags if tag.casefold() in names), "")
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    CONTRIBUTOR = "contributor"
+    ADMIN = "admin"
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=12, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+
+class Domain(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="domains")
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    key = models.TextField()
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_domain_each")]
+
+    def __str__(self) -> str:
+        return self.name

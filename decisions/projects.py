@@ -1,0 +1,109 @@
+"""Creating projects and domains, and changing their settings."""
+
+import re
+from functools import cache
+from typing import Annotated, Literal
+from zoneinfo import available_timezones
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictInt
+
+from decisions import limits
+from decisions.errors import BadInput, Stale
+from decisions.ledger import payloads
+from decisions.ledger.derive import drop_indexes, rebuild
+from decisions.ledger.drafts import Name
+from decisions.ledger.lock import locked
+from decisions.models import Domain, Membership, Project, Role
+from decisions.text.languages import LANGUAGES, default_stopwords, language_code
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+def _known_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError("give a time zone's name, such as Europe/Berlin")
+    return name
+
+
+def _known_language(name: str) -> str:
+    if language_code(name.lower()) not in LANGUAGES:
+        raise ValueError(f"choose one of {', '.join(LANGUAGES)}")
+    return name.lower()
+
+
+def tidy_words(words: list[str]) -> list[str]:
+    return sorted({" ".join(word.lower().split()) for word in words} - {""})
+
+
+Words = Annotated[list[Name], Field(max_length=limits.VOCABULARY_ITEMS), AfterValidator(tidy_words)]
+
+
+class SettingsChange(BaseModel):
+    """The settings to change. Those left out stay as they are."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Annotated[Name, Field(min_length=1)] = ""
+    window_size: Annotated[StrictInt, Field(ge=1, le=limits.WINDOW_SIZE)] = 10
+    check_method: Literal["ranked", "keyword"] = "ranked"
+    check_scope: Literal["all", "window"] = "all"
+    sensitivity: Literal["low", "normal", "high"] = "normal"
+    stopwords: Words = []
+    language: Annotated[str, AfterValidator(_known_language)] = "en"
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    public: StrictBool = False
+
+
+def settings_of(project: Project) -> dict[str, object]:
+    return {name: getattr(project, name) for name in SettingsChange.model_fields}
+
+
+def create_project(*, slug: str, name: str = "", owner: User | None = None) -> Project:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,60}", slug):
+        raise BadInput("'slug' takes 1 to 60 letters, digits, hyphens or underscores.")
+    if len(name) > limits.NAME_CHARS:
+        raise BadInput(f"'name' takes at most {limits.NAME_CHARS} characters.")
+    try:
+        with transaction.atomic():
+            project = Project.objects.create(slug=slug, name=payloads.text(name).strip() or slug)
+            if owner:
+                Membership.objects.create(project=project, user=owner, role=Role.ADMIN)
+    except IntegrityError:
+        raise Stale(f"'slug' is taken: a project called {slug} exists already.") from None
+    return project
+
+
+def update_project(project: Project, change: SettingsChange) -> None:
+    values = change.model_dump(exclude_unset=True)
+    with locked(project):
+        before = (language_code(project.language), project.timezone)
+        language = language_code(values.get("language", project.language))
+        if language != before[0] and values.get("stopwords") in (None, project.stopwords):
+            own = set(project.stopwords) - set(default_stopwords(project.language))
+            values["stopwords"] = sorted(own.union(default_stopwords(language)))
+        for name, value in values.items():
+            setattr(project, name, value)
+        project.revision += 1
+        project.save(update_fields=[*values, "revision"])
+        if (language, project.timezone) != before:
+            rebuild(project)  # stems and local days are derived from these two
+
+
+def create_domain(project: Project, name: str) -> Domain:
+    """The domain of this name in any letter case, made if it is new."""
+    name = " ".join(name.split())
+    if not 0 < len(name) <= limits.NAME_CHARS or not name.strip("."):
+        raise BadInput(f"A domain's 'name' takes 1 to {limits.NAME_CHARS} characters.")
+    with locked(project):
+        domain, created = project.domains.get_or_create(
+            key=name.casefold(), defaults={"name": name}
+        )
+        if created:
+            vars(project).pop("domain_names", None)
+            drop_indexes(project)  # entries tagged with its name now belong to it
+    return domain

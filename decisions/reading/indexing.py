@@ -1,0 +1,74 @@
+"""Each worker's in-memory index of a project, kept in step with the ledger."""
+
+import json
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import connection
+
+from decisions.ledger.chain import GENESIS, Head, head_of
+from decisions.models import Project
+from decisions.text.ledger_index import Facets, LedgerIndex, LedgerView, Standing
+
+_CHANGES = """
+    SELECT seq, status, left_at, left_day, type, day, terms, facets FROM decisions_record
+    WHERE project_id = %s AND {}
+"""
+
+
+class _Kept:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.reset(epoch=-1)
+
+    def reset(self, epoch: int) -> None:
+        self.index, self.head, self.epoch = LedgerIndex(), Head(0, GENESIS), epoch
+
+
+_kept: dict[object, _Kept] = {}
+
+
+def ledger_view(project: Project) -> LedgerView:
+    """The project's index as of now. Later entries do not change what the view sees."""
+    kept = _kept.get(project.uid) or _kept.setdefault(project.uid, _Kept())
+    with kept.lock:
+        head = head_of(project)
+        if project.epoch > kept.epoch or (head != kept.head and not _in_chain(project, kept.head)):
+            kept.reset(project.epoch)
+        if head != kept.head:
+            try:
+                _catch_up(project, kept.index, after=kept.head.seq, upto=head.seq)
+            except BaseException:
+                kept.reset(epoch=-1)  # half a catch-up cannot be resumed
+                raise
+            kept.head = head
+        return LedgerView(kept.index, head.seq)
+
+
+def _in_chain(project: Project, head: Head) -> bool:
+    """False when the index holds an entry whose transaction was rolled back."""
+    query = "SELECT 1 FROM decisions_entry WHERE project_id = %s AND seq = %s AND hash = %s"
+    return head.seq == 0 or bool(list(_rows(query, project.pk, head.seq, head.hash)))
+
+
+def _catch_up(project: Project, index: LedgerIndex, *, after: int, upto: int) -> None:
+    index.grow(upto)
+    new = _CHANGES.format("seq > %s AND seq <= %s ORDER BY seq")
+    for start in range(after, upto, 5000):
+        for row in _rows(new, project.pk, start, min(start + 5000, upto)):
+            seq, status, left_at, left_day, type, day, terms, facets = row
+            domain, owner, confidence, source, tags = json.loads(facets)
+            named = Facets(project.domain_of(domain, tags), owner, confidence, source, tags)
+            index.add(seq, type, day, terms, named)
+            index.set_standing(seq, Standing(status, left_at, left_day))
+    if after:
+        for seq, *standing in _rows(_CHANGES.format("changed_at > %s"), project.pk, after):
+            if seq <= after:
+                index.set_standing(seq, Standing(*standing[:3]))
+
+
+def _rows(query: str, *values: Any) -> Iterator[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, values)
+        yield from cursor.fetchall()

@@ -1,0 +1,51 @@
+"""Finding entries by id or position."""
+
+from collections.abc import Iterable, Sequence
+
+from decisions.errors import NotFound
+from decisions.ledger.derive import batches
+from decisions.ledger.payloads import key_of
+from decisions.models import Project, Record, Status
+
+_LAST_POSITION = 2**31 - 1
+
+
+def find_all(project: Project, ids: Iterable[str]) -> dict[str, Record]:
+    """The first holder of each id. An unconfirmed entry yields its id to any other."""
+    wanted = {key_of(id): id for id in ids if id}
+    holders = [
+        record
+        for keys in batches(list(wanted))
+        for record in project.records.readable().holders().filter(key__in=keys)
+    ]
+    holders.sort(key=lambda record: (record.status == Status.UNCONFIRMED, record.seq))
+    return {wanted[record.key]: record for record in reversed(holders)}
+
+
+def find(project: Project, id: str) -> Record | None:
+    return find_all(project, [id]).get(id)
+
+
+def at(project: Project, seq: int) -> Record:
+    found = at_positions(project, [seq]) if 0 < seq <= _LAST_POSITION else []
+    if not found:
+        raise NotFound(f"This project has no entry {seq}.")
+    return found[0]
+
+
+def at_positions(project: Project, seqs: Sequence[int]) -> list[Record]:
+    """The records at these positions, in the order given."""
+    found = {
+        record.seq: record
+        for batch in batches(seqs)
+        for record in project.records.readable().filter(seq__in=batch)
+    }
+    return [found[seq] for seq in seqs if seq in found]
+
+
+def successors_of(record: Record) -> list[str]:
+    """The ids of the entries that replaced this one, oldest first."""
+    if record.status != Status.SUPERSEDED:
+        return []
+    links = record.project.links.filter(kind="supersedes", target=record.key)
+    return [link.source for link in sorted(links, key=lambda link: link.seq)]

@@ -1,0 +1,101 @@
+"""How one entry is tied to others, in both directions."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from decisions.models import Link, Record, Status
+from decisions.reading.lookup import at_positions, find, find_all, successors_of
+
+# For each kind of link: its heading on the entry that makes it, and on the entry that it names.
+_HEADINGS = {
+    "supersedes": ("Replaces", "Replaced by"),
+    "would_supersede": ("Would replace", "Proposed to be replaced by"),
+    "amends": ("Amends", "Amended by"),
+    "rests_on": ("Rests on", "Relied on by"),
+    "accepts": ("Accepts the proposal", "Accepted as"),
+    "reinstates": ("Reinstates", "Reinstated as"),
+    "about": ("About", None),
+    "rejects": ("Rejects", None),
+    "retires": ("Retires", None),
+}
+_LONGEST_CHAIN = 200
+
+
+class Relation(NamedTuple):
+    kind: str
+    outgoing: bool
+    id: str
+    record: Record | None  # None when the id is not in the project
+
+    @property
+    def heading(self) -> str:
+        return _HEADINGS[self.kind][0 if self.outgoing else 1] or ""
+
+
+class Relations(NamedTuple):
+    links: list[Relation]
+    remarks: list[Record]  # notes, rejections and retirements, oldest first
+    namesakes: list[Record]
+
+    def by_heading(self) -> dict[str, list[Relation]]:
+        grouped = defaultdict(list)
+        for relation in self.links:
+            grouped[relation.heading].append(relation)
+        return dict(grouped)
+
+
+def relations_of(record: Record) -> Relations:
+    project = record.project
+    # Two queries, since SQLite would scan the whole project for an OR of the two.
+    made = [
+        link
+        for link in project.links.filter(source=record.key).order_by("pk")
+        if link.kind in _HEADINGS and (link.seq == record.seq or _made_on_behalf(link, record))
+    ]
+    named_by = [
+        link
+        for link in project.links.filter(target=record.key).order_by("pk")
+        if link.kind in _HEADINGS and _can_be_named(record)
+    ]
+    makers = {r.seq: r for r in at_positions(project, [link.seq for link in named_by])}
+    holders = find_all(project, [link.target for link in made] + [ln.source for ln in named_by])
+    links = [Relation(link.kind, True, link.target, holders.get(link.target)) for link in made]
+    remarks = {}
+    for link in named_by:
+        maker = makers[link.seq]
+        if _HEADINGS[link.kind][1] is None:
+            remarks[maker.seq] = maker
+        else:
+            other = maker if maker.key == link.source else holders.get(link.source)
+            links.append(Relation(link.kind, False, link.source, other))
+    return Relations(links, list(remarks.values()), _namesakes(record))
+
+
+def _made_on_behalf(link: Link, record: Record) -> bool:
+    """A note can say that this record replaces another."""
+    return link.kind == "supersedes" and bool(record.key) and _can_be_named(record)
+
+
+def _can_be_named(record: Record) -> bool:
+    return record.type != "retirement" and record.status != Status.UNCONFIRMED
+
+
+def _namesakes(record: Record) -> list[Record]:
+    if not record.key or record.type == "retirement":
+        return []
+    others = record.project.records.readable().holders().filter(~Q(seq=record.seq))
+    return list(others.filter(key=record.key)[:20])
+
+
+def latest_version(record: Record) -> Record:
+    """Follow "replaced by" to its end. A loop or a missing entry ends the walk."""
+    seen = {record.seq}
+    while len(seen) < _LONGEST_CHAIN and (ids := successors_of(record)):
+        successor = find(record.project, ids[0])
+        if successor is None or successor.seq in seen:
+            break
+        record = successor
+        seen.add(record.seq)
+    return record

@@ -1,0 +1,76 @@
+"""An inverted index that only grows, so that a reader needs no lock."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decisions.text.tokens import tokenise
+
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+TITLE_WEIGHT = 3
+# A posting is one 32-bit number: the position, then four bits of weight.
+_WEIGHT_BITS = 4
+_HEAVIEST = 2**_WEIGHT_BITS - 1
+_ZERO = ord("0")
+# Marks a term that search finds and that the check does not weigh.
+SEARCH_ONLY = "~"
+
+
+def pack_terms(title: str, detail: str, rest: Iterable[str] = (), language: str = "en") -> str:
+    """A text's terms in their stored form: one character of weight for each, then the terms."""
+    weights: dict[str, int] = {}
+    searchable: set[str] = set()
+    for part, weight in ((title, TITLE_WEIGHT), (detail, 1)):
+        for word, stem, _, _ in tokenise(part, language):
+            weights[stem] = weights.get(stem, 0) + weight
+            searchable.add(word)
+    for part in rest:
+        for token in tokenise(part, language):
+            searchable.update((token.word, token.stem))
+    # Words are kept beside their stems, so that "pricin" finds "pricing" while it is typed.
+    weights |= {SEARCH_ONLY + word: 0 for word in sorted(searchable - weights.keys())}
+    codes = "".join([chr(_ZERO + min(weight, _HEAVIEST)) for weight in weights.values()])
+    return " ".join([codes, *weights])
+
+
+class Postings:
+    """For each term, the positions that hold it, in rising order."""
+
+    def __init__(self) -> None:
+        self._lists: dict[str, array[int]] = {}
+
+    def add_packed(self, position: int, packed: str) -> int:
+        """Index the output of `pack_terms`, and return the text's total weight."""
+        codes, *terms = packed.split(" ")
+        weights = codes.encode()
+        lists, base = self._lists, (position << _WEIGHT_BITS) - _ZERO
+        for term, code in zip(terms, weights, strict=True):
+            try:
+                lists[term].append(base + code)
+            except KeyError:
+                lists[term] = array("I", [base + code])
+        return sum(weights) - _ZERO * len(weights)
+
+    def add(self, position: int, term: str) -> None:
+        if term not in self._lists:
+            self._lists[term] = array("I")
+        self._lists[term].append(position << _WEIGHT_BITS)
+
+    def terms(self) -> list[str]:
+        return list(self._lists)
+
+    def count(self, term: str, upto: int) -> int:
+        postings = self._lists.get(term)
+        return bisect_left(postings, (upto + 1) << _WEIGHT_BITS) if postings else 0
+
+    def lookup(self, term: str, upto: int) -> tuple[Positions, Positions]:
+        """The positions up to `upto` that hold the term, and its weight at each."""
+        # The slice is a copy: a view would stop another thread from appending.
+        postings = self._lists.get(term, array("I"))[: self.count(term, upto)]
+        packed = np.frombuffer(postings, np.uint32).astype(np.int64)
+        return packed >> _WEIGHT_BITS, packed & _HEAVIEST

@@ -1,0 +1,131 @@
+"""The index of one ledger: its words, its facets, and when each entry was in force."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decisions.text.index import SEARCH_ONLY, Mask, Positions, Postings
+from decisions.text.tokens import Token
+
+FACETS = ("domain", "owner", "confidence", "source", "tag")
+_COLUMNS = ("type", "status", "day", "left_at", "left_day", "length")
+_NEVER_IN_FORCE = "unconfirmed"
+
+
+class Facets(NamedTuple):
+    domain: str
+    owner: str
+    confidence: str
+    source: str
+    tags: Sequence[str]
+
+
+class Standing(NamedTuple):
+    status: str
+    left_at: int
+    left_day: int
+
+
+class LedgerIndex:
+    def __init__(self) -> None:
+        self.words = Postings()
+        self.facets = {name: Postings() for name in FACETS}
+        # Each facet value as it was first written, by its case-folded form.
+        self.labels: dict[str, dict[str, str]] = {name: {} for name in FACETS}
+        self.codes: dict[str, int] = {}
+        self.columns = {name: np.zeros(1, np.int32) for name in _COLUMNS}
+        # For readers to keep what they have worked out from entries, which never change.
+        self.memo: dict[Any, Any] = {}
+
+    def grow(self, last: int) -> None:
+        size = len(self.columns["day"])
+        if last >= size:
+            room = (0, max(last + 1 - size, size // 4))
+            self.columns = {name: np.pad(column, room) for name, column in self.columns.items()}
+
+    def _code(self, word: str) -> int:
+        return self.codes.setdefault(word, len(self.codes) + 1)
+
+    def add(self, seq: int, type: str, day: int, terms: str, facets: Facets) -> None:
+        self.columns["type"][seq] = self._code(type)
+        self.columns["day"][seq] = day
+        self.columns["length"][seq] = self.words.add_packed(seq, terms)
+        *single, tags = facets
+        for name, label in (*zip(FACETS, single, strict=False), *(("tag", tag) for tag in tags)):
+            if label:
+                key = label.casefold()
+                self.labels[name].setdefault(key, label)
+                self.facets[name].add(seq, key)
+
+    def set_standing(self, seq: int, standing: Standing) -> None:
+        self.columns["status"][seq] = self._code(standing.status)
+        if standing.left_at:
+            self.columns["left_at"][seq] = standing.left_at
+            self.columns["left_day"][seq] = standing.left_day
+
+
+class LedgerView:
+    """The index up to one position. Masks and columns are addressed by `seq`."""
+
+    def __init__(self, index: LedgerIndex, head: int) -> None:
+        self.index, self.head = index, head
+
+    def rewound(self, head: int) -> "LedgerView":
+        return LedgerView(self.index, min(head, self.head))
+
+    def column(self, name: str) -> NDArray[np.int32]:
+        return self.index.columns[name][: self.head + 1]
+
+    @property
+    def days(self) -> NDArray[np.int32]:
+        return self.column("day")
+
+    def everything(self) -> Mask:
+        return self.column("type") > 0
+
+    def mask_of(self, seqs: Positions) -> Mask:
+        mask = np.zeros(self.head + 1, np.bool_)
+        mask[seqs[seqs <= self.head]] = True
+        return mask
+
+    def having(self, name: str, value: str) -> Mask:
+        if name in FACETS:
+            return self.mask_of(self.index.facets[name].lookup(value.casefold(), self.head)[0])
+        mask: Mask = self.column(name) == self.index.codes.get(value, -1)
+        return mask
+
+    def confirmed(self, type: str) -> Mask:
+        return self.having("type", type) & ~self.having("status", _NEVER_IN_FORCE)
+
+    def in_force(self, type: str = "decision") -> Mask:
+        left_at = self.column("left_at")
+        mask: Mask = self.confirmed(type) & ((left_at == 0) | (left_at > self.head))
+        return mask
+
+    def containing(self, token: Token) -> Mask:
+        """Entries with the word in any form, or with a word that starts so."""
+        words, starts = self.index.words, (token.word, SEARCH_ONLY + token.word)
+        terms = {token.stem, SEARCH_ONLY + token.stem}
+        terms.update(term for term in words.terms() if term.startswith(starts))
+        mask = np.zeros(self.head + 1, np.bool_)
+        for term in terms:
+            mask[words.lookup(term, self.head)[0]] = True
+        return mask
+
+    def _recency(self, seqs: Positions) -> Positions:
+        return (self.days[seqs].astype(np.int64) << 32) | seqs
+
+    def newest_first(self, mask: Mask, limit: int | None = None) -> Positions:
+        """By the day decided and then by position; unknown days come last."""
+        keys = self._recency(np.flatnonzero(mask))
+        if limit is not None and limit < len(keys):
+            keys = np.partition(keys, -limit)[-limit:]
+        return np.sort(keys)[::-1] & 0xFFFFFFFF
+
+    def labels(self, facet: str, limit: int = 200) -> list[str]:
+        """A facet's most used values, in alphabetical order."""
+        postings, labels = self.index.facets[facet], self.index.labels[facet]
+        used = sorted(postings.terms(), key=lambda key: -postings.count(key, self.head))
+        return [labels[key] for key in sorted(used[:limit])]

@@ -1,0 +1,64 @@
+"""The one tokeniser, for search, the check and the sweep."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+from decisions.text.languages import stemmer_name
+
+# Chinese, Japanese and Korean: no stemmer, and often no spaces.
+_CJK = "\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+# Accents and vowel signs, which \w leaves out.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u0e31-\u0e4e"
+_LETTER = rf"(?:[^\W_{_CJK}]|[{_MARKS}])"
+_WORD = re.compile(rf"([{_CJK}]++)|{_LETTER}++(?:['’]{_LETTER}++)*+(?:\+\+|#(?!\w))?+")
+_ASCII_WORD = re.compile(r"()[A-Za-z0-9]++(?:'[A-Za-z0-9]++)*+(?:\+\+|#(?!\w))?+")
+_PLAIN = re.compile(rf"{_LETTER}++|[{_CJK}]{{2,}}+")
+_LONGEST_WORD = 60
+
+_local = threading.local()
+
+
+class Token(NamedTuple):
+    word: str  # as written, in lower case
+    stem: str
+    start: int
+    end: int
+
+
+def _stemmer(name: str) -> Stemmer.Stemmer:
+    """A stemmer holds state, so each thread has its own."""
+    stemmers = vars(_local)
+    if name not in stemmers:
+        stemmers[name] = Stemmer.Stemmer(name, 0)
+    return stemmers[name]
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str, language: str = "en") -> str:
+    plain = unicodedata.normalize("NFKC", word[:_LONGEST_WORD]).casefold().replace("’", "'")
+    stemmed = _stemmer(stemmer_name(language)).stemWord(plain) or plain
+    return "".join(stemmed.split())
+
+
+def tokenise(text: str, language: str = "en") -> list[Token]:
+    tokens = []
+    for found in (_ASCII_WORD if text.isascii() else _WORD).finditer(text):
+        start, end = found.span()
+        if found[1]:
+            for at in range(start, max(start + 1, end - 1)):
+                pair = text[at : min(at + 2, end)]
+                tokens.append(Token(pair, pair, at, at + len(pair)))
+        else:
+            word = found[0][:_LONGEST_WORD].lower()
+            tokens.append(Token(word, stem(word, language), start, end))
+    return tokens
+
+
+def is_plain_word(piece: str) -> bool:
+    """Whether the index holds all of `piece`: true of `annual`, not of `A/B` or `$40`."""
+    return len(piece) <= _LONGEST_WORD and bool(_PLAIN.fullmatch(piece))

@@ -1,0 +1,29 @@
+from django.contrib.auth import views as auth
+from django.urls import include, path
+
+from decisions.views import accounts, browse, entry, home, members, overview, tokens, transfer
+
+_project = [
+    path("", overview.overview, name="overview"),
+    path("decisions/", browse.decision_list, name="decisions"),
+    path("decisions/<path:id>", entry.entry_by_id, name="entry_by_id"),
+    path("entries/<int:seq>/", entry.entry_page, name="entry"),
+    path("entries/<int:seq>/<slug:action>/", entry.remark, name="remark"),
+    path("integrations/", transfer.integrations, name="integrations"),
+    path("import/", transfer.import_page, name="import"),
+    path("export/<slug:format>/", transfer.download, name="export"),
+    path("members/", members.members, name="members"),
+]
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("projects/new/", home.new_project, name="new_project"),
+    path("p/<slug:slug>/", include(_project)),
+    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
+    path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),
+    path("welcome/", accounts.first_admin, name="first_admin"),
+    path("join/", accounts.join, name="join"),
+    path("reset/", accounts.reset_password, name="reset_password"),
+    path("account/", tokens.tokens, name="tokens"),
+    path("account/password/", accounts.change_password, name="change_password"),
+    path("people/", accounts.people, name="people"),
+]

@@ -1,0 +1,63 @@
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+
+from decisions.access import Access, Level
+from decisions.errors import BadInput, validated
+from decisions.models import Status
+from decisions.reading.indexing import ledger_view
+from decisions.reading.lookup import at_positions
+from decisions.reading.search import Filters, search
+from decisions.text.ledger_index import FACETS
+from decisions.views.guards import is_fragment, project_page
+
+_PAGE_SIZE = 30
+_TYPES = [
+    ("decision", "Decisions"),
+    ("proposal", "Proposals"),
+    ("note", "Notes"),
+    ("all", "Every entry"),
+]
+
+
+def filters_from(query: QueryDict) -> Filters:
+    """Browsing shows decisions and proposals; a search looks through every entry."""
+    filters = validated(Filters, query.dict())
+    if filters.type == "all":
+        filters.type = ""
+    elif not filters.type and not filters.q:
+        filters.type = "decision,proposal"
+    return filters
+
+
+@project_page(Level.PUBLIC)
+def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    try:
+        seqs, problem = search(project, filters_from(request.GET)), ""
+    except BadInput as refusal:
+        seqs, problem = search(project, Filters())[:0], str(refusal)
+    page = Paginator(range(len(seqs)), _PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "problem": problem,
+        "records": at_positions(project, [int(seqs[n]) for n in page]),
+        "filtered": any(request.GET.get(name) for name in Filters.model_fields),
+    }
+    if is_fragment(request):
+        return render(request, "decisions/list.html#results", context)
+    view = ledger_view(project)
+    choices = {"status": [c for c in Status.choices if c[0] != Status.RECORDED]}
+    choices |= {name: [(label, label) for label in view.labels(name)] for name in FACETS}
+    choices["type"] = _TYPES
+    context["menus"] = [
+        _menu(name, options, request.GET.get(name, "")) for name, options in choices.items()
+    ]
+    return render(request, "decisions/list.html", context)
+
+
+def _menu(name: str, options: list[tuple[str, str]], chosen: str) -> dict[str, object]:
+    known = {value.casefold(): value for value, _ in options}
+    if chosen and chosen.casefold() not in known:
+        options = [*options, (chosen, chosen)]
+    return {"name": name, "options": options, "chosen": known.get(chosen.casefold(), chosen)}

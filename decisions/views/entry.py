@@ -1,0 +1,120 @@
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from decisions import limits
+from decisions.access import Access, Level
+from decisions.errors import BadInput, NotFound, Refusal, validated
+from decisions.ledger import changes, payloads
+from decisions.ledger.drafts import Draft
+from decisions.ledger.payloads import text, texts
+from decisions.ledger.receipts import once
+from decisions.models import Record, Status
+from decisions.reading import lookup
+from decisions.reading.relations import latest_version, relations_of
+from decisions.views.fields import PlainForm, SubmissionField, TextArea
+from decisions.views.guards import project_page, take_draft
+from decisions.views.prose import Prose
+
+# Each action: its verb, what it does, and the question that it asks.
+_REMARKS = {
+    "note": ("Add a note to", "A note adds context and changes nothing.", "Your note"),
+    "retire": (
+        "Retire",
+        "It leaves force and nothing replaces it. It stays in the ledger, marked as retired.",
+        "Why does it no longer hold?",
+    ),
+    "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
+}
+
+
+class RemarkForm(PlainForm):
+    what = TextArea(max_length=limits.WHAT_CHARS, rows=4)
+    submission = SubmissionField()
+
+
+@project_page(Level.PUBLIC)
+def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
+    record = lookup.find(access.project, id) or lookup.find(access.project, id.rstrip("/"))
+    if record is None:
+        raise NotFound(f"{id} is not in this project.")
+    return redirect(record)
+
+
+@project_page(Level.PUBLIC)
+def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    record = lookup.at(access.project, seq)
+    fields, relations = record.fields, relations_of(record)
+    why = fields["why"] or text(fields.get("reason"))
+    body = text(fields.get("body"))
+    remarks = [(remark, _remark_text(remark)) for remark in relations.remarks]
+    prose = Prose(access.project, [why, body, *(said for _, said in remarks)])
+    latest = latest_version(record) if record.status == Status.SUPERSEDED else record
+    context = {
+        "record": record,
+        "why": prose.render(why),
+        "body": prose.render(body, keep_breaks=False),
+        "alternatives": texts(fields.get("alternatives")),
+        "limits": texts(fields.get("limits")),
+        "context": _context_rows(fields.get("context")),
+        "relations": relations,
+        "remarks": [(remark, prose.render(said)) for remark, said in remarks],
+        "latest": latest if latest.seq != record.seq else None,
+        "stored": text(
+            json.dumps(payloads.parse(record.entry.payload), indent=2, ensure_ascii=False)
+        ),
+    }
+    return render(request, "decisions/entry.html", context)
+
+
+def _remark_text(remark: Record) -> str:
+    parts = (remark.fields["what"], remark.fields["why"], text(remark.fields.get("reason")))
+    return "\n\n".join(filter(None, parts))
+
+
+def _context_rows(context: Any) -> list[tuple[str, str]]:
+    rows = context.items() if isinstance(context, dict) else [("Context", context)]
+    return [(text(name), text(value)) for name, value in rows if text(value)]
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpResponse:
+    if action not in _REMARKS:
+        raise NotFound("There is nothing at this address.")
+    record = lookup.at(access.project, seq)
+    verb, effect, question = _REMARKS[action]
+    form, status = RemarkForm(request.POST or take_draft(request)), 200
+    form.fields["what"].label = question
+    form.fields["what"].widget.attrs["autofocus"] = True
+    if request.method == "POST" and form.is_valid():
+        try:
+            _record_remark(access, record, action, form)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+            status = refusal.status
+        else:
+            messages.success(request, "Recorded.")
+            return redirect(record)
+    context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
+    return render(request, "decisions/remark.html", context, status=status)
+
+
+def _record_remark(access: Access, record: Record, action: str, form: forms.Form) -> None:
+    project, user, said = access.project, access.user, form.cleaned_data["what"]
+    if not record.id:
+        raise BadInput("This entry was imported without an id, so nothing can refer to it.")
+
+    def write() -> dict[str, Any]:
+        if action == "retire":
+            made = changes.retire(project, record.id, reason=said, user=user, source="web")
+        else:
+            link = "rejects" if action == "reject" else "about"
+            note = {"type": "note", "what": said, link: record.id, "source": "web"}
+            made = changes.record_draft(project, validated(Draft, note), user=user)
+        return {"seq": made.seq}
+
+    once(project, user=user, key=SubmissionField.key(form), request=None, write=write)

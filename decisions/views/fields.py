@@ -1,0 +1,87 @@
+"""Form parts that several pages share."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from decisions.errors import BadInput, Stale
+from decisions.ledger import payloads
+
+
+class PlainForm(forms.Form):
+    @contextmanager
+    def catching_refusals(self) -> Iterator[None]:
+        """Show a refusal above the form, with everything typed still in it."""
+        try:
+            yield
+        except (BadInput, Stale) as refusal:
+            self.add_error(None, str(refusal))
+
+
+class TextArea(forms.CharField):
+    def __init__(self, *, rows: int, placeholder: str = "", **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows, "placeholder": placeholder or False})
+        super().__init__(widget=widget, **options)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        return {}  # a browser would silently cut pasted text at `maxlength`
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    input_formats = ["%Y-%m-%d"]
+
+
+class ListField(forms.CharField):
+    """Several values in one box: with commas between, or one on each line."""
+
+    def __init__(self, *, lines: bool = False, placeholder: str = "", **options: Any) -> None:
+        self.separator, self.joiner = (r"[\r\n]", "\n") if lines else (r"[,\r\n]", ", ")
+        attrs = {"placeholder": placeholder or False}
+        options.setdefault(
+            "widget", forms.Textarea(attrs | {"rows": 3}) if lines else forms.TextInput(attrs)
+        )
+        super().__init__(**options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.joiner.join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        items = (item.strip() for item in re.split(self.separator, super().clean(value)))
+        return list(dict.fromkeys(filter(None, items)))
+
+
+class WordsField(ListField):
+    """A pasted list of single words, however it is separated."""
+
+    def __init__(self, *, rows: int = 6, **options: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows}), **options)
+        self.separator = r"[\s,;]"
+
+
+class SubmissionField(forms.CharField):
+    """The same on both halves of a double click, so that they record once."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, widget=forms.HiddenInput, initial=secrets.token_hex)
+
+    @staticmethod
+    def key(form: forms.Form) -> str:
+        # With all that was typed in the key, going Back and sending other text is a new entry.
+        typed = sorted(item for item in form.data.items() if item[0] != "csrfmiddlewaretoken")
+        return payloads.digest(typed) if form.data.get("submission") else ""
+
+
+def row_id(posted: QueryDict, name: str) -> int:
+    value = str(posted.get(name, ""))
+    if not (value.isascii() and value.isdecimal() and len(value) < 10):
+        raise BadInput(f"'{name}' must be a number.")
+    return int(value)

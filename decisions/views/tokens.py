@@ -1,0 +1,39 @@
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from decisions import limits
+from decisions.access import projects_of
+from decisions.accounts.tokens import create_token
+from decisions.models import Token
+from decisions.views.fields import PlainForm, row_id
+from decisions.views.guards import signed_in, user_of
+
+
+class TokenForm(PlainForm):
+    name = forms.CharField(label="What is it for?", max_length=limits.NAME_CHARS)
+    scope = forms.ChoiceField(label="It may do", choices=Token.Scope.choices, initial="read")
+
+    def __init__(self, user: User, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        self.fields["project"] = forms.ModelChoiceField(
+            projects_of(user), label="In", required=False, empty_label="All my projects"
+        )
+
+
+@signed_in
+@never_cache
+def tokens(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    if "revoke" in request.POST:
+        user.tokens.filter(pk=row_id(request.POST, "revoke")).delete()
+        messages.success(request, "The token is revoked.")
+        return redirect("tokens")
+    form, secret = TokenForm(user, request.POST or None), None
+    if form.is_valid():
+        form, secret = TokenForm(user), create_token(user, **form.cleaned_data)
+    held = user.tokens.select_related("project").order_by("-created_at")
+    return render(request, "accounts/tokens.html", {"form": form, "secret": secret, "tokens": held})

@@ -1,0 +1,79 @@
+import socket
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connections
+from gunicorn.app.base import BaseApplication
+
+from decisions.accounts.links import first_admin_link
+
+
+class _Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from irp_site.wsgi import application
+
+        return application
+
+
+class Command(BaseCommand):
+    help = "Prepare the data folder, migrate the database and serve the site."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--bind", default="127.0.0.1:8000", help="HOST:PORT to listen on")
+        parser.add_argument("--workers", type=int, default=2, help="number of processes")
+
+    def handle(self, *args: Any, bind: str, workers: int, **options: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers must be 1 or more.")
+        host = _free_host(bind)
+        if host in {"0.0.0.0", "[::]"}:
+            address = bind.replace(host, "localhost")
+        else:
+            address = bind
+            settings.ALLOWED_HOSTS.append(host)
+        call_command("migrate", interactive=False, verbosity=0)
+        str(settings.SECRET_KEY)  # made now, so that a folder that refuses it fails the start
+        base = settings.BASE_URL or f"http://{address}{settings.FORCE_SCRIPT_NAME or ''}"
+        greeting = f"irp-web is at {base}/ and keeps its data in {settings.DATA_DIR}"
+        if link := first_admin_link():
+            link = link.removeprefix(settings.FORCE_SCRIPT_NAME or "")
+            greeting += f"\n\nOpen this one-time link to create the first admin:\n  {base}{link}\n"
+        connections.close_all()  # a connection must not be shared across the fork
+        _Server(
+            {
+                "bind": bind,
+                "workers": workers,
+                # Threads keep connections open, and a long request cannot time its worker out.
+                "worker_class": "gthread",
+                "threads": 4,
+                "preload_app": True,
+                "control_socket_disable": True,
+                "graceful_timeout": 10,
+                "loglevel": "warning",
+                "when_ready": lambda server: print(greeting, flush=True),
+            }
+        ).run()
+
+
+def _free_host(bind: str) -> str:
+    """The host part of `bind`, once it is known that we can listen there."""
+    host, _, port = bind.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise CommandError("--bind must be HOST:PORT, such as 127.0.0.1:8000.")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        socket.create_server((host.strip("[]"), int(port)), family=family).close()
+    except OSError as error:
+        raise CommandError(
+            f"Cannot listen on {bind} ({error.strerror}): choose another address with --bind."
+        ) from None
+    return host

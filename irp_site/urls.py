@@ -1,0 +1,26 @@
+from django.contrib import admin
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path
+from django.views.decorators.http import require_safe
+
+from irp_site.api import api
+
+
+@require_safe
+def health(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [
+    path("api/v1/", api.urls),
+    path("health", health, name="health"),
+    path("api/v1/health", health),
+    path("", include("decisions.urls")),
+    path("", include("conflicts.urls")),
+    path("admin/", admin.site.urls),
+]
+
+handler400 = "irp_site.failures.bad_request"
+handler403 = "irp_site.failures.forbidden"
+handler404 = "irp_site.failures.not_found"
+handler500 = "irp_site.failures.server_error"

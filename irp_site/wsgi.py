@@ -1,0 +1,18 @@
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "irp_site.settings")
+_django = get_wsgi_application()
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    """Under a sub-path, answer whether or not the proxy has stripped the prefix."""
+    prefix = settings.FORCE_SCRIPT_NAME
+    path = environ.get("PATH_INFO", "")
+    if prefix and not environ.get("SCRIPT_NAME") and f"{path}/".startswith(f"{prefix}/"):
+        environ["PATH_INFO"] = path.removeprefix(prefix) or "/"
+    return _django(environ, start_response)
