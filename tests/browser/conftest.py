@@ -1,0 +1,53 @@
+import os
+import shutil
+
+import pytest
+
+from tests.support.server import PASSWORD
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
+    return {"executable_path": chromium, "args": _QUIET}
+
+
+@pytest.fixture(scope="session")
+def browser(browser_type_launch_args, browser):
+    """Asks for Chromium first, so that its absence skips before Playwright starts."""
+    return browser
+
+
+@pytest.fixture
+def page(page):
+    """Fails the test on a script error, or on anything that the CSP refuses."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
+    page.set_default_timeout(20_000)
+    yield page
+    assert faults == []
+
+
+@pytest.fixture
+def sign_in():
+    def run(page, url):
+        page.goto(url)
+        page.get_by_label("Username").fill("admin")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_text("admin", exact=True).first.wait_for()
+
+    return run
+
+
+@pytest.fixture
+def server(site, page, sign_in):
+    """A running site with the project acme, and `page` signed in as its admin."""
+    server = site.prepare().serve()
+    sign_in(page, f"{server.url}/sign-in/")
+    return server

@@ -1,0 +1,97 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+
+def test_a_replaced_decision_leads_to_the_latest(api, web):
+    a = api.decide("Plan Alpha")
+    api.decide("Plan Gamma", supersedes=api.decide("Plan Beta", supersedes=a))
+    page = web.get(f"/p/acme/decisions/{a}", follow=True).text
+    assert 'The latest version is <a href="/p/acme/entries/3/">Plan Gamma' in page
+    middle = web.get("/p/acme/entries/2/").context["relations"].by_heading()
+    assert {heading: links[0].record.title for heading, links in middle.items()} == {
+        "Replaces": "Plan Alpha",
+        "Replaced by": "Plan Gamma",
+    }
+    assert web.get("/p/acme/decisions/?q=plan").text.count('class="badge superseded"') == 2
+
+
+def test_markdown_renders_with_ids_as_links_and_nothing_live(api, web):
+    first = api.decide("First")
+    why = (
+        f"**Bold**, see {first} and X-9. ![x](https://example.org/x.png) [go](javascript:alert(1))"
+    )
+    api.decide("Second", why=why)
+    html = web.get("/p/acme/entries/2/").context["why"]
+    assert "<strong>Bold</strong>" in html
+    assert f'<a href="/p/acme/entries/1/">{first}</a> and X-9' in html
+    assert "<img" not in html
+    assert 'href="javascript' not in html
+
+
+def test_markup_in_any_field_stays_text(api, web):
+    mark = '"><script>alert(1)</script>'
+    fields = dict.fromkeys(["why", "body", "owner", "domain", "source", "tags", "context"], mark)
+    api.decide(f"Trial {mark}", **fields)
+    pages = [web.get(f"/p/acme/{path}") for path in ("", "decisions/", "entries/1/", "propose/")]
+    for page in [*pages, web.post("/p/acme/propose/", {"what": f"Trial {mark}"})]:
+        assert "alert(1)" in page.text
+        assert "<script>alert" not in page.text
+
+
+def test_the_overview_shows_what_needs_attention(api, web):
+    api.decide("Waiting idea", type="proposal")
+    api.decide("Overdue", review_on="2020-01-01")
+    api.decide("Not yet", review_on="2999-01-01")
+    shown = web.get("/p/acme/").context
+    assert [record.title for record in (*shown["waiting"], *shown["due"])] == [
+        "Waiting idea",
+        "Overdue",
+    ]
+    assert shown["months"][-1].decisions == 2
+
+
+@pytest.mark.parametrize(
+    ("type", "action", "status"),
+    [
+        ("decision", "note", "in_force"),
+        ("decision", "retire", "retired"),
+        ("proposal", "reject", "rejected"),
+    ],
+)
+def test_a_remark_sent_twice_is_recorded_once(api, web, type, action, status):
+    api.decide("Bill monthly", type=type)
+    for _ in range(2):
+        page = web.post(
+            f"/p/acme/entries/1/{action}/", {"what": "My reason", "submission": "s"}, follow=True
+        )
+    assert "My reason" in page.text
+    assert (api.get("/entries/1")["status"], api.get("/entries")["count"]) == (status, 2)
+
+
+@pytest.mark.parametrize("path", ["", "decisions/", "decisions/?q=item", "entries/1/"])
+def test_queries_do_not_grow_with_the_ledger(api, web, path):
+    def queries():
+        web.get(f"/p/acme/{path}")
+        with CaptureQueriesContext(connection) as captured:
+            assert web.get(f"/p/acme/{path}").status_code == 200
+        return len(captured)
+
+    def grow(count):
+        for n in range(count):
+            api.decide(f"Item {n}", amends=first, tags=["x"], review_on="2020-01-01")
+            api.decide(f"Item {n}", type="proposal")
+            api.decide(f"Note {n}", type="note", about=first)
+
+    first = api.decide("First item")
+    grow(2)
+    few = queries()
+    grow(8)
+    assert queries() == few <= 20
+
+
+def test_the_list_serves_a_fragment_only_to_htmx(api, web):
+    fragment = web.get("/p/acme/decisions/", headers={"HX-Request": "true"})
+    assert "<html" not in fragment.text
+    assert "HX-Request" in fragment["Vary"]
+    assert "<html" in web.get("/p/acme/decisions/?since=soon&page=99").text

@@ -1,0 +1,153 @@
+"""Walks every route as each kind of caller. A new route fails here until it is listed."""
+
+import re
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from conflicts.example.build import build_example
+from decisions.accounts.tokens import create_token
+from irp_site.api import api as ninja_api
+
+LEVELS = ["public", "viewer", "contributor", "admin"]
+# For each page of a project, the least role that opens it.
+PAGES = {
+    "": "public",
+    "decisions/": "public",
+    "decisions/<path:id>": "public",
+    "entries/<int:seq>/": "public",
+    "entries/<int:seq>/<slug:action>/": "contributor",
+    "integrations/": "public",
+    "export/<slug:format>/": "public",
+    "import/": "admin",
+    "members/": "admin",
+    "propose/": "viewer",
+    "settings/": "admin",
+}
+# For each route of a project's API, the least role and a body that passes validation.
+ROUTES = {
+    "GET /current.json": ("public", None),
+    "GET /health": ("public", None),
+    "GET /decisions": ("public", None),
+    "GET /decisions/{id}": ("public", None),
+    "GET /entries": ("public", None),
+    "GET /entries/{seq}": ("public", None),
+    "GET /ledger.jsonl": ("public", None),
+    "GET /settings": ("viewer", None),
+    "PATCH /settings": ("admin", {}),
+    "POST /check": ("viewer", {"proposal": "Bill monthly"}),
+    "POST /capture": ("contributor", {"what": "Bill monthly"}),
+    "POST /decisions/{id}/retire": ("contributor", {"reason": "Moot"}),
+}
+# Outside projects: the status for a visitor, for any account, and for a site admin.
+SITE_PAGES = {
+    "": (302, 200, 200),
+    "health": (200, 200, 200),
+    "sign-in/": (200, 200, 200),
+    "sign-out/": (405, 405, 405),
+    "welcome/": (404, 404, 404),
+    "join/": (404, 404, 404),
+    "reset/": (404, 404, 404),
+    "account/": (302, 200, 200),
+    "account/password/": (302, 200, 200),
+    "people/": (302, 403, 200),
+    "projects/new/": (302, 403, 200),
+    "projects/example/": (405, 405, 405),
+}
+
+
+def patterns(resolver, prefix=""):
+    for entry in resolver.url_patterns:
+        if isinstance(entry, URLResolver):
+            yield from patterns(entry, prefix + str(entry.pattern))
+        else:
+            yield prefix + str(entry.pattern)
+
+
+def test_every_route_is_listed():
+    pages = {p for p in patterns(get_resolver()) if not p.startswith(("admin/", "api/"))}
+    assert pages == {f"p/<slug:slug>/{page}" for page in PAGES} | SITE_PAGES.keys()
+    paths = ninja_api.get_openapi_schema()["paths"]
+    routes = {f"{verb.upper()} {path}" for path, verbs in paths.items() for verb in verbs}
+    listed = {route.replace(" ", " /api/v1/projects/{slug}") for route in ROUTES}
+    assert routes == listed | {"GET /api/v1/projects", "POST /api/v1/projects"}
+
+
+@pytest.fixture
+def example(admin_user):
+    return build_example(admin_user)
+
+
+def filled(pattern, project):
+    values = {
+        "id": project.records.get(seq=1).id,
+        "seq": 1,
+        "action": "note",
+        "format": "jsonl",
+    }
+    return re.sub(r"[<{](?:\w+:)?(\w+)[>}]", lambda found: str(values[found[1]]), pattern)
+
+
+def expected(role, needed, public):
+    """None where the caller is let in."""
+    if (role in LEVELS or public) and LEVELS.index(needed) <= (
+        LEVELS.index(role) if role in LEVELS else 0
+    ):
+        return None
+    if role == "visitor":
+        return 401
+    return 403 if role in LEVELS or public else 404
+
+
+@pytest.mark.parametrize("public", [False, True])
+@pytest.mark.parametrize("role", ["visitor", "outsider", "viewer", "contributor", "admin"])
+def test_each_role_gets_what_it_should(example, member, role, public):
+    example.public = public
+    example.save()
+    browser, plugin = Client(), Client()
+    if role != "visitor":
+        user = member(example, role if role in LEVELS else None)
+        browser.force_login(user)
+        plugin = Client(headers={"Authorization": f"Bearer {create_token(user, name='t')}"})
+
+    for page, needed in PAGES.items():
+        url = f"/p/{example.slug}/{filled(page, example)}"
+        reply, refusal = browser.get(url, follow=True), expected(role, needed, public)
+        if refusal == 401:
+            assert reply.request["PATH_INFO"] == "/sign-in/", page
+        else:
+            assert reply.status_code == (refusal or 200), page
+        if refusal:
+            assert browser.post(url).status_code == (302 if refusal == 401 else refusal), page
+        if reply["Content-Type"].startswith("text/html"):
+            assert reply.text.count("<h1") == 1, page
+
+    for route, (needed, body) in ROUTES.items():
+        verb, path = route.split()
+        url = f"/api/v1/projects/{example.slug}{filled(path, example)}"
+        reply = getattr(plugin, verb.lower())(url, body, content_type="application/json")
+        if refusal := expected(role, needed, public):
+            assert (reply.status_code, list(reply.json())) == (refusal, ["detail"]), route
+        else:
+            assert reply.status_code in (200, 201), (route, reply.content)
+
+
+def test_pages_outside_projects(member, admin_client):
+    account = Client()
+    account.force_login(member(None, None))
+    for page, statuses in SITE_PAGES.items():
+        replies = [caller.get(f"/{page}") for caller in (Client(), account, admin_client)]
+        assert tuple(reply.status_code for reply in replies) == statuses, page
+    assert account.get("/admin/").status_code == 302
+
+
+def test_plugins_may_call_the_api_from_any_origin_but_not_pages(api, client):
+    reply = api.send("GET", "/current.json", Origin="null")
+    assert reply["Access-Control-Allow-Origin"] == "*"
+    assert "ETag" in reply["Access-Control-Expose-Headers"]
+    assert "Access-Control-Allow-Origin" not in client.get("/sign-in/", headers={"Origin": "null"})
+
+
+def test_no_migration_is_missing(command):
+    assert "No changes" in command("makemigrations", "--check", "--dry-run")

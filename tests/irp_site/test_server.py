@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+
+def test_importing_settings_creates_no_file(site):
+    subprocess.run([sys.executable, "-c", "import irp_site.settings"], env=site.env, check=True)
+    assert not site.folder.exists()
+
+
+def test_errors_are_one_sentence(site):
+    errors = [site.run("rebuild", "acme", expect=1)]
+    site.prepare()
+    errors += [
+        site.run(*args, expect=1)
+        for args in (
+            ["rebuild", "nope"],
+            ["create_project", "acme"],
+            ["create_token", "nobody"],
+            ["import_ledger", "acme", "absent.jsonl"],
+            ["check_proposal", "acme", " "],
+            ["serve", "--bind", "nowhere"],
+        )
+    ]
+    assert [error.count("\n") for error in errors] == [1] * len(errors), errors
+    assert "migrate" in errors[0]
+
+
+def test_400_captures_at_once_get_400_ids_and_readers_see_whole_states(site):
+    server, done = site.prepare().serve(workers=2), threading.Event()
+
+    def capture(n):
+        status, answer = server.api("POST", "/capture", {"what": f"Item {n}"})
+        assert status == 201, answer
+        return answer["id"]
+
+    def read():
+        reads = 0
+        while not done.wait(0.02):
+            _, state = server.api("GET", "/current.json")
+            numbers = [int(decision["id"].rsplit("-")[-1]) for decision in state["active"]]
+            assert all(b - a == 1 or b == 1 for a, b in pairwise(numbers))
+            reads += 1
+        return reads
+
+    with ThreadPoolExecutor(1) as readers, ThreadPoolExecutor(8) as clients:
+        reader = readers.submit(read)
+        try:
+            ids = list(clients.map(capture, range(400)))
+        finally:
+            done.set()
+    assert reader.result() > 0
+    lines = server.api("GET", "/ledger.jsonl")[1].splitlines()
+    assert sorted(json.loads(line)["id"] for line in lines) == sorted(set(ids))
+    assert len(lines) == 400
+    assert server.api("GET", "/ledger.jsonl?after=399")[1].splitlines() == lines[-1:]
+    assert "400 entries verified" in site.run("verify_ledger", "acme")
+
+
+def test_of_several_racing_replacements_one_wins(site):
+    server = site.prepare().serve()
+    body = {"what": "New", "supersedes": server.api("POST", "/capture", {"what": "Old"})[1]["id"]}
+    with ThreadPoolExecutor(6) as clients:
+        replies = clients.map(lambda _: server.api("POST", "/capture", body)[0], range(6))
+    assert sorted(replies) == [201] + [409] * 5

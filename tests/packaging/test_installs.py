@@ -1,0 +1,47 @@
+"""Installs the project away from the checkout, as users do. Slow: `make test-installs` runs it."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Site
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*command):
+    subprocess.run([str(part) for part in command], check=True, timeout=900)
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.parametrize(
+    "source", [wheel, lambda folder: f"git+file://{ROOT}"], ids=["wheel", "git"]
+)
+def test_an_install_serves_with_all_its_files(tmp_path, source):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    bin = tmp_path / "venv/bin"
+    run(bin / "pip", "install", "-q", "-c", ROOT / "constraints.txt", source(tmp_path))
+    [packages] = (tmp_path / "venv/lib").glob("python*/site-packages")
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).split()
+    for name in tracked:
+        if name.startswith(("templates/", "static/")):
+            assert (packages / "irp_site" / name).is_file()
+        elif name.startswith(("irp_site/", "decisions/", "conflicts/")):
+            assert (packages / name).is_file()
+
+    with Site(tmp_path / "data", command=[bin / "irp-web"]) as site:
+        server = site.prepare().serve()
+        status, page = server.call("GET", "/sign-in/")
+        assets = re.findall(r'"(/static/[^"]+)"', page.decode())
+        assert (status, len(assets) > 3) == (200, True)
+        assert {server.call("GET", asset)[0] for asset in assets} == {200}
+        server.api("POST", "/capture", {"what": "The free trial lasts 14 days"})
+        answer = server.api("POST", "/check", {"proposal": "The free trial lasts 30 days"})[1]
+        assert answer["status"] == "conflict"

@@ -1,0 +1,78 @@
+"""A standing project, with its admin's API and signed-in browser."""
+
+import json
+from io import StringIO
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+
+@pytest.fixture
+def member(db, settings):
+    from tests.support.factories import MembershipFactory, UserFactory
+
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+    def make(project, role):
+        return MembershipFactory(project=project, role=role).user if role else UserFactory()
+
+    return make
+
+
+@pytest.fixture
+def project(db):
+    from tests.support.factories import ProjectFactory
+
+    return ProjectFactory(slug="acme", name="Acme")
+
+
+@pytest.fixture
+def owner(project, member):
+    return member(project, "admin")
+
+
+@pytest.fixture
+def api(project, owner):
+    from tests.support.api import Api
+
+    return Api(project, owner)
+
+
+@pytest.fixture
+def web(client, owner):
+    client.force_login(owner)
+    return client
+
+
+@pytest.fixture
+def command(db):
+    """Runs a management command and returns what it printed."""
+    from django.core.management import call_command
+
+    def run(*args):
+        out = StringIO()
+        call_command(*map(str, args), stdout=out, stderr=StringIO())
+        return out.getvalue()
+
+    return run
+
+
+@pytest.fixture
+def load(project, command, tmp_path):
+    """Imports lines (text, or values to write as JSON) into the standing project."""
+
+    def run(*lines, flags=()):
+        text = "\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines)
+        (tmp_path / "ledger.jsonl").write_bytes(text.encode())
+        return command("import_ledger", project.slug, tmp_path / "ledger.jsonl", *flags)
+
+    return run
+
+
+@pytest.fixture
+def samples():
+    if not (SHARED / "samples").is_dir():
+        pytest.skip("the sample files are not beside this checkout, in ../shared")
+    return SHARED / "samples"

@@ -1,0 +1,121 @@
+"""The real command and the real server, on loopback, in processes of their own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
+PASSWORD = "a long enough phrase"
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    def __init__(self, site, workers, port=None, **env):
+        port = port or free_port()
+        self.site, self.url = site, f"http://127.0.0.1:{port}"
+        self.log = site.folder.parent / f"server-{port}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*site.command, "serve", "--bind", f"127.0.0.1:{port}", "--workers", str(workers)],
+                env=site.env | env,
+                cwd=site.folder.parent,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def wait(self):
+        wait_until(lambda: "irp-web is at" in self.output or self.process.poll() is not None)
+        assert self.process.poll() is None, self.output
+        return self
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def call(self, method, path, body=None, **headers):
+        """Returns the status, and the body: parsed where it is JSON."""
+        headers = {"Authorization": f"Bearer {self.site.token}"} | headers
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(self.url + path, data, headers, method=method)
+        try:
+            reply = _direct.open(request, timeout=60)
+        except urllib.error.HTTPError as error:
+            reply = error
+        with reply:
+            self.last_headers, content = reply.headers, reply.read()
+        is_json = reply.headers.get_content_type() == "application/json"
+        return reply.status, json.loads(content) if is_json else content
+
+    def api(self, method, path, body=None, project="acme", **headers):
+        return self.call(method, f"/api/v1/projects/{project}{path}", body, **headers)
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Site:
+    def __init__(self, folder, command=(sys.executable, MANAGE)):
+        self.folder, self.command, self.servers, self.token = folder, list(command), [], ""
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("IRP_", "DJANGO_"))}
+        self.env = inherited | {"IRP_DATA_DIR": str(folder)}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for server in self.servers:
+            server.kill()
+
+    def run(self, *args, expect=0, **env):
+        done = subprocess.run(
+            [*self.command, *map(str, args)],
+            env=self.env | env,
+            cwd=self.folder.parent,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == expect, done.stdout + done.stderr
+        return done.stdout if expect != 1 else done.stderr
+
+    def prepare(self):
+        """A site admin called admin, their token, and an empty project called acme."""
+        self.run("migrate")
+        self.run(
+            *("createsuperuser", "--noinput", "--username=admin", "--email=admin@example.org"),
+            DJANGO_SUPERUSER_PASSWORD=PASSWORD,
+        )
+        self.run("create_project", "acme")
+        self.token = self.run("create_token", "admin").strip()
+        return self
+
+    def start(self, workers=2, **env):
+        self.servers.append(Server(self, workers, **env))
+        return self.servers[-1]
+
+    def serve(self, workers=2, **env):
+        return self.start(workers, **env).wait()
