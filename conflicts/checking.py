@@ -1,7 +1,6 @@
 """Runs the engine on a project. The form, the API and the command line all come through here."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -61,7 +60,7 @@ def check_fields(project: Project, fields: Fields, *, method: str | None = None)
     """Check an entry that is not in the ledger. Writes nothing."""
     setup = setup_of(project)
     if method and method != setup.check_method:
-        setup = replace(setup, check_method=method)
+        setup = setup.with_method(method)
     return check(text_of(project, fields), corpus_of(project, setup), setup, exempt_ids(fields))
 
 

@@ -1,14 +1,29 @@
-"""Reads a project's settings into the form that the engine takes."""
+"""Reads a project's settings and vocabulary into the form that the engine takes."""
 
-from conflicts.engine.setup import Setup
+from typing import Any
+
+from conflicts.engine.setup import VOCABULARY_LISTS, Setup
 from decisions.models import Project
+from decisions.projects import settings_of
+
+_setups: dict[object, tuple[object, Setup]] = {}
+
+
+def snapshot_of(project: Project) -> dict[str, Any]:
+    """Every setting, as plain data, with each domain's lists under `domains`."""
+    rows = {row.domain_id: row for row in project.word_lists.all()}
+
+    def lists(domain_id: int | None) -> dict[str, Any]:
+        return {name: getattr(rows.get(domain_id), name, []) for name in VOCABULARY_LISTS}
+
+    domains = {domain.name: lists(domain.pk) for domain in project.domains.all()}
+    return lists(None) | settings_of(project) | {"domains": domains}
 
 
 def setup_of(project: Project) -> Setup:
-    return Setup(
-        check_method=project.check_method,
-        check_scope=project.check_scope,
-        language=project.language,
-        window_size=project.window_size,
-        stopwords=frozenset(project.stopwords),
-    )
+    """Kept by each worker until the project's revision moves on."""
+    stamp = (project.revision, project.epoch)
+    kept = _setups.get(project.uid)
+    if kept is None or kept[0] != stamp:
+        kept = _setups[project.uid] = (stamp, Setup(snapshot_of(project)))
+    return kept[1]

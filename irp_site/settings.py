@@ -76,6 +76,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "template_partials.templatetags.partials",
                 "decisions.templatetags.ledger",
+                "conflicts.templatetags.conflicts",
             ],
             "context_processors": [
                 "django.template.context_processors.request",

@@ -6,11 +6,9 @@ import numpy as np
 
 from conflicts.engine.corpus import Corpus
 from conflicts.engine.keyword import keyword_matches
-from conflicts.engine.ranked import ranked_matches
+from conflicts.engine.ranked import MOST_MATCHES, ranked_matches
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Match, Outcome, Text
-
-MOST_MATCHES = 10
 
 
 def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] = ()) -> Outcome:

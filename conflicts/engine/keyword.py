@@ -22,9 +22,11 @@ def spans_of(what: str, words: Collection[str], language: str) -> list[Span]:
 def keyword_matches(
     proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str]
 ) -> list[Match]:
-    kept = [word for word in _words(proposal, setup.language) if word not in setup.stopwords]
+    words = _words(proposal, setup.language)
     for start in range(0, len(corpus.window), _BATCH):
         for earlier in corpus.load(corpus.window[start : start + _BATCH]):
+            stopwords = setup.vocabulary(proposal.domain or earlier.domain).stopwords
+            kept = [word for word in words if word not in stopwords]
             theirs = set(_words(earlier, setup.language))
             shared = [word for word in kept if word in theirs]
             if shared and earlier.id not in exempt:

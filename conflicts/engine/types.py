@@ -33,6 +33,8 @@ class Match:
     # The parts of each side's `what` to highlight.
     proposal_spans: list[Span] = field(default_factory=list)
     earlier_spans: list[Span] = field(default_factory=list)
+    # Where the spans above show a disagreement, these show the subject that both sides share.
+    shared_spans: tuple[list[Span], list[Span]] = field(default_factory=lambda: ([], []))
 
     @property
     def warns(self) -> bool:

@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from conflicts.checking import check_fields
+from conflicts.checking import check_fields, text_of
+from conflicts.engine.setup import Vocabulary
 from conflicts.engine.types import Match, Text
 from conflicts.setups import setup_of
 from decisions.ledger.payloads import Fields
 from decisions.models import Project, Record
 from decisions.reading.lookup import at_positions
-from decisions.text.tokens import tokenise
+from decisions.text.tokens import stems, tokenise
 
 _MOST_WORDS = 80
 _MOST_RELATED = 5
@@ -31,11 +32,11 @@ def check_panel(project: Project, fields: Fields) -> dict[str, Any]:
     outcome = check_fields(project, fields)
     shown = outcome.matches[: len(outcome.warnings) + _MOST_RELATED]
     records = at_positions(project, [match.earlier.seq for match in shown])
-    proposal = Text(fields["what"], fields.get("why", ""), tuple(fields.get("tags", ())))
-    cards = [
-        Card(match, record, _words(project, proposal, match), _words(project, match.earlier, match))
-        for match, record in zip(shown, records, strict=True)
-    ]
+    proposal, cards = text_of(project, fields), []
+    for match, record in zip(shown, records, strict=True):
+        vocabulary = setup_of(project).vocabulary(proposal.domain or match.earlier.domain)
+        words = (_words(side, match, vocabulary) for side in (proposal, match.earlier))
+        cards.append(Card(match, record, *words))
     return {
         "proposal": proposal,
         "checked": outcome.checked,
@@ -44,17 +45,17 @@ def check_panel(project: Project, fields: Fields) -> dict[str, Any]:
     }
 
 
-def _words(project: Project, side: Text, match: Match) -> list[Word]:
-    setup = setup_of(project)
-    shared = {token.stem for token in tokenise(" ".join(match.matched_on), setup.language)}
+def _words(side: Text, match: Match, vocabulary: Vocabulary) -> list[Word]:
+    language = vocabulary.lexicon.language
+    shared = set(stems(" ".join(match.matched_on), language))
     words = {
         token.word: Word(
             token.word,
             token.stem,
             "dropped"
-            if token.word in setup.stopwords
+            if token.stem in vocabulary.stop_stems
             else ("shared" if token.stem in shared else "kept"),
         )
-        for token in tokenise("\n".join([side.what, side.why, *side.tags]), setup.language)
+        for token in tokenise("\n".join([side.what, side.why, *side.tags]), language)
     }
     return list(words.values())[:_MOST_WORDS]

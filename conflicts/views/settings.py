@@ -3,10 +3,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.tuning.changes import ProjectChange, change_project
 from decisions import limits
 from decisions.access import Access, Level
 from decisions.errors import validated
-from decisions.projects import SettingsChange, settings_of, time_zones, update_project
+from decisions.projects import settings_of, time_zones
 from decisions.reading.window import days_per_decision
 from decisions.text.languages import LANGUAGES, language_code
 from decisions.views.fields import PlainForm, WordsField
@@ -42,6 +43,13 @@ class SettingsForm(PlainForm):
         choices=[("all", "Every decision in force"), ("window", "The window only")],
         help_text="The keyword method always uses the window.",
     )
+    sensitivity = forms.ChoiceField(
+        choices=[
+            ("low", "Low: only the surest warnings"),
+            ("normal", "Normal"),
+            ("high", "High: miss less, and warn more often"),
+        ]
+    )
     stopwords = WordsField(required=False, help_text="Words that never count as a shared subject.")
 
 
@@ -52,7 +60,7 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     form = SettingsForm(request.POST or None, initial=initial)
     if form.is_valid():
         with form.catching_refusals():
-            update_project(project, validated(SettingsChange, form.cleaned_data))
+            change_project(project, validated(ProjectChange, form.cleaned_data), user=access.user)
             messages.success(request, "Settings saved. They apply at once.")
             return redirect("settings", project.slug)
     pace = days_per_decision(project)

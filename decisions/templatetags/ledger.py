@@ -1,6 +1,7 @@
 """Tags and filters that every page may use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from django import template
 from django.utils.dateformat import format as format_date
@@ -30,19 +31,19 @@ def badge(record: Record) -> SafeString:
     return format_html('<span class="badge {}">{}</span>', record.status, label)
 
 
-@register.filter
-def highlight(text: str, spans: Iterable[tuple[int, int]]) -> SafeString:
-    merged: list[list[int]] = []
-    for start, end in sorted(spans):
-        if merged and not text[merged[-1][1] : start].strip():
-            merged[-1][1] = max(end, merged[-1][1])
-        else:
-            merged.append([start, end])
-    html, at = [], 0
-    for start, end in merged:
-        html += [escape(text[at:start]), "<mark>", escape(text[start:end]), "</mark>"]
-        at = end
-    return mark_safe("".join([*html, escape(text[at:])]))
+@register.simple_tag
+def marked(text: str, spans: Iterable[Sequence[int]], subject: Iterable[Sequence[int]] = ()) -> str:
+    """Highlights the words that matter, and more quietly those of the shared subject."""
+    tags = [""] * len(text)
+    for ranges, tag in ((subject, '<mark class="subject">'), (spans, "<mark>")):
+        for start, end in ranges:
+            tags[start:end] = [tag] * len(tags[start:end])
+    for at in range(1, len(text) - 1):
+        if text[at] in " -" and tags[at - 1] == tags[at + 1]:
+            tags[at] = tags[at - 1]
+    runs = groupby(zip(tags, text, strict=True), key=lambda signed: signed[0])
+    pieces = ((tag, escape("".join(sign for _, sign in run))) for tag, run in runs)
+    return SafeString("".join(f"{tag}{piece}</mark>" if tag else piece for tag, piece in pieces))
 
 
 @register.simple_tag(takes_context=True)

@@ -59,6 +59,18 @@ def tokenise(text: str, language: str = "en") -> list[Token]:
     return tokens
 
 
+def stems(text: str, language: str = "en") -> list[str]:
+    """The stems of `tokenise`, without the cost of its positions."""
+    if not text.isascii():
+        return [token.stem for token in tokenise(text, language)]
+    return [stem(found[0], language) for found in _ASCII_WORD.finditer(text.lower())]
+
+
 def is_plain_word(piece: str) -> bool:
     """Whether the index holds all of `piece`: true of `annual`, not of `A/B` or `$40`."""
     return len(piece) <= _LONGEST_WORD and bool(_PLAIN.fullmatch(piece))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether the text has Chinese, Japanese or Korean in it."""
+    return bool(re.search(f"[{_CJK}]", text))

@@ -36,6 +36,8 @@ ROUTES = {
     "GET /ledger.jsonl": ("public", None),
     "GET /settings": ("viewer", None),
     "PATCH /settings": ("admin", {}),
+    "GET /domains": ("viewer", None),
+    "PUT /domains/{name}": ("admin", {}),
     "POST /check": ("viewer", {"proposal": "Bill monthly"}),
     "POST /capture": ("contributor", {"what": "Bill monthly"}),
     "POST /decisions/{id}/retire": ("contributor", {"reason": "Moot"}),
@@ -83,6 +85,7 @@ def filled(pattern, project):
     values = {
         "id": project.records.get(seq=1).id,
         "seq": 1,
+        "name": "Pricing",
         "action": "note",
         "format": "jsonl",
     }

@@ -1,0 +1,38 @@
+"""Runs the detectors on one pair, and says how sure and how serious the result is."""
+
+from collections.abc import Collection
+
+from conflicts.engine import detectors
+from conflicts.engine.reading.statements import read_statement
+from conflicts.engine.setup import Vocabulary
+from conflicts.engine.subjects import Finding, Pair
+from conflicts.engine.types import Text
+
+WARNS_FROM = {"low": 0.75, "normal": 0.6, "high": 0.47}
+_CERTAIN = 0.8
+_FLAT_CLASHES = {"contradiction", "number", "timeline", "reversal"}
+
+
+def pair_of(
+    proposal: Text, earlier: Text, vocabulary: Vocabulary, common: Collection[str] = ()
+) -> Pair:
+    new, old = (read_statement(text.what, vocabulary.lexicon) for text in (proposal, earlier))
+    return Pair((proposal, earlier), (new, old), vocabulary, common)
+
+
+def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | None:
+    """The most specific finding that is strong enough, with what the ranking adds or takes."""
+    if pair.new.defers or pair.old.defers:
+        return None
+    for find in detectors.ENGLISH if pair.lexicon.english else detectors.ANY_LANGUAGE:
+        best = max(find(pair), key=lambda finding: finding.strength, default=None)
+        needed = WARNS_FROM[sensitivity] - (0 if find is detectors.duplicate.find else support)
+        if best and best.strength >= needed:
+            return best
+    return None
+
+
+def severity_of(finding: Finding) -> str:
+    if finding.kind == "overlap" or finding.strength < WARNS_FROM["high"]:
+        return "low"
+    return "high" if finding.kind in _FLAT_CLASHES and finding.strength >= _CERTAIN else "medium"

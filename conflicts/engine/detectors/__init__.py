@@ -1,0 +1,23 @@
+"""One module for each kind of conflict. Each `find` yields what it sees in a pair."""
+
+from conflicts.engine.detectors import (
+    contradiction,
+    duplicate,
+    number,
+    reversal,
+    rival,
+    terminology,
+    timeline,
+)
+
+# The more specific come first: of two findings that both warn, the earlier is reported.
+ENGLISH = (
+    terminology.find,
+    reversal.find,
+    number.find,
+    timeline.find,
+    contradiction.find,
+    rival.find,
+    duplicate.find,
+)
+ANY_LANGUAGE = (number.find, timeline.find, rival.find, duplicate.find)

@@ -1,0 +1,102 @@
+"""The words that the engine knows: the starter vocabulary, and what a project adds to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+
+from decisions.text.tokens import stems
+
+Groups = tuple[tuple[str, ...], ...]
+_DATA = Path(__file__).parent / "data"
+
+
+def _lines(name: str) -> Iterator[str]:
+    for line in (_DATA / f"{name}.txt").read_text("utf-8").splitlines():
+        if line and not line.startswith("#"):
+            yield line
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+@cache
+def labelled(name: str) -> list[tuple[str, list[str]]]:
+    pairs = (line.split(":", 1) for line in _lines(name))
+    return [(label, _items(words)) for label, words in pairs]
+
+
+class Lexicon:
+    """Maps words and phrases to concepts, and says which concepts oppose or compete."""
+
+    def __init__(self, language: str, synonyms: Groups, rivals: Groups) -> None:
+        self.language, self.english = language, language == "en"
+        self.concepts: dict[tuple[str, ...], str] = {}
+        self.opposites: dict[str, set[str]] = defaultdict(set)
+        self.rival_groups: dict[str, set[int]] = defaultdict(set)
+        self.rivals: list[set[str]] = []
+        self.slots: list[set[str]] = []
+        self.scope_groups: dict[str, set[int]] = defaultdict(set)
+        self.classes: dict[str, set[str]] = defaultdict(set)
+        starter = [*_lines("synonyms"), *_lines("abbreviations")] if self.english else []
+        for group in (*map(_items, starter), *synonyms):
+            self._merge(group)
+        if self.english:
+            self._read_english()
+        for slot, choices in labelled("rivals") if self.english else []:
+            self._add_rivals(choices, _items(slot))
+        self.verbs = self.classes["verb"] | self.classes["light"]
+        self.starter_groups = len(self.rivals)
+        for group in rivals:
+            self._add_rivals(group, [])
+        self.forms: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        self.longest: dict[str, int] = {}
+        for key, concept in self.concepts.items():
+            self.forms[concept].add(key)
+            self.longest[key[0]] = max(len(key), self.longest.get(key[0], 0))
+
+    def _concept(self, phrase: str) -> str:
+        key = tuple(stems(phrase, self.language))
+        return self.concepts.setdefault(key, " ".join(key)) if key else ""
+
+    def _all(self, phrases: Iterable[str]) -> set[str]:
+        return {self._concept(phrase) for phrase in phrases} - {""}
+
+    def _merge(self, group: Iterable[str]) -> None:
+        keys = [key for phrase in group if (key := tuple(stems(phrase, self.language)))]
+        known = {self.concepts[key] for key in keys if key in self.concepts}
+        if known:
+            keys += [key for key, concept in self.concepts.items() if concept in known]
+        for key in keys:
+            self.concepts[key] = " ".join(keys[0])
+
+    def _read_english(self) -> None:
+        for line in _lines("antonyms"):
+            left, right = (self._all(_items(side)) for side in line.split("|"))
+            for side, other in ((left, right), (right, left)):
+                for concept in side:
+                    self.opposites[concept] |= other
+        for number, line in enumerate(_lines("scopes")):
+            for concept in self._all(_items(line)):
+                self.scope_groups[concept].add(number)
+        for name, words in labelled("words"):
+            self.classes[name] = self._all(words)
+
+    def _add_rivals(self, choices: Iterable[str], slot: Iterable[str]) -> None:
+        self.rivals.append(self._all(choices))
+        self.slots.append(self._all(slot))
+        for concept in self.rivals[-1]:
+            self.rival_groups[concept].add(len(self.rivals) - 1)
+
+    def search_stems(self, concept: str) -> set[str]:
+        """Stems under which the index may hold a synonym, an opposite or a rival."""
+        related = {concept, *self.opposites.get(concept, ())}
+        for group in self.rival_groups.get(concept, ()):
+            related |= self.rivals[group]
+        return {max(form, key=len) for each in related for form in self.forms.get(each, ())}
+
+
+@lru_cache(maxsize=64)
+def lexicon_for(language: str, synonyms: Groups = (), rivals: Groups = ()) -> Lexicon:
+    return Lexicon(language, synonyms, rivals)

@@ -1,0 +1,88 @@
+"""Cuts a text into pieces: values, words of grammar, concepts and punctuation."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from conflicts.engine.lexicon import Lexicon, labelled
+from conflicts.engine.reading.moments import Moment, moments_in
+from conflicts.engine.reading.quantities import Quantity, quantities_in
+from decisions.text.tokens import Token, stems, tokenise
+
+# Roles whose words are verbs, and so are matched in any form.
+_INFLECTED = {"copula", "must", "not", "without", "drop", "replace", "move", "everyone"}
+_PAUSE = re.compile(r"(?P<stop>[;!?\n。；]|\.\s|\s[—–-]\s|—)|(?P<comma>[,(，])|(?P<colon>[:=])")
+_LONGEST_CUE = 4
+
+
+class Piece(NamedTuple):
+    role: str  # "word", "value", "stop", "comma", "colon", or a role from grammar.txt
+    key: str  # a word's concept; a cue as written
+    start: int
+    end: int
+    value: Quantity | Moment | None = None
+
+
+class _Grammar(NamedTuple):
+    by_word: dict[tuple[str, ...], str]
+    by_stem: dict[tuple[str, ...], str]
+    longest: dict[str, int]
+
+
+@cache
+def _grammar() -> _Grammar:
+    grammar = _Grammar({}, {}, {})
+    for role, phrases in labelled("grammar"):
+        for phrase in phrases:
+            key = tuple(stems(phrase))
+            grammar.by_word[tuple(phrase.split())] = role
+            # "not" must not catch "noting", nor "prevent" "prevention".
+            if role in _INFLECTED and len(phrase) > 3:
+                grammar.by_stem[key] = role
+            grammar.longest[key[0]] = max(len(key), grammar.longest.get(key[0], 0))
+    return grammar
+
+
+def pieces_of(text: str, lexicon: Lexicon) -> list[Piece]:
+    values = _values(text, lexicon.english)
+    blanked = _blank(text, [(value.start, value.end) for value in values])
+    tokens = tokenise(blanked.replace("’", "'"), lexicon.language)
+    pieces = [Piece("value", "", value.start, value.end, value) for value in values]
+    pauses = [Piece(p.lastgroup or "", p[0], *p.span()) for p in _PAUSE.finditer(blanked)]
+    at = 0
+    while at < len(tokens):
+        piece, size = _next_piece(text, tokens[at : at + _LONGEST_CUE + 2], lexicon)
+        pieces.append(piece)
+        at += size
+    return sorted(pieces + pauses, key=lambda piece: piece.start)
+
+
+def _values(text: str, english: bool) -> list[Quantity | Moment]:
+    moments = moments_in(text)
+    rest = _blank(text, [(moment.start, moment.end) for moment in moments])
+    return sorted([*moments, *quantities_in(rest, english)], key=lambda value: value.start)
+
+
+def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+    signs = list(text) if spans else []
+    for start, end in spans:
+        signs[start:end] = "·" * (end - start)
+    return "".join(signs) if spans else text
+
+
+def _next_piece(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Piece, int]:
+    """The longest phrase that starts here. Grammar wins a tie, unless written in capitals."""
+    first, grammar = ahead[0], _grammar()
+    acronym = len(first.word) > 1 and text[first.start : first.end] in ("US", "IT", "WHO", "CAN")
+    cues = grammar.longest.get(first.stem, 0) if lexicon.english and not acronym else 0
+    for size in range(min(len(ahead), max(cues, lexicon.longest.get(first.stem, 0))), 0, -1):
+        run = ahead[:size]
+        if size > 1 and _PAUSE.search(text, first.start, run[-1].end):
+            continue
+        key, words = tuple([t.stem for t in run]), tuple([t.word for t in run])
+        if cues and (role := grammar.by_word.get(words) or grammar.by_stem.get(key)):
+            return Piece(role, " ".join(words), first.start, run[-1].end), size
+        if concept := lexicon.concepts.get(key):
+            return Piece("word", concept, first.start, run[-1].end), size
+    concept = "usa" if acronym and first.word == "us" else first.stem
+    return Piece("word", concept, first.start, first.end), 1

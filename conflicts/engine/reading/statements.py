@@ -1,0 +1,80 @@
+"""Reads a statement into clauses. It does not depend on stopwords, so "not" always negates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from conflicts.engine.lexicon import Lexicon
+from conflicts.engine.reading.clauses import Clause, clause_of
+from conflicts.engine.reading.pieces import Piece, pieces_of
+
+# Clauses are compared in pairs, so these keep a check's time in step with the text's length.
+_MOST_CLAUSES = 6
+_LONGEST_CLAUSE = 60
+_PRONOUNS = {"they", "it", "we", "it's", "we'll", "we're", "i", "that", "there", "then", "let's"}
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    text: str
+    clauses: list[Clause]
+    concepts: frozenset[str]
+    defers: bool  # it leaves its subject open on purpose
+    speaks_of_change: bool
+
+
+@lru_cache(maxsize=4096)
+def read_statement(text: str, lexicon: Lexicon) -> Statement:
+    pieces = _without_label(pieces_of(text, lexicon), lexicon)
+    runs = [run[:_LONGEST_CLAUSE] for run in _runs(pieces, lexicon) if run][:_MOST_CLAUSES]
+    clauses = [clause for run in runs if (clause := clause_of(text, run, lexicon)).terms]
+    roles = {piece.role for piece in pieces}
+    concepts = frozenset(term.concept for clause in clauses for term in clause.terms)
+    return Statement(
+        text,
+        clauses,
+        concepts,
+        defers="defer" in roles,
+        speaks_of_change=any(
+            clause.cues.keys() & {"drop", "replace", "move", "instead"} for clause in clauses
+        ),
+    )
+
+
+def _without_label(pieces: list[Piece], lexicon: Lexicon) -> list[Piece]:
+    for at, piece in enumerate(pieces[1:4], start=1):
+        if piece.role == "colon" and pieces[at - 1].key in lexicon.classes["label"]:
+            return pieces[at + 1 :]
+    return pieces
+
+
+def _runs(pieces: list[Piece], lexicon: Lexicon) -> Iterator[list[Piece]]:
+    """Each clause's pieces. A reason ("because …") decides nothing, and is left out."""
+    run: list[Piece] = []
+    in_reason = False
+    for at, piece in enumerate(pieces):
+        if piece.role == "stop" or (len(run) > 1 and _parts(pieces, at, run, lexicon)):
+            yield run
+            run, in_reason = [], False
+        elif piece.role == "reason" and run:
+            in_reason = True
+        elif not in_reason:
+            run.append(piece)
+    yield run
+
+
+def _parts(pieces: list[Piece], at: int, run: list[Piece], lexicon: Lexicon) -> bool:
+    """Whether a new clause starts after this piece."""
+    role, ahead = pieces[at].role, pieces[at + 1 : at + 7]
+    if role not in ("comma", "and", "but") or len(ahead) < 2 or ahead[0].key in ("not", "no"):
+        return False
+    if role == "but":
+        return True
+    if run[0].role in ("condition", "before", "after", "preposition") and role == "comma":
+        return any(piece.role == "comma" for piece in run)  # the first one only ends the opening
+    opens = ahead[0].key in _PRONOUNS or ahead[0].role in ("not", "drop", "must")
+    if role == "and":
+        acts = ahead[0].key in lexicon.verbs and ahead[1].role == "filler"
+        return opens or (acts and ahead[1].key not in ("them", "it") and len(run) > 3)
+    listed = any(piece.role in ("comma", "and") for piece in ahead[1:4])
+    return opens or ahead[0].role == "and" or (len(run) > 2 and len(ahead) > 2 and not listed)

@@ -1,0 +1,3 @@
+from conflicts.models.tuning import WordLists
+
+__all__ = ["WordLists"]
