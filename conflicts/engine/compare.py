@@ -22,7 +22,7 @@ def pair_of(
 
 def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | None:
     """The most specific finding that is strong enough, with what the ranking adds or takes."""
-    if pair.new.defers or pair.old.defers:
+    if pair.new.defers or pair.old.defers or not _in_touch(pair):
         return None
     for find in detectors.ENGLISH if pair.lexicon.english else detectors.ANY_LANGUAGE:
         best = max(find(pair), key=lambda finding: finding.strength, default=None)
@@ -30,6 +30,16 @@ def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | 
         if best and best.strength >= needed:
             return best
     return None
+
+
+def _in_touch(pair: Pair) -> bool:
+    """Most candidates share too little for any detector, and reading them costs the most."""
+    ours, rivals = pair.new.concepts, pair.lexicon.rival_groups
+    return (
+        pair.total(ours & pair.old.concepts) >= 0.8
+        or not rivals.keys().isdisjoint(ours)
+        or bool(pair.earlier.alternatives or pair.earlier.limits)
+    )
 
 
 def severity_of(finding: Finding) -> str:

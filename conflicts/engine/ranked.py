@@ -1,6 +1,7 @@
 """The ranked check: warn where a detector has a reason, and show the rest as related."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from conflicts.engine.compare import best_finding, pair_of, severity_of
@@ -17,6 +18,7 @@ from decisions.text.tokens import stems, tokenise
 MOST_MATCHES = 10
 _MOST_SHARED_WORDS = 12
 _SAME_TEXT = 0.9
+_tokens = lru_cache(maxsize=16)(tokenise)
 
 
 class Candidate(NamedTuple):
@@ -116,7 +118,7 @@ def _shared_words(pair: Pair, vocabulary: Vocabulary) -> tuple[list[str], list[S
     if len(words) < 3:
         language = vocabulary.lexicon.language
         theirs = set(stems(f"{pair.earlier.what} {pair.earlier.why[:1000]}", language))
-        ours = tokenise(f"{pair.proposal.what} {pair.proposal.why[:1000]}", language)
+        ours = _tokens(f"{pair.proposal.what} {pair.proposal.why[:1000]}", language)
         words += [
             token.word
             for token in ours

@@ -16,7 +16,7 @@ from decisions.text.index import TITLE_WEIGHT, Mask
 from decisions.text.ledger_index import LedgerView
 from decisions.text.tokens import stems
 
-_BY_TEXT, _BY_TITLE = 14, 8
+_BY_TEXT, _BY_TITLE = 11, 6
 _QUERY_TERMS = 40
 _WHY_READ = 3000
 _COMMON_SHARE, _COMMON_FROM = 0.25, 20

@@ -118,7 +118,7 @@ class Pair:
                     return True
                 if not self.strong(term for term in theirs[0] if term.concept in names):
                     continue
-                aside = phrase[0].marker in _ASIDE and concepts(topic) <= own
+                aside = phrase[0].marker in _ASIDE and concepts(topic) <= own and not topic[0].named
                 if aside and self._telling(topic, own):
                     return True
         return False
@@ -185,4 +185,4 @@ class Pair:
         if not fit or self.scopes_differ(new, old, apart) or self.subjects_differ(new, old, apart):
             return 0
         doubts = self.topics_differ(new, old, apart) + self.actions_differ(new, old, apart) / 2
-        return float(fit * 0.45**doubts)
+        return float(fit * 0.55**doubts)

@@ -12,7 +12,8 @@ from decisions.reading.lookup import at_positions
 from decisions.text.tokens import stems, tokenise
 
 _MOST_WORDS = 80
-_MOST_RELATED = 5
+_MOST_RELATED = 4
+_WORTH_SHOWING = 0.08
 
 
 class Word(NamedTuple):
@@ -31,6 +32,7 @@ class Card(NamedTuple):
 def check_panel(project: Project, fields: Fields) -> dict[str, Any]:
     outcome = check_fields(project, fields)
     shown = outcome.matches[: len(outcome.warnings) + _MOST_RELATED]
+    shown = [match for match in shown if match.warns or match.score >= _WORTH_SHOWING]
     records = at_positions(project, [match.earlier.seq for match in shown])
     proposal, cards = text_of(project, fields), []
     for match, record in zip(shown, records, strict=True):

@@ -35,7 +35,7 @@ def _denial(pair: Pair, denying: Clause, other: Clause) -> _Clash | None:
     subject = pair.covered(denying.subject, done) if pair.strong(denying.subject) else 1
     if pair.subjects_differ(*pair.ordered(denying, other)):
         return None
-    if named and pair.covered(named, done) == 1:
+    if named and pair.covered(named + [t for t in denied if t.verb], done) > 0.8:
         reach = max(reach, 0.7)
     if not pair.strong(t for t in denying.terms if t.concept in concepts(done)):
         return None
@@ -133,10 +133,10 @@ def _optional(pair: Pair, easing: Clause, other: Clause) -> _Clash | None:
 
 
 _RULES = (
-    (_denial, "“{restricting}” {here}, but {there} it is done or allowed."),
-    (_absence, "It goes without “{restricting}” {here}, but {there} that is called for."),
-    (_restriction, "“{restricting}” {here}, but “{other}” {there}."),
-    (_optional, "“{restricting}” {here}, but “{other}” {there}."),
+    (_denial, "{here} says “{restricting}”, and {there} goes ahead with it."),
+    (_absence, "{here} goes without “{restricting}”, and {there} calls for it."),
+    (_restriction, "{here} says “{restricting}”, and {there} says “{other}”."),
+    (_optional, "{here} says “{restricting}”, and {there} says “{other}”."),
 )
 
 
@@ -160,11 +160,11 @@ def find(pair: Pair) -> Iterator[Finding]:
                 ):
                     continue
                 spans = clash[1:] if first is new else clash[:0:-1]
-                said, places = pair.said(*spans), ("here", "there")
+                said, places = pair.said(*spans), ("this one", "the earlier one")
                 if first is old:
                     said, places = said[::-1], places[::-1]
                 reason = template.format(
-                    restricting=said[0], other=said[1], here=places[0], there=places[1]
+                    restricting=said[0], other=said[1], here=places[0].capitalize(), there=places[1]
                 )
                 yield Finding("contradiction", clash[0], reason, [spans[0]], [spans[1]])
 

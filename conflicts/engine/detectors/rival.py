@@ -90,23 +90,29 @@ def _same_shape(pair: Pair, new: Clause, old: Clause) -> Iterator[Finding]:
                 continue
             own_a = [term for term in a if term.concept not in pair.old.concepts]
             own_b = [term for term in b if term.concept not in pair.new.concepts]
-            if a in (new.subject,) and b in (old.subject,):
+            in_charge = _in_charge(pair, a, new) and _in_charge(pair, b, old)
+            if a == new.subject and b == old.subject and not in_charge:
                 continue  # two subjects are two things
             if a[0].stance != AFFIRMED or b[0].stance != AFFIRMED:
                 continue
-            likeness = _likeness(a, b, own_a, own_b)
+            likeness = 0.9 if in_charge else _likeness(a, b, own_a, own_b)
             apart = concepts(own_a) | concepts(own_b)
             if new.moments or old.moments or any(t.acronym for t in own_a if a is new.phrases[0]):
                 continue
-            fit = pair.same_subject(new, old, apart)
             if pair.total(pair.new.concepts & pair.old.concepts) < 1.3 and not _named(own_a, own_b):
                 continue
-            if bool(new.moments or new.quantities) and bool(old.moments or old.quantities):
+            fit = pair.same_subject(new, old, apart)
+            if new.quantities and old.quantities:
                 fit *= 0.6  # each gives its own thing a value
             others = len(ours) + len(theirs) - 2
             if _named(own_a, own_b) and others > 1:
                 continue
             yield _finding(pair, fit * likeness * 0.85**others, own_a, own_b)
+
+
+def _in_charge(pair: Pair, phrase: list[Term], clause: Clause) -> bool:
+    charge = pair.lexicon.classes["charge"]
+    return phrase == clause.subject and any(term.concept in charge for term in clause.terms)
 
 
 def _fills_a_role(a: list[Term], b: list[Term]) -> bool:
@@ -125,7 +131,8 @@ def _likeness(a: list[Term], b: list[Term], own_a: list[Term], own_b: list[Term]
     if partial and not (markers == {"by"} and all(named)):
         return 0.45  # "Windows client" and "macOS client" are two things
     if all(named) and markers == {""}:
-        return 0.45  # a team can own, or use, two things
+        # A team can own two things, but a thing has one name.
+        return 0.7 if own_a == a and own_b == b and len(a) == len(b) == 1 else 0.45
     if all(named):
         return 0.9 if len(markers) == 1 or not markers & {"to", "from", "on"} else 0.6
     if "is" in markers and markers <= {"is", ""} and _fills_a_role(a, b):

@@ -146,7 +146,9 @@ class _Reader:
         high, after = self._range_end(at, after) or (low, after)
         if unit and self.word(after) == "m":
             low, high, after = low * 1e6, high * 1e6, after + 1
-        skip = self.word(after) in ("business", "working", "calendar", "full", "whole")
+        # One word may stand before a spelt-out unit: "2 business days".
+        word, following = self.word(after), self.word(after + 1)
+        skip = len(word) > 3 and word not in UNITS and following[-1:] == "s" and following in UNITS
         if unit is None and self.word(after + skip) in UNITS:
             unit, after = UNITS[self.words[after + skip]], after + skip + 1
         dimension, factor = unit or ("count", 1)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from conflicts.engine.lexicon import Lexicon
-from conflicts.engine.reading.clauses import Clause, clause_of
+from conflicts.engine.reading.clause_builder import clause_of
+from conflicts.engine.reading.clauses import Clause
 from conflicts.engine.reading.pieces import Piece, pieces_of
 
 # Clauses are compared in pairs, so these keep a check's time in step with the text's length.

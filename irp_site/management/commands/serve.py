@@ -1,11 +1,14 @@
+import gc
 import socket
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import connections
+from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
+from conflicts.engine.lexicon import lexicon_for
 from decisions.accounts.links import first_admin_link
 
 
@@ -21,6 +24,12 @@ class _Server(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         from irp_site.wsgi import application
 
+        # Loaded once before the fork, and then left out of every garbage collection: a full
+        # collection over these would stall one check in twenty.
+        get_resolver().reverse_dict  # noqa: B018
+        lexicon_for("en", (), ())
+        gc.freeze()
+        gc.set_threshold(20_000)
         return application
 
 
