@@ -1,38 +1,103 @@
-"""Records a draft together with its check. The form and `/capture` both end here."""
+"""Records a draft together with its conflicts. The form and `/capture` both end here."""
 
+from collections.abc import Mapping
 from typing import Any
-
-from django.contrib.auth.models import User
 
 from conflicts.checking import as_json, check_fields
 from conflicts.engine.types import Outcome
+from conflicts.judging.judge import judge
+from conflicts.judging.outcomes import Verdict
+from conflicts.judging.recording import Actor, carry_over, record_warnings
+from decisions.errors import BadInput
 from decisions.ledger.append import append
 from decisions.ledger.changes import compose
 from decisions.ledger.drafts import Draft
 from decisions.ledger.lock import locked
+from decisions.ledger.payloads import Fields
 from decisions.ledger.receipts import once
 from decisions.models import Project
 from decisions.reading.indexing import ledger_view
+from decisions.reading.lookup import at_positions, find
 
 
-def capture(project: Project, draft: Draft, *, user: User | None, key: str = "") -> dict[str, Any]:
-    """A conflict never stops the capture. `key` makes sending it twice record once."""
+def capture(
+    project: Project,
+    draft: Draft,
+    actor: Actor,
+    *,
+    key: str = "",
+    verdicts: Mapping[int, Verdict] | None = None,
+) -> dict[str, Any]:
+    """A conflict never stops the capture. `key` makes sending it twice record once.
+
+    `verdicts` are those given in the form, by the position of the entry warned about.
+    """
     ledger_view(project)  # a first load can take seconds, and must not hold the lock
 
     def write() -> dict[str, Any]:
         with locked(project):
-            fields = compose(project, draft)
-            # Under the lock and before our own write: the index sees every rival capture, and
-            # nothing that could still be rolled back.
-            outcome = Outcome([], 0, 0) if draft.type == "note" else check_fields(project, fields)
-            [record] = append(project, [fields], user=user)
-        return {
-            "ok": True,
-            "id": record.id,
-            "seq": record.seq,
-            "entry": record.fields,
-            "check": as_json(draft.what, outcome),
-            "conflicts": [],
-        }
+            return _write(project, draft, actor, verdicts or {})
 
-    return once(project, user=user, key=key, request=draft.written(), write=write)
+    return once(project, user=actor.user, key=key, request=draft.written(), write=write)
+
+
+def _write(
+    project: Project, draft: Draft, actor: Actor, verdicts: Mapping[int, Verdict]
+) -> dict[str, Any]:
+    fields = compose(project, draft)
+    # Under the lock and before our own write: the index sees every rival capture, and
+    # nothing that could still be rolled back.
+    outcome = Outcome([], 0, 0) if draft.type == "note" else check_fields(project, fields)
+    if verdicts:
+        fields = compose(project, _as_judged(project, draft, fields, verdicts))
+    [record] = append(project, [fields], user=actor.user)
+    for link in filter(None, (draft.accepts, draft.reinstates)):
+        if former := find(project, link):
+            carry_over(project, former.seq, record.seq)
+    conflicts = record_warnings(record, outcome.warnings, actor, position=record.seq - 1)
+    _judge_all(conflicts, verdicts, actor, is_proposal=record.type == "proposal")
+    return {
+        "ok": True,
+        "id": record.id,
+        "seq": record.seq,
+        "entry": record.fields,
+        "check": as_json(draft.what, outcome),
+        "conflicts": [conflict.name for conflict in conflicts.values()],
+    }
+
+
+def _as_judged(
+    project: Project, draft: Draft, fields: Fields, verdicts: Mapping[int, Verdict]
+) -> Draft:
+    """An abandoned draft is kept as a proposal; one that stands says what it replaces."""
+    standing = [seq for seq, verdict in verdicts.items() if verdict.outcome == "withdraw"]
+    if any(verdict.outcome == "abandon" for verdict in verdicts.values()):
+        if standing:
+            raise BadInput(
+                "Your proposal cannot both give way to one decision and replace another."
+            )
+        if draft.accepts:
+            raise BadInput("To keep the earlier decision, reject the proposal on its own page.")
+        return draft.model_copy(update={"type": "proposal", "reinstates": ""})
+    replaced = [r.id for r in at_positions(project, standing) if r.id]
+    named = [*fields.get("supersedes", []), *fields.get("would_supersede", []), *replaced]
+    return draft.model_copy(update={"supersedes": list(dict.fromkeys(named))})
+
+
+def _judge_all(
+    conflicts: Mapping[int, Any],
+    verdicts: Mapping[int, Verdict],
+    actor: Actor,
+    *,
+    is_proposal: bool,
+) -> None:
+    abandoned = False
+    for seq in sorted(verdicts.keys() & conflicts.keys()):
+        verdict = verdicts[seq]
+        if verdict.outcome == "withdraw" and is_proposal:
+            verdict = Verdict(outcome="confirmed")  # it replaces nothing until it is accepted
+        elif verdict.outcome == "abandon" and abandoned:
+            judge(conflicts[seq], Verdict(outcome="confirmed"), actor)
+            verdict = Verdict(outcome="moot")  # a draft is rejected once
+        abandoned = abandoned or verdict.outcome == "abandon"
+        judge(conflicts[seq], verdict, actor)

@@ -1,12 +1,86 @@
 """Each kind of conflict, in the words that pages use."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    name: str
+    why: str  # why the two cannot both hold
+    question: str
+    # Asked instead when each side has a short phrase to show: {a} and {b}.
+    pointed: str
+    suits: tuple[str, ...]  # the outcomes to offer first
+
+
 KINDS = {
-    "contradiction": "Contradiction",
-    "number": "Different numbers",
-    "timeline": "Different timing",
-    "reversal": "Reversal",
-    "rival": "Another choice",
-    "terminology": "Two definitions",
-    "overlap": "Same subject",
-    "duplicate": "Already decided",
+    "contradiction": Kind(
+        "Contradiction",
+        "They take opposite stances on one subject.",
+        "Which holds: {A} or {B}?",
+        "",
+        ("abandon", "withdraw", "reconcile"),
+    ),
+    "number": Kind(
+        "Different numbers",
+        "They give one quantity two values.",
+        "Which value holds?",
+        "Is it {a} or {b}?",
+        ("withdraw", "abandon", "compromise"),
+    ),
+    "timeline": Kind(
+        "Different timing",
+        "They give one event two times, or two orders.",
+        "Which timing holds?",
+        "Is it {a} or {b}?",
+        ("withdraw", "abandon", "defer"),
+    ),
+    "reversal": Kind(
+        "Reversal",
+        "One drops what the other chose, or chooses what the other turned down.",
+        "Does {A} still hold, or does {B}?",
+        "",
+        ("withdraw", "abandon", "document"),
+    ),
+    "rival": Kind(
+        "Another choice",
+        "They make two choices where there is room for one.",
+        "Which choice holds?",
+        "Is it {a} or {b}?",
+        ("abandon", "withdraw", "document"),
+    ),
+    "terminology": Kind(
+        "Two definitions",
+        "They define one term in two ways.",
+        "Which definition holds: {A} or {B}?",
+        "",
+        ("reconcile", "withdraw", "abandon"),
+    ),
+    "overlap": Kind(
+        "Same subject",
+        "They seem to decide the same thing, so one may replace the other.",
+        "Can {A} and {B} both hold?",
+        "",
+        ("withdraw", "document", "reconcile"),
+    ),
 }
+SEVERITIES = ("high", "medium", "low")
+_PHRASE, _STATEMENT = 40, 70
+
+
+def subject_of(text: str, spans: Sequence[Sequence[int]]) -> str:
+    """The stretch of a statement that holds its shared words, if that is short."""
+    said = text[spans[0][0] : spans[-1][1]] if spans else ""
+    return said if len(said) <= _PHRASE else ""
+
+
+def question_for(
+    kind: str, statements: tuple[str, str], phrases: tuple[str, str], subject: str = ""
+) -> str:
+    """A neutral question: both sides in the same form, the earlier first."""
+    if KINDS[kind].pointed and all(0 < len(phrase) <= _PHRASE for phrase in phrases):
+        question = KINDS[kind].pointed.format(a=f"“{phrases[0]}”", b=f"“{phrases[1]}”")
+        return f"{subject[0].upper()}{subject[1:]}: i{question[1:]}" if subject else question
+    flat = (" ".join(each.split()) for each in statements)
+    a, b = (f"“{each}”" if len(each) <= _STATEMENT else f"“{each[:_STATEMENT]}…”" for each in flat)
+    return KINDS[kind].question.format(A=a, B=b)

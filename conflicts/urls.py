@@ -1,10 +1,16 @@
 from django.urls import include, path
 
-from conflicts.views import example, propose, settings
+from conflicts.views import conflict, example, inbox, propose, settings, tuning, words
 
 _project = [
     path("propose/", propose.propose, name="propose"),
+    path("conflicts/", inbox.inbox, name="conflicts"),
+    path("conflicts/report/", inbox.report_conflict, name="report_conflict"),
+    path("conflicts/<int:number>/", conflict.conflict_page, name="conflict"),
     path("settings/", settings.project_settings, name="settings"),
+    path("tuning/", tuning.tuning, name="tuning"),
+    path("tuning/words/", words.word_lists, name="words"),
+    path("tuning/backtest/", tuning.backtest_page, name="backtest"),
 ]
 urlpatterns = [
     path("projects/example/", example.create_example, name="create_example"),

@@ -1,3 +1,3 @@
-from conflicts.api import proposals, tuning
+from conflicts.api import inbox, proposals, tuning
 
-ROUTERS = (proposals.router, tuning.router)
+ROUTERS = (proposals.router, inbox.router, tuning.router)

@@ -6,6 +6,7 @@ from pydantic import AliasChoices, Field
 
 from conflicts.capture import capture
 from conflicts.checking import as_json, check_fields
+from conflicts.judging.recording import Actor
 from decisions.access import Level
 from decisions.api.auth import access_of
 from decisions.ledger.drafts import Draft, What
@@ -31,4 +32,4 @@ def capture_entry(request: HttpRequest, slug: str, body: Draft) -> Status:
     only_proposes = body.type == "proposal"
     access = access_of(request, Level.PROPOSE if only_proposes else Level.CONTRIBUTE)
     key = request.headers.get("Idempotency-Key", "")
-    return Status(201, capture(access.project, body, user=access.user, key=key))
+    return Status(201, capture(access.project, body, Actor.now(access.user), key=key))

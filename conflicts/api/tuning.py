@@ -3,17 +3,32 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Router
 
+from conflicts.engine.setup import Setup
+from conflicts.models import Conflict
 from conflicts.setups import snapshot_of
 from conflicts.tuning.changes import ListsChange, ProjectChange, change_domain, change_project
+from conflicts.tuning.metrics import Metrics
+from conflicts.tuning.replay import CAVEAT, Replayer, stopword_edit, with_lists
 from decisions.access import Level
 from decisions.api.auth import access_of
+from decisions.errors import BadInput
+from decisions.ledger.drafts import Name
 from decisions.models import Project
+from decisions.projects import Words
 
 router = Router(tags=["Settings"])
 
 
 class DomainBody(ListsChange):
     name: str = ""  # so that what GET gives can be sent back; the address names the domain
+
+
+class PreviewBody(ProjectChange):
+    """Stopwords to add and remove, in a domain or the project; and any other draft settings."""
+
+    domain: Name | None = None
+    add: Words = []
+    remove: Words = []
 
 
 def _settings(project: Project) -> dict[str, Any]:
@@ -45,3 +60,35 @@ def put_domain(request: HttpRequest, slug: str, name: str, body: DomainBody) -> 
     access = access_of(request, Level.ADMIN)
     change = ListsChange(**body.model_dump(exclude_unset=True, exclude={"name"}))
     return change_domain(access.project, name, change, user=access.user)
+
+
+@router.get("/{slug}/metrics")
+def get_metrics(
+    request: HttpRequest, slug: str, domain: str = "", origin: str = "check", method: str = ""
+) -> dict[str, Any]:
+    """The false-positive rate: dismissed warnings over judged warnings."""
+    project = access_of(request, Level.VIEW).project
+    if origin and origin not in Conflict.Origin.values:
+        raise BadInput(f"'origin' must be one of {', '.join(Conflict.Origin.values)}.")
+    return Metrics(project, domain=domain, origin=origin or "check", method=method).as_json()
+
+
+@router.post("/{slug}/tuning/preview")
+def preview_tuning(request: HttpRequest, slug: str, body: PreviewBody) -> dict[str, Any]:
+    """Replay the judged warnings under draft settings. Writes nothing."""
+    replayer = Replayer(access_of(request, Level.ADMIN).project)
+    setup, domain = replayer.current, body.domain or ""
+    values = {
+        **setup.values,
+        **body.model_dump(exclude_unset=True, exclude={"domain", "add", "remove"}),
+    }
+    edit = stopword_edit(Setup(values), domain, body.add, body.remove)
+    preview = replayer.preview(with_lists(values, domain, edit))
+    return {
+        "false_positives_removed": len(preview.removed),
+        "real_conflicts_hidden": len(preview.hidden),
+        "removed": [warning.name for warning in preview.removed],
+        "hidden": [warning.name for warning in preview.hidden],
+        "replayed": preview.replayed,
+        "note": CAVEAT,
+    }

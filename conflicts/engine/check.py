@@ -6,7 +6,7 @@ import numpy as np
 
 from conflicts.engine.corpus import Corpus
 from conflicts.engine.keyword import keyword_matches
-from conflicts.engine.ranked import MOST_MATCHES, ranked_matches
+from conflicts.engine.ranked import MOST_MATCHES, ranked_matches, settled_by_pair
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Match, Outcome, Text
 
@@ -35,3 +35,19 @@ def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] 
         checked=int(np.count_nonzero(scope)),
         superseded=int(np.count_nonzero(view.confirmed("decision") & ~corpus.in_force)),
     )
+
+
+def warns_about(
+    earlier: Text, proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str]
+) -> bool:
+    """Whether `check` warns about this entry. It ranks the ledger only where that could matter."""
+    if setup.check_method == "keyword":
+        matches = keyword_matches(proposal, corpus, setup, exempt)
+        return any(match.earlier.seq == earlier.seq for match in matches)
+    if setup.check_scope == "window" and earlier.seq not in corpus.window:
+        return False
+    settled = settled_by_pair(proposal, earlier, corpus, setup)
+    if settled is not None:
+        return settled
+    warnings = check(proposal, corpus, setup, exempt).warnings
+    return any(match.earlier.seq == earlier.seq for match in warnings)

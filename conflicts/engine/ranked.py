@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from conflicts.engine.compare import best_finding, pair_of, severity_of
+from conflicts.engine.compare import WARNS_FROM, best_finding, pair_of, severity_of
 from conflicts.engine.corpus import Corpus
 from conflicts.engine.detectors import overlap
 from conflicts.engine.ranking import Likeness, Ranker, likeness
@@ -18,6 +18,7 @@ from decisions.text.tokens import stems, tokenise
 MOST_MATCHES = 10
 _MOST_SHARED_WORDS = 12
 _SAME_TEXT = 0.9
+_CLOSEST_BONUS = 0.13
 _tokens = lru_cache(maxsize=16)(tokenise)
 
 
@@ -64,6 +65,19 @@ def ranked_matches(
     return [_match(c, finding, c.pair.earlier.id in exempt) for c, finding in shown]
 
 
+def settled_by_pair(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool | None:
+    """Whether a candidate warns wherever it ranks, or None if that depends on its rank."""
+    pair = pair_in(Ranker(corpus.view), proposal, earlier, setup)
+    if overlap.is_long(pair):
+        return None
+    finding = best_finding(pair, setup.sensitivity, _CLOSEST_BONUS)
+    if finding is None:
+        return None if overlap.may_ask(pair, setup.sensitivity) else False
+    if finding.kind == "duplicate":
+        return False
+    return True if finding.strength >= WARNS_FROM[setup.sensitivity] else None
+
+
 def _typed_finding(candidate: Candidate, ranked: list[Candidate], setup: Setup) -> Finding | None:
     finding = best_finding(candidate.pair, setup.sensitivity, _support(candidate, ranked))
     # Long records that share a title and little else are versions of each other.
@@ -77,7 +91,7 @@ def _support(candidate: Candidate, ranked: list[Candidate]) -> float:
         # A long record's title is a heading: what it seems to say needs the text's support.
         return min(0, candidate.closeness - 0.55)
     runner_up = ranked[1].closeness if len(ranked) > 1 else 0
-    return 0.13 if candidate is ranked[0] and candidate.closeness > 1.3 * runner_up else 0
+    return _CLOSEST_BONUS if candidate is ranked[0] and candidate.closeness > 1.3 * runner_up else 0
 
 
 def _match(candidate: Candidate, finding: Finding | None, exempt: bool) -> Match:

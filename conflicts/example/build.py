@@ -1,4 +1,7 @@
-"""Makes the example project: a year in the life of a made-up booking app."""
+"""Makes the example project: a year in the life of a made-up booking app.
+
+Its entries go through the real check, so its warnings can be replayed and tuned.
+"""
 
 import tomllib
 from datetime import timedelta
@@ -8,13 +11,22 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils import timezone
 
+from conflicts.checking import check_fields
+from conflicts.judging.judge import judge
+from conflicts.judging.outcomes import Verdict
+from conflicts.judging.recording import Actor, record_warnings
+from conflicts.judging.reporting import Quote, Report, report
+from conflicts.tuning.history import logged
 from decisions.ledger.append import append
 from decisions.ledger.payloads import LINK_FIELDS, Fields
-from decisions.models import Project
-from decisions.projects import create_domain, create_project
+from decisions.models import Project, Record
+from decisions.projects import SettingsChange, create_domain, create_project, update_project
 
 _STORY = Path(__file__).parent / "story.toml"
+_DIRECTIONS = ("name", "ago", "verdict")
+_DAYS_AHEAD = ("review_on",)
 
 
 def build_example(owner: User) -> Project:
@@ -25,26 +37,57 @@ def build_example(owner: User) -> Project:
         project = create_project(slug=slug, name=story["name"], owner=owner)
         for name in story["domains"]:
             create_domain(project, name)
-        ids: dict[str, str] = {}
-        for step in story["entries"]:
-            line = _entry(project, step, ids)
-            append(project, [line], user=owner)
-            ids[step.get("name", "")] = line["id"]
+        teller = _Teller(project, owner)
+        for step in sorted(story["steps"], key=lambda step: -step["ago"]):
+            teller.tell(step)
     return project
 
 
-def _entry(project: Project, step: dict[str, Any], ids: dict[str, str]) -> Fields:
+class _Teller:
     """Dates in the story count back from today, and its links use short names."""
-    day = project.today() - timedelta(days=step["ago"])
-    dated = {"timestamp": day.isoformat(), "source": step.get("source", "web")}
-    if "retires" in step:
-        return {"type": "retirement", "id": ids[step["retires"]], "reason": step["why"]} | dated
-    number = project.records.holders().filter(day=day.toordinal()).count() + 1
-    fields = {"type": "decision", "id": f"IRP-{day}-{number:03d}", "confidence": "high", "tags": []}
-    fields |= {name: value for name, value in step.items() if name not in ("name", "ago")}
-    fields["why"] = step["why"].format_map(ids)
-    for name in step.keys() & LINK_FIELDS:
-        fields[name] = [ids[target] for target in step[name]]
-    if "review_on" in step:
-        fields["review_on"] = (day + timedelta(days=step["review_on"])).isoformat()
-    return fields | dated
+
+    def __init__(self, project: Project, owner: User) -> None:
+        self.project, self.owner = project, owner
+        self.records: dict[str, Record] = {}
+
+    def tell(self, step: dict[str, Any]) -> None:
+        actor = Actor(self.owner, timezone.now() - timedelta(days=step["ago"]))
+        if "settings" in step:
+            with logged(self.project, *actor):
+                update_project(self.project, SettingsChange(**step["settings"]))
+        elif "missed" in step:
+            sides = [self.records[name] for name in step["missed"]]
+            evidence = [Quote(quote=side.title, source=side.id) for side in sides]
+            report(self.project, Report(**step, evidence=evidence), user=self.owner)
+        else:
+            self._record(step, actor)
+
+    def _record(self, step: dict[str, Any], actor: Actor) -> None:
+        line = self._entry(step)
+        checked = line["type"] not in ("note", "retirement")
+        warnings = check_fields(self.project, line).warnings if checked else []
+        [record] = append(self.project, [line], user=self.owner)
+        self.records[step.get("name", "")] = record
+        verdict = dict(step.get("verdict", {"outcome": "false_positive"}))
+        if "revisit_on" in verdict:
+            verdict["revisit_on"] = self.project.today() + timedelta(days=verdict["revisit_on"])
+        for conflict in record_warnings(record, warnings, actor, position=record.seq - 1).values():
+            if verdict:
+                judge(conflict, Verdict(**verdict), actor)
+
+    def _entry(self, step: dict[str, Any]) -> Fields:
+        ids = {name: record.id for name, record in self.records.items()}
+        day = self.project.today() - timedelta(days=step["ago"])
+        dated = {"timestamp": day.isoformat(), "source": step.get("source", "web")}
+        if "retires" in step:
+            return {"type": "retirement", "id": ids[step["retires"]], "reason": step["why"]} | dated
+        number = self.project.records.filter(key__startswith=f"IRP-{day}").count() + 1
+        fields: Fields = {"type": "decision", "id": f"IRP-{day}-{number:03d}"}
+        fields |= {"confidence": "high", "tags": []}
+        fields |= {name: value for name, value in step.items() if name not in _DIRECTIONS}
+        fields["why"] = step.get("why", "").format_map(ids)
+        for name in step.keys() & LINK_FIELDS:
+            fields[name] = [ids[target] for target in step[name]]
+        for name in step.keys() & _DAYS_AHEAD:
+            fields[name] = (day + timedelta(days=step[name])).isoformat()
+        return fields | dated

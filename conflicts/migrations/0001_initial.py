@@ -11,6 +11,172 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Conflict",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("kind", models.CharField(max_length=20)),
+                ("severity", models.CharField(max_length=6)),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("check", "The check"),
+                            ("sweep", "A sweep"),
+                            ("model", "The second reader"),
+                            ("plan", "A plan rule"),
+                            ("person", "A person"),
+                        ],
+                        max_length=6,
+                    ),
+                ),
+                ("question", models.TextField()),
+                ("reason", models.TextField()),
+                ("matched_on", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField()),
+                ("created_by", models.TextField()),
+                ("earlier_seq", models.PositiveIntegerField(null=True)),
+                ("newer_seq", models.PositiveIntegerField(null=True)),
+                ("checked", models.JSONField(default=dict)),
+                ("domain", models.TextField(default="")),
+                ("position", models.PositiveIntegerField()),
+                ("method", models.CharField(default="", max_length=10)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("deferred", "Deferred"),
+                            ("resolved", "Resolved"),
+                            ("dismissed", "Dismissed"),
+                        ],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[("real", "Real"), ("false", "False")], default="", max_length=5
+                    ),
+                ),
+                ("revisit_on", models.DateField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="conflicts",
+                        to="decisions.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Evidence",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("position", models.CharField(max_length=1)),
+                ("quote", models.TextField()),
+                ("source", models.TextField()),
+                ("seq", models.PositiveIntegerField(null=True)),
+                ("spans", models.JSONField(default=list)),
+                (
+                    "conflict",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evidence",
+                        to="conflicts.conflict",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["position", "pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Judgment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("outcome", models.CharField(max_length=16)),
+                ("rationale", models.TextField(default="")),
+                ("revisit_on", models.DateField(null=True)),
+                ("blocks", models.JSONField(default=list)),
+                ("owner", models.TextField(default="")),
+                ("judged_by", models.TextField()),
+                ("judged_at", models.DateTimeField()),
+                ("appended", models.JSONField(default=list)),
+                ("ended", models.JSONField(default=list)),
+                (
+                    "conflict",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="judgments",
+                        to="conflicts.conflict",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="SettingsVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField()),
+                ("values", models.JSONField()),
+                ("differences", models.JSONField(default=list)),
+                ("summary", models.TextField(default="")),
+                ("changed_by", models.TextField(default="")),
+                ("changed_at", models.DateTimeField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="settings_versions",
+                        to="decisions.project",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.AddField(
+            model_name="conflict",
+            name="settings",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="conflicts.settingsversion",
+            ),
+        ),
+        migrations.CreateModel(
             name="WordLists",
             fields=[
                 (
@@ -41,14 +207,43 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("domain", None)),
-                        fields=("project",),
-                        name="one_project_word_list",
-                    )
-                ],
-            },
+        ),
+        migrations.AddConstraint(
+            model_name="settingsversion",
+            constraint=models.UniqueConstraint(
+                fields=("project", "revision"), name="one_version_each"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conflict",
+            index=models.Index(fields=["project", "status"], name="conflicts_c_project_2bd702_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="conflict",
+            index=models.Index(
+                fields=["project", "origin", "verdict"], name="conflicts_c_project_16c28d_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conflict",
+            index=models.Index(fields=["earlier_seq"], name="conflicts_c_earlier_f0d3b1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="conflict",
+            index=models.Index(fields=["newer_seq"], name="conflicts_c_newer_s_1454b8_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="conflict",
+            constraint=models.UniqueConstraint(
+                fields=("project", "number"), name="one_number_each"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="wordlists",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("domain", None)),
+                fields=("project",),
+                name="one_project_word_list",
+            ),
         ),
     ]

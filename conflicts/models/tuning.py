@@ -1,6 +1,7 @@
 from django.db import models
 
 from decisions.models import Domain, Project
+from decisions.models.append_only import AppendOnlyModel
 
 
 class WordLists(models.Model):
@@ -19,4 +20,23 @@ class WordLists(models.Model):
             models.UniqueConstraint(
                 fields=["project"], condition=models.Q(domain=None), name="one_project_word_list"
             )
+        ]
+
+
+class SettingsVersion(AppendOnlyModel):
+    """A project's settings at one revision. With a `summary`, it is also a line of their log."""
+
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="settings_versions", db_index=False
+    )
+    revision = models.PositiveIntegerField()
+    values = models.JSONField()
+    differences = models.JSONField(default=list)
+    summary = models.TextField(default="")
+    changed_by = models.TextField(default="")
+    changed_at = models.DateTimeField()
+
+    class Meta(AppendOnlyModel.Meta):
+        constraints = [
+            models.UniqueConstraint(fields=["project", "revision"], name="one_version_each")
         ]

@@ -1,12 +1,51 @@
-"""What `conflicts` shows on other pages."""
+"""What `conflicts` shows on the pages of `decisions`."""
+
+from typing import Any
 
 from django import template
 
 from conflicts.kinds import KINDS
+from conflicts.models import Conflict
+from conflicts.tuning.metrics import Rate, overall_rate
+from decisions.models import Project, Record
 
 register = template.Library()
+_SHOWN = 5
 
 
 @register.filter
 def kind_name(kind: str) -> str:
-    return KINDS.get(kind, kind)
+    return KINDS[kind].name
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+@register.filter
+def confidence(rate: Rate) -> str:
+    return "{:.0%} to {:.0%}".format(*rate.interval) if rate.interval else "–"
+
+
+@register.simple_tag
+def waiting_conflicts(project: Project) -> int:
+    return project.conflicts.needing_attention(project.today()).count()
+
+
+@register.inclusion_tag("conflicts/attention.html")
+def conflicts_needing_attention(project: Project) -> dict[str, Any]:
+    waiting = project.conflicts.needing_attention(project.today()).order_by("-number")
+    return {"project": project, "count": waiting.count(), "conflicts": waiting[:_SHOWN]}
+
+
+@register.simple_tag
+def check_rate(project: Project) -> Rate:
+    return overall_rate(project)
+
+
+@register.simple_tag
+def conflicts_of(record: Record) -> list[Conflict]:
+    """Those that wait for a person first."""
+    found = record.project.conflicts.involving(record.seq).prefetch_related("evidence")[:50]
+    return sorted(found, key=lambda conflict: (conflict.is_settled, -conflict.number))

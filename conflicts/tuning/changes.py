@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from django.contrib.auth.models import User
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from conflicts.models import WordLists
+from conflicts.models import SettingsVersion, WordLists
 from conflicts.setups import snapshot_of
+from conflicts.tuning.history import Difference, logged
 from decisions import limits
 from decisions.ledger.drafts import Name
-from decisions.ledger.lock import locked
 from decisions.models import Domain, Project
 from decisions.projects import SettingsChange, Words, create_domain, tidy_words, update_project
 
@@ -43,24 +43,48 @@ class ProjectChange(ListsChange, SettingsChange):
     """The settings to change. Those left out stay as they are."""
 
 
-def _save(project: Project, domain: Domain | None, lists: dict[str, Any], **settings: Any) -> None:
+def _save(project: Project, domain: Domain | None, values: dict[str, Any]) -> None:
+    names = () if domain else SettingsChange.model_fields
+    settings = {name: value for name, value in values.items() if name in names}
+    lists = {name: value for name, value in values.items() if name not in names}
     if lists:
         WordLists.objects.update_or_create(project=project, domain=domain, defaults=lists)
     update_project(project, SettingsChange(**settings))  # also moves the revision on
 
 
 def change_project(project: Project, change: ProjectChange, *, user: User | None) -> None:
-    values = change.model_dump(exclude_unset=True)
-    settings = {name: values.pop(name) for name in values.keys() & SettingsChange.model_fields}
-    with locked(project):
-        _save(project, None, values, **settings)
+    with logged(project, user):
+        _save(project, None, change.model_dump(exclude_unset=True))
 
 
 def change_domain(
     project: Project, name: str, change: ListsChange, *, user: User | None
 ) -> dict[str, Any]:
     """Creates the domain if it is new, and returns its name and lists."""
-    with locked(project):
+    with logged(project, user):
         domain = create_domain(project, name)
         _save(project, domain, change.model_dump(exclude_unset=True))
         return {"name": domain.name, **snapshot_of(project)["domains"][domain.name]}
+
+
+def change_lists(project: Project, domain: str, change: ListsChange, *, user: User | None) -> None:
+    """A domain's lists, or with no domain the project's."""
+    with logged(project, user):
+        holder = create_domain(project, domain) if domain else None
+        _save(project, holder, change.model_dump(exclude_unset=True))
+
+
+def revert(project: Project, version: SettingsVersion, *, user: User | None) -> None:
+    """Undo one change, and keep those made since."""
+    with logged(project, user):
+        now = snapshot_of(project)
+        undone: dict[str, dict[str, Any]] = {}
+        for change in (Difference(*each) for each in version.differences):
+            value = change.before
+            if isinstance(value, list):
+                held = (now["domains"][change.domain] if change.domain else now)[change.name]
+                gone = change.added + change.removed
+                value = sorted([item for item in held if item not in gone] + change.removed)
+            undone.setdefault(change.domain, {})[change.name] = value
+        for domain, values in undone.items():
+            _save(project, create_domain(project, domain) if domain else None, values)

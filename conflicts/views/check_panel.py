@@ -2,10 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from django.http import QueryDict
+
 from conflicts.checking import check_fields, text_of
 from conflicts.engine.setup import Vocabulary
 from conflicts.engine.types import Match, Text
 from conflicts.setups import setup_of
+from conflicts.views.form_verdicts import typed_for
 from decisions.ledger.payloads import Fields
 from decisions.models import Project, Record
 from decisions.reading.lookup import at_positions
@@ -25,11 +28,12 @@ class Word(NamedTuple):
 class Card(NamedTuple):
     match: Match
     record: Record
+    typed: dict[str, str]  # the verdict given so far, which a fresh check must not lose
     proposal_words: list[Word]
     earlier_words: list[Word]
 
 
-def check_panel(project: Project, fields: Fields) -> dict[str, Any]:
+def check_panel(project: Project, fields: Fields, posted: QueryDict) -> dict[str, Any]:
     outcome = check_fields(project, fields)
     shown = outcome.matches[: len(outcome.warnings) + _MOST_RELATED]
     shown = [match for match in shown if match.warns or match.score >= _WORTH_SHOWING]
@@ -38,7 +42,7 @@ def check_panel(project: Project, fields: Fields) -> dict[str, Any]:
     for match, record in zip(shown, records, strict=True):
         vocabulary = setup_of(project).vocabulary(proposal.domain or match.earlier.domain)
         words = (_words(side, match, vocabulary) for side in (proposal, match.earlier))
-        cards.append(Card(match, record, *words))
+        cards.append(Card(match, record, typed_for(posted, record.seq), *words))
     return {
         "proposal": proposal,
         "checked": outcome.checked,

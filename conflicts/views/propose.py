@@ -1,11 +1,13 @@
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from conflicts.capture import capture
+from conflicts.judging.recording import Actor
 from conflicts.views.check_panel import check_panel
+from conflicts.views.form_verdicts import CHOICES, verdicts_from
 from conflicts.views.proposal_form import STARTS, ProposalForm, starting_point, values_from
 from decisions.access import Access, Level
 from decisions.errors import BadInput, Refusal, validated
@@ -21,7 +23,7 @@ _DETAILS = ("timestamp", "review_on", "alternatives", "body", "supersedes", "ame
 def propose(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
     start = starting_point(project, request.GET)
-    data = _with_replacement(request.POST) if request.method == "POST" else take_draft(request)
+    data = request.POST if request.method == "POST" else take_draft(request)
     initial = values_from(*start) if start else {"what": request.GET.get("what", "")}
     form, status = ProposalForm(data, initial=initial), 200
     if request.POST.get("record") and not is_fragment(request) and form.is_valid():
@@ -43,14 +45,6 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
     return render(request, "proposals/propose.html", context, status=status)
 
 
-def _with_replacement(posted: QueryDict) -> QueryDict:
-    """A match's "This replaces it" button adds that match to the form."""
-    data = posted.copy()
-    if replaced := posted.get("replace"):
-        data["supersedes"] = ", ".join(filter(None, [posted.get("supersedes"), replaced]))
-    return data
-
-
 def _check(access: Access, form: ProposalForm) -> dict[str, Any]:
     if form.is_bound:
         form.is_valid()
@@ -62,7 +56,11 @@ def _check(access: Access, form: ProposalForm) -> dict[str, Any]:
         fields = validated(Draft, values).written()
     except BadInput as refusal:
         return {"check_error": str(refusal)}
-    return {"check": check_panel(access.project, fields), "replacing": fields.get("supersedes", [])}
+    return {
+        "check": check_panel(access.project, fields, cast(QueryDict, form.data)),
+        "replacing": fields.get("supersedes", []),
+        "verdict_choices": CHOICES,
+    }
 
 
 def _record(request: HttpRequest, access: Access, form: ProposalForm) -> HttpResponse:
@@ -71,6 +69,7 @@ def _record(request: HttpRequest, access: Access, form: ProposalForm) -> HttpRes
     if values["type"] == "decision" and access.user:
         values["confirmed_by"] = access.user.get_full_name() or access.user.get_username()
     key = SubmissionField.key(form)
-    answer = capture(access.project, validated(Draft, values), user=access.user, key=key)
+    draft, verdicts = validated(Draft, values), verdicts_from(request.POST)
+    answer = capture(access.project, draft, Actor.now(access.user), key=key, verdicts=verdicts)
     messages.success(request, f"Recorded as {answer['id']}.")
     return redirect("entry", access.project.slug, answer["seq"])

@@ -3,14 +3,16 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.setups import snapshot_of
 from conflicts.tuning.changes import ProjectChange, change_project
+from conflicts.views.words import preview_context
 from decisions import limits
 from decisions.access import Access, Level
 from decisions.errors import validated
 from decisions.projects import settings_of, time_zones
 from decisions.reading.window import days_per_decision
 from decisions.text.languages import LANGUAGES, language_code
-from decisions.views.fields import PlainForm, WordsField
+from decisions.views.fields import PlainForm
 from decisions.views.guards import project_page
 
 
@@ -50,7 +52,6 @@ class SettingsForm(PlainForm):
             ("high", "High: miss less, and warn more often"),
         ]
     )
-    stopwords = WordsField(required=False, help_text="Words that never count as a shared subject.")
 
 
 @project_page(Level.ADMIN, methods=("GET", "POST"))
@@ -58,15 +59,20 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
     initial = settings_of(project) | {"language": language_code(project.language)}
     form = SettingsForm(request.POST or None, initial=initial)
+    preview = {}
     if form.is_valid():
         with form.catching_refusals():
-            change_project(project, validated(ProjectChange, form.cleaned_data), user=access.user)
-            messages.success(request, "Settings saved. They apply at once.")
-            return redirect("settings", project.slug)
+            change = validated(ProjectChange, form.cleaned_data)
+            if "preview" not in request.POST:
+                change_project(project, change, user=access.user)
+                messages.success(request, "Settings saved. They apply at once.")
+                return redirect("settings", project.slug)
+            draft = snapshot_of(project) | change.model_dump(exclude_unset=True)
+            preview = preview_context(project, draft)
     pace = days_per_decision(project)
     context = {
         "form": form,
         "pace": pace,
         "span": None if pace is None else max(1, round(pace * project.window_size)),
     }
-    return render(request, "projects/settings.html", context)
+    return render(request, "projects/settings.html", context | preview)

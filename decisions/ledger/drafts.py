@@ -31,7 +31,7 @@ def _lowered(value: Any) -> Any:
 
 
 def _iso_day(value: Any) -> Any:
-    if isinstance(value, date | str):
+    if isinstance(value, date | str | None):
         return value or None
     raise ValueError("write the date as YYYY-MM-DD")
 

@@ -9,6 +9,7 @@ from decisions.reading.indexing import ledger_view
 from decisions.reading.lookup import at_positions
 from decisions.reading.search import Filters, search
 from decisions.text.ledger_index import FACETS
+from decisions.views.fields import filter_menu
 from decisions.views.guards import is_fragment, project_page
 
 _PAGE_SIZE = 30
@@ -51,13 +52,6 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     choices |= {name: [(label, label) for label in view.labels(name)] for name in FACETS}
     choices["type"] = _TYPES
     context["menus"] = [
-        _menu(name, options, request.GET.get(name, "")) for name, options in choices.items()
+        filter_menu(name, options, request.GET.get(name, "")) for name, options in choices.items()
     ]
     return render(request, "decisions/list.html", context)
-
-
-def _menu(name: str, options: list[tuple[str, str]], chosen: str) -> dict[str, object]:
-    known = {value.casefold(): value for value, _ in options}
-    if chosen and chosen.casefold() not in known:
-        options = [*options, (chosen, chosen)]
-    return {"name": name, "options": options, "chosen": known.get(chosen.casefold(), chosen)}

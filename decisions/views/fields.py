@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -85,3 +85,12 @@ def row_id(posted: QueryDict, name: str) -> int:
     if not (value.isascii() and value.isdecimal() and len(value) < 10):
         raise BadInput(f"'{name}' must be a number.")
     return int(value)
+
+
+def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> dict[str, object]:
+    """A filter's drop-down. A value from the address stays selected even if it is not listed."""
+    known = {value.casefold(): value for value, _ in options}
+    if chosen and chosen.casefold() not in known:
+        options = [*options, (chosen, chosen)]
+    chosen = known.get(chosen.casefold(), chosen)
+    return {"name": name, "label": name.capitalize(), "options": options, "chosen": chosen}

@@ -10,6 +10,13 @@ from conflicts.example.build import build_example
 from decisions.accounts.tokens import create_token
 from irp_site.api import api as ninja_api
 
+
+def report(project):
+    sides = project.records.filter(seq__in=[2, 3])
+    evidence = [{"quote": side.title, "source": side.id} for side in sides]
+    return {"kind": "rival", "question": "Which?", "evidence": evidence}
+
+
 LEVELS = ["public", "viewer", "contributor", "admin"]
 # For each page of a project, the least role that opens it.
 PAGES = {
@@ -23,7 +30,13 @@ PAGES = {
     "import/": "admin",
     "members/": "admin",
     "propose/": "viewer",
+    "conflicts/": "viewer",
+    "conflicts/report/": "contributor",
+    "conflicts/<int:number>/": "viewer",
     "settings/": "admin",
+    "tuning/": "admin",
+    "tuning/words/": "admin",
+    "tuning/backtest/": "admin",
 }
 # For each route of a project's API, the least role and a body that passes validation.
 ROUTES = {
@@ -40,6 +53,13 @@ ROUTES = {
     "PUT /domains/{name}": ("admin", {}),
     "POST /check": ("viewer", {"proposal": "Bill monthly"}),
     "POST /capture": ("contributor", {"what": "Bill monthly"}),
+    "GET /conflicts": ("viewer", None),
+    "GET /conflicts/{id}": ("viewer", None),
+    "POST /conflicts": ("contributor", report),
+    "POST /conflicts/{id}/judgments": ("contributor", {"outcome": "confirmed"}),
+    "GET /gate": ("viewer", None),
+    "GET /metrics": ("viewer", None),
+    "POST /tuning/preview": ("admin", {"add": ["api"]}),
     "POST /decisions/{id}/retire": ("contributor", {"reason": "Moot"}),
 }
 # Outside projects: the status for a visitor, for any account, and for a site admin.
@@ -83,7 +103,8 @@ def example(admin_user):
 
 def filled(pattern, project):
     values = {
-        "id": project.records.get(seq=1).id,
+        "id": "CONFLICT-001" if "conflicts" in pattern else project.records.get(seq=1).id,
+        "number": 1,
         "seq": 1,
         "name": "Pricing",
         "action": "note",
@@ -129,6 +150,7 @@ def test_each_role_gets_what_it_should(example, member, role, public):
     for route, (needed, body) in ROUTES.items():
         verb, path = route.split()
         url = f"/api/v1/projects/{example.slug}{filled(path, example)}"
+        body = body(example) if callable(body) else body
         reply = getattr(plugin, verb.lower())(url, body, content_type="application/json")
         if refusal := expected(role, needed, public):
             assert (reply.status_code, list(reply.json())) == (refusal, ["detail"]), route

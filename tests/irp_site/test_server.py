@@ -66,3 +66,16 @@ def test_of_several_racing_replacements_one_wins(site):
     with ThreadPoolExecutor(6) as clients:
         replies = clients.map(lambda _: server.api("POST", "/capture", body)[0], range(6))
     assert sorted(replies) == [201] + [409] * 5
+
+
+def test_captures_at_once_see_each_other_and_verdicts_at_once_apply_once(site):
+    server = site.prepare().serve()
+    bodies = [{"what": f"The free trial lasts {days} days"} for days in (14, 30)]
+    with ThreadPoolExecutor(6) as clients:
+        answers = clients.map(lambda body: server.api("POST", "/capture", body)[1], bodies)
+        assert sorted(answer["conflicts"] for answer in answers) == [[], ["CONFLICT-001"]]
+        verdicts = [{"outcome": name, "rationale": "Mine"} for name in ["abandon", "withdraw"] * 3]
+        path = "/conflicts/CONFLICT-001/judgments"
+        statuses = clients.map(lambda body: server.api("POST", path, body)[0], verdicts)
+    assert sorted(statuses) == [201] + [409] * 5
+    assert server.api("GET", "/decisions")[1]["count"] == 1

@@ -35,6 +35,9 @@ def _denial(pair: Pair, denying: Clause, other: Clause) -> _Clash | None:
     subject = pair.covered(denying.subject, done) if pair.strong(denying.subject) else 1
     if pair.subjects_differ(*pair.ordered(denying, other)):
         return None
+    deeds = pair.strong(term for term in denied if term.verb)
+    if deeds and not pair.covered(deeds, done) and pair.strong(t for t in done if t.verb):
+        reach *= 0.6  # selling the data is forbidden, and the other only stores it
     if named and pair.covered(named + [t for t in denied if t.verb], done) > 0.8:
         reach = max(reach, 0.7)
     if not pair.strong(t for t in denying.terms if t.concept in concepts(done)):

@@ -56,6 +56,15 @@ def _short_change(pair: Pair) -> float:
     )
 
 
+def _is_unread(pair: Pair) -> bool:
+    return not pair.lexicon.english or is_unspaced(pair.new.text)
+
+
+def may_ask(pair: Pair, sensitivity: str) -> bool:
+    """Whether `find` could ask about this short pair, were it the closest."""
+    return _is_unread(pair) or _short_change(pair) >= _CHANGED_SHARE[sensitivity]
+
+
 def find(
     pair: Pair, likeness: Likeness, runners_up: Sequence[float], sensitivity: str
 ) -> Finding | None:
@@ -65,7 +74,7 @@ def find(
         values = features(pair, likeness, runners_up)
         stands_out = sum(w * x for w, x in zip(_WEIGHTS, values, strict=True))
         found = stands_out >= _WARNS_FROM[sensitivity]
-    elif not pair.lexicon.english or is_unspaced(pair.new.text):
+    elif _is_unread(pair):
         # No detector reads stance here, so a near copy is worth the question.
         found = likeness.title >= _NEAR_COPY[sensitivity]
     else:

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+from pydantic import Field
+
+from conflicts.gate import gate
+from conflicts.judging.inbox import InboxFilters, filtered
+from conflicts.judging.judge import conflict_named, judge
+from conflicts.judging.outcomes import Verdict
+from conflicts.judging.recording import Actor
+from conflicts.judging.reporting import Report, report
+from conflicts.models import Conflict, Judgment
+from decisions import limits
+from decisions.access import Level
+from decisions.api.auth import access_of
+
+router = Router(tags=["Conflicts"])
+
+
+class ConflictQuery(InboxFilters):
+    limit: int = Field(default=limits.PAGE_ITEMS, ge=0, le=limits.PAGE_ITEMS)
+    offset: int = Field(default=0, ge=0, lt=2**31)
+
+
+def _judgment(judgment: Judgment) -> dict[str, Any]:
+    names = ("outcome", "rationale", "revisit_on", "blocks", "owner", "judged_by", "judged_at")
+    return {name: getattr(judgment, name) for name in names} | {"entries": judgment.appended}
+
+
+def described(conflict: Conflict) -> dict[str, Any]:
+    names = ("kind", "severity", "status", "origin", "question", "reason", "matched_on", "domain")
+    return {
+        "id": conflict.name,
+        **{name: getattr(conflict, name) for name in names},
+        "revisit_on": conflict.revisit_on,
+        "created_at": conflict.created_at,
+        "evidence": [
+            {"position": row.position, "quote": row.quote, "source": row.source}
+            for row in conflict.evidence.all()
+        ],
+        "judgments": [_judgment(judgment) for judgment in conflict.judgments.all()],
+    }
+
+
+@router.get("/{slug}/conflicts")
+def list_conflicts(request: HttpRequest, slug: str, query: Query[ConflictQuery]) -> dict[str, Any]:
+    """Oldest first."""
+    conflicts = filtered(access_of(request, Level.VIEW).project, query).order_by("number")
+    page = conflicts.prefetch_related("evidence", "judgments")[query.offset :][: query.limit]
+    return {"count": conflicts.count(), "conflicts": [described(conflict) for conflict in page]}
+
+
+@router.post("/{slug}/conflicts", response={201: dict})
+def report_conflict(request: HttpRequest, slug: str, body: Report) -> Status:
+    """Report one that the check missed. Each quote must be in its source, word for word."""
+    access = access_of(request, Level.CONTRIBUTE)
+    return Status(201, described(report(access.project, body, user=access.user)))
+
+
+@router.get("/{slug}/conflicts/{id}")
+def get_conflict(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
+    return described(conflict_named(access_of(request, Level.VIEW).project, id))
+
+
+@router.post("/{slug}/conflicts/{id}/judgments", response={201: dict})
+def judge_conflict(request: HttpRequest, slug: str, id: str, body: Verdict) -> Status:
+    """Give a verdict. The answer is the conflict as it now stands."""
+    access = access_of(request, Level.CONTRIBUTE)
+    conflict = conflict_named(access.project, id)
+    judgment = judge(conflict, body, Actor.now(access.user))
+    return Status(201, {"ok": True} | _judgment(judgment) | described(conflict))
+
+
+@router.get("/{slug}/gate")
+def get_gate(request: HttpRequest, slug: str) -> dict[str, Any]:
+    """Whether anything is waiting for a person."""
+    return gate(access_of(request, Level.VIEW).project)

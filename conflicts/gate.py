@@ -1,0 +1,22 @@
+"""The stop for teams that want one in CI."""
+
+from typing import Any
+
+from conflicts.models import Conflict
+from decisions.models import Project
+
+
+def gate(project: Project) -> dict[str, Any]:
+    waiting = project.conflicts.needing_attention(project.today()).order_by("number")
+    blockers = [_blocker(conflict) for conflict in waiting]
+    return {"passed": not blockers, "blockers": blockers}
+
+
+def _blocker(conflict: Conflict) -> dict[str, Any]:
+    state = f"was deferred until {conflict.revisit_on}" if conflict.revisit_on else "is open"
+    return {
+        "id": conflict.name,
+        "kind": conflict.kind,
+        "status": conflict.status,
+        "message": f"{conflict.name} {state}: {conflict.question}",
+    }

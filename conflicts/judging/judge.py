@@ -1,0 +1,82 @@
+"""Records a person's verdict on a conflict, with everything that follows from it."""
+
+import re
+from collections.abc import Sequence
+
+from conflicts.judging.effects import Effects, sides_of
+from conflicts.judging.outcomes import OUTCOMES, Verdict
+from conflicts.judging.recording import Actor
+from conflicts.models import Conflict, Judgment
+from decisions.errors import BadInput, NotFound, Stale
+from decisions.ledger import payloads
+from decisions.ledger.append import name_of
+from decisions.ledger.lock import locked
+from decisions.models import Project, Record
+from decisions.reading.lookup import find_all
+
+
+def conflict_named(project: Project, name: str | int) -> Conflict:
+    found = re.fullmatch(r"(?:CONFLICT-)?([0-9]{1,9})", str(name), re.IGNORECASE)
+    conflict = project.conflicts.filter(number=int(found[1])).first() if found else None
+    if conflict is None:
+        raise NotFound(f"This project has no conflict {name}.")
+    return conflict
+
+
+def sides_gone(conflict: Conflict, sides: Sequence[Record]) -> list[Record]:
+    """The sides that left force while the conflict was waiting."""
+    return [] if conflict.is_settled else [side for side in sides if not side.is_live]
+
+
+def judge(
+    conflict: Conflict, verdict: Verdict, actor: Actor, *, seen: int | None = None
+) -> Judgment:
+    """`seen` is how many judgments the person had in front of them."""
+    verdict.require_complete()
+    payloads.require_storable(verdict.model_dump(mode="json"))
+    seen = conflict.judgments.count() if seen is None else seen
+    with locked(conflict.project):
+        conflict.refresh_from_db(fields=["status", "verdict", "earlier_seq", "newer_seq"])
+        _require_possible(conflict, verdict, seen)
+        effects = Effects(conflict, verdict, actor)
+        effects.apply()
+        deferring = verdict.outcome == "defer"
+        judgment = conflict.judgments.create(
+            outcome=verdict.outcome,
+            rationale=verdict.rationale or "",
+            revisit_on=verdict.revisit_on if deferring else None,
+            blocks=verdict.blocks if deferring else [],
+            owner=(verdict.owner or "") if deferring else "",
+            judged_by=name_of(actor.user),
+            judged_at=actor.at,
+            appended=effects.appended,
+            ended=effects.ended,
+        )
+        conflict.status = OUTCOMES[verdict.outcome].status
+        conflict.verdict = _verdict_after(conflict.verdict, verdict.outcome)
+        conflict.revisit_on = judgment.revisit_on
+        conflict.save(update_fields=["status", "verdict", "revisit_on"])
+    return judgment
+
+
+def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:
+    judgments = list(conflict.judgments.all())
+    repeated = conflict.status == "resolved" and judgments[-1].outcome == verdict.outcome
+    if len(judgments) > seen or (repeated and not verdict.reinstate and not verdict.rewordings):
+        latest = judgments[-1]
+        raise Stale(
+            f"{latest.judged_by} has already judged {conflict.name} as "
+            f"“{OUTCOMES[latest.outcome].label}”: look at it again first."
+        )
+    sides = sides_of(conflict)
+    if verdict.outcome == "moot" and sides and not sides_gone(conflict, sides):
+        raise BadInput("'outcome' moot is for an open conflict with a side that has left force.")
+    if absent := set(verdict.blocks) - find_all(conflict.project, verdict.blocks).keys():
+        raise BadInput(f"'blocks' names {min(absent)}, which is not in this project.")
+
+
+def _verdict_after(before: str, outcome: str) -> str:
+    """Deferring and closing as moot say nothing of whether the warning was right."""
+    if outcome in ("defer", "moot"):
+        return before if before == Conflict.Verdict.REAL else ""
+    return Conflict.Verdict.FALSE if outcome == "false_positive" else Conflict.Verdict.REAL

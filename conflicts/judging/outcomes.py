@@ -1,0 +1,91 @@
+"""The outcomes that a person can choose, and what each will do."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from decisions.errors import BadInput
+from decisions.ledger.drafts import Day, Name, Names, What, Why
+
+
+class Outcome(NamedTuple):
+    label: str
+    effect: str
+    status: str
+    writes_note: bool = True
+
+
+OUTCOMES = {
+    "false_positive": Outcome(
+        "Not a conflict", "Dismisses the warning. Both stay as they are.", "dismissed", False
+    ),
+    "confirmed": Outcome(
+        "A real conflict", "It stays open until someone settles it.", "open", False
+    ),
+    "abandon": Outcome(
+        "The earlier one stands",
+        "The newer one is retired, or rejected if it is a proposal.",
+        "resolved",
+    ),
+    "withdraw": Outcome(
+        "The newer one stands",
+        "It replaces the earlier one. A proposal is accepted to do so.",
+        "resolved",
+    ),
+    "reconcile": Outcome(
+        "Reword one side", "A new entry replaces that side's wording. Both stand.", "resolved"
+    ),
+    "compromise": Outcome(
+        "Reword both sides", "A new entry replaces each side's wording. Both stand.", "resolved"
+    ),
+    "document": Outcome(
+        "Keep both", "Nothing changes. A note records the trade-off and the risk.", "resolved"
+    ),
+    "defer": Outcome(
+        "Decide later", "It leaves the inbox, and comes back on the day you choose.", "deferred"
+    ),
+    "moot": Outcome(
+        "No longer applies",
+        "Closes it without counting for or against the check.",
+        "resolved",
+        False,
+    ),
+}
+REWORDINGS = {"reconcile": 1, "compromise": 2}
+
+
+class Rewording(BaseModel):
+    id: Name
+    what: What
+    why: Why | None = None
+
+
+class Verdict(BaseModel):
+    outcome: Literal[
+        "false_positive",
+        "confirmed",
+        "abandon",
+        "withdraw",
+        "reconcile",
+        "compromise",
+        "document",
+        "defer",
+        "moot",
+    ]
+    rationale: Why | None = None
+    rewordings: Annotated[list[Rewording], Field(max_length=2)] = []
+    revisit_on: Day = None
+    blocks: Names = []
+    owner: Name | None = None
+    reinstate: bool = Field(
+        default=False, description="First bring back what an earlier verdict took out of force."
+    )
+
+    def require_complete(self) -> None:
+        label = OUTCOMES[self.outcome].label
+        if OUTCOMES[self.outcome].writes_note and not self.rationale:
+            raise BadInput(f"'rationale' is required for “{label}”: say why.")
+        if self.outcome == "defer" and self.revisit_on is None:
+            raise BadInput("'revisit_on' is required to decide later: give the day to come back.")
+        if self.rewordings and self.outcome not in REWORDINGS:
+            raise BadInput("'rewordings' go with reconcile or compromise only.")

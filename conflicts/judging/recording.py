@@ -1,0 +1,115 @@
+"""Turns warnings into conflicts. Call under the project's lock."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from conflicts.checking import exempt_ids, text_of
+from conflicts.engine.types import Match
+from conflicts.kinds import KINDS, question_for, subject_of
+from conflicts.models import Conflict, Evidence
+from conflicts.tuning.history import current_version
+from decisions.ledger.append import name_of
+from decisions.ledger.chain import head_of
+from decisions.models import Project, Record
+
+
+class Actor(NamedTuple):
+    """Who acts, and when."""
+
+    user: User | None
+    at: datetime
+
+    @classmethod
+    def now(cls, user: User | None) -> "Actor":
+        return cls(user, timezone.now())
+
+
+def add_conflict(
+    project: Project, evidence: Sequence[Evidence], actor: Actor, **fields: Any
+) -> Conflict:
+    last = project.conflicts.order_by("-number").values_list("number", flat=True)[:1]
+    fields.setdefault("reason", KINDS[fields["kind"]].why)
+    if "position" not in fields:
+        fields["position"] = head_of(project).seq
+    conflict = project.conflicts.create(
+        number=last[0] + 1 if last else 1,
+        created_at=actor.at,
+        created_by=name_of(actor.user),
+        settings_id=current_version(project),
+        **fields,
+    )
+    for row in evidence:
+        row.conflict = conflict
+    Evidence.objects.bulk_create(evidence)
+    return conflict
+
+
+def between(project: Project, one: int, other: int) -> Conflict | None:
+    """The conflict already recorded for these two entries."""
+    pair = Conflict.objects.filter(earlier_seq__in=(one, other), newer_seq__in=(one, other))
+    return next((each for each in pair if each.project_id == project.pk), None)
+
+
+def carry_over(project: Project, old: int, new: int, *, only: Conflict | None = None) -> None:
+    """Conflicts follow a side into the entry that continues it."""
+    conflicts = project.conflicts.filter(pk=only.pk) if only else project.conflicts.all()
+    conflicts.filter(earlier_seq=old).update(earlier_seq=new)
+    conflicts.filter(newer_seq=old).update(newer_seq=new)
+
+
+def record_warnings(
+    record: Record, warnings: Sequence[Match], actor: Actor, *, position: int, reworded: int = 0
+) -> dict[int, Conflict]:
+    """One conflict for each warning on a new entry, by the earlier side's position.
+
+    A pair that is recorded already gives its conflict back. `reworded` is the position of the
+    entry whose wording this one replaces.
+    """
+    project, conflicts = record.project, {}
+    for match in warnings:
+        other = match.earlier.seq
+        if reworded and (former := between(project, other, reworded)):
+            carry_over(project, reworded, record.seq, only=former)
+        known = between(project, other, record.seq)
+        conflicts[other] = known or _from_warning(record, match, actor, position)
+    return conflicts
+
+
+def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> Conflict:
+    project, earlier = record.project, match.earlier
+    proposal = text_of(project, record.fields)
+    sides = (
+        ("A", earlier.what, earlier.id, earlier.seq, match.earlier_spans),
+        ("B", proposal.what, record.id, record.seq, match.proposal_spans),
+    )
+    a, b = (what[slice(*spans[0])] if spans else "" for _, what, _, _, spans in sides)
+    subject = subject_of(earlier.what, match.shared_spans[1])
+    return add_conflict(
+        project,
+        [
+            Evidence(position=letter, quote=what, source=id, seq=seq, spans=spans)
+            for letter, what, id, seq, spans in sides
+        ],
+        actor,
+        kind=match.kind,
+        severity=match.severity,
+        origin=Conflict.Origin.CHECK,
+        question=question_for(
+            match.kind, (earlier.what, proposal.what), (a, b), "" if a in subject else subject
+        ),
+        matched_on=match.matched_on,
+        earlier_seq=earlier.seq,
+        newer_seq=record.seq,
+        checked={
+            "proposal": proposal._asdict(),
+            "against": earlier.seq,
+            "exempt": sorted(exempt_ids(record.fields) - {earlier.id}),
+        },
+        domain=proposal.domain or earlier.domain,
+        position=position,
+        method=project.check_method,
+    )

@@ -1,0 +1,77 @@
+"""A person reports a conflict that the check missed."""
+
+from typing import Annotated, Literal
+
+from django.contrib.auth.models import User
+from pydantic import BaseModel, Field, StringConstraints
+
+from conflicts.judging.recording import Actor, add_conflict, between
+from conflicts.kinds import KINDS
+from conflicts.models import Conflict, Evidence
+from decisions import limits
+from decisions.errors import BadInput, Stale
+from decisions.ledger.drafts import What, Why
+from decisions.ledger.lock import locked
+from decisions.ledger.payloads import texts
+from decisions.models import Project, Record
+from decisions.reading.lookup import find
+
+_QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
+
+
+class Quote(BaseModel):
+    position: Annotated[str, StringConstraints(pattern="^[A-Z]?$")] = ""
+    quote: Annotated[Why, Field(min_length=1)]
+    source: What
+
+
+class Report(BaseModel):
+    kind: str
+    question: What
+    evidence: Annotated[list[Quote], Field(min_length=2, max_length=limits.QUOTES)]
+    severity: Literal["high", "medium", "low"] = "medium"
+    reason: Why = ""
+
+
+def report(project: Project, told: Report, *, user: User | None) -> Conflict:
+    if told.kind not in KINDS:
+        raise BadInput(f"'kind' must be one of {', '.join(KINDS)}.")
+    with locked(project):
+        found = [_verified(project, n, quote) for n, quote in enumerate(told.evidence)]
+        rows = [row for row, _ in found]
+        records = sorted({record.seq: record for _, record in found if record}.items())
+        seqs = [seq for seq, _ in records] if all(row.seq for row in rows) else []
+        if len({(row.source, row.quote) for row in rows}) < 2:
+            raise BadInput("'evidence' needs two different quotes.")
+        pair = dict(zip(("earlier_seq", "newer_seq"), seqs, strict=True)) if len(seqs) == 2 else {}
+        if pair and (known := between(project, *seqs)):
+            raise Stale(f"These two are already recorded as {known.name}: judge it there.")
+        return add_conflict(
+            project,
+            rows,
+            Actor.now(user),
+            kind=told.kind,
+            severity=told.severity,
+            origin=Conflict.Origin.PERSON,
+            question=told.question,
+            reason=told.reason or KINDS[told.kind].why,
+            domain=next((record.domain for _, record in reversed(records) if record.domain), ""),
+            **pair,
+        )
+
+
+def _verified(project: Project, number: int, quote: Quote) -> tuple[Evidence, Record | None]:
+    row = Evidence(
+        position=quote.position or chr(ord("A") + number), quote=quote.quote, source=quote.source
+    )
+    record = find(project, quote.source)
+    if record is None:
+        raise BadInput(f"'evidence.{number}.source': {quote.source} is not in this project.")
+    if not any(
+        quote.quote in part for name in _QUOTABLE for part in texts(record.fields.get(name))
+    ):
+        raise BadInput(
+            f"'evidence.{number}.quote' is not in {quote.source}: copy it word for word."
+        )
+    row.seq = record.seq
+    return row, record

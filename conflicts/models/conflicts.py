@@ -1,0 +1,132 @@
+from datetime import date
+
+from django.db import models
+from django.urls import reverse
+
+from conflicts.models.tuning import SettingsVersion
+from decisions.models import Project
+from decisions.models.append_only import AppendOnlyModel
+
+
+class ConflictQuerySet(models.QuerySet["Conflict"]):
+    def needing_attention(self, today: date) -> "ConflictQuerySet":
+        return self.filter(
+            models.Q(status="open") | models.Q(status="deferred", revisit_on__lte=today)
+        )
+
+    def unsettled(self) -> "ConflictQuerySet":
+        return self.filter(status__in=["open", "deferred"])
+
+    def involving(self, *seqs: int) -> "ConflictQuerySet":
+        return self.filter(models.Q(earlier_seq__in=seqs) | models.Q(newer_seq__in=seqs))
+
+    def judged(self) -> "ConflictQuerySet":
+        return self.exclude(verdict="")
+
+
+class Conflict(models.Model):
+    """A recorded warning that awaits a person."""
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        DEFERRED = "deferred"
+        RESOLVED = "resolved"
+        DISMISSED = "dismissed"
+
+    class Origin(models.TextChoices):
+        CHECK = "check", "The check"
+        SWEEP = "sweep", "A sweep"
+        MODEL = "model", "The second reader"
+        PLAN = "plan", "A plan rule"
+        PERSON = "person", "A person"
+
+    class Verdict(models.TextChoices):
+        REAL = "real"
+        FALSE = "false"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="conflicts", db_index=False)
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=20)
+    severity = models.CharField(max_length=6)
+    origin = models.CharField(max_length=6, choices=Origin)
+    question = models.TextField()
+    reason = models.TextField()
+    matched_on = models.JSONField(default=list)
+    created_at = models.DateTimeField()
+    created_by = models.TextField()
+    # Where both sides are entries, their positions. They follow a side that is accepted,
+    # reworded or reinstated; the evidence keeps the words as they were first seen.
+    earlier_seq = models.PositiveIntegerField(null=True)
+    newer_seq = models.PositiveIntegerField(null=True)
+
+    # What it was checked with, so that it can be replayed.
+    checked = models.JSONField(default=dict)
+    domain = models.TextField(default="")
+    position = models.PositiveIntegerField()
+    method = models.CharField(max_length=10, default="")
+    settings = models.ForeignKey(SettingsVersion, models.PROTECT, related_name="+")
+
+    # These three follow from its judgments.
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    verdict = models.CharField(max_length=5, choices=Verdict, default="")
+    revisit_on = models.DateField(null=True)
+
+    objects = ConflictQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "number"], name="one_number_each")
+        ]
+        indexes = [
+            models.Index(fields=["project", "status"]),
+            models.Index(fields=["project", "origin", "verdict"]),
+            models.Index(fields=["earlier_seq"]),
+            models.Index(fields=["newer_seq"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("conflict", args=[self.project.slug, self.number])
+
+    @property
+    def name(self) -> str:
+        return f"CONFLICT-{self.number:03d}"
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status in (self.Status.RESOLVED, self.Status.DISMISSED)
+
+
+class Evidence(models.Model):
+    """One verbatim quote, and where it stands."""
+
+    conflict = models.ForeignKey(Conflict, models.CASCADE, related_name="evidence")
+    position = models.CharField(max_length=1)
+    quote = models.TextField()
+    source = models.TextField()  # an entry's id, or path:line
+    seq = models.PositiveIntegerField(null=True)
+    spans = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["position", "pk"]
+
+
+class Judgment(AppendOnlyModel):
+    """A person's verdict. The latest one counts."""
+
+    conflict = models.ForeignKey(Conflict, models.PROTECT, related_name="judgments")
+    outcome = models.CharField(max_length=16)
+    rationale = models.TextField(default="")
+    revisit_on = models.DateField(null=True)
+    blocks = models.JSONField(default=list)
+    owner = models.TextField(default="")
+    judged_by = models.TextField()
+    judged_at = models.DateTimeField()
+    # Positions of the entries that it appended, and of those that it took out of force.
+    appended = models.JSONField(default=list)
+    ended = models.JSONField(default=list)
+
+    class Meta(AppendOnlyModel.Meta):
+        ordering = ["pk"]

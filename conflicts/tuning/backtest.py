@@ -1,0 +1,54 @@
+"""Replays a team's own ledger, with its supersede links as the answers."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from conflicts.engine.check import check
+from conflicts.engine.setup import Setup
+from conflicts.engine.types import Match, Text
+from conflicts.tuning.replay import Past
+from decisions.models import Project
+
+LATEST = 500
+
+
+@dataclass
+class Backtest:
+    replayed: int = 0
+    unlinked: int = 0
+    caught: list[tuple[Text, Text]] = field(default_factory=list)
+    missed: list[tuple[Text, Text]] = field(default_factory=list)
+    warned: list[tuple[Text, Match]] = field(default_factory=list)  # on unlinked decisions
+
+    @property
+    def replacements(self) -> int:
+        return len(self.caught) + len(self.missed)
+
+
+def backtest(project: Project, setup: Setup) -> Backtest:
+    """Checks each of the latest decisions as if it had just been typed, links left out."""
+    past, result = Past(project), Backtest()
+    decisions = past.load(np.flatnonzero(past.view.confirmed("decision"))[-LATEST:].tolist())
+    links = project.links.filter(source__in=[text.id for text in decisions if text.id])
+    replaces, linked = defaultdict(list), set()
+    for link in links.filter(kind__in=["supersedes", "amends"]):
+        linked.add(link.source)
+        if link.kind == "supersedes":
+            replaces[link.source].append(link.target)
+    targets = project.records.holders().filter(key__in=[k for ks in replaces.values() for k in ks])
+    positions = dict(targets.order_by("-seq").values_list("key", "seq"))
+    for text in decisions:
+        corpus = past.at(text.seq - 1, setup)
+        warnings = check(text, corpus, setup).warnings
+        known = [positions[key] for key in replaces[text.id] if key in positions]
+        replaced = past.load([seq for seq in known if seq < text.seq and corpus.in_force[seq]])
+        result.replayed += 1
+        if replaced:
+            hits = [old for old in replaced if any(m.earlier.seq == old.seq for m in warnings)]
+            (result.caught if hits else result.missed).append((text, (hits or replaced)[0]))
+        elif text.id not in linked:
+            result.unlinked += 1
+            result.warned += [(text, match) for match in warnings[:1]]
+    return result

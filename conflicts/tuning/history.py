@@ -1,0 +1,94 @@
+"""The log of a project's settings: each version whole, and what changed in words."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from conflicts.models import SettingsVersion
+from conflicts.setups import snapshot_of
+from decisions.ledger.append import name_of
+from decisions.ledger.lock import locked
+from decisions.models import Project
+
+_LABELS = {"check_method": "method", "check_scope": "scope", "timezone": "time zone"}
+_NAMED = 6
+
+
+class Difference(NamedTuple):
+    domain: str  # empty for the project's own settings
+    name: str
+    before: Any
+    after: Any
+
+    @property
+    def added(self) -> list[Any]:
+        return [item for item in self.after if item not in self.before]
+
+    @property
+    def removed(self) -> list[Any]:
+        return [item for item in self.before if item not in self.after]
+
+    def __str__(self) -> str:
+        label = _LABELS.get(self.name, self.name.replace("_", " "))
+        if not isinstance(self.after, list):
+            return f"Changed {label} from {self.before} to {self.after}."
+        changes = (("Added", self.added), ("Removed", self.removed))
+        where = f" in {self.domain}" if self.domain else ""
+        return " ".join(
+            f"{verb} {label}{where}: {_named(items)}." for verb, items in changes if items
+        )
+
+
+def _named(items: list[Any]) -> str:
+    names = [item if isinstance(item, str) else " / ".join(item) for item in items[:_NAMED]]
+    return ", ".join(names) + (f" and {len(items) - _NAMED} more" if len(items) > _NAMED else "")
+
+
+def differences(before: dict[str, Any], after: dict[str, Any]) -> list[Difference]:
+    found = [
+        Difference("", name, before[name], value)
+        for name, value in after.items()
+        if name != "domains" and before.get(name, value) != value
+    ]
+    for domain, lists in after["domains"].items():
+        had = before["domains"].get(domain, {})
+        found += [
+            Difference(domain, name, had.get(name, []), value)
+            for name, value in lists.items()
+            if had.get(name, []) != value
+        ]
+    return found
+
+
+def current_version(project: Project) -> int:
+    """The key of the version in effect, stored now if it is not yet. Call under the lock."""
+    versions = project.settings_versions.filter(revision=project.revision)
+    for key in versions.values_list("pk", flat=True):
+        return key
+    return _store(project, snapshot_of(project), timezone.now()).pk
+
+
+def _store(project: Project, values: dict[str, Any], at: datetime, **log: Any) -> SettingsVersion:
+    return project.settings_versions.create(
+        revision=project.revision, values=values, changed_at=at, **log
+    )
+
+
+@contextmanager
+def logged(project: Project, user: User | None, at: datetime | None = None) -> Iterator[None]:
+    """Hold the lock while settings change, then log what did."""
+    with locked(project):
+        before = snapshot_of(project)
+        yield
+        after = snapshot_of(project)
+        changes = differences(before, after)
+        created = [
+            f"Created the domain {n}." for n in after["domains"] if n not in before["domains"]
+        ]
+        if summary := " ".join(filter(None, [*created, *map(str, changes)])):
+            log = {"summary": summary, "changed_by": name_of(user), "differences": changes}
+            _store(project, after, at or timezone.now(), **log)

@@ -1,0 +1,81 @@
+from itertools import groupby
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from conflicts.judging.effects import sides_of, taken_out
+from conflicts.judging.judge import conflict_named, judge, sides_gone
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
+from conflicts.judging.recording import Actor
+from conflicts.kinds import KINDS
+from conflicts.models import Conflict
+from decisions.access import Access, Level
+from decisions.errors import BadInput, Stale, validated
+from decisions.models import Record
+from decisions.reading.lookup import at_positions
+from decisions.views.fields import row_id
+from decisions.views.guards import project_page
+
+_SETTLING = ("abandon", "withdraw", "reconcile", "compromise", "document", "defer")
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def conflict_page(request: HttpRequest, access: Access, number: int) -> HttpResponse:
+    conflict, problem, status = conflict_named(access.project, number), "", 200
+    if request.method == "POST":
+        access.require(Level.CONTRIBUTE)
+        try:
+            verdict = _verdict_from(request.POST, sides_of(conflict))
+            judge(conflict, verdict, Actor.now(access.user), seen=row_id(request.POST, "seen"))
+        except (BadInput, Stale) as refusal:
+            conflict, problem = conflict_named(access.project, number), str(refusal)
+            status = refusal.status
+        else:
+            messages.success(request, f"Recorded: {OUTCOMES[verdict.outcome].label}.")
+            return redirect(conflict)
+    context = _context(conflict, request.POST) | {"problem": problem}
+    return render(request, "conflicts/conflict.html", context, status=status)
+
+
+def _verdict_from(posted: QueryDict, sides: list[Record]) -> Verdict:
+    values: dict[str, Any] = {name: posted.get(name) or None for name in Verdict.model_fields}
+    values |= {
+        "blocks": str(posted.get("blocks", "")).replace(",", " ").split(),
+        "reinstate": "reinstate" in posted,
+        "rewordings": [],
+    }
+    if sides and values["outcome"] in REWORDINGS:
+        wordings = [" ".join(str(posted.get(f"what_{n}", "")).split()) for n in range(2)]
+        values["rewordings"] = [
+            {"id": side.id, "what": what}
+            for side, what in zip(sides, wordings, strict=True)
+            if what != " ".join(side.title.split())
+        ]
+        if len(values["rewordings"]) != REWORDINGS[values["outcome"]]:
+            which = "exactly one side" if values["outcome"] == "reconcile" else "both sides"
+            raise BadInput(f"Change the wording of {which}.")
+    return validated(Verdict, values)
+
+
+def _context(conflict: Conflict, posted: QueryDict) -> dict[str, Any]:
+    sides, evidence = sides_of(conflict), list(conflict.evidence.all())
+    judgments = list(conflict.judgments.all())
+    seqs = [row.seq for row in evidence if row.seq] + [n for j in judgments for n in j.appended]
+    records = {record.seq: record for record in at_positions(conflict.project, seqs)}
+    offered = dict.fromkeys([*KINDS[conflict.kind].suits, *_SETTLING])
+    return {
+        "conflict": conflict,
+        "positions": [
+            (letter, [(row, records.get(row.seq or 0)) for row in rows])
+            for letter, rows in groupby(evidence, key=lambda row: row.position)
+        ],
+        "sides": sides,
+        "wordings": [(side, posted.get(f"what_{n}", side.title)) for n, side in enumerate(sides)],
+        "gone": sides_gone(conflict, sides),
+        "taken_out": taken_out(conflict),
+        "history": [(j, OUTCOMES[j.outcome], [records[n] for n in j.appended]) for j in judgments],
+        "options": [(name, OUTCOMES[name]) for name in offered],
+        "posted": posted,
+    }

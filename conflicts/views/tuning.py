@@ -1,0 +1,71 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from conflicts.engine.setup import Setup
+from conflicts.kinds import KINDS
+from conflicts.models import Conflict
+from conflicts.setups import setup_of
+from conflicts.tuning.backtest import LATEST, backtest
+from conflicts.tuning.changes import ProjectChange, revert
+from conflicts.tuning.chart import weekly_chart
+from conflicts.tuning.metrics import Metrics
+from conflicts.tuning.suggestions import suggestions_for
+from decisions.access import Access, Level
+from decisions.errors import validated
+from decisions.views.fields import filter_menu, row_id
+from decisions.views.guards import project_page
+
+_WORDS_SHOWN, _CHANGES_SHOWN = 10, 50
+_METHODS = [("ranked", "Ranked"), ("keyword", "Keyword")]
+_SENSITIVITIES = [(name, name.title()) for name in ("low", "normal", "high")]
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def tuning(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    if request.method == "POST":
+        version = get_object_or_404(project.settings_versions, pk=row_id(request.POST, "revert"))
+        revert(project, version, user=access.user)
+        messages.success(request, "That change is undone.")
+        return redirect("tuning", project.slug)
+    scope = {name: request.GET.get(name, "") for name in ("domain", "method")}
+    scope["origin"] = request.GET.get("origin") or "check"
+    metrics = Metrics(project, **scope)
+    choices = {
+        "origin": [choice for choice in Conflict.Origin.choices if choice[0] != "person"],
+        "domain": [(name, name) for name in project.domain_names.values()],
+        "method": _METHODS,
+    }
+    context = {
+        "metrics": metrics,
+        "menus": [filter_menu(name, options, scope[name]) for name, options in choices.items()],
+        "chart": weekly_chart(metrics),
+        "tables": {
+            "Domain": [(name or "No domain", rate) for name, rate in metrics.by("domain").items()],
+            "Kind": [(KINDS[name].name, rate) for name, rate in metrics.by("kind").items()],
+            "Word": list(metrics.by_word().items())[:_WORDS_SHOWN],
+            "Method": [(name.title(), rate) for name, rate in metrics.by("method").items() if name],
+        },
+        "suggestions": suggestions_for(project, scope["domain"]),
+        "changes": project.settings_versions.exclude(summary="").order_by("-pk")[:_CHANGES_SHOWN],
+    }
+    return render(request, "tuning/rate.html", context)
+
+
+@project_page(Level.ADMIN)
+def backtest_page(request: HttpRequest, access: Access) -> HttpResponse:
+    asked = {
+        name: request.GET[name] for name in ("check_method", "sensitivity") if request.GET.get(name)
+    }
+    tried = validated(ProjectChange, asked).model_dump(exclude_unset=True)
+    setup = Setup({**setup_of(access.project).values, **tried})
+    context = {
+        "result": backtest(access.project, setup),
+        "latest": LATEST,
+        "menus": [
+            filter_menu("check_method", _METHODS, setup.check_method) | {"label": "Method"},
+            filter_menu("sensitivity", _SENSITIVITIES, setup.sensitivity),
+        ],
+    }
+    return render(request, "tuning/backtest.html", context)

@@ -1,0 +1,43 @@
+from playwright.sync_api import expect
+
+
+def test_an_admin_tunes_a_false_warning_away_in_one_domain(server, page):
+    page.get_by_role("button", name="example project").click()
+    page.get_by_role("link", name="See what would help").click()
+    assert int(page.locator("#rate").inner_text().rstrip("%")) > 50
+
+    def warnings(what, domain):
+        page.goto(f"{server.url}/p/example/propose/")
+        page.get_by_label("Domain").fill(domain)
+        page.get_by_label("What is decided?").fill(what)
+        page.locator(".verdict").wait_for()
+        return page.locator(".warning-card").count()
+
+    harmless = "Watch the API for 2 hours"
+    assert warnings(harmless, "Platform") > 0
+    page.get_by_role("link", name="Tuning").click()
+    page.locator("#suggestions li", has_text="“api” in Platform").get_by_text("Preview").click()
+    expect(page.locator(".preview")).to_contain_text("0 real conflicts would be hidden")
+    expect(page.locator(".preview .evidence a").first).to_contain_text("CONFLICT-")
+    page.get_by_role("button", name="Save").click()
+
+    assert warnings(harmless, "Platform") == 0
+    assert warnings(harmless, "Pricing") > 0
+    assert warnings("Database backups run every 24 hours", "Platform") == 1
+
+
+def test_the_inbox_works_by_keyboard(server, page):
+    for days in (7, 14, 30):
+        server.api("POST", "/capture", {"what": f"The free trial lasts {days} days"})
+    page.goto(f"{server.url}/p/acme/conflicts/")
+    for key in "jxjxd":
+        page.keyboard.press(key)
+    expect(page.get_by_text("Dismissed 2 warnings")).to_be_visible()
+    page.wait_for_load_state()
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    page.locator("summary", has_text="The newer one stands").click()
+    page.get_by_role("textbox", name="Why?").fill("A week was too short")
+    page.get_by_role("button", name="The newer one stands").click()
+    expect(page.get_by_text("Resolved", exact=True)).to_be_visible()
+    assert server.api("GET", "/gate")[1]["passed"]
