@@ -1,0 +1,61 @@
+"""A decision as spreadsheets and ADR folders hold it: one record with a status, not a history."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from decisions.errors import BadInput
+from decisions.formats.reading import Remark
+from decisions.ledger.payloads import Fields
+
+Standing = Literal["in_force", "proposed", "rejected", "superseded", "retired"]
+LINKS = ("supersedes", "superseded_by", "amends", "rests_on")
+
+
+@dataclass
+class Logged:
+    where: str  # "row 12", or a file's path
+    # `what`, `why`, `timestamp` (ISO, or "" if unknown) and any other field of an entry but its
+    # id and links. `type` is left out for decisions and proposals.
+    fields: Fields
+    status: Standing = "in_force"
+    id: str = ""  # only where the source gives one
+    # What other records of the same source call it: a file's path; for a row, its id.
+    ref: str = ""
+    # For each of LINKS, the refs or ids that it names. Either end may record a replacement.
+    links: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass
+class Column:
+    header: str
+    field: str  # "" where the column is kept under its own header
+    sample: str
+
+
+@dataclass
+class Log:
+    """What a reader of spreadsheets or ADRs gives back."""
+
+    source: str  # "adr" or "spreadsheet"
+    records: list[Logged] = field(default_factory=list)
+    skipped: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+
+
+@dataclass
+class Choices:
+    """What a person has settled where a file is ambiguous."""
+
+    date_order: Literal["", "day-first", "month-first"] = ""
+    # A field for each header that the reader should not guess; "" keeps the column as it is.
+    columns: dict[str, str] = field(default_factory=dict)
+    rename_clashes: bool = False
+
+
+class Ambiguous(BadInput):
+    """The message names the cause, and the flag that settles it."""
+
+    def __init__(self, message: str, columns: list[Column] | None = None) -> None:
+        super().__init__(message)
+        self.columns = columns or []
