@@ -1,0 +1,85 @@
+"""Writes records as a folder of MADR files."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from decisions.formats.adr import _exact
+from decisions.formats.logged import Logged
+from decisions.ledger import payloads
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_STATUSES = {"in_force": "accepted", "retired": "deprecated"}
+_OPPOSITES = {"supersedes": "superseded_by", "superseded_by": "supersedes", "amends": "amended_by"}
+
+
+def write(records: Iterable[Logged]) -> dict[str, bytes]:
+    """A file for each record, numbered in the order given. Links hold ids."""
+    listed = list(records)
+    width = max(4, len(str(len(listed))))
+    named = {f"{n:0{width}}-{_slug(record)}.md": record for n, record in enumerate(listed, 1)}
+    labels = {r.id: f"[{_link_text(_title(r))}]({name})" for name, r in named.items() if r.id}
+    inward: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for record in listed:
+        for kind, other in _links(record):
+            if kind in _OPPOSITES and record.id:
+                inward[other].append((_OPPOSITES[kind], record.id))
+    files = {}
+    for name, record in named.items():
+        notes = [
+            f"* {kind.replace('_', ' ').capitalize()} {labels.get(other) or _link_text(other)}"
+            for kind, other in dict.fromkeys(_links(record) + inward[record.id])
+        ]
+        files[name] = _file(record, notes).encode()
+    return files
+
+
+def _links(record: Logged) -> list[tuple[str, str]]:
+    return [(kind, other) for kind, others in record.links.items() for other in others]
+
+
+def _line(value: Any) -> str:
+    return " ".join(payloads.text(value).split())
+
+
+def _title(record: Logged) -> str:
+    return _line(record.fields.get("what")) or "Untitled"
+
+
+def _link_text(text: str) -> str:
+    return re.sub(r"[\[\]<>\\`]", "", _line(text))[:200]
+
+
+def _slug(record: Logged) -> str:
+    letters = unicodedata.normalize("NFKD", _title(record)).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:60].strip("-") or "decision"
+
+
+def _file(record: Logged, notes: list[str]) -> str:
+    fields = record.fields
+    status = _STATUSES.get(record.status, record.status)
+    blocks = [f"# {_title(record)}"]
+    if record.status != "in_force":
+        blocks.append(f"> **{status.capitalize()}.** This decision is not in force.")
+    blocks += ["\n".join(notes), _exact.section("why", payloads.text(fields.get("why")))]
+    if options := payloads.texts(fields.get("alternatives")):
+        blocks.append(_exact.section("alternatives", "\n".join(f"* {_line(o)}" for o in options)))
+    if body := payloads.text(fields.get("body")):
+        blocks.append(_exact.section("body", body))
+    text = "\n\n".join(filter(None, blocks)).rstrip() + "\n"
+    shown = {
+        "status": status,
+        "date": _line(fields.get("timestamp"))[:10],
+        "decision-makers": _line(payloads.owner_of(fields)),
+        "tags": [_line(tag) for tag in payloads.texts(fields.get("tags"))],
+        **{name: _line(fields.get(name)) for name in ("domain", "confidence", "review_on")},
+        "irp_id": payloads.text(record.id),
+    }
+    matter = {key: value for key, value in shown.items() if value}
+    matter["irp_exact"] = _exact.dump(record, matter, text)
+    head = yaml.dump(matter, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=2**30)
+    return f"---\n{head}---\n{text}"
