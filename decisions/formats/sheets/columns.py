@@ -1,0 +1,162 @@
+"""The fields that a column can hold, and which column holds which."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from decisions.errors import BadInput
+from decisions.formats.logged import Ambiguous, Column
+from decisions.formats.statuses import standing_of
+
+Kind = Literal["text", "date", "words", "phrases", "link", "special"]
+
+
+class Field(NamedTuple):
+    name: str
+    label: str  # also its header in an export
+    kind: Kind
+    width: int  # in an export; 0 leaves it out
+    headers: str = ""  # others that people use, the likeliest first
+
+
+# fmt: off
+TABLE = (
+    Field("id", "ID", "special", 22, "decision id, ref, reference, decision number, decision no, key, number, no, #"),  # noqa: E501
+    Field("what", "Decision", "text", 60),  # see _WHAT_HEADERS
+    Field("status", "Status", "special", 13, "decision status, state"),
+    Field("superseded_by", "Replaced by", "link", 22, "superseded by, superceded by"),
+    Field("timestamp", "Date", "date", 12, "decision date, date decided, decided on, date of decision, date made, date approved, approval date, decided, timestamp, date raised, when, created, created time"),  # noqa: E501
+    Field("why", "Rationale", "text", 60, "reason, why, reasoning, justification, decision rationale, context, background"),  # noqa: E501
+    Field("owner", "Owner", "text", 18, "decision owner, decision maker, decider, decided by, made by, approved by, approver"),  # noqa: E501
+    Field("domain", "Domain", "text", 16, "category, decision area, area"),
+    Field("tags", "Tags", "words", 22, "label, keyword"),
+    Field("confidence", "Confidence", "text", 12),
+    Field("review_on", "Review date", "date", 12, "review on, review by, next review, revisit on"),
+    Field("alternatives", "Alternatives", "phrases", 36, "alternatives considered, options considered, option"),  # noqa: E501
+    Field("supersedes", "Supersedes", "link", 22, "supercedes, replaces"),
+    Field("amends", "Amends", "link", 22),
+    Field("rests_on", "Rests on", "link", 22, "depends on"),
+    Field("body", "Body", "text", 60, "full text"),
+    Field("other", "Other fields", "special", 30),
+    Field("row_type", "Row type", "special", 0, "raid type, raid, raid category, entry type, item type, type"),  # noqa: E501
+)
+# fmt: on
+FIELDS: dict[str, str] = {field.name: field.label for field in TABLE}
+KINDS: dict[str, Kind] = {field.name: field.kind for field in TABLE}
+EXPORTED = [field for field in TABLE if field.width]
+# What the "Other fields" column carries, as JSON. Nothing here can change what is in force.
+OTHER_FIELDS = ("context", "limits", "confirmed_by", "source_ref")
+# An earlier line wins. Two headers from one line are ambiguous.
+_WHAT_HEADERS = (
+    "decision, decision made, decision taken, decision description, decision statement, what",
+    "title, outcome, decision title, decision name, decision summary, decision outcome",
+    "name, summary, description",
+)
+_SAMPLE_CHARS = 80
+
+
+def _key(header: str) -> str:
+    """Without case, punctuation, a remark in brackets or a plural."""
+    words = re.findall(r"[^\W_]+", re.sub(r"\(.*?\)", "", header[:200].casefold()))
+    return "".join(word.removesuffix("s") for word in words) or header.strip()
+
+
+def _known() -> dict[str, tuple[str, int]]:
+    known = {
+        _key(header): (field.name, rank)
+        for field in TABLE
+        for rank, header in enumerate([field.label, *field.headers.split(", "), field.name])
+        if header and header != "other"
+    }
+    for rank, line in enumerate(_WHAT_HEADERS):
+        known |= {_key(header): ("what", rank) for header in line.split(", ")}
+    return known
+
+
+_KNOWN = _known()
+
+
+def recognised(cells: list[str], chosen: Mapping[str, str]) -> int:
+    """How much a row looks like a header: the number of fields that it names."""
+    named = {_plain(header): field for header, field in chosen.items() if field}
+    fields = {named.get(_plain(cell)) or _guess(cell)[0] for cell in cells if cell} - {""}
+    return len(fields) + ("what" in fields)
+
+
+def _plain(header: str) -> str:
+    return " ".join(header.casefold().split())
+
+
+def _guess(header: str) -> tuple[str, int]:
+    return _KNOWN.get(_key(header), ("", 0))
+
+
+def mapped(headers: list[str], rows: list[list[str]], chosen: Mapping[str, str]) -> list[Column]:
+    samples = (next((row[n] for row in rows if row[n].strip()), "") for n in range(len(headers)))
+    columns = [Column(h, "", s[:_SAMPLE_CHARS]) for h, s in zip(headers, samples, strict=True)]
+    settled = _apply(chosen, columns)
+    taken = {column.field for column in columns}
+    guesses = sorted(
+        (not column.sample, _guess(column.header)[1], n)
+        for n, column in enumerate(columns)
+        if n not in settled
+    )
+    whats = []
+    for empty, rank, n in guesses:
+        field = _guess(headers[n])[0]
+        if field == "what" and field not in taken:
+            whats.append(((empty, rank), n))
+        elif field and field not in taken:
+            columns[n].field = field
+            taken.add(field)
+    if "what" not in taken:
+        rivals = [n for rank, n in whats if rank == whats[0][0]]
+        if len(rivals) == 1 and _holds_verdicts([row[rivals[0]] for row in rows]):
+            rivals = [n for _, n in whats]
+        if len(rivals) != 1:
+            raise Ambiguous(_question([headers[n] for n in rivals], headers), columns)
+        columns[rivals[0]].field = "what"
+    return columns
+
+
+def _apply(chosen: Mapping[str, str], columns: list[Column]) -> set[int]:
+    places = {_plain(column.header): n for n, column in enumerate(columns)}
+    settled = set()
+    for header, name in chosen.items():
+        field = name if name in FIELDS else _guess(name)[0]
+        if name and not field:
+            raise BadInput(f"'{name}' is not a field. Use one of: {', '.join(FIELDS)}.")
+        if (n := places.get(_plain(header))) is None:
+            listed = _listed([column.header for column in columns])
+            raise Ambiguous(f"No column is headed '{header}'. The headers are {listed}.", columns)
+        if field and (rival := next((c for c in columns if c.field == field), None)):
+            raise Ambiguous(
+                f"Both '{rival.header}' and '{header}' are set to {field}. "
+                f'Keep one as it is with --column "{header}=".',
+                columns,
+            )
+        columns[n].field = field
+        settled.add(n)
+    return settled
+
+
+def _holds_verdicts(cells: list[str]) -> bool:
+    """Some logs put "Approved" under Decision, and the decision under Title."""
+    filled = [cell.strip().casefold() for cell in cells[:50] if cell.strip()]
+    return bool(filled) and all(
+        cell in ("yes", "no", "go", "no go") or (len(cell.split()) < 3 and standing_of(cell))
+        for cell in filled
+    )
+
+
+def _question(rivals: list[str], headers: list[str]) -> str:
+    cause = (
+        f"More than one column could hold the decision: {_listed(rivals)}."
+        if rivals
+        else f"No column is known to hold the decision. The headers are {_listed(headers)}."
+    )
+    return f'{cause} Name it with --column "HEADER=what".'
+
+
+def _listed(headers: list[str]) -> str:
+    return ", ".join(f"'{header[:40]}'" for header in headers[:30])

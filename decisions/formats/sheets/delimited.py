@@ -1,0 +1,70 @@
+"""The rows of a CSV or TSV file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from decisions import limits
+from decisions.errors import BadInput
+from decisions.formats.reading import Remark, decode
+from decisions.formats.sheets.cells import unguarded
+from decisions.formats.sheets.grid import HEADER_ROWS, Grid
+
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
+_SAMPLE_CHARS = 100_000
+
+# The default of 128 kB is less than a decision's body may be.
+csv.field_size_limit(max(csv.field_size_limit(), limits.UPLOAD_BYTES))
+
+
+def grid_of(data: bytes, chosen: Mapping[str, str]) -> Grid:
+    text = _text(data)
+    if declared := _DECLARED.match(text):
+        delimiters = declared[1] if declared[1] != '"' else ","
+        text = text[declared.end() :]  # Excel does not count this line as a row
+    else:
+        delimiters = ",;\t|"
+    # The right delimiter is the one that reveals a header: csv.Sniffer is misled by prose.
+    sample = text[:_SAMPLE_CHARS]
+    delimiter = max(
+        delimiters, key=lambda d: Grid("", list(islice(_rows(sample, d), HEADER_ROWS))).fit(chosen)
+    )
+    grid = Grid("", [])
+    try:
+        for row in _rows(text, delimiter, strict=True):
+            grid.rows.append(row)
+    except csv.Error as error:
+        where = f"row {len(grid.rows) + 1}"
+        if "end of data" in str(error):
+            raise BadInput(f'A quote (") opens in {where} and never closes: close it.') from None
+        grid.warnings.append(Remark(where, "A quote (\") is out of place: check this row's text."))
+        grid.rows = list(_rows(text, delimiter))
+    if "\ufffd" in text:
+        grid.warnings.append(Remark("file", "Some characters are unreadable and show as \ufffd."))
+    return grid
+
+
+def _text(data: bytes) -> str:
+    head = data[:200]
+    # UTF-16 without a BOM: every other byte of a Latin header is zero.
+    for zeros, encoding in ((head[1::2], "utf-16-le"), (head[::2], "utf-16-be")):
+        if len(zeros) > 3 and not any(zeros[:4]):
+            return _checked(data.decode(encoding, "replace"))
+    return _checked(decode(data))
+
+
+def _checked(text: str) -> str:
+    if len(_BINARY.findall(text[:2000])) > 20:
+        raise BadInput("This is not a spreadsheet: save it as CSV, TSV or xlsx.")
+    return text.lstrip("\ufeff").rstrip("\0\x1a").replace("\0", "\ufffd")
+
+
+def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    for row in csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict
+    ):
+        yield [unguarded(cell) for cell in row]

@@ -1,0 +1,101 @@
+"""From a file's bytes to the table that holds its decisions."""
+
+import re
+from collections import Counter
+
+from decisions.errors import BadInput, TooLarge
+from decisions.formats.logged import Choices, Log
+from decisions.formats.reading import Remark
+from decisions.formats.sheets import delimited, workbook
+from decisions.formats.sheets.columns import EXPORTED, mapped
+from decisions.formats.sheets.grid import MAX_CELLS, Grid
+from decisions.formats.sheets.rows import Rows, add_records
+
+_CONTINUED = re.compile(r"(.+) \(continued \d+\)")
+_OUR_HEADERS = [field.label for field in EXPORTED]
+
+
+def read(data: bytes, choices: Choices) -> Log:
+    log = Log("spreadsheet")
+    grid = _chosen(_grids(data, choices), choices, log)
+    log.warnings += grid.warnings
+    start = grid.header(choices.columns)
+    # Our own export is taken to the letter; in other files, outer spaces are accidents.
+    exact = grid.rows[start][: len(_OUR_HEADERS)] == _OUR_HEADERS
+    for number, row in enumerate(grid.rows[:start], 1):
+        if sum(bool(cell.strip()) for cell in row) > 2:
+            log.skipped.append(Remark(f"row {number}", "It is above the header."))
+    headers, rows = _table(grid, start, exact, log)
+    log.columns = mapped(headers, list(rows.values()), choices.columns)
+    add_records(log, rows, choices.date_order, exact)
+    return log
+
+
+def _grids(data: bytes, choices: Choices) -> list[Grid]:
+    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return workbook.grids_of(data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BadInput("This is an xls file or has a password: save it as plain xlsx or CSV.")
+    return [delimited.grid_of(data, choices.columns)]
+
+
+def _chosen(grids: list[Grid], choices: Choices, log: Log) -> Grid:
+    filled = [grid for grid in grids if any(cell.strip() for row in grid.rows for cell in row)]
+    if not filled:
+        raise BadInput("The spreadsheet is empty.")
+
+    def likeness(grid: Grid) -> tuple[bool, bool, bool, int, int]:
+        fields = grid.fit(choices.columns)[0]
+        named = "decision" in grid.name.casefold()
+        return fields > 1, not grid.hidden, named, fields, len(grid.rows)
+
+    best = max(filled, key=likeness)
+    log.skipped += [
+        Remark(f"sheet '{grid.name}'", f"Only '{best.name}' is read. Save this one as CSV.")
+        for grid in filled
+        if grid is not best
+    ]
+    return best
+
+
+def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Rows]:
+    """Distinct headers, and the filled rows below them, all of one width."""
+    top = grid.rows[start]
+    width = max(map(len, grid.rows[start:]))
+    if width * len(grid.rows) > MAX_CELLS:
+        raise TooLarge(f"The table has more than {MAX_CELLS:,} cells: split the file.")
+    rows: Rows = {}
+    for number, row in enumerate(grid.rows[start + 1 :], start + 2):
+        where = f"row {number}"
+        if row == top:
+            log.skipped.append(Remark(where, "It repeats the header."))
+        elif any(cell.strip() for cell in row):
+            if any(cell.strip() for cell in row[len(top) :]):
+                cause = "It has more cells than the header: check for an unquoted separator."
+                log.warnings.append(Remark(where, cause))
+            cells = row if exact else [cell.replace("\r\n", "\n").strip() for cell in row]
+            rows[where] = cells + [""] * (width - len(row))
+    headers = [" ".join(cell.split()) for cell in top] + [""] * (width - len(top))
+    kept = []
+    for n, header in enumerate(headers):
+        if (continued := _CONTINUED.fullmatch(header)) and continued[1] in headers:
+            first = headers.index(continued[1])
+            for row in rows.values():
+                row[first] += row[n]
+        elif header or any(row[n] for row in rows.values()):
+            kept.append(n)
+    names = _distinct([headers[n] or f"Column {n + 1}" for n in kept])
+    return names, {where: [row[n] for n in kept] for where, row in rows.items()}
+
+
+def _distinct(headers: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for header in headers:
+        name = header
+        while seen[name.casefold()]:
+            seen[header.casefold()] += 1
+            name = f"{header} ({seen[header.casefold()]})"
+        seen[name.casefold()] = 1
+        names.append(name)
+    return names

@@ -1,0 +1,136 @@
+"""From a table's rows to records."""
+
+import re
+from collections import Counter
+from datetime import date, timedelta
+
+from decisions import limits
+from decisions.formats.dates import read_dates
+from decisions.formats.logged import Log, Logged
+from decisions.formats.reading import Remark
+from decisions.formats.sheets.cells import json_in, split
+from decisions.formats.sheets.columns import KINDS, OTHER_FIELDS
+from decisions.formats.statuses import standing_of
+
+Rows = dict[str, list[str]]  # by "row 12"
+
+_NOT_DECISIONS = {"risk", "action", "action item", "assumption", "issue", "dependency", "task"}
+_INITIALS = {"r": "risk", "a": "action", "i": "issue", "d": "decision"}
+_SUCCESSOR = re.compile(r"(?:super[sc]ee?ded|replaced) by:?\s+([^()]+)", re.IGNORECASE)
+_SERIAL = re.compile(r"([2-6]\d{4})(?:\.\d+)?")
+_EXCEL_EPOCH = date(1899, 12, 30)
+
+
+def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
+    what = next(n for n, column in enumerate(log.columns) if column.field == "what")
+    others = _other_rows(log, rows)
+    for where, row in rows.items():
+        if where in others:
+            log.skipped.append(Remark(where, f"Its type is {others[where]}, not decision."))
+        elif not row[what].strip():
+            log.skipped.append(Remark(where, f"Its '{log.columns[what].header}' cell is empty."))
+        elif len(row[what]) > limits.WHAT_CHARS:
+            cause = f"The decision is longer than {limits.WHAT_CHARS:,} characters."
+            log.skipped.append(Remark(where, cause))
+        else:
+            log.records.append(_record(log, where, row))
+    _read_dates(log, date_order, exact)
+    _link_titles(log.records)
+
+
+def _other_rows(log: Log, rows: Rows) -> dict[str, str]:
+    """The type of each row of a RAID sheet that is not a decision."""
+    places = {column.field: n for n, column in enumerate(log.columns)}
+    for field in ("row_type", "domain"):
+        if field not in places:
+            continue
+        types = {w: row[places[field]].casefold().removesuffix("s") for w, row in rows.items()}
+        if field == "row_type" and "d" in types.values():
+            types = {where: _INITIALS.get(type, type) for where, type in types.items()}
+        found = set(types.values()) - {""}
+        # Beside "Pricing" and "Hiring", "Risk" is what a decision is about.
+        if "decision" in found or (field == "row_type" and found and found <= _NOT_DECISIONS):
+            return {where: type for where, type in types.items() if type in _NOT_DECISIONS}
+    return {}
+
+
+def _record(log: Log, where: str, row: list[str]) -> Logged:
+    record = Logged(where, {"what": "", "why": "", "timestamp": ""})
+    context = {}
+    for column, cell in zip(log.columns, row, strict=True):
+        if cell and not _take(log, record, column.field, cell):
+            context[column.header] = cell
+    if context:
+        earlier = record.fields.get("context") or {}
+        earlier = earlier if isinstance(earlier, dict) else {"Context": earlier}
+        record.fields["context"] = earlier | context
+    return record
+
+
+def _take(log: Log, record: Logged, field: str, cell: str) -> bool:
+    """False where the cell must be kept under its own header."""
+    kind = KINDS.get(field)
+    if field == "status":
+        return _take_status(log, record, cell)
+    if field == "id":
+        record.id = record.ref = cell
+    elif field == "confidence" and cell.casefold() in ("low", "medium", "high"):
+        record.fields[field] = cell.casefold()
+    elif kind in ("text", "date"):
+        record.fields[field] = cell
+    elif kind == "link":
+        _link(record, field, cell)
+    elif kind == "words" or kind == "phrases":
+        record.fields[field] = split(cell, kind)
+    elif field == "other" and isinstance(other := json_in(cell), dict):
+        record.fields |= {name: other[name] for name in OTHER_FIELDS if name in other}
+        return other.keys() <= set(OTHER_FIELDS)
+    else:
+        return field == "row_type" and cell.casefold() in ("decision", "d")
+    return True
+
+
+def _take_status(log: Log, record: Logged, cell: str) -> bool:
+    standing = standing_of(cell)
+    record.status = standing or "proposed"
+    if standing is None:
+        cause = f"The status '{cell[:80]}' is unknown, so the row is a proposal."
+        log.warnings.append(Remark(record.where, cause))
+    elif standing == "superseded" and (successor := _SUCCESSOR.search(cell)):
+        _link(record, "superseded_by", successor[1])
+    # More than a label, such as "Approved if legal agrees", says something worth keeping.
+    return standing is not None and len(cell.split()) < 3
+
+
+def _link(record: Logged, kind: str, cell: str) -> None:
+    if names := split(cell, "link"):
+        record.links[kind] = list(dict.fromkeys([*record.links.get(kind, []), *names]))
+
+
+def _read_dates(log: Log, order: str, exact: bool) -> None:
+    names = [name for name, kind in KINDS.items() if kind == "date"]
+    places = [(r, name) for r in log.records for name in names if r.fields.get(name)]
+    dates = read_dates([_unserialled(record.fields[name]) for record, name in places], order)
+    for (record, name), iso in zip(places, dates, strict=True):
+        if iso is None:
+            cause = f"'{record.fields[name][:80]}' is not a full date, and is kept as written."
+            log.warnings.append(Remark(record.where, cause))
+        elif not (exact and "T" in iso):
+            record.fields[name] = iso
+
+
+def _unserialled(cell: str) -> date | str:
+    """A date cell that has lost its format shows Excel's count of days."""
+    serial = _SERIAL.fullmatch(cell)
+    return _EXCEL_EPOCH + timedelta(int(serial[1])) if serial else cell
+
+
+def _link_titles(records: list[Logged]) -> None:
+    """Notion's relations name a row by its title."""
+    ids = {record.id for record in records}
+    counts = Counter(record.fields["what"] for record in records)
+    titled = {r.fields["what"]: r for r in records if counts[r.fields["what"]] == 1}
+    for names in (names for record in records for names in record.links.values()):
+        for n, name in enumerate(names):
+            if name not in ids and (target := titled.get(name)):
+                names[n] = target.ref = target.ref or target.where
