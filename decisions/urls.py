@@ -1,7 +1,19 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from decisions.views import accounts, browse, entry, home, members, overview, tokens, transfer
+from decisions.views import (
+    accounts,
+    browse,
+    entry,
+    home,
+    imports,
+    members,
+    overview,
+    site_search,
+    timeline,
+    tokens,
+    transfer,
+)
 
 _project = [
     path("", overview.overview, name="overview"),
@@ -9,13 +21,16 @@ _project = [
     path("decisions/<path:id>", entry.entry_by_id, name="entry_by_id"),
     path("entries/<int:seq>/", entry.entry_page, name="entry"),
     path("entries/<int:seq>/<slug:action>/", entry.remark, name="remark"),
+    path("timeline/", timeline.timeline, name="timeline"),
     path("integrations/", transfer.integrations, name="integrations"),
-    path("import/", transfer.import_page, name="import"),
+    path("import/", imports.import_page, name="import"),
+    path("import/<int:key>/", imports.import_preview, name="import_preview"),
     path("export/<slug:format>/", transfer.download, name="export"),
     path("members/", members.members, name="members"),
 ]
 urlpatterns = [
     path("", home.home, name="home"),
+    path("search/", site_search.site_search, name="search"),
     path("projects/new/", home.new_project, name="new_project"),
     path("p/<slug:slug>/", include(_project)),
     path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),

@@ -25,9 +25,12 @@ PAGES = {
     "decisions/<path:id>": "public",
     "entries/<int:seq>/": "public",
     "entries/<int:seq>/<slug:action>/": "contributor",
+    "timeline/": "public",
     "integrations/": "public",
     "export/<slug:format>/": "public",
     "import/": "admin",
+    "import/<int:key>/": "admin",
+    "conflicts/existing/": "viewer",
     "members/": "admin",
     "propose/": "viewer",
     "conflicts/": "viewer",
@@ -47,6 +50,7 @@ ROUTES = {
     "GET /entries": ("public", None),
     "GET /entries/{seq}": ("public", None),
     "GET /ledger.jsonl": ("public", None),
+    "GET /export/{format}": ("public", None),
     "GET /settings": ("viewer", None),
     "PATCH /settings": ("admin", {}),
     "GET /domains": ("viewer", None),
@@ -71,6 +75,7 @@ SITE_PAGES = {
     "welcome/": (404, 404, 404),
     "join/": (404, 404, 404),
     "reset/": (404, 404, 404),
+    "search/": (302, 200, 200),
     "account/": (302, 200, 200),
     "account/password/": (302, 200, 200),
     "people/": (302, 403, 200),
@@ -105,6 +110,7 @@ def filled(pattern, project):
     values = {
         "id": "CONFLICT-001" if "conflicts" in pattern else project.records.get(seq=1).id,
         "number": 1,
+        "key": project.uploads.get_or_create(name="log.csv")[0].pk,
         "seq": 1,
         "name": "Pricing",
         "action": "note",
@@ -144,7 +150,7 @@ def test_each_role_gets_what_it_should(example, member, role, public):
             assert reply.status_code == (refusal or 200), page
         if refusal:
             assert browser.post(url).status_code == (302 if refusal == 401 else refusal), page
-        if reply["Content-Type"].startswith("text/html"):
+        if reply["Content-Type"].startswith("text/html") and not reply.streaming:
             assert reply.text.count("<h1") == 1, page
 
     for route, (needed, body) in ROUTES.items():

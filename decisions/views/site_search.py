@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from decisions.access import projects_of
+from decisions.errors import BadInput, validated
+from decisions.models import Project, Record
+from decisions.reading.lookup import at_positions
+from decisions.reading.search import Filters, search
+from decisions.views.guards import signed_in, user_of
+
+_SHOWN = 5
+
+
+class _Found(NamedTuple):
+    project: Project
+    total: int
+    records: list[Record]
+
+
+@signed_in
+@require_safe
+def site_search(request: HttpRequest) -> HttpResponse:
+    user, query = user_of(request), request.GET.get("q", "").strip()
+    try:
+        found = list(_in_each_project(user, validated(Filters, {"q": query}))) if query else []
+        problem = ""
+    except BadInput as refusal:
+        found, problem = [], str(refusal)
+    total = sum(group.total for group in found)
+    context = {"query": query, "found": found, "total": total, "problem": problem}
+    return render(request, "decisions/site_search.html", context)
+
+
+def _in_each_project(user: User, filters: Filters) -> Iterator[_Found]:
+    for project in projects_of(user):
+        seqs = search(project, filters)
+        if len(seqs):
+            yield _Found(project, len(seqs), at_positions(project, seqs[:_SHOWN].tolist()))
