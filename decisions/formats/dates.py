@@ -77,9 +77,10 @@ def _read(value: object) -> str | _Either | None:
         return ""
     if len(text) > _LONGEST:
         return None
+    text = text.replace("+00:00Z", "Z")
     if _TIME.search(text.lower()):
         try:
-            return _read(datetime.fromisoformat(text.replace("+00:00Z", "Z")))
+            return _read(datetime.fromisoformat(text))
         except ValueError:
             pass
     text = re.sub("[‐-―−]", "-", _TIME.sub("", text.lower()))

@@ -59,7 +59,7 @@ def _text(data: bytes) -> str:
 def _checked(text: str) -> str:
     if len(_BINARY.findall(text[:2000])) > 20:
         raise BadInput("This is not a spreadsheet: save it as CSV, TSV or xlsx.")
-    return text.lstrip("\ufeff").rstrip("\0\x1a").replace("\0", "\ufffd")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
 
 
 def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:

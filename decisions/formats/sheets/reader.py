@@ -73,7 +73,7 @@ def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Ro
             if any(cell.strip() for cell in row[len(top) :]):
                 cause = "It has more cells than the header: check for an unquoted separator."
                 log.warnings.append(Remark(where, cause))
-            cells = row if exact else [cell.replace("\r\n", "\n").strip() for cell in row]
+            cells = row if exact else [_tidied(cell) for cell in row]
             rows[where] = cells + [""] * (width - len(row))
     headers = [" ".join(cell.split()) for cell in top] + [""] * (width - len(top))
     kept = []
@@ -86,6 +86,10 @@ def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Ro
             kept.append(n)
     names = _distinct([headers[n] or f"Column {n + 1}" for n in kept])
     return names, {where: [row[n] for n in kept] for where, row in rows.items()}
+
+
+def _tidied(cell: str) -> str:
+    return cell.replace("\r\n", "\n").replace("\xa0", " ").strip()
 
 
 def _distinct(headers: list[str]) -> list[str]:

@@ -18,6 +18,7 @@ _NOT_DECISIONS = {"risk", "action", "action item", "assumption", "issue", "depen
 _INITIALS = {"r": "risk", "a": "action", "i": "issue", "d": "decision"}
 _SUCCESSOR = re.compile(r"(?:super[sc]ee?ded|replaced) by:?\s+([^()]+)", re.IGNORECASE)
 _SERIAL = re.compile(r"([2-6]\d{4})(?:\.\d+)?")
+_WHOLE = re.compile(r"^(\d+)\.0$")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -35,6 +36,8 @@ def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
         else:
             log.records.append(_record(log, where, row))
     _read_dates(log, date_order, exact)
+    if not exact:
+        _drop_points(log.records)
     _link_titles(log.records)
 
 
@@ -123,6 +126,16 @@ def _unserialled(cell: str) -> date | str:
     """A date cell that has lost its format shows Excel's count of days."""
     serial = _SERIAL.fullmatch(cell)
     return _EXCEL_EPOCH + timedelta(int(serial[1])) if serial else cell
+
+
+def _drop_points(records: list[Logged]) -> None:
+    """Some tools write 12 as 12.0. Beside an id such as 12.1, the point is meant."""
+    if any(re.fullmatch(r"\d+\.0*[1-9]\d*", record.id) for record in records):
+        return
+    for record in records:
+        record.id = record.ref = _WHOLE.sub(r"\1", record.id)
+        for names in record.links.values():
+            names[:] = [_WHOLE.sub(r"\1", name) for name in names]
 
 
 def _link_titles(records: list[Logged]) -> None:

@@ -15,6 +15,7 @@ from decisions.ledger import payloads
 _CELL_CHARS = 32_767
 # XML cannot carry these, so xlsx spells them _x000B_. Text that looks so is escaped as well.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4})")
+_BLANK = re.compile(r"\A[ \t\n](?=\s*\Z)")  # a cell of spaces alone would be read as empty
 _NONCHARACTERS = re.compile("[\ufffe\uffff]")
 
 
@@ -82,9 +83,13 @@ def _text(record: Logged, field: Field) -> str:
     return ", ".join(payloads.texts(value)) if isinstance(value, list) else payloads.text(value)
 
 
+def _escape(found: re.Match[str]) -> str:
+    return f"_x{ord(found[0]):04X}_"
+
+
 def _pieces(text: str) -> list[str]:
     """The text, escaped, in as many cells as it needs."""
-    escaped = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    escaped = _BLANK.sub(_escape, _UNWRITABLE.sub(_escape, text))
     if len(escaped.encode("utf-16-le")) // 2 <= _CELL_CHARS:  # Excel counts UTF-16 units
         return [_NONCHARACTERS.sub("\ufffd", escaped)] if text else []
     middle = len(text) // 2
