@@ -112,7 +112,7 @@ def _target(token: re.Match[str]) -> str | int | None:
     if token["number"]:
         return int(token["number"])
     link = LINK.match(token[0])
-    written = link[2].strip("<> ") if link else token["file"]
+    written = link[2].strip("<>() ") if link else token["file"]
     name = unquote(re.split(r"(?<=\.md)[#?]", written)[0])
     if name.lower().endswith((".md", ".markdown", ".mdx")):
         return None if re.search(r"xxx|nnn|yyyy", name, re.I) else name

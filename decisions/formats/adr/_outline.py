@@ -10,12 +10,14 @@ from decisions.ledger import payloads
 
 # Repeats are bounded, so that a line of brackets takes linear time.
 LINK = re.compile(
-    r"\[([^\[\]]{0,300})\]\(\s?(<[^<>]{1,500}>|[^()\"]{0,500})(?:\"[^\"]{0,200}\")?\)"
+    r"\[([^\[\]]{0,300})\]\(\s?(<[^<>]{1,500}>|(?:[^()\"]|\([^()]{0,200}\)){0,500})(?:\"[^\"]{0,200}\")?\)"
 )
 ITEM = re.compile(r"\s{0,12}(?:[-*+]|\d{1,3}[.)])\s+")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|(`[^`\n]{1,300}`)", re.S)
 _STRUCK = re.compile(r"~~[^~]{1,500}~~|<(del|s|strike)>[^<]{0,500}</\1>")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2})([^\s*_][^*\n]{0,300}?)\1(?![\w*])")
+_ESCAPE = re.compile(r"\\([()\[\]*_#|])")
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _LABELLED = re.compile(r"[*_]{0,2}([^\W\d_][\w ()-]{1,30})[*_]{0,2}\s?[:：](?:\*\*|__|[*_] )?(.*)")
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]{1,100})\]:[ \t]*(\S+).*", re.M)
@@ -71,7 +73,7 @@ def plain(text: str) -> str:
     """One line with no links, emphasis or struck-out words. Code spans stay."""
     text = LINK.sub(r"\1", _STRUCK.sub("", text).replace("![", "["))
     pieces = text.split("`")
-    pieces[::2] = [_EMPHASIS.sub(r"\2", piece) for piece in pieces[::2]]
+    pieces[::2] = [_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", piece)) for piece in pieces[::2]]
     return " ".join("`".join(pieces).split())
 
 
@@ -82,7 +84,7 @@ def unstruck(text: str) -> str:
 def outline(path: str, data: bytes) -> Outline:
     whole = payloads.text(decode(data)).replace("\r\n", "\n").replace("\r", "\n")
     matter, text = split_front_matter(whole)
-    sections = _sections(_inline_references(_without_code_and_comments(text)))
+    sections = _sections(_inline_references(_without_code_and_comments(_COLOUR.sub("", text))))
     title = ""
     if len(sections) > 1 and _is_title(sections[1], sections):
         first = sections.pop(1)

@@ -205,3 +205,8 @@ def test_front_matter(block, matter):
 
 def test_prose_between_rules_is_not_front_matter():
     assert split_front_matter("---\nHello\n---\nRest") == ({}, "---\nHello\n---\nRest")
+
+
+def test_titles_lose_their_markup():
+    title = "\x1b[31m# Rent \\(some\\) [vans](https://example.org/Van_(road))\x1b[0m"
+    assert one(title).fields["what"] == "Rent (some) vans"
