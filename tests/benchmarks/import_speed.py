@@ -30,7 +30,7 @@ def main():
             start = time.perf_counter()
             output = site.run("import_ledger", "acme", path)
             print(f"{_ROWS:,} rows of {suffix}: {time.perf_counter() - start:.1f} s")
-            print(output.strip()[-200:])
+            print(output.splitlines()[-1])
 
 
 if __name__ == "__main__":
