@@ -5,6 +5,7 @@ from conflicts.views import conflict, example, inbox, propose, settings, tuning,
 _project = [
     path("propose/", propose.propose, name="propose"),
     path("conflicts/", inbox.inbox, name="conflicts"),
+    path("conflicts/existing/", inbox.existing, name="existing_conflicts"),
     path("conflicts/report/", inbox.report_conflict, name="report_conflict"),
     path("conflicts/<int:number>/", conflict.conflict_page, name="conflict"),
     path("settings/", settings.project_settings, name="settings"),

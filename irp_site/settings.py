@@ -9,6 +9,7 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
+from decisions import limits
 from irp_site import environment
 from irp_site.secret import secret_key
 
@@ -140,6 +141,9 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": ["'none'"],
     }
 }
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES
 
 STATIC_URL = f"{_prefix}/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]

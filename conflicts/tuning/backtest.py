@@ -52,3 +52,16 @@ def backtest(project: Project, setup: Setup) -> Backtest:
             result.unlinked += 1
             result.warned += [(text, match) for match in warnings[:1]]
     return result
+
+
+def existing_conflicts(project: Project, setup: Setup) -> list[tuple[Text, Match]]:
+    """Warnings between decisions that are both in force today, and that nobody has linked."""
+    past = Past(project)
+    in_force = past.view.in_force()
+    linked = set(project.links.filter(kind="amends").values_list("source", "target"))
+    return [
+        (text, match)
+        for text in past.load(np.flatnonzero(in_force)[-LATEST:].tolist())
+        for match in check(text, past.at(text.seq - 1, setup), setup).warnings
+        if in_force[match.earlier.seq] and (text.id, match.earlier.id) not in linked
+    ]

@@ -12,6 +12,8 @@ from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import Report, report
 from conflicts.kinds import KINDS, SEVERITIES
 from conflicts.models import Conflict
+from conflicts.setups import setup_of
+from conflicts.tuning.backtest import LATEST, existing_conflicts
 from decisions import limits
 from decisions.access import Access, Level
 from decisions.errors import validated
@@ -65,6 +67,12 @@ def _dismiss(request: HttpRequest, access: Access) -> HttpResponse:
     else:
         messages.info(request, "Tick the open warnings that are no conflict first.")
     return redirect(request.get_full_path())
+
+
+@project_page(Level.VIEW)
+def existing(request: HttpRequest, access: Access) -> HttpResponse:
+    found = existing_conflicts(access.project, setup_of(access.project))
+    return render(request, "conflicts/existing.html", {"found": found, "latest": LATEST})
 
 
 class ReportForm(PlainForm):

@@ -8,12 +8,13 @@ from pydantic import Field
 from decisions import limits
 from decisions.access import Level
 from decisions.api.auth import access_of
-from decisions.errors import NotFound
+from decisions.errors import NotFound, validated
 from decisions.formats import jsonl
 from decisions.models import Record, Status
 from decisions.reading import lookup
 from decisions.reading.search import Filters, search
-from decisions.reading.window import current_state, window
+from decisions.reading.window import current_state, state_as_of, window
+from decisions.views.transfer import exported
 
 router = Router(tags=["Ledger"])
 
@@ -33,9 +34,11 @@ def _with_successor(record: Record) -> dict[str, Any]:
 
 
 @router.get("/{slug}/current.json", url_name="current")
-def current(request: HttpRequest, slug: str) -> HttpResponseBase:
+def current(request: HttpRequest, slug: str, as_of: str = "") -> HttpResponseBase:
     """The window, oldest first. Send the ETag back as If-None-Match to get a 304."""
-    state = current_state(access_of(request, Level.PUBLIC).project)
+    project = access_of(request, Level.PUBLIC).project
+    day = validated(Filters, {"as_of": as_of}).as_of if as_of else None
+    state = state_as_of(project, day) if day else current_state(project)
     reply = HttpResponse(
         state.body,
         content_type="application/json",
@@ -92,3 +95,11 @@ def ledger(
     """Every entry after position `after`, as it was written."""
     project = access_of(request, Level.PUBLIC).project
     return StreamingHttpResponse(jsonl.write(project, after), content_type=jsonl.MEDIA_TYPE)
+
+
+@router.get("/{slug}/export/{format}")
+def export(
+    request: HttpRequest, slug: str, format: str, filters: Query[Filters]
+) -> StreamingHttpResponse:
+    """One of csv, xlsx, markdown, adr, digest, atom, jsonl and current."""
+    return exported(request, access_of(request, Level.PUBLIC).project, format, filters)

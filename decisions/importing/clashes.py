@@ -12,7 +12,11 @@ from decisions.models import Project, Status
 
 
 class IdClash(Stale):
-    pass
+    def __init__(self, id: str, where: str) -> None:
+        super().__init__(
+            f"The id {id} in {where} belongs to a different entry in this project: "
+            "use --rename-clashes to give the newcomer a fresh id."
+        )
 
 
 def owned_id(value: Fields) -> str:
@@ -31,11 +35,7 @@ def settle_clashes(
     if not unsettled:
         return lines, []
     if not rename:
-        more = f" (and {len(unsettled) - 1} more)" if len(unsettled) > 1 else ""
-        raise IdClash(
-            f"The id {unsettled[0]} on {clashing[unsettled[0]].where}{more} belongs to a different "
-            "entry in this project: use --rename-clashes to give the newcomer a fresh id."
-        )
+        raise IdClash(unsettled[0], clashing[unsettled[0]].where)
     named = [payloads.normalised(line.value) for line in lines]
     taken = [key_of(id) for f in named for id in (f["id"], *(i for _, i in payloads.links_of(f)))]
     new_ids = dict(zip(unsettled, fresh_ids(project, avoiding=taken), strict=False))

@@ -8,7 +8,7 @@ from decisions.ledger.payloads import key_of
 from decisions.models import Project, Status
 
 
-def oddities_in(project: Project, lines: list[Line]) -> list[Remark]:
+def oddities_in(project: Project, lines: list[Line], *, dates: bool = True) -> list[Remark]:
     if not lines:
         return []
     holders = project.records.holders().exclude(status=Status.UNCONFIRMED)
@@ -32,7 +32,9 @@ def oddities_in(project: Project, lines: list[Line]) -> list[Remark]:
                 found.append(f"{target} is superseded more than once.")
             if kind == "supersedes":
                 replaced.add(key)
-        if fields["timestamp"] and day_of(fields["timestamp"], project.zone) is None:
+        if fields["type"] not in payloads.TYPES:
+            found.append(f"Its type '{fields['type'][:40]}' is not one we know: it is only kept.")
+        if dates and fields["timestamp"] and day_of(fields["timestamp"], project.zone) is None:
             found.append(f"'{fields['timestamp'][:80]}' is not a date, so it sorts as unknown.")
         remarks += [Remark(line.where, text) for text in found]
     return remarks

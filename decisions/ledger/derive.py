@@ -48,7 +48,7 @@ def record_of(project: Project, entry: Entry) -> Record:
     value = payloads.parse(entry.payload)
     fields = payloads.normalised(value)
     decided_on = day_of(fields["timestamp"], project.zone)
-    tags = fields["tags"]
+    tags, mark = fields["tags"], fields.get("imported")
     rest = [part for name in _ALSO_SEARCHED if name in fields for part in texts(fields[name])]
     facets = [
         text(fields.get("domain")),
@@ -63,6 +63,7 @@ def record_of(project: Project, entry: Entry) -> Record:
         seq=entry.seq,
         key=key_of(fields["id"]),
         original_key=key_of(text(fields.get("original_id"))),
+        import_key=key_of(text(mark.get("key"))) if isinstance(mark, dict) else "",
         type=key_of(fields["type"]),
         status=_first_status(fields),
         day=decided_on.toordinal() if decided_on else 0,

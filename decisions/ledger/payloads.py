@@ -12,6 +12,7 @@ from decisions.errors import BadInput, TooLarge
 
 Fields = dict[str, Any]
 
+TYPES = ("decision", "proposal", "note", "retirement")
 LINK_FIELDS = (
     "supersedes",
     "would_supersede",

@@ -210,6 +210,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Upload",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("archive", models.BinaryField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="decisions.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Record",
             fields=[
                 (
@@ -225,6 +247,7 @@ class Migration(migrations.Migration):
                 ("seq", models.PositiveIntegerField()),
                 ("key", models.TextField()),
                 ("original_key", models.TextField(default="")),
+                ("import_key", models.TextField(default="")),
                 ("type", models.TextField()),
                 (
                     "status",
@@ -383,6 +406,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="record",
             index=models.Index(fields=["project", "key"], name="decisions_r_project_d2dd95_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                fields=["project", "import_key"], name="decisions_r_project_7aa4d3_idx"
+            ),
         ),
         migrations.AddIndex(
             model_name="record",

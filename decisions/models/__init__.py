@@ -2,6 +2,7 @@ from decisions.models.accounts import Invitation, Token
 from decisions.models.derived import IdCounter, Link, Record, Status
 from decisions.models.entries import Entry, Receipt
 from decisions.models.projects import Domain, Membership, Project, Role
+from decisions.models.uploads import Upload
 
 __all__ = [
     "Domain",
@@ -16,4 +17,5 @@ __all__ = [
     "Role",
     "Status",
     "Token",
+    "Upload",
 ]

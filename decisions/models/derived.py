@@ -53,6 +53,8 @@ class Record(models.Model):
     seq = models.PositiveIntegerField()
     key = models.TextField()
     original_key = models.TextField(default="")
+    # The file or row that it was imported from, so that importing again finds it.
+    import_key = models.TextField(default="")
     type = models.TextField()
     status = models.CharField(max_length=12, choices=Status)
     # Days are ordinals with 0 for unknown, so that unknown sorts first on every database.
@@ -75,6 +77,7 @@ class Record(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "seq"], name="one_record_each")]
         indexes = [
             models.Index(fields=["project", "key"]),
+            models.Index(fields=["project", "import_key"]),
             models.Index(fields=["project", "changed_at"]),
             models.Index(fields=["project", "type", "status", "day", "seq"]),
             models.Index(fields=["project", "review_on"]),

@@ -30,6 +30,7 @@ class Filters(BaseModel):
     source: str = ""
     since: Day = None
     until: Day = None
+    as_of: Day = Field(default=None, description="Only the decisions in force on that day.")
 
 
 def search(project: Project, filters: Filters) -> Positions:
@@ -44,6 +45,8 @@ def search(project: Project, filters: Filters) -> Positions:
     if filters.since or filters.until:
         first, last = filters.since or date.min, filters.until or date.max
         passing &= (view.days >= first.toordinal()) & (view.days <= last.toordinal())
+    if filters.as_of:
+        passing &= view.in_force_on(filters.as_of.toordinal())
     if filters.q.strip():
         passing = _matching(project, view, filters.q, passing)
     return view.newest_first(passing)

@@ -1,12 +1,15 @@
 """The window: the last N decisions in force."""
 
 import hashlib
+from datetime import date
 from typing import NamedTuple
 
 from decisions import limits
 from decisions.ledger import payloads
 from decisions.ledger.chain import head_of
 from decisions.models import Project, Record
+from decisions.reading.lookup import at_positions
+from decisions.reading.search import Filters, search
 
 _PACE_SAMPLE = 50
 
@@ -32,6 +35,11 @@ def current_state(project: Project) -> CurrentState:
     if kept is None or kept[0] != stamp:
         kept = _states[project.uid] = (stamp, state_of(window(project)))
     return kept[1]
+
+
+def state_as_of(project: Project, day: date) -> CurrentState:
+    newest = search(project, Filters(as_of=day))[: project.window_size]
+    return state_of(at_positions(project, newest[::-1].tolist()))
 
 
 def state_of(records: list[Record]) -> CurrentState:

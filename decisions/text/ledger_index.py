@@ -1,7 +1,7 @@
 """The index of one ledger: its words, its facets, and when each entry was in force."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,8 +36,6 @@ class LedgerIndex:
         self.labels: dict[str, dict[str, str]] = {name: {} for name in FACETS}
         self.codes: dict[str, int] = {}
         self.columns = {name: np.zeros(1, np.int32) for name in _COLUMNS}
-        # For readers to keep what they have worked out from entries, which never change.
-        self.memo: dict[Any, Any] = {}
 
     def grow(self, last: int) -> None:
         size = len(self.columns["day"])
@@ -102,6 +100,12 @@ class LedgerView:
     def in_force(self, type: str = "decision") -> Mask:
         left_at = self.column("left_at")
         mask: Mask = self.confirmed(type) & ((left_at == 0) | (left_at > self.head))
+        return mask
+
+    def in_force_on(self, day: int) -> Mask:
+        """By the days decided, not those recorded. An unknown day is before every other."""
+        still_held = (self.column("left_at") == 0) | (self.column("left_day") > day)
+        mask: Mask = self.confirmed("decision") & (self.days <= day) & still_held
         return mask
 
     def containing(self, token: Token) -> Mask:

@@ -4,6 +4,7 @@ from django.shortcuts import render
 
 from decisions.access import Access, Level
 from decisions.errors import BadInput, validated
+from decisions.exporting import FORMATS
 from decisions.models import Status
 from decisions.reading.indexing import ledger_view
 from decisions.reading.lookup import at_positions
@@ -42,6 +43,7 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "page": page,
         "problem": problem,
+        "exports": [(name, FORMATS[name].label) for name in ("xlsx", "csv", "markdown", "adr")],
         "records": at_positions(project, [int(seqs[n]) for n in page]),
         "filtered": any(request.GET.get(name) for name in Filters.model_fields),
     }

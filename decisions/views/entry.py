@@ -57,10 +57,11 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     context = {
         "record": record,
         "why": prose.render(why),
-        "body": prose.render(body, keep_breaks=False),
+        "body": prose.render_document(body),
         "alternatives": texts(fields.get("alternatives")),
         "limits": texts(fields.get("limits")),
-        "context": _context_rows(fields.get("context")),
+        "context": _context_rows(fields.get("context"))
+        + _context_rows({"From": fields.get("source_ref")}),
         "relations": relations,
         "remarks": [(remark, prose.render(said)) for remark, said in remarks],
         "latest": latest if latest.seq != record.seq else None,

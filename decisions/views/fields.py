@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
@@ -94,3 +94,13 @@ def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> d
         options = [*options, (chosen, chosen)]
     chosen = known.get(chosen.casefold(), chosen)
     return {"name": name, "label": name.capitalize(), "options": options, "chosen": chosen}
+
+
+def uploaded_files(request: HttpRequest) -> dict[str, bytes]:
+    """By path. Django drops a file's folder, so the page's script sends the paths beside them."""
+    files, paths = request.FILES.getlist("files"), request.POST.get("paths", "").splitlines()
+    names = paths if len(paths) == len(files) else [file.name or "file" for file in files]
+    found: dict[str, bytes] = {}
+    for number, (name, file) in enumerate(zip(map(payloads.text, names), files, strict=True)):
+        found[f"{number}/{name}" if name in found else name] = file.read()
+    return found

@@ -38,6 +38,17 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
 });
 
+document.addEventListener("submit", ({ target }) => {
+  if (!target.elements.paths) return;
+  const files = [...target.querySelectorAll("[type=file]")].flatMap((input) => [...input.files]);
+  target.elements.paths.value = files.map((file) => file.webkitRelativePath || file.name).join("\n");
+});
+
+// A changed choice must be previewed before it can be confirmed.
+for (const form of document.querySelectorAll("[data-updates]")) {
+  form.addEventListener("change", () => document.getElementById(form.dataset.updates)?.remove());
+}
+
 const span = document.querySelector("output[data-pace]");
 span?.form.elements.window_size.addEventListener("input", ({ target }) => {
   const days = Math.max(1, Math.round(span.dataset.pace * target.value));

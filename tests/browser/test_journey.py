@@ -24,7 +24,8 @@ def test_from_the_first_start_to_a_plugin_reading_the_decision(site, page, tmp_p
     page.get_by_role("button", name="Create it").click()
     (tmp_path / "ledger.jsonl").write_text("\n".join(map(json.dumps, LEDGER)))
     page.locator("[type=file]").first.set_input_files(tmp_path / "ledger.jsonl")
-    page.get_by_role("button", name="Import").click()
+    page.get_by_role("button", name="Preview the import").click()
+    page.get_by_role("button", name="Import 2 entries").click()
     page.get_by_role("link", name="Browse the decisions").click()
 
     page.get_by_role("searchbox").press_sequentially("tria")

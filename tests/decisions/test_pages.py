@@ -19,11 +19,11 @@ def test_a_replaced_decision_leads_to_the_latest(api, web):
 def test_markdown_renders_with_ids_as_links_and_nothing_live(api, web):
     first = api.decide("First")
     why = (
-        f"**Bold**, see {first} and X-9. ![x](https://example.org/x.png) [go](javascript:alert(1))"
+        f"**Bold**,\nsee {first} and X-9. ![x](https://example.org/x.png) [go](javascript:alert(1))"
     )
     api.decide("Second", why=why)
     html = web.get("/p/acme/entries/2/").context["why"]
-    assert "<strong>Bold</strong>" in html
+    assert "<strong>Bold</strong>,<br />" in html
     assert f'<a href="/p/acme/entries/1/">{first}</a> and X-9' in html
     assert "<img" not in html
     assert 'href="javascript' not in html

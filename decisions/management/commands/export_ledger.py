@@ -1,27 +1,42 @@
+import sys
 from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
-from decisions.formats import jsonl
+from decisions.exporting import FORMATS, export, logged
+from decisions.formats import adr
 from decisions.management.base import ProjectCommand
-from decisions.reading.window import current_state
+from decisions.reading.search import Filters
 
 
 class Command(ProjectCommand):
-    help = "Write a project's ledger, or its current state."
+    help = "Write a project's ledger or its decisions, in any format that we write."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--format", choices=["jsonl", "current"], default="jsonl")
-        parser.add_argument("--out", metavar="PATH", type=Path, help="standard output by default")
+        parser.add_argument("--format", choices=sorted(FORMATS.keys() - {"atom"}), default="jsonl")
+        parser.add_argument(
+            "--out",
+            metavar="PATH",
+            type=Path,
+            help="standard output by default; for adr, a folder or a .zip",
+        )
 
     def handle(self, *args: Any, slug: str, format: str, out: Path | None, **options: Any) -> None:
         project = self.project(slug)
-        chunks = jsonl.write(project) if format == "jsonl" else [current_state(project).body]
-        if out:
-            with Path(out).open("wb") as file:
+        if out and format == "adr" and out.suffix != ".zip":
+            out.mkdir(parents=True, exist_ok=True)
+            for name, content in adr.write(logged(project, Filters())).items():
+                (out / name).write_bytes(content)
+        elif out:
+            chunks = export(project, format, Filters())
+            with out.open("wb") as file:
                 file.writelines(chunks)
+        elif format in ("xlsx", "adr"):
+            if sys.stdout.isatty():
+                raise CommandError(f"--format {format} is not text: name a file with --out.")
+            sys.stdout.buffer.writelines(export(project, format, Filters()))
         else:
-            for chunk in chunks:
+            for chunk in export(project, format, Filters()):
                 self.stdout.write(chunk.decode(), ending="")

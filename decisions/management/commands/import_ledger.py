@@ -1,20 +1,41 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 from django.template.defaultfilters import pluralize
 
-from decisions.importing.run import import_file
+from decisions.formats.archives import files_at
+from decisions.formats.logged import Choices
+from decisions.importing.plan import ImportPlan
+from decisions.importing.run import preview_import, run_import
 from decisions.management.base import ProjectCommand
+
+_LONG = 2000
 
 
 class Command(ProjectCommand):
-    help = "Import a ledger.jsonl, all of it or none."
+    help = "Import a ledger, a spreadsheet, or a folder or zip of ADRs: all of it or none."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("path", metavar="PATH", type=Path)
         parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+        orders = parser.add_mutually_exclusive_group()
+        for order in ("day-first", "month-first"):
+            orders.add_argument(
+                f"--{order}",
+                dest="date_order",
+                action="store_const",
+                const=order,
+                help="how to read a date such as 03/04/2027",
+            )
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="HEADER=FIELD",
+            help="what a spreadsheet's column holds; may be repeated",
+        )
         parser.add_argument(
             "--rename-clashes",
             action="store_true",
@@ -22,19 +43,30 @@ class Command(ProjectCommand):
         )
 
     def handle(self, *args: Any, slug: str, path: Path, dry_run: bool, **options: Any) -> None:
-        plan = import_file(
-            self.project(slug),
-            Path(path).read_bytes(),
-            user=None,
-            rename_clashes=options["rename_clashes"],
-            dry_run=dry_run,
-        )
+        if not all("=" in pair for pair in options["column"]):
+            raise CommandError('--column takes HEADER=FIELD, such as --column "Title=what".')
+        columns = dict(pair.rsplit("=", 1) for pair in options["column"])
+        choices = Choices(options["date_order"] or "", columns, options["rename_clashes"])
+        project, files = self.project(slug), files_at(Path(path))
+        if dry_run:
+            plan = preview_import(project, files, choices)
+        else:
+            for plan, done in run_import(project, files, choices, user=None):
+                if len(plan.new) > _LONG:
+                    self.stderr.write(f"Written {done:,} of {len(plan.new):,}", style_func=str)
+        self._report(plan, "Would add" if dry_run else "Added")
+
+    def _report(self, plan: ImportPlan, verb: str) -> None:
+        for column in plan.columns:
+            self.stdout.write(f"Column {column.header!r}: {column.field or 'kept as it is'}")
         for remark in plan.skipped:
             self.stdout.write(f"Skipped {remark}")
         for remark in plan.warnings:
             self.stdout.write(f"Note on {remark}")
+        if plan.new:
+            counts = ", ".join(f"{type} {n}" for type, n in plan.counts_by_type().items())
+            self.stdout.write(f"By type: {counts}")
         self.stdout.write(
-            f"{'Would add' if dry_run else 'Added'} {len(plan.new)} "
-            f"entr{pluralize(len(plan.new), 'y,ies')}; {plan.repeats} already there; "
-            f"{len(plan.skipped)} skipped."
+            f"{verb} {len(plan.new)} entr{pluralize(len(plan.new), 'y,ies')}; "
+            f"{plan.repeats} already there; {len(plan.skipped)} skipped."
         )

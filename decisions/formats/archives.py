@@ -1,0 +1,93 @@
+"""Folders and zips, as a mapping from relative path to content. Nothing is ever extracted."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from decisions import limits
+from decisions.errors import BadInput, TooLarge
+
+Files = dict[str, bytes]
+_CLUTTER = {"__MACOSX", ".git", ".DS_Store", "Thumbs.db", "node_modules"}
+
+
+def _is_clutter(path: PurePosixPath) -> bool:
+    return not _CLUTTER.isdisjoint(path.parts) or path.name.startswith("._")
+
+
+def _require_within_limits(count: int, size: int) -> None:
+    if count > limits.FILES:
+        raise TooLarge(f"There are more than {limits.FILES:,} files: send them in parts.")
+    if size > limits.EXPANDED_BYTES:
+        megabytes = limits.EXPANDED_BYTES // 2**20
+        raise TooLarge(f"The files hold more than {megabytes} MB in all: send them in parts.")
+
+
+def is_zip(data: bytes) -> bool:
+    """An xlsx is a zip too, but is one file to us."""
+    return data.startswith((b"PK\x03\x04", b"PK\x05\x06")) and b"[Content_Types].xml" not in data
+
+
+def unzip(data: bytes) -> Files:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            _require_within_limits(len(members), sum(member.file_size for member in members))
+            return {
+                str(path): _content(archive, member)
+                for member in members
+                if not _is_clutter(path := _inside(member.filename))
+            }
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, IndexError):
+        raise BadInput("The zip is damaged or has a password: make it again.") from None
+
+
+def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    # Only with these two, and a size to read, is the output bounded when the header lies.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BadInput("The zip uses an unusual compression: make it again as a plain zip.")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
+
+
+def _inside(name: str) -> PurePosixPath:
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or name[1:2] == ":":
+        raise BadInput(f"The zip holds {name!r}, which points outside its folder: make it again.")
+    return path
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def files_at(path: Path, suffixes: tuple[str, ...] = ()) -> Files:
+    """One file, or a folder's files with all its subfolders. Links out of it are not followed."""
+    if not path.is_dir():
+        _require_within_limits(1, path.stat().st_size)
+        return {path.name: path.read_bytes()}
+    found = {
+        file.relative_to(path).as_posix(): file
+        for file in sorted(path.rglob("*"))
+        if file.is_file()
+        and not _is_clutter(PurePosixPath(file.relative_to(path)))
+        and (not suffixes or file.suffix.lower() in suffixes)
+        and file.resolve().is_relative_to(path.resolve())
+    }
+    _require_within_limits(len(found), sum(file.stat().st_size for file in found.values()))
+    return {
+        name.encode("utf-8", "replace").decode(): file.read_bytes() for name, file in found.items()
+    }
+
+
+def without_common_folder(files: Files) -> Files:
+    """A zip of a folder gives the same paths as the folder itself."""
+    while files and len({name.partition("/")[:2] for name in files}) == 1 and "/" in min(files):
+        files = {name.partition("/")[2]: content for name, content in files.items()}
+    return files

@@ -1,0 +1,39 @@
+"""The latest entries as an Atom feed."""
+
+import re
+import uuid
+from collections.abc import Callable
+
+from django.utils.feedgenerator import Atom1Feed
+from django.utils.html import linebreaks
+
+from decisions.ledger.payloads import text
+from decisions.models import Project
+
+_LATEST = 50
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write(project: Project, absolute: Callable[[str], str]) -> bytes:
+    def clean(said: str) -> str:
+        return _NOT_IN_XML.sub(" ", said)
+
+    feed = Atom1Feed(
+        title=clean(f"Decisions of {project.name}"),
+        link=absolute(project.get_absolute_url()),
+        description="",
+        feed_guid=project.uid.urn,
+    )
+    for record in project.records.readable().order_by("-seq")[:_LATEST]:
+        marked = record.status not in ("in_force", "recorded")
+        why = record.fields["why"] or text(record.fields.get("reason"))
+        feed.add_item(
+            title=clean(f"[{record.get_status_display()}] " * marked + record.title),
+            link=absolute(record.get_absolute_url()),
+            description=linebreaks(clean(why), autoescape=True),
+            unique_id=uuid.uuid5(project.uid, str(record.seq)).urn,
+            author_name=clean(record.owner or record.entry.recorded_by),
+            updateddate=record.entry.recorded_at,
+            categories=[clean(tag) for tag in record.fields["tags"]],
+        )
+    return feed.writeString("utf-8").encode()

@@ -1,0 +1,75 @@
+"""Decisions as Markdown: one readable file, and a digest for an agent's instructions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from decisions.formats.logged import Logged
+
+_LABELS = {
+    "in_force": "In force",
+    "proposed": "Waiting for a decision",
+    "rejected": "Rejected",
+    "superseded": "Replaced",
+    "retired": "Retired",
+}
+_LINKS = {
+    "superseded_by": "Replaced by",
+    "supersedes": "Replaces",
+    "amends": "Amends",
+    "rests_on": "Rests on",
+}
+_DIGEST_REASON = 240
+
+
+def inline(text: str) -> str:
+    """People's text as one line that stays text, in a heading, a list or a table."""
+    return re.sub(r"([\\`*_\[\]<>|~#&])", r"\\\1", " ".join(text.split()))
+
+
+def _quoted(text: str) -> str:
+    """Keeps the author's Markdown but no HTML, in a quote that an open code fence cannot leave."""
+    lines = re.sub(r"(\\*)<", lambda found: found[1] * 2 + r"\<", text).splitlines()
+    return "\n".join(f"> {line}".rstrip() for line in lines)
+
+
+def write(name: str, records: Iterable[Logged]) -> bytes:
+    blocks = [f"# Decisions of {inline(name)}"]
+    for record in records:
+        blocks += _blocks(record)
+    return ("\n\n".join(blocks) + "\n").encode()
+
+
+def _blocks(record: Logged) -> Iterator[str]:
+    fields, title = record.fields, inline(record.fields["what"]) or "Untitled"
+    yield f"## {title}" if record.status in ("in_force", "proposed") else f"## ~~{title}~~"
+    facts = [
+        record.id,
+        fields["timestamp"] or "Date unknown",
+        fields.get("owner"),
+        fields.get("domain"),
+    ]
+    yield " · ".join([f"**{_LABELS[record.status]}**", *map(inline, filter(None, facts))])
+    lists = {label: record.links.get(kind) for kind, label in _LINKS.items()}
+    lists |= {"Tags": fields.get("tags"), "Turned down": fields.get("alternatives")}
+    if rows := [
+        f"- {label}: {inline(', '.join(items))}" for label, items in lists.items() if items
+    ]:
+        yield "\n".join(rows)
+    yield from (_quoted(fields[name]) for name in ("why", "body") if fields.get(name))
+
+
+def digest(name: str, records: Iterable[Logged]) -> bytes:
+    by_domain = defaultdict(list)
+    for record in (record for record in records if record.status == "in_force"):
+        why = " ".join(record.fields["why"].split())
+        why = why if len(why) <= _DIGEST_REASON else f"{why[:_DIGEST_REASON]}…"
+        line = f"- **{inline(record.fields['what'])}** ({inline(record.id)}) {inline(why)}"
+        by_domain[record.fields.get("domain") or "General"].append(line.rstrip())
+    blocks = [
+        f"# Decisions in force for {inline(name)}",
+        "Follow these. If a task conflicts with one, say so and cite its id before going on.",
+    ]
+    for domain, lines in sorted(by_domain.items()):
+        blocks += [f"## {inline(domain)}", "\n".join(lines)]
+    return ("\n\n".join(blocks) + "\n").encode()

@@ -1,0 +1,176 @@
+"""Turns a log of records with statuses into the entries that bring the ledger to that state."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from decisions.formats.logged import Choices, Log, Logged
+from decisions.formats.reading import Line, Remark
+from decisions.importing.matching import Matched, match_records
+from decisions.ledger.ids import fresh_ids
+from decisions.ledger.payloads import Fields, key_of
+from decisions.models import Project, Record
+from decisions.reading.lookup import at_positions
+
+_LIVE = ("in_force", "proposed")
+
+
+def _type_of(logged: Logged) -> str:
+    return "proposal" if logged.status in ("proposed", "rejected") else "decision"
+
+
+def _oldest_first(matches: list[Matched]) -> list[Matched]:
+    def day(match: Matched) -> str:
+        written = str(match.logged.fields.get("timestamp", ""))
+        return written[:10] if written[:4].isdigit() else ""
+
+    days = list(filter(None, map(day, matches)))
+    newest_on_top = sum(a > b for a, b in pairwise(days)) > sum(a < b for a, b in pairwise(days))
+    return sorted(reversed(matches) if newest_on_top else matches, key=day)
+
+
+class History:
+    def __init__(self, project: Project, log: Log, choices: Choices) -> None:
+        self.project, self.source = project, log.source
+        matches, self.warnings = match_records(project, log, choices)
+        self.matches = _oldest_first(matches)
+        named = [id for m in matches for ids in ([m.id], *m.logged.links.values()) for id in ids]
+        self.ids = fresh_ids(project, avoiding=map(key_of, named))
+        self.by_name = {n: m for m in reversed(matches) for n in (m.logged.id, m.logged.ref) if n}
+        left = [m.earlier.left_at for m in matches if m.earlier and m.earlier.left_at]
+        self.enders = {record.seq: record for record in at_positions(project, left)}
+        self.entering = {match.key for match in self.matches if self._needs_entry(match)}
+        for match in self.matches:
+            if match.key in self.entering and (match.earlier or not match.id):
+                match.id = next(self.ids)
+        self.replaces = self._replacements()
+        self.ended: set[str] = set()
+        self.unchanged = 0
+
+    def _needs_entry(self, match: Matched) -> bool:
+        earlier, logged = match.earlier, match.logged
+        if earlier is None or logged.status not in _LIVE:
+            return earlier is None
+        if earlier.is_live:
+            return match.is_edited or earlier.type != _type_of(logged)
+        if self._stays_replaced(match):
+            return False
+        ender = self.enders.get(earlier.left_at)
+        if ender and ender.fields["source"] == self.source:
+            return True  # the log took it out of force, and now says that it holds again
+        if match.is_edited:
+            standing = earlier.get_status_display().lower()
+            self.warnings.append(
+                Remark(logged.where, f"It was {standing} here, so the edit is left out.")
+            )
+        return False
+
+    def _stays_replaced(self, match: Matched) -> bool:
+        """Its own status may never have been updated, while its successor still names it."""
+        names = {match.logged.id, match.logged.ref}
+        return bool(match.logged.links.get("superseded_by")) or any(
+            not names.isdisjoint(other.logged.links.get("supersedes", ())) for other in self.matches
+        )
+
+    def _replacements(self) -> dict[str, list[str]]:
+        """For each record's key, the names that it replaces, whichever side recorded it."""
+        replaces: dict[str, list[str]] = defaultdict(list)
+        for match in self.matches:
+            replaces[match.key] += match.logged.links.get("supersedes", [])
+            for name in match.logged.links.get("superseded_by", []):
+                if successor := self.by_name.get(name):
+                    replaces[successor.key].append(match.logged.ref or match.id)
+                    self.by_name.setdefault(match.id, match)
+        return replaces
+
+    def _ids_of(self, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(self.by_name[n].id if n in self.by_name else n for n in names))
+
+    def _stands(self, name: str) -> bool:
+        match = self.by_name.get(name)
+        if match is None or match.key in self.entering:
+            return True
+        return match.earlier is not None and match.earlier.is_live
+
+    def lines(self) -> list[Line]:
+        groups = [(match, list(self._entries(match))) for match in self.matches]
+        endings = [list(self._ending(match)) for match in self.matches]
+        self.unchanged = sum(
+            not own and not end for (_, own), end in zip(groups, endings, strict=True)
+        )
+        return [
+            Line(match.logged.where, entry)
+            for (match, own), end in zip(groups, endings, strict=True)
+            for entry in own + end
+        ]
+
+    def _entries(self, match: Matched) -> Iterator[Fields]:
+        logged, is_decision = match.logged, _type_of(match.logged) == "decision"
+        is_new = match.earlier is None
+        names = [
+            n for n in self.replaces[match.key] if self._stands(n) and (is_new or n in self.by_name)
+        ]
+        replaced = [id for id in self._ids_of(names) if id != match.id]
+        if is_decision:
+            self.ended.update(replaced)
+        if match.key not in self.entering:
+            if replaced and is_decision:
+                yield self._note(
+                    match, f"{match.id} replaces this", supersedes=replaced, successor=match.id
+                )
+            return
+        links = {kind: self._ids_of(logged.links.get(kind, [])) for kind in ("amends", "rests_on")}
+        links["supersedes" if is_decision else "would_supersede"] = replaced
+        entry: Fields = {
+            "type": _type_of(logged),
+            "id": match.id,
+            "what": "",
+            "why": "",
+            "confidence": "",
+        }
+        entry |= {"timestamp": "", "source": self.source, "tags": []} | logged.fields
+        entry |= {"source": self.source, "imported": {"key": match.key, "digest": match.digest}}
+        entry |= {"original_id": logged.id} if logged.id and logged.id != match.id else {}
+        if match.earlier:
+            yield from self._follow(match.earlier, entry, links)
+        yield entry | {kind: ids for kind, ids in links.items() if ids}
+
+    def _follow(
+        self, earlier: Record, entry: Fields, links: dict[str, list[str]]
+    ) -> Iterator[Fields]:
+        """Tie a record's new entry to its former one."""
+        if not earlier.is_live:
+            links["reinstates"] = (
+                [earlier.id] if earlier.type == entry["type"] == "decision" else []
+            )
+        elif earlier.type == entry["type"]:
+            links["supersedes"] = [earlier.id, *links.get("supersedes", [])]
+        elif earlier.type == "proposal":
+            links["accepts"] = [earlier.id]
+        else:
+            yield self._retirement(earlier.id, "Its source has reopened it as a proposal.", True)
+
+    def _ending(self, match: Matched) -> Iterator[Fields]:
+        """What takes a record out of force where no successor does."""
+        status, earlier = match.logged.status, match.earlier
+        if status in _LIVE or match.id in self.ended or (earlier and not earlier.is_live):
+            return
+        if status == "superseded":
+            successors = ", ".join(match.logged.links.get("superseded_by", []))
+            said = f"Replaced by {successors}" if successors else "Marked as replaced in its source"
+            yield self._note(match, said, supersedes=[match.id])
+        elif status == "rejected" and (earlier is None or earlier.type == "proposal"):
+            yield self._note(match, "Marked as rejected in its source", rejects=match.id)
+        else:
+            yield self._retirement(match.id, "Marked as out of force in its source.", bool(earlier))
+
+    def _dated(self, is_change: bool) -> Fields:
+        # A first import cannot know when a status changed; a later one has seen it change.
+        return {"timestamp": self.project.today().isoformat() * is_change, "source": self.source}
+
+    def _note(self, match: Matched, what: str, **links: object) -> Fields:
+        note = {"type": "note", "id": next(self.ids), "what": what, "why": "", "tags": []}
+        return note | links | self._dated(bool(match.earlier))
+
+    def _retirement(self, id: str, reason: str, is_change: bool) -> Fields:
+        return {"type": "retirement", "id": id, "reason": reason} | self._dated(is_change)
