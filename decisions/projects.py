@@ -57,6 +57,7 @@ class SettingsChange(BaseModel):
     language: Annotated[str, AfterValidator(_known_language)] = "en"
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     public: StrictBool = False
+    weekly_sweep: StrictBool = False
 
 
 def settings_of(project: Project) -> dict[str, object]:

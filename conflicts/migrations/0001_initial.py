@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
                 ),
                 ("question", models.TextField()),
                 ("reason", models.TextField()),
+                ("subject", models.TextField(default="")),
                 ("matched_on", models.JSONField(default=list)),
                 ("created_at", models.DateTimeField()),
                 ("created_by", models.TextField()),
@@ -90,6 +91,8 @@ class Migration(migrations.Migration):
                 ("quote", models.TextField()),
                 ("source", models.TextField()),
                 ("seq", models.PositiveIntegerField(null=True)),
+                ("line", models.PositiveIntegerField(default=0)),
+                ("sentence", models.TextField(default="")),
                 ("spans", models.JSONField(default=list)),
                 (
                     "conflict",
@@ -97,6 +100,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="evidence",
                         to="conflicts.conflict",
+                    ),
+                ),
+                (
+                    "document",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="evidence",
+                        to="decisions.document",
                     ),
                 ),
             ],
@@ -138,6 +150,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="KnownMismatch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("added_by", models.TextField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="known_mismatches",
+                        to="decisions.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SettingsVersion",
             fields=[
                 (
@@ -175,6 +208,51 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="conflicts.settingsversion",
             ),
+        ),
+        migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("since", models.CharField(max_length=40)),
+                ("paths", models.JSONField(default=list)),
+                ("week", models.DateField(null=True)),
+                ("started_by", models.TextField()),
+                ("started_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        default="waiting",
+                        max_length=8,
+                    ),
+                ),
+                ("beat_at", models.DateTimeField(auto_now_add=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("percent", models.PositiveSmallIntegerField(default=0)),
+                ("targets", models.PositiveIntegerField(default=0)),
+                ("found", models.JSONField(default=list)),
+                ("seen_again", models.JSONField(default=list)),
+                ("suppressed", models.PositiveIntegerField(default=0)),
+                ("problems", models.JSONField(default=list)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sweeps",
+                        to="decisions.project",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="WordLists",
@@ -237,6 +315,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("project", "number"), name="one_number_each"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="sweep",
+            index=models.Index(fields=["status"], name="conflicts_s_status_286bee_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="sweep",
+            constraint=models.UniqueConstraint(fields=("project", "week"), name="one_sweep_a_week"),
         ),
         migrations.AddConstraint(
             model_name="wordlists",

@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from conflicts.models.tuning import SettingsVersion
-from decisions.models import Project
+from decisions.models import Document, Project
 from decisions.models.append_only import AppendOnlyModel
 
 
@@ -51,6 +51,7 @@ class Conflict(models.Model):
     origin = models.CharField(max_length=6, choices=Origin)
     question = models.TextField()
     reason = models.TextField()
+    subject = models.TextField(default="")
     matched_on = models.JSONField(default=list)
     created_at = models.DateTimeField()
     created_by = models.TextField()
@@ -107,6 +108,11 @@ class Evidence(models.Model):
     quote = models.TextField()
     source = models.TextField()  # an entry's id, or path:line
     seq = models.PositiveIntegerField(null=True)
+    document = models.ForeignKey(Document, models.PROTECT, null=True, related_name="evidence")
+    # 0 once the quote is no longer in its document.
+    line = models.PositiveIntegerField(default=0)
+    # A quote keeps to one line. Where its sentence runs over several, this is all of it.
+    sentence = models.TextField(default="")
     spans = models.JSONField(default=list)
 
     class Meta:

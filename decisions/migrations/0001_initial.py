@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                 ("check_scope", models.CharField(default="all", max_length=10)),
                 ("sensitivity", models.CharField(default="normal", max_length=10)),
                 ("stopwords", models.JSONField(default=decisions.text.languages.default_stopwords)),
+                ("weekly_sweep", models.BooleanField(default=False)),
                 ("revision", models.PositiveIntegerField(default=0, editable=False)),
                 ("epoch", models.PositiveIntegerField(default=0, editable=False)),
             ],
@@ -145,6 +146,39 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Document",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.TextField()),
+                ("title", models.TextField(default="")),
+                ("authority", models.TextField(default="")),
+                ("status", models.TextField(default="")),
+                ("updated", models.TextField(default="")),
+                ("doc_type", models.TextField(default="")),
+                ("tags", models.JSONField(default=list)),
+                ("supersedes", models.JSONField(default=list)),
+                ("synced", models.BooleanField(default=False)),
+                ("removed", models.BooleanField(default=False)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="documents",
+                        to="decisions.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["path"],
+            },
+        ),
+        migrations.CreateModel(
             name="Receipt",
             fields=[
                 (
@@ -165,6 +199,44 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Revision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("text", models.TextField()),
+                ("changed_at", models.DateTimeField()),
+                ("recorded_by", models.TextField()),
+                (
+                    "document",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="revisions",
+                        to="decisions.document",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.AddField(
+            model_name="document",
+            name="current",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="decisions.revision",
+            ),
         ),
         migrations.CreateModel(
             name="Token",
@@ -402,6 +474,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="receipt",
             constraint=models.UniqueConstraint(fields=("project", "key"), name="one_receipt_each"),
+        ),
+        migrations.AddConstraint(
+            model_name="revision",
+            constraint=models.UniqueConstraint(
+                fields=("document", "number"), name="one_revision_each"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="document",
+            constraint=models.UniqueConstraint(
+                fields=("project", "path"), name="one_document_each"
+            ),
         ),
         migrations.AddIndex(
             model_name="record",

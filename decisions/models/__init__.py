@@ -1,10 +1,12 @@
 from decisions.models.accounts import Invitation, Token
 from decisions.models.derived import IdCounter, Link, Record, Status
+from decisions.models.documents import Document, Revision
 from decisions.models.entries import Entry, Receipt
 from decisions.models.projects import Domain, Membership, Project, Role
 from decisions.models.uploads import Upload
 
 __all__ = [
+    "Document",
     "Domain",
     "Entry",
     "IdCounter",
@@ -14,6 +16,7 @@ __all__ = [
     "Project",
     "Receipt",
     "Record",
+    "Revision",
     "Role",
     "Status",
     "Token",

@@ -26,6 +26,7 @@ class Project(models.Model):
     check_scope = models.CharField(max_length=10, default="all")
     sensitivity = models.CharField(max_length=10, default="normal")
     stopwords = models.JSONField(default=default_stopwords)
+    weekly_sweep = models.BooleanField(default=False)
     # Each tells every worker to drop a cache: of the settings, and of the index.
     revision = models.PositiveIntegerField(default=0, editable=False)
     epoch = models.PositiveIntegerField(default=0, editable=False)

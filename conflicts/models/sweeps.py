@@ -1,0 +1,46 @@
+from django.db import models
+
+from decisions.models import Project
+
+
+class Sweep(models.Model):
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sweeps")
+    since = models.CharField(max_length=40)
+    paths = models.JSONField(default=list)
+    # The Monday of a weekly sweep. It is unique, so only one worker on one node starts it.
+    week = models.DateField(null=True)
+    started_by = models.TextField()
+    started_at = models.DateTimeField(auto_now_add=True)
+    status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
+    # A running sweep keeps this fresh. One that has stopped doing so was interrupted.
+    beat_at = models.DateTimeField(auto_now_add=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    percent = models.PositiveSmallIntegerField(default=0)
+    targets = models.PositiveIntegerField(default=0)
+    # Numbers of the conflicts that it opened, and of those that it saw again.
+    found = models.JSONField(default=list)
+    seen_again = models.JSONField(default=list)
+    suppressed = models.PositiveIntegerField(default=0)
+    problems = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "week"], name="one_sweep_a_week")]
+        indexes = [models.Index(fields=["status"])]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status in (self.Status.DONE, self.Status.FAILED)
+
+
+class KnownMismatch(models.Model):
+    """A disagreement that people know of and want no report on, in their own words."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="known_mismatches")
+    text = models.TextField()
+    added_by = models.TextField()
