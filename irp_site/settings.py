@@ -145,6 +145,13 @@ CONTENT_SECURITY_POLICY = {
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES
 
+# The sweep's second reader is off until it has an address.
+READER_URL = environment.address("IRP_READER_URL").geturl()
+READER_MODEL = os.environ.get("IRP_READER_MODEL", "").strip()
+READER_KEY = os.environ.get("IRP_READER_KEY", "").strip()
+READER_PAIRS = environment.number("IRP_READER_PAIRS", 50)
+READER_TIMEOUT = max(1, environment.number("IRP_READER_TIMEOUT", 30))
+
 STATIC_URL = f"{_prefix}/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
