@@ -4,6 +4,7 @@ from django.urls import include, path
 from decisions.views import (
     accounts,
     browse,
+    documents,
     entry,
     home,
     imports,
@@ -22,6 +23,8 @@ _project = [
     path("entries/<int:seq>/", entry.entry_page, name="entry"),
     path("entries/<int:seq>/<slug:action>/", entry.remark, name="remark"),
     path("timeline/", timeline.timeline, name="timeline"),
+    path("documents/", documents.document_list, name="documents"),
+    path("documents/<path:path>", documents.document_page, name="document"),
     path("integrations/", transfer.integrations, name="integrations"),
     path("import/", imports.import_page, name="import"),
     path("import/<int:key>/", imports.import_preview, name="import_preview"),

@@ -1,3 +1,3 @@
-from decisions.api import projects, reading
+from decisions.api import documents, projects, reading
 
-ROUTERS = (projects.router, reading.router)
+ROUTERS = (projects.router, reading.router, documents.router)

@@ -8,6 +8,7 @@ from django.urls import URLResolver, get_resolver
 
 from conflicts.example.build import build_example
 from decisions.accounts.tokens import create_token
+from decisions.documents.store import save_document
 from irp_site.api import api as ninja_api
 
 
@@ -26,6 +27,8 @@ PAGES = {
     "entries/<int:seq>/": "public",
     "entries/<int:seq>/<slug:action>/": "contributor",
     "timeline/": "public",
+    "documents/": "viewer",
+    "documents/<path:path>": "viewer",
     "integrations/": "public",
     "export/<slug:format>/": "public",
     "import/": "admin",
@@ -61,6 +64,10 @@ ROUTES = {
     "GET /conflicts/{id}": ("viewer", None),
     "POST /conflicts": ("contributor", report),
     "POST /conflicts/{id}/judgments": ("contributor", {"outcome": "confirmed"}),
+    "GET /documents": ("viewer", None),
+    "GET /documents/{path}": ("viewer", None),
+    "PUT /documents/{path}": ("contributor", {"text": "Bill monthly."}),
+    "DELETE /documents/{path}": ("contributor", None),
     "GET /gate": ("viewer", None),
     "GET /metrics": ("viewer", None),
     "POST /tuning/preview": ("admin", {"add": ["api"]}),
@@ -112,6 +119,7 @@ def filled(pattern, project):
         "number": 1,
         "key": project.uploads.get_or_create(name="log.csv")[0].pk,
         "seq": 1,
+        "path": save_document(project, "raw/notes.md", "# Notes", user=None)[0].path,
         "name": "Pricing",
         "action": "note",
         "format": "jsonl",

@@ -1,0 +1,105 @@
+"""Saving and removing documents. Each change of text is a new revision."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from decisions import limits
+from decisions.documents.facts import facts_of
+from decisions.errors import BadInput, NotFound, TooLarge
+from decisions.formats.reading import Remark, decode
+from decisions.ledger.lock import locked
+from decisions.models import Document, Project
+
+SUFFIXES = (".md", ".markdown", ".txt")
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def clean_path(path: str) -> str:
+    if len(path) > limits.PATH_CHARS:
+        raise TooLarge(f"The path is over {limits.PATH_CHARS} characters: shorten it.")
+    if _CONTROL.search(path):
+        raise BadInput("The path has a control character in it: rename the file.")
+    path = path.replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if re.match(r"/|[A-Za-z]:/", path) or ".." in parts:
+        raise BadInput("The path must be relative and without '..', such as raw/PRD.md.")
+    if not path.lower().endswith(SUFFIXES):
+        raise BadInput("A document's name must end in .md, .markdown or .txt.")
+    return "/".join(parts)
+
+
+def _clean_text(text: str) -> str:
+    if _NOT_TEXT.search(text):
+        raise BadInput("The document has a NUL or a broken character: save it as UTF-8 text.")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if len(text.encode()) > limits.DOCUMENT_BYTES:
+        raise TooLarge(f"The document is over {limits.DOCUMENT_BYTES // 2**20} MB: split it.")
+    return text
+
+
+def find_document(project: Project, path: str) -> Document:
+    """Removed or not."""
+    found = project.documents.select_related("current")
+    if _CONTROL.search(path) or not (document := found.filter(path=path).first()):
+        raise NotFound("This project has no document at that path.")
+    return document
+
+
+def save_document(
+    project: Project,
+    path: str,
+    text: str,
+    *,
+    user: User | None,
+    changed_at: datetime | None = None,
+    synced: bool = False,
+) -> tuple[Document, bool]:
+    """The document, and whether a revision was made. A removed document comes back."""
+    path, text = clean_path(path), _clean_text(text)
+    with locked(project):
+        found = Document.objects.select_related("current")
+        document, _ = found.get_or_create(project=project, path=path)
+        last = document.current
+        changed = last is None or last.text != text
+        # Once a folder holds it, it leaves with that folder, whoever edits it meanwhile.
+        fields = {"removed": False, "synced": synced or (document.synced and not document.removed)}
+        if changed or any(getattr(document, name) != value for name, value in fields.items()):
+            vars(document).update(fields)
+            if changed:
+                vars(document).update(facts_of(path, text))
+                document.current = document.revisions.create(
+                    number=last.number + 1 if last else 1,
+                    text=text,
+                    changed_at=changed_at or timezone.now(),
+                    recorded_by=user.get_username() if user else "",
+                )
+            document.save()
+    return document, changed
+
+
+def save_files(
+    project: Project, files: Mapping[str, bytes], *, user: User | None
+) -> tuple[int, list[Remark]]:
+    """Saves those that it can. Gives how many changed, and why each of the rest was skipped."""
+    changed, skipped = 0, []
+    with locked(project):
+        for path, data in files.items():
+            try:
+                changed += save_document(project, clean_path(path), decode(data), user=user)[1]
+            except BadInput as refusal:
+                skipped.append(Remark(path, str(refusal)))
+    return changed, skipped
+
+
+def remove_document(project: Project, path: str) -> Document:
+    """Takes it out of the comparison. Its revisions stay, since conflicts quote them."""
+    with locked(project):
+        document = find_document(project, path)
+        document.removed = True
+        document.save(update_fields=["removed"])
+    return document

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from decisions.documents.sync import sync_folder
+from decisions.management.base import ProjectCommand
+
+
+class Command(ProjectCommand):
+    help = "Read a folder's Markdown and text files, with all its subfolders, as documents."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("folder", type=Path)
+
+    def handle(self, *args: Any, slug: str, folder: Path, **options: Any) -> None:
+        done = sync_folder(self.project(slug), Path(folder))
+        self.stdout.write(
+            f"{done.changed} new or changed, {done.unchanged} unchanged, {done.removed} removed."
+        )
