@@ -11,6 +11,7 @@ class Kind(NamedTuple):
     # Asked instead when each side has a short phrase to show: {a} and {b}.
     pointed: str
     suits: tuple[str, ...]  # the outcomes to offer first
+    next_step: str = "Decide which side holds, record the verdict, and edit the other to match."
 
 
 KINDS = {
@@ -62,6 +63,22 @@ KINDS = {
         "Can {A} and {B} both hold?",
         "",
         ("withdraw", "document", "reconcile"),
+    ),
+    "orphaned_reference": Kind(
+        "Broken reference",
+        "It cites something that is absent or no longer holds.",
+        "Does {A} still hold?",
+        "",
+        ("reconcile", "document"),
+        "Point the reference at what holds today, or remove it.",
+    ),
+    "underspecified": Kind(
+        "Missing value",
+        "One relies on a value that the other leaves out.",
+        "Which value does {A} rely on?",
+        "",
+        ("reconcile", "defer"),
+        "Decide the value, and write it where it is defined.",
     ),
 }
 SEVERITIES = ("high", "medium", "low")

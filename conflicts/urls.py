@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from conflicts.views import conflict, example, inbox, propose, settings, tuning, words
+from conflicts.views import conflict, example, inbox, propose, settings, sweeps, tuning, words
 
 _project = [
     path("propose/", propose.propose, name="propose"),
@@ -8,6 +8,8 @@ _project = [
     path("conflicts/existing/", inbox.existing, name="existing_conflicts"),
     path("conflicts/report/", inbox.report_conflict, name="report_conflict"),
     path("conflicts/<int:number>/", conflict.conflict_page, name="conflict"),
+    path("conflicts/<int:number>/report/", conflict.download, name="conflict_report"),
+    path("sweeps/", sweeps.sweeps, name="sweeps"),
     path("settings/", settings.project_settings, name="settings"),
     path("tuning/", tuning.tuning, name="tuning"),
     path("tuning/words/", words.word_lists, name="words"),

@@ -1,3 +1,3 @@
-from conflicts.api import inbox, proposals, tuning
+from conflicts.api import inbox, proposals, sweeps, tuning
 
-ROUTERS = (proposals.router, inbox.router, tuning.router)
+ROUTERS = (proposals.router, inbox.router, sweeps.router, tuning.router)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import Report, report
 from conflicts.models import Conflict, Judgment
+from conflicts.views.conflict import report_reply
 from decisions import limits
 from decisions.access import Level
 from decisions.api.auth import access_of
@@ -61,6 +62,12 @@ def report_conflict(request: HttpRequest, slug: str, body: Report) -> Status:
 @router.get("/{slug}/conflicts/{id}")
 def get_conflict(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
     return described(conflict_named(access_of(request, Level.VIEW).project, id))
+
+
+@router.get("/{slug}/conflicts/{id}/report")
+def get_report(request: HttpRequest, slug: str, id: str) -> HttpResponse:
+    """The conflict as a Markdown file."""
+    return report_reply(conflict_named(access_of(request, Level.VIEW).project, id))
 
 
 @router.post("/{slug}/conflicts/{id}/judgments", response={201: dict})

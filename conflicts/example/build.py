@@ -18,7 +18,9 @@ from conflicts.judging.judge import judge
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor, record_warnings
 from conflicts.judging.reporting import Quote, Report, report
+from conflicts.sweeping.runner import request_sweep, run
 from conflicts.tuning.history import logged
+from decisions.documents.store import save_document
 from decisions.ledger.append import append
 from decisions.ledger.payloads import LINK_FIELDS, Fields
 from decisions.models import Project, Record
@@ -40,6 +42,9 @@ def build_example(owner: User) -> Project:
         teller = _Teller(project, owner)
         for step in sorted(story["steps"], key=lambda step: -step["ago"]):
             teller.tell(step)
+        for path, text in story["documents"].items():
+            save_document(project, path, text, user=owner)
+        run(request_sweep(project, user=owner))
     return project
 
 

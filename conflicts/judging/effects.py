@@ -3,7 +3,7 @@
 from typing import Any
 
 from conflicts.checking import check_fields
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
 from conflicts.judging.recording import Actor, carry_over, record_warnings
 from conflicts.models import Conflict
 from decisions.errors import BadInput, Stale, validated
@@ -150,12 +150,15 @@ class Effects:
         optional = {
             "about": [id for id in dict.fromkeys(about) if id],
             "revisit_on": verdict.revisit_on and verdict.revisit_on.isoformat(),
+            "documents": list(
+                self.conflict.evidence.filter(seq=None).values_list("source", flat=True)
+            ),
             "blocks": verdict.blocks,
             "owner": verdict.owner,
         }
         note: Fields = {
             "type": "note",
-            "what": f"{self.conflict.name}: {OUTCOMES[verdict.outcome].label}",
+            "what": f"{self.conflict.name}: {outcome_for(verdict.outcome, bool(sides)).label}",
             "why": verdict.rationale,
             "source": _SOURCE,
             "tags": [],

@@ -52,6 +52,20 @@ OUTCOMES = {
     ),
 }
 REWORDINGS = {"reconcile": 1, "compromise": 2}
+# Where a side is a document, a verdict changes nothing by itself.
+_ON_DOCUMENTS = {
+    "abandon": "A stands",
+    "withdraw": "B stands",
+    "reconcile": "One side must be reworded",
+    "compromise": "Both sides must be reworded",
+}
+
+
+def outcome_for(name: str, between_entries: bool) -> Outcome:
+    if between_entries or name not in _ON_DOCUMENTS:
+        return OUTCOMES[name]
+    effect = "Records what must change. People then make the edit."
+    return OUTCOMES[name]._replace(label=_ON_DOCUMENTS[name], effect=effect)
 
 
 class Rewording(BaseModel):

@@ -1,5 +1,6 @@
 """A person reports a conflict that the check missed."""
 
+import re
 from typing import Annotated, Literal
 
 from django.contrib.auth.models import User
@@ -66,7 +67,7 @@ def _verified(project: Project, number: int, quote: Quote) -> tuple[Evidence, Re
     )
     record = find(project, quote.source)
     if record is None:
-        raise BadInput(f"'evidence.{number}.source': {quote.source} is not in this project.")
+        return _in_document(project, number, row), None
     if not any(
         quote.quote in part for name in _QUOTABLE for part in texts(record.fields.get(name))
     ):
@@ -75,3 +76,18 @@ def _verified(project: Project, number: int, quote: Quote) -> tuple[Evidence, Re
         )
     row.seq = record.seq
     return row, record
+
+
+def _in_document(project: Project, number: int, row: Evidence) -> Evidence:
+    path, line = re.sub(r":[0-9]{1,7}$", "", row.source), row.source.rpartition(":")[2]
+    document = project.documents.filter(path=path, removed=False).first()
+    if document is None or document.current is None:
+        raise BadInput(f"'evidence.{number}.source': {row.source} is not in this project.")
+    lines = enumerate(document.current.text.split("\n"), start=1)
+    holding = [
+        n for n, text in lines if row.quote in text and (path == row.source or n == int(line))
+    ]
+    if not holding:
+        raise BadInput(f"'evidence.{number}.quote' is not in {row.source}: copy it word for word.")
+    row.document, row.line, row.source = document, holding[0], f"{path}:{holding[0]}"
+    return row

@@ -4,13 +4,15 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
 
 from conflicts.judging.effects import sides_of, taken_out
 from conflicts.judging.judge import conflict_named, judge, sides_gone
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
+from conflicts.judging.outcomes import REWORDINGS, Verdict, outcome_for
 from conflicts.judging.recording import Actor
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict
+from conflicts.reports import file_name, next_step, report_of
 from decisions.access import Access, Level
 from decisions.errors import BadInput, Stale, validated
 from decisions.models import Record
@@ -33,10 +35,23 @@ def conflict_page(request: HttpRequest, access: Access, number: int) -> HttpResp
             conflict, problem = conflict_named(access.project, number), str(refusal)
             status = refusal.status
         else:
-            messages.success(request, f"Recorded: {OUTCOMES[verdict.outcome].label}.")
+            messages.success(
+                request,
+                f"Recorded: {outcome_for(verdict.outcome, bool(conflict.newer_seq)).label}.",
+            )
             return redirect(conflict)
     context = _context(conflict, request.POST) | {"problem": problem}
     return render(request, "conflicts/conflict.html", context, status=status)
+
+
+def report_reply(conflict: Conflict) -> HttpResponse:
+    disposition = {"Content-Disposition": content_disposition_header(True, file_name(conflict))}
+    return HttpResponse(report_of(conflict), "text/markdown; charset=utf-8", headers=disposition)
+
+
+@project_page(Level.VIEW)
+def download(request: HttpRequest, access: Access, number: int) -> HttpResponse:
+    return report_reply(conflict_named(access.project, number))
 
 
 def _verdict_from(posted: QueryDict, sides: list[Record]) -> Verdict:
@@ -60,11 +75,16 @@ def _verdict_from(posted: QueryDict, sides: list[Record]) -> Verdict:
 
 
 def _context(conflict: Conflict, posted: QueryDict) -> dict[str, Any]:
-    sides, evidence = sides_of(conflict), list(conflict.evidence.all())
+    sides, evidence = (
+        sides_of(conflict),
+        list(conflict.evidence.select_related("document__project")),
+    )
     judgments = list(conflict.judgments.all())
     seqs = [row.seq for row in evidence if row.seq] + [n for j in judgments for n in j.appended]
     records = {record.seq: record for record in at_positions(conflict.project, seqs)}
     offered = dict.fromkeys([*KINDS[conflict.kind].suits, *_SETTLING])
+    if len({row.position for row in evidence}) < 2:
+        offered = dict.fromkeys(["reconcile", "document", "defer"])
     return {
         "conflict": conflict,
         "positions": [
@@ -75,7 +95,11 @@ def _context(conflict: Conflict, posted: QueryDict) -> dict[str, Any]:
         "wordings": [(side, posted.get(f"what_{n}", side.title)) for n, side in enumerate(sides)],
         "gone": sides_gone(conflict, sides),
         "taken_out": taken_out(conflict),
-        "history": [(j, OUTCOMES[j.outcome], [records[n] for n in j.appended]) for j in judgments],
-        "options": [(name, OUTCOMES[name]) for name in offered],
+        "history": [
+            (j, outcome_for(j.outcome, bool(sides)), [records[n] for n in j.appended])
+            for j in judgments
+        ],
+        "options": [(name, outcome_for(name, bool(sides))) for name in offered],
+        "next_step": next_step(conflict, evidence),
         "posted": posted,
     }

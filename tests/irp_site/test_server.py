@@ -5,6 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+from tests.support.server import wait_until
+
 
 def test_importing_settings_creates_no_file(site):
     subprocess.run([sys.executable, "-c", "import irp_site.settings"], env=site.env, check=True)
@@ -79,3 +81,13 @@ def test_captures_at_once_see_each_other_and_verdicts_at_once_apply_once(site):
         statuses = clients.map(lambda body: server.api("POST", path, body)[0], verdicts)
     assert sorted(statuses) == [201] + [409] * 5
     assert server.api("GET", "/decisions")[1]["count"] == 1
+
+
+def test_the_weekly_sweep_runs_once_however_many_workers_and_servers(site):
+    server = site.prepare().serve(workers=1)
+    for path, count in (("a.md", 30), ("b.md", 50)):
+        server.api("PUT", f"/documents/{path}", {"text": f"Keep up to {count} memos."})
+    server.api("PATCH", "/settings", {"weekly_sweep": True})
+    site.serve(workers=3)
+    wait_until(lambda: server.api("GET", "/conflicts")[1]["count"])
+    assert [sweep["status"] for sweep in server.api("GET", "/sweeps")[1]["sweeps"]] == ["done"]

@@ -22,6 +22,7 @@ _CHOOSING = {
     "from",
     "as",
 }
+_MOST_OWN_PHRASES = 4  # with more, the two differ in more than one choice
 
 
 def _finding(pair: Pair, strength: float, ours: list[Term], theirs: list[Term]) -> Finding:
@@ -84,6 +85,8 @@ def _same_shape(pair: Pair, new: Clause, old: Clause) -> Iterator[Finding]:
         [p for p in clause.phrases if pair.strong(t for t in p if t.concept not in other)]
         for clause, other in ((new, pair.old.concepts), (old, pair.new.concepts))
     )
+    if len(ours) + len(theirs) > _MOST_OWN_PHRASES:
+        return
     for a in ours:
         for b in theirs:
             if not {a[0].marker, b[0].marker} <= _CHOOSING or a[0].conditional or b[0].conditional:

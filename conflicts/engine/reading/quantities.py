@@ -59,11 +59,24 @@ class _Reader:
     def read(self) -> list[Quantity]:
         quantities, at = [], 0
         while at < len(self.words):
-            found = self._frequency(at) or self._version(at) or self._amount(at)
+            is_label = self.word(at - 1) in (
+                "#",
+                "adr",
+                "issue",
+                "ticket",
+                "rfc",
+            ) or self._is_padded(at)
+            found = (
+                None if is_label else self._frequency(at) or self._version(at) or self._amount(at)
+            )
             if found:
                 quantities.append(found[0])
             at = found[1] if found else at + 1
         return quantities
+
+    def _is_padded(self, at: int) -> bool:
+        """ "0042" numbers something, and counts nothing."""
+        return self.words[at][0] == "0" and self.words[at][1:2].isdigit()
 
     def _made(self, dimension: str, low: float, first: int, after: int) -> tuple[Quantity, int]:
         return Quantity(dimension, low, low, self.spans[first][0], self.spans[after - 1][1]), after

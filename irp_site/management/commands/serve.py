@@ -9,6 +9,7 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
 from conflicts.engine.lexicon import lexicon_for
+from conflicts.sweeping.runner import keep_watch
 from decisions.accounts.links import first_admin_link
 
 
@@ -68,6 +69,7 @@ class Command(BaseCommand):
                 "control_socket_disable": True,
                 "graceful_timeout": 10,
                 "loglevel": "warning",
+                "post_worker_init": lambda worker: keep_watch(),
                 "when_ready": lambda server: print(greeting, flush=True),
             }
         ).run()

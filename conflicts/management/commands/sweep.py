@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from conflicts.reports import file_name, report_of
+from conflicts.sweeping.runner import request_sweep, run
+from conflicts.sweeping.targets import DEFAULT_SINCE
+from decisions.management.base import ProjectCommand
+
+
+class Command(ProjectCommand):
+    help = "Compare documents with each other and with the ledger, and record the conflicts."
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **options)
+        # So that paths may follow the flags, which argparse otherwise refuses.
+        parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
+        return parser
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("paths", metavar="PATH", nargs="*", help="documents or folders")
+        parser.add_argument("--since", default=DEFAULT_SINCE, help="7d, 12h, 2w, a date, or all")
+        parser.add_argument("--out", metavar="DIR", type=Path, help="write a report of each")
+
+    def handle(self, *args: Any, slug: str, since: str, out: Path | None, **options: Any) -> None:
+        project = self.project(slug)
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        sweep = request_sweep(project, since=since, paths=options["paths"], user=None)
+        run(sweep)
+        if sweep.status == "failed":
+            raise CommandError(sweep.problems[0])
+        numbers = {*sweep.found, *sweep.seen_again}
+        for conflict in (c for c in project.conflicts.order_by("number") if c.number in numbers):
+            if conflict.number in sweep.found:
+                self.stdout.write(f"{conflict.name} [{conflict.kind}] {conflict.question}")
+            if out:
+                (out / file_name(conflict)).write_text(report_of(conflict), "utf-8")
+        for problem in sweep.problems:
+            self.stderr.write(problem)
+        self.stdout.write(
+            f"Swept {sweep.targets}: {len(sweep.found)} new, {len(sweep.seen_again)} seen before, "
+            f"{sweep.suppressed} on the known list."
+        )

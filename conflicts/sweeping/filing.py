@@ -1,0 +1,147 @@
+"""Files a sweep's findings as conflicts, so that nothing is reported twice. Call under the lock."""
+
+from collections import defaultdict
+from string import ascii_uppercase
+
+from conflicts.judging.recording import Actor, add_conflict, between
+from conflicts.kinds import KINDS, question_for
+from conflicts.models import Conflict, Evidence
+from conflicts.sweeping.clashes import Clash, Side
+from conflicts.sweeping.passages import Passage
+from decisions.models import Project
+
+_MOST_EVIDENCE = 30
+_HAS_THIRD_SIDES = ("number", "timeline", "rival", "terminology")
+
+
+def follow_moved_lines(project: Project) -> None:
+    """Keep each quote's line true. A quote that has gone gets line 0."""
+    quoted = project.documents.filter(pk__in=Evidence.objects.values("document"))
+    by_key = {document.pk: document for document in quoted.select_related("current")}
+    for row in Evidence.objects.filter(document__project=project):
+        document = by_key.get(row.document_id or 0)
+        if document is None or document.current is None:
+            continue
+        lines = [] if document.removed else document.current.text.split("\n")
+        holding = [n for n, line in enumerate(lines, start=1) if row.quote in line]
+        line = min(holding, key=lambda n: abs(n - row.line), default=0)
+        if line != row.line:
+            row.line, row.source = line, f"{document.path}:{line}" if line else row.source
+            row.save(update_fields=["line", "source"])
+
+
+def _row(letter: str, side: Side, place: Passage) -> Evidence:
+    line, quote = place.quote(side.phrase)
+    source, at = place.source, quote.find(side.phrase) if side.phrase else -1
+    return Evidence(
+        position=letter,
+        quote=quote,
+        source=source.name if source.seq else f"{source.name}:{line}",
+        seq=source.seq,
+        document_id=source.document_id,
+        line=0 if source.seq else line,
+        sentence=place.text if "\n" in place.raw and not source.seq else "",
+        spans=[[at, at + len(side.phrase)]] if at >= 0 else [],
+    )
+
+
+def _identity(row: Evidence) -> tuple[object, ...]:
+    return row.document_id, row.seq, row.quote
+
+
+class Filer:
+    def __init__(self, project: Project, actor: Actor) -> None:
+        self.project, self.actor = project, actor
+        self.opened: list[int] = []
+        self.seen_again: set[int] = set()
+        self._by_concept: dict[str, list[Conflict]] = defaultdict(list)
+        self._by_quote: dict[tuple[object, ...], set[Conflict]] = defaultdict(set)
+        self._sizes: dict[int, int] = defaultdict(int)
+        known = project.conflicts.filter(origin__in=["sweep", "model", "person"]).order_by("number")
+        for conflict in known.prefetch_related("evidence"):
+            self._remember(conflict, list(conflict.evidence.all()))
+
+    def _remember(self, conflict: Conflict, rows: list[Evidence]) -> None:
+        if conflict.number not in self._sizes:
+            for concept in conflict.checked.get("concepts", ()):
+                self._by_concept[concept].append(conflict)
+        self._sizes[conflict.number] += len(rows)
+        for row in rows:
+            self._by_quote[_identity(row)].add(conflict)
+
+    def file(self, clash: Clash, origin: str) -> None:
+        sources = [side.places[0].source for side in clash.sides]
+        seqs = sorted(source.seq for source in sources if source.seq)
+        recorded = between(self.project, *seqs) if len(seqs) == 2 else None
+        if conflict := recorded or self._same_quotes(clash) or self._same_matter(clash):
+            self.seen_again |= {conflict.number} - set(self.opened)
+            if not recorded and "sides" in conflict.checked and conflict.kind == clash.kind:
+                self._add_evidence(conflict, clash)
+        else:
+            self._open(clash, origin, seqs)
+
+    def _same_quotes(self, clash: Clash) -> Conflict | None:
+        if len(clash.sides) < 2:
+            return None
+        ours, theirs = (
+            set().union(*(self._by_quote[_identity(_row("", side, p))] for p in side.places))
+            for side in clash.sides
+        )
+        return min(ours & theirs, key=lambda conflict: conflict.number, default=None)
+
+    def _same_matter(self, clash: Clash) -> Conflict | None:
+        """The same subject and sides; or, while it is still open, a third side."""
+        keys = {side.key for side in clash.sides}
+        candidates = {c for concept in clash.concepts for c in self._by_concept[concept]}
+        for conflict in sorted(candidates, key=lambda each: each.number):
+            concepts, sides = set(conflict.checked["concepts"]), conflict.checked["sides"].keys()
+            alike = len(concepts & clash.concepts) / len(concepts | clash.concepts)
+            by_value = clash.kind in _HAS_THIRD_SIDES
+            within = concepts <= clash.concepts or clash.concepts <= concepts
+            if conflict.kind != clash.kind or not (alike > 0.6 or (by_value and within)):
+                continue
+            joins = by_value and not conflict.is_settled and not keys.isdisjoint(sides)
+            if keys <= sides or (joins and alike >= 0.5 and len(sides) < 5):
+                return conflict
+        return None
+
+    def _add_evidence(self, conflict: Conflict, clash: Clash) -> None:
+        letters, rows = conflict.checked["sides"], []
+        for side in clash.sides:
+            fresh = [_row("", side, place) for place in side.places]
+            fresh = [row for row in fresh if conflict not in self._by_quote[_identity(row)]]
+            for row in fresh:
+                row.position = letters.setdefault(side.key, ascii_uppercase[len(letters) % 26])
+                row.conflict = conflict
+            rows += fresh
+        if rows and self._sizes[conflict.number] < _MOST_EVIDENCE:
+            self._remember(conflict, Evidence.objects.bulk_create(rows))
+            conflict.save(update_fields=["checked"])
+
+    def _open(self, clash: Clash, origin: str, seqs: list[int]) -> None:
+        lettered = list(zip(ascii_uppercase, clash.sides, strict=False))
+        rows = [_row(letter, side, place) for letter, side in lettered for place in side.places]
+        a, b = clash.sides[0], clash.sides[-1]
+        texts = a.places[0].text, b.places[0].text
+        subject = "" if a.phrase in clash.subject else clash.subject
+        conflict = add_conflict(
+            self.project,
+            rows,
+            self.actor,
+            kind=clash.kind,
+            severity=clash.severity,
+            origin=origin,
+            subject=clash.subject[:1].upper() + clash.subject[1:],
+            question=clash.question
+            or question_for(clash.kind, texts, (a.phrase, b.phrase), subject),
+            reason=clash.reason or KINDS[clash.kind].why,
+            matched_on=clash.words,
+            domain=a.places[0].source.domain or b.places[0].source.domain,
+            checked={
+                "concepts": sorted(clash.concepts),
+                "sides": {side.key: letter for letter, side in lettered},
+            },
+            **dict(zip(("earlier_seq", "newer_seq"), seqs if len(seqs) == 2 else (), strict=False)),
+        )
+        self.opened.append(conflict.number)
+        self._remember(conflict, rows)

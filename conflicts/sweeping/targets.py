@@ -1,0 +1,65 @@
+"""What a sweep is asked to look at, and everything that it compares that with."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+
+import numpy as np
+
+from conflicts.checking import load_texts
+from conflicts.sweeping.passages import Passage, Source, passages_of
+from decisions.documents.standing import Resolver
+from decisions.errors import BadInput
+from decisions.ledger.derive import batches
+from decisions.models import Document, Project
+from decisions.reading.indexing import ledger_view
+
+DEFAULT_SINCE = "7d"
+_HOURS = {"h": 1, "d": 24, "": 24, "w": 168}
+
+
+def cutoff(since: str, now: datetime) -> datetime | None:
+    """None for `all`."""
+    if since == "all":
+        return None
+    if span := re.fullmatch(r"([0-9]{1,4})([hdw]?)", since):
+        return now - timedelta(hours=int(span[1]) * _HOURS[span[2]])
+    try:
+        return datetime.combine(date.fromisoformat(since), time(), UTC)
+    except ValueError:
+        raise BadInput("'since' must be a span such as 7d, 12h or 2w, a date, or all.") from None
+
+
+def named_documents(documents: Sequence[Document], paths: Sequence[str]) -> set[str]:
+    """Each path names one document, or a folder of them."""
+    present = [document for document in documents if not document.removed]
+    resolver, named = Resolver(present), set()
+    for path in paths:
+        folder = path.removeprefix("./").rstrip("/") + "/"
+        found = [each.path for each in present if each.path.startswith(folder)]
+        if not found and (document := resolver.resolve(path)):
+            found = [document.path]
+        if not found:
+            raise BadInput(f"'paths' names {path}, which is not among this project's documents.")
+        named.update(found)
+    return named
+
+
+def document_passages(document: Document, is_target: bool, project: Project) -> Iterator[Passage]:
+    source = Source(
+        document.path,
+        is_target,
+        document_id=document.pk,
+        tags=frozenset(tag.casefold() for tag in document.tags),
+        doc_type=document.doc_type.casefold(),
+        domain=project.domain_of("", document.tags),
+    )
+    return passages_of(source, document.current.text if document.current else "")
+
+
+def ledger_passages(project: Project, are_targets: bool) -> Iterator[Passage]:
+    for seqs in batches(np.flatnonzero(ledger_view(project).in_force()).tolist()):
+        for text in load_texts(project, seqs):
+            if said := " ".join(text.what.split()):
+                source = Source(text.id, are_targets, seq=text.seq, domain=text.domain)
+                yield Passage(source, 0, text.what, said)

@@ -1,0 +1,37 @@
+"""Sweeps 1,000 made-up documents of 100 lines, a third of which state a rule.
+
+python -m tests.benchmarks.sweep_speed
+"""
+
+import resource
+
+from tests.benchmarks.in_process import scratch_project
+from tests.benchmarks.ledgers import Writer
+from tests.benchmarks.timing import seconds
+
+
+def document(writer):
+    lines = []
+    for _ in range(10):
+        lines += ["## The {} {}".format(*writer.words(2))]
+        lines += [writer.why() for _ in range(6)]
+        lines += [f"- {writer.what()}." for _ in range(3)]
+    return "\n".join(lines)
+
+
+def main(project):
+    from conflicts.sweeping.runner import request_sweep, run
+    from decisions.documents.store import save_document
+
+    writer = Writer(seed=1)
+    for number in range(1000):
+        save_document(project, f"wiki/{number}.md", document(writer), user=None)
+    sweep = request_sweep(project, since="all", user=None)
+    taken = seconds(run, sweep)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"{taken:.0f} s, {peak:.0f} MB at peak, {len(sweep.found)} conflicts")
+
+
+if __name__ == "__main__":
+    with scratch_project() as scratch:
+        main(scratch)
