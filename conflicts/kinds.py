@@ -80,7 +80,29 @@ KINDS = {
         ("reconcile", "defer"),
         "Decide the value, and write it where it is defined.",
     ),
+    "plan": Kind(
+        "Clashing tasks",
+        "Two pending tasks cannot both go ahead as they are.",
+        "How should {A} and {B} go together?",
+        "",
+        ("reconcile", "abandon", "withdraw"),
+    ),
+    "scope": Kind(
+        "Does not fit",
+        "The work does not fit the calendar.",
+        "What gives, so that {A} and {B} fit?",
+        "",
+        ("reconcile", "document", "defer"),
+    ),
+    "technical": Kind(
+        "Technical limit",
+        "One needs what the other rules out, or cannot do.",
+        "Does {A} change, or {B}?",
+        "",
+        ("reconcile", "document", "abandon"),
+    ),
 }
+PLAN_KINDS = ("plan", "scope", "technical")
 SEVERITIES = ("high", "medium", "low")
 _PHRASE, _STATEMENT = 40, 70
 

@@ -13,7 +13,7 @@ from decisions import limits
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
 from decisions.ledger.derive import drop_indexes, rebuild
-from decisions.ledger.drafts import Name
+from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
 from decisions.models import Domain, Membership, Project, Role
 from decisions.text.languages import LANGUAGES, default_stopwords, language_code
@@ -58,6 +58,7 @@ class SettingsChange(BaseModel):
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     public: StrictBool = False
     weekly_sweep: StrictBool = False
+    priority_ladder: Names = Field(default=[], description="Categories, the highest first.")
 
 
 def settings_of(project: Project) -> dict[str, object]:

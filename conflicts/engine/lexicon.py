@@ -30,13 +30,16 @@ def labelled(name: str) -> list[tuple[str, list[str]]]:
 class Lexicon:
     """Maps words and phrases to concepts, and says which concepts oppose or compete."""
 
-    def __init__(self, language: str, synonyms: Groups, rivals: Groups) -> None:
+    def __init__(
+        self, language: str, synonyms: Groups, rivals: Groups, incompatible: Groups
+    ) -> None:
         self.language, self.english = language, language == "en"
         self.concepts: dict[tuple[str, ...], str] = {}
         self.opposites: dict[str, set[str]] = defaultdict(set)
         self.rival_groups: dict[str, set[int]] = defaultdict(set)
         self.rivals: list[set[str]] = []
         self.slots: list[set[str]] = []
+        self.kinds: list[str] = []
         self.scope_groups: dict[str, set[int]] = defaultdict(set)
         self.classes: dict[str, set[str]] = defaultdict(set)
         starter = [*_lines("synonyms"), *_lines("abbreviations")] if self.english else []
@@ -50,6 +53,10 @@ class Lexicon:
         self.starter_groups = len(self.rivals)
         for group in rivals:
             self._add_rivals(group, [])
+        self.incompatible: dict[str, set[str]] = defaultdict(set)
+        for things in map(self._all, incompatible):
+            for thing in things:
+                self.incompatible[thing] |= things - {thing}
         self.forms: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         self.longest: dict[str, int] = {}
         for key, concept in self.concepts.items():
@@ -83,7 +90,9 @@ class Lexicon:
         for name, words in labelled("words"):
             self.classes[name] = self._all(words)
 
-    def _add_rivals(self, choices: Iterable[str], slot: Iterable[str]) -> None:
+    def _add_rivals(self, choices: Iterable[str], slot: list[str]) -> None:
+        # The first word for a slot is the kind of thing that its choices are.
+        self.kinds.append(self._concept(slot[0]) if slot else "")
         self.rivals.append(self._all(choices))
         self.slots.append(self._all(slot))
         for concept in self.rivals[-1]:
@@ -91,12 +100,12 @@ class Lexicon:
 
     def search_stems(self, concept: str) -> set[str]:
         """Stems under which the index may hold a synonym, an opposite or a rival."""
-        related = {concept, *self.opposites.get(concept, ())}
+        related = {concept, *self.opposites.get(concept, ()), *self.incompatible.get(concept, ())}
         for group in self.rival_groups.get(concept, ()):
-            related |= self.rivals[group]
+            related |= self.rivals[group] | {self.kinds[group]}
         return {max(form, key=len) for each in related for form in self.forms.get(each, ())}
 
 
 @lru_cache(maxsize=64)
-def lexicon_for(language: str, synonyms: Groups = (), rivals: Groups = ()) -> Lexicon:
-    return Lexicon(language, synonyms, rivals)
+def lexicon_for(language: str, synonyms: Groups, rivals: Groups, incompatible: Groups) -> Lexicon:
+    return Lexicon(language, synonyms, rivals, incompatible)

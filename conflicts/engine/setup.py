@@ -9,7 +9,7 @@ from conflicts.engine.lexicon import Lexicon, lexicon_for
 from decisions.text.languages import language_code
 from decisions.text.tokens import stem
 
-VOCABULARY_LISTS = ("stopwords", "keep_words", "synonyms", "rivals")
+VOCABULARY_LISTS = ("stopwords", "keep_words", "synonyms", "rivals", "incompatible")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,9 @@ class Setup:
             set(own.get("stopwords", ())) - set(own.get("keep_words", ()))
         )
         stopwords = frozenset(both("stopwords")) - kept
-        synonyms, rivals = (tuple(map(tuple, both(name))) for name in ("synonyms", "rivals"))
+        groups = (tuple(map(tuple, both(name))) for name in ("synonyms", "rivals", "incompatible"))
         return Vocabulary(
-            lexicon_for(self.language, synonyms, rivals),
+            lexicon_for(self.language, *groups),
             stopwords,
             _stems(stopwords, self.language) - _stems(kept, self.language),
         )

@@ -267,6 +267,7 @@ class Migration(migrations.Migration):
                 ("keep_words", models.JSONField(default=list)),
                 ("synonyms", models.JSONField(default=list)),
                 ("rivals", models.JSONField(default=list)),
+                ("incompatible", models.JSONField(default=list)),
                 (
                     "domain",
                     models.OneToOneField(

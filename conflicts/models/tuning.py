@@ -14,6 +14,7 @@ class WordLists(models.Model):
     keep_words = models.JSONField(default=list)
     synonyms = models.JSONField(default=list)
     rivals = models.JSONField(default=list)
+    incompatible = models.JSONField(default=list)
 
     class Meta:
         constraints = [

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from django.contrib.auth.models import User
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from conflicts.engine.setup import VOCABULARY_LISTS
 from conflicts.models import SettingsVersion, WordLists
 from conflicts.setups import snapshot_of
 from conflicts.tuning.history import Difference, logged
@@ -37,6 +38,7 @@ class ListsChange(BaseModel):
     keep_words: Words = []
     synonyms: Groups = []
     rivals: Groups = []
+    incompatible: Groups = []
 
 
 class ProjectChange(ListsChange, SettingsChange):
@@ -81,7 +83,7 @@ def revert(project: Project, version: SettingsVersion, *, user: User | None) -> 
         undone: dict[str, dict[str, Any]] = {}
         for change in (Difference(*each) for each in version.differences):
             value = change.before
-            if isinstance(value, list):
+            if isinstance(value, list) and change.name in VOCABULARY_LISTS:
                 held = (now["domains"][change.domain] if change.domain else now)[change.name]
                 gone = change.added + change.removed
                 value = sorted([item for item in held if item not in gone] + change.removed)

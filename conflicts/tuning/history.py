@@ -34,6 +34,8 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         label = _LABELS.get(self.name, self.name.replace("_", " "))
+        if self.name == "priority_ladder":
+            return f"Changed the priority ladder to {_named(self.after)}."
         if not isinstance(self.after, list):
             return f"Changed {label} from {self.before} to {self.after}."
         changes = (("Added", self.added), ("Removed", self.removed))

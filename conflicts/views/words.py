@@ -41,6 +41,10 @@ class ListsForm(PlainForm):
     )
     synonyms = GroupsField(help_text="One group on each line, such as: class, session, lesson")
     rivals = GroupsField(help_text="Choices for one slot, a group on each line: oak, beech, ash")
+    incompatible = GroupsField(
+        label="Things that don't work together",
+        help_text="A group on each line, such as: static hosting, websockets",
+    )
 
 
 def preview_context(project: Project, values: dict[str, Any]) -> dict[str, Any]:

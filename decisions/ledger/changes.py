@@ -18,8 +18,11 @@ _ONLY_ON = {
     "rejects": ("note", "proposal"),
     "reinstates": ("decision", "decision"),
     "would_supersede": ("proposal", "decision"),
+    "completes": ("note", "task"),
+    "serves": ("task", "requirement"),
+    "depends_on": ("task", "task"),
 }
-_ENDING = ("supersedes", "would_supersede", "accepts", "rejects")
+_ENDING = ("supersedes", "would_supersede", "accepts", "rejects", "completes")
 
 
 def compose(project: Project, draft: Draft) -> Fields:
@@ -61,7 +64,8 @@ def _defer_replacements(project: Project, fields: Fields) -> None:
 def _check_link(kind: str, id: str, target: Record | None, own_type: str) -> None:
     if target is None:
         raise BadInput(f"'{kind}' names {id}, which is not in this project.")
-    carrier, wanted = _ONLY_ON.get(kind, (own_type, own_type if kind == "supersedes" else ""))
+    anywhere = {"supersedes": own_type, "milestone": "milestone"}
+    carrier, wanted = _ONLY_ON.get(kind, (own_type, anywhere.get(kind, "")))
     if carrier != own_type:
         raise BadInput(f"'{kind}' belongs on a {carrier}, not on a {own_type}.")
     if wanted and target.type != wanted:

@@ -21,14 +21,25 @@ VERSION = 1
 BATCH = 2000
 
 _FIRST_STATUS = {"decision": Status.IN_FORCE, "proposal": Status.PROPOSED}
+_FIRST_STATUS |= dict.fromkeys(payloads.PLAN_TYPES, Status.IN_FORCE)
 # Each link that ends an entry's standing: the status it gives, and the one type it acts on.
 _ENDINGS = {
     "supersedes": (Status.SUPERSEDED, None),
     "retires": (Status.RETIRED, None),
     "accepts": (Status.ACCEPTED, "proposal"),
     "rejects": (Status.REJECTED, "proposal"),
+    "completes": (Status.DONE, "task"),
 }
-_ALSO_SEARCHED = ("reason", "body", "alternatives", "domain", "owner", "confirmed_by")
+_ALSO_SEARCHED = (
+    "reason",
+    "body",
+    "alternatives",
+    "domain",
+    "owner",
+    "confirmed_by",
+    "files",
+    "limits",
+)
 
 
 def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
@@ -72,7 +83,12 @@ def record_of(project: Project, entry: Entry) -> Record:
         else None,
         changed_at=entry.seq,
         digest=payloads.digest(value),
-        terms=pack_terms(fields["what"], " ".join([fields["why"], *tags]), rest, project.language),
+        terms=pack_terms(
+            fields["what"],
+            " ".join([fields["why"], *tags, *texts(fields.get("limits"))]),
+            rest,
+            project.language,
+        ),
         facets=json.dumps(facets, ensure_ascii=False),
         haystack="\n".join([fields["id"], fields["what"], fields["why"], *tags, *rest]).casefold(),
         version=VERSION,

@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     StringConstraints,
     model_validator,
 )
@@ -30,6 +31,14 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _priority(value: Any) -> Any:
+    return _lowered(value).replace("'", "").replace("’", "") if isinstance(value, str) else value
+
+
+def _whole_if_it_is(days: float | None) -> float | int | None:
+    return int(days) if days is not None and days == int(days) else days
+
+
 def _iso_day(value: Any) -> Any:
     if isinstance(value, date | str | None):
         return value or None
@@ -47,6 +56,9 @@ Body = Annotated[str, StringConstraints(max_length=limits.BODY_CHARS)]
 OneId = Annotated[Name, BeforeValidator(_single)]
 Day = Annotated[date | None, BeforeValidator(_iso_day)]
 
+Days = Annotated[float | None, Field(ge=0, le=100_000), PlainSerializer(_whole_if_it_is)]
+Priority = Literal["", "must", "should", "could", "wont"]
+
 _SERVER_ONLY = ("bootstrapped", "conflict", "outcome", "successor")
 _ALWAYS_WRITTEN = {"type", "what", "why", "confidence", "timestamp", "source", "tags"}
 
@@ -56,7 +68,7 @@ class Draft(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    type: Literal["decision", "proposal", "note"] = "decision"
+    type: Literal["decision", "proposal", "note", "milestone", "requirement", "task"] = "decision"
     what: What = Field(validation_alias=AliasChoices("what", "decision"))
     why: Why = Field(default="", validation_alias=AliasChoices("why", "reasoning"))
     confidence: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lowered)] = "medium"
@@ -79,6 +91,16 @@ class Draft(BaseModel):
     accepts: OneId = ""
     rejects: OneId = ""
     reinstates: OneId = ""
+    due: Day = None
+    capacity_days: Days = None
+    priority: Annotated[Priority, BeforeValidator(_priority)] = ""
+    category: Name = ""
+    effort_days: Days = None
+    milestone: OneId = ""
+    serves: Names = []
+    depends_on: Names = []
+    files: Names = []
+    completes: OneId = ""
 
     @model_validator(mode="before")
     @classmethod

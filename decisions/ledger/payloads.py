@@ -12,7 +12,8 @@ from decisions.errors import BadInput, TooLarge
 
 Fields = dict[str, Any]
 
-TYPES = ("decision", "proposal", "note", "retirement")
+PLAN_TYPES = ("milestone", "requirement", "task")
+TYPES = ("decision", "proposal", "note", "retirement", *PLAN_TYPES)
 LINK_FIELDS = (
     "supersedes",
     "would_supersede",
@@ -23,6 +24,10 @@ LINK_FIELDS = (
     "rejects",
     "reinstates",
     "successor",
+    "serves",
+    "depends_on",
+    "milestone",
+    "completes",
 )
 # No database or page can hold these.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

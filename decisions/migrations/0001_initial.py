@@ -4,6 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import decisions.models.projects
 import decisions.text.languages
 
 
@@ -36,6 +37,10 @@ class Migration(migrations.Migration):
                 ("sensitivity", models.CharField(default="normal", max_length=10)),
                 ("stopwords", models.JSONField(default=decisions.text.languages.default_stopwords)),
                 ("weekly_sweep", models.BooleanField(default=False)),
+                (
+                    "priority_ladder",
+                    models.JSONField(default=decisions.models.projects.default_ladder),
+                ),
                 ("revision", models.PositiveIntegerField(default=0, editable=False)),
                 ("epoch", models.PositiveIntegerField(default=0, editable=False)),
             ],
@@ -331,6 +336,7 @@ class Migration(migrations.Migration):
                             ("retired", "Retired"),
                             ("accepted", "Accepted"),
                             ("rejected", "Rejected"),
+                            ("done", "Done"),
                             ("unconfirmed", "Unconfirmed"),
                             ("recorded", "Recorded"),
                         ],

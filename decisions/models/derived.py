@@ -19,6 +19,7 @@ class Status(models.TextChoices):
     RETIRED = "retired", "Retired"
     ACCEPTED = "accepted", "Accepted"
     REJECTED = "rejected", "Rejected"
+    DONE = "done", "Done"
     UNCONFIRMED = "unconfirmed", "Unconfirmed"
     RECORDED = "recorded", "Recorded"
 

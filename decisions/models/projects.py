@@ -13,6 +13,17 @@ from decisions import limits
 from decisions.text.languages import default_stopwords
 
 
+def default_ladder() -> list[str]:
+    return [
+        "security",
+        "core function",
+        "user experience",
+        "performance",
+        "maintainability",
+        "nice to have",
+    ]
+
+
 class Project(models.Model):
     # Workers key their caches on this, since a restored database reuses primary keys.
     uid = models.UUIDField(default=uuid.uuid4, editable=False, unique=True)
@@ -27,6 +38,7 @@ class Project(models.Model):
     sensitivity = models.CharField(max_length=10, default="normal")
     stopwords = models.JSONField(default=default_stopwords)
     weekly_sweep = models.BooleanField(default=False)
+    priority_ladder = models.JSONField(default=default_ladder)
     # Each tells every worker to drop a cache: of the settings, and of the index.
     revision = models.PositiveIntegerField(default=0, editable=False)
     epoch = models.PositiveIntegerField(default=0, editable=False)

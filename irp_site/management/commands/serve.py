@@ -28,7 +28,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
         # Loaded once before the fork, and then left out of every garbage collection: a full
         # collection over these would stall one check in twenty.
         get_resolver().reverse_dict  # noqa: B018
-        lexicon_for("en", (), ())
+        lexicon_for("en", (), (), ())
         gc.freeze()
         gc.set_threshold(20_000)
         return application

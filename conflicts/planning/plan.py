@@ -1,0 +1,145 @@
+"""The plan as it stands: milestones, requirements and tasks, with links followed to successors."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, date
+from typing import Any
+
+from decisions.ledger import payloads
+from decisions.ledger.days import day_of
+from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
+from decisions.models import Project
+
+
+def _days(value: Any) -> float | None:
+    """An imported entry may hold anything here."""
+    try:
+        return float(value) if 0 <= float(value) < 1e9 else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+@dataclass(eq=False)
+class Item:
+    seq: int  # 0 for one that is still being typed
+    status: str
+    fields: Fields
+
+    def __post_init__(self) -> None:
+        fields = self.fields
+        self.id: str = fields.get("id", "")
+        self.type: str = fields["type"]
+        self.what: str = fields["what"]
+        self.priority = text(fields.get("priority")).lower().replace("'", "")
+        self.effort, self.capacity = (
+            _days(fields.get(n)) for n in ("effort_days", "capacity_days")
+        )
+        self.due: date | None = day_of(text(fields["due"]), UTC) if "due" in fields else None
+
+    @property
+    def holds(self) -> bool:
+        return self.status == "in_force"
+
+
+@dataclass
+class Capacity:
+    """One milestone's load: for each priority, its requirements with their effort in days."""
+
+    milestone: Item
+    loads: dict[str, list[tuple[Item, float]]] = field(default_factory=lambda: defaultdict(list))
+
+    def days(self, priority: str) -> float:
+        return round(sum(days for _, days in self.loads.get(priority, ())), 2)
+
+    @property
+    def excess(self) -> float:
+        """How far its must-haves are over its capacity."""
+        capacity = self.milestone.capacity
+        return 0 if capacity is None else max(0, round(self.days("must") - capacity, 2))
+
+
+class Plan:
+    def __init__(self, items: Iterable[Item], successors: Mapping[str, str]) -> None:
+        self.items, self.successors = list(items), dict(successors)
+        self._by_id = {item.id: item for item in reversed(self.items)}
+        self.milestones, self.requirements, self.tasks = (
+            [item for item in self.items if item.type == type and item.holds] for type in PLAN_TYPES
+        )
+        self._serving: dict[Item, list[Item]] = defaultdict(list)
+        for task in self.items:
+            if task.type == "task" and task.status in ("in_force", "done"):
+                for requirement in self.served_by(task):
+                    self._serving[requirement].append(task)
+
+    def with_draft(self, fields: Fields) -> tuple["Plan", Item]:
+        """The plan as it would be with this entry recorded."""
+        draft, replaced = (
+            Item(0, "in_force", fields | {"id": "this"}),
+            texts(fields.get("supersedes")),
+        )
+        kept = [item for item in self.items if item.id not in replaced]
+        return Plan([*kept, draft], self.successors | dict.fromkeys(replaced, draft.id)), draft
+
+    def latest(self, id: str) -> Item | None:
+        for _ in range(len(self.successors)):  # bounded, as imported links may loop
+            if id not in self.successors:
+                break
+            id = self.successors[id]
+        return self._by_id.get(id)
+
+    def linked(self, item: Item, link: str) -> list[tuple[str, Item | None]]:
+        return [(id, self.latest(id)) for id in texts(item.fields.get(link))]
+
+    def _live(self, item: Item, link: str, type: str) -> list[Item]:
+        found = (each for _, each in self.linked(item, link))
+        return list(
+            dict.fromkeys(each for each in found if each and each.holds and each.type == type)
+        )
+
+    def served_by(self, task: Item) -> list[Item]:
+        return self._live(task, "serves", "requirement")
+
+    def tasks_for(self, requirement: Item) -> list[Item]:
+        """Pending and done."""
+        return self._serving.get(requirement, [])
+
+    def waits_for(self, task: Item) -> list[Item]:
+        return self._live(task, "depends_on", "task")
+
+    def milestone_of(self, item: Item) -> Item | None:
+        """Its own; for a task without one, the earliest of its requirements'."""
+        own = self._live(item, "milestone", "milestone")
+        inherited = own or [
+            m for r in self.served_by(item) for m in self._live(r, "milestone", "milestone")
+        ]
+        return min(inherited, key=lambda milestone: milestone.due or date.max, default=None)
+
+    def due_of(self, item: Item) -> date | None:
+        milestone = self.milestone_of(item)
+        return milestone.due if milestone else None
+
+    def effort_of(self, requirement: Item) -> float:
+        if requirement.effort is not None:
+            return requirement.effort
+        return sum(task.effort or 0 for task in self.tasks_for(requirement))
+
+    def capacities(self) -> list[Capacity]:
+        """By due date."""
+        found = {milestone: Capacity(milestone) for milestone in self.milestones}
+        for requirement in self.requirements:
+            if milestone := self.milestone_of(requirement):
+                load = (requirement, self.effort_of(requirement))
+                found[milestone].loads[requirement.priority].append(load)
+        return sorted(found.values(), key=lambda each: each.milestone.due or date.max)
+
+
+def plan_of(project: Project) -> Plan:
+    records = project.records.filter(type__in=PLAN_TYPES).exclude(status="unconfirmed")
+    rows = sorted(records.values_list("seq", "status", "entry__payload"))
+    items = [
+        Item(seq, status, payloads.normalised(payloads.parse(line))) for seq, status, line in rows
+    ]
+    replaced = records.filter(status="superseded").values("key")
+    links = project.links.filter(kind="supersedes", target__in=replaced).order_by("-seq")
+    return Plan(items, dict(links.values_list("target", "source")))
