@@ -8,8 +8,11 @@ from django.db import connection
 
 from conflicts.engine.check import check
 from conflicts.engine.corpus import Corpus
+from conflicts.engine.ranked import MOST_MATCHES
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Match, Outcome, Text
+from conflicts.planning.live import plan_matches
+from conflicts.planning.plan import plan_of
 from conflicts.setups import setup_of
 from decisions.ledger import payloads
 from decisions.ledger.payloads import Fields, text, texts
@@ -61,7 +64,13 @@ def check_fields(project: Project, fields: Fields, *, method: str | None = None)
     setup = setup_of(project)
     if method and method != setup.check_method:
         setup = setup.with_method(method)
-    return check(text_of(project, fields), corpus_of(project, setup), setup, exempt_ids(fields))
+    outcome = check(text_of(project, fields), corpus_of(project, setup), setup, exempt_ids(fields))
+    if fields.get("type") not in payloads.PLAN_TYPES:
+        return outcome
+    # One match for each entry: an exact finding says more than a reading of its text.
+    exact = {m.earlier.seq: m for m in reversed(list(plan_matches(plan_of(project), fields)))}
+    read = [match for match in outcome.matches if match.earlier.seq not in exact]
+    return outcome._replace(matches=[*reversed(exact.values()), *read][:MOST_MATCHES])
 
 
 def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
@@ -87,6 +96,7 @@ def _match(match: Match) -> dict[str, Any]:
     return {
         "id": match.earlier.id,
         "seq": match.earlier.seq,
+        "type": match.earlier.type,
         "what": match.earlier.what,
         "why": match.earlier.why,
         "level": match.level,

@@ -3,12 +3,15 @@
 from typing import Any
 
 from conflicts.models import Conflict
+from conflicts.planning.verification import as_json, verify_plan
 from decisions.models import Project
 
 
 def gate(project: Project) -> dict[str, Any]:
     waiting = project.conflicts.needing_attention(project.today()).order_by("number")
     blockers = [_blocker(conflict) for conflict in waiting]
+    for finding in as_json(verify_plan(project))["findings"]:
+        blockers.append({"id": finding["entries"][0], **finding})
     return {"passed": not blockers, "blockers": blockers}
 
 

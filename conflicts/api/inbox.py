@@ -11,6 +11,7 @@ from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import Report, report
 from conflicts.models import Conflict, Judgment
+from conflicts.planning.verification import as_json, verify_plan
 from conflicts.views.conflict import report_reply
 from decisions import limits
 from decisions.access import Level
@@ -83,3 +84,9 @@ def judge_conflict(request: HttpRequest, slug: str, id: str, body: Verdict) -> S
 def get_gate(request: HttpRequest, slug: str) -> dict[str, Any]:
     """Whether anything is waiting for a person."""
     return gate(access_of(request, Level.VIEW).project)
+
+
+@router.get("/{slug}/plan/verification", tags=["Plan"])
+def get_verification(request: HttpRequest, slug: str) -> dict[str, Any]:
+    """The plan's findings, each with its rule and the ids of its entries."""
+    return as_json(verify_plan(access_of(request, Level.VIEW).project))

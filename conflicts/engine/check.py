@@ -17,6 +17,8 @@ def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] 
     by_keyword = setup.check_method == "keyword"
     windowed = by_keyword or setup.check_scope == "window"
     scope = view.mask_of(np.array(corpus.window, np.int64)) if windowed else corpus.in_force
+    if not by_keyword and corpus.view.index.codes.keys() & {"requirement", "task"}:
+        scope = scope | corpus.planned
     if by_keyword:
         matches = keyword_matches(proposal, corpus, setup, exempt)
     else:
@@ -44,7 +46,11 @@ def warns_about(
     if setup.check_method == "keyword":
         matches = keyword_matches(proposal, corpus, setup, exempt)
         return any(match.earlier.seq == earlier.seq for match in matches)
-    if setup.check_scope == "window" and earlier.seq not in corpus.window:
+    if (
+        setup.check_scope == "window"
+        and earlier.seq not in corpus.window
+        and earlier.type == "decision"
+    ):
         return False
     settled = settled_by_pair(proposal, earlier, corpus, setup)
     if settled is not None:

@@ -28,7 +28,10 @@ def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | 
         best = max(find(pair), key=lambda finding: finding.strength, default=None)
         needed = WARNS_FROM[sensitivity] - (0 if find is detectors.duplicate.find else support)
         if best and best.strength >= needed:
-            return best
+            between_tasks = pair.proposal.type == pair.earlier.type == "task"
+            return (
+                best._replace(kind="plan") if between_tasks and best.kind != "duplicate" else best
+            )
     return None
 
 
@@ -38,7 +41,10 @@ def _in_touch(pair: Pair) -> bool:
     return (
         pair.total(ours & pair.old.concepts) >= 0.8
         or not rivals.keys().isdisjoint(ours)
-        or bool(pair.earlier.alternatives or pair.earlier.limits)
+        or bool(pair.earlier.alternatives or pair.earlier.limits or pair.proposal.limits)
+        or bool(pair.lexicon.incompatible)
+        or pair.proposal.type in detectors.technical.NEEDS
+        or pair.earlier.type in detectors.technical.NEEDS
     )
 
 

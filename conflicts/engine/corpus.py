@@ -19,6 +19,11 @@ class Corpus:
         return self.view.in_force()
 
     @cached_property
+    def planned(self) -> Mask:
+        """The requirements in force and the pending tasks."""
+        return self.view.in_force("requirement") | self.view.in_force("task")
+
+    @cached_property
     def window(self) -> list[int]:
         """Newest first."""
         return list(self.view.newest_first(self.in_force, self.window_size).tolist())

@@ -16,7 +16,19 @@ from decisions.reading.lookup import at, at_positions
 
 _SOURCE = "judgment"
 # What an entry keeps when it is accepted, reworded or reinstated.
-_CARRIED = ("what", "why", "tags", "domain", "owner", "alternatives", "limits", "body", "review_on")
+_CARRIED: tuple[str, ...] = (
+    "what",
+    "why",
+    "tags",
+    "domain",
+    "owner",
+    "alternatives",
+    "limits",
+    "body",
+    "review_on",
+)
+_CARRIED += ("due", "capacity_days", "priority", "category", "effort_days", "milestone")
+_CARRIED += ("serves", "depends_on", "files")
 
 
 def sides_of(conflict: Conflict) -> list[Record]:
@@ -65,7 +77,9 @@ class Effects:
 
     def _continue(self, side: Record, **changed: Any) -> Record:
         """Append the entry that takes a side's place, checked like any other."""
-        kept = {name: side.fields[name] for name in _CARRIED if side.fields.get(name)}
+        kept = {
+            name: side.fields[name] for name in _CARRIED if side.fields.get(name) not in (None, "")
+        }
         kept |= {"review_on": side.review_on, "owner": side.owner, "source": _SOURCE}
         kept |= {name: texts(kept[name]) for name in ("alternatives", "limits") if name in kept}
         if side.fields["confidence"] in ("low", "high"):

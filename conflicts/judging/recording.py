@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from conflicts.checking import exempt_ids, text_of
 from conflicts.engine.types import Match
-from conflicts.kinds import KINDS, question_for, subject_of
+from conflicts.kinds import KINDS, PLAN_KINDS, question_for, subject_of
 from conflicts.models import Conflict, Evidence
 from conflicts.tuning.history import current_version
 from decisions.ledger.append import name_of
@@ -97,7 +97,9 @@ def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> 
         actor,
         kind=match.kind,
         severity=match.severity,
-        origin=Conflict.Origin.CHECK,
+        origin=Conflict.Origin.PLAN if match.kind in PLAN_KINDS else Conflict.Origin.CHECK,
+        # A plan rule's reason is neutral already, and holds its arithmetic.
+        reason=match.reason if match.kind in PLAN_KINDS else KINDS[match.kind].why,
         question=question_for(
             match.kind, (earlier.what, proposal.what), (a, b), "" if a in subject else subject
         ),

@@ -6,12 +6,14 @@ from conflicts.engine.detectors import (
     number,
     reversal,
     rival,
+    technical,
     terminology,
     timeline,
 )
 
 # The more specific come first: of two findings that both warn, the earlier is reported.
 ENGLISH = (
+    technical.find,
     terminology.find,
     reversal.find,
     number.find,
@@ -20,4 +22,4 @@ ENGLISH = (
     rival.find,
     duplicate.find,
 )
-ANY_LANGUAGE = (number.find, timeline.find, rival.find, duplicate.find)
+ANY_LANGUAGE = (technical.find, number.find, timeline.find, rival.find, duplicate.find)

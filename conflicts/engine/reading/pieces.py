@@ -73,6 +73,8 @@ def _blank(text: str, spans: list[tuple[int, int]]) -> str:
 def _next_piece(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Piece, int]:
     """The longest phrase that starts here. Grammar wins a tie, unless written in capitals."""
     first, grammar = ahead[0], _grammar()
+    if first.stem not in grammar.longest and first.stem not in lexicon.longest:
+        return Piece("word", first.stem, first.start, first.end), 1
     acronym = len(first.word) > 1 and text[first.start : first.end] in ("US", "IT", "WHO", "CAN")
     cues = grammar.longest.get(first.stem, 0) if lexicon.english and not acronym else 0
     for size in range(min(len(ahead), max(cues, lexicon.longest.get(first.stem, 0))), 0, -1):

@@ -25,6 +25,8 @@ _BOUNDS = {
     for phrase in phrases.split("|")
 }
 _CEILINGS = {"maximum", "max", "cap", "capped", "limit", "limited", "throttle", "quota"}
+# The only plain words that can start an amount.
+_OPENERS = {*NUMBER_WORDS, *PERIODS, *TIMES, "every", "each", "half", "a", "an"}
 _RELATIVE = {"before", "prior", "ahead", "early", "earlier"}
 # After these words a number is part of a name: "step 2", "SOC 2".
 _NUMBERED = {"step", "phase", "tier", "level", "stage", "sprint", "line", "room", "part", "grade"}
@@ -59,6 +61,10 @@ class _Reader:
     def read(self) -> list[Quantity]:
         quantities, at = [], 0
         while at < len(self.words):
+            word = self.words[at]
+            if word.isascii() and word.isalpha() and word not in _OPENERS:
+                at += 1
+                continue
             is_label = self.word(at - 1) in (
                 "#",
                 "adr",

@@ -30,7 +30,6 @@ class _Server(BaseApplication):  # type: ignore[misc]
         get_resolver().reverse_dict  # noqa: B018
         lexicon_for("en", (), (), ())
         gc.freeze()
-        gc.set_threshold(20_000)
         return application
 
 

@@ -1,0 +1,42 @@
+"""The plan's checklist."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from conflicts.planning import rules
+from conflicts.planning.contradictions import contradictions
+from conflicts.planning.plan import Plan, plan_of
+from conflicts.planning.rules import RULES, Finding, named
+from decisions.models import Project
+
+_EXACT = (rules.coverage, rules.task_order, rules.dependencies, rules.priorities, rules.capacity)
+
+
+def verify_plan(project: Project) -> list[Finding]:
+    """In the order of RULES."""
+    plan = plan_of(project)
+    if not plan.items:
+        return []
+    findings = [finding for rule in _EXACT for finding in rule(plan)]
+    findings += [*contradictions(project, plan), *_blocked(project, plan)]
+    places = {rule: place for place, rule in enumerate(RULES)}
+    return sorted(findings, key=lambda finding: places[finding.rule])
+
+
+def _blocked(project: Project, plan: Plan) -> Iterator[Finding]:
+    for conflict in project.conflicts.filter(status="deferred").prefetch_related("judgments"):
+        blocked = {plan.latest(id) for id in list(conflict.judgments.all())[-1].blocks} - {None}
+        for task in plan.tasks if blocked else ():
+            if not blocked.isdisjoint([task, plan.milestone_of(task), *plan.served_by(task)]):
+                message = (
+                    f"{named(task)} is blocked by {conflict}, deferred to {conflict.revisit_on}."
+                )
+                yield Finding("deferred_work", [task], message)
+
+
+def as_json(findings: list[Finding]) -> dict[str, Any]:
+    listed = [
+        {"rule": rule, "entries": [item.id for item in items], "message": message}
+        for rule, items, message in findings
+    ]
+    return {"passed": not findings, "findings": listed}
