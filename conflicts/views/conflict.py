@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 
+from conflicts.judging.advice import advice_for
 from conflicts.judging.effects import sides_of, taken_out
 from conflicts.judging.judge import conflict_named, judge, sides_gone
 from conflicts.judging.outcomes import REWORDINGS, Verdict, outcome_for
@@ -101,5 +102,6 @@ def _context(conflict: Conflict, posted: QueryDict) -> dict[str, Any]:
         ],
         "options": [(name, outcome_for(name, bool(sides))) for name in offered],
         "next_step": next_step(conflict, evidence),
+        "advice": None if conflict.is_settled else advice_for(conflict, sides),
         "posted": posted,
     }

@@ -1,0 +1,109 @@
+"""The facts that help a person choose a way out of a conflict. None of them decides it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from conflicts.judging.ways_out import Way, ways_out
+from conflicts.models import Conflict
+from conflicts.planning.plan import Capacity, Item, Plan, plan_of
+from decisions.ledger.payloads import PLAN_TYPES, text
+from decisions.models import Record
+from decisions.reading.lookup import at_positions
+
+_SHOWN = 5
+
+
+class Cuts(NamedTuple):
+    items: list[tuple[Item, float]]
+    together: bool  # False where any one of them is enough
+
+
+class Between(NamedTuple):
+    first: Record
+    days: int | None
+    entries: list[Record]
+
+
+class Rank(NamedTuple):
+    side: Record
+    category: str
+    place: int
+
+
+@dataclass
+class Advice:
+    ways: list[tuple[Way, list[Item]]]
+    capacity: Capacity | None = None
+    cuts: Cuts | None = None
+    between: Between | None = None
+    ranks: list[Rank] = field(default_factory=list)  # the higher first
+
+
+def advice_for(conflict: Conflict, sides: list[Record]) -> Advice:
+    planned = [side for side in sides if side.type in PLAN_TYPES]
+    plan = plan_of(conflict.project) if planned else Plan([], {})
+    items = [item for side in planned if (item := plan.latest(side.id)) and item.holds]
+    work = [item for item in items if item.type != "milestone"]
+    named = [item for item in items if item.type == "milestone"]
+    milestones = named or list(dict.fromkeys(filter(None, map(plan.milestone_of, work))))
+    changed = {"": [], "either": items, "work": work, "milestone": milestones}
+    ways = ways_out(conflict.kind, dated=bool(sides))
+    advice = Advice([(way, changed[way.changes]) for way in ways])
+    if conflict.kind == "scope" and milestones:
+        advice.capacity = next(c for c in plan.capacities() if c.milestone in milestones)
+        advice.cuts = cuts_for(advice.capacity)
+        if advice.cuts:  # each cut has its own link, and the side is no likelier than the rest
+            advice.ways = [(way, [] if way.changes == "work" else to) for way, to in advice.ways]
+    if sides and not planned:
+        advice.between = _between(conflict, *sides)
+    advice.ranks = _ranks(conflict.project.priority_ladder, sides, plan)
+    return advice
+
+
+def cuts_for(capacity: Capacity) -> Cuts | None:
+    """Each must-have that is enough alone; failing that, the fewest that are enough together."""
+    if not (excess := capacity.excess):
+        return None
+    left = sorted(capacity.loads["must"], key=lambda load: load[1])
+    if singles := [load for load in left if round(load[1], 2) >= excess]:
+        return Cuts(singles, together=False)
+    chosen = []
+    while left and excess > 0:
+        # The largest, until a smaller one finishes the job.
+        enough = next((n for n, load in enumerate(left) if load[1] >= excess), -1)
+        chosen.append(left.pop(enough))
+        excess = round(excess - chosen[-1][1], 2)
+    return Cuts(chosen, together=True)
+
+
+def _between(conflict: Conflict, earlier: Record, newer: Record) -> Between:
+    project, (low, high) = conflict.project, sorted((earlier.seq, newer.seq))
+    span = {"seq__gt": low, "seq__lt": high}
+    linked = project.links.filter(target=earlier.key, **span)
+    seqs = set(linked.values_list("seq", flat=True))
+    if words := [word.casefold() for word in conflict.matched_on or conflict.subject.split()]:
+        similar = project.records.filter(**span).exclude(status="unconfirmed")
+        for word in words:
+            similar = similar.filter(haystack__contains=word)
+        seqs.update(similar.order_by("-seq").values_list("seq", flat=True)[:_SHOWN])
+    dated = bool(earlier.day and newer.day)
+    return Between(
+        newer if dated and newer.day < earlier.day else earlier,
+        abs(newer.day - earlier.day) if dated else None,
+        at_positions(project, sorted(seqs)[-_SHOWN:]),
+    )
+
+
+def _ranks(ladder: list[str], sides: list[Record], plan: Plan) -> list[Rank]:
+    places = {name.casefold(): place for place, name in enumerate(ladder)}
+    ranks = []
+    for side in sides:
+        owners = [side.fields]
+        if side.type == "task" and (task := plan.latest(side.id)):
+            owners += [requirement.fields for requirement in plan.served_by(task)]
+        categories = (text(fields.get("category")).casefold() for fields in owners)
+        place = min((places[name] for name in categories if name in places), default=None)
+        if place is None:
+            return []
+        ranks.append(Rank(side, ladder[place], place))
+    return sorted(ranks, key=lambda rank: rank.place)
