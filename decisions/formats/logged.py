@@ -7,8 +7,10 @@ from decisions.errors import BadInput
 from decisions.formats.reading import Remark
 from decisions.ledger.payloads import Fields
 
-Standing = Literal["in_force", "proposed", "rejected", "superseded", "retired"]
+Standing = Literal["in_force", "proposed", "rejected", "superseded", "retired", "done"]
 LINKS = ("supersedes", "superseded_by", "amends", "rests_on")
+# The type that each names. They stay among the fields, as written, so that changing one is an edit.
+PLAN_LINKS = {"milestone": "milestone", "serves": "requirement", "depends_on": "task"}
 
 
 @dataclass

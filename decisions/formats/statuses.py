@@ -28,6 +28,23 @@ _STANDINGS = {
     phrase: standing for standing, phrases in _PHRASES.items() for phrase in phrases.split(", ")
 }
 _PHRASE = re.compile(rf"\b(?:{'|'.join(sorted(_STANDINGS, key=len, reverse=True))})\b")
+_DONE = re.compile(r"(?:done|completed?|finished|closed|shipped|delivered|resolved|implemented)\b")
+_TO_DO = re.compile(
+    r"(?:to ?do|open|new|backlog|planned|ready|pending|not started|not done|started|doing|wip"
+    r"|in progress|in review|blocked|waiting|on hold|on track|at risk)\b"
+)
+_DROPPED = re.compile(r"(?:won ?t (?:do|fix)|dropped)\b")
+
+
+def plan_standing_of(text: str, type: str) -> Standing | None:
+    """Work that is still to do is in force, and only a task can be done."""
+    words = " ".join(re.findall(r"[^\W\d_]+", text[:200].casefold()))
+    if _DONE.match(words):
+        return "done" if type == "task" else "in_force"
+    if _TO_DO.match(words):
+        return "in_force"
+    standing = standing_of(text)
+    return "retired" if standing == "rejected" or _DROPPED.match(words) else standing
 
 
 def standing_of(text: str) -> Standing | None:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from decisions.formats.logged import Choices, Log, Logged
 from decisions.formats.reading import Line, Remark
 from decisions.importing.matching import Matched, match_records
+from decisions.importing.plan_links import PlanLinks
 from decisions.ledger.ids import fresh_ids
 from decisions.ledger.payloads import Fields, key_of
 from decisions.models import Project, Record
@@ -16,7 +17,8 @@ _LIVE = ("in_force", "proposed")
 
 
 def _type_of(logged: Logged) -> str:
-    return "proposal" if logged.status in ("proposed", "rejected") else "decision"
+    usual = "proposal" if logged.status in ("proposed", "rejected") else "decision"
+    return str(logged.fields.get("type", usual))
 
 
 def _oldest_first(matches: list[Matched]) -> list[Matched]:
@@ -44,11 +46,14 @@ class History:
             if match.key in self.entering and (match.earlier or not match.id):
                 match.id = next(self.ids)
         self.replaces = self._replacements()
+        self.plan_links = PlanLinks(project, self.matches, self.by_name)
         self.ended: set[str] = set()
         self.unchanged = 0
 
     def _needs_entry(self, match: Matched) -> bool:
         earlier, logged = match.earlier, match.logged
+        if earlier and earlier.is_live and logged.status == "done":
+            return match.is_edited or earlier.type != "task"
         if earlier is None or logged.status not in _LIVE:
             return earlier is None
         if earlier.is_live:
@@ -105,22 +110,22 @@ class History:
         ]
 
     def _entries(self, match: Matched) -> Iterator[Fields]:
-        logged, is_decision = match.logged, _type_of(match.logged) == "decision"
+        logged, is_binding = match.logged, _type_of(match.logged) != "proposal"
         is_new = match.earlier is None
         names = [
             n for n in self.replaces[match.key] if self._stands(n) and (is_new or n in self.by_name)
         ]
         replaced = [id for id in self._ids_of(names) if id != match.id]
-        if is_decision:
+        if is_binding:
             self.ended.update(replaced)
         if match.key not in self.entering:
-            if replaced and is_decision:
+            if replaced and is_binding:
                 yield self._note(
                     match, f"{match.id} replaces this", supersedes=replaced, successor=match.id
                 )
             return
         links = {kind: self._ids_of(logged.links.get(kind, [])) for kind in ("amends", "rests_on")}
-        links["supersedes" if is_decision else "would_supersede"] = replaced
+        links["supersedes" if is_binding else "would_supersede"] = replaced
         entry: Fields = {
             "type": _type_of(logged),
             "id": match.id,
@@ -130,6 +135,7 @@ class History:
         }
         entry |= {"timestamp": "", "source": self.source, "tags": []} | logged.fields
         entry |= {"source": self.source, "imported": {"key": match.key, "digest": match.digest}}
+        entry |= self.plan_links.of(logged.fields)
         entry |= {"original_id": logged.id} if logged.id and logged.id != match.id else {}
         if match.earlier:
             yield from self._follow(match.earlier, entry, links)
@@ -145,8 +151,10 @@ class History:
             )
         elif earlier.type == entry["type"]:
             links["supersedes"] = [earlier.id, *links.get("supersedes", [])]
-        elif earlier.type == "proposal":
+        elif earlier.type == "proposal" and entry["type"] == "decision":
             links["accepts"] = [earlier.id]
+        elif entry["type"] != "proposal":
+            yield self._retirement(earlier.id, f"Its source has made it a {entry['type']}.", True)
         else:
             yield self._retirement(earlier.id, "Its source has reopened it as a proposal.", True)
 
@@ -155,7 +163,9 @@ class History:
         status, earlier = match.logged.status, match.earlier
         if status in _LIVE or match.id in self.ended or (earlier and not earlier.is_live):
             return
-        if status == "superseded":
+        if status == "done":
+            yield self._note(match, "Marked as done in its source", completes=match.id)
+        elif status == "superseded":
             successors = ", ".join(match.logged.links.get("superseded_by", []))
             said = f"Replaced by {successors}" if successors else "Marked as replaced in its source"
             yield self._note(match, said, supersedes=[match.id])

@@ -48,6 +48,8 @@ def _keys(log: Log) -> list[str]:
             return f"id:{record.id}"
         if log.source == "adr":
             return file_key(record.ref)
+        if type := record.fields.get("type"):
+            return f"{type}:{payloads.digest(record.fields['what'])}"
         return f"row:{payloads.digest([record.fields['what'], record.fields.get('timestamp')])}"
 
     keys, seen = [], Counter[str]()

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from decisions.errors import BadInput
 from decisions.formats.logged import Ambiguous, Column
 from decisions.formats.statuses import standing_of
+from decisions.ledger.payloads import PLAN_TYPES
 
 Kind = Literal["text", "date", "words", "phrases", "link", "special"]
 
@@ -35,10 +36,19 @@ TABLE = (
     Field("alternatives", "Alternatives", "phrases", 36, "alternatives considered, options considered, option"),  # noqa: E501
     Field("supersedes", "Supersedes", "link", 22, "supercedes, replaces"),
     Field("amends", "Amends", "link", 22),
-    Field("rests_on", "Rests on", "link", 22, "depends on"),
+    Field("rests_on", "Rests on", "link", 22),
     Field("body", "Body", "text", 60, "full text"),
     Field("other", "Other fields", "special", 30),
     Field("row_type", "Row type", "special", 0, "raid type, raid, raid category, entry type, item type, type"),  # noqa: E501
+    Field("due", "Due", "date", 0, "due date, due on, deadline, target date"),
+    Field("capacity_days", "Capacity", "special", 0, "capacity in days"),
+    Field("priority", "Priority", "special", 0, "moscow, moscow priority"),
+    Field("category", "Requirement category", "special", 0),
+    Field("effort_days", "Effort", "special", 0, "effort in days, estimate, estimated days, days"),
+    Field("milestone", "Milestone", "special", 0, "release"),
+    Field("serves", "Serves", "special", 0, "requirement, requirement id, implements"),
+    Field("depends_on", "Depends on", "special", 0, "dependencies, dependency, blocked by, predecessor"),  # noqa: E501
+    Field("files", "Files", "special", 0, "paths, resources"),
 )
 # fmt: on
 FIELDS: dict[str, str] = {field.name: field.label for field in TABLE}
@@ -51,6 +61,7 @@ _WHAT_HEADERS = (
     "decision, decision made, decision taken, decision description, decision statement, what",
     "title, outcome, decision title, decision name, decision summary, decision outcome",
     "name, summary, description",
+    "task",
 )
 _SAMPLE_CHARS = 80
 
@@ -66,7 +77,8 @@ def _known() -> dict[str, tuple[str, int]]:
         _key(header): (field.name, rank)
         for field in TABLE
         for rank, header in enumerate([field.label, *field.headers.split(", "), field.name])
-        if header and header != "other"
+        # These two names are no sign of their fields: "Category" is usually the domain.
+        if header and (header != field.name or header not in ("other", "category"))
     }
     for rank, line in enumerate(_WHAT_HEADERS):
         known |= {_key(header): ("what", rank) for header in line.split(", ")}
@@ -109,7 +121,12 @@ def mapped(headers: list[str], rows: list[list[str]], chosen: Mapping[str, str])
         elif field and field not in taken:
             columns[n].field = field
             taken.add(field)
-    if "what" not in taken:
+    for n, column in enumerate(columns):
+        if n not in settled and not column.field and is_category(column.header):
+            column.field = "" if "category" in taken else "category"
+    if "what" not in taken and (own := _plan_text(columns, settled, whats)):
+        own.field = "what"
+    elif "what" not in taken:
         rivals = [n for rank, n in whats if rank == whats[0][0]]
         if len(rivals) == 1 and _holds_verdicts([row[rivals[0]] for row in rows]):
             rivals = [n for _, n in whats]
@@ -117,6 +134,28 @@ def mapped(headers: list[str], rows: list[list[str]], chosen: Mapping[str, str])
             raise Ambiguous(_question([headers[n] for n in rivals], headers), columns)
         columns[rivals[0]].field = "what"
     return columns
+
+
+def is_category(header: str) -> bool:
+    return _key(header) == "category"
+
+
+def type_named(text: str) -> str:
+    """The type of plan entry that a header or a Type cell names, if any."""
+    return key if (key := _key(text)) in PLAN_TYPES else ""
+
+
+def _plan_text(
+    columns: list[Column], settled: set[int], whats: list[tuple[tuple[bool, int], int]]
+) -> Column | None:
+    """The column headed Task, Requirement or Milestone, where it holds the text and not a link."""
+    named = {type_named(c.header): n for n, c in enumerate(columns) if n not in settled}
+    own = next((named[type] for type in reversed(PLAN_TYPES) if type in named), None)
+    if own is None:
+        return None
+    typed = any(column.field == "row_type" and type_named(column.sample) for column in columns)
+    outranked = any(typed or rank == 0 or n < own for (_, rank), n in whats if n != own)
+    return None if outranked else columns[own]
 
 
 def _apply(chosen: Mapping[str, str], columns: list[Column]) -> set[int]:

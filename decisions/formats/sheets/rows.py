@@ -6,10 +6,11 @@ from datetime import date, timedelta
 
 from decisions import limits
 from decisions.formats.dates import read_dates
-from decisions.formats.logged import Log, Logged
+from decisions.formats.logged import PLAN_LINKS, Column, Log, Logged
 from decisions.formats.reading import Remark
 from decisions.formats.sheets.cells import json_in, split
-from decisions.formats.sheets.columns import KINDS, OTHER_FIELDS
+from decisions.formats.sheets.columns import KINDS, OTHER_FIELDS, is_category, type_named
+from decisions.formats.sheets.plan_cells import PLAN_FIELDS, take_plan_cell
 from decisions.formats.statuses import standing_of
 
 Rows = dict[str, list[str]]  # by "row 12"
@@ -25,20 +26,31 @@ _EXCEL_EPOCH = date(1899, 12, 30)
 def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
     what = next(n for n, column in enumerate(log.columns) if column.field == "what")
     others = _other_rows(log, rows)
+    typed = next((n for n, column in enumerate(log.columns) if column.field == "row_type"), None)
+    usual = type_named(log.columns[what].header)
     for where, row in rows.items():
-        if where in others:
+        said = "" if typed is None else row[typed]
+        type = _type_of(said, usual)
+        if where in others and not (type and others[where] == "task"):
             log.skipped.append(Remark(where, f"Its type is {others[where]}, not decision."))
         elif not row[what].strip():
             log.skipped.append(Remark(where, f"Its '{log.columns[what].header}' cell is empty."))
         elif len(row[what]) > limits.WHAT_CHARS:
             cause = f"The decision is longer than {limits.WHAT_CHARS:,} characters."
             log.skipped.append(Remark(where, cause))
+        elif (record := _record(log, where, row, type)).status == "proposed" and type:
+            log.skipped.append(Remark(where, f"The {type} is not agreed yet."))
         else:
-            log.records.append(_record(log, where, row))
+            log.records.append(record)
     _read_dates(log, date_order, exact)
     if not exact:
         _drop_points(log.records)
     _link_titles(log.records)
+
+
+def _type_of(cell: str, usual: str) -> str:
+    """Empty for a decision."""
+    return "" if cell.casefold() == "decision" else (cell and type_named(cell)) or usual
 
 
 def _other_rows(log: Log, rows: Rows) -> dict[str, str]:
@@ -52,22 +64,40 @@ def _other_rows(log: Log, rows: Rows) -> dict[str, str]:
             types = {where: _INITIALS.get(type, type) for where, type in types.items()}
         found = set(types.values()) - {""}
         # Beside "Pricing" and "Hiring", "Risk" is what a decision is about.
-        if "decision" in found or (field == "row_type" and found and found <= _NOT_DECISIONS):
+        mixed = found and (found <= _NOT_DECISIONS or any(map(type_named, found)))
+        if "decision" in found or (field == "row_type" and mixed):
             return {where: type for where, type in types.items() if type in _NOT_DECISIONS}
     return {}
 
 
-def _record(log: Log, where: str, row: list[str]) -> Logged:
+def _record(log: Log, where: str, row: list[str], type: str) -> Logged:
     record = Logged(where, {"what": "", "why": "", "timestamp": ""})
+    record.fields |= {"type": type} if type else {}
     context = {}
     for column, cell in zip(log.columns, row, strict=True):
-        if cell and not _take(log, record, column.field, cell):
+        if cell and not _take_as(type, log, record, column, cell):
             context[column.header] = cell
     if context:
         earlier = record.fields.get("context") or {}
         earlier = earlier if isinstance(earlier, dict) else {"Context": earlier}
         record.fields["context"] = earlier | context
     return record
+
+
+def _take_as(type: str, log: Log, record: Logged, column: Column, cell: str) -> bool:
+    """Category and Depends on mean one thing for a plan entry, and another for a decision."""
+    field = column.field
+    if field == "domain" and type == "requirement" and is_category(column.header):
+        field = "category"
+    elif field == "depends_on" and not type and column.header.casefold().startswith("depends"):
+        field = "rests_on"
+    if not type:
+        return field not in PLAN_FIELDS and _take(log, record, field, cell)
+    if field == "row_type":
+        return bool(type_named(cell))
+    if field in PLAN_FIELDS or (field == "status" and not _SUCCESSOR.search(cell)):
+        return take_plan_cell(log, record, field, column.header, cell)
+    return _take(log, record, field, cell)
 
 
 def _take(log: Log, record: Logged, field: str, cell: str) -> bool:
@@ -134,7 +164,7 @@ def _drop_points(records: list[Logged]) -> None:
         return
     for record in records:
         record.id = record.ref = _WHOLE.sub(r"\1", record.id)
-        for names in record.links.values():
+        for names in (*record.links.values(), *(record.fields.get(n, []) for n in PLAN_LINKS)):
             names[:] = [_WHOLE.sub(r"\1", name) for name in names]
 
 
