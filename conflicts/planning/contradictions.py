@@ -76,9 +76,10 @@ class _Reader:
         shared = Counter(chain.from_iterable(map(self._holding, sorted(words))))
         shared.pop(item.seq, None)
         ours = signs_of(item.what, lexicon)
-        for seq, count in shared.most_common(_CLOSEST):
+        for seq, _ in shared.most_common(_CLOSEST):
             other, both = self.text(seq), frozenset((seq, item.seq))
-            likely = may_clash(ours, signs_of(other.what, lexicon), count / len(words))
+            in_title = len(words.intersection(stems(other.what, lexicon.language)))
+            likely = may_clash(ours, signs_of(other.what, lexicon), in_title / len(words))
             if both in done or not (likely or other.limits or lexicon.incompatible):
                 continue
             done.add(both)

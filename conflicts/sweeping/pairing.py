@@ -13,8 +13,8 @@ from conflicts.sweeping.passages import Passage
 from decisions.text.index import Postings
 from decisions.text.tokens import stems
 
-_QUERY_TERMS, _PARTNERS = 4, 5
-_CLOSE_FROM = 0.3
+_QUERY_TERMS, _PARTNERS = 3, 4
+_CLOSE_FROM = 0.38
 _TOO_COMMON = 1500
 _SHORT = 3
 
@@ -101,7 +101,7 @@ class Pairer:
                 closeness = sum(self.weights[t] for t in shared) / (
                     self.norms[at] * self.norms[other]
                 )
-                if self.signs[at] & self.signs[other] & DEFINITION and closeness > _CLOSE_FROM / 3:
+                if self.signs[at] & self.signs[other] & DEFINITION and closeness > _CLOSE_FROM / 4:
                     closeness = max(closeness, 2 * _CLOSE_FROM)  # they need share only their term
                 if closeness >= _CLOSE_FROM and key not in given:
                     given.add(key)
