@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from conflicts.views import conflict, example, inbox, propose, settings, sweeps, tuning, words
+from conflicts.views import conflict, example, inbox, plan, propose, settings, sweeps, tuning, words
 
 _project = [
     path("propose/", propose.propose, name="propose"),
+    path("plan/", plan.plan_page, name="plan"),
     path("conflicts/", inbox.inbox, name="conflicts"),
     path("conflicts/existing/", inbox.existing, name="existing_conflicts"),
     path("conflicts/report/", inbox.report_conflict, name="report_conflict"),

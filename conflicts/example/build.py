@@ -28,7 +28,8 @@ from decisions.projects import SettingsChange, create_domain, create_project, up
 
 _STORY = Path(__file__).parent / "story.toml"
 _DIRECTIONS = ("name", "ago", "verdict")
-_DAYS_AHEAD = ("review_on",)
+_DAYS_AHEAD = ("review_on", "due")
+_SINGLE_LINKS = ("milestone", "completes")
 
 
 def build_example(owner: User) -> Project:
@@ -92,7 +93,8 @@ class _Teller:
         fields |= {name: value for name, value in step.items() if name not in _DIRECTIONS}
         fields["why"] = step.get("why", "").format_map(ids)
         for name in step.keys() & LINK_FIELDS:
-            fields[name] = [ids[target] for target in step[name]]
+            targets = [ids[target] for target in step[name]]
+            fields[name] = targets[0] if name in _SINGLE_LINKS else targets
         for name in step.keys() & _DAYS_AHEAD:
             fields[name] = (day + timedelta(days=step[name])).isoformat()
         return fields | dated

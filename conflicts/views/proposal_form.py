@@ -5,9 +5,9 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from decisions import limits
 from decisions.errors import NotFound
 from decisions.ledger.payloads import text, texts
+from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record
 from decisions.reading.lookup import find
 from decisions.views.fields import DayField, ListField, PlainForm, SubmissionField, TextArea
@@ -25,14 +25,14 @@ _IDS = "Ids, with commas between."
 class ProposalForm(PlainForm):
     what = TextArea(
         label="What is decided?",
-        max_length=limits.WHAT_CHARS,
+        max_length=WHAT_CHARS,
         rows=2,
         placeholder="One sentence, such as: The free trial lasts 14 days",
     )
     why = TextArea(
         label="Why?",
         required=False,
-        max_length=limits.WHY_CHARS,
+        max_length=WHY_CHARS,
         rows=4,
         placeholder="What someone will want to know a year from now",
     )
@@ -49,6 +49,9 @@ class ProposalForm(PlainForm):
     alternatives = ListField(
         label="Alternatives turned down", required=False, lines=True, help_text="One on each line."
     )
+    limits = ListField(
+        required=False, lines=True, help_text="What this choice cannot do, one on each line."
+    )
     body = TextArea(label="Full text", required=False, rows=5, help_text="Markdown works here.")
     supersedes = ListField(label="Replaces", required=False, help_text=_IDS)
     amends = ListField(required=False, help_text=_IDS)
@@ -59,7 +62,7 @@ class ProposalForm(PlainForm):
 
     def draft_values(self) -> dict[str, Any]:
         """What is valid so far, as a draft's fields. Call after `is_valid`."""
-        values = {name: value for name, value in self.cleaned_data.items() if value}
+        values = {name: value for name, value in self.cleaned_data.items() if value or value == 0}
         values.pop("submission", None)
         if "timestamp" in values:
             values["timestamp"] = values["timestamp"].isoformat()
@@ -84,6 +87,7 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
             "why": fields["why"],
             "confidence": fields["confidence"],
             "alternatives": texts(fields.get("alternatives")),
+            "limits": texts(fields.get("limits")),
             "body": text(fields.get("body")),
         }
     if link == "accepts":

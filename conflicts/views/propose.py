@@ -6,26 +6,37 @@ from django.shortcuts import redirect, render
 
 from conflicts.capture import capture
 from conflicts.judging.recording import Actor
+from conflicts.planning.plan import plan_of
 from conflicts.views.check_panel import check_panel
 from conflicts.views.form_verdicts import CHOICES, verdicts_from
+from conflicts.views.plan_form import PlanForm, replacing_values
 from conflicts.views.proposal_form import STARTS, ProposalForm, starting_point, values_from
 from decisions.access import Access, Level
 from decisions.errors import BadInput, Refusal, validated
 from decisions.ledger.drafts import Draft
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.models import Project, Record
 from decisions.reading.indexing import ledger_view
 from decisions.views.fields import SubmissionField
 from decisions.views.guards import is_fragment, project_page, take_draft
 
-_DETAILS = ("timestamp", "review_on", "alternatives", "body", "supersedes", "amends", "rests_on")
+_DETAILS = (
+    "timestamp",
+    "review_on",
+    "alternatives",
+    "limits",
+    "body",
+    "supersedes",
+    "amends",
+    "rests_on",
+)
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
 def propose(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
     start = starting_point(project, request.GET)
-    data = request.POST if request.method == "POST" else take_draft(request)
-    initial = values_from(*start) if start else {"what": request.GET.get("what", "")}
-    form, status = ProposalForm(data, initial=initial), 200
+    form, status = _form(request, project, start), 200
     if request.POST.get("record") and not is_fragment(request) and form.is_valid():
         try:
             return _record(request, access, form)
@@ -33,6 +44,7 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
             form.add_error(None, str(refusal))
             status = refusal.status
     context = _check(access, form)
+    context["plan_type"] = form.type if isinstance(form, PlanForm) else ""
     if is_fragment(request):
         return render(request, "proposals/check.html", context)
     context |= {
@@ -43,6 +55,19 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
         or (not start and any(form[name].value() for name in _DETAILS)),
     }
     return render(request, "proposals/propose.html", context, status=status)
+
+
+def _form(request: HttpRequest, project: Project, start: tuple[str, Record] | None) -> ProposalForm:
+    data = request.POST if request.method == "POST" else take_draft(request)
+    initial = values_from(*start) if start else {"what": request.GET.get("what", "")}
+    type = start[1].type if start else request.GET.get("type", "")
+    if type not in PLAN_TYPES:
+        return ProposalForm(data, initial=initial)
+    if start and start[0] != "supersedes":
+        raise BadInput(f"A {type} is changed by replacing it.")
+    plan = plan_of(project)
+    initial = replacing_values(start[1], plan) if start else initial
+    return PlanForm(data, initial=initial | {"type": type}, type=type, plan=plan)
 
 
 def _check(access: Access, form: ProposalForm) -> dict[str, Any]:
@@ -65,11 +90,13 @@ def _check(access: Access, form: ProposalForm) -> dict[str, Any]:
 
 def _record(request: HttpRequest, access: Access, form: ProposalForm) -> HttpResponse:
     access.require(Level.CONTRIBUTE)
-    values = form.draft_values() | {"type": request.POST["record"]}
+    values = {"type": request.POST["record"]} | form.draft_values()
     if values["type"] == "decision" and access.user:
         values["confirmed_by"] = access.user.get_full_name() or access.user.get_username()
     key = SubmissionField.key(form)
     draft, verdicts = validated(Draft, values), verdicts_from(request.POST)
     answer = capture(access.project, draft, Actor.now(access.user), key=key, verdicts=verdicts)
     messages.success(request, f"Recorded as {answer['id']}.")
+    if isinstance(form, PlanForm):
+        return redirect("plan", access.project.slug)
     return redirect("entry", access.project.slug, answer["seq"])

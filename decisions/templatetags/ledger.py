@@ -9,7 +9,8 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from decisions.ledger.days import MONTH_ONLY
-from decisions.models import Record, Status
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.models import Project, Record, Status
 
 register = template.Library()
 
@@ -24,11 +25,19 @@ def decided(record: Record) -> str:
 
 @register.filter
 def badge(record: Record) -> SafeString:
+    if record.type in PLAN_TYPES and record.status == Status.IN_FORCE:
+        style, word = ("pending", "Pending") if record.type == "task" else ("in_force", record.type)
+        return format_html('<span class="badge {}">{}</span>', style, word.capitalize())
     plain = record.status == Status.RECORDED
     label = (
         record.type[:30].replace("_", " ").capitalize() if plain else record.get_status_display()
     )
     return format_html('<span class="badge {}">{}</span>', record.status, label)
+
+
+@register.filter
+def keeps_plan(project: Project) -> bool:
+    return project.records.filter(type__in=PLAN_TYPES).exists()
 
 
 @register.simple_tag

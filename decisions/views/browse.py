@@ -5,6 +5,7 @@ from django.shortcuts import render
 from decisions.access import Access, Level
 from decisions.errors import BadInput, validated
 from decisions.exporting import FORMATS
+from decisions.ledger.payloads import PLAN_TYPES
 from decisions.models import Status
 from decisions.reading.indexing import ledger_view
 from decisions.reading.lookup import at_positions
@@ -18,7 +19,6 @@ _TYPES = [
     ("decision", "Decisions"),
     ("proposal", "Proposals"),
     ("note", "Notes"),
-    ("all", "Every entry"),
 ]
 
 
@@ -50,9 +50,11 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     if is_fragment(request):
         return render(request, "decisions/list.html#results", context)
     view = ledger_view(project)
-    choices = {"status": [c for c in Status.choices if c[0] != Status.RECORDED]}
+    planned = PLAN_TYPES if any(view.having("type", type).any() for type in PLAN_TYPES) else ()
+    unused = [Status.RECORDED] if planned else [Status.RECORDED, Status.DONE]
+    choices = {"status": [c for c in Status.choices if c[0] not in unused]}
     choices |= {name: [(label, label) for label in view.labels(name)] for name in FACETS}
-    choices["type"] = _TYPES
+    choices["type"] = [*_TYPES, *((t, f"{t.title()}s") for t in planned), ("all", "Every entry")]
     context["menus"] = [
         filter_menu(name, options, request.GET.get(name, "")) for name, options in choices.items()
     ]

@@ -11,7 +11,7 @@ from decisions.access import Access, Level
 from decisions.errors import BadInput, NotFound, Refusal, validated
 from decisions.ledger import changes, payloads
 from decisions.ledger.drafts import Draft
-from decisions.ledger.payloads import text, texts
+from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
 from decisions.ledger.receipts import once
 from decisions.models import Record, Status
 from decisions.reading import lookup
@@ -29,6 +29,15 @@ _REMARKS = {
         "Why does it no longer hold?",
     ),
     "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
+    "complete": ("Complete", "It stays in the plan, marked as done.", "What was done?"),
+}
+_NOTE_LINKS = {"note": "about", "reject": "rejects", "complete": "completes"}
+_PLAN_FACTS = {
+    "due": "Due on",
+    "capacity_days": "Capacity in days",
+    "priority": "Priority",
+    "effort_days": "Effort in days",
+    "category": "Category",
 }
 
 
@@ -60,6 +69,9 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "body": prose.render_document(body),
         "alternatives": texts(fields.get("alternatives")),
         "limits": texts(fields.get("limits")),
+        "is_planned": record.type in PLAN_TYPES,
+        "plan_facts": _plan_facts(fields),
+        "files": texts(fields.get("files")),
         "context": _context_rows(fields.get("context"))
         + _context_rows({"From": fields.get("source_ref")}),
         "relations": relations,
@@ -70,6 +82,12 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         ),
     }
     return render(request, "decisions/entry.html", context)
+
+
+def _plan_facts(fields: Fields) -> list[tuple[str, str]]:
+    facts = {label: text(fields.get(name)) for name, label in _PLAN_FACTS.items()}
+    facts["Priority"] = facts["Priority"].replace("wont", "won't")
+    return [(label, value) for label, value in facts.items() if value]
 
 
 def _remark_text(remark: Record) -> str:
@@ -90,6 +108,7 @@ def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpR
     verb, effect, question = _REMARKS[action]
     form, status = RemarkForm(request.POST or take_draft(request)), 200
     form.fields["what"].label = question
+    form.fields["what"].initial = "Done." if action == "complete" else None
     form.fields["what"].widget.attrs["autofocus"] = True
     if request.method == "POST" and form.is_valid():
         try:
@@ -113,8 +132,7 @@ def _record_remark(access: Access, record: Record, action: str, form: forms.Form
         if action == "retire":
             made = changes.retire(project, record.id, reason=said, user=user, source="web")
         else:
-            link = "rejects" if action == "reject" else "about"
-            note = {"type": "note", "what": said, link: record.id, "source": "web"}
+            note = {"type": "note", "what": said, _NOTE_LINKS[action]: record.id, "source": "web"}
             made = changes.record_draft(project, validated(Draft, note), user=user)
         return {"seq": made.seq}
 

@@ -1,0 +1,117 @@
+"""The proposal form as it is for a milestone, a requirement or a task."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from conflicts.planning.plan import Item, Plan
+from conflicts.views.proposal_form import ProposalForm, values_from
+from decisions.ledger.payloads import text, texts
+from decisions.models import Record
+from decisions.views.fields import DayField, ListField
+
+PRIORITIES = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
+# Each type: its question, an example answer, and the fields of its own.
+_TYPES = {
+    "milestone": ("What is the milestone?", "Public beta", ("due", "capacity_days")),
+    "requirement": (
+        "What is required?",
+        "Members can pay by card",
+        ("priority", "milestone", "effort_days", "category"),
+    ),
+    "task": (
+        "What is to be done?",
+        "Build the checkout page",
+        ("effort_days", "milestone", "category", "serves", "depends_on", "files"),
+    ),
+}
+_LINKS = {"milestone": "milestone", "serves": "requirement", "depends_on": "task"}
+_WIDE = ("serves", "depends_on", "files")
+_TITLE_CHARS = 120
+
+
+def _days(label: str) -> forms.FloatField:
+    return forms.FloatField(label=label, required=False, min_value=0, max_value=100_000)
+
+
+def _several(label: str) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        label=label, required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+
+class PlanForm(ProposalForm):
+    due = DayField(label="Due on", required=False)
+    capacity_days = _days("Capacity in days")
+    priority = forms.ChoiceField(choices=[("", "Not set"), *PRIORITIES.items()], required=False)
+    effort_days = _days("Effort in days")
+    category = forms.CharField(required=False, widget=forms.TextInput({"list": "categories"}))
+    milestone = forms.ChoiceField(required=False)
+    serves = _several("Serves")
+    depends_on = _several("Depends on")
+
+    def __init__(
+        self, data: QueryDict | None, *, initial: dict[str, Any], type: str, plan: Plan
+    ) -> None:
+        super().__init__(data, initial=initial)
+        # Not declared above, as a form's `files` are its uploads.
+        self.fields["files"] = ListField(
+            required=False, lines=True, help_text="Paths, folders or globs, one on each line."
+        )
+        question, example, self._own = _TYPES[type]
+        self.type = type
+        self.fields["what"].label, self.fields["owner"].label = question, "Asked for by"
+        self.fields["what"].widget.attrs["placeholder"] = f"Such as: {example}"
+        self.fields["why"].widget.attrs["rows"] = 2
+        if type == "requirement":
+            self.fields["effort_days"].help_text = "The sum of its tasks', if left empty."
+        for link, wanted in _LINKS.items():
+            field = self.fields[link]
+            assert isinstance(field, forms.ChoiceField)
+            blank = "As its requirements" if type == "task" else "None yet"
+            choices = [("", blank)] if link == "milestone" else []
+            field.choices = choices + _choices(plan, wanted, initial, link)
+        for name in self.fields.keys() - {*ProposalForm.base_fields, *self._own}:
+            del self.fields[name]
+
+    def short_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self._own if name not in _WIDE]
+
+    def link_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in ("serves", "depends_on") if name in self._own]
+
+    def draft_values(self) -> dict[str, Any]:
+        return super().draft_values() | {"type": self.type}
+
+
+def _choices(plan: Plan, type: str, initial: dict[str, Any], link: str) -> list[tuple[str, str]]:
+    """What is in force, and whatever the entry being replaced already names."""
+    named, replaced = texts(initial.get(link)), initial.get("supersedes")
+    items = [i for i in plan.items if i.type == type and i.id and i.id != replaced]
+    items.sort(key=lambda item: item.id not in named)
+    return [(item.id, _title(item)) for item in items if item.holds or item.id in named]
+
+
+def _title(item: Item) -> str:
+    title = item.what if len(item.what) <= _TITLE_CHARS else f"{item.what[:_TITLE_CHARS]}…"
+    return title if item.holds else f"{title} ({item.status})"
+
+
+def replacing_values(record: Record, plan: Plan) -> dict[str, Any]:
+    item = Item(record.seq, record.status, record.fields)
+    values = values_from("supersedes", record) | {
+        "owner": record.owner,
+        "rests_on": texts(item.fields.get("rests_on")),
+        "review_on": record.review_on,
+        "due": item.due,
+        "priority": item.priority if item.priority in PRIORITIES else "",
+        "category": text(item.fields.get("category")),
+        "files": texts(item.fields.get("files")),
+    }
+    for name, days in (("effort_days", item.effort), ("capacity_days", item.capacity)):
+        values[name] = None if days is None else f"{days:g}"
+    for link in _LINKS:
+        ids = list(dict.fromkeys(each.id for _, each in plan.linked(item, link) if each))
+        values[link] = next(iter(ids), "") if link == "milestone" else ids
+    return values
