@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from tests.support.postgres import Postgres, available
 from tests.support.server import Site
 
 # So that no test writes a key into the developer's own data folder.
@@ -27,3 +28,12 @@ def site(tmp_path):
     """A data folder and database of its own, for the real command and the real server."""
     with Site(tmp_path / "data") as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A throw-away cluster. A test that stops it must start it again."""
+    if not available():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    with Postgres() as cluster:
+        yield cluster

@@ -12,6 +12,8 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
+from tests.support.postgres import drop_database, new_database
+
 MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
 PASSWORD = "a long enough phrase"
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -78,10 +80,29 @@ class Server:
 
 
 class Site:
-    def __init__(self, folder, command=(sys.executable, MANAGE)):
+    """On SQLite, or in a fresh database on the server that `database_url` or DATABASE_URL names.
+
+    A `database_url` of "" means SQLite whatever the environment says.
+    """
+
+    def __init__(self, folder, command=(sys.executable, MANAGE), database_url=None):
         self.folder, self.command, self.servers, self.token = folder, list(command), [], ""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("IRP_", "DJANGO_"))}
         self.env = inherited | {"IRP_DATA_DIR": str(folder)}
+        ambient = self.env.pop("DATABASE_URL", "")
+        server_url = ambient if database_url is None else database_url
+        self.database_url = server_url and new_database(server_url)
+        if self.database_url:
+            self.env["DATABASE_URL"] = self.database_url
+        # A throw-away cluster takes its databases with it, and may be stopped by then.
+        self._drop_from = ambient if database_url is None else ""
+
+    def node(self, folder):
+        """Another node of this site: the same database, and a data folder of its own."""
+        other = Site(folder, self.command, database_url="")
+        other.env, other.token = self.env | {"IRP_DATA_DIR": str(folder)}, self.token
+        other.database_url, other.servers = self.database_url, self.servers
+        return other
 
     def __enter__(self):
         return self
@@ -89,6 +110,8 @@ class Site:
     def __exit__(self, *error):
         for server in self.servers:
             server.kill()
+        if self._drop_from:
+            drop_database(self.database_url, self._drop_from)
 
     def run(self, *args, expect=0, **env):
         done = subprocess.run(
