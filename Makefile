@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-installs lint
+.PHONY: run test test-installs lint bench
 
 run: .venv/.run
 	$(BIN)/irp-web serve $(ARGS)
@@ -20,6 +20,10 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.test
+	$(INSTALL) -e '.[bench]'
+	$(BIN)/python -m tests.benchmarks.side_by_side $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -26,4 +26,6 @@ def setup_of(project: Project) -> Setup:
     kept = _setups.get(project.uid)
     if kept is None or kept[0] != stamp:
         kept = _setups[project.uid] = (stamp, Setup(snapshot_of(project)))
+    names = {name.casefold(): name for name in kept[1].values["domains"]}
+    vars(project).setdefault("domain_names", names)  # spares each check a query
     return kept[1]

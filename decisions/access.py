@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from decisions.errors import Forbidden, NotFound, NotSignedIn
-from decisions.models import Membership, Project, Role, Token
+from decisions.models import Project, Role, Token
 
 
 class Level(IntEnum):
@@ -28,6 +28,11 @@ _SCOPES: dict[str, Level] = {
     Token.Scope.PROPOSE: Level.PROPOSE,
     Token.Scope.FULL: Level.ADMIN,
 }
+# Every request asks this, and building the query would take longer than running it.
+_PROJECT_WITH_ROLE = """
+    SELECT p.*, m.role FROM decisions_project p
+    LEFT JOIN decisions_membership m ON m.project_id = p.id AND m.user_id = %s WHERE p.slug = %s
+"""
 _ROLE_NEEDED = {Level.VIEW: "a member", Level.ADMIN: "an admin"}
 _SIGN_IN = "Sign in, or send a token as 'Authorization: Bearer TOKEN'."
 
@@ -82,7 +87,8 @@ class Access:
 
 def access_to(slug: str, caller: Caller, level: Level) -> Access:
     """A private project looks the same to an outsider as one that does not exist."""
-    project = next(iter(Project.objects.filter(slug=slug).order_by()), None)
+    user_key = caller.user.pk if caller.user else None
+    project = next(iter(Project.objects.raw(_PROJECT_WITH_ROLE, [user_key, slug])), None)
     granted = _level_in(project, caller) if project else Level.PUBLIC
     if project is None or (granted == Level.PUBLIC and not project.public):
         if caller.user is None:
@@ -97,11 +103,7 @@ def _level_in(project: Project, caller: Caller) -> Level:
     user, token = caller.user, caller.token
     if user is None or (token and token.project_id not in (None, project.pk)):
         return Level.PUBLIC
-    if user.is_superuser:
-        level = Level.ADMIN
-    else:
-        roles = Membership.objects.filter(project=project, user=user).values_list("role", flat=True)
-        level = _ROLES[roles[0]] if roles else Level.PUBLIC
+    level = Level.ADMIN if user.is_superuser else _ROLES.get(vars(project)["role"], Level.PUBLIC)
     return min(level, _SCOPES[token.scope]) if token else level
 
 

@@ -35,7 +35,7 @@ def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] 
     return Outcome(
         sorted(matches, key=order, reverse=True)[:MOST_MATCHES],
         checked=int(np.count_nonzero(scope)),
-        superseded=int(np.count_nonzero(view.confirmed("decision") & ~corpus.in_force)),
+        superseded=corpus.out_of_force,
     )
 
 

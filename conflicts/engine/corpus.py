@@ -1,7 +1,8 @@
 """The ledger as one check sees it: the index at one position, and a way to read entries."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+
+import numpy as np
 
 from conflicts.engine.types import Text
 from decisions.text.index import Mask
@@ -14,16 +15,25 @@ class Corpus:
     def __init__(self, view: LedgerView, load: Loader, window_size: int) -> None:
         self.view, self.load, self.window_size = view, load, window_size
 
-    @cached_property
+    @property
     def in_force(self) -> Mask:
-        return self.view.in_force()
+        return self.view.remember("in force", self.view.in_force)
 
-    @cached_property
+    @property
     def planned(self) -> Mask:
         """The requirements in force and the pending tasks."""
-        return self.view.in_force("requirement") | self.view.in_force("task")
+        view = self.view
+        return view.remember("plan", lambda: view.in_force("requirement") | view.in_force("task"))
 
-    @cached_property
+    @property
     def window(self) -> list[int]:
         """Newest first."""
-        return list(self.view.newest_first(self.in_force, self.window_size).tolist())
+        view, size = self.view, self.window_size
+        return view.remember(size, lambda: list(view.newest_first(self.in_force, size).tolist()))
+
+    @property
+    def out_of_force(self) -> int:
+        view = self.view
+        return view.remember(
+            "out", lambda: int(np.count_nonzero(view.confirmed("decision") & ~self.in_force))
+        )

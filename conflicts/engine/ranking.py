@@ -97,10 +97,15 @@ class Ranker:
             for concept in read_statement(proposal.what, lexicon).concepts:
                 related |= dict.fromkeys(lexicon.search_stems(concept) - vocabulary.stop_stems, 0.7)
             related |= dict.fromkeys(profile.title, 1.0)
-        damping = scope / np.sqrt(self.view.column("length") + 10, dtype=np.float32)
-        by_text = self._best(query, damping, _BY_TEXT, least_weight=1)
-        by_title = self._best(related, np.sqrt(damping), _BY_TITLE, least_weight=TITLE_WEIGHT)
+        strong, mild = self.view.remember("dampings", self._dampings)
+        by_text = self._best(query, strong * scope, _BY_TEXT, least_weight=1)
+        by_title = self._best(related, mild * scope, _BY_TITLE, least_weight=TITLE_WEIGHT)
         return list(dict.fromkeys(by_text + by_title))
+
+    def _dampings(self) -> tuple[np.ndarray, np.ndarray]:
+        """A long entry shares words with everything, so its score is damped."""
+        strong = 1 / np.sqrt(self.view.column("length") + 10, dtype=np.float32)
+        return strong, np.sqrt(strong)
 
     def _best(self, query: Vector, damping: np.ndarray, count: int, least_weight: int) -> list[int]:
         view = self.view
@@ -112,7 +117,10 @@ class Ranker:
             seqs, counts = view.index.words.lookup(stem, view.head)
             scores[seqs] += (gains * np.float32(weight))[counts]
         scores *= damping
-        seqs = np.flatnonzero(scores)
+        # The best are nearly always within half of the top, and those are far fewer to sort.
+        seqs = np.flatnonzero(scores > scores.max() / 2)
+        if len(seqs) < count:
+            seqs = np.flatnonzero(scores > 0)
         # A score's bits sort as it does, and the position breaks a tie the same way everywhere.
         keys = (scores[seqs].view(np.int32).astype(np.int64) << 32) | seqs
         if len(keys) > count:

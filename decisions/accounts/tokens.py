@@ -4,6 +4,7 @@ import hashlib
 import secrets
 
 from django.contrib.auth.models import User
+from django.db import connection
 
 from decisions.models import Project, Token
 
@@ -22,5 +23,17 @@ def create_token(
 
 
 def token_for(secret: str) -> Token | None:
-    tokens = Token.objects.select_related("user").filter(digest=digest_of(secret))
-    return next((token for token in tokens if token.user.is_active), None)
+    # Raw, and with the user's other fields deferred, as this is on every API call's path.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT u.id, u.is_superuser, u.username, t.id, t.scope, t.project_id "
+            "FROM decisions_token t JOIN auth_user u ON u.id = t.user_id "
+            "WHERE t.digest = %s AND u.is_active",
+            [digest_of(secret)],
+        )
+        row = cursor.fetchone()
+    if row is None:
+        return None
+    token = Token.from_db(connection.alias, ["id", "scope", "project_id"], row[3:])
+    token.user = User.from_db(connection.alias, ["id", "is_superuser", "username"], row[:3])
+    return token

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection
@@ -46,12 +47,23 @@ def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
     """Bring the derived state up to these entries, the newest of the ledger."""
     records = [record_of(project, entry) for entry in entries]
     links = [link for record in records for link in links_of(record)]
-    Record.objects.bulk_create(records)
+    _insert(records)
     Link.objects.bulk_create(links)
     keys = {record.key for record in records} | {link.target for link in links}
     ids.reserve(project, keys)
     _settle_statuses(project, keys - {""}, records)
     return records
+
+
+def _insert(records: list[Record]) -> None:
+    """bulk_create prepares each value by itself, which was a quarter of an import's time."""
+    columns = [field.attname for field in Record._meta.fields]
+    names = ", ".join(map(connection.ops.quote_name, columns))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO decisions_record ({names}) VALUES ({', '.join(['%s'] * len(columns))})",
+            list(map(attrgetter(*columns), records)),
+        )
 
 
 def record_of(project: Project, entry: Entry) -> Record:
@@ -76,7 +88,7 @@ def record_of(project: Project, entry: Entry) -> Record:
         original_key=key_of(text(fields.get("original_id"))),
         import_key=key_of(text(mark.get("key"))) if isinstance(mark, dict) else "",
         type=key_of(fields["type"]),
-        status=_first_status(fields),
+        status=_first_status(fields).value,
         day=decided_on.toordinal() if decided_on else 0,
         review_on=day_of(text(fields["review_on"]), project.zone)
         if "review_on" in fields

@@ -28,6 +28,8 @@ def fresh_ids(project: Project, avoiding: Iterable[str] = ()) -> Iterator[str]:
 def reserve(project: Project, ids: Iterable[str]) -> None:
     """Linked ids count too: a new decision under one would be born superseded."""
     highest = _highest(ids)
+    if not highest:
+        return
     known = dict(project.counters.filter(prefix__in=highest).values_list("prefix", "last"))
     IdCounter.objects.bulk_create(
         [

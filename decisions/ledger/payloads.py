@@ -48,6 +48,8 @@ def parse(payload: str) -> Any:
 
 
 def one_line(payload: str) -> str:
+    if payload.isascii():
+        return payload
     return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", payload)
 
 
@@ -99,7 +101,8 @@ def text(value: Any) -> str:
     if value is None:
         return ""
     written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return _UNSTORABLE.sub("\ufffd", written)
+    is_plain = written.isascii() and "\0" not in written
+    return written if is_plain else _UNSTORABLE.sub("\ufffd", written)
 
 
 def texts(value: Any) -> list[str]:

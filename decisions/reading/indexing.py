@@ -24,6 +24,7 @@ class _Kept:
 
     def reset(self, epoch: int) -> None:
         self.index, self.head, self.epoch = LedgerIndex(), Head(0, GENESIS), epoch
+        self.view = LedgerView(self.index, 0)
 
 
 _kept: dict[object, _Kept] = {}
@@ -42,8 +43,8 @@ def ledger_view(project: Project) -> LedgerView:
             except BaseException:
                 kept.reset(epoch=-1)  # half a catch-up cannot be resumed
                 raise
-            kept.head = head
-        return LedgerView(kept.index, head.seq)
+            kept.head, kept.view = head, LedgerView(kept.index, head.seq)
+        return kept.view
 
 
 def _in_chain(project: Project, head: Head) -> bool:

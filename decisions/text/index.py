@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from decisions.text.tokens import tokenise
+from decisions.text.tokens import stem, words
 
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -26,12 +26,11 @@ def pack_terms(title: str, detail: str, rest: Iterable[str] = (), language: str 
     weights: dict[str, int] = {}
     searchable: set[str] = set()
     for part, weight in ((title, TITLE_WEIGHT), (detail, 1)):
-        for word, stem, _, _ in tokenise(part, language):
-            weights[stem] = weights.get(stem, 0) + weight
-            searchable.add(word)
-    for part in rest:
-        for token in tokenise(part, language):
-            searchable.update((token.word, token.stem))
+        searchable.update(written := words(part))
+        for term in [stem(word, language) for word in written]:
+            weights[term] = weights.get(term, 0) + weight
+    for word in {word for part in rest for word in words(part)}:
+        searchable.update((word, stem(word, language)))
     # Words are kept beside their stems, so that "pricin" finds "pricing" while it is typed.
     weights |= {SEARCH_ONLY + word: 0 for word in sorted(searchable - weights.keys())}
     codes = "".join([chr(_ZERO + min(weight, _HEAVIEST)) for weight in weights.values()])

@@ -1,7 +1,7 @@
 """The index of one ledger: its words, its facets, and when each entry was in force."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from decisions.text.tokens import Token
 FACETS = ("domain", "owner", "confidence", "source", "tag")
 _COLUMNS = ("type", "status", "day", "left_at", "left_day", "length")
 _NEVER_IN_FORCE = "unconfirmed"
+_Value = TypeVar("_Value")
 
 
 class Facets(NamedTuple):
@@ -69,6 +70,13 @@ class LedgerView:
 
     def __init__(self, index: LedgerIndex, head: int) -> None:
         self.index, self.head = index, head
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, work_out: Callable[[], _Value]) -> _Value:
+        """For what every check at this position needs. Callers must not change the value."""
+        if key not in self._remembered:
+            self._remembered[key] = work_out()
+        return cast(_Value, self._remembered[key])
 
     def rewound(self, head: int) -> "LedgerView":
         return LedgerView(self.index, min(head, self.head))
@@ -123,6 +131,9 @@ class LedgerView:
 
     def newest_first(self, mask: Mask, limit: int | None = None) -> Positions:
         """By the day decided and then by position; unknown days come last."""
+        if limit is not None and np.count_nonzero(tail := mask[-2 * limit - 64 :]) >= limit:
+            # Late entries are mostly recent, and none older than their Nth can be wanted.
+            mask = mask & (self.days >= np.sort(self.days[-len(tail) :][tail])[-limit])
         keys = self._recency(np.flatnonzero(mask))
         if limit is not None and limit < len(keys):
             keys = np.partition(keys, -limit)[-limit:]

@@ -16,7 +16,7 @@ _CJK = "\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u0e31-\u0e4e"
 _LETTER = rf"(?:[^\W_{_CJK}]|[{_MARKS}])"
 _WORD = re.compile(rf"([{_CJK}]++)|{_LETTER}++(?:['’]{_LETTER}++)*+(?:\+\+|#(?!\w))?+")
-_ASCII_WORD = re.compile(r"()[A-Za-z0-9]++(?:'[A-Za-z0-9]++)*+(?:\+\+|#(?!\w))?+")
+_ASCII_WORDS = re.compile(r"[A-Za-z0-9]++(?:'[A-Za-z0-9]++)*+(?:\+\+|#(?!\w))?+")
 _PLAIN = re.compile(rf"{_LETTER}++|[{_CJK}]{{2,}}+")
 _LONGEST_WORD = 60
 
@@ -47,23 +47,27 @@ def stem(word: str, language: str = "en") -> str:
 
 def tokenise(text: str, language: str = "en") -> list[Token]:
     tokens = []
-    for found in (_ASCII_WORD if text.isascii() else _WORD).finditer(text):
+    for found in (_ASCII_WORDS if text.isascii() else _WORD).finditer(text):
         start, end = found.span()
-        if found[1]:
+        if found.lastindex:
             for at in range(start, max(start + 1, end - 1)):
                 pair = text[at : min(at + 2, end)]
-                tokens.append(Token(pair, pair, at, at + len(pair)))
+                tokens.append(Token(pair, stem(pair, language), at, at + len(pair)))
         else:
             word = found[0][:_LONGEST_WORD].lower()
             tokens.append(Token(word, stem(word, language), start, end))
     return tokens
 
 
-def stems(text: str, language: str = "en") -> list[str]:
-    """The stems of `tokenise`, without the cost of its positions."""
+def words(text: str) -> list[str]:
+    """The words of `tokenise`, without the cost of their positions."""
     if not text.isascii():
-        return [token.stem for token in tokenise(text, language)]
-    return [stem(found[0], language) for found in _ASCII_WORD.finditer(text.lower())]
+        return [token.word for token in tokenise(text)]
+    return [word[:_LONGEST_WORD] for word in _ASCII_WORDS.findall(text.lower())]
+
+
+def stems(text: str, language: str = "en") -> list[str]:
+    return [stem(word, language) for word in words(text)]
 
 
 def is_plain_word(piece: str) -> bool:
