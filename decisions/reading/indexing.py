@@ -35,7 +35,8 @@ def ledger_view(project: Project) -> LedgerView:
     kept = _kept.get(project.uid) or _kept.setdefault(project.uid, _Kept())
     with kept.lock:
         head = head_of(project)
-        if project.epoch > kept.epoch or (head != kept.head and not _in_chain(project, kept.head)):
+        follows = head == kept.head or (head.seq > kept.head.seq and _in_chain(project, kept.head))
+        if project.epoch > kept.epoch or not follows:
             kept.reset(project.epoch)
         if head != kept.head:
             try:
