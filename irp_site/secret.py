@@ -1,4 +1,4 @@
-"""The site's secret key, made on first use."""
+"""The site's secret key, made on first use: in a file beside SQLite, or in PostgreSQL."""
 
 import os
 import tempfile
@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from django.db import connection
 from django.utils.crypto import get_random_string
 
 
@@ -13,10 +14,18 @@ from django.utils.crypto import get_random_string
 def secret_key(data_dir: Path) -> str:
     if given := os.environ.get("IRP_SECRET_KEY"):
         return given
+    if connection.vendor != "sqlite":
+        return _shared_key()
     path = data_dir / "secret_key"
     if not path.exists():
         _write_once(path, get_random_string(64))
     return path.read_text().strip()
+
+
+def _shared_key() -> str:
+    from irp_site.models import SharedSecret  # settings import this module before models load
+
+    return SharedSecret.objects.get_or_create(pk=1, defaults={"key": get_random_string(64)})[0].key
 
 
 def _write_once(path: Path, text: str) -> None:

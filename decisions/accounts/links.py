@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
+from django.db import connection, transaction
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -17,6 +18,7 @@ from decisions.errors import NotFound
 from decisions.models import Invitation, Project
 
 INVITATION_LIFE = timedelta(days=7)
+_FIRST_ADMIN_LOCK = int.from_bytes(b"irp-admn")
 
 
 def needs_first_admin() -> bool:
@@ -36,6 +38,17 @@ def first_admin_link() -> str | None:
 def require_first_admin_key(key: str) -> None:
     if not (needs_first_admin() and constant_time_compare(key, _first_admin_key())):
         raise NotFound("This link has been used, or is not the one that the server printed.")
+
+
+def save_first_admin(user: User, key: str) -> None:
+    """Of several people who use the link at once, one becomes the admin."""
+    user.is_superuser = user.is_staff = True
+    with transaction.atomic():
+        if connection.vendor != "sqlite":  # which has taken its one write lock already
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_FIRST_ADMIN_LOCK])
+        require_first_admin_key(key)
+        user.save()
 
 
 def invitation_link(project: Project, *, role: str, invitee: str = "") -> str:

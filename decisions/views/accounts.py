@@ -32,10 +32,7 @@ def first_admin(request: HttpRequest) -> HttpResponse:
     form = _account_form(request)
     if form.is_valid():
         user = form.save(commit=False)
-        user.is_superuser = user.is_staff = True
-        with transaction.atomic():
-            links.require_first_admin_key(key)  # again, now that we hold the write lock
-            user.save()
+        links.save_first_admin(user, key)
         _sign_in(request, user)
         return redirect("home")
     context = {

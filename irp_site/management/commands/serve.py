@@ -3,14 +3,16 @@ import socket
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import connections
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connection, connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
 from conflicts.engine.lexicon import lexicon_for
 from conflicts.sweeping.runner import keep_watch
 from decisions.accounts.links import first_admin_link
+from irp_site.migrating import migrate, migration_lock
+from irp_site.logs import format_like_ours
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
@@ -49,10 +51,12 @@ class Command(BaseCommand):
         else:
             address = bind
             settings.ALLOWED_HOSTS.append(host)
-        call_command("migrate", interactive=False, verbosity=0)
+        with migration_lock():
+            migrate()
         str(settings.SECRET_KEY)  # made now, so that a folder that refuses it fails the start
         base = settings.BASE_URL or f"http://{address}{settings.FORCE_SCRIPT_NAME or ''}"
-        greeting = f"irp-web is at {base}/ and keeps its data in {settings.DATA_DIR}"
+        home = settings.DATA_DIR if connection.vendor == "sqlite" else "PostgreSQL"
+        greeting = f"irp-web is at {base}/ and keeps its data in {home}"
         if link := first_admin_link():
             link = link.removeprefix(settings.FORCE_SCRIPT_NAME or "")
             greeting += f"\n\nOpen this one-time link to create the first admin:\n  {base}{link}\n"
@@ -68,6 +72,8 @@ class Command(BaseCommand):
                 "control_socket_disable": True,
                 "graceful_timeout": 10,
                 "loglevel": "warning",
+                "on_starting": lambda server: format_like_ours(server.log.error_log),
+                "forwarded_allow_ips": "",  # IRP_PROXIES alone says whose headers count
                 "post_worker_init": lambda worker: keep_watch(),
                 "when_ready": lambda server: print(greeting, flush=True),
             }

@@ -1,0 +1,162 @@
+"""Loads a backup into an empty site, all or nothing.
+
+Rows go into the tables as they stood when the backup was made, and are then migrated. So an old
+file stays readable for as long as every migration can be reversed on an empty site.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.contrib.contenttypes.models import ContentType
+from django.core.exceptions import FieldDoesNotExist, ValidationError
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from decisions.errors import BadInput
+from decisions.ledger.derive import rebuild
+from decisions.ledger.verify import BrokenLedger, verify
+from decisions.models import Project
+from irp_site.backups import file, tables
+from irp_site.migrating import migrate, migration_lock
+
+_BATCH = 200
+
+
+def restore(path: Path) -> file.Header:
+    header = file.checked_header(path)
+    recorded = _known_migrations(path, header)
+    with migration_lock():
+        _require_empty()  # before migrating, so that a site in use is left as it is
+        migrate()
+        with _transaction():
+            _require_empty()
+            _go_back_to(recorded)
+            _load(path, header, tables.kept_models(MigrationLoader(None), recorded))
+            _go_forward()
+            _verify(path, header)
+    return header
+
+
+def _known_migrations(path: Path, header: file.Header) -> set[tuple[str, str]]:
+    loader = MigrationLoader(None)
+    recorded = {key for key in header.migrations if key[0] in loader.migrated_apps}
+    if not recorded <= set(loader.graph.nodes):
+        raise file.too_new(path)
+    for table in header.tables:
+        app = table.model.partition(".")[0]
+        if table.rows and app not in loader.migrated_apps:
+            raise BadInput(
+                f"{path} holds data of {app!r}, which is not in use here: "
+                "restore it with the version and the settings of the site that it came from."
+            )
+    return recorded
+
+
+def _present_models() -> dict[str, type[Model]]:
+    loader = MigrationLoader(connection)
+    return tables.kept_models(loader, tables.applied(loader))
+
+
+def _require_empty() -> None:
+    for label, model in _present_models().items():
+        if label not in tables.MADE_BY_MIGRATE and model._base_manager.exists():
+            raise BadInput("This site already has data: restore into a new folder or database.")
+
+
+def _quoted(model: type[Model]) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
+
+
+@contextmanager
+def _transaction() -> Iterator[None]:
+    """One in which nobody else writes, and in which migrations can run."""
+    # SQLite alters tables only with foreign keys off, so `check_constraints` looks at them.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        if connection.vendor != "sqlite":
+            names = ", ".join(map(_quoted, _present_models().values()))
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL statement_timeout = 0")
+                cursor.execute(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+        yield
+
+
+def _executor() -> MigrationExecutor:
+    def settle(action: str, *details: Any) -> None:
+        # PostgreSQL alters no table while checks of its rows are still deferred.
+        if action.endswith("apply_success"):
+            connection.check_constraints()
+
+    return MigrationExecutor(connection, settle)
+
+
+def _go_back_to(recorded: set[tuple[str, str]]) -> None:
+    executor = _executor()
+    graph, apps = executor.loader.graph, {app for app, _ in recorded}
+    later = [key for key in graph.nodes if key[0] in apps and key not in recorded]
+    undone = {key for start in later for key in graph.backwards_plan(start)}
+    if undone:
+        steps = executor.migration_plan(graph.leaf_nodes(), clean_start=True)
+        plan = [(step, True) for step, _ in steps if (step.app_label, step.name) in undone]
+        executor.migrate([], plan=plan[::-1])
+
+
+def _go_forward() -> None:
+    executor = _executor()
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    ContentType.objects.clear_cache()
+    migrate()  # for what follows every migration: triggers, permissions and derived state
+
+
+def _load(path: Path, header: file.Header, models: dict[str, type[Model]]) -> None:
+    rows = file.rows_of(path)
+    with connection.cursor() as cursor:
+        try:
+            for label in tables.MADE_BY_MIGRATE:
+                cursor.execute(f"DELETE FROM {_quoted(models[label])}")
+            for table in header.tables:
+                if table.rows:
+                    _insert(models[table.model], table.fields, islice(rows, table.rows))
+        except (FieldDoesNotExist, KeyError, TypeError, ValueError, ValidationError):
+            raise file.damaged(path) from None
+        connection.check_constraints()
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+
+
+def _insert(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> None:
+    """In SQL, because `bulk_create` would stamp creation times afresh."""
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
+    sql = f"INSERT INTO {_quoted(model)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    database = transaction.get_connection()
+
+    def prepared(row: list[Any]) -> list[Any]:
+        return [
+            None if value is None else field.get_db_prep_save(field.to_python(value), database)
+            for field, value in zip(fields, row, strict=True)
+        ]
+
+    with connection.cursor() as cursor:
+        while batch := [prepared(row) for row in islice(rows, _BATCH)]:
+            cursor.executemany(sql, batch)
+
+
+def _verify(path: Path, header: file.Header) -> None:
+    heads = {}
+    for project in Project.objects.all():
+        if not project.records.exists():
+            rebuild(project)
+        try:
+            heads[project.slug] = tuple(verify(project))
+        except BrokenLedger as error:
+            raise BrokenLedger(
+                f"Nothing was restored, because of {project.slug}: {error}"
+            ) from None
+    if heads != header.heads:
+        raise file.damaged(path)
