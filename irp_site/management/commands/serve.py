@@ -11,8 +11,8 @@ from gunicorn.app.base import BaseApplication
 from conflicts.engine.lexicon import lexicon_for
 from conflicts.sweeping.runner import keep_watch
 from decisions.accounts.links import first_admin_link
-from irp_site.migrating import migrate, migration_lock
 from irp_site.logs import format_like_ours
+from irp_site.migrating import migrate, migration_lock
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
