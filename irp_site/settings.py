@@ -11,6 +11,7 @@ from django.utils.functional import lazy
 
 from decisions import limits
 from irp_site import environment
+from irp_site.oidc import config as oidc
 from irp_site.secret import secret_key
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -31,6 +32,13 @@ if _base.hostname:
     CSRF_TRUSTED_ORIGINS = [f"{_base.scheme}://{_base.netloc}"]
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_prefix}/"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _base.scheme == "https"
+SECURE_HSTS_SECONDS = 365 * 86_400 if _base.scheme == "https" else 0
+PROXIES = environment.number("IRP_PROXIES", 0)
+SILENCED_SYSTEM_CHECKS = [
+    "security.W005",  # HSTS for subdomains: they are not ours to bind
+    "security.W008",  # the proxy redirects to https, and /health must answer on plain loopback
+    "security.W021",  # HSTS preloading is for the domain's owner to choose
+]
 CSRF_FAILURE_VIEW = "irp_site.failures.csrf_failed"
 
 INSTALLED_APPS = [
@@ -122,9 +130,17 @@ LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+# "next" can hold an invitation link.
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next"]
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_CALLABLE = "irp_site.failures.locked_out"
+
+SOCIALACCOUNT_PROVIDERS = oidc.providers()
+SOCIALACCOUNT_ADAPTER = "irp_site.oidc.flow.Adapter"
+if SOCIALACCOUNT_PROVIDERS:
+    INSTALLED_APPS += oidc.APPS
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
 
 # Plugins call from anywhere (Figma's origin is "null"), with a token and never with cookies.
 CORS_ALLOW_ALL_ORIGINS = True
@@ -161,7 +177,7 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "[{asctime}] {levelname} {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "irp_site.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"level": "ERROR"}},

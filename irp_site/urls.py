@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
@@ -19,6 +20,8 @@ urlpatterns = [
     path("", include("conflicts.urls")),
     path("admin/", admin.site.urls),
 ]
+if settings.SOCIALACCOUNT_PROVIDERS:
+    urlpatterns.append(path("", include("irp_site.oidc.flow")))
 
 handler400 = "irp_site.failures.bad_request"
 handler403 = "irp_site.failures.forbidden"

@@ -1,0 +1,37 @@
+"""Keeps secrets out of the log, whichever library wrote the line."""
+
+import logging
+import os
+import re
+from urllib.parse import unquote, urlsplit
+
+_CARRIERS = re.compile(
+    r"(?<=\?)[\w.%-]+=[^\s'\"]*"  # a query string: link keys and sign-in codes travel there
+    r"|(?<=://)[^\s/]+(?=@)"  # the user and password of an address
+    r"|(?<=Bearer )[^\s'\"]+",
+    re.IGNORECASE,
+)
+_SECRETS = ("IRP_SECRET_KEY", "IRP_READER_KEY", "IRP_OIDC_CLIENT_SECRET")
+_SHORTEST = 8  # hiding a shorter one would blank out ordinary words
+
+
+def without_secrets(text: str) -> str:
+    password = urlsplit(os.environ.get("DATABASE_URL", "")).password or ""
+    for secret in (password, unquote(password), *(os.environ.get(name, "") for name in _SECRETS)):
+        if len(secret) >= _SHORTEST:
+            text = text.replace(secret, "[hidden]")
+    return _CARRIERS.sub("[hidden]", text)
+
+
+class DiscreetFormatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("[{asctime}] {levelname} {message}", style="{")
+
+    def format(self, record: logging.LogRecord) -> str:
+        return without_secrets(super().format(record))
+
+
+def format_like_ours(logger: logging.Logger) -> None:
+    """For gunicorn, whose own handlers quote the whole address of a request that fails."""
+    for handler in logger.handlers:
+        handler.setFormatter(DiscreetFormatter())
