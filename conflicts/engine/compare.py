@@ -10,6 +10,7 @@ from conflicts.engine.types import Text
 
 WARNS_FROM = {"low": 0.75, "normal": 0.6, "high": 0.47}
 _CERTAIN = 0.8
+_ANNOUNCED = 0.1  # a proposal that says it changes something, beside the closest entry
 _FLAT_CLASHES = {"contradiction", "number", "timeline", "reversal"}
 
 
@@ -24,6 +25,7 @@ def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | 
     """The most specific finding that is strong enough, with what the ranking adds or takes."""
     if pair.new.defers or pair.old.defers or not _in_touch(pair):
         return None
+    support += _ANNOUNCED * pair.new.speaks_of_change * (support > 0)
     for find in detectors.ENGLISH if pair.lexicon.english else detectors.ANY_LANGUAGE:
         best = max(find(pair), key=lambda finding: finding.strength, default=None)
         needed = WARNS_FROM[sensitivity] - (0 if find is detectors.duplicate.find else support)

@@ -89,7 +89,7 @@ def _support(candidate: Candidate, ranked: list[Candidate]) -> float:
     """Evidence counts for more on the entry that is clearly closest, and less on a far one."""
     if overlap.is_long(candidate.pair):
         # A long record's title is a heading: what it seems to say needs the text's support.
-        return min(0, candidate.closeness - 0.55)
+        return min(0, candidate.closeness - 0.65)
     runner_up = ranked[1].closeness if len(ranked) > 1 else 0
     return _CLOSEST_BONUS if candidate is ranked[0] and candidate.closeness > 1.3 * runner_up else 0
 

@@ -73,8 +73,8 @@ class Pair:
     def total(self, some: Iterable[str]) -> float:
         return sum(map(self.weight, sorted(some)))
 
-    def strong(self, terms: Iterable[Term]) -> list[Term]:
-        return [term for term in terms if self.weight(term.concept) == 1]
+    def strong(self, terms: Iterable[Term], besides: Collection[str] = ()) -> list[Term]:
+        return [t for t in terms if self.weight(t.concept) == 1 and t.concept not in besides]
 
     def covered(self, terms: Iterable[Term], by: Iterable[Term]) -> float:
         """The share of `terms` that `by` has too."""
@@ -107,7 +107,15 @@ class Pair:
         for clause, other, known in ((new, old, self.old), (old, new, self.new)):
             own = concepts(clause.terms) - known.concepts - set(apart)
             theirs = [phrase for phrase in other.phrases if not concepts(phrase) <= set(apart)]
-            if not theirs or not clause.phrases:
+            said = [term for term in other.terms if term.concept not in apart]
+            # A paraphrase leaves some of the other's words out; a shorthand adds none of its own.
+            is_shorthand = other is new and not self.strong(said, besides=self.old.concepts)
+            if (
+                not theirs
+                or not clause.phrases
+                or is_shorthand
+                or self.covered(said, clause.terms) < 0.6
+            ):
                 continue
             nouns = [term for term in theirs[0] if not term.inflected] or theirs[0]
             topic, head = clause.phrases[0], nouns[-1].concept

@@ -34,8 +34,8 @@ def contradictions(project: Project, plan: Plan) -> Iterator[Finding]:
         if status in ("open", "deferred") and own in items and reader.binding[other]:
             yield _finding(items[own], reader.text(other), reason)
     for item in items.values():
-        for other, reason in reader.at_odds_with(item, judged):
-            yield _finding(item, other, reason)
+        for side, reason in reader.at_odds_with(item, judged):
+            yield _finding(item, side, reason)
 
 
 def _finding(item: Item, other: Text, reason: str) -> Finding:

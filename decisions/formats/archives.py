@@ -31,6 +31,8 @@ def is_zip(data: bytes) -> bool:
 
 
 def unzip(data: bytes) -> Files:
+    # Listing a zip takes memory for each member. Folders are members too, hence the slack.
+    _require_within_limits(data.count(b"PK\x01\x02") // 10, 0)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
@@ -70,8 +72,7 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 def files_at(path: Path, suffixes: tuple[str, ...] = ()) -> Files:
     """One file, or a folder's files with all its subfolders. Links out of it are not followed."""
     if not path.is_dir():
-        _require_within_limits(1, path.stat().st_size)
-        return {path.name: path.read_bytes()}
+        return {path.name: path.read_bytes()}  # of any size, so that every export imports again
     found = {
         file.relative_to(path).as_posix(): file
         for file in sorted(path.rglob("*"))

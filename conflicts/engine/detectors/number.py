@@ -57,6 +57,11 @@ def disagreement(new: Clause, old: Clause) -> tuple[Quantity, Quantity] | None:
     return differing[0] if len({a.dimension for a, _ in differing}) == 1 else None
 
 
+def _same_measure(a: Quantity, b: Quantity) -> bool:
+    """Many things have a duration. Two prices per hour, or two sizes, say more of one subject."""
+    return bool(a.per and b.per) or a.dimension in ("size", "percent", "weight", "temperature")
+
+
 def _has_own_stake(clause: Clause, other: Clause, values: tuple[Quantity, Quantity]) -> bool:
     """It ties its value to an amount that the other side does not speak of."""
     return any(
@@ -81,4 +86,6 @@ def find(pair: Pair) -> Iterator[Finding]:
             strength *= 0.9
         if _has_own_stake(new, old, values) or _has_own_stake(old, new, values):
             strength *= 0.8
+        if strength and _same_measure(*values) and not pair.topics_differ(new, old):
+            strength = min(1, strength + 0.12)
         yield Finding("number", strength, reason, spans[:1], spans[1:])

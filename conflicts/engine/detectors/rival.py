@@ -66,7 +66,7 @@ def _same_slot(pair: Pair, new: Clause, old: Clause, group: int) -> float:
         return 0
     fit = pair.same_subject(new, old, choices)
     if group < pair.lexicon.starter_groups and not slot:
-        return fit  # colours and sides compete only for one named thing
+        return fit if fit > 0.55 else 0  # colours and sides compete only for one named thing
     purposes = [
         concepts(pair.strong(t for t in clause.terms if not t.verb)) - choices - slot
         for clause in (new, old)
@@ -98,7 +98,8 @@ def _same_shape(pair: Pair, new: Clause, old: Clause) -> Iterator[Finding]:
                 continue  # two subjects are two things
             if a[0].stance != AFFIRMED or b[0].stance != AFFIRMED:
                 continue
-            likeness = 0.9 if in_charge else _likeness(a, b, own_a, own_b)
+            is_name = "name" in pair.new.concepts & pair.old.concepts and _named(own_a, own_b)
+            likeness = 0.9 if in_charge or is_name else _likeness(a, b, own_a, own_b)
             apart = concepts(own_a) | concepts(own_b)
             if new.moments or old.moments or any(t.acronym for t in own_a if a is new.phrases[0]):
                 continue

@@ -173,6 +173,8 @@ class _Builder:
         self.universal = role == "every"
         if self.local_terms and role not in ("and", "every") and piece.key != "of":
             self.local, self.local_terms = "", 0
+        if role == "move" and self.local == REJECTED:
+            return  # "no change"
         if role == "not":
             self._negation(at, piece)
         elif role in ("drop", "replace", "move"):
