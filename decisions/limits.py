@@ -17,3 +17,7 @@ WINDOW_SIZE = 1_000
 PAGE_ITEMS = 1_000
 DOCUMENT_BYTES = 2 * 2**20
 PATH_CHARS = 300
+OPEN_FIELD_CHARS = 500_000  # `context`, or a field that we do not know, written as JSON
+UNKNOWN_FIELDS = 200
+FORM_FIELDS = 2 * FILES  # a folder's upload names each file's path in a field
+REQUESTS_A_MINUTE = 6_000

@@ -1,8 +1,9 @@
 """The API's root: authentication, parsing and errors for every route."""
 
+from collections.abc import Callable
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
+from django.db import Error as DatabaseFailure
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
@@ -10,11 +11,13 @@ from ninja.parser import Parser
 
 import conflicts.api
 import decisions.api
-from decisions import limits
+from decisions.access import Caller
 from decisions.api.auth import BrowserOrAnyone, TokenAuth
-from decisions.errors import BadInput, Refusal, TooLarge, refusal_from
+from decisions.errors import BadInput, Refusal, refusal_from
 from decisions.ledger.payloads import parse_request
-from irp_site.failures import failure
+from irp_site.failures import failure, refused
+from irp_site.outages import outage_behind
+from irp_site.rates import count_request
 
 
 class _StrictParser(Parser):
@@ -22,12 +25,34 @@ class _StrictParser(Parser):
         return parse_request(request.body)
 
 
+def _counted(
+    authenticate: Callable[[HttpRequest, Any], Caller], request: HttpRequest, key: Any
+) -> Caller:
+    try:
+        caller = authenticate(request, key)
+    except Refusal:
+        count_request(request, None)
+        raise
+    count_request(request, caller.user)
+    return caller
+
+
+class Token(TokenAuth):
+    def authenticate(self, request: HttpRequest, token: str) -> Caller:
+        return _counted(super().authenticate, request, token)
+
+
+class Session(BrowserOrAnyone):
+    def authenticate(self, request: HttpRequest, key: Any) -> Caller:
+        return _counted(super().authenticate, request, key)
+
+
 api = NinjaAPI(
     title="irp-web",
     version="1",
     description="Read a team's decisions, check a proposal against them, and record new ones.",
     urls_namespace="api",
-    auth=[TokenAuth(), BrowserOrAnyone()],
+    auth=[Token(), Session()],
     parser=_StrictParser(),
 )
 for router in (*decisions.api.ROUTERS, *conflicts.api.ROUTERS):
@@ -36,7 +61,7 @@ for router in (*decisions.api.ROUTERS, *conflicts.api.ROUTERS):
 
 @api.exception_handler(Refusal)
 def _refused(request: HttpRequest, error: Refusal) -> HttpResponse:
-    return failure(request, error.status, str(error))
+    return refused(request, error)
 
 
 @api.exception_handler(ValidationError)
@@ -53,6 +78,8 @@ def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
     return failure(request, error.status_code, str(error))
 
 
-@api.exception_handler(RequestDataTooBig)
-def _too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
-    return _refused(request, TooLarge(f"Send at most {limits.REQUEST_BYTES:,} bytes of body."))
+@api.exception_handler(DatabaseFailure)
+def _database_failed(request: HttpRequest, error: DatabaseFailure) -> HttpResponse:
+    if outage := outage_behind(error):
+        return refused(request, outage)
+    raise error

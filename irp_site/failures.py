@@ -1,11 +1,18 @@
 """Error replies: JSON for the API, a page for people."""
 
+import sys
 from typing import Any
 
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from decisions import limits
+from decisions.errors import Refusal
 from decisions.views.guards import keep_draft
+from irp_site.bodies import BODY_TOO_LARGE
+from irp_site.outages import RETRY_SECONDS, Outage, outage_behind
+from irp_site.rates import TooFast
 
 _TITLES = {
     401: "Please sign in",
@@ -17,10 +24,19 @@ _TITLES = {
     500: "Something went wrong",
     503: "The site is busy",
 }
+_TOO_LARGE: dict[type[Exception], str] = {
+    RequestDataTooBig: BODY_TOO_LARGE,
+    TooManyFieldsSent: f"Send at most {limits.FORM_FIELDS:,} fields.",
+    TooManyFilesSent: f"There are more than {limits.FILES:,} files: send them in parts.",
+}
+
+
+def is_for_programs(request: HttpRequest) -> bool:
+    return request.path_info.startswith(("/api/", "/health"))
 
 
 def failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    if request.path_info.startswith(("/api/", "/health")):
+    if is_for_programs(request):
         reply: HttpResponse = JsonResponse({"detail": detail}, status=status)
         if status == 401:
             reply["WWW-Authenticate"] = "Bearer"
@@ -30,7 +46,20 @@ def failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
     return HttpResponse(render_to_string("failure.html", context), status=status)
 
 
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    reply = failure(request, refusal.status, str(refusal))
+    if isinstance(refusal, TooFast):
+        reply["Retry-After"] = refusal.seconds
+    elif isinstance(refusal, Outage):
+        reply["Retry-After"] = RETRY_SECONDS
+    return reply
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if detail := _TOO_LARGE.get(type(exception)):
+        return failure(request, 413, detail)
+    if outage := outage_behind(exception):
+        return refused(request, outage)
     return failure(
         request,
         400,
@@ -48,6 +77,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    # What a middleware raises, such as on saving a session, comes straight here.
+    if outage := outage_behind(sys.exc_info()[1]):
+        return refused(request, outage)
     return failure(request, 500, "The site hit a fault. Its log has the details.")
 
 

@@ -3,8 +3,12 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import patch_vary_headers
 
-from decisions.errors import Refusal
-from irp_site.failures import failure
+from decisions.errors import BadInput, Refusal
+from decisions.views.guards import caller_from
+from irp_site.bodies import require_bounded_body
+from irp_site.failures import is_for_programs, refused
+from irp_site.outages import outage_behind
+from irp_site.rates import count_request
 
 
 class RefusalMiddleware:
@@ -14,14 +18,26 @@ class RefusalMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
-            return failure(request, 400, "The address holds a NUL character: remove it.")
+        try:
+            _admit(request)
+        except Exception as error:
+            if refusal := self.process_exception(request, error):
+                return refusal
+            raise
         reply = self.get_response(request)
         # One address serves a page and its fragment; Back must not show the wrong one.
         patch_vary_headers(reply, ["HX-Request"])
         return reply
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, Refusal):
-            return failure(request, error.status, str(error))
-        return None
+        refusal = error if isinstance(error, Refusal) else outage_behind(error)
+        return refused(request, refusal) if refusal else None
+
+
+def _admit(request: HttpRequest) -> None:
+    if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+        raise BadInput("The address holds a NUL character: remove it.")
+    require_bounded_body(request)
+    # The API counts a request once it has looked up the token.
+    if not is_for_programs(request):
+        count_request(request, caller_from(request).user)

@@ -160,6 +160,10 @@ CONTENT_SECURITY_POLICY = {
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
+# Uploads are read whole anyway, and a temporary file for each would use up file descriptors.
+FILE_UPLOAD_MAX_MEMORY_SIZE = limits.UPLOAD_BYTES
+RATE_LIMIT = environment.number("IRP_RATE_LIMIT", limits.REQUESTS_A_MINUTE)
 
 # The sweep's second reader is off until it has an address.
 READER_URL = environment.address("IRP_READER_URL").geturl()

@@ -5,10 +5,12 @@ from django.urls import include, path
 from django.views.decorators.http import require_safe
 
 from irp_site.api import api
+from irp_site.outages import require_healthy
 
 
 @require_safe
 def health(request: HttpRequest) -> JsonResponse:
+    require_healthy()
     return JsonResponse({"status": "ok"})
 
 

@@ -1,7 +1,8 @@
 """What a person or a plugin may ask to record."""
 
+import json
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AliasChoices,
@@ -15,7 +16,7 @@ from pydantic import (
 )
 
 from decisions import limits
-from decisions.errors import BadInput
+from decisions.errors import BadInput, TooLarge
 
 
 def _listed(value: Any) -> Any:
@@ -61,6 +62,16 @@ Priority = Literal["", "must", "should", "could", "wont"]
 
 _SERVER_ONLY = ("bootstrapped", "conflict", "outcome", "successor")
 _ALWAYS_WRITTEN = {"type", "what", "why", "confidence", "timestamp", "source", "tags"}
+
+
+def _require_within_limits(unknown: dict[str, Any], context: Any) -> None:
+    if len(unknown) > limits.UNKNOWN_FIELDS:
+        raise TooLarge(f"Send at most {limits.UNKNOWN_FIELDS} fields of your own.")
+    for name, value in (unknown | {"context": context}).items():
+        if len(name) > limits.NAME_CHARS:
+            raise TooLarge(f"A field's name takes at most {limits.NAME_CHARS} characters.")
+        if len(json.dumps(value, ensure_ascii=False, default=str)) > limits.OPEN_FIELD_CHARS:
+            raise TooLarge(f"'{name}' takes at most {limits.OPEN_FIELD_CHARS:,} characters.")
 
 
 class Draft(BaseModel):
@@ -111,6 +122,12 @@ class Draft(BaseModel):
             if name in values:
                 raise BadInput(f"'{name}' is set by the server alone: leave it out.")
         return {name: value for name, value in values.items() if value is not None and name != "id"}
+
+    @model_validator(mode="after")
+    def _open_fields_within_limits(self) -> Self:
+        if self.model_extra or self.context is not None:
+            _require_within_limits(self.model_extra or {}, self.context)
+        return self
 
     def written(self) -> dict[str, Any]:
         """The fields to store: optional ones only where they say something."""
