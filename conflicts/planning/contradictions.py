@@ -26,9 +26,9 @@ def contradictions(project: Project, plan: Plan) -> Iterator[Finding]:
     reader = _Reader(project)
     recorded = project.conflicts.exclude(newer_seq=None).exclude(kind__in=["plan", "scope"])
     judged = set()
-    for *seqs, status, reason in recorded.values_list(
-        "earlier_seq", "newer_seq", "status", "reason"
-    ):
+    rows = recorded.values_list("earlier_seq", "newer_seq", "status", "reason")
+    for earlier, newer, status, reason in rows:
+        seqs = [earlier or 0, newer or 0]  # 0 is no entry: a side may be a document
         judged.add(frozenset(seqs))
         own, other = seqs if seqs[0] in items and reader.binding[seqs[1]] else seqs[::-1]
         if status in ("open", "deferred") and own in items and reader.binding[other]:
