@@ -38,7 +38,7 @@ def unzip(data: bytes) -> Files:
             members = [member for member in archive.infolist() if not member.is_dir()]
             _require_within_limits(len(members), sum(member.file_size for member in members))
             return {
-                str(path): _content(archive, member)
+                str(path): content_of(archive, member)
                 for member in members
                 if not _is_clutter(path := _inside(member.filename))
             }
@@ -46,7 +46,7 @@ def unzip(data: bytes) -> Files:
         raise BadInput("The zip is damaged or has a password: make it again.") from None
 
 
-def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def content_of(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     # Only with these two, and a size to read, is the output bounded when the header lies.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise BadInput("The zip uses an unusual compression: make it again as a plain zip.")

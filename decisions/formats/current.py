@@ -1,13 +1,22 @@
 """current.json by itself, or any JSON list of entries."""
 
+import re
 from collections import deque
 
+from decisions import limits
+from decisions.errors import TooLarge
 from decisions.formats.reading import Line, Reading, Remark
 from decisions.ledger import payloads
+
+_OPENING = re.compile(r'\s*+(?:\[|\{[^\[]{0,200}"active"\s*+:\s*+\[)')
 
 
 def read(text: str) -> Reading | None:
     """None unless the whole text is such a document."""
+    if sum(map(text.count, ",[{")) > limits.CELLS:
+        if not _OPENING.match(text):
+            return None
+        raise TooLarge(f"The JSON holds more than {limits.CELLS:,} values: split the file.")
     try:
         document = payloads.parse(text)
     except (ValueError, RecursionError):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from decisions import limits
 from decisions.errors import BadInput
-from decisions.formats.reading import Line, Reading, Remark
+from decisions.formats.reading import Line, Reading, Remark, require_few_lines
 from decisions.ledger import payloads
 from decisions.ledger.derive import entry_batches
 from decisions.models import Project
@@ -15,6 +15,7 @@ MEDIA_TYPE = "application/x-ndjson; charset=utf-8"
 
 
 def read(text: str) -> Reading:
+    require_few_lines(text)
     reading = Reading()
     # Not splitlines(), which also splits at separators that are legal inside a JSON string.
     for number, raw in enumerate(re.split(r"\r\n|\n|\r", text), start=1):

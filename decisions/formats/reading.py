@@ -4,6 +4,8 @@ import codecs
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from decisions import limits
+from decisions.errors import TooLarge
 from decisions.ledger.payloads import Fields
 
 _BOMS = (
@@ -52,3 +54,9 @@ def decode(data: bytes) -> str:
     if len(lenient) - len(lenient.encode("ascii", "ignore")) - broken >= broken:
         return lenient
     return data.decode("cp1252", "replace")
+
+
+def require_few_lines(text: str) -> None:
+    """Before they are split: an empty line takes far more memory than its one byte."""
+    if max(text.count("\n"), text.count("\r")) > limits.LINES:
+        raise TooLarge(f"The file has more than {limits.LINES:,} lines: import it in parts.")

@@ -8,9 +8,9 @@ from itertools import islice
 
 from decisions import limits
 from decisions.errors import BadInput
-from decisions.formats.reading import Remark, decode
+from decisions.formats.reading import Remark, decode, require_few_lines
 from decisions.formats.sheets.cells import unguarded
-from decisions.formats.sheets.grid import HEADER_ROWS, Grid
+from decisions.formats.sheets.grid import HEADER_ROWS, Grid, require_few_cells
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -32,6 +32,8 @@ def grid_of(data: bytes, chosen: Mapping[str, str]) -> Grid:
     delimiter = max(
         delimiters, key=lambda d: Grid("", list(islice(_rows(sample, d), HEADER_ROWS))).fit(chosen)
     )
+    require_few_lines(text)
+    require_few_cells(text.count(delimiter))
     grid = Grid("", [])
     try:
         for row in _rows(text, delimiter, strict=True):

@@ -3,11 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from decisions import limits
+from decisions.errors import TooLarge
 from decisions.formats.reading import Remark
 from decisions.formats.sheets.columns import recognised
 
 HEADER_ROWS = 50
-MAX_CELLS = 5_000_000
+
+
+def require_few_cells(count: int) -> None:
+    if count > limits.CELLS:
+        raise TooLarge(
+            f"The table spans more than {limits.CELLS:,} cells: "
+            "delete the unused rows and columns, or split the file."
+        )
 
 
 @dataclass

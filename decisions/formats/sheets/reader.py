@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 
-from decisions.errors import BadInput, TooLarge
+from decisions.errors import BadInput
 from decisions.formats.logged import Choices, Log
 from decisions.formats.reading import Remark
 from decisions.formats.sheets import delimited, workbook
 from decisions.formats.sheets.columns import EXPORTED, mapped
-from decisions.formats.sheets.grid import MAX_CELLS, Grid
+from decisions.formats.sheets.grid import Grid, require_few_cells
 from decisions.formats.sheets.rows import Rows, add_records
 
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)")
@@ -62,8 +62,7 @@ def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Ro
     """Distinct headers, and the filled rows below them, all of one width."""
     top = grid.rows[start]
     width = max(map(len, grid.rows[start:]))
-    if width * len(grid.rows) > MAX_CELLS:
-        raise TooLarge(f"The table has more than {MAX_CELLS:,} cells: split the file.")
+    require_few_cells(width * len(grid.rows))
     rows: Rows = {}
     for number, row in enumerate(grid.rows[start + 1 :], start + 2):
         where = f"row {number}"

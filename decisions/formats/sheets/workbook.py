@@ -4,13 +4,17 @@ import io
 import re
 import zipfile
 from datetime import datetime, time
+from itertools import islice, pairwise
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from decisions import limits
 from decisions.errors import BadInput, TooLarge
-from decisions.formats.sheets.grid import MAX_CELLS, Grid
+from decisions.formats.archives import content_of
+from decisions.formats.sheets.grid import Grid, require_few_cells
 
-_EXPANDED_BYTES = 200 * 2**20
+_SHARED_TEXT = re.compile(rb"<(?:\w{1,50}:)?si[\s/>]")
+_USES_SHARED_TEXT = re.compile(rb"""t\s*+=\s*+["']s["'](?:[^<]{0,200}<(?:\w+:)?v>(\d{1,9})<)?""")
 _CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)["']""")
 _DECLARED = re.compile(rb"""dimension\s+ref\s*=\s*["'](?:\w+:)?([A-Za-z]+)(\d+)["']""")
 
@@ -40,20 +44,36 @@ def grids_of(data: bytes) -> list[Grid]:
 def _require_modest(data: bytes) -> None:
     """Calamine allocates a sheet's whole rectangle, and aborts the process if it cannot."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _EXPANDED_BYTES:
-            raise TooLarge("This file expands to more than 200 MB: save the log alone, as CSV.")
+        _require_within_expansion(sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" not in archive.namelist():
             raise BadInput("This is not an xlsx file: save the log as CSV, TSV or xlsx.")
-        cells = 0
-        for member in archive.infolist():
-            with archive.open(member) as part:
-                xml = part.read(member.file_size + 1)
-            cells += _area(xml) if b"sheetData" in xml else 0
-    if cells > MAX_CELLS:
+        parts = [(member.filename, content_of(archive, member)) for member in archive.infolist()]
+    sheets = [xml for _, xml in parts if b"sheetData" in xml]
+    require_few_cells(sum(map(_area, sheets)))
+    for name, xml in parts:
+        if "sharedstrings" in name.lower():
+            _require_within_expansion(_copied_bytes(xml, sheets))
+
+
+def _require_within_expansion(size: int) -> None:
+    if size > limits.EXPANDED_BYTES:
+        megabytes = limits.EXPANDED_BYTES // 2**20
         raise TooLarge(
-            f"The worksheets span more than {MAX_CELLS:,} cells: "
-            "delete the unused rows and columns, or save the log as CSV."
+            f"This file expands to more than {megabytes} MB: save the log alone, as CSV."
         )
+
+
+def _copied_bytes(shared: bytes, sheets: list[bytes]) -> int:
+    """A text is stored once, but is copied into every cell that names it."""
+    starts = [found.start() for found in islice(_SHARED_TEXT.finditer(shared), limits.CELLS + 1)]
+    require_few_cells(len(starts))
+    sizes = [end - start for start, end in pairwise([*starts, len(shared)])]
+    longest = max(sizes, default=0)
+    return sum(
+        sizes[int(use[1])] if use[1] and int(use[1]) < len(sizes) else longest
+        for xml in sheets
+        for use in _USES_SHARED_TEXT.finditer(xml)
+    )
 
 
 def _area(xml: bytes) -> int:
