@@ -5,6 +5,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.postgres import Postgres, available
+from tests.support.programs import lacking
 from tests.support.server import Site
 
 # So that no test writes a key into the developer's own data folder.
@@ -34,6 +35,6 @@ def site(tmp_path):
 def postgres():
     """A throw-away cluster. A test that stops it must start it again."""
     if not available():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+        lacking("PostgreSQL")
     with Postgres() as cluster:
         yield cluster

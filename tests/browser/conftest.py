@@ -1,8 +1,6 @@
-import os
-import shutil
-
 import pytest
 
+from tests.support.programs import program
 from tests.support.server import PASSWORD
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -10,10 +8,7 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
-    return {"executable_path": chromium, "args": _QUIET}
+    return {"executable_path": program("chromium", "chromium-browser"), "args": _QUIET}
 
 
 @pytest.fixture(scope="session")

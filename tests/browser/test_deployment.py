@@ -1,9 +1,7 @@
 """The deployment page as written, with only its paths, ports and host moved to loopback."""
 
-import os
 import re
 import shlex
-import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.programs import program
 from tests.support.server import PASSWORD, free_port, wait_until
 
 PAGE = (Path(__file__).resolve().parents[2] / "docs/deploy.md").read_text()
@@ -23,11 +22,6 @@ def block(language, moves):
     for old, new in moves.items():
         text = text.replace(old, str(new))
     return text
-
-
-def program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    return found or pytest.skip(f"{name} is not installed")
 
 
 def listens(port):
