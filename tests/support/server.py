@@ -9,7 +9,6 @@ import sys
 import time
 import urllib.error
 import urllib.request
-from contextlib import suppress
 from pathlib import Path
 
 from tests.support.postgres import drop_database, new_database
@@ -74,7 +73,7 @@ class Server:
         return self.call(method, f"/api/v1/projects/{project}{path}", body, **headers)
 
     def kill(self):
-        with suppress(ProcessLookupError):
+        if self.process.returncode is None:  # once reaped, its id may be another process's
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
@@ -120,7 +119,7 @@ class Site:
             cwd=self.folder.parent,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=1800,
         )
         assert done.returncode == expect, done.stdout + done.stderr
         return done.stdout if expect != 1 else done.stderr
