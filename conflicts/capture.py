@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from conflicts.checking import as_json, check_fields
+from conflicts.checking import as_json, check_fields, corpus_of
 from conflicts.engine.types import Outcome
 from conflicts.judging.judge import judge
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor, carry_over, record_warnings
+from conflicts.setups import setup_of
 from decisions.errors import BadInput
 from decisions.ledger.append import append
 from decisions.ledger.changes import compose
@@ -16,7 +17,6 @@ from decisions.ledger.lock import locked
 from decisions.ledger.payloads import Fields
 from decisions.ledger.receipts import once
 from decisions.models import Project
-from decisions.reading.indexing import ledger_view
 from decisions.reading.lookup import at_positions, find
 
 
@@ -32,7 +32,7 @@ def capture(
 
     `verdicts` are those given in the form, by the position of the entry warned about.
     """
-    ledger_view(project)  # a first load can take seconds, and must not hold the lock
+    corpus_of(project, setup_of(project))  # a first load can take seconds, so not under the lock
 
     def write() -> dict[str, Any]:
         with locked(project):

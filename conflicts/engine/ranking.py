@@ -20,6 +20,7 @@ _BY_TEXT, _BY_TITLE = 11, 6
 _QUERY_TERMS = 40
 _WHY_READ = 3000
 _COMMON_SHARE, _COMMON_FROM = 0.25, 20
+_GAINS = np.array([0, *(1 + math.log(count) for count in range(1, 16))], np.float32)
 
 Vector = dict[str, float]
 Pairs = frozenset[tuple[str, str]]
@@ -98,37 +99,46 @@ class Ranker:
                 related |= dict.fromkeys(lexicon.search_stems(concept) - vocabulary.stop_stems, 0.7)
             related |= dict.fromkeys(profile.title, 1.0)
         strong, mild = self.view.remember("dampings", self._dampings)
-        by_text = self._best(query, strong * scope, _BY_TEXT, least_weight=1)
-        by_title = self._best(related, mild * scope, _BY_TITLE, least_weight=TITLE_WEIGHT)
-        return list(dict.fromkeys(by_text + by_title))
+        # One array, changed in place: on a large ledger, fresh memory costs more than the sums.
+        scores = np.empty(self.view.head + 1, np.float32)
+        best: list[int] = []
+        for terms, least_weight, damping, count in (
+            (query, 1, strong, _BY_TEXT),
+            (related, TITLE_WEIGHT, mild, _BY_TITLE),
+        ):
+            self._score(scores, terms, least_weight)
+            scores *= damping
+            scores *= scope
+            best += _highest(scores, count)
+        return list(dict.fromkeys(best))
 
     def _dampings(self) -> tuple[np.ndarray, np.ndarray]:
         """A long entry shares words with everything, so its score is damped."""
-        strong = 1 / np.sqrt(self.view.column("length") + 10, dtype=np.float32)
+        strong = np.add(self.view.column("length"), 10, dtype=np.float32)
+        np.reciprocal(np.sqrt(strong, out=strong), out=strong)
         return strong, np.sqrt(strong)
 
-    def _best(self, query: Vector, damping: np.ndarray, count: int, least_weight: int) -> list[int]:
+    def _score(self, scores: np.ndarray, query: Vector, least_weight: int) -> None:
         view = self.view
         held = [stem for stem in query if view.index.words.count(stem, view.head)]
         weighted = sorted(((query[stem] * self.rarity(stem), stem) for stem in held), reverse=True)
         gains = _GAINS * (np.arange(len(_GAINS)) >= least_weight)
-        scores = np.zeros(view.head + 1, np.float32)
+        scores.fill(0)
         for weight, stem in weighted[:_QUERY_TERMS]:
             seqs, counts = view.index.words.lookup(stem, view.head)
-            scores[seqs] += (gains * np.float32(weight))[counts]
-        scores *= damping
-        # The best are nearly always within half of the top, and those are far fewer to sort.
-        seqs = np.flatnonzero(scores > scores.max() / 2)
-        if len(seqs) < count:
-            seqs = np.flatnonzero(scores > 0)
-        # A score's bits sort as it does, and the position breaks a tie the same way everywhere.
-        keys = (scores[seqs].view(np.int32).astype(np.int64) << 32) | seqs
-        if len(keys) > count:
-            keys = np.partition(keys, -count)[-count:]
-        return list((np.sort(keys)[::-1] & 0xFFFFFFFF).tolist())
+            np.add.at(scores, seqs, (gains * np.float32(weight)).take(counts))
 
 
-_GAINS = np.array([0, *(1 + math.log(count) for count in range(1, 16))], np.float32)
+def _highest(scores: np.ndarray, count: int) -> list[int]:
+    # The best are nearly always within half of the top, and those are far fewer to sort.
+    seqs = np.flatnonzero(scores > scores.max() / 2)
+    if len(seqs) < count:
+        seqs = np.flatnonzero(scores > 0)
+    # A score's bits sort as it does, and the position breaks a tie the same way everywhere.
+    keys = (scores[seqs].view(np.int32).astype(np.int64) << 32) | seqs
+    if len(keys) > count:
+        keys = np.partition(keys, -count)[-count:]
+    return list((np.sort(keys)[::-1] & 0xFFFFFFFF).tolist())
 
 
 def _dot(a: Vector, b: Vector) -> float:

@@ -67,9 +67,9 @@ class Postings:
         postings = self._lists.get(term)
         return bisect_left(postings, (upto + 1) << _WEIGHT_BITS) if postings else 0
 
-    def lookup(self, term: str, upto: int) -> tuple[Positions, Positions]:
+    def lookup(self, term: str, upto: int) -> tuple[Positions, NDArray[np.uint32]]:
         """The positions up to `upto` that hold the term, and its weight at each."""
         # The slice is a copy: a view would stop another thread from appending.
         postings = self._lists.get(term, array("I"))[: self.count(term, upto)]
-        packed = np.frombuffer(postings, np.uint32).astype(np.int64)
-        return packed >> _WEIGHT_BITS, packed & _HEAVIEST
+        packed = np.frombuffer(postings, np.uint32)
+        return np.right_shift(packed, _WEIGHT_BITS, dtype=np.int64), packed & _HEAVIEST
