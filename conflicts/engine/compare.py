@@ -41,7 +41,7 @@ def _in_touch(pair: Pair) -> bool:
     """Most candidates share too little for any detector, and reading them costs the most."""
     ours, rivals = pair.new.concepts, pair.lexicon.rival_groups
     return (
-        pair.total(ours & pair.old.concepts) >= 0.8
+        pair.shared >= 0.8
         or not rivals.keys().isdisjoint(ours)
         or bool(pair.earlier.alternatives or pair.earlier.limits or pair.proposal.limits)
         or bool(pair.lexicon.incompatible)

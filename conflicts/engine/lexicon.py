@@ -98,6 +98,13 @@ class Lexicon:
         for concept in self.rivals[-1]:
             self.rival_groups[concept].add(len(self.rivals) - 1)
 
+    def undone_by(self, word: str) -> str:
+        """What an adjective with "un" denies. A verb such as "unlock" denies nothing."""
+        if word[:2].lower() != "un" or not word.endswith(("ed", "able", "aid")):
+            return ""
+        key = tuple(stems(word[2:], self.language))
+        return self.concepts.get(key, " ".join(key))
+
     def search_stems(self, concept: str) -> set[str]:
         """Stems under which the index may hold a synonym, an opposite or a rival."""
         related = {concept, *self.opposites.get(concept, ()), *self.incompatible.get(concept, ())}

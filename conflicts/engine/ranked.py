@@ -17,7 +17,7 @@ from decisions.text.tokens import stems, tokenise
 
 MOST_MATCHES = 10
 _MOST_SHARED_WORDS = 12
-_SAME_TEXT = 0.9
+SAME_TEXT = 0.9
 _CLOSEST_BONUS = 0.13
 _tokens = lru_cache(maxsize=16)(tokenise)
 
@@ -81,7 +81,7 @@ def settled_by_pair(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup)
 def _typed_finding(candidate: Candidate, ranked: list[Candidate], setup: Setup) -> Finding | None:
     finding = best_finding(candidate.pair, setup.sensitivity, _support(candidate, ranked))
     # Long records that share a title and little else are versions of each other.
-    retitled = overlap.is_long(candidate.pair) and candidate.likeness.whole < _SAME_TEXT
+    retitled = overlap.is_long(candidate.pair) and candidate.likeness.whole < SAME_TEXT
     return None if finding and finding.kind == "duplicate" and retitled else finding
 
 

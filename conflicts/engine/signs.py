@@ -31,6 +31,7 @@ def _by_stem(lexicon: Lexicon) -> dict[str, int]:
             for form in forms
             if len(form) == 1 or concept in lexicon.opposites
         }
+    signs |= dict.fromkeys(lexicon.classes["barring"], _STANCE)
     for role, phrases in labelled("grammar"):
         if sign := _ROLES.get(role):
             signs |= {stem(max(phrase.split(), key=len)): sign for phrase in phrases}

@@ -45,6 +45,7 @@ class Pair:
         self.new, self.old = statements
         self.vocabulary, self.lexicon, self.common = vocabulary, vocabulary.lexicon, common
         self._weights: dict[str, float] = {}
+        self.shared = self.total(self.new.concepts & self.old.concepts)
 
     def clause_pairs(self) -> list[tuple[Clause, Clause]]:
         return [(new, old) for new in self.new.clauses for old in self.old.clauses]

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from conflicts.engine.detectors import overlap
-from conflicts.engine.ranked import rank
+from conflicts.engine.ranked import SAME_TEXT, rank
 from conflicts.engine.types import Text
 from tests.benchmarks.offline import MemoryLedger, rows
 
 # The share of unlinked records that this detector may warn about, at each sensitivity.
-NOISE = {"low": 0.015, "normal": 0.04, "high": 0.11}
+NOISE = {"low": 0.01, "normal": 0.025, "high": 0.11}
 
 
 def replay(path):
@@ -27,7 +27,10 @@ def replay(path):
         if ranked := rank(Text(row["what"], row["why"]), corpus, ledger.setup, corpus.in_force):
             first, others = ranked[0], [each.closeness for each in ranked[1:]]
             id = first.pair.earlier.id
-            facts = (id in linked, id in replaced, replaced, not row["replaces"] + row["amends"])
+            # The detector never sees a short pair, or a copy, which is a duplicate.
+            seen = overlap.is_long(first.pair) and first.likeness.whole < SAME_TEXT
+            unlinked = not row["replaces"] + row["amends"]
+            facts = (seen, id in linked, id in replaced, replaced, unlinked)
             yield [*overlap.features(first.pair, first.likeness, others), *map(bool, facts)]
         ids[row["id"]] = ledger.add(row["what"], row["why"], replaced)
         for name in row["replaces"]:
@@ -36,7 +39,8 @@ def replay(path):
 
 def fit(table):
     """Logistic regression on standardised features, with an L2 penalty."""
-    features, on_link = table[:, :-4], table[:, -4]
+    table = table[table[:, -5] == 1]
+    features, on_link = table[:, :-5], table[:, -4]
     spread = features.std(0)
     x = np.c_[(features - features.mean(0)) / spread, np.ones(len(table))]
     weights, penalty = np.zeros(x.shape[1]), np.diag([15.0] * len(spread) + [0])
@@ -47,8 +51,12 @@ def fit(table):
     return weights[:-1] / spread
 
 
+def scores(table, weights):
+    return np.where(table[:, -5] == 1, table[:, :-5] @ weights, -100)
+
+
 def threshold(table, weights, noise):
-    return np.quantile(table[table[:, -1] == 1, :-4] @ weights, 1 - noise)
+    return np.quantile(scores(table[table[:, -1] == 1], weights), 1 - noise)
 
 
 def figures(table, warned):
@@ -66,11 +74,11 @@ def main(folder):
     for left_out, log in enumerate(logs):
         rest = np.concatenate(logs[:left_out] + logs[left_out + 1 :])
         weights = fit(rest)
-        warned.append(log[:, :-4] @ weights >= threshold(rest, weights, NOISE["normal"]))
+        warned.append(scores(log, weights) >= threshold(rest, weights, NOISE["normal"]))
     print("one log left out:", figures(everything, np.concatenate(warned)))
     weights = fit(everything)
     lines = {name: round(float(threshold(everything, weights, n)), 2) for name, n in NOISE.items()}
-    print("fitted to all:", figures(everything, everything[:, :-4] @ weights >= lines["normal"]))
+    print("fitted to all:", figures(everything, scores(everything, weights) >= lines["normal"]))
     print("weights:", tuple(weights.round(2).tolist()), "thresholds:", lines)
 
 

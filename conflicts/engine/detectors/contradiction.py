@@ -9,10 +9,20 @@ from conflicts.engine.types import Span
 
 # Strength, the span on the side that restricts, and the span on the other side.
 _Clash = tuple[float, Span, Span]
+_LEAST_ECHO = 0.35  # of a clause that forbids: one shared word in a long one is chance
 
 
 def _echo(terms: list[Term], clause: Clause) -> Span:
     return span_of([t for t in clause.terms if t.concept in concepts(terms)] or clause.terms)
+
+
+def _leaves_out(pair: Pair, denying: Clause, other: Clause) -> bool:
+    """The other says the same with "without", or with "only" somebody else."""
+    if pair.covered(other.having(WITHOUT), denying.having(DENIED)) > 0.6:
+        return True
+    chosen = _focus(other) if "only" in other.cues else []
+    some = pair.strong(denying.subject)
+    return bool(some and chosen and chosen == other.subject and not pair.covered(some, chosen))
 
 
 def _denial(pair: Pair, denying: Clause, other: Clause) -> _Clash | None:
@@ -34,6 +44,10 @@ def _denial(pair: Pair, denying: Clause, other: Clause) -> _Clash | None:
         reach = (reach + 1) / 2  # the same day is itself part of what is denied
     subject = pair.covered(denying.subject, done) if pair.strong(denying.subject) else 1
     if pair.subjects_differ(*pair.ordered(denying, other)):
+        return None
+    if not subject and ("copula" in denying.cues or not objects):
+        return None  # "drafts are never printed" forbids nothing but drafts
+    if pair.covered(denying.terms, other.terms) < _LEAST_ECHO or _leaves_out(pair, denying, other):
         return None
     deeds = pair.strong(term for term in denied if term.verb)
     if deeds and not pair.covered(deeds, done) and pair.strong(t for t in done if t.verb):
@@ -103,9 +117,13 @@ def _restriction(pair: Pair, limiting: Clause, other: Clause) -> _Clash | None:
 def _antonyms(pair: Pair, new: Clause, old: Clause) -> Iterator[Finding]:
     opposites = pair.lexicon.opposites
     for ours in new.terms:
-        for theirs in old.terms if ours.concept in opposites else ():
+        for theirs in old.terms:
             if (
-                theirs.concept in opposites[ours.concept]
+                (
+                    theirs.concept in opposites.get(ours.concept, ())
+                    or ours.undoes == theirs.concept
+                    or theirs.undoes == ours.concept
+                )
                 and (ours.stance == AFFIRMED) == (theirs.stance == AFFIRMED)
                 and ours.concept not in pair.old.concepts
                 and theirs.concept not in pair.new.concepts

@@ -19,7 +19,7 @@ def _outline(statement: Statement) -> tuple[bool, int, int]:
 
 def find(pair: Pair) -> Iterator[Finding]:
     ours, theirs = pair.new.concepts, pair.old.concepts
-    shared = pair.total(ours & theirs)
+    shared = pair.shared
     if shared < 1 or shared < 0.72 * pair.total(ours | theirs):
         return
     differs = any(

@@ -70,9 +70,31 @@ def _has_own_stake(clause: Clause, other: Clause, values: tuple[Quantity, Quanti
     )
 
 
+def _tightens_for_some(pair: Pair, new: Clause, old: Clause, a: Quantity, b: Quantity) -> bool:
+    """A stricter bound on a narrower subject keeps the earlier one."""
+    stricter = a.low > b.low if a.bound == "least" else a.bound == "most" and a.high < b.high
+    narrower = pair.strong(new.terms, besides=pair.old.concepts) and not pair.strong(
+        old.terms, besides=pair.new.concepts
+    )
+    return a.bound == b.bound and stricter and bool(narrower)
+
+
+def _labelled_apart(pair: Pair, new: Clause, old: Clause, a: Quantity, b: Quantity) -> bool:
+    """Each value names its own attribute: "8px radius", "16px of padding"."""
+    return a.dimension != "count" and all(
+        any(
+            0 < term.span[0] - value.end <= (4 if term.marker == "of" else 1) and not term.verb
+            for term in pair.strong(clause.terms, besides=other.concepts)
+        )
+        for clause, value, other in ((new, a, pair.old), (old, b, pair.new))
+    )
+
+
 def find(pair: Pair) -> Iterator[Finding]:
     for new, old in pair.clause_pairs():
         if new.negated != old.negated or not (values := disagreement(new, old)):
+            continue
+        if _tightens_for_some(pair, new, old, *values):
             continue
         spans = [(value.start, value.end) for value in values]
         here, there = pair.said(*spans)
@@ -86,6 +108,8 @@ def find(pair: Pair) -> Iterator[Finding]:
             strength *= 0.9
         if _has_own_stake(new, old, values) or _has_own_stake(old, new, values):
             strength *= 0.8
+        if _labelled_apart(pair, new, old, *values):
+            strength *= 0.6
         if strength and _same_measure(*values) and not pair.topics_differ(new, old):
             strength = min(1, strength + 0.12)
         yield Finding("number", strength, reason, spans[:1], spans[1:])

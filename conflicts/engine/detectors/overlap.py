@@ -8,8 +8,8 @@ from conflicts.engine.subjects import Finding, Pair, concepts
 from decisions.text.tokens import is_unspaced
 
 # Fitted on public decision logs by tests/benchmarks/fit_overlap.py, in the order of `features`.
-_WEIGHTS = (5.36, 1.25, 0.47, -1.11, 0.61, 0.78)
-_WARNS_FROM = {"low": 3.8, "normal": 3.12, "high": 2.32}
+_WEIGHTS = (6.01, 1.03, 0.41, -0.95, 0.56, 0.71)
+_WARNS_FROM = {"low": 3.84, "normal": 3.18, "high": 2.19}
 _NEAR_COPY = {"low": 0.7, "normal": 0.5, "high": 0.35}
 _CHANGED_SHARE = {"low": 0.7, "normal": 0.4, "high": 0.25}
 # Below this many characters, the detectors have read all that an entry says.

@@ -55,7 +55,12 @@ def _drops(pair: Pair, new: Clause, old: Clause) -> Finding | None:
 
 def _is_routine(clause: Clause) -> bool:
     """ "Remove drafts after 30 days" is a rule about things, not the end of a decision."""
-    timed = any(quantity.dimension == "duration" for quantity in clause.quantities)
+    # A period at the end says how often; in "the weekly digest" it is part of a name.
+    timed = any(
+        quantity.dimension == "duration"
+        or (quantity.dimension == "frequency" and quantity.start > clause.terms[-1].span[0])
+        for quantity in clause.quantities
+    )
     return timed or any(term.conditional for term in clause.terms)
 
 

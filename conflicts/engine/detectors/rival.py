@@ -50,7 +50,7 @@ def _stands_alone(clause: Clause, choices: set[str], slot: set[str]) -> bool:
     """A name counts anywhere. An everyday word must end its phrase, or precede the slot."""
     return any(
         term.concept in choices
-        and (term.named or term.span[0] == 0 or concepts(phrase[at + 1 :][:1]) <= slot)
+        and (term.named or term.span[0] == 0 or concepts(phrase[at + 1 :][:1]) <= slot | {"base"})
         for phrase in [*clause.phrases, *([term] for term in clause.terms if term.verb)]
         for at, term in enumerate(phrase)
     )
@@ -76,6 +76,10 @@ def _same_slot(pair: Pair, new: Clause, old: Clause, group: int) -> float:
         in_slot = not purposes[0] or slot & pair.new.concepts or not slot
         return max(fit, 0.75 if in_slot or pair.new.speaks_of_change else 0.5)
     shares = purposes[0] & purposes[1] or (not purposes[0] and slot & concepts(old.terms))
+    has_purpose = any(term.marker == "for" for term in (*new.terms, *old.terms))
+    if not has_purpose and not pair.subjects_differ(new, old):
+        # Neither names a purpose of its own, and both name the kind of thing.
+        shares = shares or {pair.lexicon.kinds[group]} & pair.new.concepts & pair.old.concepts
     return max(fit, 0.7 if shares else 0)
 
 
@@ -103,7 +107,7 @@ def _same_shape(pair: Pair, new: Clause, old: Clause) -> Iterator[Finding]:
             apart = concepts(own_a) | concepts(own_b)
             if new.moments or old.moments or any(t.acronym for t in own_a if a is new.phrases[0]):
                 continue
-            if pair.total(pair.new.concepts & pair.old.concepts) < 1.3 and not _named(own_a, own_b):
+            if pair.shared < 1.3 and not _named(own_a, own_b):
                 continue
             fit = pair.same_subject(new, old, apart)
             if new.quantities and old.quantities:

@@ -15,7 +15,7 @@ from conflicts.engine.types import Span
 _OPENING = 160
 _TERM = r"(?P<term>[^,;:=]{1,50}?)"
 _STATED = [
-    rf"by {_TERM},? we mean ",
+    rf"(?:by|when we say) {_TERM},? we mean ",
     rf"(?:our |the )?definition of {_TERM}(?::| is) ",
     rf"(?:let's |we |we'll |we will )?(?:(?:re)?define|measure) {_TERM} (?:as|from) ",
     rf"(?:let's |we |we'll )?(?:call|count|consider) {_TERM} (?:when|if|once|as soon as|after)",
@@ -27,12 +27,15 @@ _IMPLIED = [
     rf"{_TERM} (?:is|are)(?: now)? (?:an?|the|any\w{{0,5}}|some\w{{3,5}}|one|those|when"
     r"|every\w{0,5}|what\w{0,4}|people|how \w{1,5}) ",
     rf"{_TERM} (?:has|have) (?:had )?no ",
-    r"(?P<term>[^,;:=]{1,30}? (?:is|are|becomes?) (?:considered )?\w{1,20}) (?:when|if|once) ",
+    r"(?P<term>[^,;:=]{1,30}? (?:is|are|becomes?) (?:considered )?\w{1,20})"
+    r" (?:when|if|once|as soon) ",
     r"(?P<term>an? [^,;:=]{1,40}?) is ",
 ]
 # The term comes last: "We count anyone who … as a lead".
 _TRAILING = re.compile(
-    r"\b(?:count|counts|treat|classify|consider)\b[^;]{0,100}? ?\bas (?P<term>[^,;.]{1,40})", re.I
+    r"\b(?:(?:count|counts|treat|classify|consider)\b[^;]{0,100}? ?\bas|what we(?:'ll)? call)"
+    r" (?P<term>[^,;.]{1,40})",
+    re.I,
 )
 _PATTERNS = [(re.compile(p, re.I), p in _STATED) for p in (*_STATED, *_IMPLIED)]
 

@@ -13,6 +13,7 @@ from conflicts.engine.reading.clauses import (
 from conflicts.engine.reading.moments import Moment
 from conflicts.engine.reading.pieces import Piece
 from conflicts.engine.reading.quantities import Quantity
+from decisions.text.tokens import stem
 
 
 class _Builder:
@@ -31,8 +32,12 @@ class _Builder:
         for at, piece in enumerate(self.pieces):
             if at == 0 and self._orders_an_end():
                 self._cue(at, piece._replace(role="drop"))
+            elif at == 0 and self._orders_a_ban():
+                self._cue(at, piece._replace(role="not"))
             elif piece.role == "word":
                 self._word(at, piece)
+            elif self._is_noun(at, piece):
+                self._word(at, piece._replace(key=stem(piece.key)))
             elif self._is_part_of_name(at, piece):
                 self._word(at, piece._replace(key=self.text[piece.start : piece.end]))
             elif piece.value is not None:
@@ -57,6 +62,18 @@ class _Builder:
         dated = any(piece.value or piece.role == "condition" for piece in self.pieces)
         ending = self.pieces[0].key in self.lexicon.classes["ending"]
         return ending and self._role(1) == "filler" and not dated
+
+    def _orders_a_ban(self) -> bool:
+        """ "Block guests from the lab" forbids. "Block storage is slow" does not."""
+        roles = {piece.role for piece in self.pieces}
+        barring = self.pieces[0].key in self.lexicon.classes["barring"]
+        return barring and not self.titled and not roles & {"copula", "modal", "must"}
+
+    def _is_noun(self, at: int, piece: Piece) -> bool:
+        """In "night shifts are short" nothing shifts: the verb is still to come."""
+        if piece.role != "move" or self.has_verb or self._role(at - 1) != "word":
+            return False
+        return any(later.role in ("copula", "modal") for later in self.pieces[at + 1 : at + 4])
 
     def _is_part_of_name(self, at: int, piece: Piece) -> bool:
         """ "The 2024 budget" and "the SOC 2 audit" hold numbers that are no values."""
@@ -91,6 +108,8 @@ class _Builder:
             return not noun_like and self._role(at + 1) not in ("copula", "modal", "must")
         if before == "word":
             return not self.has_verb and not self._verb_follows(at)
+        if self.pieces[at - 1].key == "to" and written[-1] == "s" and written[-2:] != "ss":
+            return False  # "written to logs"
         return self.pieces[at - 1].key in ("we", "to", "we'll", "let's", "and", "they", "only")
 
     def _verb_follows(self, at: int) -> bool:
@@ -128,6 +147,7 @@ class _Builder:
                 written.isupper(),
                 self.universal,
                 written.endswith(("ed", "ly")) or (written[-1] == "s" and self._awaits_verb(at)),
+                self.lexicon.undone_by(written),
             )
         )
         self.local_terms += not verb
@@ -209,7 +229,8 @@ class _Builder:
                 self._set_stance_so_far(DENIED)  # "Pets are banned"
 
     def _change(self, at: int, piece: Piece) -> None:
-        passive = self._role(at - 1) == "copula" and piece.key != "no longer"
+        active = piece.key == "no longer" or piece.key.split()[0].endswith("ing")
+        passive = self._role(at - 1) == "copula" and not active
         ability = "can" in (earlier.key for earlier in self.pieces[:at])
         permitted = any(term.concept in ("allow", "let", "permit") for term in self.clause.terms)
         if self.conditional or self.negations or ability or permitted:  # an action, not a decision

@@ -29,6 +29,7 @@ class Term:
     acronym: bool
     universal: bool  # after "all" or "any"
     inflected: bool  # it may be a verb that we don't know: "premieres", "fulfilled"
+    undoes: str = ""  # the concept that its "un" denies: "unpaid", "ungated"
 
 
 @dataclass

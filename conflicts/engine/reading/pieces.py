@@ -76,7 +76,9 @@ def _next_piece(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Piece,
     if first.stem not in grammar.longest and first.stem not in lexicon.longest:
         return Piece("word", first.stem, first.start, first.end), 1
     acronym = len(first.word) > 1 and text[first.start : first.end] in ("US", "IT", "WHO", "CAN")
-    cues = grammar.longest.get(first.stem, 0) if lexicon.english and not acronym else 0
+    # "Replaceable" has the stem of "replace", and replaces nothing.
+    plain = acronym or (first.word.endswith("able") and first.word != "able")
+    cues = grammar.longest.get(first.stem, 0) if lexicon.english and not plain else 0
     for size in range(min(len(ahead), max(cues, lexicon.longest.get(first.stem, 0))), 0, -1):
         run = ahead[:size]
         if size > 1 and _PAUSE.search(text, first.start, run[-1].end):

@@ -25,6 +25,8 @@ _BOUNDS = {
     for phrase in phrases.split("|")
 }
 _CEILINGS = {"maximum", "max", "cap", "capped", "limit", "limited", "throttle", "quota"}
+_UPWARDS = {"more", "higher", "above", "over", "greater", "longer", "better"}
+_DOWNWARDS = {"less", "lower", "below", "under", "fewer", "shorter"}
 # The only plain words that can start an amount.
 _OPENERS = {*NUMBER_WORDS, *PERIODS, *TIMES, "every", "each", "half", "a", "an"}
 _RELATIVE = {"before", "prior", "ahead", "early", "earlier"}
@@ -195,9 +197,9 @@ class _Reader:
                 quantity.bound, quantity.start = bound, self.spans[first - size][0]
                 return
         nearby = self.words[max(0, first - 5) : after + 2]
-        if self.word(after) == "+" or "minimum" in nearby or _has_pair(nearby, "or", "more"):
+        if self.word(after) == "+" or "minimum" in nearby or _or_else(nearby, _UPWARDS):
             quantity.bound = "least"
-        elif _CEILINGS.intersection(nearby) or _has_pair(nearby, "or", "less"):
+        elif _CEILINGS.intersection(nearby) or _or_else(nearby, _DOWNWARDS):
             quantity.bound = "most"
 
     def _rate(self, quantity: Quantity, after: int) -> int:
@@ -216,8 +218,8 @@ class _Reader:
 _OR_LATER = (["or", "later"], ["or", "newer"], ["and", "up"], ["and", "above"], ["and", "later"])
 
 
-def _has_pair(words: list[str], first: str, second: str) -> bool:
-    return first in words and second in words[words.index(first) :]
+def _or_else(words: list[str], endings: set[str]) -> bool:
+    return "or" in words and not endings.isdisjoint(words[words.index("or") :])
 
 
 def _digits(written: str, english: bool) -> float | None:

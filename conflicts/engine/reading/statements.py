@@ -1,12 +1,12 @@
 """Reads a statement into clauses. It does not depend on stopwords, so "not" always negates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from conflicts.engine.lexicon import Lexicon
 from conflicts.engine.reading.clause_builder import clause_of
-from conflicts.engine.reading.clauses import Clause
+from conflicts.engine.reading.clauses import DROPPED, Clause, Term
 from conflicts.engine.reading.pieces import Piece, pieces_of
 
 # Clauses are compared in pairs, so these keep a check's time in step with the text's length.
@@ -28,7 +28,13 @@ class Statement:
 def read_statement(text: str, lexicon: Lexicon) -> Statement:
     pieces = _without_label(pieces_of(text, lexicon), lexicon)
     runs = [run[:_LONGEST_CLAUSE] for run in _runs(pieces, lexicon) if run][:_MOST_CLAUSES]
-    clauses = [clause for run in runs if (clause := clause_of(text, run, lexicon)).terms]
+    clauses: list[Clause] = []
+    for run in runs:
+        clause = clause_of(text, run, lexicon)
+        if clauses and clauses[-1].subject and _drops_it(run):
+            clauses[-1] = _dropped(clauses[-1].subject, clause)
+        elif clause.terms:
+            clauses.append(clause)
     roles = {piece.role for piece in pieces}
     concepts = frozenset(term.concept for clause in clauses for term in clause.terms)
     return Statement(
@@ -40,6 +46,22 @@ def read_statement(text: str, lexicon: Lexicon) -> Statement:
             clause.cues.keys() & {"drop", "replace", "move", "instead"} for clause in clauses
         ),
     )
+
+
+def _drops_it(run: list[Piece]) -> bool:
+    """ "The forum is empty, so shut it down" drops what the clause before is about."""
+    for at, piece in enumerate(run):
+        if piece.role == "drop":
+            words = [*piece.key.split(), *(after.key for after in run[at + 1 : at + 2])]
+            return "it" in words or "them" in words
+        if piece.role in ("not", "condition", "word"):
+            break
+    return False
+
+
+def _dropped(subject: list[Term], clause: Clause) -> Clause:
+    clause.terms[:0] = [replace(term, stance=DROPPED, phrase=-1) for term in subject]
+    return clause
 
 
 def _without_label(pieces: list[Piece], lexicon: Lexicon) -> list[Piece]:
@@ -54,7 +76,8 @@ def _runs(pieces: list[Piece], lexicon: Lexicon) -> Iterator[list[Piece]]:
     run: list[Piece] = []
     in_reason = False
     for at, piece in enumerate(pieces):
-        if piece.role == "stop" or (len(run) > 1 and _parts(pieces, at, run, lexicon)):
+        parts = _concludes(pieces, at) or (len(run) > 1 and _parts(pieces, at, run, lexicon))
+        if piece.role == "stop" or parts:
             yield run
             run, in_reason = [], False
         elif piece.role == "reason" and run:
@@ -62,6 +85,14 @@ def _runs(pieces: list[Piece], lexicon: Lexicon) -> Iterator[list[Piece]]:
         elif not in_reason:
             run.append(piece)
     yield run
+
+
+def _concludes(pieces: list[Piece], at: int) -> bool:
+    """ "So let's …" brings the decision, where "so people can …" brings its reason."""
+    if pieces[at].key != "so" or at + 1 == len(pieces):
+        return False
+    after = pieces[at + 1]
+    return after.key in ("let's", "let us", "we'll") or after.role in ("drop", "replace", "move")
 
 
 def _parts(pieces: list[Piece], at: int, run: list[Piece], lexicon: Lexicon) -> bool:

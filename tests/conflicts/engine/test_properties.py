@@ -15,7 +15,8 @@ from tests.support.factories import ProjectFactory
 _WORDS = (
     "the trial lasts 14 30 days a month not only admins everyone can drop move from to React Vue "
     "Friday Q2 May before after without means is $ % at most , ; : - every free paid plan 七天 "
-    '退款 1.2.3 half v1 instead of optional must " İ ß 0 twice per'
+    '退款 1.2.3 half v1 instead of optional must " İ ß 0 twice per '
+    "so let's it shut down block unpaid shifts also"
 )
 sentences = st.lists(st.sampled_from(_WORDS.split()), min_size=1, max_size=12).map(" ".join)
 _SCRIPT = """
