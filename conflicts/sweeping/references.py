@@ -60,7 +60,9 @@ class Citations:
         here = passage.source.name
         files = _FILE.findall(passage.raw) if "[[" in passage.raw or "." in passage.raw[:-1] else []
         for linked, wiki, bare in files:
-            name = unquote(linked or wiki or bare)
+            written = linked or wiki or bare
+            # A NUL is in no file's name, and PostgreSQL cannot store it.
+            name = written if "%00" in written else unquote(written)
             leaves = posixpath.normpath(posixpath.join(posixpath.dirname(here), name))
             found = self.resolver.resolve(name, here)
             found = found or self.resolver.resolve(posixpath.basename(name), here)

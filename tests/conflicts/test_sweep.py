@@ -137,6 +137,12 @@ def test_citing_a_replaced_decision_is_orphaned_unless_told_as_history(api):
     assert rows(api, "orphaned_reference") == [[("A", "a.md:1")]]
 
 
+def test_a_link_that_spells_a_nul_is_reported_as_written(api):
+    put(api, {"a.md": "Invoices follow [the rules](rules%00.md)."})
+    sweep(api)
+    assert api.project.conflicts.get().subject == "Reference to rules%00.md"
+
+
 def test_a_report_has_the_agreed_form(api, web, command, tmp_path):
     api.configure(timezone="Pacific/Auckland")
     put(api, {"raw/PRD.md": VAULT["raw/PRD.md"], "b.md": "Users can keep up to 50 memos | notes."})
