@@ -3,11 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from urllib.parse import unquote
 
 from conflicts.sweeping.clashes import Clash, Side
 from conflicts.sweeping.passages import Passage
 from decisions.documents.standing import Resolver
+from decisions.formats.file_names import linked_name
 from decisions.models import Document, Project, Record
 from decisions.reading.lookup import find_all
 
@@ -60,9 +60,7 @@ class Citations:
         here = passage.source.name
         files = _FILE.findall(passage.raw) if "[[" in passage.raw or "." in passage.raw[:-1] else []
         for linked, wiki, bare in files:
-            written = linked or wiki or bare
-            # A NUL is in no file's name, and PostgreSQL cannot store it.
-            name = written if "%00" in written else unquote(written)
+            name = linked_name(linked or wiki or bare)
             leaves = posixpath.normpath(posixpath.join(posixpath.dirname(here), name))
             found = self.resolver.resolve(name, here)
             found = found or self.resolver.resolve(posixpath.basename(name), here)

@@ -3,9 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from urllib.parse import unquote
 
 from decisions.documents.facts import is_shelved
+from decisions.formats.file_names import linked_name
 from decisions.formats.statuses import standing_of
 from decisions.models import Document
 
@@ -40,7 +40,7 @@ class Resolver:
             name = link[1]
         name = name.removeprefix("[[").removesuffix("]]").replace("\\|", "|").replace("\\", "/")
         folder = posixpath.dirname(relative_to.casefold())
-        for spelling in (name, unquote(re.split(r"[#|]", name)[0]).strip()):
+        for spelling in (name, linked_name(re.split(r"[#|]", name)[0]).strip()):
             if not (key := spelling.casefold()):
                 continue
             beside = posixpath.normpath(posixpath.join(folder, key))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from urllib.parse import unquote
 
 from django.urls import reverse
 from django.utils.safestring import SafeString
@@ -10,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.utils import OptionsDict
 
+from decisions.formats.file_names import linked_name
 from decisions.importing.matching import file_key
 from decisions.models import Project
 from decisions.reading.lookup import find_all
@@ -27,7 +27,7 @@ class Prose:
         words = dict.fromkeys(word for text in texts for word in _HYPHENATED.findall(text))
         ids = [word for word in words if any(map(str.isdigit, word))][:_MOST_LINKS]
         self.urls = {id: r.get_absolute_url() for id, r in find_all(project, ids).items()}
-        files = {file_key(unquote(name)) for text in texts for name in _FILE.findall(text)}
+        files = {file_key(linked_name(name)) for text in texts for name in _FILE.findall(text)}
         records = project.records.filter(import_key__in=sorted(files)[:_MOST_LINKS])
         # The latest entry made from each file wins.
         for seq, key in sorted(records.values_list("seq", "import_key")):
@@ -57,7 +57,7 @@ class Prose:
         """A relative link leads somewhere only if it names a file that was imported."""
         if href.lower().startswith(("http://", "https://", "mailto:")):
             return href
-        return self.urls.get(file_key(unquote(href.partition("#")[0])))
+        return self.urls.get(file_key(linked_name(href.partition("#")[0])))
 
     def _inline(self, tokens: list[Token]) -> Iterator[Token]:
         target: str | None = None

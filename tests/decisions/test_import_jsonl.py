@@ -152,3 +152,8 @@ def test_a_clash_stops_the_import_unless_renamed(api, load):
 def test_a_dry_run_writes_nothing(api, load):
     assert "Would add 1" in load(decision("A-1"), flags=["--dry-run"])
     assert api.window() == []
+
+
+def test_a_link_that_spells_a_nul_shows_as_its_label(web, load):
+    load(decision("A-1", why="See [the rules](%00.md)."))
+    assert "See the rules." in web.get("/p/acme/entries/1/").text

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from urllib.parse import unquote
 
 from decisions.formats.adr._content import number_in_name, standing, status_text
 from decisions.formats.adr._outline import ITEM, LINK, Outline, unstruck
+from decisions.formats.file_names import linked_name
 
 _VERBS = {
     "amended_by": r"(?:amended|part(?:ial)?ly (?:super[sc]eded|replaced)) (?:by|in)",
@@ -113,7 +113,7 @@ def _target(token: re.Match[str]) -> str | int | None:
         return int(token["number"])
     link = LINK.match(token[0])
     written = link[2].strip("<>() ") if link else token["file"]
-    name = unquote(re.split(r"(?<=\.md)[#?]", written)[0])
+    name = linked_name(re.split(r"(?<=\.md)[#?]", written)[0])
     if name.lower().endswith((".md", ".markdown", ".mdx")):
         return None if re.search(r"xxx|nnn|yyyy", name, re.I) else name
     number = link and re.match(r"adr[-_ #]{0,2}(\d{1,6})\b", link[1], re.I)
