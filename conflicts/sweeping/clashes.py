@@ -102,9 +102,9 @@ def clash_in(close: Close, setup: Setup) -> Clash | None:
     )
     if measured or argued or not (shared or finding.kind == "rival"):
         return None
-    spans = [t.span for clause in pair.old.clauses for t in clause.terms if t.concept in shared]
-    words = list(dict.fromkeys(pair.old.text[slice(*span)].lower() for span in spans))
-    subject = subject_of(pair.old.text, spans)
+    terms = [t for clause in pair.old.clauses for t in clause.terms if t.concept in shared]
+    words = list({t.concept: pair.old.text[slice(*t.span)].lower() for t in terms}.values())
+    subject = subject_of(pair.old.text, [term.span for term in terms])
     subject = ("" if sides[0].phrase in subject else subject) or " ".join(words[:4])
     return Clash(finding.kind, severity_of(finding), sides, subject, frozenset(shared), words)
 
