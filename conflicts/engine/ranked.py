@@ -17,7 +17,7 @@ from decisions.text.tokens import stems, tokenise
 
 MOST_MATCHES = 10
 _MOST_SHARED_WORDS = 12
-SAME_TEXT = 0.9
+_SAME_TEXT = 0.9
 _CLOSEST_BONUS = 0.13
 _tokens = lru_cache(maxsize=16)(tokenise)
 
@@ -26,6 +26,10 @@ class Candidate(NamedTuple):
     closeness: float
     likeness: Likeness
     pair: Pair
+
+    @property
+    def is_long_and_differs(self) -> bool:
+        return overlap.is_long(self.pair) and self.likeness.whole < _SAME_TEXT
 
 
 def pair_in(ranker: Ranker, proposal: Text, earlier: Text, setup: Setup) -> Pair:
@@ -81,8 +85,9 @@ def settled_by_pair(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup)
 def _typed_finding(candidate: Candidate, ranked: list[Candidate], setup: Setup) -> Finding | None:
     finding = best_finding(candidate.pair, setup.sensitivity, _support(candidate, ranked))
     # Long records that share a title and little else are versions of each other.
-    retitled = overlap.is_long(candidate.pair) and candidate.likeness.whole < SAME_TEXT
-    return None if finding and finding.kind == "duplicate" and retitled else finding
+    if finding and finding.kind == "duplicate" and candidate.is_long_and_differs:
+        return None
+    return finding
 
 
 def _support(candidate: Candidate, ranked: list[Candidate]) -> float:

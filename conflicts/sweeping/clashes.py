@@ -97,8 +97,7 @@ def clash_in(close: Close, setup: Setup) -> Clash | None:
         ours[0].background
         or theirs[0].background
         or (ours[0].source is theirs[0].source and close.closeness < 0.75)
-        or pair.total(pair.old.concepts & pair.new.concepts)
-        < min(2, pair.total(pair.old.concepts | pair.new.concepts) - 1)
+        or pair.shared < min(2, pair.total(pair.old.concepts | pair.new.concepts) - 1)
     )
     if measured or argued or not (shared or finding.kind == "rival"):
         return None

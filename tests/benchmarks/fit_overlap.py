@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from conflicts.engine.detectors import overlap
-from conflicts.engine.ranked import SAME_TEXT, rank
+from conflicts.engine.ranked import rank
 from conflicts.engine.types import Text
 from tests.benchmarks.offline import MemoryLedger, rows
 
 # The share of unlinked records that this detector may warn about, at each sensitivity.
 NOISE = {"low": 0.01, "normal": 0.025, "high": 0.11}
+# A row holds the features, then the five facts that `replay` gives.
+FEATURES, SEEN, ON_LINK, UNLINKED = slice(-5), -5, -4, -1
 
 
 def replay(path):
@@ -28,7 +30,7 @@ def replay(path):
             first, others = ranked[0], [each.closeness for each in ranked[1:]]
             id = first.pair.earlier.id
             # The detector never sees a short pair, or a copy, which is a duplicate.
-            seen = overlap.is_long(first.pair) and first.likeness.whole < SAME_TEXT
+            seen = first.is_long_and_differs
             unlinked = not row["replaces"] + row["amends"]
             facts = (seen, id in linked, id in replaced, replaced, unlinked)
             yield [*overlap.features(first.pair, first.likeness, others), *map(bool, facts)]
@@ -39,8 +41,8 @@ def replay(path):
 
 def fit(table):
     """Logistic regression on standardised features, with an L2 penalty."""
-    table = table[table[:, -5] == 1]
-    features, on_link = table[:, :-5], table[:, -4]
+    table = table[table[:, SEEN] == 1]
+    features, on_link = table[:, FEATURES], table[:, ON_LINK]
     spread = features.std(0)
     x = np.c_[(features - features.mean(0)) / spread, np.ones(len(table))]
     weights, penalty = np.zeros(x.shape[1]), np.diag([15.0] * len(spread) + [0])
@@ -52,15 +54,15 @@ def fit(table):
 
 
 def scores(table, weights):
-    return np.where(table[:, -5] == 1, table[:, :-5] @ weights, -100)
+    return np.where(table[:, SEEN] == 1, table[:, FEATURES] @ weights, -100)
 
 
 def threshold(table, weights, noise):
-    return np.quantile(scores(table[table[:, -1] == 1], weights), 1 - noise)
+    return np.quantile(scores(table[table[:, UNLINKED] == 1], weights), 1 - noise)
 
 
 def figures(table, warned):
-    on_link, on_replaced, replacing, unlinked = table[:, -4:].T == 1
+    on_link, on_replaced, replacing, unlinked = table[:, ON_LINK:].T == 1
     return {
         "caught": round(float((warned & on_replaced).sum() / replacing.sum()), 3),
         "noise": round(float(warned[unlinked].mean()), 3),
