@@ -115,17 +115,14 @@ def _restriction(pair: Pair, limiting: Clause, other: Clause) -> _Clash | None:
 
 
 def _antonyms(pair: Pair, new: Clause, old: Clause) -> Iterator[Finding]:
-    opposites = pair.lexicon.opposites
     for ours in new.terms:
+        if ours.concept in pair.old.concepts:
+            continue
+        opposites = {*pair.lexicon.opposites.get(ours.concept, ()), ours.undoes}
         for theirs in old.terms:
             if (
-                (
-                    theirs.concept in opposites.get(ours.concept, ())
-                    or ours.undoes == theirs.concept
-                    or theirs.undoes == ours.concept
-                )
+                (theirs.concept in opposites or theirs.undoes == ours.concept)
                 and (ours.stance == AFFIRMED) == (theirs.stance == AFFIRMED)
-                and ours.concept not in pair.old.concepts
                 and theirs.concept not in pair.new.concepts
                 and not (_modifies(ours, new) and _modifies(theirs, old))
             ):

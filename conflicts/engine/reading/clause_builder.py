@@ -65,9 +65,9 @@ class _Builder:
 
     def _orders_a_ban(self) -> bool:
         """ "Block guests from the lab" forbids. "Block storage is slow" does not."""
-        roles = {piece.role for piece in self.pieces}
-        barring = self.pieces[0].key in self.lexicon.classes["barring"]
-        return barring and not self.titled and not roles & {"copula", "modal", "must"}
+        if self.titled or self.pieces[0].key not in self.lexicon.classes["barring"]:
+            return False
+        return not any(piece.role in ("copula", "modal", "must") for piece in self.pieces)
 
     def _is_noun(self, at: int, piece: Piece) -> bool:
         """In "night shifts are short" nothing shifts: the verb is still to come."""
