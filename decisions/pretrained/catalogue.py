@@ -8,6 +8,9 @@ from typing import NamedTuple
 EMBEDDER_VERSION = "mpnet-base-v2.1"
 INFERENCE_VERSION = "deberta-v3-large-nli.1"
 CHECKSUMS = "SHA256SUMS"
+PREPARED_FILES = tuple(
+    f"{model}.{part}" for model in ("embedder", "inference") for part in ("json", "onnx", "weights")
+)
 _RUNTIME = ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub", "filelock")
 
 
@@ -84,4 +87,11 @@ def has_runtime() -> bool:
 
 
 def is_installed(folder: Path) -> bool:
-    return (prepared_in(folder) / CHECKSUMS).is_file() and has_runtime()
+    """Whether an install was finished. `install.verify` tells whether its files are still sound."""
+    try:
+        prepared_in(folder).stat()
+    except PermissionError:
+        pass  # installed by another user, and `verify` says so
+    except OSError:
+        return False
+    return has_runtime()

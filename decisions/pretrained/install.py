@@ -1,19 +1,83 @@
 """Fetches, verifies and prepares the models. Cut short anywhere, it can simply be run again."""
 
 import hashlib
+import json
+import os
 import shutil
+import stat
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from decisions.errors import Refusal
 from decisions.pretrained import catalogue
 from decisions.pretrained.catalogue import PinnedFile
+from decisions.pretrained.errors import ModelsUnavailable
 
 # Takes the share that is done, from 0 to 1, and what is under way.
 Progress = Callable[[float, str], None]
 NO_RUNTIME = "The model runtime is missing: run `pip install '.[meaning]'` in irp-web's folder."
 _FETCHING_SHARE = 0.9
+_DAMAGED = "the models' files are damaged."
+# The result of the latest verification, with the sizes and times of the files that it holds for.
+_LAST_RESULT = "verified.json"
+_results_not_saved: dict[tuple[Path, str], str] = {}  # for folders that this process cannot write
+_hashing = threading.Lock()
+
+
+def verify(folder: Path) -> None:
+    """Raises ModelsUnavailable for a missing, unreadable or damaged file. It reads every byte."""
+    if fault := _fault_in(folder, _hash_and_save):
+        raise ModelsUnavailable(fault)
+
+
+def known_fault(folder: Path) -> str:
+    """What `verify` would say, or "". It hashes only if a file has changed since the last time."""
+    return _fault_in(folder, _saved_or_hashed)
+
+
+def _fault_in(folder: Path, judge: Callable[[Path, str], str]) -> str:
+    try:
+        return judge(folder, _fingerprint(catalogue.prepared_in(folder)))
+    except (FileNotFoundError, NotADirectoryError):
+        return "some of the models' files are missing."
+    except PermissionError:
+        return "the site's system user has no permission to read the models' files."
+    except OSError as error:
+        return f"the models' files cannot be read ({error.strerror})."
+
+
+def _fingerprint(prepared: Path) -> str:
+    """Opens each file, because another user's saved result does not show that this one may."""
+    marks = []
+    for name in (catalogue.CHECKSUMS, *catalogue.PREPARED_FILES):
+        with (prepared / name).open("rb") as file:
+            status = os.fstat(file.fileno())
+        marks.append(f"{status.st_size}@{status.st_mtime_ns}")
+    return " ".join(marks)
+
+
+def _hash_and_save(folder: Path, fingerprint: str) -> str:
+    prepared = catalogue.prepared_in(folder)
+    listed = (prepared / catalogue.CHECKSUMS).read_text("ascii", "replace")
+    fault = "" if listed == _digests_in(prepared) else _DAMAGED
+    try:
+        (folder / _LAST_RESULT).write_text(json.dumps({fingerprint: fault}), "ascii")
+        _results_not_saved.pop((folder, fingerprint), None)
+    except OSError:
+        _results_not_saved[folder, fingerprint] = fault
+    return fault
+
+
+def _saved_or_hashed(folder: Path, fingerprint: str) -> str:
+    with _hashing:
+        if (folder, fingerprint) in _results_not_saved:
+            return _results_not_saved[folder, fingerprint]
+        with suppress(OSError, ValueError, LookupError, TypeError):  # absent, or half written
+            return _DAMAGED if json.loads((folder / _LAST_RESULT).read_bytes())[fingerprint] else ""
+        return _hash_and_save(folder, fingerprint)
 
 
 def install(folder: Path, *, source: Path | None = None, progress: Progress) -> bool:
@@ -24,21 +88,55 @@ def install(folder: Path, *, source: Path | None = None, progress: Progress) -> 
         raise Refusal(f"{source} is not a folder.")
     from filelock import FileLock
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "install.lock"):
-        wanted = [file for file in catalogue.FILES if not _is_sound(file.path_in(folder), file)]
-        if not wanted and _is_prepared(folder):
-            return False
-        scratch = folder / "unfinished"
+    try:
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            _let_all_read(folder)
+        with FileLock(folder / "install.lock"):
+            was_private = _share(folder)
+            return _complete(folder, source, progress) or was_private
+    except OSError as error:
+        advice = " Run install_models as its owner." if isinstance(error, PermissionError) else ""
+        raise Refusal(
+            f"Could not install the models: {error.filename or folder}: "
+            f"{error.strerror or error}.{advice}"
+        ) from error
+
+
+def _complete(folder: Path, source: Path | None, progress: Progress) -> bool:
+    wanted = [file for file in catalogue.FILES if not _is_sound(file.path_in(folder), file)]
+    is_prepared = not _fault_in(folder, _hash_and_save)
+    scratch = folder / "unfinished"
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        _gather(wanted, folder, scratch, source, progress)
+        if not is_prepared:
+            progress(_FETCHING_SHARE, "Preparing the models")
+            _prepare(folder, scratch)
+            _hash_and_save(folder, _fingerprint(catalogue.prepared_in(folder)))
+    finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        try:
-            _gather(wanted, folder, scratch, source, progress)
-            if not _is_prepared(folder):
-                progress(_FETCHING_SHARE, "Preparing the models")
-                _prepare(folder, scratch)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-    return True
+    _share(folder)
+    return bool(wanted) or not is_prepared
+
+
+def _share(folder: Path) -> bool:
+    """The models are public, and nodes that share them may run as other users. True if changed."""
+    ours = (folder / "downloads", catalogue.prepared_in(folder))
+    changed = [_let_all_read(path) for path in ours if path.exists()]
+    return any(changed)
+
+
+def _let_all_read(path: Path) -> bool:
+    """As `chmod -R a+rX` does. True if it changed anything."""
+    if path.is_symlink():
+        return False
+    mode = stat.S_IMODE(path.stat().st_mode)
+    wanted = mode | (0o555 if path.is_dir() else 0o444)
+    if wanted != mode:
+        path.chmod(wanted)
+    inside = [_let_all_read(each) for each in path.iterdir()] if path.is_dir() else []
+    return wanted != mode or any(inside)
 
 
 def _digest(path: Path) -> str:
@@ -120,13 +218,7 @@ def _download(file: PinnedFile, scratch: Path, advance: Callable[[int], None]) -
 
 
 def _digests_in(prepared: Path) -> str:
-    return "".join(f"{_digest(path)}  {path.name}\n" for path in sorted(prepared.glob("*.*")))
-
-
-def _is_prepared(folder: Path) -> bool:
-    prepared = catalogue.prepared_in(folder)
-    listed = prepared / catalogue.CHECKSUMS
-    return listed.is_file() and listed.read_text("ascii", "replace") == _digests_in(prepared)
+    return "".join(f"{_digest(prepared / name)}  {name}\n" for name in catalogue.PREPARED_FILES)
 
 
 def _prepare(folder: Path, scratch: Path) -> None:
@@ -137,5 +229,7 @@ def _prepare(folder: Path, scratch: Path) -> None:
     embedder.prepare(folder, building)
     inference.prepare(folder, building)
     (building / catalogue.CHECKSUMS).write_text(_digests_in(building), "ascii")
-    shutil.rmtree(catalogue.prepared_in(folder), ignore_errors=True)
+    _let_all_read(building)  # onnx writes weights for their owner alone
+    with suppress(FileNotFoundError):
+        catalogue.prepared_in(folder).rename(scratch / "replaced")
     building.rename(catalogue.prepared_in(folder))
