@@ -1,4 +1,4 @@
-"""What each kind of job does, and who may see it."""
+"""What each kind of job does, who may see it, and the lane that it runs in."""
 
 import pkgutil
 from collections.abc import Callable
@@ -16,23 +16,38 @@ if TYPE_CHECKING:
 Work = Callable[["RunningJob"], dict[str, Any]]
 
 
+class Lane(NamedTuple):
+    """A share of each worker's threads. A job never waits for the jobs of another lane."""
+
+    suffix: str  # ends the names of its queues, which are stored with the queued tasks
+    threads: int
+    threads_per_project: int  # so that no project keeps the others waiting
+
+
+GENERAL_LANE = Lane("", threads=4, threads_per_project=3)
+MAIL_LANE = Lane("/mail", threads=1, threads_per_project=1)
+WEBHOOK_LANE = Lane("/in-turn", threads=4, threads_per_project=1)
+LANES = (MAIL_LANE, WEBHOOK_LANE, GENERAL_LANE)
+
+
 class JobKind(NamedTuple):
     run: Work
     title: str
     level: Level
     private: bool = False  # seen only by the person who started it
+    lane: Lane = GENERAL_LANE
 
 
 KINDS: dict[str, JobKind] = {}
 
 
 def job_kind(
-    name: str, *, title: str, level: Level, private: bool = False
+    name: str, *, title: str, level: Level, private: bool = False, lane: Lane = GENERAL_LANE
 ) -> Callable[[Work], Work]:
     """The work may be killed and run again, so it must be safe to repeat."""
 
     def register(run: Work) -> Work:
-        KINDS[name] = JobKind(run, title, level, private)
+        KINDS[name] = JobKind(run, title, level, private, lane)
         return run
 
     return register

@@ -11,12 +11,12 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from decisions.errors import Stale
+from decisions.jobs.kinds import GENERAL_LANE, KINDS
 from decisions.jobs.presence import living_workers
 from decisions.jobs.running import CANCELLED, perform
 from decisions.models import Job, JobStatus, Project
 from decisions.models.jobs import UNFINISHED
 
-IN_TURN = "/in-turn"  # ends the name of a project's second queue, which gets one thread
 _TIME_FOR_A_WORKER_TO_START = timedelta(seconds=5)
 _GIVES_WAY = -1  # a priority
 
@@ -39,12 +39,10 @@ def start_job(
     user: User | None,
     reuse: bool = False,
     after: timedelta | None = None,
-    in_turn: bool = False,
 ) -> Job:
     """Asking again gives the job that is under way or, with `reuse`, one that is done.
 
     It is queued in the caller's transaction. `after` delays the start of a new one.
-    A worker runs one of a project's `in_turn` jobs at a time, and the delayed ones last.
     """
     digest = _digest(project, kind, arguments)
     good = [*UNFINISHED, JobStatus.DONE] if reuse else UNFINISHED
@@ -56,17 +54,18 @@ def start_job(
             job = Job.objects.create(
                 project=project, user=user, kind=kind, arguments=arguments, request_digest=digest
             )
-            _hand_over(job, after, in_turn)
+            _hand_over(job, after)
             return job
     except IntegrityError:  # someone asked at the same moment
         return same.latest("created_at")
 
 
-def _hand_over(job: Job, after: timedelta | None, in_turn: bool) -> None:
-    """Each project has a queue of its own, so that a worker can share its threads out."""
-    start = timezone.now() + after if after else None
-    queue = str(job.project_id or "site") + (IN_TURN if in_turn else "")
-    priority = _GIVES_WAY if in_turn and after else perform.priority
+def _hand_over(job: Job, after: timedelta | None) -> None:
+    """Each project has a queue in each lane, so that a worker can share its threads out."""
+    start, lane = timezone.now() + after if after else None, KINDS[job.kind].lane
+    queue = f"{job.project_id or 'site'}{lane.suffix}"
+    # A delayed delivery is usually a retry, which must not hold up those to healthy receivers.
+    priority = _GIVES_WAY if after and lane != GENERAL_LANE else perform.priority
     perform.using(queue_name=queue, run_after=start, priority=priority).enqueue(str(job.id))
 
 

@@ -10,28 +10,39 @@ import time
 from collections import Counter
 
 from django.db import Error, connection
+from django.db.models import Q
 from django_tasks_db.models import DBTaskResult
 
 from decisions.jobs import tasks
+from decisions.jobs.kinds import GENERAL_LANE, LANES, Lane
 from decisions.jobs.presence import Presence, living_workers
-from decisions.jobs.queue import IN_TURN
 from decisions.jobs.running import run_task, stopping
 from decisions.jobs.schedule import Schedule
 
-JOBS_AT_ONCE = 4
-JOBS_AT_ONCE_IN_A_PROJECT = 3  # so that no project keeps the others waiting
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BETWEEN_RECOVERIES = 1
 _SECONDS_BETWEEN_ATTEMPTS = 1
 _log = logging.getLogger(__name__)
 
 
-def _full_queues(busy: list[str]) -> list[str]:
-    """`busy` names the queue of each job under way."""
-    by_project = Counter(name.removesuffix(IN_TURN) for name in busy)
-    full = [name for name, jobs in by_project.items() if jobs >= JOBS_AT_ONCE_IN_A_PROJECT]
-    taken = [name for name in busy if name.endswith(IN_TURN)]
-    return [*full, *(name + IN_TURN for name in full), *taken]
+def _lane_of(queue: str) -> Lane:
+    return next(lane for lane in LANES if queue.endswith(lane.suffix))
+
+
+def _queues_in(lane: Lane) -> Q:
+    if lane == GENERAL_LANE:
+        return ~Q(queue_name__contains="/")
+    return Q(queue_name__endswith=lane.suffix)
+
+
+def _must_wait(busy: list[str]) -> Q:
+    """Tasks whose lane or queue is full. `busy` names the queue of each job under way."""
+    full = [q for q, jobs in Counter(busy).items() if jobs >= _lane_of(q).threads_per_project]
+    waiting = Q(queue_name__in=full)
+    for lane, jobs in Counter(map(_lane_of, busy)).items():
+        if jobs >= lane.threads:
+            waiting |= _queues_in(lane)
+    return waiting
 
 
 class Worker:
@@ -72,15 +83,13 @@ class Worker:
 
     def _claim(self) -> DBTaskResult | None:
         under_way = list(self._threads)
-        if len(under_way) >= JOBS_AT_ONCE:
-            return None
-        full = _full_queues([task.queue_name for task in under_way])
+        waiting = _must_wait([task.queue_name for task in under_way])
         # One of ours is back on the queue if we were taken for dead, and its thread must end first.
         ready = DBTaskResult.objects.ready().exclude(pk__in=[task.pk for task in under_way])
         if any(len(task.worker_ids) == tasks.MOST_ATTEMPTS for task in under_way):
             # Last attempts take turns, so that a job that kills its worker fails alone.
             ready = ready.filter(**{f"worker_ids__{tasks.MOST_ATTEMPTS - 2}__isnull": True})
-        return tasks.claim(ready.exclude(queue_name__in=full), self._presence.name)
+        return tasks.claim(ready.exclude(waiting), self._presence.name)
 
     def _recover(self) -> None:
         name, others = self._presence.name, self._presence.can_judge_others

@@ -70,4 +70,4 @@ def start_next(webhook: Webhook) -> None:
         wait = delivery.due_at - timezone.now()
         after = wait if wait.total_seconds() > 0 else None
         arguments = job_arguments(delivery)
-        start_job(webhook.project, DELIVER, arguments, user=None, after=after, in_turn=True)
+        start_job(webhook.project, DELIVER, arguments, user=None, after=after)

@@ -1,14 +1,14 @@
 """The job that empties the outbox.
 
-There is one for the whole site at a time. So no mail goes twice, a dead server holds just one of a
-worker's threads, and no project's list of jobs shows it.
+There is one for the whole site at a time, so no mail goes twice and no project's list of jobs
+shows it. It has a lane to itself, so a password reset waits for no import and no webhook.
 """
 
 from datetime import timedelta
 from typing import Any
 
 from decisions.access import Level
-from decisions.jobs.kinds import job_kind
+from decisions.jobs.kinds import MAIL_LANE, job_kind
 from decisions.jobs.queue import start_job
 from decisions.jobs.running import RunningJob
 from decisions.jobs.schedule import every
@@ -28,7 +28,7 @@ def clear_old_resets() -> None:
     forget_old_resets()
 
 
-@job_kind("mail", title="Sending mail", level=Level.ADMIN)
+@job_kind("mail", title="Sending mail", level=Level.ADMIN, lane=MAIL_LANE)
 def send_mail(job: RunningJob) -> dict[str, Any]:
     # Another worker, which has a mail server, may have asked for this job.
     return {"sent": send_due(lambda: job.report(0, "Sending.")) if has_mail() else 0}

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from decisions.access import Level
-from decisions.jobs.kinds import job_kind
+from decisions.jobs.kinds import WEBHOOK_LANE, job_kind
 from decisions.jobs.running import RunningJob
 from decisions.jobs.schedule import every
 from decisions.ledger.lock import locked
@@ -21,7 +21,7 @@ _FINISHED_KEPT = 100
 
 
 # It is private and nobody's, so it is in no list of jobs.
-@job_kind(DELIVER, title="Sending a webhook", level=Level.ADMIN, private=True)
+@job_kind(DELIVER, title="Sending a webhook", level=Level.ADMIN, private=True, lane=WEBHOOK_LANE)
 def deliver(job: RunningJob) -> dict[str, Any]:
     webhook = job.project.webhooks.filter(pk=job.arguments["webhook"]).first()
     delivery = waiting(webhook).first() if webhook else None

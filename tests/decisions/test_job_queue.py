@@ -1,5 +1,6 @@
 """The queue under the jobs, and the daily clearing. tests/irp_site/test_worker.py kills workers."""
 
+import threading
 from datetime import timedelta
 
 import pytest
@@ -10,12 +11,12 @@ from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
 
 from decisions.access import Level
-from decisions.jobs import tasks, waiting
+from decisions.jobs import tasks, waiting, worker
 from decisions.jobs.kinds import KINDS, JobKind
 from decisions.jobs.presence import Presence
 from decisions.jobs.queue import cancel_job, start_job
 from decisions.jobs.running import run_task
-from decisions.models import Heartbeat, Job, Receipt
+from decisions.models import Heartbeat, Job, Project, Receipt
 from decisions.work.clearing import start_daily_clearing
 from irp_site.backups.file import checked_header
 
@@ -99,6 +100,26 @@ def test_a_result_that_cannot_be_stored_fails_the_job(start, run_jobs):
     run_jobs()
     job.refresh_from_db()
     assert (job.status, job.failure_status) == ("failed", 500)
+
+
+def test_long_jobs_and_dead_webhooks_leave_each_other_and_mail_a_thread(db):
+    with Presence() as presence:
+        busy = worker.Worker(presence)
+
+        def started(kind):
+            """Queues more than can run, and counts those that the worker takes and never ends."""
+            for number in range(2):
+                for owner in [None] if kind == "mail" else projects:
+                    start_job(owner, kind, {"number": number}, user=None)
+            while task := busy._claim():
+                busy._threads[task] = threading.Thread()
+            return list(Job.objects.filter(kind=kind, status="running").values_list("project"))
+
+        projects = [Project.objects.create(slug=f"p{n}", name="P") for n in range(5)]
+        assert len(started("export")) == 4
+        webhooks = started("webhook")
+        assert len(webhooks) == len(set(webhooks)) == 4
+        assert len(started("mail")) == 1
 
 
 def test_the_page_says_when_no_worker_is_running(start, web):

@@ -183,16 +183,16 @@ def taken_by_a_worker():
     return jobs
 
 
-def test_a_projects_webhooks_take_one_of_its_three_threads(api, receiver, member):
+def test_a_projects_webhooks_take_one_thread_beside_its_three_for_other_work(api, receiver, member):
     other = ProjectFactory()
     for each in (api, Api(other, member(other, "admin"))):
         for _ in range(3):
             each.ok("POST", "/webhooks", {"url": receiver.url})
         each.decide("Bill monthly")
         for n in range(3):
-            start_job(api.project, "long", {"n": n}, user=None)
+            start_job(api.project, "export", {"n": n}, user=None)
     assert [(job.project, job.kind) for job in taken_by_a_worker()] == [
-        *((api.project, kind) for kind in ("webhook", "long", "long")),
+        *((api.project, kind) for kind in ("webhook", "export", "export", "export")),
         (other, "webhook"),
     ]
 
