@@ -20,6 +20,7 @@ from decisions.ledger.lock import holds_lock
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstating import amendment_partners
 from decisions.models import Project
+from decisions.pretrained.client import one_check
 
 _OWN_TARGETS = ("supersedes", "would_supersede", "amends")
 
@@ -51,6 +52,7 @@ def check_fields(
     return outcome.with_matches([*reversed(exact.values()), *read][:MOST_MATCHES])
 
 
+@one_check()
 def _check_text(
     project: Project,
     fields: Fields,

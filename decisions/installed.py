@@ -6,6 +6,7 @@ from decisions.errors import BadInput
 from decisions.models import Job
 from decisions.models.jobs import UNFINISHED
 from decisions.pretrained import catalogue
+from decisions.pretrained.client import SharedModels, shared_models
 from decisions.pretrained.install import NO_RUNTIME
 from decisions.pretrained.loaded import Models, models_in
 
@@ -17,7 +18,11 @@ def models_installed() -> bool:
 
 
 def site_models() -> Models:
-    return models_in(settings.MODELS_DIR)
+    return models_in(settings.MODELS_DIR) if settings.MODELS_IN_PROCESS else model_server()
+
+
+def model_server() -> SharedModels:
+    return shared_models(settings.MODELS_DIR, settings.DATA_DIR / "model-server")
 
 
 def models_on_their_way() -> bool:

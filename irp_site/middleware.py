@@ -1,9 +1,11 @@
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.cache import patch_vary_headers
 
 from decisions.errors import BadInput, Refusal
+from decisions.pretrained.client import person_waiting
 from decisions.views.guards import caller_from
 from irp_site.bodies import require_bounded_body
 from irp_site.failures import failure, is_for_programs, refused
@@ -57,6 +59,17 @@ class HeadMiddleware:
         elif isinstance(reply, HttpResponse):
             reply.content = b""
         return reply
+
+
+class ModelsTimeoutMiddleware:
+    """Puts a request's calls to the models ahead of those of jobs, and limits their wait."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        with person_waiting(settings.MODELS_TIMEOUT):
+            return self.get_response(request)
 
 
 def _admit(request: HttpRequest) -> None:

@@ -21,6 +21,10 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 DATA_DIR = environment.data_dir()
 MODELS_DIR = environment.folder("IRP_MODELS_DIR", DATA_DIR / "models")
+MODELS_TIMEOUT = environment.number("IRP_MODELS_TIMEOUT", 4)
+if not MODELS_TIMEOUT:
+    raise ImproperlyConfigured("IRP_MODELS_TIMEOUT must be 1 or more seconds.")
+MODELS_IN_PROCESS = False  # tests open the models themselves, with no model server
 SECRET_KEY = lazy(secret_key, str)(DATA_DIR)
 DEBUG = environment.flag("IRP_DEBUG")
 
@@ -67,6 +71,7 @@ MIDDLEWARE = [
     "corsheaders.middleware.CorsMiddleware",
     "csp.middleware.CSPMiddleware",
     "irp_site.writers.timeouts.LockTimeoutMiddleware",
+    "irp_site.middleware.ModelsTimeoutMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     # Outside CommonMiddleware, so that Content-Length is that of the body left out.
     "irp_site.middleware.HeadMiddleware",

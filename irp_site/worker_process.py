@@ -1,15 +1,21 @@
-"""The worker that `serve` keeps running beside the web workers."""
+"""The job worker and the model server, which `serve` keeps running beside the web workers."""
 
 import logging
 import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 from django.utils.autoreload import get_child_arguments
 
+from decisions.installed import model_server, models_installed
+from decisions.pretrained.client import person_waiting
+from decisions.pretrained.errors import ModelsUnavailable
+
 SECONDS_TO_STOP = 5
 _SECONDS_BETWEEN_STARTS = 3
+_SECONDS_FOR_MODELS = 30
 _log = logging.getLogger(__name__)
 
 
@@ -44,3 +50,30 @@ class WorkerProcess:
                 self._process.wait(SECONDS_TO_STOP + 1)
             except subprocess.TimeoutExpired:
                 self._process.kill()
+
+
+class ModelServerProcess:
+    """Any caller would start it, but would then wait for the models to open.
+
+    It stops by itself, once no process of the site is left.
+    """
+
+    def __init__(self) -> None:
+        self._next_start = 0.0
+
+    def keep_running(self) -> None:
+        if time.monotonic() < self._next_start or not models_installed():
+            return
+        self._next_start = time.monotonic() + _SECONDS_BETWEEN_STARTS
+        is_restart = model_server().process is not None
+        try:
+            if model_server().start() and is_restart:
+                _log.warning("The model server has ended, and is being started again.")
+        except OSError as cause:
+            _log.error("The model server could not start: %s", cause)
+
+    def wait_until_ready(self) -> None:
+        """So that the first checks after a start are not answered by rules alone."""
+        if models_installed():
+            with suppress(ModelsUnavailable), person_waiting(_SECONDS_FOR_MODELS):
+                model_server().run("vector", [""])

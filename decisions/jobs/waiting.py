@@ -7,6 +7,7 @@ from decisions.errors import Refusal
 from decisions.jobs.queue import has_worker
 from decisions.jobs.running import run_job
 from decisions.models import Job, JobStatus
+from decisions.pretrained.client import person_waiting
 
 # In each web worker. A waiter holds one of its threads, and pages need the rest.
 MOST_WAITERS = 2
@@ -49,7 +50,8 @@ def _wait(job: Job) -> None:
         if attended := has_worker():
             attended_at = time.monotonic()
         if job.status == JobStatus.QUEUED and not attended:
-            run_job(job.id)
+            with person_waiting(None):  # still a job, though it runs in a request
+                run_job(job.id)
         elif time.monotonic() - attended_at > _SECONDS_WITHOUT_WORKER:
             raise NoWorker("This work was interrupted, and no worker is running to take it up.")
         else:

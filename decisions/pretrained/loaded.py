@@ -1,62 +1,97 @@
-"""The installed models, each opened on first use, with their latest answers kept."""
+"""The interface to the models, and the models opened in this process."""
 
+import logging
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from decisions.pretrained import catalogue
+from decisions.pretrained import catalogue, install
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.text.vectors import Vector, packed
-
-if TYPE_CHECKING:
-    from decisions.pretrained.embedder import Embedder
-    from decisions.pretrained.inference import Inference
 
 _ANSWERS_KEPT = 4096
 _Model = TypeVar("_Model")
+_log = logging.getLogger(__name__)
 
 
-class Models:
-    def __init__(self, folder: Path) -> None:
-        self._prepared = catalogue.prepared_in(folder)
-        self._opening = threading.Lock()
-        self._opened: dict[object, Any] = {}
+class Models(ABC):
+    """Every call raises `ModelsUnavailable` if it gets no answer."""
+
+    def __init__(self) -> None:
         # A check is repeated as the person types on, and again when they record.
         self.vector = lru_cache(_ANSWERS_KEPT)(self._vector)
         self.states = lru_cache(_ANSWERS_KEPT)(self._states)
 
-    def _open(self, model: Callable[[Path], _Model]) -> _Model:
-        with self._opening:
-            if model not in self._opened:
-                self._opened[model] = model(self._prepared)
-        return cast(_Model, self._opened[model])
-
-    @property
-    def _embedder(self) -> "Embedder":
-        from decisions.pretrained.embedder import Embedder
-
-        return self._open(Embedder)
-
-    @property
-    def _inference(self) -> "Inference":
-        from decisions.pretrained.inference import Inference
-
-        return self._open(Inference)
+    @abstractmethod
+    def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
+        """One pass of one model. `operation` is the name of the method that asks."""
 
     def _vector(self, text: str) -> Vector:
-        return packed(self._embedder.vector(text))
+        return self.run("vector", [text])
 
     def _states(self, premise: str, hypothesis: str) -> NDArray[np.float16]:
-        return self._inference.states(premise, hypothesis).astype(np.float16)
+        return self.run("states", [premise, hypothesis])
 
     def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
-        return self._embedder.word_vectors(words)
+        return self.run("word_vectors", words)
+
+
+class LocalModels(Models):
+    """Each model is opened on first use, and again after its files have changed."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder, self._prepared = folder, catalogue.prepared_in(folder)
+        self._opening = threading.Lock()
+        self._opened: dict[object, Any] = {}
+        self._verified: list[tuple[int, int, int]] | None = None
+
+    def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
+        # Imported late, as the runtime is an optional dependency.
+        from decisions.pretrained.embedder import Embedder
+        from decisions.pretrained.inference import Inference
+
+        match operation:
+            case "vector":
+                return packed(self._open(Embedder).vector(*texts))
+            case "states":
+                return self._open(Inference).states(*texts).astype(np.float16)
+            case "word_vectors":
+                return self._open(Embedder).word_vectors(texts)
+        raise ValueError(f"The models have no operation {operation!r}.")
+
+    def _open(self, model: Callable[[Path], _Model]) -> _Model:
+        with self._opening:
+            # The weights are mapped into memory, so a change on disk would reach an open model.
+            files = self._file_versions()
+            if not files or files != self._verified:
+                self._opened, self._verified = {}, None
+                if fault := install.known_fault(self._folder):  # spares hashing on every call
+                    raise ModelsUnavailable(fault)
+                install.verify(self._folder)
+                self._verified = files
+            if model not in self._opened:
+                try:
+                    self._opened[model] = model(self._prepared)
+                except Exception as error:  # the runtime's errors have no common class
+                    _log.exception("A model in %s could not be opened.", self._prepared)
+                    raise ModelsUnavailable("the models could not be opened.") from error
+            return cast(_Model, self._opened[model])
+
+    def _file_versions(self) -> list[tuple[int, int, int]]:
+        try:
+            found = [(self._prepared / name).stat() for name in catalogue.PREPARED_FILES]
+        except OSError:
+            return []
+        return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in found]
 
 
 @cache
-def models_in(folder: Path) -> Models:
-    return Models(folder)
+def models_in(folder: Path) -> LocalModels:
+    return LocalModels(folder)

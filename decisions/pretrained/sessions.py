@@ -1,6 +1,8 @@
 """What both models need of the runtime. Import this only once the models are known to be there."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import onnxruntime
@@ -12,10 +14,34 @@ _ERRORS_ONLY = 3
 _CHARACTERS_A_TOKEN = 16
 
 
-def open_session(graph: Path, threads: int = _MOST_THREADS) -> onnxruntime.InferenceSession:
+def usable_cpus(root: Path = Path("/")) -> int:
+    """`os.cpu_count` counts the machine's, even under `taskset` or a container's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(min([allowed or 1, *_cpu_quotas(root)])))
+
+
+def _cpu_quotas(root: Path) -> Iterator[float]:
+    """In CPUs, of this process's control groups and those above them, in version 1 or 2."""
+    groups = []
+    with suppress(OSError):
+        groups = (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, path in (line.split(":", 2) for line in groups):
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / controllers / group
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                quota, period = " ".join((folder / name).read_text() for name in names).split()
+                if int(quota) > 0:
+                    yield int(quota) / int(period)
+
+
+def open_session(graph: Path) -> onnxruntime.InferenceSession:
     """Call after any fork: a session's threads do not survive one."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(threads, os.cpu_count() or 1)
+    options.intra_op_num_threads = min(_MOST_THREADS, usable_cpus())
     options.log_severity_level = _ERRORS_ONLY
     # Idle threads would otherwise spin on the cores that the other workers need.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

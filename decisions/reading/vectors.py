@@ -52,10 +52,14 @@ def vectors_of(project: Project, view: LedgerView, wanted: Mask) -> tuple[Vector
             for seq, values in stored.values_list("seq", "values"):
                 kept.index.add(seq, np.frombuffer(values, np.int8))
         lacking = kept.index.lacking(wanted)
-        if len(lacking) > _MOST_MADE_AT_ONCE:
-            return kept.index, len(lacking)
-        for record in _records(project, lacking):
-            kept.index.add(record.seq, vector_for(record.fields))
+        corrections_seen = kept.corrections_seen
+    if len(lacking) > _MOST_MADE_AT_ONCE:
+        return kept.index, len(lacking)
+    for record in _records(project, lacking):
+        vector = vector_for(record.fields)  # outside the lock, where other checks would pile up
+        with kept.lock:
+            if kept.corrections_seen == corrections_seen:  # or else its text may be outdated
+                kept.index.add(record.seq, vector)
     return kept.index, 0
 
 

@@ -88,6 +88,7 @@ def load(project, command, tmp_path):
 def _no_models(settings, tmp_path):
     """So that models in the developer's own data folder change no test."""
     settings.MODELS_DIR = tmp_path / "no models"
+    settings.MODELS_IN_PROCESS = True
 
 
 @pytest.fixture

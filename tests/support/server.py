@@ -114,7 +114,8 @@ class Site:
     def __init__(self, folder, command=(sys.executable, MANAGE), database_url=None):
         self.folder, self.command, self.servers, self.token = folder, list(command), [], ""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("IRP_", "DJANGO_"))}
-        self.env = inherited | {"IRP_DATA_DIR": str(folder)}
+        # On a slow machine, a check by meaning must still be read by the models.
+        self.env = inherited | {"IRP_DATA_DIR": str(folder), "IRP_MODELS_TIMEOUT": "120"}
         # Tests start hundreds of processes, and each would compile the product again.
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         ambient = self.env.pop("DATABASE_URL", "")

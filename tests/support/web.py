@@ -18,26 +18,37 @@ class Reply(NamedTuple):
     text: str
 
 
-def _children(server, *, running_jobs):
+def _role(words):
+    if "decisions.pretrained.server" in words:
+        return "models"
+    return "jobs" if "worker" in words else "web"
+
+
+def _children(server, role):
     pid = server.process.pid
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     found = []
     for child in children:
         with suppress(FileNotFoundError, ProcessLookupError):
             words = Path(f"/proc/{child}/cmdline").read_text().split("\0")
-            if any(words) and ("worker" in words) == running_jobs:
+            if any(words) and _role(words) == role:
                 found.append(int(child))
     return found
 
 
 def workers_of(server):
     """The ids of its web workers."""
-    return wait_until(lambda: _children(server, running_jobs=False))
+    return wait_until(lambda: _children(server, "web"))
 
 
 def job_worker_of(server):
-    [worker] = wait_until(lambda: _children(server, running_jobs=True))
+    [worker] = wait_until(lambda: _children(server, "jobs"))
     return worker
+
+
+def model_server_of(server):
+    [process] = wait_until(lambda: _children(server, "models"))
+    return process
 
 
 def multipart(files):

@@ -15,15 +15,31 @@ from decisions.accounts.links import first_admin_link
 from irp_site.logs import format_like_ours
 from irp_site.migrating import migrate, migration_lock
 from irp_site.network import own_addresses, own_names
-from irp_site.worker_process import WorkerProcess
+from irp_site.worker_process import ModelServerProcess, WorkerProcess
 from irp_site.writers.queue import THREADS
 
 
-class _ArbiterWithWorker(Arbiter):  # type: ignore[misc]
-    """Gunicorn's main process, which looks after the job worker as well as its own."""
+class _Arbiter(Arbiter):  # type: ignore[misc]
+    """Gunicorn's main process, which looks after the model server as well as its own workers."""
 
-    def __init__(self, app: BaseApplication) -> None:
+    def __init__(self, app: BaseApplication, models: ModelServerProcess) -> None:
         super().__init__(app)
+        self._models = models
+
+    def start(self) -> None:
+        self._models.wait_until_ready()
+        super().start()
+
+    def manage_workers(self) -> None:
+        super().manage_workers()
+        self._models.keep_running()
+
+
+class _ArbiterWithWorker(_Arbiter):
+    """Also looks after the job worker."""
+
+    def __init__(self, app: BaseApplication, models: ModelServerProcess) -> None:
+        super().__init__(app, models)
         self._job_worker = WorkerProcess()
 
     def manage_workers(self) -> None:
@@ -76,6 +92,8 @@ class Command(BaseCommand):
         else:
             address, shared = bind, []
             settings.ALLOWED_HOSTS.append(host)
+        models = ModelServerProcess()
+        models.keep_running()  # they open while the site starts
         with migration_lock():
             migrate()
         str(settings.SECRET_KEY)  # made now, so that a folder that refuses it fails the start
@@ -107,7 +125,7 @@ class Command(BaseCommand):
                 "when_ready": lambda server: print(greeting, flush=True),
             }
         )
-        (Arbiter if options.get("no_worker") else _ArbiterWithWorker)(server).run()
+        (_Arbiter if options.get("no_worker") else _ArbiterWithWorker)(server, models).run()
 
 
 def _free_host(bind: str) -> str:
