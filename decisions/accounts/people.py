@@ -3,7 +3,9 @@
 Full names are for members' eyes. The ledger, JSON and public pages hold account names.
 """
 
+import re
 import unicodedata
+from collections.abc import Collection
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -21,6 +23,14 @@ def signed_name(user: User) -> str:
     return account if name == account else f"{name} ({account})"
 
 
+def without_full_names(text: str) -> str:
+    """Puts the account name in place of each `signed_name`."""
+    if accounts := re.findall(r"\(([^\s()]+)\)", text):
+        for user in User.objects.filter(username__in=accounts):
+            text = text.replace(signed_name(user), user.get_username())
+    return text
+
+
 def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("@")
 
@@ -30,14 +40,26 @@ def members_of(project: Project) -> QuerySet[User]:
 
 
 class Roster:
-    """Every name of a project's members, read once for many look-ups."""
+    """Every name of a project's members, read once for many look-ups.
 
-    def __init__(self, project: Project) -> None:
+    A visitor's roster is given `public_names`, the keys of the names that the ledger shows. It
+    knows no full name and no other alias, so its answers cannot confirm a guess at one.
+    """
+
+    def __init__(self, project: Project, public_names: Collection[str] | None = None) -> None:
         self.members = list(members_of(project))
         self._accounts = {user.get_username(): user for user in self.members}
-        # Later ones win, so a full name takes nothing that an admin or an account name gives.
-        self._named = _unshared([(user.get_full_name(), user) for user in self.members])
+        full_names = [(user.get_full_name(), user) for user in self.members]
         aliases = list(project.aliases.select_related("user"))
+        if public_names is not None:
+            full_names = []
+            aliases = [
+                alias
+                for alias in aliases
+                if alias.key in public_names and alias.key != name_key(alias.user.get_full_name())
+            ]
+        # Later ones win, so a full name takes nothing that an admin or an account name gives.
+        self._named = _unshared(full_names)
         self._named |= {name_key(alias.user.get_username()): alias.user for alias in aliases}
         self._named |= {alias.key: alias.user for alias in aliases}
         self._named |= _unshared(list(self._accounts.items()))

@@ -4,6 +4,7 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
+from decisions.accounts.people import without_full_names
 from decisions.api import answers
 from decisions.api.auth import caller_of
 from decisions.api.describing import shaped
@@ -33,7 +34,7 @@ def list_notifications(request: HttpRequest, paging: Query[Paging]) -> dict[str,
             "kind": item.kind,
             "project": item.project.slug,
             "entries": item.entries,
-            "text": item.text,
+            "text": item.api_text or without_full_names(item.text),
             "url": absolute_url(request, item.url),
             "read": item.read,
         }

@@ -20,6 +20,7 @@ from decisions.ledger.pieces import gathered, json_listing
 from decisions.ledger.sizes import fit_one_batch
 from decisions.models import Project, Record, Status
 from decisions.reading.answering import ranking
+from decisions.reading.answering.exported import as_asked_by
 from decisions.reading.in_force import all_in_force, ledger_etag
 from decisions.reading.search import Filters, search
 from decisions.reading.window import CurrentState, state_pieces, state_to_serve, window_positions
@@ -104,10 +105,10 @@ def get_decision(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
 @router.get("/{slug}/entries", response=shaped(answers.EntryList))
 def list_entries(request: HttpRequest, slug: str, query: Query[EntryQuery]) -> _Listing:
     """Search and filter the whole ledger, newest first."""
-    project = access_of(request, Level.PUBLIC).project
-    seqs = search(project, query)
+    access = access_of(request, Level.PUBLIC)
+    seqs = search(access.project, query, for_member=access.is_member)
     page = seqs[min(query.offset, len(seqs)) :][: query.limit].tolist()
-    return _listing(project, len(seqs), "entries", page, _described)
+    return _listing(access.project, len(seqs), "entries", page, _described)
 
 
 @router.get("/{slug}/entries/{int:seq}", response=shaped(answers.SingleEntry))
@@ -146,4 +147,5 @@ def export(
     request: HttpRequest, slug: str, format: str, filters: Query[Filters]
 ) -> HttpResponseBase:
     """One of csv, xlsx, markdown, adr, digest, atom, jsonl and current."""
-    return exported_when_done(request, access_of(request, Level.PUBLIC), format, filters)
+    access = access_of(request, Level.PUBLIC)
+    return exported_when_done(request, access, format, as_asked_by(access, filters))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.contrib.auth.models import User
 from django.utils.text import Truncator
 
-from decisions.accounts.people import members_of, signed_name
+from decisions.accounts.people import members_of, signed_name, without_full_names
 from decisions.comments.pieces import CommentReader
 from decisions.comments.threads import Thread
 from decisions.models import Comment, Notification
@@ -40,7 +40,8 @@ def tell_of_edit(thread: Thread, comment: Comment, former_text: str) -> None:
     clear(project, topic=comment.topic, users=now - before)
     for kind in _DEEDS:
         items = project.notifications.filter(topic=comment.topic, kind=kind)
-        items.update(text=_sentence(kind, thread, comment))
+        text = _sentence(kind, thread, comment)
+        items.update(text=text, api_text=without_full_names(text))
     tell(now - before, Kind.MENTIONED, thread, comment)
 
 

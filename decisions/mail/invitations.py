@@ -1,13 +1,16 @@
 """Invitations that go to an address."""
 
+from collections.abc import Iterable
+
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from decisions import limits
 from decisions.accounts.links import invitation_link
+from decisions.accounts.tokens import digest_of
 from decisions.mail.server import require_mail
-from decisions.models import OutgoingMail, Project
+from decisions.models import Invitation, OutgoingMail, Project
 
 _KEY_DIGITS = 48
 
@@ -26,6 +29,22 @@ def mail_invitation(
     with transaction.atomic():
         mail = OutgoingMail.objects.create(kind=OutgoingMail.Kind.INVITATION, address=address)
         invitee = invitee or address[: limits.NAME_CHARS]
-        return invitation_link(
-            project, role=role, invitee=invitee, made_by=made_by, secret=invitation_key(mail)
-        )
+        key = invitation_key(mail)
+        link = invitation_link(project, role=role, invitee=invitee, made_by=made_by, secret=key)
+        project.invitations.filter(digest=digest_of(key)).update(address=address)
+        return link
+
+
+def with_mail_status(invitations: Iterable[Invitation]) -> list[tuple[Invitation, str]]:
+    """Each is "sent", "queued", "delayed" or "failed", or has no status if it is only a link."""
+    outbox = OutgoingMail.objects.filter(kind=OutgoingMail.Kind.INVITATION)
+    queued = {digest_of(invitation_key(mail)): mail for mail in outbox}
+
+    def status(invitation: Invitation) -> str:
+        if not invitation.address:
+            return ""
+        if mail := queued.get(invitation.digest):
+            return "delayed" if mail.attempts else "queued"
+        return "sent" if invitation.mailed_at else "failed"
+
+    return [(invitation, status(invitation)) for invitation in invitations]

@@ -18,12 +18,14 @@ from decisions.accounts.tokens import digest_of
 from decisions.mail import wording
 from decisions.mail.invitations import invitation_key
 from decisions.mail.resets import accounts_to_reset
-from decisions.mail.server import Deferred, Rejected, ServerAway, hand_over
-from decisions.models import Notification, OutgoingMail
+from decisions.mail.server import Deferred, Rejected, ServerAway, SiteFault, hand_over
+from decisions.models import Invitation, Notification, OutgoingMail
 from decisions.notifications.listing import open_items
 
 FIRST_PAUSE, LONGEST_PAUSE = timedelta(seconds=3), timedelta(minutes=15)
 MOST_ATTEMPTS = 300  # about three days of them
+KEPT_FOR = timedelta(days=14)  # while the site's set-up is at fault, which uses up no attempts
+RESET_KEPT_FOR = timedelta(days=1)  # after that, nobody is waiting for it
 _MOST_DOUBLINGS = 10
 _log = logging.getLogger(__name__)
 Kind = OutgoingMail.Kind
@@ -36,19 +38,27 @@ def due_mail() -> QuerySet[OutgoingMail]:
 def send_due(between_mails: Callable[[], None]) -> int:
     """How many went. Only one caller may run at a time."""
     sent = 0
-    while mail := due_mail().order_by("due_at", "pk").first():
+    while mail := _next_mail():
         between_mails()
         try:
             sent += _attempt(mail)
         except Deferred as cause:
             _log.warning("Mail %s will be tried again (%s).", mail.pk, cause)
         except ServerAway as cause:
-            _log.warning("Mail is waiting for the server of IRP_EMAIL_URL (%s).", cause)
+            _log.warning("Mail is waiting. %s", cause)
             # The rest would only wait out the same time-out, one after another.
             for attempts in set(due_mail().values_list("attempts", flat=True)):
-                _postpone(due_mail().filter(attempts=attempts), attempts)
+                _hold(due_mail().filter(attempts=attempts), attempts, cause)
             break
+        except SiteFault as cause:
+            _log.warning("Mail %s is waiting. %s", mail.pk, cause)
     return sent
+
+
+def _next_mail() -> OutgoingMail | None:
+    """Resets first, since someone is waiting at the sign-in page."""
+    due = due_mail().order_by("due_at", "pk")
+    return due.filter(kind=Kind.RESET).first() or due.first()
 
 
 def _attempt(mail: OutgoingMail) -> bool:
@@ -56,9 +66,10 @@ def _attempt(mail: OutgoingMail) -> bool:
     if mail.kind == Kind.DIGEST:
         keys = due_mail().filter(kind=Kind.DIGEST, user=mail.user).values_list("pk", flat=True)
         rows = OutgoingMail.objects.filter(pk__in=list(keys))
-    if mail.attempts >= MOST_ATTEMPTS:
-        _log.error("Mail %s is given up after %s attempts.", mail.pk, mail.attempts)
-        _finish(mail, rows, [])
+    kept_for = RESET_KEPT_FOR if mail.kind == Kind.RESET else KEPT_FOR
+    if mail.attempts >= MOST_ATTEMPTS or timezone.now() - mail.created_at > kept_for:
+        _log.error("Mail %s has waited too long, and is given up.", mail.pk)
+        _finish(mail, rows, [], is_sent=False)
         return False
     # First, so that a mail that crashes the job neither comes straight back nor blocks the rest.
     _postpone(rows, mail.attempts)
@@ -71,11 +82,13 @@ def _attempt(mail: OutgoingMail) -> bool:
     except Rejected as cause:
         _log.error("Mail %s was refused, and is given up (%s).", mail.pk, cause)
         message = None
-    except (Deferred, ServerAway):
-        # Counted from now: a time-out may have used the pause up.
-        rows.update(due_at=timezone.now() + _pause_after(mail.attempts))
+    except SiteFault as cause:
+        _hold(rows, mail.attempts, cause)
         raise
-    _finish(mail, rows, items if message else [])
+    except Deferred:
+        rows.update(due_at=timezone.now() + _pause_after(mail.attempts), site_fault="")
+        raise
+    _finish(mail, rows, items, is_sent=message is not None)
     return message is not None
 
 
@@ -85,6 +98,15 @@ def _pause_after(attempts: int) -> timedelta:
 
 def _postpone(rows: QuerySet[OutgoingMail], attempts: int) -> None:
     rows.update(attempts=F("attempts") + 1, due_at=timezone.now() + _pause_after(attempts))
+
+
+def _hold(rows: QuerySet[OutgoingMail], attempts: int, cause: SiteFault) -> None:
+    """The pause grows as usual, but the count stops short of giving up."""
+    rows.update(
+        attempts=min(attempts + 1, _MOST_DOUBLINGS),
+        due_at=timezone.now() + _pause_after(attempts),
+        site_fault=str(cause),
+    )
 
 
 def _items_still_open(mail: OutgoingMail, rows: QuerySet[OutgoingMail]) -> list[Notification]:
@@ -113,11 +135,17 @@ def _message_id(mail: OutgoingMail) -> str:
     return f"<{salted_hmac('irp-web message', mail.seed.hex).hexdigest()}@{punycode(domain)}>"
 
 
-def _finish(mail: OutgoingMail, rows: QuerySet[OutgoingMail], mailed: list[Notification]) -> None:
+def _finish(
+    mail: OutgoingMail, rows: QuerySet[OutgoingMail], items: list[Notification], *, is_sent: bool
+) -> None:
     with transaction.atomic():
-        keys = [item.pk for item in mailed]
-        Notification.objects.filter(pk__in=keys).update(mailed_at=timezone.now())
+        if is_sent:
+            keys = [item.pk for item in items]
+            Notification.objects.filter(pk__in=keys).update(mailed_at=timezone.now())
+        if mail.kind == Kind.INVITATION:
+            invitation = Invitation.objects.filter(digest=digest_of(invitation_key(mail)))
+            invitation.update(address=mail.address, mailed_at=timezone.now() if is_sent else None)
         if mail.kind == Kind.RESET:
-            rows.update(due_at=None)
+            rows.update(due_at=None, site_fault="")
         else:
             rows.delete()

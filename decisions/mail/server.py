@@ -1,6 +1,8 @@
-"""Hands one mail to the operator's SMTP server."""
+"""Hands one mail to the operator's SMTP server, and works out whose fault a refusal is."""
 
+import re
 import smtplib
+import ssl
 from contextlib import suppress
 
 from django.conf import settings
@@ -9,13 +11,27 @@ from django.core.mail import EmailMessage, get_connection
 from decisions.errors import NotFound
 
 _FIRST_PERMANENT_CODE = 500
+_CLOSING = 421
+_SIGN_IN_CODES = (530, 534, 535, 538)
+# Servers agree on few codes, so these also read the enhanced status code (RFC 3463) and the words.
+_ADDRESS = re.compile(r"\S*@\S*")
+_ABOUT_THIS_MAIL = re.compile(r"^[45]\.(1\.[1-6]|1\.10|2\.[12]|3\.4|6\.\d)\b|virus|content", re.I)
+_ABOUT_THE_SITE = re.compile(
+    r"\b5\.7\.\d|^5\.1\.[78]\b|relay|authenticat|starttls|sender|sending|to send|from address"
+    r"|not verified",
+    re.I,
+)
 
 
 class NotSent(Exception):
-    """Its text is fit for the log. The server's own words are not: they may quote the mail."""
+    """Its text is fit for logs and pages. The server's own words are not: they may quote a link."""
 
 
-class ServerAway(NotSent):
+class SiteFault(NotSent):
+    """The operator can mend this, and the mail must wait until then. Others may still go."""
+
+
+class ServerAway(SiteFault):
     """No mail can go just now."""
 
 
@@ -41,13 +57,12 @@ def hand_over(message: EmailMessage) -> None:
     try:
         try:
             connection.open()
-        except OSError as error:  # a refused password too: the operator can mend that
-            raise ServerAway(_cause(error)) from None
+        except OSError as error:
+            raise ServerAway(_why_not_connected(error)) from None
         try:
             connection.send_messages([message])
         except OSError as error:
-            refusal = Rejected if _code(error) >= _FIRST_PERMANENT_CODE else Deferred
-            raise refusal(_cause(error)) from None
+            raise _refusal(error) from None
         except ValueError:
             raise Rejected("an address is malformed") from None
     finally:
@@ -55,12 +70,52 @@ def hand_over(message: EmailMessage) -> None:
             connection.close()
 
 
-def _code(error: OSError) -> int:
+def _why_not_connected(error: OSError) -> str:
+    cause = _cause(error)
+    if isinstance(error, smtplib.SMTPAuthenticationError):
+        return f"The mail server refuses the user or password in IRP_EMAIL_URL ({cause})."
+    if isinstance(error, ssl.SSLError | smtplib.SMTPNotSupportedError):
+        return f"The mail server cannot be used securely as IRP_EMAIL_URL asks ({cause})."
+    return f"The mail server in IRP_EMAIL_URL cannot be reached ({cause})."
+
+
+def _refusal(error: OSError) -> NotSent:
+    (code, words), cause = _reply(error), _cause(error)
+    if code in _SIGN_IN_CODES:
+        advice = "Check the user, the password and the use of TLS in IRP_EMAIL_URL."
+        return ServerAway(f"The mail server wants the site to sign in ({cause}). {advice}")
+    if code == _CLOSING:
+        return ServerAway(f"The mail server is not taking mail ({cause}).")
+    if not _ABOUT_THIS_MAIL.search(words):
+        if isinstance(error, smtplib.SMTPSenderRefused):
+            return ServerAway(f"The mail server refuses the sender in IRP_EMAIL_FROM ({cause}).")
+        if _ABOUT_THE_SITE.search(words):
+            advice = "Check that it lets the user in IRP_EMAIL_URL send as IRP_EMAIL_FROM."
+            return SiteFault(
+                f"The mail server will not pass on the site's mail ({cause}). {advice}"
+            )
+    if not code:  # the connection broke, perhaps over this one mail
+        return SiteFault(f"The mail server stopped answering ({cause}).")
+    return Rejected(cause) if code >= _FIRST_PERMANENT_CODE else Deferred(cause)
+
+
+def _reply(error: OSError) -> tuple[int, str]:
+    """The server's code and words, without the addresses that it quotes. 0 if it gave none."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return min(code for code, _ in error.recipients.values())
-    return error.smtp_code if isinstance(error, smtplib.SMTPResponseException) else 0
+        code, said = min(error.recipients.values())
+        return code, _words(said)
+    if isinstance(error, smtplib.SMTPResponseException):
+        return max(error.smtp_code, 0), _words(error.smtp_error)
+    return 0, ""
+
+
+def _words(said: bytes | str) -> str:
+    return _ADDRESS.sub("", said.decode(errors="replace") if isinstance(said, bytes) else said)
 
 
 def _cause(error: OSError) -> str:
-    code = _code(error)
-    return f"{type(error).__name__}: {f'the server answered {code}' if code else error}"
+    code, words = _reply(error)
+    status = re.match(r"[45]\.\d{1,3}\.\d{1,3}\b", words)
+    if code:
+        return f"it answered {code} {status[0] if status else ''}".strip()
+    return f"{type(error).__name__}: {error}"

@@ -34,3 +34,5 @@ class Invitation(models.Model):
     made_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+"
     )
+    address = models.EmailField(blank=True, default="")  # if it was to go by mail
+    mailed_at = models.DateTimeField(null=True, blank=True)

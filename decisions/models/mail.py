@@ -43,6 +43,8 @@ class OutgoingMail(models.Model):
     asked_from = models.CharField(max_length=64, blank=True)  # a digest of a network address
     seed = models.UUIDField(default=uuid4)
     attempts = models.PositiveIntegerField(default=0)
+    # Why the last attempt failed, if the site's set-up or its mail server was at fault.
+    site_fault = models.TextField(blank=True, default="")
     created_at = models.DateTimeField(default=timezone.now)
     # Null for a reset that is dealt with, and stays a while to count towards the limits.
     due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)

@@ -35,6 +35,8 @@ class Notification(models.Model):
     topic = models.TextField()
     entries = models.JSONField(default=list)
     text = models.TextField()
+    # The text without full names, for the API. Empty on items older than this column.
+    api_text = models.TextField(blank=True, default="")
     url = models.TextField()  # a path on this site
     read = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.dispatch import Signal
 
+from decisions.accounts.people import without_full_names
 from decisions.models import Notification, Project
 
 # Sent in the transaction that made them, with `notifications`.
@@ -34,6 +35,7 @@ def notify(
     if not members:
         return []
     item = {"kind": kind, "topic": topic, "entries": list(entries), "text": text, "url": url}
+    item["api_text"] = without_full_names(text)
     with transaction.atomic(savepoint=False):
         clear(project, topic=topic, kinds=[kind], users=members)
         made = Notification.objects.bulk_create(

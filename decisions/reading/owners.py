@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 
 from decisions.accounts.people import Roster, name_key, signed_name
+from decisions.models import Project
 from decisions.text.index import Mask
 from decisions.text.ledger_index import LedgerView
 
@@ -12,6 +13,13 @@ from decisions.text.ledger_index import LedgerView
 class OwnerMenu(NamedTuple):
     options: list[tuple[str, str]]
     chosen: str
+
+
+def roster_for(project: Project, view: LedgerView, *, for_member: bool) -> Roster:
+    if for_member:
+        return Roster(project)
+    labels = list(view.index.labels["owner"].values())
+    return Roster(project, {name_key(name) for each in labels for name in (each, *each.split(","))})
 
 
 def owned_by(view: LedgerView, roster: Roster, name: str) -> Mask:
@@ -23,8 +31,9 @@ def owned_by(view: LedgerView, roster: Roster, name: str) -> Mask:
     return mask
 
 
-def owner_menu(view: LedgerView, roster: Roster, chosen: str, *, for_member: bool) -> OwnerMenu:
+def owner_menu(project: Project, view: LedgerView, chosen: str, *, for_member: bool) -> OwnerMenu:
     """Each person once. The public gets one of the spellings that the ledger already shows."""
+    roster = roster_for(project, view, for_member=for_member)
     options: dict[User | str, tuple[str, str]] = {}
     for label in view.labels("owner"):
         for person in roster.people_in(label):

@@ -7,12 +7,11 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from decisions import limits
-from decisions.accounts.people import Roster
 from decisions.ledger.drafts import Day
 from decisions.models import Project
 from decisions.models.derived import REVIEW_NOTICE_DAYS
 from decisions.reading.indexing import ledger_view
-from decisions.reading.owners import owned_by
+from decisions.reading.owners import owned_by, roster_for
 from decisions.text.index import Mask, Positions
 from decisions.text.ledger_index import FACETS, LedgerView
 from decisions.text.tokens import is_plain_word, tokenise
@@ -40,17 +39,19 @@ class Filters(BaseModel):
     )
 
 
-def search(project: Project, filters: Filters) -> Positions:
+def search(project: Project, filters: Filters, *, for_member: bool = False) -> Positions:
     """The positions of the entries that pass, newest first."""
     view = ledger_view(project)
-    passing = passing_filters(project, view, filters)
+    passing = passing_filters(project, view, filters, for_member=for_member)
     if filters.q.strip():
         passing = _matching(project, view, filters.q, passing)
     return view.newest_first(passing)
 
 
-def passing_filters(project: Project, view: LedgerView, filters: Filters) -> Mask:
-    """By all but `q`."""
+def passing_filters(
+    project: Project, view: LedgerView, filters: Filters, *, for_member: bool
+) -> Mask:
+    """By all but `q`. Only a member may name an owner by their full name."""
     passing = view.everything()
     if filters.type:
         passing &= np.any([view.having("type", type) for type in filters.type.split(",")], axis=0)
@@ -58,7 +59,7 @@ def passing_filters(project: Project, view: LedgerView, filters: Filters) -> Mas
         if name != "owner" and (value := getattr(filters, name)):
             passing &= view.having(name, value)
     if filters.owner:
-        passing &= owned_by(view, Roster(project), filters.owner)
+        passing &= owned_by(view, roster_for(project, view, for_member=for_member), filters.owner)
     if filters.since or filters.until:
         first, last = filters.since or date.min, filters.until or date.max
         passing &= (view.days >= first.toordinal()) & (view.days <= last.toordinal())

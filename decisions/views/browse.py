@@ -4,7 +4,6 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from decisions.access import Access, Level
-from decisions.accounts.people import Roster
 from decisions.errors import BadInput, validated
 from decisions.exporting import FORMATS
 from decisions.ledger.briefs import briefs_at
@@ -72,7 +71,7 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     choices["review"] = _REVIEWS
     chosen = {name: request.GET.get(name, "") for name in choices}
     choices["owner"], chosen["owner"] = owner_menu(
-        view, Roster(project), chosen["owner"], for_member=access.is_member
+        project, view, chosen["owner"], for_member=access.is_member
     )
     menus = {name: filter_menu(name, options, chosen[name]) for name, options in choices.items()}
     context["menus"] = [menus.pop(name) for name in _IN_VIEW]
@@ -84,5 +83,5 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
 def _listed(query: QueryDict, access: Access) -> Answer:
     filters = filters_from(query)
     if query.get("type") == "all" and not filters.q:  # the whole ledger, line by line
-        return Answer(search(access.project, filters))
+        return Answer(search(access.project, filters, for_member=access.is_member))
     return answer(access.project, filters, for_member=access.is_member)

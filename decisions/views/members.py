@@ -13,7 +13,7 @@ from decisions.accounts.links import invitation_link
 from decisions.accounts.members import change_member
 from decisions.errors import BadInput, Stale
 from decisions.ledger.payloads import text
-from decisions.mail.invitations import mail_invitation
+from decisions.mail.invitations import mail_invitation, with_mail_status
 from decisions.mail.server import has_mail
 from decisions.models import Role
 from decisions.views.fields import PlainForm, SubmissionField, row_id
@@ -55,7 +55,7 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
             )
             return redirect("members", project.slug)
         if address := form.cleaned_data.get("email"):
-            messages.success(request, f"The invitation is on its way to {address}.")
+            messages.info(request, f"The invitation is waiting to be mailed to {address}.")
         form, link = InvitationForm(), absolute_url(request, path)
     invitations = open_invitations().filter(project=project).select_related("made_by")
     context = {
@@ -63,7 +63,7 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
         "link": link,
         "roles": Role.choices,
         "memberships": project.memberships.select_related("user").order_by("user__username"),
-        "invitations": invitations.order_by("pk"),
+        "invitations": with_mail_status(invitations.order_by("pk")),
     }
     return render(request, "projects/members.html", context)
 

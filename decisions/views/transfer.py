@@ -15,7 +15,7 @@ from decisions.exporting.stored import finished_export, needs_job, start_export,
 from decisions.jobs.waiting import wait_for
 from decisions.ledger.chain import head_of
 from decisions.models import Job, Project
-from decisions.reading.answering.exported import ExportFilters
+from decisions.reading.answering.exported import as_asked_by
 from decisions.reading.in_force import ledger_etag
 from decisions.reading.search import Filters
 from decisions.views.browse import filters_from
@@ -64,10 +64,7 @@ def download(request: HttpRequest, access: Access, format: str) -> HttpResponseB
 
     They add `question` to have `q` read as the list page reads it.
     """
-    filters = filters_from(request.GET)
-    if "question" in request.GET:
-        asked = filters.model_dump(mode="json", exclude_defaults=True)
-        filters = ExportFilters(**asked, is_question=True, for_member=access.is_member)
+    filters = as_asked_by(access, filters_from(request.GET), is_question="question" in request.GET)
     if "progress" in request.GET and needs_job(access.project, format, filters):
         return redirect(start_export(access, format, filters))
     return exported_when_done(request, access, format, filters)

@@ -9,6 +9,7 @@ from datetime import timedelta
 import pytest
 from django.db import transaction
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 
 from decisions.mail import resets, sending
@@ -154,9 +155,89 @@ def test_a_silent_server_costs_one_time_out_and_no_mail(tell, send_mail, smtp, s
     assert len(send_mail()) == 2
 
 
-def test_mail_is_given_up_in_the_end(tell, send_mail):
+def refuse(smtp, step, reply):
+    smtp.sender_refusal = reply if step == "MAIL" else None
+    smtp.recipient_refusals = {"reader@example.org": reply} if step == "RCPT" else {}
+    smtp.refusals = [reply] * 9 if step == "DATA" else []
+
+
+@pytest.mark.parametrize(
+    ("step", "reply"),
+    [
+        ("MAIL", "530 5.7.0 Authentication required"),
+        ("MAIL", "530 Must issue a STARTTLS command first"),
+        ("MAIL", "550 No"),
+        ("RCPT", "530 No"),
+        ("RCPT", "554 5.7.1 <reader@example.org>: Relay access denied"),
+        ("RCPT", "454 4.7.1 <reader@example.org>: Relay access denied"),
+        ("RCPT", "550 relay not permitted"),
+        ("RCPT", "550 5.1.0 <decisions@example.org>: Sender address rejected: User unknown"),
+        ("DATA", "554 Message rejected: Email address is not verified."),
+        ("DATA", "550 5.4.5 Daily user sending limit exceeded."),
+    ],
+)
+def test_a_fault_of_the_site_keeps_the_queue_and_shows_to_admins(
+    tell, send_mail, smtp, web, member, project, step, reply
+):
+    operator, pages = member(project, None), Client()
+    type(operator).objects.filter(pk=operator.pk).update(is_superuser=True)
+    pages.force_login(operator)
+    refuse(smtp, step, reply)
+    tell(topic="a")
+    tell(topic="b")
+    OutgoingMail.objects.update(attempts=sending.MOST_ATTEMPTS - 1)
+    assert send_mail() == []
+    for path in ("/", reverse("site_settings"), "/p/acme/members/"):
+        assert f"it answered {reply[:3]}" in pages.get(path).text
+    of_project_admin = web.get("/p/acme/members/").text
+    assert "2 mails are waiting" in of_project_admin and "IRP_EMAIL" not in of_project_admin
+    refuse(smtp, None, None)
+    time_passes()
+    assert len(send_mail()) == 2
+    assert "Mail is not going out" not in pages.get("/").text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "550 5.1.1 Recipient address rejected: User unknown in relay recipient table",
+        "550 5.4.1 Recipient address rejected: Access denied",
+        "552 5.2.2 Mailbox full",
+        "550 <sender@example.org> is unknown",
+    ],
+)
+def test_a_bad_recipient_is_no_fault_of_the_site(tell, send_mail, smtp, reply):
+    refuse(smtp, "RCPT", reply)
     tell()
-    OutgoingMail.objects.update(attempts=sending.MOST_ATTEMPTS)
+    assert send_mail() == []
+    assert not OutgoingMail.objects.exists()
+
+
+def test_the_list_says_what_became_of_each_invitation(web, send_mail, smtp):
+    smtp.recipient_refusals = {"a@example.org": "550 No relay", "b@example.org": "550 Unknown"}
+    for name in "abc":
+        form = {"email": f"{name}@example.org", "role": "viewer", "submission": name}
+        assert f"Waiting to be mailed to {name}@" in web.post("/p/acme/members/", form).text
+    assert len(send_mail()) == 1
+    page = web.get("/p/acme/members/").text
+    for said in ("Not yet mailed to a@", "could not be mailed to b@", "Mailed to c@"):
+        assert said in page
+
+
+def test_a_reset_goes_before_other_mail(tell, send_mail):
+    tell()
+    ask("reader@example.org")
+    assert ["password" in mail["Subject"] for mail in send_mail()] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "worn",
+    [{"attempts": sending.MOST_ATTEMPTS}, {"created_at": timezone.now() - sending.KEPT_FOR}],
+    ids=["attempts", "age"],
+)
+def test_mail_is_given_up_in_the_end(tell, send_mail, worn):
+    tell()
+    OutgoingMail.objects.update(**worn)
     assert send_mail() == []
     assert not OutgoingMail.objects.exists()
 

@@ -3,6 +3,7 @@ import gzip
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
+from django.urls import reverse
 
 from decisions.accounts.aliases import add_alias
 from decisions.accounts.links import first_admin_link, invitation_link
@@ -11,6 +12,7 @@ from decisions.accounts.people import member_named, responsible_for
 from decisions.ledger.chain import head_of
 from decisions.ledger.lookup import find
 from irp_site.oidc.details import fill_blanks
+from tests.support.api import Api
 
 PASSWORD = "a long enough phrase"
 NEW = {"username": "new", "password1": PASSWORD, "password2": PASSWORD}
@@ -119,6 +121,45 @@ def test_the_public_and_json_get_no_full_name_or_address(project, ana, api, web)
         assert "Bill monthly" in text and "pez" not in text and ana.email not in text
 
 
+@pytest.mark.parametrize("has_left", [False, True])
+def test_a_visitor_cannot_confirm_a_guessed_name(project, ana, web, load, has_left):
+    type(project).objects.update(public=True)
+    load(*owned("ana"))
+    add_alias(project, "Ana M. López", ana)
+    if has_left:
+        set_role(project, "ana", None)
+    for path in (
+        "/p/acme/decisions/?",
+        "/p/acme/decisions/?type=all&",
+        "/p/acme/decisions/?q=D-0&",
+        f"{reverse('export', args=['acme', 'csv'])}?",
+        f"{reverse('export', args=['acme', 'markdown'])}?question&",
+        "/api/v1/projects/acme/entries?",
+        "/api/v1/projects/acme/search?",
+        "/api/v1/projects/acme/export/digest?",
+    ):
+        for guess in ("Ana López", "Ana M. López"):
+            assert b"Item 0" in web.get(f"{path}owner={guess}").getvalue(), path
+            assert b"Item 0" not in Client().get(f"{path}owner={guess}").getvalue(), path
+        assert b"Item 0" in Client().get(f"{path}owner=ana").getvalue(), path
+    assert 'value="ana" selected' in Client().get("/p/acme/decisions/?owner=ana").text
+    assert 'value="ana" selected' not in Client().get("/p/acme/decisions/?owner=Ana López").text
+
+
+def test_notifications_have_full_names_on_the_page_and_not_in_json(project, ana, api, web):
+    Api(project, ana).ok("POST", f"/decisions/{api.decide('Bill')}/comments", {"text": "Why?"})
+    assert "Ana López (ana) commented" in web.get(reverse("for_me")).text
+
+    def text():
+        return web.get("/api/v1/notifications").json()["notifications"][0]["text"]
+
+    User.objects.filter(pk=ana.pk).update(first_name="Ana Ruiz")
+    assert text().startswith("ana commented")
+    User.objects.filter(pk=ana.pk).update(first_name="Ana López")
+    project.notifications.update(api_text="")
+    assert text().startswith("ana commented")
+
+
 def test_a_typed_name_is_told_from_the_account(web, owner, ana):
     page = web.post("/p/acme/propose/", {"what": "Bill", "owner": "ana", "record": "decision"}).url
     text = web.get(page).text
@@ -135,7 +176,7 @@ def test_an_alias_joins_spellings_until_it_is_taken_back(project, web, api, ana,
     head = head_of(project)
     web.post(NAMES, {"name": "A. Lopez", "member": "ana"})
     assert owner_options(web) == [("ana", "Ana López (ana)"), ("Legal", "Legal")]
-    assert owner_options(Client()) == [("A. Lopez", "A. Lopez"), ("Legal", "Legal")]
+    assert owner_options(Client()) == [(name, name) for name in ("A. Lopez", "Ana López", "Legal")]
     for spelling in ("ana", "a. lopez"):
         assert sorted(api.found(owner=spelling)) == ["Item 0", "Item 1", "Item 2", "Item 3"]
     assert sorted(api.found(owner="Legal")) == ["Item 3", "Item 4"]

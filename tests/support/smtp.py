@@ -16,6 +16,7 @@ class SmtpServer:
         self.port, self.options, self.messages, self.refusals = free_port(), options, [], []
         self.env = {"IRP_EMAIL_URL": f"smtp://127.0.0.1:{self.port}", "IRP_EMAIL_FROM": SENDER}
         self._controller = None
+        self.sender_refusal, self.recipient_refusals = None, {}
 
     def start(self):
         from aiosmtpd.controller import Controller
@@ -32,6 +33,16 @@ class SmtpServer:
             self._controller = None
 
     __enter__, __exit__ = start, stop
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if not self.sender_refusal:
+            envelope.mail_from = address
+        return self.sender_refusal or "250 OK"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.recipient_refusals:
+            envelope.rcpt_tos.append(address)
+        return self.recipient_refusals.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         if self.refusals:

@@ -60,7 +60,7 @@ def answer(project: Project, filters: Filters, *, for_member: bool = False) -> A
 
 def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
     view = ledger_view(project)
-    passing = passing_filters(project, view, filters)
+    passing = passing_filters(project, view, filters, for_member=for_member)
     question = read_question(filters.q, project.language)
     if not question.has_subject:
         seqs = view.newest_first(passing & ~_shown_as_decisions(view, passing, filters))
