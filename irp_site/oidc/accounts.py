@@ -18,6 +18,8 @@ from irp_site.oidc.details import fill_blanks
 
 _LONGEST_STEM = 100
 _MARK_DIGITS = 6
+_NAME_CLAIMS = ("preferred_username", "email", "name", "upn")  # AD FS may send only the last
+_GOOGLE = ("https://accounts.google.com", "accounts.google.com")
 
 
 def account_for(issuer: str, subject: str, claims: dict[str, Any]) -> User:
@@ -27,13 +29,19 @@ def account_for(issuer: str, subject: str, claims: dict[str, Any]) -> User:
     return user
 
 
+def identifies_someone(claims: dict[str, Any]) -> bool:
+    """Whether an ID token is enough to find an account, or to name a new one."""
+    known = SocialAccount.objects.filter(provider=claims["iss"], uid=claims["sub"])
+    return any(map(claims.get, _NAME_CLAIMS)) or bool(known.exists())
+
+
 def _found_or_made(issuer: str, subject: str, claims: dict[str, Any]) -> User:
     identity = {"provider": issuer, "uid": subject}
     known = User.objects.filter(pk__in=SocialAccount.objects.filter(**identity).values("user"))
     if user := known.first():
         return user
     address = verified_address(claims)
-    _require_welcome(address)
+    _require_welcome(issuer, address, claims)
     names = _names_for(address, claims, f"{issuer} {subject}")
     try:
         with transaction.atomic():
@@ -47,7 +55,7 @@ def _found_or_made(issuer: str, subject: str, claims: dict[str, Any]) -> User:
     return user
 
 
-def _require_welcome(address: str) -> None:
+def _require_welcome(issuer: str, address: str, claims: dict[str, Any]) -> None:
     if not settings.OIDC_DOMAINS:
         return
     advice = "Use your work account, or ask an admin for an invitation and choose a password."
@@ -55,6 +63,11 @@ def _require_welcome(address: str) -> None:
         raise Forbidden(f"Your provider has not verified your e-mail address. {advice}")
     if (domain := address.rpartition("@")[2]) not in settings.OIDC_DOMAINS:
         raise Forbidden(f"Addresses at {domain} cannot sign up here. {advice}")
+    # A personal Google account can be opened on any address, and outlasts the job that gave it.
+    # `hd` names the organisation that manages an account. Gmail's own have none.
+    is_managed = str(claims.get("hd")).lower() in settings.OIDC_DOMAINS
+    if issuer in _GOOGLE and domain != "gmail.com" and not is_managed:
+        raise Forbidden(f"This Google account is not managed by your organisation. {advice}")
 
 
 def _names_for(address: str, claims: dict[str, Any], identity: str) -> Iterator[str]:
@@ -63,8 +76,8 @@ def _names_for(address: str, claims: dict[str, Any], identity: str) -> Iterator[
         if settings.OIDC_DOMAINS:
             yield address.partition("@")[0]
         yield address
-    wish = address or claims.get("preferred_username") or claims.get("email") or claims.get("name")
-    wish = unicodedata.normalize("NFKC", str(wish or "")).partition("@")[0]
+    wish = address or next(filter(None, map(claims.get, _NAME_CLAIMS)), "")
+    wish = unicodedata.normalize("NFKC", str(wish)).partition("@")[0]
     stem = re.sub(r"[^\w.+-]+", "-", wish).strip("-")[:_LONGEST_STEM] or "user"
     marked = f"{stem}-{hashlib.sha256(identity.encode()).hexdigest()[:_MARK_DIGITS]}"
     yield marked

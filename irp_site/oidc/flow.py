@@ -17,7 +17,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from decisions.errors import Forbidden, Refusal
 from irp_site.failures import failure, refused
-from irp_site.oidc.accounts import account_for
+from irp_site.oidc.accounts import account_for, identifies_someone
 from irp_site.oidc.addresses import merged_claims
 from irp_site.oidc.backchannel import Document, discover, fetch, redeem
 from irp_site.oidc.config import PROVIDER_ID
@@ -48,12 +48,25 @@ class _Protocol(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         if not (id_token := kwargs["response"].get("id_token")):
             raise OAuth2Error("The provider sent no ID token.")
         signed = verified_claims(id_token, self.openid_config, app.client_id, app.secret)
-        address = self.openid_config.get("userinfo_endpoint")
-        userinfo = fetch(address, access_token=token.token) if address else {}
+        userinfo = self._userinfo(token.token, signed)
         if userinfo and str(userinfo.get("sub")) != signed["sub"]:
             raise OAuth2Error("The userinfo endpoint and the ID token name different people.")
         data = {"id_token": merged_claims(signed, userinfo)}
         return self.get_provider().sociallogin_from_response(request, data)
+
+    def _userinfo(self, access_token: str, signed: Document) -> Document:
+        """It only adds to the ID token. AD FS, for one, lists an endpoint that refuses the call."""
+        if not (address := self.openid_config.get("userinfo_endpoint")):
+            return {}
+        try:
+            return fetch(address, access_token=access_token)
+        except (OSError, ValueError) as error:
+            if not identifies_someone(signed):
+                raise
+            _log.warning(
+                "The userinfo call failed, so the ID token is used alone: %.800r", str(error)
+            )
+            return {}
 
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]

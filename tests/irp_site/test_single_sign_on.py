@@ -140,6 +140,26 @@ def test_an_address_is_verified_only_by_its_own_source(staff_site, provider):
     assert sign_in(staff_site) == "di"
 
 
+@pytest.mark.parametrize(
+    ("managed_by", "outcome"),
+    [({}, 403), ({"hd": "example.com"}, 403), ({"hd": "example.org"}, "flo")],
+)
+def test_a_google_account_must_be_the_organisations(staff_site, provider, managed_by, outcome):
+    google = "https://accounts.google.com"  # only a name here: every endpoint is the stand-in's
+    provider.client_auth, provider.discovery = "basic", {"issuer": google}
+    provider.claims = {"iss": google} | managed_by
+    assert arrive(staff_site, provider, "flo@example.org") == outcome
+
+
+def test_a_failed_userinfo_call_stops_only_a_nameless_newcomer(open_site, provider):
+    provider.userinfo_status = 401
+    assert sign_in(open_site) == 502
+    provider.claims = {"upn": "gus@example.org"}
+    assert re.fullmatch(r"gus-\w{6}", name := str(sign_in(open_site)))
+    provider.claims = {}
+    assert sign_in(open_site) == name
+
+
 def test_naming_domains_locks_no_account_out(open_site, staff_site, provider):
     assert arrive(open_site, provider, "ed@example.com") == "ed@example.com"
     provider.client_auth = "basic"

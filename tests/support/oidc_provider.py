@@ -43,6 +43,7 @@ class Provider(ThreadingHTTPServer):
         self.key, self.algorithm, self.kid = self.published_key, "RS256", "1"
         self.clock_ahead, self.client_auth, self.secret = 0, "post", CLIENT_SECRET
         self.unescapes_basic, self.spends_code_on_refusal = True, False
+        self.userinfo_status = 200
 
     def close(self):
         self.shutdown()
@@ -83,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
             ]
             self.reply({"keys": keys})
         else:
-            self.reply(provider.person)
+            self.reply(provider.person, provider.userinfo_status)
 
     def client(self, form):
         """Its id and secret, if they came in the way that it is registered for."""
