@@ -66,6 +66,7 @@ def dump(record: Logged, matter: dict[str, Any], text: str) -> str:
             "fields": {name: value for name, value in record.fields.items() if name not in shown},
             "shown": shown,
             "escaped": True,
+            "links_escaped": True,
             "seen": {name: digest for name, part in parts.items() if (digest := _digest(part))},
         }
     )
@@ -82,7 +83,9 @@ class Export:
     def written(self, name: str) -> str:
         """A part as its author meant it. Version 0.1.0 escaped nothing."""
         part = self.parts.get(name, "")
-        return unescaped(part) if self.kept.get("escaped") and name not in MATTER else part
+        if name in MATTER or not self.kept.get("escaped"):
+            return part
+        return unescaped(part, links=bool(self.kept.get("links_escaped")))
 
     def restore(self, record: Logged) -> None:
         """Turns the record as read from the page into the exported one, but for any edits."""

@@ -5,7 +5,7 @@ from typing import Any
 import yaml
 
 # YAML's own escapes, which read back exactly. They work between double quotes only.
-_ESCAPES = {"<": r"\x3C", "![": r"!\x5B"}
+_ESCAPES = {"<": r"\x3C", "![": r"!\x5B", "](": r"\x5D(", "]:": r"\x5D:"}
 _Dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
 
 

@@ -81,11 +81,12 @@ def _shown(record: Logged) -> dict[str, Any]:
     }
 
 
-def _listed(shown: dict[str, Any]) -> str:
+def _listed(shown: dict[str, Any], status: str) -> str:
     # log4brains splits tags at spaces.
-    values = shown | {"tags": ", ".join(tag.replace(" ", "-") for tag in shown["tags"])}
+    typed = shown | {"tags": ", ".join(tag.replace(" ", "-") for tag in shown["tags"])}
+    values = {key: escaped(value) for key, value in typed.items()} | {"status": status}
     pairs = ((label, values[_exact.MATTER[name]]) for name, label in _exact.LISTED.items())
-    return "\n".join(f"- {label}: {escaped(value)}" for label, value in pairs if value)
+    return "\n".join(f"- {label}: {value}" for label, value in pairs if value)
 
 
 def _file(record: Logged, notes: list[str], successor: str) -> str:
@@ -95,7 +96,7 @@ def _file(record: Logged, notes: list[str], successor: str) -> str:
         # Each tool has its own way to name a successor.
         shown["status"] = f"superseded by ADR-{successor.partition('-')[0]}"
         listed_status = f"superseded by [{successor.removesuffix('.md')}]({successor})"
-    blocks = [f"# {escaped(_title(record))}", _listed(shown | {"status": listed_status})]
+    blocks = [f"# {escaped(_title(record))}", _listed(shown, listed_status)]
     if record.status != "in_force":
         blocks.append(f"> **{status.capitalize()}.** This decision is not in force.")
     blocks += ["\n".join(notes), _exact.section("why", payloads.text(fields.get("why")))]
