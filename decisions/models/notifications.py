@@ -35,7 +35,7 @@ class Notification(models.Model):
     topic = models.TextField()
     entries = models.JSONField(default=list)
     text = models.TextField()
-    # The text without full names, for the API. Empty on items older than this column.
+    # Set if the text has a full name, which the API leaves out even after its owner changes it.
     api_text = models.TextField(blank=True, default="")
     url = models.TextField()  # a path on this site
     read = models.BooleanField(default=False)

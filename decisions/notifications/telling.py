@@ -35,7 +35,8 @@ def notify(
     if not members:
         return []
     item = {"kind": kind, "topic": topic, "entries": list(entries), "text": text, "url": url}
-    item["api_text"] = without_full_names(text)
+    if (api_text := without_full_names(text)) != text:
+        item["api_text"] = api_text
     with transaction.atomic(savepoint=False):
         clear(project, topic=topic, kinds=[kind], users=members)
         made = Notification.objects.bulk_create(
