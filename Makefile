@@ -42,8 +42,13 @@ screenshots: test-models
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# The model runtime has no wheel for some systems, and markers cannot name them all (musl, an old
+# macOS). So it is a second step, which may fail and compiles nothing.
 .venv/.run: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e '.[meaning]'
+	$(INSTALL) -e .
+	@$(INSTALL) --only-binary :all: -e '.[meaning]' || echo \
+		"The model runtime could not be installed, so the site runs without the check by meaning." \
+		"See docs/meaning.md for the systems that have it. To try again, delete $@."
 	touch $@
 
 .venv/.test: pyproject.toml constraints.txt | $(BIN)/python

@@ -7,7 +7,7 @@ from decisions.models import Job
 from decisions.models.jobs import UNFINISHED
 from decisions.pretrained import catalogue
 from decisions.pretrained.client import SharedModels, shared_models
-from decisions.pretrained.install import NO_RUNTIME
+from decisions.pretrained.install import known_fault
 from decisions.pretrained.loaded import Models, models_in
 
 INSTALL_JOB = "install_models"
@@ -15,6 +15,11 @@ INSTALL_JOB = "install_models"
 
 def models_installed() -> bool:
     return catalogue.is_installed(settings.MODELS_DIR)
+
+
+def models_fault() -> str:
+    """Why the installed models cannot be used, as a clause, or "". Cheap enough for any page."""
+    return known_fault(settings.MODELS_DIR) if models_installed() else ""
 
 
 def site_models() -> Models:
@@ -36,8 +41,9 @@ def download_size() -> str:
 def how_to_install() -> str:
     if models_on_their_way():
         return "They are being installed now."
-    way = "A site admin can install them in the site's settings, or by `irp-web install_models`."
-    return way if catalogue.has_runtime() else f"{NO_RUNTIME} {way}"
+    if not catalogue.has_runtime():
+        return "This server lacks the software that runs them. The site's settings say more."
+    return "A site admin can install them in the site's settings, or by `irp-web install_models`."
 
 
 def require_models() -> None:

@@ -18,7 +18,11 @@ from decisions.pretrained.errors import ModelsUnavailable
 
 # Takes the share that is done, from 0 to 1, and what is under way.
 Progress = Callable[[float, str], None]
-NO_RUNTIME = "The model runtime is missing: run `pip install '.[meaning]'` in irp-web's folder."
+NO_RUNTIME = (
+    "The model runtime is not installed. To add it, run `pip install '.[meaning]'` in irp-web's "
+    "folder. If pip finds no onnxruntime, there is none for this system and Python: it is no "
+    "longer built for Intel Macs, for one. Everything but the check by meaning works without it."
+)
 _FETCHING_SHARE = 0.9
 _DAMAGED = "the models' files are damaged."
 # The result of the latest verification, with the sizes and times of the files that it holds for.

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from decisions.installed import INSTALL_JOB, download_size, models_installed
+from decisions.installed import INSTALL_JOB, download_size, models_fault, models_installed
 from decisions.jobs.queue import latest_job, start_job
 from decisions.models import Project
 from decisions.pretrained.catalogue import has_runtime
@@ -16,10 +16,12 @@ from decisions.views.guards import caller_from, signed_in
 
 def installation() -> dict[str, Any]:
     """For `site/installation.html`."""
-    installed = models_installed()
+    fault = models_fault()
+    usable = models_installed() and not fault
     return {
-        "installed": installed,
-        "job": None if installed else latest_job(None, INSTALL_JOB, {}),
+        "usable": usable,
+        "fault": fault,
+        "job": None if usable else latest_job(None, INSTALL_JOB, {}),
     }
 
 
