@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from conflicts.checking import as_json, check_fields, checked_ahead
+from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
 from conflicts.engine.types import Outcome
 from conflicts.judging.judge import judge
 from conflicts.judging.misses import record_misses
 from conflicts.judging.outcomes import Verdict
-from conflicts.judging.recording import Actor, carry_over, record_warnings
+from conflicts.judging.recording import Actor, carry_over, record_check
 from decisions.errors import BadInput, Stale
 from decisions.ledger.append import append
 from decisions.ledger.changes import compose, with_carried
@@ -21,8 +21,6 @@ from decisions.ledger.payloads import Fields
 from decisions.ledger.receipts import once
 from decisions.ledger.retyping import require_not_retyped
 from decisions.models import Project, Status
-from decisions.reading.vectors import store_vectors, vector_for
-from decisions.text.vectors import Vector
 
 
 def capture(
@@ -47,13 +45,12 @@ def capture(
     """
     request, draft = draft.written(), with_carried(project, draft)
     written = draft.written()
-    with checked_ahead(project, [] if draft.type == "note" else [written]) as by_meaning:
-        vector = vector_for(written) if by_meaning and draft.type != "note" else None
+    with checked_ahead(project, [] if draft.type == "note" else [written]):
 
         def write() -> dict[str, Any]:
             with locked(project):
                 before_writing()
-                answer = _write(project, draft, actor, verdicts or {}, missed, afresh, vector)
+                answer = _write(project, draft, actor, verdicts or {}, missed, afresh)
                 after_writing(answer["seq"])
                 return answer
 
@@ -67,7 +64,6 @@ def _write(
     verdicts: Mapping[int, Verdict],
     missed: Collection[int],
     afresh: Collection[int],
-    vector: Vector | None,
 ) -> dict[str, Any]:
     fields = compose(project, draft)
     # Under the lock and before our own write: the index sees every rival capture, and
@@ -78,15 +74,13 @@ def _write(
         fields = compose(project, _as_judged(project, draft, fields, verdicts, afresh))
     require_not_retyped(project, fields)
     [record] = append(project, [fields], user=actor.user)
-    if vector is not None:
-        store_vectors([(record, vector)])
     for link in filter(None, (draft.accepts, draft.reinstates)):
         if former := find(project, link):
             carry_over(project, former.seq, record.seq)
-    conflicts = record_warnings(record, outcome.warnings, actor, position=record.seq - 1)
+    conflicts = record_check(record, outcome, actor, position=record.seq - 1)
     conflicts |= record_misses(record, missed, actor)
     _judge_all(conflicts, verdicts, actor, is_proposal=record.type == "proposal")
-    notices = dating_notices(project, fields)
+    notices = [*dating_notices(project, fields), *later_notices(outcome)]
     return {
         "ok": True,
         "id": record.id,

@@ -8,7 +8,7 @@ from conflicts.early_checks import EarlyCheck, caught_up, early_check, rememberi
 from conflicts.engine.check import check, scope_of
 from conflicts.engine.matches import MOST_MATCHES
 from conflicts.engine.types import Match, Outcome
-from conflicts.methods import Method, method_for, readers_for
+from conflicts.methods import method_for, readers_for, with_fallback
 from conflicts.planning.live import plan_matches
 from conflicts.planning.plan import plan_of
 from conflicts.setups import setup_of
@@ -21,8 +21,10 @@ from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstating import amendment_partners
 from decisions.models import Project
 from decisions.pretrained.client import one_check
+from decisions.reading.vectors import vector_for
 
 _OWN_TARGETS = ("supersedes", "would_supersede", "amends")
+READ_LATER = "The model will read this later, and you will be told if it finds a conflict."
 
 
 def exempt_ids(fields: Fields) -> set[str]:
@@ -40,10 +42,9 @@ def check_fields(
     """Check an entry that is not in the ledger, or a new text for the one at `besides`.
 
     It writes nothing. `wanted` is asked before each slow step; once it says no, this raises
-    `Abandoned`.
+    `Abandoned`. If the models fail, it answers by rules, with a notice.
     """
-    chosen = method_for(project, method, fields["what"])
-    outcome = _check_text(project, fields, chosen, wanted, besides)
+    outcome = with_fallback(lambda: _check_text(project, fields, method, wanted, besides))
     if fields.get("type") not in payloads.PLAN_TYPES:
         return outcome
     # One match for each entry: an exact finding says more than a reading of its text.
@@ -56,10 +57,11 @@ def check_fields(
 def _check_text(
     project: Project,
     fields: Fields,
-    method: Method,
+    method_name: str | None,
     wanted: Callable[[], bool] | None,
     besides: int,
 ) -> Outcome:
+    method = method_for(project, method_name, fields["what"])
     setup, proposal, exempt = setup_of(project), text_of(project, fields), exempt_ids(fields)
     exempt |= amendment_partners(project, fields)
     if method.name != setup.check_method:
@@ -67,32 +69,47 @@ def _check_text(
     corpus, notice = corpus_of(project, setup), method.notice
     if besides:
         corpus.view = corpus.view.without(besides)
-    if method.name == "meaning" and not holds_lock():
+    by_meaning = method.name == "meaning"
+    if by_meaning and not holds_lock():
         corpus.readers, notice = readers_for(project, corpus.view, scope_of(corpus, setup), wanted)
     outcome = check(proposal, corpus, setup, exempt)
-    if method.name == "meaning" and (early := early_check(proposal.what, proposal.why)):
+    if by_meaning and holds_lock() and (early := early_check(proposal.what, proposal.why)):
         corrected = project.records.corrected_after(early.head).values_list("seq", flat=True)
         return caught_up(early, outcome, scope_of(corpus, setup), exempt, set(corrected))
-    return outcome.ran_as(outcome.method, notice)
+    is_partial = by_meaning and (corpus.readers is None or bool(notice))
+    return outcome.ran_as(outcome.method, notice, method.lacks_models or is_partial)
 
 
 @contextmanager
 def checked_ahead(
     project: Project, drafts: Iterable[Fields], *, besides: int = 0
-) -> Iterator[bool]:
-    """Has the model read these now, for `check_fields` to use under the lock. Yields if it did."""
+) -> Iterator[None]:
+    """Has the model read these now, for `check_fields` to use under the lock.
+
+    It reads all of them or none. A correction compares the warnings on two texts, and would
+    take a clash for mended if the model had read only the old one.
+    """
     head = corpus_of(project, setup_of(project)).view.head  # a first load can take seconds too
     if holds_lock() or method_for(project).name != "meaning":
-        yield False
+        yield
         return
-    early = []
-    for fields in drafts:
-        outcome = _check_text(
-            project, fields, method_for(project, None, fields["what"]), None, besides
-        )
-        early.append(EarlyCheck(fields["what"], fields.get("why", ""), head, outcome))
-    with remembering(early):
-        yield True
+
+    def read(fields: Fields) -> EarlyCheck:
+        what, why = fields["what"], fields.get("why", "")
+        if known := early_check(what, why):  # an outer caller has had it read
+            return known
+        outcome = _check_text(project, fields, None, None, besides)
+        vector = vector_for(fields) if method_for(project).name == "meaning" else None
+        return EarlyCheck(what, why, head, outcome, vector)
+
+    drafts = list(drafts)
+    with remembering(with_fallback(lambda: [read(fields) for fields in drafts])):
+        yield
+
+
+def later_notices(outcome: Outcome) -> list[str]:
+    """What to tell the person who has just recorded the checked text."""
+    return [f"{outcome.notice} {READ_LATER}".strip()] if outcome.needs_model else []
 
 
 def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
@@ -144,6 +161,8 @@ def _summary(outcome: Outcome) -> str:
     if outcome.checked and not count:
         advice = "Read the closest decisions." if outcome.matches else "No decision came close."
         lines[0] += f" That does not rule out a conflict. {advice}"
+    if outcome.notice:
+        lines.append(outcome.notice)
     for match in outcome.matches[: count + 3]:
         label = match.kind if match.warns or match.kind == "duplicate" else "related"
         lines += ["", f"[{label}] {match.earlier.id}: {match.earlier.what}", f"  {match.reason}"]

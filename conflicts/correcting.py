@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from conflicts.checking import as_json, check_fields, checked_ahead
+from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
 from conflicts.engine.types import Match
 from conflicts.judging.rechecking import pairs_with, recheck
-from conflicts.judging.recording import Actor, between, record_warnings
+from conflicts.judging.recording import Actor, between, record_check
 from decisions.ledger import payloads
 from decisions.ledger.append import append
 from decisions.ledger.lock import locked
@@ -15,9 +15,7 @@ from decisions.ledger.mending import Correction, correction_line
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.receipts import once
 from decisions.models import Record
-from decisions.reading.vectors import store_vectors, vector_for
 from decisions.text.tokens import words
-from decisions.text.vectors import Vector
 
 
 def fields_to_check(record: Record, changes: Fields) -> Fields:
@@ -45,13 +43,12 @@ def correct(
     drafts = [early] if early["what"] else []
     former = [fields_to_check(record, {})] if pairs_with(record) else []
     former = [each for each in former if _wording(each) != _wording(early)]
-    with checked_ahead(project, drafts + former, besides=record.seq) as by_meaning:
-        vectors = {_wording(each): vector_for(each) for each in drafts if by_meaning}
+    with checked_ahead(project, drafts + former, besides=record.seq):
 
         def write() -> dict[str, Any]:
             with locked(project):
                 before_writing(current := at(project, record.seq))
-                return _write(current, correction, actor, source, vectors)
+                return _write(current, correction, actor, source)
 
         request = ["correction", record.seq, correction.changes(), correction.reason]
         return once(project, user=actor.user, key=key, request=request, write=write)
@@ -61,7 +58,7 @@ def _wording(fields: Fields) -> tuple[str, str]:
     return fields["what"], fields["why"]
 
 
-def _is_new_clash(record: Record, match: Match) -> bool:
+def is_new_clash(record: Record, match: Match) -> bool:
     """A verdict outlasts a mended typo, but does not speak for words that nobody has judged."""
     known = between(record.project, record.seq, match.earlier.seq)
     if known is None or not known.is_settled or known.closed_because == known.Closed.CORRECTED:
@@ -72,13 +69,7 @@ def _is_new_clash(record: Record, match: Match) -> bool:
     return is_other_kind or not set(words(clashing)) <= set(words(" ".join(quotes)))
 
 
-def _write(
-    record: Record,
-    correction: Correction,
-    actor: Actor,
-    source: str,
-    vectors: dict[tuple[str, str], Vector],
-) -> dict[str, Any]:
+def _write(record: Record, correction: Correction, actor: Actor, source: str) -> dict[str, Any]:
     project, line = record.project, correction_line(record, correction, source=source)
     fields = fields_to_check(record, line["changes"])
     outcome = check_fields(project, fields, besides=record.seq)
@@ -88,10 +79,9 @@ def _write(
         recheck(record, pairs, (former, warned), (fields, outcome.warnings))
     [entry] = append(project, [line], user=actor.user)
     mended = at(project, record.seq)
-    if (vector := vectors.get(_wording(fields))) is not None:
-        store_vectors([(mended, vector)])
-    anew = [m for m in outcome.warnings if "what" in line["changes"] and _is_new_clash(mended, m)]
-    conflicts = record_warnings(mended, outcome.warnings, actor, position=entry.seq - 1, anew=anew)
+    anew = [m for m in outcome.warnings if "what" in line["changes"] and is_new_clash(mended, m)]
+    conflicts = record_check(mended, outcome, actor, position=entry.seq - 1, anew=anew)
+    notices = later_notices(outcome)
     return {
         "ok": True,
         "id": mended.id,
@@ -100,4 +90,4 @@ def _write(
         "correction": entry.fields,
         "check": as_json(fields["what"], outcome),
         "conflicts": [conflict.name for conflict in conflicts.values()],
-    }
+    } | ({"notices": notices} if notices else {})

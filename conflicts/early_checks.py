@@ -9,6 +9,9 @@ from typing import NamedTuple
 from conflicts.engine.matches import MOST_MATCHES
 from conflicts.engine.types import Match, Outcome
 from decisions.text.index import Mask
+from decisions.text.vectors import Vector
+
+_ARRIVED_MEANWHILE = "What was recorded at the same moment was compared by its wording alone."
 
 
 class EarlyCheck(NamedTuple):
@@ -16,6 +19,7 @@ class EarlyCheck(NamedTuple):
     why: str
     head: int  # the ledger's last position when it began
     outcome: Outcome
+    vector: Vector | None  # None if the models did not answer
 
 
 _early: ContextVar[tuple[EarlyCheck, ...]] = ContextVar("early", default=())
@@ -58,4 +62,8 @@ def caught_up(
         return not match.warns, match.kind != "duplicate"
 
     matches = sorted([*standing, *since], key=order)[:MOST_MATCHES]
-    return by_rules.with_matches(matches).ran_as(early.outcome.method, early.outcome.notice)
+    outcome, first = by_rules.with_matches(matches), early.outcome
+    has_unread = scope[early.head + 1 :].any() or any(scope[seq] for seq in corrected)
+    if has_unread and not first.needs_model:
+        return outcome.ran_as(first.method, _ARRIVED_MEANWHILE, needs_model=True)
+    return outcome.ran_as(first.method, first.notice, first.needs_model)

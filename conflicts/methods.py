@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from contextvars import ContextVar
+from typing import NamedTuple, TypeVar
 
 from django.db import OperationalError
 
@@ -12,6 +13,7 @@ from decisions.installed import how_to_install, models_installed, site_models
 from decisions.jobs.queue import start_job
 from decisions.models import Project
 from decisions.pretrained.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.vectors import VECTORS_JOB, vectors_of
 from decisions.text.english import models_read
 from decisions.text.index import Mask
@@ -19,23 +21,50 @@ from decisions.text.languages import language_code
 from decisions.text.ledger_index import LedgerView
 
 _ONLY_WORDING = "Only the wording was compared:"
+_Result = TypeVar("_Result")
+# Why the models failed, while `with_fallback` runs its work for the second time.
+_failure: ContextVar[str] = ContextVar("failure", default="")
 
 
 class Method(NamedTuple):
     name: str
     notice: str = ""
+    lacks_models: bool = False  # it would be `meaning` if the models answered
 
 
 def method_for(project: Project, wanted: str | None = None, text: str = "") -> Method:
     name = wanted or project.check_method
     if name != "meaning":
         return Method(name)
+    is_english = models_read(language_code(project.language), text)
     if not models_installed():
         absent = "the models for the check by meaning are not installed."
-        return Method("ranked", f"{_ONLY_WORDING} {absent} {how_to_install()}")
-    if not models_read(language_code(project.language), text):
+        return Method("ranked", f"{_ONLY_WORDING} {absent} {how_to_install()}", is_english)
+    if not is_english:
         return Method("ranked", f"{_ONLY_WORDING} the check by meaning reads only English.")
+    if notice := fallback_notice():
+        return Method("ranked", notice, lacks_models=True)
     return Method(name)
+
+
+def fallback_notice() -> str:
+    """Empty, except while `with_fallback` is doing without the models."""
+    return f"{_ONLY_WORDING} {failure}" if (failure := _failure.get()) else ""
+
+
+def with_fallback(work: Callable[[], _Result]) -> _Result:
+    """Runs `work`. If the models fail, runs it again with `method_for` answering `ranked`.
+
+    Starting again means that no result mixes the two methods. `work` must be safe to repeat.
+    """
+    try:
+        return work()
+    except ModelsUnavailable as error:
+        before = _failure.set(str(error) or "the models did not answer.")
+    try:
+        return work()
+    finally:
+        _failure.reset(before)
 
 
 def readers_for(

@@ -57,6 +57,12 @@ class Stale(Refusal):
     status = 409
 
 
+class Unavailable(Refusal):
+    """Something that the work needs is away for now."""
+
+    status = 503
+
+
 class AppendOnlyError(Refusal):
     status = 403
 

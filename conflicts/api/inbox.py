@@ -9,7 +9,7 @@ from conflicts.checking import checked_ahead
 from conflicts.gate import gate
 from conflicts.judging.effects import entries_to_come
 from conflicts.judging.inbox import InboxFilters, filtered
-from conflicts.judging.judge import conflict_named, judge
+from conflicts.judging.judge import conflict_named, judge, notices_of
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import Report, report
@@ -100,7 +100,9 @@ def judge_conflict(request: HttpRequest, slug: str, id: str, body: SentVerdict) 
 
     def write() -> Status:
         judgment = judge(conflict, body, Actor.now(access.user), seen=body.seen)
-        return Status(201, {"ok": True} | _judgment(judgment) | described(conflict))
+        answer = {"ok": True} | _judgment(judgment) | described(conflict)
+        notices = notices_of(judgment)
+        return Status(201, answer | ({"notices": notices} if notices else {}))
 
     body.require_complete()
     with checked_ahead(access.project, entries_to_come(conflict, body)):

@@ -23,7 +23,6 @@ from decisions.ledger.payloads import texts
 from decisions.ledger.receipts import once
 from decisions.ledger.sign_off import Approver, SignOff, approval_line, sign_off_of, wording_of
 from decisions.models import Record, Token
-from decisions.reading.vectors import store_vectors, vector_for
 
 
 class Approval(BaseModel):
@@ -63,18 +62,14 @@ def answer(
     """
     project, is_yes = access.project, approval.verdict == "approve"
     _require_approver(access, sign_off_of(record))
-    with checked_ahead(project, [record.fields] if is_yes else []) as by_meaning:
-        vector = vector_for(record.fields) if by_meaning and is_yes else None
+    with checked_ahead(project, [record.fields] if is_yes else []):
 
         def write() -> dict[str, Any]:
             with locked(project):
                 proposal = require_waiting(at(project, record.seq))
                 if wording_of(proposal.fields) != (wording or wording_of(record.fields)):
                     raise Stale("Its text has changed since you read it. Read it, then answer.")
-                reply = _write(access, proposal, approval, source, shown)
-                if reply["decision"] and vector is not None:
-                    store_vectors([(at(project, reply["decision"]["seq"]), vector)])
-                return reply
+                return _write(access, proposal, approval, source, shown)
 
         request = ["approval", record.seq, approval.model_dump()]
         return once(project, user=access.user, key=key, request=request, write=write)
@@ -124,7 +119,8 @@ def _write(
         names["owner"] = name_of(proposal.entry.user)
     made = capture(project, draft.model_copy(update=names), Actor.now(user))
     decision = {name: made[name] for name in ("id", "seq", "entry")}
-    return reply | {"decision": decision, "check": made["check"], "conflicts": made["conflicts"]}
+    checked = {name: made[name] for name in ("check", "conflicts", "notices") if name in made}
+    return reply | {"decision": decision} | checked
 
 
 def _to_replace(proposal: Record) -> list[str]:

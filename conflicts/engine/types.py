@@ -60,13 +60,15 @@ class Outcome(_Found):
 
     method = "ranked"  # the one that really ran
     notice = ""  # why that is less than was asked for
+    needs_model = False  # the model should have compared more than it did
 
-    def ran_as(self, method: str, notice: str = "") -> "Outcome":
-        self.method, self.notice = method, notice
+    def ran_as(self, method: str, notice: str = "", needs_model: bool = False) -> "Outcome":
+        self.method, self.notice, self.needs_model = method, notice, needs_model
         return self
 
     def with_matches(self, matches: list[Match]) -> "Outcome":
-        return Outcome(matches, self.checked, self.superseded).ran_as(self.method, self.notice)
+        outcome = Outcome(matches, self.checked, self.superseded)
+        return outcome.ran_as(self.method, self.notice, self.needs_model)
 
     @property
     def warnings(self) -> list[Match]:

@@ -6,7 +6,7 @@ from typing import Any
 from conflicts.checking import check_fields
 from conflicts.engine.types import Match
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
-from conflicts.judging.recording import Actor, carry_over, is_clash, record_warnings
+from conflicts.judging.recording import Actor, carry_over, check_later, is_clash, record_check
 from conflicts.judging.taking_over import taken_over, taking_over_line
 from conflicts.judging.undoing import Undo, as_they_stand, undo_of
 from conflicts.models import Conflict
@@ -99,12 +99,12 @@ class Effects:
 
         A new wording takes the old one's place in another conflict only if that warning returns.
         """
-        warnings = check_fields(self.project, fields).warnings
+        outcome = check_fields(self.project, fields)
         record = self._append(fields)
         carry_over(self.project, side.seq, record.seq, only=None if everywhere else self.conflict)
-        record_warnings(record, warnings, self.actor, position=record.seq - 1, reworded=side.seq)
+        record_check(record, outcome, self.actor, position=record.seq - 1, reworded=side.seq)
         self.conflict.refresh_from_db(fields=["earlier_seq", "newer_seq"])
-        return warnings
+        return outcome.warnings
 
     def _undo(self, undo: Undo) -> None:
         for before, now in undo.rewordings:
@@ -197,7 +197,10 @@ class Effects:
         for side in sides_of(self.conflict):
             if side.status == Status.PROPOSED and side.seq != self.appended[-1]:
                 # Nothing is checked against a proposal, so it is checked the other way round.
-                warnings = check_fields(self.project, side.fields).warnings
+                outcome = check_fields(self.project, side.fields)
+                warnings = outcome.warnings
+                if outcome.needs_model:
+                    check_later(side, self.actor, position=self.appended[-1])
         return any(m.earlier.seq in self.conflict.pair and is_clash(m) for m in warnings)
 
     def _write_note(self, sides: list[Record]) -> None:

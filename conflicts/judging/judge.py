@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from conflicts.checking import checked_ahead
+from conflicts.checking import READ_LATER, checked_ahead
 from conflicts.judging.announcing import announce_judgment
 from conflicts.judging.effects import Effects, entries_to_come
 from conflicts.judging.fitting import require_fitting
@@ -83,6 +83,12 @@ def judge(
         derive_standing(conflict.project, [conflict])
         tell_of_verdict(conflict, actor.user, was_settled=was_settled)
     return judgment
+
+
+def notices_of(judgment: Judgment) -> list[str]:
+    """Says so if the model has yet to read an entry that the verdict wrote."""
+    unread = judgment.conflict.project.pending_checks.filter(seq__in=judgment.appended)
+    return [f"Part of the check compared only the wording. {READ_LATER}"] if unread.exists() else []
 
 
 def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:

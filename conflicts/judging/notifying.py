@@ -32,6 +32,15 @@ def tell_owners(conflict: Conflict, actor: User | None) -> None:
             _tell(conflict, _CONTRADICTED, owner, sides, text)
 
 
+def tell_author(conflict: Conflict, record: Record, author: User | None) -> None:
+    """Of a conflict that was found after they wrote `record`, so that they saw no warning."""
+    if author and conflict.status == Conflict.Status.OPEN:
+        sides = _entries_in(conflict)
+        other = next(side for side in sides if side.seq != record.seq)
+        text = f"The model has now read {quoted(record)}. It may conflict with {quoted(other)}."
+        _tell(conflict, _CONTRADICTED, author, sides, text)
+
+
 def tell_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bool) -> None:
     """Whoever defers a conflict has dealt with it until its day."""
     if was_settled:

@@ -8,7 +8,8 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from conflicts.checking import exempt_ids
-from conflicts.engine.types import Match
+from conflicts.early_checks import early_check
+from conflicts.engine.types import Match, Outcome
 from conflicts.judging.announcing import announce_conflict
 from conflicts.judging.notifying import tell_owners
 from conflicts.judging.standing import derive_standing
@@ -20,6 +21,7 @@ from conflicts.tuning.history import current_version
 from decisions.ledger.append import name_of
 from decisions.ledger.chain import head_of
 from decisions.models import Project, Record
+from decisions.reading.vectors import store_vectors
 
 
 class Actor(NamedTuple):
@@ -84,6 +86,36 @@ def raises_again(warning: Match, conflict: Conflict) -> bool:
     return is_clash(warning) or conflict.kind == warning.kind
 
 
+def record_check(
+    record: Record,
+    outcome: Outcome,
+    actor: Actor,
+    *,
+    position: int,
+    reworded: int = 0,
+    anew: Sequence[Match] = (),
+) -> dict[int, Conflict]:
+    """Keeps all that the check of a written entry gave: its vector, conflicts and work left."""
+    early = early_check(record.fields["what"], record.fields.get("why", ""))
+    if early and early.vector is not None:
+        store_vectors([(record, early.vector)])
+    if outcome.needs_model:
+        check_later(record, actor, position=position, reworded=reworded)
+    elif outcome.method == "meaning" and record.seq <= position:  # read with its correction
+        record.project.pending_checks.filter(seq=record.seq).delete()
+    return record_warnings(
+        record, outcome.warnings, actor, position=position, reworded=reworded, anew=anew
+    )
+
+
+def check_later(record: Record, actor: Actor, *, position: int, reworded: int = 0) -> None:
+    """Leaves the entry for `conflicts.pending_checks`, in place of any earlier request."""
+    values = {"position": position, "user": actor.user, "created_at": actor.at}
+    record.project.pending_checks.update_or_create(
+        seq=record.seq, defaults=values, create_defaults=values | {"reworded": reworded}
+    )
+
+
 def record_warnings(
     record: Record,
     warnings: Sequence[Match],
@@ -92,11 +124,13 @@ def record_warnings(
     position: int,
     reworded: int = 0,
     anew: Sequence[Match] = (),
+    warned_at: int = 0,
 ) -> dict[int, Conflict]:
     """One conflict for each warning on a new entry, by the earlier side's position.
 
     A pair that is recorded already gives its conflict back. `reworded` is the position of the
     entry whose wording this one replaces. The warnings in `anew` get a new conflict all the same.
+    `warned_at` is the ledger's last position, where the check ran later than `position`.
     """
     project, conflicts = record.project, {}
     for match in warnings:
@@ -106,7 +140,8 @@ def record_warnings(
         known = None if match in anew else between(project, other, record.seq)
         if known and raises_again(match, known):
             known.is_corrected_away = False
-            known.warned_again_at = position if is_clash(match) else known.warned_again_at
+            if is_clash(match):
+                known.warned_again_at = warned_at or position
             known.save(update_fields=["is_corrected_away", "warned_again_at"])
             derive_standing(project, [known])
             tell_owners(known, actor.user)

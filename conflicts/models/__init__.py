@@ -1,4 +1,4 @@
-from conflicts.models.conflicts import Conflict, Evidence, Judgment
+from conflicts.models.conflicts import Conflict, Evidence, Judgment, PendingCheck
 from conflicts.models.notes import NotesDraft, PastedNotes
 from conflicts.models.sweeps import KeptAnswer, KnownMismatch, SuppressedFinding, Sweep
 from conflicts.models.tuning import SettingsVersion, WordLists
@@ -11,6 +11,7 @@ __all__ = [
     "KnownMismatch",
     "NotesDraft",
     "PastedNotes",
+    "PendingCheck",
     "SettingsVersion",
     "SuppressedFinding",
     "Sweep",

@@ -1,5 +1,6 @@
 from datetime import date
 
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
@@ -170,3 +171,22 @@ class Judgment(AppendOnlyModel):
 
     class Meta(AppendOnlyModel.Meta):
         ordering = ["pk"]
+
+
+class PendingCheck(models.Model):
+    """An entry that was recorded before the model had read it. See `conflicts.pending_checks`."""
+
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="pending_checks", db_index=False
+    )
+    seq = models.PositiveIntegerField()
+    position = models.PositiveIntegerField()  # the ledger's last, when the rules checked it
+    reworded = models.PositiveIntegerField(default=0)  # the entry whose wording it replaces
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField()
+    failures = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "seq"], name="one_pending_check_each")
+        ]

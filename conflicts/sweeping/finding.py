@@ -28,7 +28,7 @@ def step(progress: StepProgress, start: float, end: float, detail: str) -> Progr
 
 
 class Finder:
-    """Call it outside any lock: it runs the models."""
+    """Call it outside any lock: it runs the models. They may fail: see `with_fallback`."""
 
     def __init__(
         self, project: Project, passages: Sequence[Passage], *, within_documents: bool = True
@@ -38,7 +38,7 @@ class Finder:
         if not within_documents:
             exempt |= {(each.source.name, each.source.name) for each in passages}
         self.comparison = Comparison(passages, self.setup, exempt)
-        method, self._notice = method_for(project)
+        method, self._notice, self.lacks_models = method_for(project)
         self.method = "meaning" if method == "meaning" else "ranked"
         sources = [passage.source for passage in passages if passage.source.is_target]
         budget = min(MOST_READ, max(READ_PER_TARGET * len(set(sources)), len(sources)))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from conflicts.engine.compare import severity_of
+from conflicts.methods import with_fallback
 from conflicts.sweeping.finding import Finder
 from conflicts.sweeping.passages import Source, passages_of
 from conflicts.sweeping.targets import ledger_passages
@@ -37,8 +38,13 @@ def findings_in(
     source = Source(name, True, domain=project.domain_of("", facts_of(name, text)["tags"]))
     entries = list(ledger_passages(project, are_targets=False))
     own = [each for each in passages_of(source, text) if each.stands_alone]
-    finder = Finder(project, [*entries, *own] if entries else [], within_documents=False)
-    finder.run(lambda percent, detail: progress(percent / 100))
+
+    def compare() -> Finder:
+        finder = Finder(project, [*entries, *own] if entries else [], within_documents=False)
+        finder.run(lambda percent, detail: progress(percent / 100))
+        return finder
+
+    finder = with_fallback(compare)
     found: dict[tuple[int, int], DocumentFinding] = {}
     for both in finder.comparison.findings():
         if not (finding := both.finding):

@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from conflicts.models import Sweep
 from conflicts.sweeping.requesting import checked_since
+from conflicts.sweeping.targets import cutoff
 from conflicts.tuning.metrics import monday_of
 from decisions.jobs.queue import start_job
 from decisions.jobs.waiting import JobFailed, wait_for
@@ -114,9 +115,12 @@ def queue_due_sweeps() -> list[Job]:
 
 
 def _since_last_weekly(project: Project) -> str:
-    """A week that was missed, while the site was down, is covered by the next."""
+    """A week that was missed, while the site or its models were down, is covered by the next."""
     last = project.sweeps.filter(week__isnull=False, status="done").order_by("-pk").first()
-    days_since = (timezone.now() - last.started_at).days + 1 if last else 0
+    start = last.started_at if last else None
+    if last and last.coverage.get("lacked_models"):
+        start = cutoff(last.since, last.started_at)
+    days_since = (timezone.now() - start).days + 1 if start else 0
     return f"{max(_WEEK_DAYS, days_since)}d"
 
 

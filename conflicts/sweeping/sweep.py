@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from conflicts.judging.recording import Actor
+from conflicts.methods import with_fallback
 from conflicts.models import Conflict, Sweep
 from conflicts.setups import setup_of
 from conflicts.sweeping import coverage, second_reader, targets
@@ -47,8 +48,13 @@ class Sweeper:
         """All findings are filed in one transaction, so an interrupted sweep leaves nothing."""
         sweep, passages = self.sweep, self._passages()
         sweep.targets = len({passage.source for passage in passages if passage.source.is_target})
-        finder = Finder(self.project, passages if sweep.targets else [])
-        found = [(clash, Conflict.Origin.SWEEP) for clash in self._by_engine(passages, finder)]
+
+        def compare() -> tuple[Finder, list[Clash]]:
+            finder = Finder(self.project, passages if sweep.targets else [])
+            return finder, list(self._by_engine(passages, finder))
+
+        finder, clashes = with_fallback(compare)
+        found = [(clash, Conflict.Origin.SWEEP) for clash in clashes]
         found += [(clash, Conflict.Origin.MODEL) for clash in self._by_second_reader(finder)]
         sweep.coverage = self._coverage(finder, [clash for clash, _ in found])
         known = KnownList(self.project, self.documents, self.setup)
@@ -117,6 +123,7 @@ class Sweeper:
         close = (b for b in coverage.close_pairs(finder, found) if not known.covers(clash_of(b)))
         return {
             "method": finder.method,
+            "lacked_models": finder.lacks_models,
             "notices": list(finder.shortfalls()),
             "compared": coverage.compared(self._sources if self.sweep.targets else (), finder),
             "left_out": list(coverage.left_out(self._sources, self.standings)),

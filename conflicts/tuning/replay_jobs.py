@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Max
 from django.urls import reverse
 
+from conflicts.methods import fallback_notice, with_fallback
 from conflicts.models import Judgment
 from conflicts.tuning.progress import Progress, unwatched
 from conflicts.tuning.results import Data
@@ -17,6 +18,11 @@ from decisions.jobs.waiting import wait_for
 from decisions.ledger.chain import head_of
 from decisions.models import Job, Project
 from decisions.models.jobs import UNFINISHED
+
+
+def fell_back(job: Job) -> bool:
+    """Whether its result was worked out by rules, because the models failed."""
+    return "notice" in (job.result or {})
 
 
 @dataclass(frozen=True)
@@ -34,16 +40,26 @@ class ReplayKind:
             job.report(100 * done / total, self.detail.format(done=done + 1, total=total))
 
         asked = job.arguments["asked"]
-        result = self.work(job.project, asked, progress)
+        result = self._result(job.project, asked, progress)
         if page := asked.get("page"):
             result["url"] = reverse(page, args=[job.project.slug], query={"job": str(job.id)})
         return result
 
     def at_once(self, project: Project, asked: Data) -> Data | None:
-        return self.work(project, asked, unwatched) if self.is_small(project, asked) else None
+        return self._result(project, asked, unwatched) if self.is_small(project, asked) else None
+
+    def _result(self, project: Project, asked: Data, progress: Progress) -> Data:
+        def work() -> Data:
+            notice = fallback_notice()
+            return self.work(project, asked, progress) | ({"notice": notice} if notice else {})
+
+        return with_fallback(work)
 
     def start(self, project: Project, asked: Data, user: User | None) -> Job:
-        return start_job(project, self.name, self._arguments(project, asked), user=user, reuse=True)
+        arguments = self._arguments(project, asked)
+        last = latest_job(project, self.name, arguments)
+        reuse = not (last and fell_back(last))
+        return start_job(project, self.name, arguments, user=user, reuse=reuse)
 
     def awaited(self, project: Project, asked: Data, user: User | None) -> Data:
         if result := self.at_once(project, asked):

@@ -11,7 +11,7 @@ from conflicts.choices.on_documents import QuotedSide
 from conflicts.discussing import ask_about
 from conflicts.judging.background import background_of
 from conflicts.judging.effects import sides_of
-from conflicts.judging.judge import conflict_named, judge, sides_gone
+from conflicts.judging.judge import conflict_named, judge, notices_of, sides_gone
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
 from conflicts.judging.recording import Actor
 from conflicts.judging.undoing import Undo, undo_of
@@ -84,8 +84,9 @@ def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
     if conflict.judgments.count() <= seen:  # otherwise the colleague's verdict is the news
         require_sides_seen(conflict, position)  # before typed wordings are compared with them
     verdict = _verdict_from(posted, conflict)
-    judge(conflict, verdict, actor, seen=seen, position=position)
-    return f"Recorded: {outcome_for(verdict.outcome, bool(conflict.newer_seq)).label}."
+    judgment = judge(conflict, verdict, actor, seen=seen, position=position)
+    done = f"Recorded: {outcome_for(verdict.outcome, bool(conflict.newer_seq)).label}."
+    return " ".join([done, *notices_of(judgment)])
 
 
 def _verdict_from(posted: QueryDict, conflict: Conflict) -> Verdict:

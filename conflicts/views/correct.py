@@ -81,7 +81,7 @@ def _check(request: HttpRequest, form: CorrectionForm) -> dict[str, Any]:
 
 def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpResponse:
     correction = validated(Correction, form.edits() | {"reason": form.cleaned_data["reason"]})
-    correct(
+    answer = correct(
         form.record,
         correction,
         Actor.now(access.user),
@@ -89,6 +89,8 @@ def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpR
         key=SubmissionField.key(form),
         before_writing=form.require_unchanged,
     )
+    for notice in answer.get("notices", ()):
+        messages.warning(request, notice)
     # The tag tells the browser which draft to forget.
     messages.success(request, "Corrected.", extra_tags=draft_key(request))
     return redirect(form.record)

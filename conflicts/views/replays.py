@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db import OperationalError
 from django.http import HttpRequest
 
-from conflicts.tuning.replay_jobs import ReplayKind
+from conflicts.tuning.replay_jobs import ReplayKind, fell_back
 from conflicts.tuning.results import Data
 from decisions.access import Access
 from decisions.models import Job, JobStatus
@@ -31,7 +31,8 @@ def replay_context(
         if result := kind.at_once(project, asked):
             return {"result": result}
         job = kind.latest(project, asked)
-        if job is None or (job.status == JobStatus.FAILED and (posted or job == named)):
+        may_retry = job and (job.status == JobStatus.FAILED or fell_back(job))
+        if job is None or (may_retry and (posted or job == named)):
             try:
                 job = kind.start(project, asked, access.user)
             except OperationalError:  # the rest of the page needs no write, so it still shows

@@ -76,6 +76,8 @@ def _answered(
         wording=request.POST.get("wording"),
         shown=positions_in(request.POST, "shown"),
     )
+    for notice in reply.get("notices", ()):
+        messages.warning(request, notice)
     if decision := reply["decision"]:
         messages.success(request, f"Everyone has approved. It is in force as {decision['id']}.")
         return redirect("entry", access.project.slug, decision["seq"])

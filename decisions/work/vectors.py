@@ -1,9 +1,11 @@
 from typing import Any
 
 from decisions.access import Level
+from decisions.errors import Unavailable
 from decisions.installed import require_models
 from decisions.jobs.kinds import job_kind
 from decisions.jobs.running import RunningJob
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.vectors import VECTORS_JOB, store_missing_vectors
 
 
@@ -14,6 +16,9 @@ def store_vectors(job: RunningJob) -> dict[str, Any]:
 
     require_models()
     made = 0
-    while more := store_missing_vectors(job.project, progress):  # an import may land meanwhile
-        made += more
+    try:
+        while more := store_missing_vectors(job.project, progress):  # an import may land meanwhile
+            made += more
+    except ModelsUnavailable as error:
+        raise Unavailable(f"It stopped: {error} The next check starts it again.") from error
     return {"summary": f"Read {made:,} entries."}

@@ -62,6 +62,8 @@ class ConflictList(TypedDict):
 class JudgedConflict(Done, GivenJudgment, ListedConflict):
     """The new judgment, and the conflict as it now stands."""
 
+    notices: NotRequired[list[str]]
+
 
 class PlanFinding(TypedDict):
     rule: str

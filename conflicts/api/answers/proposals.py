@@ -68,6 +68,7 @@ class Corrected(Done, Recorded):
     correction: Entry
     check: CheckResult
     conflicts: ConflictIds
+    notices: NotRequired[list[str]]
 
 
 class ApproverState(TypedDict):
@@ -89,3 +90,4 @@ class ApprovalResult(SignOffState):
     decision: Recorded | None
     check: NotRequired[CheckResult]
     conflicts: NotRequired[ConflictIds]
+    notices: NotRequired[list[str]]

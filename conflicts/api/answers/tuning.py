@@ -1,5 +1,5 @@
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -120,3 +120,4 @@ class TuningPreview(TypedDict):
     replayed: int
     recent: RecentChanges
     note: str
+    notice: NotRequired[Annotated[str, Field(description="Why the models were left out.")]]

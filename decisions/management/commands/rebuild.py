@@ -3,6 +3,7 @@ from typing import Any
 from decisions.installed import models_installed
 from decisions.ledger.derive import rebuild
 from decisions.management.base import ProjectCommand
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.vectors import store_missing_vectors
 
 
@@ -14,5 +15,8 @@ class Command(ProjectCommand):
         entries = rebuild(project)
         project.vectors.all().delete()
         if project.check_method == "meaning" and models_installed():
-            store_missing_vectors(project)
+            try:
+                store_missing_vectors(project)
+            except ModelsUnavailable as error:
+                self.stderr.write(f"The vectors will be made later: {error}")
         self.stdout.write(f"Rebuilt from {entries} entries.")

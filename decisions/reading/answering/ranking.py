@@ -8,6 +8,7 @@ import numpy as np
 
 from decisions.ledger.payloads import key_of
 from decisions.models import Project, Status
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.answering.by_meaning import closeness
 from decisions.reading.answering.by_period import period_asked
 from decisions.reading.answering.by_words import WordScores
@@ -40,6 +41,7 @@ class Answer:
     coverage: float = 0
     indirect: dict[int, FoundBy] = field(default_factory=dict)
     period: Period | None = None  # the one that the question names
+    notice: str = ""  # why it was searched by words alone
 
     def found_by(self, seq: int) -> FoundBy:
         return self.indirect.get(seq, "words")
@@ -70,7 +72,11 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
     by_words = WordScores(project, view, question, passing, for_member)
     scores = by_words.of_results()
     named = _named_by_id(project, view, question, is_last_resort=not scores.any()) & passing
-    indirect = _add_meaning(scores, closeness(project, view, question, by_words.allowed))
+    try:
+        cosines, notice = closeness(project, view, question, by_words.allowed), ""
+    except ModelsUnavailable as error:
+        cosines, notice = {}, f"Only the wording was searched: {error}"
+    indirect = _add_meaning(scores, cosines)
     indirect |= _add_successors(view, scores, by_words.allowed)
     seqs = np.flatnonzero((scores > 0) & ~_shown_as_decisions(view, scores > 0, filters) | named)
     order = np.lexsort((view.days[seqs], scores[seqs], view.in_force()[seqs], named[seqs]))
@@ -81,6 +87,7 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
         is_partial=by_words.is_partial,
         coverage=1 if named.any() else by_words.coverage,
         indirect={seq: way for seq, way in indirect.items() if not named[seq]},
+        notice=notice,
     )
 
 

@@ -1,0 +1,111 @@
+"""Has the model read the entries that were recorded on rules alone.
+
+A write whose check the model did not complete leaves a `PendingCheck` in its own transaction.
+Each is read against the ledger as it then stood, so it finds what the check would have found:
+entries recorded since have had a check of their own. Its row is deleted in the transaction that
+files its conflicts, so a run can stop anywhere and be repeated.
+"""
+
+from collections.abc import Callable, Sequence
+
+from django.db.models import F
+
+from conflicts.checking import exempt_ids
+from conflicts.correcting import fields_to_check, is_new_clash
+from conflicts.engine.check import check
+from conflicts.engine.types import Match
+from conflicts.judging.notifying import tell_author
+from conflicts.judging.recording import Actor, between, record_warnings
+from conflicts.methods import method_for
+from conflicts.models import Conflict, PendingCheck
+from conflicts.setups import setup_of
+from conflicts.texts import text_of
+from conflicts.tuning.replay import Past
+from decisions.ledger.chain import head_of
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import at, at_positions
+from decisions.ledger.reinstating import amendment_partners
+from decisions.models import Project, Record
+from decisions.pretrained.errors import ModelsUnavailable
+from decisions.reading.vectors import store_missing_vectors
+
+
+def run_pending_checks(project: Project, progress: Callable[[int, int], None]) -> int:
+    """Returns how many entries it finished. Raises `ModelsUnavailable`, keeping the rest."""
+    # One that fails goes to the back, so that it cannot hold up the others.
+    waiting = list(project.pending_checks.order_by("failures", "position"))
+    if not waiting:
+        return 0
+    store_missing_vectors(project, lambda done, total: progress(0, len(waiting)))
+    finished = 0
+    for number, pending in enumerate(waiting):
+        progress(number, len(waiting))
+        if project.check_method != "meaning":  # taking the lock refreshes it
+            break
+        try:
+            finished += _run(project, pending)
+        except Exception:
+            project.pending_checks.filter(pk=pending.pk).update(failures=F("failures") + 1)
+            raise
+    return finished
+
+
+def _run(project: Project, pending: PendingCheck) -> bool:
+    """False if what the model read has changed meanwhile. The next run reads it again."""
+    past = Past(project)
+    record = at(project, pending.seq)
+    warnings = _warnings(past, record, pending.position) if record.is_live else []
+    with locked(project):
+        seqs = [match.earlier.seq for match in warnings]
+        if project.records.corrected_after(past.view.head).filter(seq__in=[record.seq, *seqs]):
+            return False
+        if not project.pending_checks.filter(pk=pending.pk, position=pending.position).delete()[0]:
+            return False
+        record, *others = at_positions(project, [record.seq, *seqs])
+        if record.is_live:
+            live = {other.seq for other in others if other.is_live}
+            _file(record, [match for match in warnings if match.earlier.seq in live], pending)
+    return True
+
+
+def _warnings(past: Past, record: Record, position: int) -> list[Match]:
+    project, fields = record.project, fields_to_check(record, {})
+    method = method_for(project, "meaning", fields["what"])
+    if method.name != "meaning" and not method.lacks_models:  # no longer in English
+        return []
+    setup = setup_of(project).with_method("meaning")
+    corpus = past.at(position, setup)
+    if corpus.readers is None:
+        raise ModelsUnavailable("the models are not installed.")
+    corpus.view = corpus.view.without(record.seq)
+    exempt = exempt_ids(fields) | amendment_partners(project, fields)
+    return check(text_of(project, fields), corpus, setup, exempt).warnings
+
+
+def _file(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> None:
+    project = record.project
+    open_ones = project.conflicts.involving(record.seq).filter(status=Conflict.Status.OPEN)
+    already_open = set(open_ones.values_list("pk", flat=True))
+    conflicts = record_warnings(
+        record,
+        warnings,
+        Actor.now(pending.user),
+        position=pending.position,
+        reworded=pending.reworded,
+        anew=[match for match in warnings if _is_unjudged_wording(record, match, pending)],
+        warned_at=head_of(project).seq,
+    )
+    for conflict in conflicts.values():
+        if conflict.pk not in already_open:
+            tell_author(conflict, record, pending.user)
+
+
+def _is_unjudged_wording(record: Record, match: Match, pending: PendingCheck) -> bool:
+    """Whether a correction brought new words into a pair that was judged only before it."""
+    if record.corrected_at <= pending.position:
+        return False
+    known = between(record.project, record.seq, match.earlier.seq)
+    if known is None or known.judgments.filter(judged_at__gte=pending.created_at).exists():
+        return False
+    was_retitled = not known.evidence.filter(quote=record.fields["what"]).exists()
+    return was_retitled and is_new_clash(record, match)

@@ -1,0 +1,308 @@
+"""When the models fail, everything answers by rules, and the model reads new entries later."""
+
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from conflicts.models import PendingCheck
+from conflicts.sweeping.one_document import findings_in
+from conflicts.sweeping.queueing import queue_due_sweeps
+from conflicts.sweeping.requesting import request_sweep, run_here
+from conflicts.work.pending_checks import RETRY_AFTER, start_pending_checks
+from decisions.documents.store import save_document
+from decisions.installed import site_models
+from decisions.jobs.queue import start_job
+from decisions.ledger.append import append
+from decisions.ledger.lock import holds_lock
+from decisions.models import Job, Notification
+from decisions.pretrained.errors import ModelsUnavailable
+from tests.support.api import Api
+
+NO_FEE = "We do not charge guests a booking fee"
+FEE = "Add a €2.50 service charge to each reservation"
+BUSY = "the models are busy."
+LATER = "will read this later"
+CALLERS = (
+    "conflicts.methods",
+    "conflicts.sweeping.kept_answers",
+    "decisions.reading.vectors",
+    "decisions.reading.answering.by_meaning",
+)
+
+
+class Switch:
+    """The real models, with a hook that runs before each call."""
+
+    def __init__(self):
+        self.before = lambda name: None
+
+    def __getattr__(self, name):
+        def call(*args):
+            assert not holds_lock()
+            self.before(name)
+            return getattr(site_models(), name)(*args)
+
+        return call
+
+    @contextmanager
+    def failing(self, *names):
+        def fail(name):
+            if name in names or not names:
+                raise ModelsUnavailable(BUSY)
+
+        self.before = fail
+        yield
+        self.before = lambda name: None
+
+
+@pytest.fixture
+def switch(models, monkeypatch):
+    switch = Switch()
+    for module in CALLERS:
+        monkeypatch.setattr(f"{module}.site_models", lambda: switch)
+    return switch
+
+
+@pytest.fixture
+def api(api, project, switch):
+    api.configure(check_method="meaning")
+    api.decide("Breakfast is served until ten")
+    api.decide(NO_FEE)
+    project.refresh_from_db()
+    return api
+
+
+@pytest.fixture
+def catch_up(run_jobs):
+    def run():
+        start_pending_checks()
+        run_jobs()
+
+    return run
+
+
+def conflicts(project):
+    return [
+        (*(row.quote for row in each.evidence.all()), each.status)
+        for each in project.conflicts.order_by("number")
+    ]
+
+
+@pytest.mark.parametrize("failing", ["vector", "states"])
+def test_a_check_answers_by_rules_and_says_why(api, web, switch, command, failing):
+    api.decide("Loans last three weeks")
+    with switch.failing(failing):
+        answer = api.check("Loans last 10 days")
+        page = web.post("/p/acme/propose/", {"what": FEE, "answer": "full"}, HTTP_HX_REQUEST="true")
+        printed = command("check_proposal", "acme", FEE)
+    assert (answer["method"], answer["status"]) == ("ranked", "conflict")
+    assert all(BUSY in text for text in (answer["notice"], page.text, printed))
+    assert not PendingCheck.objects.exists()
+    assert api.check(FEE)["status"] == "conflict"
+
+
+@pytest.mark.parametrize("type", ["decision", "proposal"])
+def test_what_was_recorded_on_rules_is_read_later(
+    api, project, owner, member, switch, catch_up, type
+):
+    author = member(project, "contributor")
+    with switch.failing():
+        answer = Api(project, author).capture(FEE, type=type)
+    [notice] = answer["notices"]
+    assert (answer["conflicts"], BUSY in notice, LATER in notice) == ([], True, True)
+    catch_up()
+    catch_up()
+    assert conflicts(project) == [(NO_FEE, FEE, "open")]
+    conflict = project.conflicts.get()
+    assert (conflict.basis, conflict.created_by) == ("meaning", author.username)
+    told = Notification.objects.filter(kind="contradicted").values_list("user", flat=True)
+    assert sorted(told) == [owner.pk, author.pk]
+    assert not PendingCheck.objects.exists()
+
+
+def test_the_form_records_and_says_that_the_model_reads_later(api, web, switch):
+    with switch.failing():
+        page = web.post("/p/acme/propose/", {"what": FEE, "record": "decision"}, follow=True)
+    assert "Recorded as" in page.text and LATER in page.text
+
+
+def test_it_is_retried_until_the_models_answer(api, project, switch, catch_up):
+    with switch.failing():
+        api.capture(FEE)
+        catch_up()
+    catch_up()  # too soon
+    failed = Job.objects.get(kind="pending_checks")
+    assert (failed.failure_status, BUSY in failed.detail, conflicts(project)) == (503, True, [])
+    Job.objects.update(finished_at=timezone.now() - RETRY_AFTER)
+    catch_up()
+    assert conflicts(project) == [(NO_FEE, FEE, "open")]
+
+
+def test_it_waits_for_models_that_are_not_installed(api, project, settings, models, catch_up):
+    settings.MODELS_DIR = models / "absent"
+    api.decide("Dogs are welcome in every room")
+    assert LATER in api.capture("Ban pets from the top floor suites")["notices"][0]
+    catch_up()
+    assert not Job.objects.filter(kind="pending_checks").exists()
+    settings.MODELS_DIR = models
+    catch_up()
+    assert conflicts(project) == [
+        ("Dogs are welcome in every room", "Ban pets from the top floor suites", "open")
+    ]
+
+
+def test_nothing_waits_that_the_model_has_read_or_cannot_read(api, switch):
+    assert "notices" not in api.capture(FEE)
+    with switch.failing():
+        assert "notices" not in api.capture("Wir verlangen von den Gästen keine Gebühr dafür")
+        api.capture("A remark", type="note")
+        api.configure(check_method="ranked")
+        api.capture("Towels are changed on request")
+    assert not PendingCheck.objects.exists()
+
+
+def test_a_judged_pair_and_a_side_that_has_left_are_not_raised(api, project, switch, catch_up):
+    with switch.failing():
+        api.decide("Loans last three weeks")
+        [name] = api.capture("Loans last 10 days")["conflicts"]
+        api.ok("POST", f"/conflicts/{name}/judgments", {"outcome": "false_positive"})
+        api.ok("POST", f"/decisions/{api.decide(FEE)}/retire", {"reason": "Never built"})
+        dogs = api.decide("Dogs are welcome in every room")
+        api.decide("Ban pets from the top floor suites")
+        api.ok("POST", f"/decisions/{dogs}/retire", {"reason": "Allergies"})
+    catch_up()
+    assert conflicts(project) == [("Loans last three weeks", "Loans last 10 days", "dismissed")]
+    assert not PendingCheck.objects.exists()
+
+
+def test_a_correction_is_read_later(api, project, switch, catch_up):
+    id = api.decide("Towels are changed on request")
+    with switch.failing():
+        answer = api.ok("POST", f"/decisions/{id}/corrections", {"what": FEE})
+    assert LATER in answer["notices"][0]
+    catch_up()
+    assert conflicts(project) == [(NO_FEE, FEE, "open")]
+
+
+def test_a_correction_on_rules_does_not_close_what_the_model_found(api, project, switch):
+    id, mended = api.capture(FEE)["id"], FEE.replace("each", "every")
+    with switch.failing():
+        api.ok("POST", f"/decisions/{id}/corrections", {"what": mended})
+    assert conflicts(project) == [(NO_FEE, FEE, "open")]
+
+
+def test_a_rewording_that_still_clashes_opens_its_conflict_again(api, project, switch, catch_up):
+    answer = api.capture("We charge guests a booking fee")
+    rewording = {"id": answer["id"], "what": FEE}
+    verdict = {"outcome": "reconcile", "rationale": "Wrong text", "rewordings": [rewording]}
+    with switch.failing():
+        judged = api.ok("POST", f"/conflicts/{answer['conflicts'][0]}/judgments", verdict)
+    assert (judged["status"], LATER in judged["notices"][0]) == ("resolved", True)
+    catch_up()
+    assert project.conflicts.get().status == "open"
+
+
+def test_an_acceptance_by_sign_off_is_read_later(api, project, owner, switch, catch_up):
+    id = api.capture("Ban pets from the top floor suites", type="proposal")["id"]
+    api.ok("PUT", f"/decisions/{id}/approvers", {"approvers": [owner.username]})
+    api.decide("Dogs are welcome in every room")
+    with switch.failing():
+        answer = api.ok("POST", f"/decisions/{id}/approvals", {"verdict": "approve"})
+    assert (answer["conflicts"], LATER in answer["notices"][0]) == ([], True)
+    catch_up()
+    assert project.conflicts.get().newer_seq == answer["decision"]["seq"]
+
+
+def test_a_rival_that_lands_while_the_model_reads_is_read_later(api, project, switch, catch_up):
+    rivals = [{"type": "decision", "what": "Dogs are welcome in every room"}]
+
+    def land(name):
+        if rivals:
+            append(project, [rivals.pop()], user=None)
+
+    switch.before = land
+    answer = api.capture("Ban pets from the top floor suites")
+    assert (answer["conflicts"], LATER in answer["notices"][0]) == ([], True)
+    catch_up()
+    assert project.conflicts.get().basis == "meaning"
+
+
+def test_entries_that_lacked_their_vectors_are_read_later(
+    api, project, load, monkeypatch, catch_up
+):
+    monkeypatch.setattr("decisions.reading.vectors._MOST_MADE_AT_ONCE", 0)
+    load({"type": "decision", "id": "OLD-1", "what": "Dogs are welcome in every room"})
+    assert api.capture("Ban pets from the top floor suites")["conflicts"] == []
+    catch_up()
+    assert project.conflicts.get().basis == "meaning"
+
+
+def test_a_text_that_is_corrected_while_the_model_reads_is_read_again(
+    api, project, switch, catch_up
+):
+    with switch.failing():
+        id = api.capture(FEE)["id"]
+
+    def correct(name):
+        if name == "states":
+            with switch.failing():
+                api.ok("POST", f"/decisions/{id}/corrections", {"what": "Towels are white"})
+
+    switch.before = correct
+    catch_up()
+    assert (conflicts(project), PendingCheck.objects.count()) == ([], 1)
+    catch_up()
+    assert (conflicts(project), PendingCheck.objects.count()) == ([], 0)
+
+
+def test_a_search_goes_by_words(api, web, switch):
+    with switch.failing():
+        page = web.get("/p/acme/decisions/", {"q": "booking"}).text
+    assert BUSY in page and "guests" in page
+
+
+def test_a_document_is_checked_by_rules(api, project, switch):
+    api.decide("The trial lasts 14 days")
+    with switch.failing("states"):
+        found = findings_in(project, "plan.md", "The trial lasts 45 days.")
+    assert (len(found), found.method, BUSY in found.notice) == (1, "ranked", True)
+
+
+def test_a_sweep_keeps_the_models_findings_and_the_next_covers_its_week(
+    api, project, owner, switch
+):
+    save_document(project, "pricing.md", f"We will {FEE.lower()}.", user=owner)
+    run_here(request_sweep(project, user=owner))
+    before = conflicts(project)
+    assert project.conflicts.get().basis == "meaning"
+    save_document(project, "meals.md", "Breakfast is served all day.", user=owner)
+    api.configure(weekly_sweep=True)
+    queue_due_sweeps()
+    weekly = project.sweeps.get(week__isnull=False)
+    with switch.failing():
+        run_here(weekly)
+    assert (weekly.status, BUSY in weekly.coverage["notices"][0]) == ("done", True)
+    assert conflicts(project)[:1] == before
+    week = timedelta(days=7)
+    project.sweeps.filter(pk=weekly.pk).update(
+        week=weekly.week - week, started_at=weekly.started_at - week
+    )
+    queue_due_sweeps()
+    assert project.sweeps.latest("pk").since == "15d"
+
+
+def test_a_preview_by_rules_says_so_and_is_not_kept(api, switch):
+    with switch.failing():
+        assert BUSY in api.ok("POST", "/tuning/preview", {"add": ["guests"]})["notice"]
+    assert "notice" not in api.ok("POST", "/tuning/preview", {"add": ["guests"]})
+
+
+def test_making_vectors_stops_with_the_reason(api, project, switch, command, run_jobs):
+    with switch.failing():
+        assert "Rebuilt" in command("rebuild", "acme")
+        job = start_job(project, "vectors", {}, user=None)
+        run_jobs()
+    job.refresh_from_db()
+    assert (job.failure_status, BUSY in job.detail) == (503, True)
