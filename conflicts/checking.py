@@ -1,7 +1,7 @@
 """Runs the engine on a project. The form, the API and the command line all come through here."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from conflicts.early_checks import EarlyCheck, caught_up, early_check, remembering
@@ -21,6 +21,7 @@ from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstating import amendment_partners
 from decisions.models import Project
 from decisions.pretrained.client import one_check
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.vectors import vector_for
 
 _OWN_TARGETS = ("supersedes", "would_supersede", "amends")
@@ -98,8 +99,10 @@ def checked_ahead(
         what, why = fields["what"], fields.get("why", "")
         if known := early_check(what, why):  # an outer caller has had it read
             return known
-        outcome = _check_text(project, fields, None, None, besides)
-        vector = vector_for(fields) if method_for(project).name == "meaning" else None
+        outcome, vector = _check_text(project, fields, None, None, besides), None
+        if method_for(project).name == "meaning":
+            with suppress(ModelsUnavailable):  # a later check makes it
+                vector = vector_for(fields)
         return EarlyCheck(what, why, head, outcome, vector)
 
     drafts = list(drafts)

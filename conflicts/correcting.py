@@ -79,8 +79,11 @@ def _write(record: Record, correction: Correction, actor: Actor, source: str) ->
         recheck(record, pairs, (former, warned), (fields, outcome.warnings))
     [entry] = append(project, [line], user=actor.user)
     mended = at(project, record.seq)
-    anew = [m for m in outcome.warnings if "what" in line["changes"] and is_new_clash(mended, m)]
-    conflicts = record_check(mended, outcome, actor, position=entry.seq - 1, anew=anew)
+    retitled = "what" in line["changes"]
+    anew = [match for match in outcome.warnings if retitled and is_new_clash(mended, match)]
+    conflicts = record_check(
+        mended, outcome, actor, position=entry.seq - 1, retitled=retitled, anew=anew
+    )
     notices = later_notices(outcome)
     return {
         "ok": True,

@@ -102,10 +102,7 @@ def _file(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> N
 
 def _is_unjudged_wording(record: Record, match: Match, pending: PendingCheck) -> bool:
     """Whether a correction brought new words into a pair that was judged only before it."""
-    if record.corrected_at <= pending.position:
-        return False
-    known = between(record.project, record.seq, match.earlier.seq)
+    known = between(record.project, record.seq, match.earlier.seq) if pending.retitled else None
     if known is None or known.judgments.filter(judged_at__gte=pending.created_at).exists():
         return False
-    was_retitled = not known.evidence.filter(quote=record.fields["what"]).exists()
-    return was_retitled and is_new_clash(record, match)
+    return is_new_clash(record, match)

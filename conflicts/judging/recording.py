@@ -15,7 +15,7 @@ from conflicts.judging.notifying import tell_owners
 from conflicts.judging.standing import derive_standing
 from conflicts.kinds import KINDS, PLAN_KINDS, question_for, subject_of
 from conflicts.methods import model_version
-from conflicts.models import Conflict, Evidence
+from conflicts.models import Conflict, Evidence, PendingCheck
 from conflicts.texts import text_of
 from conflicts.tuning.history import current_version
 from decisions.ledger.append import name_of
@@ -93,27 +93,34 @@ def record_check(
     *,
     position: int,
     reworded: int = 0,
+    retitled: bool = False,
     anew: Sequence[Match] = (),
 ) -> dict[int, Conflict]:
-    """Keeps all that the check of a written entry gave: its vector, conflicts and work left."""
+    """Stores a written entry's vector and conflicts, and queues what the model did not read.
+
+    `retitled` says that a correction changed its `what`. See `record_warnings` for the rest.
+    """
     early = early_check(record.fields["what"], record.fields.get("why", ""))
     if early and early.vector is not None:
         store_vectors([(record, early.vector)])
     if outcome.needs_model:
-        check_later(record, actor, position=position, reworded=reworded)
-    elif outcome.method == "meaning" and record.seq <= position:  # read with its correction
-        record.project.pending_checks.filter(seq=record.seq).delete()
+        check_later(record, actor, position=position, reworded=reworded, retitled=retitled)
     return record_warnings(
         record, outcome.warnings, actor, position=position, reworded=reworded, anew=anew
     )
 
 
-def check_later(record: Record, actor: Actor, *, position: int, reworded: int = 0) -> None:
-    """Leaves the entry for `conflicts.pending_checks`, in place of any earlier request."""
-    values = {"position": position, "user": actor.user, "created_at": actor.at}
-    record.project.pending_checks.update_or_create(
-        seq=record.seq, defaults=values, create_defaults=values | {"reworded": reworded}
+def check_later(
+    record: Record, actor: Actor, *, position: int, reworded: int = 0, retitled: bool = False
+) -> None:
+    """Queues the entry for `conflicts.pending_checks`. A second request updates the first."""
+    checks = record.project.pending_checks
+    pending = checks.filter(seq=record.seq).first() or PendingCheck(
+        project=record.project, seq=record.seq, reworded=reworded
     )
+    pending.position, pending.user, pending.created_at = position, actor.user, actor.at
+    pending.retitled |= retitled
+    pending.save()
 
 
 def record_warnings(

@@ -23,6 +23,7 @@ class Migration(migrations.Migration):
                 ("seq", models.PositiveIntegerField()),
                 ("position", models.PositiveIntegerField()),
                 ("reworded", models.PositiveIntegerField(default=0)),
+                ("retitled", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField()),
                 ("failures", models.PositiveIntegerField(default=0)),
                 (

@@ -182,6 +182,7 @@ class PendingCheck(models.Model):
     seq = models.PositiveIntegerField()
     position = models.PositiveIntegerField()  # the ledger's last, when the rules checked it
     reworded = models.PositiveIntegerField(default=0)  # the entry whose wording it replaces
+    retitled = models.BooleanField(default=False)  # a correction changed its `what`
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField()
     failures = models.PositiveIntegerField(default=0)

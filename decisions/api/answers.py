@@ -102,6 +102,7 @@ class EntryList(TypedDict):
 class SearchResults(TypedDict):
     count: Annotated[int, Field(description="Of all that match, on every page.")]
     entries: list[FoundEntry]
+    notice: NotRequired[Annotated[str, Field(description="Why the models were left out.")]]
 
 
 class Retired(Done):

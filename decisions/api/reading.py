@@ -48,11 +48,17 @@ def _with_successor(record: Record) -> dict[str, Any]:
 
 
 def _listing(
-    project: Project, count: int, key: str, seqs: list[int], describe: Callable[[Record], Any]
+    project: Project,
+    count: int,
+    key: str,
+    seqs: list[int],
+    describe: Callable[[Record], Any],
+    notice: str = "",
 ) -> _Listing:
+    head: dict[str, Any] = {"count": count} | ({"notice": notice} if notice else {})
     if fit_one_batch(project, seqs):
-        return {"count": count, key: list(map(describe, lookup.at_positions(project, seqs)))}
-    parts = json_listing({"count": count}, key, map(describe, lookup.each_at(project, seqs)))
+        return head | {key: list(map(describe, lookup.at_positions(project, seqs)))}
+    parts = json_listing(head, key, map(describe, lookup.each_at(project, seqs)))
     return StreamingHttpResponse(gathered(parts), content_type=f"{_JSON}; charset=utf-8")
 
 
@@ -126,7 +132,7 @@ def search_entries(request: HttpRequest, slug: str, query: Query[EntryQuery]) ->
     def describe(record: Record) -> dict[str, Any]:
         return _described(record) | {"found_by": found.found_by(record.seq)}
 
-    return _listing(access.project, len(found.seqs), "entries", page, describe)
+    return _listing(access.project, len(found.seqs), "entries", page, describe, found.notice)
 
 
 @router.get("/{slug}/ledger.jsonl", url_name="ledger", openapi_extra=file_of(jsonl.MEDIA_TYPE))

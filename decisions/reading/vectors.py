@@ -55,12 +55,15 @@ def vectors_of(project: Project, view: LedgerView, wanted: Mask) -> tuple[Vector
         corrections_seen = kept.corrections_seen
     if len(lacking) > _MOST_MADE_AT_ONCE:
         return kept.index, len(lacking)
+    outdated = 0
     for record in _records(project, lacking):
         vector = vector_for(record.fields)  # outside the lock, where other checks would pile up
         with kept.lock:
             if kept.corrections_seen == corrections_seen:  # or else its text may be outdated
                 kept.index.add(record.seq, vector)
-    return kept.index, 0
+            else:
+                outdated += 1
+    return kept.index, outdated
 
 
 def _records(project: Project, seqs: Sequence[int]) -> list[Record]:

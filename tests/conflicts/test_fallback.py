@@ -193,6 +193,18 @@ def test_a_correction_on_rules_does_not_close_what_the_model_found(api, project,
     assert conflicts(project) == [(NO_FEE, FEE, "open")]
 
 
+@pytest.mark.parametrize(("change", "raised"), [({"what": FEE}, 1), ({"why": "Margins"}, 0)])
+def test_a_verdict_does_not_cover_a_corrections_new_words(
+    api, project, switch, catch_up, change, raised
+):
+    answer = api.capture("We charge guests a booking fee")
+    api.ok("POST", f"/conflicts/{answer['conflicts'][0]}/judgments", {"outcome": "false_positive"})
+    with switch.failing():
+        api.ok("POST", f"/decisions/{answer['id']}/corrections", change)
+    catch_up()
+    assert [status for *_, status in conflicts(project)] == ["dismissed", *["open"] * raised]
+
+
 def test_a_rewording_that_still_clashes_opens_its_conflict_again(api, project, switch, catch_up):
     answer = api.capture("We charge guests a booking fee")
     rewording = {"id": answer["id"], "what": FEE}
@@ -206,7 +218,7 @@ def test_a_rewording_that_still_clashes_opens_its_conflict_again(api, project, s
 
 def test_an_acceptance_by_sign_off_is_read_later(api, project, owner, switch, catch_up):
     id = api.capture("Ban pets from the top floor suites", type="proposal")["id"]
-    api.ok("PUT", f"/decisions/{id}/approvers", {"approvers": [owner.username]})
+    api.ok("PUT", f"/decisions/{id}/approvers", {"users": [owner.username]})
     api.decide("Dogs are welcome in every room")
     with switch.failing():
         answer = api.ok("POST", f"/decisions/{id}/approvals", {"verdict": "approve"})
@@ -260,7 +272,9 @@ def test_a_text_that_is_corrected_while_the_model_reads_is_read_again(
 def test_a_search_goes_by_words(api, web, switch):
     with switch.failing():
         page = web.get("/p/acme/decisions/", {"q": "booking"}).text
+        found = api.get("/search", q="booking")
     assert BUSY in page and "guests" in page
+    assert (found["count"], BUSY in found["notice"]) == (1, True)
 
 
 def test_a_document_is_checked_by_rules(api, project, switch):
