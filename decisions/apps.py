@@ -15,6 +15,7 @@ class DecisionsConfig(AppConfig):
         from decisions.notifications.telling import notified
         from decisions.triggers import install_triggers
         from decisions.webhooks.ledger_events import announce_entries, announce_import
+        from decisions.webhooks.makers import watch_roles
 
         post_migrate.connect(install_triggers, sender=self)
         post_migrate.connect(refresh_outdated, sender=self)
@@ -23,4 +24,5 @@ class DecisionsConfig(AppConfig):
         notified.connect(queue_notifications)
         ledger_changed.connect(announce_entries)
         entries_imported.connect(announce_import)
+        watch_roles()
         discover_kinds()

@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +16,8 @@ import httpx2
 
 # A compressed reply could unpack to any size.
 _HEADERS = {"User-Agent": "irp-web", "Accept-Encoding": "identity"}
+_SECONDS_FOR_AN_ERROR_BODY = 1
+_ERROR_BODY_BYTES = 200
 # The library would log each address, and a webhook's is a secret.
 for _name in ("httpx2", "httpcore2"):
     logging.getLogger(_name).setLevel(logging.WARNING)
@@ -29,6 +32,10 @@ class TimedOut(NoReply):
 
 
 class NotConnected(NoReply):
+    pass
+
+
+class ProxyRefused(NoReply):
     pass
 
 
@@ -67,6 +74,19 @@ def _trusted() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
+async def _start_of_error(response: httpx2.Response) -> bytes:
+    """The status is the answer, so a body that is slow or broken must not hide it."""
+    content = b""
+    if response.is_error:
+        with suppress(TimeoutError, httpx2.HTTPError):
+            async with asyncio.timeout(_SECONDS_FOR_AN_ERROR_BODY):
+                async for piece in response.aiter_raw():
+                    content += piece
+                    if len(content) >= _ERROR_BODY_BYTES:
+                        break
+    return content[:_ERROR_BODY_BYTES]
+
+
 def send(
     method: str,
     url: str,
@@ -76,12 +96,14 @@ def send(
     seconds: float,
     most_bytes: int | None,
     use_proxies: bool = False,
+    proxy: str | None = None,
     connect_to: str | None = None,
 ) -> Reply:
     """The reply, whatever its status. `user:password@` in the address is sent as basic auth.
 
-    With `most_bytes` of None, its body is not read. `connect_to` is an IP address to use in place
-    of looking the host up. The certificate must still be the host's.
+    With `most_bytes` of None, only the start of an error's body is read. `use_proxies` follows the
+    environment's proxy variables, and `proxy` names one. `connect_to` is an IP address to use in
+    place of looking the host up. The certificate must still be the host's.
     """
 
     # httpx's own time-outs restart with every byte, so a trickle would outlast them.
@@ -92,6 +114,7 @@ def send(
             timeout=None,
             follow_redirects=False,
             trust_env=use_proxies,
+            proxy=proxy,
             verify=_trusted(),
         )
         target, sent, extensions = httpx2.URL(url), dict(headers), {}
@@ -102,7 +125,9 @@ def send(
         request = client.stream(method, target, headers=sent, content=body, extensions=extensions)
         async with asyncio.timeout(seconds), client, request as response:
             if most_bytes is None:
-                return Reply(response.status_code, response.headers, b"")
+                return Reply(
+                    response.status_code, response.headers, await _start_of_error(response)
+                )
             content = bytearray()
             async for piece in response.aiter_raw():
                 content += piece
@@ -115,6 +140,8 @@ def send(
             return apart.submit(asyncio.run, exchange()).result()
     except TimeoutError:
         raise TimedOut(f"no whole reply came within {seconds:g} s") from None
+    except httpx2.ProxyError as error:
+        raise ProxyRefused(f"the proxy answered {error}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ExceptionGroup) as error:
         failure = NotConnected if isinstance(error, httpx2.ConnectError) else NoReply
         raise failure(str(error).rstrip(".") or type(error).__name__) from None

@@ -187,6 +187,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
 FILE_UPLOAD_MAX_MEMORY_SIZE = limits.UPLOAD_BYTES
 RATE_LIMIT = environment.number("IRP_RATE_LIMIT", limits.REQUESTS_A_MINUTE)
 WEBHOOK_HOSTS = environment.words("IRP_WEBHOOK_HOSTS")
+WEBHOOK_PROXY = environment.address("IRP_WEBHOOK_PROXY").geturl()
 
 # The sweep's second reader is off until it has an address.
 READER_URL = environment.address("IRP_READER_URL").geturl()

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from conflicts.judging.announcing import announce_sweep
 from conflicts.judging.recording import Actor
 from conflicts.methods import with_fallback
 from conflicts.models import Conflict, Sweep
@@ -25,6 +26,8 @@ from conflicts.sweeping.references import Citations, orphans_in
 from conflicts.sweeping.suppressed import keep_suppressed
 from decisions.documents.standing import standings
 from decisions.ledger.lock import locked
+from decisions.models import Webhook
+from decisions.webhooks.outbox import unannounced
 
 _BEAT_SECONDS = 1
 # How far along a sweep is, in percent, as each step ends or starts.
@@ -65,13 +68,15 @@ class Sweeper:
                 sweep.refresh_from_db()  # this run was taken for dead, and another has finished
                 return
             filer = Filer(self.project, Actor.now(None))
-            for clash, origin in unknown:
-                if len(filer.opened) == MOST_NEW:
-                    sweep.problems.append(
-                        f"It stopped at {MOST_NEW:,} new conflicts: sweep again for more."
-                    )
-                    break
-                filer.file(clash, origin)
+            with unannounced(Webhook.Format.SLACK):
+                for clash, origin in unknown:
+                    if len(filer.opened) == MOST_NEW:
+                        sweep.problems.append(
+                            f"It stopped at {MOST_NEW:,} new conflicts: sweep again for more."
+                        )
+                        break
+                    filer.file(clash, origin)
+            announce_sweep(self.project, filer.opened)
             follow_moved_lines(self.project)
             keep_suppressed(self.project, [clash for clash, _ in found if known.covers(clash)])
             apply_known_list(self.project)

@@ -191,6 +191,15 @@ class ListedWebhook(TypedDict):
     url: str
     format: Literal["json", "slack"]
     events: list[str]
+    label: str
+    made_by: Annotated[
+        str | None, Field(description="The account that added it or last kept it, if known.")
+    ]
+    health: Literal["untried", "working", "failing", "paused", "disabled"]
+    problem: Annotated[str, Field(description="What is wrong and what to do, or empty.")]
+    waiting: Annotated[int, Field(description="How many of its messages are not sent yet.")]
+    failing_since: datetime | None
+    last_delivered_at: datetime | None
 
 
 class WebhookList(TypedDict):

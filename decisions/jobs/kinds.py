@@ -26,7 +26,8 @@ class Lane(NamedTuple):
 
 GENERAL_LANE = Lane("", threads=4, threads_per_project=3)
 MAIL_LANE = Lane("/mail", threads=1, threads_per_project=1)
-WEBHOOK_LANE = Lane("/in-turn", threads=4, threads_per_project=1)
+# A webhook has one job at a time, so a silent receiver takes one of its project's threads.
+WEBHOOK_LANE = Lane("/in-turn", threads=8, threads_per_project=4)
 LANES = (MAIL_LANE, WEBHOOK_LANE, GENERAL_LANE)
 
 

@@ -1,9 +1,11 @@
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from decisions import limits
 from decisions.models.projects import Project
 
 
@@ -14,7 +16,15 @@ class Webhook(models.Model):
         JSON = "json", "Signed JSON"
         SLACK = "slack", "Slack message"
 
+    class Health(models.TextChoices):
+        UNTRIED = "untried", "Not tried yet"
+        WORKING = "working", "Working"
+        FAILING = "failing", "Failing"
+        PAUSED = "paused", "Paused"
+        DISABLED = "disabled", "Turned off"
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="webhooks")
+    label = models.CharField(max_length=limits.NAME_CHARS, default="")
     url = models.TextField()
     format = models.CharField(max_length=5, choices=Format)
     # Names of topics or of single events. With none, it gets everything.
@@ -24,8 +34,54 @@ class Webhook(models.Model):
     site = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
 
+    # The admin who added it, or who last kept it. See `webhooks.makers`.
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    kept_at = models.DateTimeField(null=True)
+    # For one from before makers were recorded: the ids of the admins who may have added it.
+    possible_makers = models.JSONField(default=list)
+    is_paused = models.BooleanField(default=False)  # its maker is no longer an admin
+
+    is_disabled = models.BooleanField(default=False)  # its receiver refused it for good
+    last_error = models.TextField(default="")  # empty once a message gets through
+    failing_since = models.DateTimeField(null=True)
+    last_delivered_at = models.DateTimeField(null=True)
+    next_send_at = models.DateTimeField(null=True)  # paces the messages to Slack
+
     class Meta:
         ordering = ["pk"]
+
+    @property
+    def name(self) -> str:
+        return self.label or f"Webhook {self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return not (self.is_paused or self.is_disabled)
+
+    @property
+    def health(self) -> Health:
+        if self.is_paused:
+            return self.Health.PAUSED
+        if self.is_disabled:
+            return self.Health.DISABLED
+        if self.last_error:
+            return self.Health.FAILING
+        return self.Health.WORKING if self.last_delivered_at else self.Health.UNTRIED
+
+    @property
+    def problem(self) -> str:
+        """What is wrong, and what to do about it."""
+        if not self.is_paused:
+            return self.last_error
+        if self.made_by:
+            cause = f"It was paused when {self.made_by.get_username()} stopped being an admin here"
+        elif self.possible_makers:
+            cause = "Someone who may have added it is no longer an admin here"
+        else:
+            cause = "Whoever added it is no longer an admin here"
+        return f"{cause}. Keep it only if you know who reads its messages."
 
     @property
     def host(self) -> str:

@@ -5,20 +5,38 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
+from decisions import limits
 from decisions.access import Access, Level
 from decisions.errors import BadInput
-from decisions.models import Delivery, Project, Webhook
+from decisions.models import Delivery, Webhook
 from decisions.views.fields import PlainForm, SubmissionField, row_id
 from decisions.views.guards import absolute_url, project_page
 from decisions.views.one_time import secret_once
 from decisions.webhooks.addresses import check_url
 from decisions.webhooks.events import TOPICS
-from decisions.webhooks.managing import URL_CHARS, add_webhook, remove_webhook, send_test
+from decisions.webhooks.managing import (
+    URL_CHARS,
+    add_webhook,
+    remove_webhook,
+    rename_webhook,
+    resume_webhook,
+    send_test,
+    webhooks_of,
+)
 
 _DELIVERIES_SHOWN = 30
 
 
-class WebhookForm(PlainForm):
+class LabelForm(PlainForm):
+    label = forms.CharField(
+        label="Label",
+        max_length=limits.NAME_CHARS,
+        required=False,
+        help_text="Optional. Say where its messages go, such as “#product in Slack”.",
+    )
+
+
+class WebhookForm(LabelForm):
     url = forms.CharField(label="Address", max_length=URL_CHARS, widget=forms.URLInput)
     format = forms.ChoiceField(label="Send as", choices=Webhook.Format.choices, initial="slack")
     submission = SubmissionField()
@@ -55,6 +73,18 @@ def webhooks(request: HttpRequest, access: Access) -> HttpResponse:
         remove_webhook(project, row_id(request.POST, "remove"))
         messages.success(request, "The webhook is removed.")
         return back
+    if "resume" in request.POST:
+        resume_webhook(project, row_id(request.POST, "resume"), by=access.user)
+        messages.success(request, "The webhook is on. Send a test to try it.")
+        return back
+    if "rename" in request.POST:
+        renaming = LabelForm(request.POST)
+        if renaming.is_valid():
+            rename_webhook(project, row_id(request.POST, "rename"), renaming.cleaned_data["label"])
+            messages.success(request, "The label is saved.")
+        else:
+            messages.error(request, f"The label was not saved. {renaming.errors['label'][0]}")
+        return back
     if "test" in request.POST:
         send_test(project, row_id(request.POST, "test"))
         messages.success(request, "A test is on its way. Reload this page to see how it went.")
@@ -62,7 +92,7 @@ def webhooks(request: HttpRequest, access: Access) -> HttpResponse:
     form, secret = WebhookForm(request.POST or None), None
     if form.is_valid():
         with form.catching_refusals():
-            secret = secret_once(request, form, lambda: _add(request, project, form))
+            secret = secret_once(request, form, lambda: _add(request, access, form))
             if secret is None:
                 messages.info(request, "That webhook is added already.")
                 return back
@@ -74,14 +104,21 @@ def webhooks(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "form": form,
         "secret": secret,
-        "webhooks": project.webhooks.all(),
+        "webhooks": webhooks_of(project),
+        "label_chars": limits.NAME_CHARS,
         "deliveries": deliveries.defer("body").order_by("-pk")[:_DELIVERIES_SHOWN],
     }
     return render(request, "transfer/webhooks.html", context)
 
 
-def _add(request: HttpRequest, project: Project, form: WebhookForm) -> str:
-    url, format, events = (form.cleaned_data[name] for name in ("url", "format", "events"))
-    events = [] if set(events) == set(TOPICS) else events
-    site = site_address(request)
-    return add_webhook(project, url=url, format=format, events=events, site=site).secret
+def _add(request: HttpRequest, access: Access, form: WebhookForm) -> str:
+    given = form.cleaned_data
+    return add_webhook(
+        access.project,
+        url=given["url"],
+        format=given["format"],
+        events=[] if set(given["events"]) == set(TOPICS) else given["events"],
+        label=given["label"],
+        site=site_address(request),
+        by=access.user,
+    ).secret

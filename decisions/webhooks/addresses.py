@@ -2,6 +2,7 @@
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import httpx2
@@ -25,6 +26,11 @@ class PrivateAddress(BadInput):
         )
 
 
+class Route(NamedTuple):
+    address: str | None  # the IP address to connect to, or None if the proxy looks the name up
+    proxy: str | None = None
+
+
 def is_public(text: str) -> bool:
     address = ip_address(text)
     if isinstance(address, IPv6Address):
@@ -46,14 +52,30 @@ def check_url(url: str) -> None:
         raise PrivateAddress
 
 
-def allowed_addresses(url: str) -> list[str]:
-    """Connect to these, and not by name: a second look-up could give another answer."""
+def allowed_routes(url: str) -> list[Route]:
+    """The ways to reach `url`, in the order to try them.
+
+    They hold the addresses that were checked, since a second look-up could give another answer.
+    """
     host, port = _host_and_port(url)
-    answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    proxy, is_listed = settings.WEBHOOK_PROXY, _is_listed(host, port)
+    try:
+        answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except OSError:
+        if proxy and is_listed:  # on some networks only the proxy can look up outside names
+            return [Route(None, proxy)]
+        raise
     found = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
-    if not (_is_listed(host, port) or all(map(is_public, found))):
+    is_outside = all(map(is_public, found))
+    if not (is_outside or is_listed):
         raise PrivateAddress
-    return found
+    if not (proxy and is_outside):
+        return [Route(address) for address in found]
+    # Proxies allow hosts by name. If the proxy's own look-up leads somewhere else, that server
+    # lacks the host's certificate and is sent nothing. Plain HTTP has no such check.
+    if httpx2.URL(url).scheme == "https":
+        return [Route(None, proxy)]
+    return [Route(min(found, key=lambda address: ip_address(address).version), proxy)]
 
 
 def _host_and_port(url: str) -> tuple[str, int]:

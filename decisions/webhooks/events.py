@@ -12,6 +12,7 @@ class Event(NamedTuple):
     text: str  # one line, for people
     path: str  # its page on this site
     data: dict[str, Any]
+    summarises: str = ""  # the name of the events that it replaces in a chat
 
 
 def add_topic(topic: str, *events: str) -> None:
@@ -22,5 +23,5 @@ def is_known(name: str) -> bool:
     return name in TOPICS or any(name in events for events in TOPICS.values())
 
 
-def is_wanted(event: Event, wanted: Sequence[str]) -> bool:
-    return not wanted or any(event.name in TOPICS.get(name, (name,)) for name in wanted)
+def is_wanted(event: str, wanted: Sequence[str]) -> bool:
+    return not wanted or any(event in TOPICS.get(name, (name,)) for name in wanted)

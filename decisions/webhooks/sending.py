@@ -5,21 +5,29 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 import standardwebhooks
+from django.conf import settings
 from django.utils import timezone
 
 from decisions import outbound
 from decisions.errors import BadInput
-from decisions.models import Delivery
-from decisions.webhooks.addresses import allowed_addresses
+from decisions.models import Delivery, Webhook
+from decisions.webhooks import slack
+from decisions.webhooks.addresses import allowed_routes
 
 SECONDS_TO_ANSWER = 10
 _BUSY = (429, 502, 503, 504)
+_GONE = "It answered 410, which asks for no more messages. Turn it on again once it wants them."
+_PROXY_REFUSED = (
+    "This site's proxy would not pass the message on. "
+    "Whoever runs the site can check IRP_WEBHOOK_PROXY, and that the proxy allows this host."
+)
 
 
 class Attempt(NamedTuple):
     detail: str
     is_delivered: bool = False
     is_hopeless: bool = False
+    disables_webhook: bool = False
     is_receiver_away: bool = False  # so its other messages would fare no better
     retry_after: float = 0
 
@@ -30,20 +38,41 @@ def attempt(delivery: Delivery) -> Attempt:
     except BadInput as refusal:
         return Attempt(str(refusal), is_hopeless=True)
     except OSError:
-        return Attempt("Its host name could not be found.", is_receiver_away=True)
+        detail = "Its host name could not be found."
+        if settings.WEBHOOK_PROXY:
+            detail += " If only the proxy can look it up, list it in IRP_WEBHOOK_HOSTS."
     except outbound.TimedOut:
-        return Attempt(f"No answer came in {SECONDS_TO_ANSWER} seconds.", is_receiver_away=True)
+        detail = f"No answer came in {SECONDS_TO_ANSWER} seconds."
+    except outbound.ProxyRefused:
+        detail = _PROXY_REFUSED
     except outbound.NoReply:
         detail = "The connection failed, or its certificate is not trusted."
-        return Attempt(detail, is_receiver_away=True)
+        if settings.WEBHOOK_PROXY:
+            detail += " This site's proxy may be down."
+    else:
+        return _outcome_of(reply, delivery.webhook)
+    return Attempt(detail, is_receiver_away=True)
+
+
+def _outcome_of(reply: outbound.Reply, webhook: Webhook) -> Attempt:
     detail = f"It answered {reply.status}."
     if HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES:
         return Attempt(detail, is_delivered=True)
+    code = reply.body.decode(errors="replace").strip() if slack.is_slack(webhook) else ""
+    if advice := slack.WEBHOOK_ERRORS.get(code):
+        return Attempt(f"{advice} (Slack's code: {code})", is_hopeless=True, disables_webhook=True)
+    if reply.status == HTTPStatus.GONE:
+        return Attempt(_GONE, is_hopeless=True, disables_webhook=True)
+    if advice := slack.MESSAGE_ERRORS.get(code):
+        return Attempt(f"{advice} (Slack's code: {code})", is_hopeless=True)
+    if reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+        return Attempt(_PROXY_REFUSED, is_receiver_away=True)
     if reply.status < HTTPStatus.BAD_REQUEST:
         detail += " Redirects are not followed."
+    elif reply.status == HTTPStatus.TOO_MANY_REQUESTS:
+        detail += " It asks for fewer messages, so they wait."
     return Attempt(
         detail,
-        is_hopeless=reply.status == HTTPStatus.GONE,
         is_receiver_away=reply.status in _BUSY or reply.retry_after is not None,
         retry_after=reply.retry_after or 0,
     )
@@ -52,7 +81,7 @@ def attempt(delivery: Delivery) -> Attempt:
 def _post(delivery: Delivery) -> outbound.Reply:
     url = delivery.webhook.url
     deadline = time.monotonic() + SECONDS_TO_ANSWER
-    for address in allowed_addresses(url):
+    for route in allowed_routes(url):
         try:
             return outbound.send(
                 "POST",
@@ -61,7 +90,8 @@ def _post(delivery: Delivery) -> outbound.Reply:
                 body=delivery.body.encode(),
                 seconds=deadline - time.monotonic(),
                 most_bytes=None,
-                connect_to=address,
+                proxy=route.proxy,
+                connect_to=route.address,
             )
         except outbound.NotConnected:
             continue

@@ -6,15 +6,20 @@ import socket
 import ssl
 import subprocess
 from datetime import timedelta
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 import standardwebhooks
+from django.apps import apps
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from django_tasks_db.models import DBTaskResult
 
 from decisions import outbound
+from decisions.accounts.members import set_role, switch_account
 from decisions.jobs.presence import Presence
 from decisions.jobs.queue import start_job
 from decisions.jobs.running import run_job
@@ -23,8 +28,9 @@ from decisions.jobs.worker import Worker
 from decisions.models import Delivery, Job
 from decisions.undoing.review import review_undo
 from decisions.undoing.undo import undo_import
-from decisions.webhooks import sending
+from decisions.webhooks import addresses, outbox, sending
 from decisions.webhooks.addresses import PrivateAddress, check_url, is_public
+from decisions.webhooks.events import Event
 from decisions.work.webhooks import resume_deliveries
 from irp_site.backups import tables
 from tests.support.api import Api
@@ -53,6 +59,16 @@ def receiver(settings, monkeypatch):
 @pytest.fixture
 def hook(api, receiver):
     return api.ok("POST", "/webhooks", {"url": receiver.url})
+
+
+@pytest.fixture
+def slack(api, receiver):
+    return api.ok("POST", "/webhooks", {"url": receiver.url, "format": "slack"})
+
+
+def shown(api):
+    [webhook] = api.get("/webhooks")["webhooks"]
+    return webhook
 
 
 def queued():
@@ -111,6 +127,189 @@ def test_slack_gets_one_inert_line_for_an_act(api, receiver, run_jobs):
     text = json.loads(body)["text"]
     assert "Tell &lt;!channel&gt; &amp; @" in text and "Bill monthly" in text
     assert "@here" not in text
+
+
+@pytest.mark.parametrize(
+    ("answer", "advice"),
+    [
+        ((404, {}, "no_service"), "Make a new incoming webhook"),
+        ((403, {}, "invalid_token"), "has expired"),
+        ((410, {}, "channel_is_archived"), "Unarchive the channel"),
+        ((410, {}, "x" * 100_000), "asks for no more messages"),
+    ],
+    ids=["no_service", "invalid_token", "archived", "gone"],
+)
+def test_a_permanent_error_turns_it_off_until_an_admin_turns_it_on(
+    api, web, slack, receiver, run_jobs, answer, advice
+):
+    receiver.answers = [answer]
+    for what in ("Bill monthly", "Use blue", "Hire a writer"):
+        api.decide(what)
+    run_jobs()
+    api.decide("Ship on Fridays")
+    web.post(PAGE, {"test": slack["id"]})
+    resume_deliveries()
+    assert len(receiver.received) == 1 and not queued()
+    assert (shown(api)["health"], shown(api)["waiting"]) == ("disabled", 2)
+    assert advice in shown(api)["problem"] and advice in web.get(PAGE).text
+    old = timezone.now() - timedelta(days=4)
+    Delivery.objects.filter(text__contains="writer").update(created_at=old)
+    web.post(PAGE, {"resume": slack["id"]})
+    run_jobs()
+    [_, (_, body)] = receiver.received
+    assert b"Use blue" in body and shown(api)["health"] == "working"
+
+
+def test_a_message_that_slack_cannot_read_is_given_up_alone(api, slack, receiver, run_jobs):
+    receiver.answers = [(400, {}, "invalid_payload"), (500, {}, "rollup_error")]
+    api.decide("Bill monthly")
+    api.decide("Use blue")
+    run_jobs()
+    outcomes = Delivery.objects.order_by("pk").values_list("status", "attempts")
+    assert list(outcomes) == [("failed", 1), ("delivered", 2)]
+
+
+def test_a_program_is_turned_off_by_410_and_not_by_slacks_words(api, hook, receiver, run_jobs):
+    receiver.answers = [(401, {}, "invalid_token"), (410, {})]
+    api.decide("Bill monthly")
+    run_jobs()
+    assert (len(receiver.received), shown(api)["health"]) == (2, "disabled")
+
+
+@pytest.mark.parametrize(
+    ("answer", "seconds"), [((200, {}), 1), ((429, {"Retry-After": "30"}), 30)]
+)
+def test_slack_is_paced(api, slack, receiver, monkeypatch, answer, seconds):
+    now = timezone.now()
+    receiver.answers = [answer]
+    api.decide("Bill monthly")
+    monkeypatch.setattr(timezone, "now", lambda: now + timedelta(minutes=1))
+    run_job(queued().get().id)
+    api.decide("Use blue")
+    task = DBTaskResult.objects.get(args_kwargs__args__0=str(queued().get().id))
+    assert task.run_after == timezone.now() + timedelta(seconds=seconds)
+
+
+def test_a_sweep_sends_slack_one_summary_and_a_program_each_conflict(api, hook, receiver, run_jobs):
+    for path, memos, month in (("a.md", 30, "May"), ("b.md", 50, "June")):
+        text = f"Users can keep up to {memos} memos.\n\nThe beta launches in {month}."
+        api.ok("PUT", f"/documents/{path}", {"text": text})
+    with Receiver("hooks.test") as chat:
+        api.ok(
+            "POST", "/webhooks", {"url": chat.url, "format": "slack", "events": ["conflict.opened"]}
+        )
+        for _ in range(2):  # the second finds nothing new
+            api.ok("POST", "/sweeps", {"since": "all"})
+            run_jobs()
+    [(_, body)] = chat.received
+    assert "A sweep found 2 possible conflicts. The first: " in json.loads(body)["text"]
+    assert receiver.types() == ["conflict.opened", "conflict.opened", "sweep.finished"]
+
+
+def test_an_outage_shows_however_many_messages_wait(api, web, hook, receiver, run_jobs):
+    receiver.answers = [(503, {})]
+    for _ in range(35):
+        outbox.queue(api.project.webhooks.get(), Event("webhook.test", "Hello", "/", {}))
+    assert shown(api)["health"] == "untried"
+    run_job(queued().get().id)
+    page = web.get(PAGE).text
+    assert "It answered 503." in page and "35 messages waiting" in page
+    assert shown(api)["health"] == "failing" and shown(api)["failing_since"]
+    run_jobs()
+    assert [shown(api)[key] for key in ("health", "problem", "waiting")] == ["working", "", 0]
+
+
+def test_a_label_is_text_and_can_be_changed(api, web, receiver):
+    added = api.ok("POST", "/webhooks", {"url": receiver.url, "label": "<b>Team\n chat"})
+    assert (added["label"], added["made_by"]) == ("<b>Team chat", api.user.username)
+    assert "<b>Team" not in web.get(PAGE).text
+    web.post(PAGE, {"rename": added["id"], "label": "#product"})
+    for label, status in (("x" * 1000, 413), ("a\0", 400)):
+        web.post(PAGE, {"rename": added["id"], "label": label})
+        assert api.send("PATCH", f"/webhooks/{added['id']}", {"label": label}).status_code == status
+    assert shown(api)["label"] == "#product"
+    assert api.ok("PATCH", f"/webhooks/{added['id']}", {"label": ""})["label"] == ""
+
+
+def no_longer_site_admin(api, maker):
+    maker.is_superuser = True
+    maker.save()
+    set_role(api.project, maker.username, None)
+    assert shown(api)["health"] != "paused"
+    maker.is_superuser = False
+    maker.save()
+
+
+def demoted_and_restored(api, maker):
+    for role in ("contributor", "admin"):
+        set_role(api.project, maker.username, role)
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda api, maker: set_role(api.project, maker.username, None),
+        lambda api, maker: switch_account(maker, on=False, by=api.user),
+        lambda api, maker: maker.delete(),
+        lambda api, maker: maker.memberships.update(role="viewer"),
+        demoted_and_restored,
+        no_longer_site_admin,
+    ],
+)
+def test_it_is_paused_when_its_maker_leaves_until_an_admin_keeps_it(
+    api, web, receiver, member, run_jobs, leave
+):
+    maker = member(api.project, "admin")
+    id = Api(api.project, maker).ok("POST", "/webhooks", {"url": receiver.url})["id"]
+    api.decide("Bill monthly")
+    leave(api, maker)
+    run_jobs()
+    api.decide("Use blue")
+    run_jobs()
+    assert not receiver.received
+    assert shown(api)["health"] == "paused" and "Keep it" in web.get(PAGE).text
+    assert api.ok("PATCH", f"/webhooks/{id}", {"active": True})["made_by"] == api.user.username
+    api.decide("Use red", type="proposal")
+    run_jobs()
+    assert receiver.types()[:2] == ["decision.recorded", "proposal.recorded"]
+
+
+def upgraded(api):
+    """The project's webhook, as the migration leaves one that has no maker or health."""
+    api.project.webhooks.update(made_by=None, last_error="", is_paused=False)
+    [file] = (Path(outbound.__file__).parent / "migrations").glob("*_webhook_makers.py")
+    import_module(f"decisions.migrations.{file.stem}").fill_in(apps, None)
+    return shown(api)
+
+
+def test_an_old_webhook_belongs_to_the_only_account_of_its_time(api, hook, receiver, member):
+    receiver.answers = [(503, {})]
+    api.decide("Bill monthly")
+    run_job(queued().get().id)
+    later = Api(api.project, member(api.project, "admin"))
+    old = upgraded(api)
+    assert (old["made_by"], old["problem"]) == (api.user.username, "It answered 503.")
+    set_role(api.project, api.user.username, None)
+    assert upgraded(later)["health"] == "paused"
+
+
+def test_an_old_webhook_is_paused_when_anyone_who_may_have_added_it_leaves(api, receiver, member):
+    earlier = member(api.project, "admin")
+    api.ok("POST", "/webhooks", {"url": receiver.url})
+    later = member(api.project, "admin")
+    assert upgraded(api)["made_by"] is None
+    set_role(api.project, later.username, None)
+    assert shown(api)["health"] == "untried"
+    set_role(api.project, earlier.username, None)
+    assert shown(api)["health"] == "paused"
+
+
+def test_a_silent_receiver_leaves_a_thread_for_the_projects_other_webhooks(api, hook, receiver):
+    for what in ("Bill monthly", "Use blue", "Hire a writer", "Ship on Fridays"):
+        api.decide(what)
+    other = api.ok("POST", "/webhooks", {"url": receiver.url})
+    api.decide("Open an office")
+    assert [job.arguments["webhook"] for job in taken_by_a_worker()] == [hook["id"], other["id"]]
 
 
 def test_a_write_that_is_rolled_back_sends_nothing(api, hook):
@@ -183,17 +382,19 @@ def taken_by_a_worker():
     return jobs
 
 
-def test_a_projects_webhooks_take_one_thread_beside_its_three_for_other_work(api, receiver, member):
+def test_a_projects_webhooks_take_four_threads_beside_its_three_for_other_work(
+    api, receiver, member
+):
     other = ProjectFactory()
     for each in (api, Api(other, member(other, "admin"))):
-        for _ in range(3):
+        for _ in range(5):
             each.ok("POST", "/webhooks", {"url": receiver.url})
         each.decide("Bill monthly")
         for n in range(3):
             start_job(api.project, "export", {"n": n}, user=None)
     assert [(job.project, job.kind) for job in taken_by_a_worker()] == [
-        *((api.project, kind) for kind in ("webhook", "export", "export", "export")),
-        (other, "webhook"),
+        *((api.project, kind) for kind in ["webhook"] * 4 + ["export"] * 3),
+        *[(other, "webhook")] * 4,
     ]
 
 
@@ -206,11 +407,10 @@ def test_a_new_message_goes_before_a_retry(api, hook, receiver, monkeypatch):
     later = timezone.now() + timedelta(minutes=1)
     monkeypatch.setattr(timezone, "now", lambda: later)
     assert queued().count() == 2
-    assert [job.arguments["webhook"] for job in taken_by_a_worker()] == [healthy["id"]]
+    assert [job.arguments["webhook"] for job in taken_by_a_worker()] == [healthy["id"], hook["id"]]
 
 
-@pytest.mark.parametrize(("host", "received"), [("hooks.test", 1), ("other.test", 0)])
-def test_the_certificate_must_be_the_hosts(api, receiver, tmp_path, monkeypatch, host, received):
+def serve_tls(receiver, host, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
     names = ["-addext", f"subjectAltName=DNS:{host}", "-keyout", key, "-out", certificate]
@@ -220,10 +420,70 @@ def test_the_certificate_must_be_the_hosts(api, receiver, tmp_path, monkeypatch,
     receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
     trusted = ssl.create_default_context(cafile=certificate)
     monkeypatch.setattr(outbound, "_trusted", lambda: trusted)
+
+
+@pytest.fixture
+def proxy(settings, monkeypatch):
+    """With it, loopback counts as public, so that no outside address need be named."""
+    monkeypatch.setattr(addresses, "is_public", lambda address: True)
+    with Receiver() as server:
+        settings.WEBHOOK_PROXY = f"http://ada:hush@127.0.0.1:{server.server_port}"
+        yield server
+
+
+@pytest.mark.parametrize("proxied", [False, True])
+@pytest.mark.parametrize(("host", "received"), [("hooks.test", 1), ("other.test", 0)])
+def test_the_certificate_must_be_the_hosts(
+    api, receiver, tmp_path, monkeypatch, request, host, received, proxied
+):
+    serve_tls(receiver, host, tmp_path, monkeypatch)
+    if proxied:
+        proxy = request.getfixturevalue("proxy")
+        proxy.tunnel_to = receiver
     api.ok("POST", "/webhooks", {"url": receiver.url.replace("http:", "https:")})
     api.decide("Bill monthly")
     run_job(queued().get().id)
     assert len(receiver.received) == received
+    if proxied:
+        assert proxy.targets == [f"hooks.test:{receiver.server_port}"]
+
+
+def test_plain_http_goes_through_the_proxy_to_the_checked_address(
+    api, hook, receiver, proxy, run_jobs
+):
+    api.decide("Bill monthly")
+    run_jobs()
+    assert proxy.targets == [receiver.url.replace("hooks.test", "127.0.0.1")]
+    assert "Proxy-Authorization" in proxy.received[0][0] and not receiver.received
+
+
+@pytest.mark.parametrize("listed", [["hooks.test"], []])
+def test_a_private_host_never_goes_to_the_proxy(
+    api, hook, receiver, proxy, settings, monkeypatch, run_jobs, listed
+):
+    monkeypatch.setattr(addresses, "is_public", is_public)
+    settings.WEBHOOK_HOSTS = listed
+    api.decide("Bill monthly")
+    run_jobs()
+    assert (proxy.targets, len(receiver.received)) == ([], len(listed))
+
+
+@pytest.mark.parametrize("listed", [["hooks.test"], []])
+def test_a_name_that_only_the_proxy_knows_must_be_listed(
+    api, receiver, proxy, settings, monkeypatch, listed
+):
+    def unknown(*query, **options):
+        raise socket.gaierror
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    settings.WEBHOOK_HOSTS = listed
+    api.ok("POST", "/webhooks", {"url": receiver.url.replace("http:", "https:")})
+    api.decide("Bill monthly")
+    run_job(queued().get().id)
+    assert len(proxy.targets) == len(listed)
+    problem = shown(api)["problem"]
+    assert ("IRP_WEBHOOK_PROXY" if listed else "IRP_WEBHOOK_HOSTS") in problem
+    assert "hush" not in problem
 
 
 def test_an_approvers_answers_are_sent(api, hook, receiver, member, run_jobs):

@@ -94,6 +94,7 @@ ROUTES = {
     "GET /domains": ("viewer", None),
     "GET /webhooks": ("admin", None),
     "POST /webhooks": ("admin", {"url": "https://hooks.invalid/", "events": ["imports"]}),
+    "PATCH /webhooks/{n}": ("admin", {"active": True}),
     "DELETE /webhooks/{n}": ("admin", None),
     "PUT /domains/{name}": ("admin", {}),
     "POST /check": ("viewer", {"proposal": "Bill monthly"}),

@@ -25,6 +25,7 @@ WRITES = {
     "POST /conflicts/{id}/judgments": ("/conflicts/1/judgments", {"outcome": "confirmed"}),
     "POST /sweeps": ("/sweeps", {}),
     "POST /webhooks": ("/webhooks", {"url": "https://hooks.invalid/"}),
+    "PATCH /webhooks/{n}": ("/webhooks/900", {"active": True}),
     "DELETE /webhooks/{n}": ("/webhooks/900", {}),
     "PUT /documents/{path}": ("/documents/new.md", {"text": "New"}),
     "DELETE /documents/{path}": ("/documents/old.md", {}),
