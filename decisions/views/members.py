@@ -62,6 +62,7 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
         "form": form,
         "link": link,
         "roles": Role.choices,
+        "paused_webhooks": project.webhooks.filter(is_paused=True).count(),
         "memberships": project.memberships.select_related("user").order_by("user__username"),
         "invitations": with_mail_status(invitations.order_by("pk")),
     }

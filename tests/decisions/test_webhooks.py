@@ -268,6 +268,7 @@ def test_it_is_paused_when_its_maker_leaves_until_an_admin_keeps_it(
     run_jobs()
     assert not receiver.received
     assert shown(api)["health"] == "paused" and "Keep it" in web.get(PAGE).text
+    assert "1 webhook is paused" in web.get("/p/acme/members/").text
     assert api.ok("PATCH", f"/webhooks/{id}", {"active": True})["made_by"] == api.user.username
     api.decide("Use red", type="proposal")
     run_jobs()
