@@ -41,5 +41,5 @@ def watch_roles() -> None:
 def _on_role_change(
     created: bool = False, update_fields: frozenset[str] | None = None, **signal: Any
 ) -> None:
-    if not created and update_fields != {"last_login"}:
+    if not created and update_fields != frozenset({"last_login"}):
         pause_orphaned(Webhook.objects.all())

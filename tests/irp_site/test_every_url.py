@@ -184,7 +184,8 @@ def filled(pattern, project, user=None):
         "check_id": start_document_check(project, "a.md", "Text.", user=user).id,
         "notes_id": project.pasted_notes.create(user=user).id if user else uuid4(),
         "number": 1,
-        "n": "{n}" in pattern and project.webhooks.create(url="https://hooks.invalid/").pk,
+        "n": "{n}" in pattern
+        and project.webhooks.create(url="https://hooks.invalid/", format="json").pk,
         "key": project.uploads.get_or_create(name="log.csv")[0].pk,
         "seq": 1,
         "path": save_document(project, "raw/notes.md", "# Notes", user=None)[0].path,

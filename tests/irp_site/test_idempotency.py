@@ -49,7 +49,9 @@ def used(api, load):
     api.ok("PUT", "/decisions/P/approvers", {"users": [api.user.username]})
     api.ok("POST", "/conflicts", REPORT)
     api.ok("PUT", "/documents/old.md", {"text": "Old"})
-    api.project.webhooks.create(pk=900, url="https://hooks.invalid/", events=["imports"])
+    api.project.webhooks.create(
+        pk=900, url="https://hooks.invalid/", format="json", events=["imports"]
+    )
 
 
 def test_every_writing_route_is_listed_here():
