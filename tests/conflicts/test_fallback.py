@@ -17,8 +17,10 @@ from decisions.jobs.queue import start_job
 from decisions.ledger.append import append
 from decisions.ledger.lock import holds_lock
 from decisions.models import Job, Notification
+from decisions.pretrained.catalogue import prepared_in
 from decisions.pretrained.errors import ModelsUnavailable
 from tests.support.api import Api
+from tests.support.server import Site, wait_until
 
 NO_FEE = "We do not charge guests a booking fee"
 FEE = "Add a €2.50 service charge to each reservation"
@@ -320,3 +322,23 @@ def test_making_vectors_stops_with_the_reason(api, project, switch, command, run
         run_jobs()
     job.refresh_from_db()
     assert (job.failure_status, BUSY in job.detail) == (503, True)
+
+
+def test_a_real_site_reads_it_after_damaged_models_and_a_restore(site, models, tmp_path):
+    damaged = prepared_in(tmp_path / "damaged")
+    damaged.mkdir(parents=True)
+    for file in prepared_in(models).iterdir():
+        with file.open("rb") as whole:
+            (damaged / file.name).write_bytes(whole.read(10_000))
+    server = site.prepare().serve(IRP_MODELS_DIR=str(damaged.parent))
+    assert server.api("PATCH", "/settings", {"check_method": "meaning"})[0] == 200
+    for what in (NO_FEE, FEE):
+        status, answer = server.api("POST", "/capture", {"what": what})
+    assert (status, answer["conflicts"], "damaged" in answer["notices"][0]) == (201, [], True)
+    site.run("backup", tmp_path / "site.backup")
+    with Site(tmp_path / "restored") as restored:
+        restored.run("restore", tmp_path / "site.backup")
+        restored.token = site.token
+        server = restored.serve(IRP_MODELS_DIR=str(models))
+        [conflict] = wait_until(lambda: server.api("GET", "/conflicts")[1]["conflicts"])
+    assert [row["quote"] for row in conflict["evidence"]] == [NO_FEE, FEE]
