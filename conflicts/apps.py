@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
 
 
 class ConflictsConfig(AppConfig):
@@ -7,9 +6,9 @@ class ConflictsConfig(AppConfig):
 
     def ready(self) -> None:
         from conflicts.approving.asking import follow_leaving, follow_sign_offs
-        from conflicts.judging.following import follow_every_ledger, follow_ledger
+        from conflicts.judging.following import follow_ledger
         from conflicts.judging.on_imports import verdicts_on
-        from conflicts.sweeping.following import apply_every_known_list, follow_document
+        from conflicts.sweeping.following import follow_document
         from decisions.accounts.members import member_left
         from decisions.documents.signals import document_changed
         from decisions.ledger.signals import ledger_changed
@@ -18,7 +17,5 @@ class ConflictsConfig(AppConfig):
         ledger_changed.connect(follow_ledger)
         ledger_changed.connect(follow_sign_offs)
         member_left.connect(follow_leaving)
-        post_migrate.connect(follow_every_ledger, sender=self)
         work_on_import_wanted.connect(verdicts_on)
         document_changed.connect(follow_document)
-        post_migrate.connect(apply_every_known_list, sender=self)

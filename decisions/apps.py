@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
 
 
 class DecisionsConfig(AppConfig):
@@ -7,18 +6,14 @@ class DecisionsConfig(AppConfig):
 
     def ready(self) -> None:
         from decisions.jobs.kinds import discover_kinds
-        from decisions.ledger.derive import refresh_outdated
         from decisions.ledger.signals import entries_imported, ledger_changed
         from decisions.mail.choices import queue_notifications
         from decisions.notifications.from_imports import tell_of_import
         from decisions.notifications.from_ledger import tell_of_entries
         from decisions.notifications.telling import notified
-        from decisions.triggers import install_triggers
         from decisions.webhooks.ledger_events import announce_entries, announce_import
         from decisions.webhooks.makers import watch_roles
 
-        post_migrate.connect(install_triggers, sender=self)
-        post_migrate.connect(refresh_outdated, sender=self)
         ledger_changed.connect(tell_of_entries)
         entries_imported.connect(tell_of_import)
         notified.connect(queue_notifications)

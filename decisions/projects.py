@@ -14,6 +14,7 @@ from decisions.errors import BadInput, Stale
 from decisions.installed import models_installed, models_on_their_way, require_models
 from decisions.ledger import payloads
 from decisions.ledger.derive import drop_indexes, rebuild
+from decisions.ledger.derived_values import DERIVED_VERSION
 from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
 from decisions.models import Domain, Membership, Project, Role
@@ -83,6 +84,7 @@ def create_project(
                 name=payloads.text(name).strip() or slug,
                 timezone=timezone if timezone and timezone in time_zones() else "UTC",
                 check_method="meaning" if by_meaning else "ranked",
+                derived_version=DERIVED_VERSION,
             )
             if owner:
                 Membership.objects.create(project=project, user=owner, role=Role.ADMIN)

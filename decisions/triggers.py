@@ -1,7 +1,5 @@
 """Makes the database itself refuse to change a row of an append-only table."""
 
-from typing import Any
-
 from django.apps import apps
 from django.db import connections, models
 
@@ -15,7 +13,7 @@ END $$
 """
 
 
-def install_triggers(using: str = "default", **signal: Any) -> None:
+def install_triggers(using: str = "default") -> None:
     """Runs after every migration, because SQLite drops triggers when it rebuilds a table."""
     connection = connections[using]
     tables = connection.introspection.table_names()

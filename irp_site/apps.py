@@ -3,6 +3,7 @@ import gc
 import platform
 
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 
 _M_ARENA_MAX = -8  # from malloc.h
 _HEAPS = 2
@@ -12,6 +13,9 @@ class SiteConfig(AppConfig):
     name = "irp_site"
 
     def ready(self) -> None:
+        from irp_site.migrating import after_migrate
+
+        post_migrate.connect(after_migrate, sender=self)
         # Imports, sweeps and indexes make millions of objects that live on. At Python's default
         # of 700, the collector would keep walking them.
         gc.set_threshold(50_000)

@@ -160,9 +160,12 @@ SOCIALACCOUNT_PROVIDERS = oidc.providers()
 SOCIALACCOUNT_ADAPTER = "irp_site.oidc.flow.Adapter"
 OIDC_DOMAINS = oidc.sign_up_domains()
 OIDC_CLIENT_AUTH = oidc.client_auth()
-if SOCIALACCOUNT_PROVIDERS:
+# Even with no provider set, so that `backup` and `restore` see the ties to one.
+if oidc.is_installed():
     INSTALLED_APPS += oidc.APPS
     MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+if SOCIALACCOUNT_PROVIDERS:
+    INSTALLED_APPS.append(oidc.PROVIDER_APP)
 
 # Plugins call from anywhere (Figma's origin is "null"), with a token and never with cookies.
 CORS_ALLOW_ALL_ORIGINS = True

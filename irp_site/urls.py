@@ -1,3 +1,4 @@
+from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, JsonResponse
@@ -13,6 +14,11 @@ def health(request: HttpRequest) -> JsonResponse:
     require_healthy()
     return JsonResponse({"status": "ok"})
 
+
+if not settings.SOCIALACCOUNT_PROVIDERS:  # allauth is then installed only for the sake of backups
+    for model in filter(admin.site.is_registered, apps.get_models()):
+        if model.__module__.startswith("allauth."):
+            admin.site.unregister(model)
 
 urlpatterns = [
     path("api/v1/", api.urls),

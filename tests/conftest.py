@@ -22,7 +22,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.smtp"]
+pytest_plugins = ["tests.support.backups", "tests.support.fixtures", "tests.support.smtp"]
 
 
 @pytest.fixture

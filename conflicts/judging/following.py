@@ -9,8 +9,7 @@ from conflicts.judging.continuations import with_forerunners
 from conflicts.judging.notifying import tell_owners
 from conflicts.judging.standing import derive_standing
 from conflicts.models import Conflict, Evidence
-from decisions.ledger.derive import batches, is_migrated, links_of
-from decisions.ledger.lock import locked
+from decisions.ledger.derive import batches, links_of
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.models import Project, Record
 
@@ -29,14 +28,6 @@ def follow_ledger(project: Project, records: Sequence[Record] | None, **signal: 
         if records and not is_wholesale:
             for conflict in settled:  # those that are open again
                 tell_owners(conflict, records[-1].entry.user)
-
-
-def follow_every_ledger(**signal: Any) -> None:
-    """After `migrate`, for the conflicts that an earlier version stored."""
-    if is_migrated():
-        for project in Project.objects.all():
-            with locked(project):
-                follow_ledger(project, None)
 
 
 def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:

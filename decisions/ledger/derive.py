@@ -4,14 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Case, F, Value, When
 
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import head_of
 from decisions.ledger.derived_values import FIRST_STATUS, record_values
-from decisions.ledger.derived_values import VERSION as VERSION
 from decisions.ledger.derived_values import links_of as links_of
 from decisions.ledger.derived_values import record_of as record_of
 from decisions.ledger.endings import ENDINGS, apply_to_holders, endings_of
@@ -151,7 +148,7 @@ def entry_batches(project: Project, after: int = 0) -> Iterator[list[Entry]]:
 
 
 def rebuild(project: Project) -> int:
-    """Recreate all derived state from the ledger alone. Returns the number of entries."""
+    """Recreate the records and links, then send `ledger_changed`. Returns the number of entries."""
     with locked(project):
         for table in (project.records, project.links, project.counters):
             table.all().delete()
@@ -165,17 +162,3 @@ def drop_indexes(project: Project) -> None:
     """Make every worker load the project's index afresh."""
     Project.objects.filter(pk=project.pk).update(epoch=F("epoch") + 1)
     project.refresh_from_db(fields=["epoch"])
-
-
-def is_migrated() -> bool:
-    """False after migrating only part of the way, when the tables may not match the models."""
-    executor = MigrationExecutor(connection)
-    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
-
-
-def refresh_outdated(**signal: Any) -> None:
-    if not is_migrated():
-        return
-    for project in Project.objects.all():
-        if project.entries.exists() and not project.records.filter(seq=1, version=VERSION).exists():
-            rebuild(project)

@@ -11,8 +11,9 @@ from decisions.ledger.payloads import Fields, key_of, text, texts
 from decisions.models import Entry, Link, Project, Record, Status
 from decisions.text.index import pack_terms
 
-# Raise this when the tokeniser or a rule of deriving changes: `migrate` then rebuilds projects.
-VERSION = 2
+# Raise this when the tokeniser changes, or a rule by which records or conflicts are derived.
+# `migrate` then rebuilds each project whose `derived_version` differs.
+DERIVED_VERSION = 3
 
 FIRST_STATUS = {"decision": Status.IN_FORCE, "proposal": Status.PROPOSED}
 FIRST_STATUS |= dict.fromkeys(payloads.PLAN_TYPES, Status.IN_FORCE)
@@ -43,7 +44,6 @@ class RecordValues(NamedTuple):
     terms: str
     facets: str
     haystack: str
-    version: int
 
 
 class LinkValues(NamedTuple):
@@ -95,7 +95,6 @@ def record_values(project: Project, value: Fields, fields: Fields) -> RecordValu
         ),
         facets=_as_json(facets),
         haystack="\n".join([fields["id"], fields["what"], fields["why"], *tags, *rest]).casefold(),
-        version=VERSION,
     )
 
 

@@ -81,7 +81,6 @@ class Record(models.Model):
     terms = models.TextField()
     facets = models.TextField()
     haystack = models.TextField()
-    version = models.PositiveSmallIntegerField()
     # The fields that corrections and reviews have changed, as JSON; empty until there is one.
     mended = models.TextField(default="", db_default="")
     # The position of its latest correction, or 0.

@@ -42,6 +42,8 @@ class Project(models.Model):
     # Each tells every worker to drop a cache: of the settings, and of the index.
     revision = models.PositiveIntegerField(default=0, editable=False)
     epoch = models.PositiveIntegerField(default=0, editable=False)
+    # The DERIVED_VERSION by which its derived state was built, or 0 if it needs a rebuild.
+    derived_version = models.PositiveSmallIntegerField(default=0, db_default=0, editable=False)
 
     class Meta:
         ordering = ["name"]

@@ -31,6 +31,7 @@ def back_up(path: Path) -> file.Header:
         loader = MigrationLoader(connection)
         migrations = tables.applied(loader)
         _require_known(loader)
+        _require_installed(loader)
         models = tables.kept_models(loader, migrations)
         header = file.Header(
             migrations=migrations,
@@ -84,6 +85,17 @@ def _require_known(loader: MigrationLoader) -> None:
     unknown = set(loader.applied_migrations) - set(loader.graph.nodes)
     if any(app in ("irp_site", "conflicts", "decisions") for app, _ in unknown):
         raise BadInput("A newer irp-web has migrated this database: back it up with that one.")
+
+
+def _require_installed(loader: MigrationLoader) -> None:
+    """An app that was uninstalled leaves its tables behind, and their rows must not be dropped."""
+    absent = {app for app, _ in loader.applied_migrations} - loader.migrated_apps
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names(cursor):
+            if (app := table.partition("_")[0]) in absent:
+                cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")
+                if cursor.fetchone():
+                    raise tables.not_installed("This site", app)
 
 
 def _table_of(model: type[Model]) -> file.Table:

@@ -20,11 +20,11 @@ from django.db.models import Model
 
 from decisions.errors import BadInput
 from decisions.ledger.chain import head_of
-from decisions.ledger.derive import rebuild
 from decisions.ledger.verify import BrokenLedger, verify
 from decisions.models import Entry, Project
 from irp_site.backups import file, tables
 from irp_site.backups.damage import ENTRIES, Salvage
+from irp_site.backups.summary import described
 from irp_site.migrating import migrate, migration_lock
 
 _BATCH = 50  # an entry or a document may hold megabytes
@@ -40,12 +40,18 @@ def restore(path: Path, *, salvage: Salvage | None = None) -> file.Header:
         with _transaction():
             _require_empty()
             _go_back_to(recorded)
+            skip_damaged, salvage = salvage is not None, salvage or Salvage()
             _load(path, header, tables.kept_models(MigrationLoader(None), recorded), salvage)
-            if salvage:
-                Entry.objects.bulk_create(salvage.notes)
-                connection.check_constraints()
+            # Before the rebuild, which expects every entry to be there and to be readable.
+            if salvage.notes and not skip_damaged:
+                raise BrokenLedger(
+                    f"Nothing was restored. {' '.join(described(salvage.inspector.found))} "
+                    "Add --skip-damaged to load the entries that are sound."
+                )
+            Entry.objects.bulk_create(salvage.notes)
+            connection.check_constraints()
             _go_forward()
-            for project in Project.objects.filter(pk__in=salvage.mended if salvage else ()):
+            for project in Project.objects.filter(pk__in=salvage.mended):
                 header.heads[project.slug] = head_of(project)
             _verify(path, header)
     return header
@@ -59,10 +65,7 @@ def _known_migrations(path: Path, header: file.Header) -> set[tuple[str, str]]:
     for table in header.tables:
         app = table.model.partition(".")[0]
         if table.rows and app not in loader.migrated_apps:
-            raise BadInput(
-                f"{path} holds data of {app!r}, which is not in use here: "
-                "restore it with the version and the settings of the site that it came from."
-            )
+            raise tables.not_installed(str(path), app)
     return recorded
 
 
@@ -118,11 +121,12 @@ def _go_forward() -> None:
     executor = _executor()
     executor.migrate(executor.loader.graph.leaf_nodes())
     ContentType.objects.clear_cache()
-    migrate()  # for what follows every migration: triggers, permissions and derived state
+    Project.objects.update(derived_version=0)  # a backup holds no derived state
+    migrate()  # for what follows every migration: triggers, permissions and the rebuild
 
 
 def _load(
-    path: Path, header: file.Header, models: dict[str, type[Model]], salvage: Salvage | None
+    path: Path, header: file.Header, models: dict[str, type[Model]], salvage: Salvage
 ) -> None:
     rows = file.rows_of(path)
     with connection.cursor() as cursor:
@@ -131,7 +135,7 @@ def _load(
                 cursor.execute(f"DELETE FROM {_quoted(models[label])}")
             for table in header.tables:
                 own: Iterator[list[Any]] = islice(rows, table.rows)
-                if salvage and table.model == ENTRIES:
+                if table.model == ENTRIES:
                     own = salvage.sound_rows(table.fields, own)
                 if table.rows:
                     _insert(models[table.model], table.fields, own)
@@ -161,16 +165,6 @@ def _insert(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> 
 
 
 def _verify(path: Path, header: file.Header) -> None:
-    heads = {}
-    for project in Project.objects.all():
-        if not project.records.exists():
-            rebuild(project)
-        try:
-            heads[project.slug] = tuple(verify(project))
-        except BrokenLedger as error:
-            raise BrokenLedger(
-                f"Nothing was restored, because of {project.slug}: {error} "
-                "Add --skip-damaged to load the entries that are sound."
-            ) from None
+    heads = {project.slug: tuple(verify(project)) for project in Project.objects.all()}
     if heads != header.heads:
         raise file.damaged(path)

@@ -10,13 +10,13 @@ from django.core.exceptions import ImproperlyConfigured
 from irp_site import environment
 
 PROVIDER_ID = "oidc"
-APPS = [
-    "allauth",
-    "allauth.account",
-    "allauth.socialaccount",
-    "allauth.socialaccount.providers.openid_connect",
-]
+APPS = ["allauth", "allauth.account", "allauth.socialaccount"]
+PROVIDER_APP = "allauth.socialaccount.providers.openid_connect"
 _NAMES = ("IRP_OIDC_ISSUER", "IRP_OIDC_CLIENT_ID", "IRP_OIDC_CLIENT_SECRET")
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("allauth", "jwt", "requests")))
 
 
 def providers() -> dict[str, Any]:
@@ -27,7 +27,7 @@ def providers() -> dict[str, Any]:
         return {}
     if missing:
         raise ImproperlyConfigured(f"Sign-in through OIDC also needs {' and '.join(missing)}.")
-    if not all(map(find_spec, ("allauth", "jwt", "requests"))):
+    if not is_installed():
         raise ImproperlyConfigured(
             "Sign-in through OIDC needs the oidc extra: run `pip install '.[oidc]'` in the clone."
         )

@@ -4,7 +4,6 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from conflicts.judging.following import follow_every_ledger
 from conflicts.models import Conflict
 from tests.conflicts.test_judging import NEW, OLD, clash, judge
 
@@ -90,11 +89,11 @@ def test_a_conflict_with_a_document_follows_its_entry(api):
     assert standing(api) == "resolved"
 
 
-def test_migrating_mends_what_an_earlier_version_stored(api):
+def test_migrating_mends_what_an_earlier_version_stored(api, command):
     old, _ = clash(api)
     retire(api, old)
     Conflict.objects.update(status="open", closed_because="")
-    follow_every_ledger()
+    command("migrate")
     assert standing(api) == "resolved"
 
 

@@ -21,8 +21,8 @@ from conflicts.gate import gate
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
 from conflicts.models import Conflict
 from conflicts.tuning.metrics import overall_rate
-from decisions.ledger.derive import rebuild
 from decisions.ledger.verify import verify
+from irp_site.migrating import rebuild_project
 from tests.decisions.test_derived_state import state
 from tests.support.api import Api
 from tests.support.factories import ProjectFactory
@@ -33,6 +33,7 @@ FACTS = ("owner", "domain", "tags", "review_on", "confidence", "alternatives", "
 FACTS += ("context", "rests_on", "cost_centre")
 LIVE, OUT = ("in_force", "proposed"), ("superseded", "retired")
 FAR_OFF = "2999-01-01"
+RESTORE_EVERY = 10  # entries at least, since a restore takes longer than all the other steps
 
 people, picks = st.integers(0, 1), st.integers(0, 11)
 wordings = st.sampled_from([*CLASHING, "Invoices go out by post"])
@@ -43,9 +44,10 @@ outcomes = st.sampled_from(["withdraw", "compromise", "reconcile", "abandon", *O
 class TwoPeople(RuleBasedStateMachine):
     """Each decision's `body` is a ticket, under which the model keeps what it should say."""
 
-    def __init__(self, member, command, folder, done):
+    def __init__(self, member, command, restored_whole, folder, done):
         super().__init__()
         self.command, self.folder, self.done = command, folder, done
+        self.restored_whole, self.restored_at = restored_whole, 0
         self.project = ProjectFactory()
         self.apis = [Api(self.project, member(self.project, "contributor")) for _ in range(2)]
         self.numbers = count(1)
@@ -215,6 +217,13 @@ class TwoPeople(RuleBasedStateMachine):
         elif self.verdicts.get(conflict.number) == "false":
             del self.verdicts[conflict.number]
 
+    @precondition(lambda self: self.project.entries.count() >= self.restored_at + RESTORE_EVERY)
+    @rule()
+    def back_up_and_restore(self):
+        self.restored_whole()
+        self.restored_at = self.project.entries.count()
+        self.done["restore"] += 1
+
     @invariant()
     def no_fact_is_lost(self):
         entries = self.entries()
@@ -247,7 +256,7 @@ class TwoPeople(RuleBasedStateMachine):
         live = state(self.project), self.inbox()
         verify(self.project)
         self.project.conflicts.update(status="open", closed_because="", revisit_on=None)
-        rebuild(self.project)
+        rebuild_project(self.project)
         assert (state(self.project), self.inbox()) == live
 
         self.command("export_ledger", self.project.slug, "--out", self.folder / "ledger.jsonl")
@@ -265,18 +274,20 @@ def _is_accounted_for(conflict, sides):
     return outcomes[-1:] in (["document"], ["false_positive"])
 
 
-def test_any_sequence_of_acts_keeps_the_facts_and_the_inbox_true(member, command, tmp_path):
+def test_any_sequence_of_acts_keeps_the_facts_and_the_inbox_true(
+    member, command, restored_whole, tmp_path
+):
     done = Counter()
     run_state_machine_as_test(
-        lambda: TwoPeople(member, command, tmp_path, done),
+        lambda: TwoPeople(member, command, restored_whole, tmp_path, done),
         settings=settings(max_examples=16, stateful_step_count=18),
     )
     # Refusals are allowed, so make sure that most kinds of act went through.
-    assert len(done) >= len(OUTCOMES) + 3, done
+    assert len(done) >= len(OUTCOMES) + 4 and done["restore"], done
 
 
-def test_a_long_way_round_that_chance_seldom_takes(member, command, tmp_path):
-    two = TwoPeople(member, command, tmp_path, done := Counter())
+def test_a_long_way_round_that_chance_seldom_takes(member, command, restored_whole, tmp_path):
+    two = TwoPeople(member, command, restored_whole, tmp_path, done := Counter())
     steps = [
         lambda: two.start_with_a_conflict("proposal"),
         lambda: two.judge(0, 0, [("withdraw", False)], CLASHING[2]),
@@ -292,6 +303,7 @@ def test_a_long_way_round_that_chance_seldom_takes(member, command, tmp_path):
         two.no_fact_is_lost()
         two.no_warned_pair_holds_unseen()
         two.nothing_waits_that_has_gone()
+    two.back_up_and_restore()
     two.teardown()
     assert [each["status"] for each in two.inbox()] == ["open"]
     assert (done["compromise"], done["abandon"], done["reinstate"]) == (1, 1, 1)

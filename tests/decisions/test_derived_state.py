@@ -12,10 +12,11 @@ from irp.core.store import read_ledger
 from decisions.errors import Refusal
 from decisions.ledger.append import append
 from decisions.ledger.changes import record_draft, retire
-from decisions.ledger.derive import rebuild, refresh_outdated
+from decisions.ledger.derive import rebuild
 from decisions.ledger.drafts import Draft
 from decisions.ledger.verify import BrokenLedger, verify
-from decisions.models import Record
+from decisions.models import Project, Record
+from decisions.projects import create_project
 from decisions.reading.search import Filters, search
 from decisions.reading.window import current_state
 from tests.support.factories import ProjectFactory
@@ -137,11 +138,16 @@ def test_derived_state_can_be_deleted(api, command):
     assert (api.window(), api.found(q="one")) == (["Two"], ["One"])
 
 
-def test_migrating_rebuilds_state_from_an_older_tokeniser(api):
+def test_migrating_rebuilds_only_what_another_version_derived(api, command):
     api.decide("Bill monthly")
-    Record.objects.update(version=0, terms="")
-    refresh_outdated()
-    assert api.found(q="billing") == ["Bill monthly"]
+    fresh = create_project(slug="fresh")
+    Record.objects.update(terms="")
+    Project.objects.filter(slug="acme").update(derived_version=2)
+    for _ in range(2):
+        command("migrate")
+        assert api.found(q="billing") == ["Bill monthly"]
+        # Each rebuild raises the epoch.
+        assert dict(Project.objects.values_list("slug", "epoch")) == {"acme": 1, fresh.slug: 0}
 
 
 def test_a_rolled_back_entry_leaves_no_ghost_in_the_index(api):

@@ -2,6 +2,7 @@ import gzip
 import json
 import re
 import sqlite3
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -10,11 +11,20 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from django.apps import apps
+from django.db import connection
 
-from tests.support.server import Site, wait_until
+from irp_site.backups import tables
+from irp_site.backups.backup import back_up
+from tests.irp_site.test_single_sign_on import sign_in
+from tests.support.oidc_provider import Provider
+from tests.support.server import MANAGE, Site, wait_until
 
 FIRST_RELEASE = Path(__file__).parent / "backups" / "0.1.0.backup"
 HEAD = "080d680b741d4da2e704ce57f28739a98a3433aa173dec686877a994fdde2bb2"
+WITHOUT_OIDC_EXTRA = (
+    "import sys; sys.modules['allauth'] = None; from irp_site.console import main; main()"
+)
 COUNTS = {
     "auth_user": 1,
     "conflicts_conflict": 18,
@@ -70,6 +80,47 @@ def test_a_backup_of_the_first_release_restores(site):
     with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError), match="append-only"):
         sql(site, "UPDATE decisions_entry SET payload = ''")
     assert "already has data" in site.run("restore", FIRST_RELEASE, expect=1)
+
+
+def test_every_table_is_backed_up_or_declared_derived_or_transient(db, tmp_path):
+    models = {m._meta.label_lower: m for m in apps.get_models(include_auto_created=True)}
+    written = {table.model: table.fields for table in back_up(tmp_path / "site.backup").tables}
+    left_out = {label for label, model in models.items() if tables.is_left_out(model)}
+    assert set(written) == set(models) - left_out
+    assert set(connection.introspection.table_names()) - {"django_migrations"} == {
+        model._meta.db_table for model in models.values()
+    }
+    app_labels = {app.label for app in apps.get_app_configs()}
+    assert set(models) | app_labels >= tables.DERIVED | tables.TRANSIENT
+    for label, columns in written.items():
+        fields = models[label]._meta.fields
+        assert set(columns) == {field.attname for field in fields}, label
+        # A restore refuses a row that points at one that was left out.
+        targets = {field.related_model._meta.label_lower for field in fields if field.is_relation}
+        assert not targets & left_out, label
+
+
+def test_drafts_from_notes_are_kept(web, project, restored_whole):
+    web.post("/p/acme/from-notes/", {"text": "We decided to move the stand-up to Tuesdays."})
+    restored = restored_whole()
+    assert ["Tuesdays" in draft["what"] for draft in restored["conflicts.notesdraft"]] == [True]
+
+
+def test_single_sign_on_ties_are_kept_whatever_variables_are_set(sites, tmp_path):
+    first, second, file = sites(), sites(), tmp_path / "site.backup"
+    with closing(Provider()) as provider:
+        provider.person = {"sub": "1", "preferred_username": "ana"}
+        name = sign_in(first.serve(1, **provider.env))
+        first.run("backup", file)
+        second.run("restore", file)
+        provider.person["preferred_username"] = "renamed"  # a new account would take this name
+        assert sign_in(second.serve(1, **provider.env)) == name and name.startswith("ana")
+
+    # Without the extra, the ties can be neither read nor loaded. They are not dropped.
+    for site, command in ((first, "backup"), (sites(), "restore")):
+        site.command = [sys.executable, "-c", WITHOUT_OIDC_EXTRA]
+        error = site.run(command, file, expect=1, PYTHONPATH=str(MANAGE.parent))
+        assert "single sign-on ties, which need the oidc extra" in error
 
 
 def test_a_site_moves_to_postgresql_and_back(sites, postgres, tmp_path):
@@ -147,6 +198,18 @@ def test_bad_files_are_refused_in_one_sentence_and_leave_the_site_empty(site, tm
         error = site.run("restore", tmp_path / "bad.backup", expect=1)
         assert words in error and error.count("\n") == 1, error
     assert HEAD in site.run("restore", FIRST_RELEASE)
+
+
+def test_a_lost_side_of_a_conflict_is_named_and_can_be_skipped(site, tmp_path):
+    header, *rows = lines_of(FIRST_RELEASE)
+    header, kept = json.loads(header), contents(FIRST_RELEASE)
+    seq = next(filter(None, (each["newer_seq"] for each in kept["conflicts.conflict"])))
+    lost = next(entry["hash"] for entry in kept["decisions.entry"] if entry["seq"] == seq)
+    next(table for table in header["tables"] if table["model"] == "decisions.entry")["rows"] -= 1
+    lines = [json.dumps(header).encode() + b"\n", *(r for r in rows if lost.encode() not in r)]
+    (file := tmp_path / "bad.backup").write_bytes(gzip.compress(b"".join(lines)))
+    assert f"Entry {seq} of example is missing" in site.run("restore", file, expect=1)
+    assert "80 entries" in site.run("restore", file, "--skip-damaged")
 
 
 def test_a_failed_backup_keeps_what_was_there(sites, tmp_path):

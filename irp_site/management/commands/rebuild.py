@@ -1,10 +1,10 @@
 from typing import Any
 
 from decisions.installed import models_installed
-from decisions.ledger.derive import rebuild
 from decisions.management.base import ProjectCommand
 from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.vectors import store_missing_vectors
+from irp_site.migrating import rebuild_project
 
 
 class Command(ProjectCommand):
@@ -12,7 +12,7 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, slug: str, **options: Any) -> None:
         project = self.project(slug)
-        entries = rebuild(project)
+        entries = rebuild_project(project)
         project.vectors.all().delete()
         if project.check_method == "meaning" and models_installed():
             try:
