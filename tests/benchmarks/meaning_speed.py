@@ -6,6 +6,7 @@ python -m tests.benchmarks.meaning_speed
 import json
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tests.benchmarks.ledgers import Writer
@@ -19,8 +20,11 @@ DECISIONS, CHECKS = 10_000, 120
 
 def megabytes_of(group):
     """Shared pages count once."""
-    folders = [each for each in Path("/proc").glob("[0-9]*") if os.getpgid(int(each.name)) == group]
-    lines = (line for each in folders for line in (each / "smaps_rollup").read_text().splitlines())
+    lines = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            if os.getpgid(int(process.name)) == group:
+                lines += (process / "smaps_rollup").read_text().splitlines()
     return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) // 1024
 
 
@@ -37,7 +41,7 @@ def main():
         site.prepare().run("import_ledger", "acme", path)
         print(f"Making the vectors: {seconds(site.run, 'rebuild', 'acme'):.0f} s")
         server = site.serve()
-        for part in range(4):  # each is a new connection, so that every worker loads the models
+        for part in range(4):  # each is a new connection, so that every worker is reached
             api = Caller(server.url, "/api/v1/projects/acme", Authorization=f"Bearer {site.token}")
             bodies = [{"proposal": each.what, "why": each.why} for each in proposals[part::4]]
             print("A check, median / p95:", api.timed(("/check", body) for body in bodies))
