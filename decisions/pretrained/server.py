@@ -27,7 +27,6 @@ from decisions.pretrained.scheduling import Call, CallQueue
 
 # A call takes well under a second, and opening the models a few. Past this, the runtime has hung.
 LONGEST_CALL_SECONDS = 120
-_NICENESS = 5  # pages get the processor first
 _log = logging.getLogger(__name__)
 
 
@@ -94,7 +93,6 @@ def main(folder: str, listener_fd: str, clients_lock: str) -> None:
     logging.basicConfig(format="[{asctime}] {levelname} {message}", style="{")
     faulthandler.enable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the client that started us
-    os.nice(_NICENESS)
     threading.Thread(target=_exit_when_unused, args=[Path(clients_lock)], daemon=True).start()
     models, queue = LocalModels(Path(folder)), CallQueue()
     listener = socket.socket(fileno=int(listener_fd))

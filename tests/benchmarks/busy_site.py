@@ -28,7 +28,7 @@ MOST_MEGABYTES, HEALTH_SECONDS, PAGE_SECONDS = 1200, 0.3, 1
 _DECISIONS, _IMPORTED, _DOCUMENT_LINES = 1_000, 10_000, 100
 _TYPING_SECONDS = (1, 5)  # between two pauses, each of which is checked
 _WORDS_BETWEEN_PAUSES = 3
-_PAGES = ("/p/acme/", "/p/acme/decisions/", "/p/acme/conflicts/", "/p/acme/decisions/OLD-1")
+_PAGES = ("/p/acme/", "/p/acme/decisions/", "/p/acme/conflicts/", "/p/acme/entries/2/")
 _FRAGMENT = {"Content-Type": "application/x-www-form-urlencoded", "HX-Request": "true"}
 _JOBS = """
 from decisions.models import Job
@@ -88,7 +88,7 @@ def _report(name, taken):
 
 
 def _start_site(site, teams):
-    """With the models' own time limit, and jobs waiting for them."""
+    """With the default time limit for checks, and both jobs started."""
     folder = site.folder.parent
     site.env["IRP_MODELS_DIR"] = str(FOLDER)
     del site.env["IRP_MODELS_TIMEOUT"]
