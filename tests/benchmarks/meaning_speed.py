@@ -25,7 +25,7 @@ def megabytes_of(group):
         with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
             if os.getpgid(int(process.name)) == group:
                 lines += (process / "smaps_rollup").read_text().splitlines()
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) // 1024
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) * 1024 // 10**6
 
 
 def main():
