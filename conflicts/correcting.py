@@ -73,8 +73,8 @@ def _write(record: Record, correction: Correction, actor: Actor, source: str) ->
     project, line = record.project, correction_line(record, correction, source=source)
     fields = fields_to_check(record, line["changes"])
     outcome = check_fields(project, fields, besides=record.seq)
+    former = fields_to_check(record, {})
     if pairs := pairs_with(record):
-        former = fields_to_check(record, {})
         warned = check_fields(project, former, besides=record.seq).warnings
         recheck(record, pairs, (former, warned), (fields, outcome.warnings))
     [entry] = append(project, [line], user=actor.user)
@@ -84,6 +84,10 @@ def _write(record: Record, correction: Correction, actor: Actor, source: str) ->
     conflicts = record_check(
         mended, outcome, actor, position=entry.seq - 1, retitled=retitled, anew=anew
     )
+    if pairs and outcome.needs_model and _wording(former) != _wording(fields):
+        # After several corrections, the first wording is the one that the model has read.
+        waiting = project.pending_checks.filter(seq=record.seq, former_wording__isnull=True)
+        waiting.update(former_wording={"what": former["what"], "why": former["why"]})
     notices = later_notices(outcome)
     return {
         "ok": True,

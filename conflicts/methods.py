@@ -10,7 +10,7 @@ from django.db import OperationalError
 from conflicts.engine.meaning.score import score_version
 from conflicts.engine.readers import Readers
 from decisions.installed import how_to_install, models_installed, site_models
-from decisions.jobs.queue import start_job
+from decisions.jobs.queue import retry_job
 from decisions.models import Project
 from decisions.pretrained.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
 from decisions.pretrained.errors import ModelsUnavailable
@@ -76,7 +76,7 @@ def readers_for(
     if not lacking:
         return readers, ""
     with suppress(OperationalError):  # SQLite is busy: the next check asks again
-        start_job(project, VECTORS_JOB, {}, user=None)
+        retry_job(project, VECTORS_JOB)
     return readers, (
         f"{lacking:,} entries are still being read for their meaning. "
         "Until that is done, they are found by their wording alone."

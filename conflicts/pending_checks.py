@@ -15,7 +15,9 @@ from conflicts.correcting import fields_to_check, is_new_clash
 from conflicts.engine.check import check
 from conflicts.engine.types import Match
 from conflicts.judging.notifying import tell_author
+from conflicts.judging.rechecking import Checked, pairs_with, recheck
 from conflicts.judging.recording import Actor, between, record_warnings
+from conflicts.judging.standing import derive_standing
 from conflicts.methods import method_for
 from conflicts.models import Conflict, PendingCheck
 from conflicts.setups import setup_of
@@ -24,6 +26,7 @@ from conflicts.tuning.replay import Past
 from decisions.ledger.chain import head_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, at_positions
+from decisions.ledger.payloads import Fields
 from decisions.ledger.reinstating import amendment_partners
 from decisions.models import Project, Record
 from decisions.pretrained.errors import ModelsUnavailable
@@ -54,32 +57,43 @@ def _run(project: Project, pending: PendingCheck) -> bool:
     """False if what the model read has changed meanwhile. The next run reads it again."""
     past = Past(project)
     record = at(project, pending.seq)
-    warnings = _warnings(past, record, pending.position) if record.is_live else []
+    now = _read(past, record, {}, pending.position)
+    former = pending.former_wording
+    before = _read(past, record, former, pending.position) if now and former else None
+    warnings, former_warnings = now[1] if now else [], before[1] if before else []
     with locked(project):
-        seqs = [match.earlier.seq for match in warnings]
+        seqs = list({match.earlier.seq for match in (*warnings, *former_warnings)})
         if project.records.corrected_after(past.view.head).filter(seq__in=[record.seq, *seqs]):
             return False
         if not project.pending_checks.filter(pk=pending.pk, position=pending.position).delete()[0]:
             return False
         record, *others = at_positions(project, [record.seq, *seqs])
         if record.is_live:
+            if before and now:
+                # Later conflicts were found on the corrected wording.
+                pairs = [each for each in pairs_with(record) if each.position <= pending.position]
+                recheck(record, pairs, before, now)
+                derive_standing(project, pairs)
             live = {other.seq for other in others if other.is_live}
             _file(record, [match for match in warnings if match.earlier.seq in live], pending)
     return True
 
 
-def _warnings(past: Past, record: Record, position: int) -> list[Match]:
-    project, fields = record.project, fields_to_check(record, {})
+def _read(past: Past, record: Record, changes: Fields, position: int) -> Checked | None:
+    """None if the model has nothing to say about it."""
+    if not record.is_live:
+        return None
+    project, fields = record.project, fields_to_check(record, {}) | changes
     method = method_for(project, "meaning", fields["what"])
     if method.name != "meaning" and not method.lacks_models:  # no longer in English
-        return []
+        return None
     setup = setup_of(project).with_method("meaning")
     corpus = past.at(position, setup)
     if corpus.readers is None:
         raise ModelsUnavailable("the models are not installed.")
     corpus.view = corpus.view.without(record.seq)
     exempt = exempt_ids(fields) | amendment_partners(project, fields)
-    return check(text_of(project, fields), corpus, setup, exempt).warnings
+    return fields, check(text_of(project, fields), corpus, setup, exempt).warnings
 
 
 def _file(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> None:

@@ -8,7 +8,7 @@ from decisions.models.jobs import UNFINISHED
 from decisions.pretrained import catalogue
 from decisions.pretrained.client import SharedModels, shared_models
 from decisions.pretrained.install import known_fault
-from decisions.pretrained.loaded import Models, models_in
+from decisions.pretrained.loaded import NOT_OPENED, Models, models_in
 
 INSTALL_JOB = "install_models"
 
@@ -19,7 +19,14 @@ def models_installed() -> bool:
 
 def models_fault() -> str:
     """Why the installed models cannot be used, as a clause, or "". Cheap enough for any page."""
-    return known_fault(settings.MODELS_DIR) if models_installed() else ""
+    if not models_installed():
+        return ""
+    return known_fault(settings.MODELS_DIR) or (NOT_OPENED if site_models().failed_to_open else "")
+
+
+def model_files_usable() -> bool:
+    """If not, no call can succeed until someone installs or repairs them."""
+    return models_installed() and not known_fault(settings.MODELS_DIR)
 
 
 def site_models() -> Models:

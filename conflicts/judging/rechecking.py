@@ -20,7 +20,7 @@ def pairs_with(record: Record) -> list[Conflict]:
 
 
 def recheck(record: Record, conflicts: Sequence[Conflict], before: Checked, after: Checked) -> None:
-    """Call before the correction is appended, which gives these conflicts their status.
+    """The status follows when the correction is appended, or from `derive_standing`.
 
     The check's silence counts only where it saw the clash before. So a mended typo never closes
     a conflict that a person reported, or that another method found.

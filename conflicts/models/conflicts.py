@@ -183,6 +183,8 @@ class PendingCheck(models.Model):
     position = models.PositiveIntegerField()  # the ledger's last, when the rules checked it
     reworded = models.PositiveIntegerField(default=0)  # the entry whose wording it replaces
     retitled = models.BooleanField(default=False)  # a correction changed its `what`
+    # Its `what` and `why` before a correction, if it then had conflicts that may now be gone.
+    former_wording = models.JSONField(null=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField()
     failures = models.PositiveIntegerField(default=0)

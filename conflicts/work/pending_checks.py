@@ -9,9 +9,9 @@ from conflicts.models import PendingCheck
 from conflicts.pending_checks import run_pending_checks
 from decisions.access import Level
 from decisions.errors import Unavailable
-from decisions.installed import models_installed
+from decisions.installed import model_files_usable
 from decisions.jobs.kinds import job_kind
-from decisions.jobs.queue import latest_job, start_job
+from decisions.jobs.queue import latest_job, retry_job
 from decisions.jobs.running import RunningJob
 from decisions.jobs.schedule import every
 from decisions.models import JobStatus, Project
@@ -27,8 +27,8 @@ def start_pending_checks() -> None:
         check_method="meaning", pk__in=PendingCheck.objects.values("project")
     )
     for project in waiting:
-        if models_installed() and not _failed_just_now(project):
-            start_job(project, PENDING_CHECKS, {}, user=None)
+        if model_files_usable() and not _failed_just_now(project):
+            retry_job(project, PENDING_CHECKS)
 
 
 def _failed_just_now(project: Project) -> bool:

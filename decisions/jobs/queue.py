@@ -60,6 +60,15 @@ def start_job(
         return same.latest("created_at")
 
 
+def retry_job(project: Project, kind: str) -> Job:
+    """Starts a job that the site repeats by itself. Only its latest failure stays on the list."""
+    job = start_job(project, kind, {}, user=None)
+    failed = Job.objects.filter(request_digest=job.request_digest, status=JobStatus.FAILED)
+    if older := list(failed.order_by("-created_at").values_list("pk", flat=True)[1:]):
+        Job.objects.filter(pk__in=older).delete()
+    return job
+
+
 def _hand_over(job: Job, after: timedelta | None) -> None:
     """Each project has a queue in each lane, so that a worker can share its threads out."""
     start, lane = timezone.now() + after if after else None, KINDS[job.kind].lane

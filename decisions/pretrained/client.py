@@ -94,6 +94,12 @@ class SharedModels(Models):
         self._clients_lock: IO[str] | None = None
         self.process: subprocess.Popen[bytes] | None = None  # the latest that we started
 
+    @property
+    def failed_to_open(self) -> bool:
+        with suppress(OSError):  # the folder may be another user's
+            return self._socket.with_suffix(".failed").exists()
+        return False
+
     def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
         request = {"operation": operation, "texts": list(texts), "check": None}
         if person := _person.get():

@@ -4,6 +4,7 @@ import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,6 +16,7 @@ from decisions.pretrained import catalogue, install
 from decisions.pretrained.errors import ModelsUnavailable
 from decisions.text.vectors import Vector, packed
 
+NOT_OPENED = "the models could not be opened."
 _ANSWERS_KEPT = 4096
 _Model = TypeVar("_Model")
 _log = logging.getLogger(__name__)
@@ -32,6 +34,11 @@ class Models(ABC):
     def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
         """One pass of one model. `operation` is the name of the method that asks."""
 
+    @property
+    @abstractmethod
+    def failed_to_open(self) -> bool:
+        """Whether the runtime refused sound files at the last try. It makes no call."""
+
     def _vector(self, text: str) -> Vector:
         return self.run("vector", [text])
 
@@ -43,10 +50,15 @@ class Models(ABC):
 
 
 class LocalModels(Models):
-    """Each model is opened on first use, and again after its files have changed."""
+    """Each model is opened on first use, and again after its files have changed.
 
-    def __init__(self, folder: Path) -> None:
+    `failure_flag` is a file that exists while one fails to open, for other processes to see.
+    """
+
+    def __init__(self, folder: Path, failure_flag: Path | None = None) -> None:
         super().__init__()
+        self._failure_flag = failure_flag
+        self._failed: set[object] = set()
         self._folder, self._prepared = folder, catalogue.prepared_in(folder)
         self._opening = threading.Lock()
         self._opened: dict[object, Any] = {}
@@ -54,8 +66,15 @@ class LocalModels(Models):
 
     def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
         # Imported late, as the runtime is an optional dependency.
-        from decisions.pretrained.embedder import Embedder
-        from decisions.pretrained.inference import Inference
+        try:
+            from decisions.pretrained.embedder import Embedder
+            from decisions.pretrained.inference import Inference
+        except ImportError as error:
+            _log.exception("The model runtime could not be loaded.")
+            self._note_failure("runtime", True)
+            raise ModelsUnavailable(NOT_OPENED) from error
+        if "runtime" in self._failed:
+            self._note_failure("runtime", False)
 
         match operation:
             case "vector":
@@ -81,8 +100,23 @@ class LocalModels(Models):
                     self._opened[model] = model(self._prepared)
                 except Exception as error:  # the runtime's errors have no common class
                     _log.exception("A model in %s could not be opened.", self._prepared)
-                    raise ModelsUnavailable("the models could not be opened.") from error
+                    self._note_failure(model, True)
+                    raise ModelsUnavailable(NOT_OPENED) from error
+                self._note_failure(model, False)
             return cast(_Model, self._opened[model])
+
+    @property
+    def failed_to_open(self) -> bool:
+        return bool(self._failed)
+
+    def _note_failure(self, part: object, has_failed: bool) -> None:
+        self._failed = self._failed | {part} if has_failed else self._failed - {part}
+        if self._failure_flag:
+            with suppress(OSError):  # each check still gives the cause
+                if self._failed:
+                    self._failure_flag.touch()
+                else:
+                    self._failure_flag.unlink()
 
     def _file_versions(self) -> list[tuple[int, int, int]]:
         try:

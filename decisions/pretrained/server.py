@@ -94,7 +94,8 @@ def main(folder: str, listener_fd: str, clients_lock: str) -> None:
     faulthandler.enable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the client that started us
     threading.Thread(target=_exit_when_unused, args=[Path(clients_lock)], daemon=True).start()
-    models, queue = LocalModels(Path(folder)), CallQueue()
+    models = LocalModels(Path(folder), Path(clients_lock).with_suffix(".failed"))
+    queue = CallQueue()
     listener = socket.socket(fileno=int(listener_fd))
     threading.Thread(target=_accept, args=(listener, models, queue), daemon=True).start()
     with suppress(ModelsUnavailable):  # each caller will be told

@@ -14,10 +14,11 @@ from django.urls import reverse
 
 from decisions.access import Level
 from decisions.errors import Refusal
-from decisions.installed import INSTALL_JOB
+from decisions.installed import INSTALL_JOB, site_models
 from decisions.jobs.kinds import job_kind
 from decisions.jobs.running import RunningJob
 from decisions.models import Project
+from decisions.pretrained.errors import ModelsUnavailable
 from decisions.reading.vectors import store_vectors_later
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -43,9 +44,22 @@ def install_models(job: RunningJob) -> dict[str, Any]:
             raise Refusal("The server stopped the installation. It may have run out of memory.")
         if command.returncode:
             raise Refusal(log.read_text("utf-8", "replace").splitlines()[-1])
+    if site_models().failed_to_open:
+        _open_again()
     for project in Project.objects.filter(check_method="meaning"):
         store_vectors_later(project)
     return {"url": reverse("site_settings")}
+
+
+def _open_again() -> None:
+    try:
+        site_models().run("vector", [""])
+        site_models().run("states", ["", ""])
+    except ModelsUnavailable as error:
+        raise Refusal(
+            f"The files are sound, but {error} The server may be short of memory, or its ONNX "
+            "Runtime broken. The file model-server/log in the data folder has the cause."
+        ) from error
 
 
 def _follow(command: subprocess.Popen[bytes], log: Path, job: RunningJob) -> None:

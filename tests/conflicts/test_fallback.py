@@ -12,7 +12,7 @@ from conflicts.sweeping.queueing import queue_due_sweeps
 from conflicts.sweeping.requesting import request_sweep, run_here
 from conflicts.work.pending_checks import RETRY_AFTER, start_pending_checks
 from decisions.documents.store import save_document
-from decisions.installed import site_models
+from decisions.installed import models_fault, site_models
 from decisions.jobs.queue import start_job
 from decisions.ledger.append import append
 from decisions.ledger.lock import holds_lock
@@ -188,10 +188,49 @@ def test_a_correction_is_read_later(api, project, switch, catch_up):
     assert conflicts(project) == [(NO_FEE, FEE, "open")]
 
 
-def test_a_correction_on_rules_does_not_close_what_the_model_found(api, project, switch):
+@pytest.mark.parametrize("side", [FEE, NO_FEE])
+def test_the_later_reading_closes_what_a_correction_on_rules_mended(
+    api, project, switch, catch_up, side
+):
+    api.capture(FEE)
+    id = next(record.id for record in project.records.all() if record.title == side)
+    with switch.failing():
+        for what in ("Towels are changed on reqest", "Towels are changed on request"):
+            api.ok("POST", f"/decisions/{id}/corrections", {"what": what})
+    assert project.conflicts.get().status == "open"
+    catch_up()
+    assert project.conflicts.get().closed_because == "corrected"
+    with switch.failing():
+        api.ok("POST", f"/decisions/{id}/corrections", {"what": side})
+    catch_up()
+    assert project.conflicts.get().status == "open"
+
+
+def test_failed_readings_do_not_pile_up(api, switch, catch_up):
+    with switch.failing():
+        api.capture(FEE)
+        for _ in range(4):
+            catch_up()
+            Job.objects.update(finished_at=timezone.now() - RETRY_AFTER)
+    assert Job.objects.filter(kind="pending_checks").count() == 2
+
+
+def test_no_reading_starts_on_damaged_files(api, switch, settings, tmp_path, catch_up):
+    with switch.failing():
+        api.capture(FEE)
+    settings.MODELS_DIR = tmp_path
+    prepared_in(tmp_path).mkdir()
+    (prepared_in(tmp_path) / "SHA256SUMS").touch()
+    catch_up()
+    assert "missing" in models_fault()
+    assert not Job.objects.filter(kind="pending_checks").exists()
+
+
+def test_a_correction_on_rules_does_not_close_what_the_model_found(api, project, switch, catch_up):
     id, mended = api.capture(FEE)["id"], FEE.replace("each", "every")
     with switch.failing():
         api.ok("POST", f"/decisions/{id}/corrections", {"what": mended})
+    catch_up()
     assert conflicts(project) == [(NO_FEE, FEE, "open")]
 
 

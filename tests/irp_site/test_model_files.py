@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from decisions.errors import Refusal
-from decisions.installed import how_to_install
+from decisions.installed import how_to_install, site_models
 from decisions.jobs.running import run_job
 from decisions.models import Job
 from decisions.pretrained import catalogue
@@ -128,6 +128,28 @@ def test_every_page_that_speaks_of_the_models_shows_the_damage(admin_client, pro
     admin_client.post("/settings/")
     assert "Repairing the check" in admin_client.get("/").text
     assert "being repaired" in admin_client.get(pages[-1]).text
+
+
+@pytest.mark.parametrize("in_process", [True, False])
+def test_sound_files_that_cannot_be_opened_show_in_the_settings(
+    admin_client, models, folder, settings, tmp_path, monkeypatch, in_process
+):
+    settings.MODELS_IN_PROCESS, settings.DATA_DIR = in_process, tmp_path
+    monkeypatch.setenv("IRP_DATA_DIR", str(tmp_path))
+    (folder / "downloads").symlink_to(models / "downloads")
+    try:
+        with pytest.raises(ModelsUnavailable, match="could not be opened"):
+            site_models().vector("Loans last three weeks")
+        page = admin_client.get("/settings/").text
+        assert "could not be opened" in page and "It is installed" not in page
+        if not in_process:
+            admin_client.post("/settings/")
+            run_job(Job.objects.get().id)
+            assert "The files are sound, but" in admin_client.get("/settings/").text
+    finally:
+        if not in_process:
+            site_models().process.kill()
+            site_models().process.wait()
 
 
 def test_the_button_repairs_damage_without_a_download(
