@@ -9,7 +9,7 @@ from conflicts.models import PendingCheck
 from conflicts.pending_checks import run_pending_checks
 from decisions.access import Level
 from decisions.errors import Unavailable
-from decisions.installed import model_files_usable
+from decisions.installed import INSTALL_JOB, model_files_usable
 from decisions.jobs.kinds import job_kind
 from decisions.jobs.queue import latest_job, retry_job
 from decisions.jobs.running import RunningJob
@@ -34,6 +34,9 @@ def start_pending_checks() -> None:
 def _failed_just_now(project: Project) -> bool:
     last = latest_job(project, PENDING_CHECKS, {})
     if last is None or last.status != JobStatus.FAILED or last.finished_at is None:
+        return False
+    repair = latest_job(None, INSTALL_JOB, {})
+    if repair and repair.finished_at and repair.finished_at > last.finished_at:
         return False
     return timezone.now() - last.finished_at < RETRY_AFTER
 

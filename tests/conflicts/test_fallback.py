@@ -206,6 +206,16 @@ def test_the_later_reading_closes_what_a_correction_on_rules_mended(
     assert project.conflicts.get().status == "open"
 
 
+def test_a_repair_ends_the_wait_for_the_next_try(api, project, switch, catch_up):
+    with switch.failing():
+        api.capture(FEE)
+        catch_up()
+    repair = start_job(None, "install_models", {}, user=None)
+    Job.objects.filter(pk=repair.pk).update(status="done", finished_at=timezone.now())
+    catch_up()
+    assert conflicts(project) == [(NO_FEE, FEE, "open")]
+
+
 def test_failed_readings_do_not_pile_up(api, switch, catch_up):
     with switch.failing():
         api.capture(FEE)
