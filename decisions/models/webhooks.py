@@ -81,7 +81,8 @@ class Webhook(models.Model):
             cause = "Someone who may have added it is no longer an admin here"
         else:
             cause = "Whoever added it is no longer an admin here"
-        return f"{cause}. Keep it only if you know who reads its messages."
+        earlier = f" Before that, it was failing. {self.last_error}" if self.last_error else ""
+        return f"{cause}. Keep it only if you know who reads its messages.{earlier}"
 
     @property
     def host(self) -> str:

@@ -71,6 +71,10 @@ def _outcome_of(reply: outbound.Reply, webhook: Webhook) -> Attempt:
         detail += " Redirects are not followed."
     elif reply.status == HTTPStatus.TOO_MANY_REQUESTS:
         detail += " It asks for fewer messages, so they wait."
+    elif reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        detail += " The fault is at the receiver's end."
+    else:
+        detail += " Check that the address is right, and that the receiver accepts this site."
     return Attempt(
         detail,
         is_receiver_away=reply.status in _BUSY or reply.retry_after is not None,

@@ -275,6 +275,19 @@ def test_it_is_paused_when_its_maker_leaves_until_an_admin_keeps_it(
     assert receiver.types()[:2] == ["decision.recorded", "proposal.recorded"]
 
 
+@pytest.mark.parametrize(
+    ("status", "said"), [(410, "no more messages"), (403, "Check that"), (500, "receiver's end")]
+)
+def test_a_paused_webhook_still_explains_its_last_error(api, receiver, member, status, said):
+    maker = member(api.project, "admin")
+    Api(api.project, maker).ok("POST", "/webhooks", {"url": receiver.url})
+    receiver.answers = [(status, {})]
+    api.decide("Bill monthly")
+    run_job(queued().get().id)
+    set_role(api.project, maker.username, None)
+    assert "It was paused" in shown(api)["problem"] and said in shown(api)["problem"]
+
+
 def upgraded(api):
     """The project's webhook, as the migration leaves one that has no maker or health."""
     api.project.webhooks.update(made_by=None, last_error="", is_paused=False)
@@ -289,7 +302,10 @@ def test_an_old_webhook_belongs_to_the_only_account_of_its_time(api, hook, recei
     run_job(queued().get().id)
     later = Api(api.project, member(api.project, "admin"))
     old = upgraded(api)
-    assert (old["made_by"], old["problem"]) == (api.user.username, "It answered 503.")
+    assert (old["made_by"], old["problem"]) == (
+        api.user.username,
+        "It answered 503. The fault is at the receiver's end.",
+    )
     set_role(api.project, api.user.username, None)
     assert upgraded(later)["health"] == "paused"
 
