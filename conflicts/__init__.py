@@ -1,0 +1,1 @@
+"""What clashes: the check, and what people do with its warnings."""

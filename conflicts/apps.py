@@ -5,14 +5,14 @@ class ConflictsConfig(AppConfig):
     name = "conflicts"
 
     def ready(self) -> None:
-        from conflicts.approving.asking import follow_leaving, follow_sign_offs
-        from conflicts.judging.following import follow_ledger
-        from conflicts.judging.on_imports import verdicts_on
-        from conflicts.sweeping.following import follow_document
+        from conflicts.judging.status import follow_ledger
+        from conflicts.judging.verdicts import verdicts_on
+        from conflicts.proposals.sign_off.notifications import follow_leaving, follow_sign_offs
+        from conflicts.sweeps.known_list import follow_document
         from decisions.accounts.members import member_left
-        from decisions.documents.signals import document_changed
+        from decisions.documents.store import document_changed
+        from decisions.imports.undo import work_on_import_wanted
         from decisions.ledger.signals import ledger_changed
-        from decisions.undoing.review import work_on_import_wanted
 
         ledger_changed.connect(follow_ledger)
         ledger_changed.connect(follow_sign_offs)

@@ -5,21 +5,20 @@ from typing import Any
 
 from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
 from conflicts.engine.types import Outcome
-from conflicts.judging.judge import judge
-from conflicts.judging.misses import record_misses
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor, carry_over, record_check
+from conflicts.judging.reporting import record_misses
+from conflicts.judging.verdicts import judge
 from decisions.errors import BadInput, Stale
 from decisions.ledger.append import append
-from decisions.ledger.changes import compose, with_carried
-from decisions.ledger.dating import dating_notices
+from decisions.ledger.changes import compose, dating_notices, with_carried
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
+from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions, find
 from decisions.ledger.payloads import Fields
-from decisions.ledger.receipts import once
-from decisions.ledger.retyping import require_not_retyped
+from decisions.ledger.sign_off import require_not_retyped
 from decisions.models import Project, Status
 
 

@@ -1,31 +1,91 @@
 """Runs the engine on a project. The form, the API and the command line all come through here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from conflicts.early_checks import EarlyCheck, caught_up, early_check, remembering
 from conflicts.engine.check import check, scope_of
-from conflicts.engine.matches import MOST_MATCHES
+from conflicts.engine.pipeline import MOST_MATCHES
 from conflicts.engine.types import Match, Outcome
+from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.methods import method_for, readers_for, with_fallback
-from conflicts.planning.live import plan_matches
-from conflicts.planning.plan import plan_of
-from conflicts.setups import setup_of
-from conflicts.texts import corpus_of as corpus_of
-from conflicts.texts import load_texts as load_texts
-from conflicts.texts import text_of as text_of
+from conflicts.plan.faults import plan_matches
+from conflicts.plan.plan import plan_of
 from decisions.ledger import payloads
 from decisions.ledger.lock import holds_lock
 from decisions.ledger.payloads import Fields, texts
-from decisions.ledger.reinstating import amendment_partners
+from decisions.ledger.reinstatements import amendment_partners
+from decisions.ml.client import one_check
+from decisions.ml.errors import ModelsUnavailable
 from decisions.models import Project
-from decisions.pretrained.client import one_check
-from decisions.pretrained.errors import ModelsUnavailable
-from decisions.reading.vectors import vector_for
+from decisions.search.index import Mask
+from decisions.search.vector_store import vector_for
+from decisions.search.vectors import Vector
+
+_ARRIVED_MEANWHILE = "What was recorded at the same moment was compared by its wording alone."
 
 _OWN_TARGETS = ("supersedes", "would_supersede", "amends")
 READ_LATER = "The model will read this later, and you will be told if it finds a conflict."
+
+
+# -- The model never runs under the write lock: a writer checks first, and catches up under it.
+
+
+class EarlyCheck(NamedTuple):
+    what: str
+    why: str
+    head: int  # the ledger's last position when it began
+    outcome: Outcome
+    vector: Vector | None  # None if the models did not answer
+
+
+_early: ContextVar[tuple[EarlyCheck, ...]] = ContextVar("early", default=())
+
+
+@contextmanager
+def remembering(checks: Iterable[EarlyCheck]) -> Iterator[None]:
+    before = _early.set(tuple(checks))
+    try:
+        yield
+    finally:
+        _early.reset(before)
+
+
+def early_check(what: str, why: str) -> EarlyCheck | None:
+    return next((each for each in _early.get() if (each.what, each.why) == (what, why)), None)
+
+
+def caught_up(
+    early: EarlyCheck,
+    by_rules: Outcome,
+    scope: Mask,
+    exempt: set[str],
+    corrected: Collection[int] = (),
+) -> Outcome:
+    """The early matches that still stand, and the rules' for entries new or `corrected` since."""
+    standing = [
+        replace(match, level="related", severity=None) if match.earlier.id in exempt else match
+        for match in early.outcome.matches
+        if scope[match.earlier.seq] and match.earlier.seq not in corrected
+    ]
+    known = {match.earlier.seq for match in standing}
+    since = [
+        m
+        for m in by_rules.matches
+        if (m.earlier.seq > early.head or m.earlier.seq in corrected) and m.earlier.seq not in known
+    ]
+
+    def order(match: Match) -> tuple[bool, bool]:
+        return not match.warns, match.kind != "duplicate"
+
+    matches = sorted([*standing, *since], key=order)[:MOST_MATCHES]
+    outcome, first = by_rules.with_matches(matches), early.outcome
+    has_unread = scope[early.head + 1 :].any() or any(scope[seq] for seq in corrected)
+    if has_unread and not first.needs_model:
+        return outcome.ran_as(first.method, _ARRIVED_MEANWHILE, needs_model=True)
+    return outcome.ran_as(first.method, first.notice, first.needs_model)
 
 
 def exempt_ids(fields: Fields) -> set[str]:

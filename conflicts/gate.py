@@ -3,7 +3,7 @@
 from typing import Any
 
 from conflicts.models import Conflict
-from conflicts.planning.verification import as_json, verify_plan
+from conflicts.plan.verification import as_json, verify_plan
 from decisions.models import Project
 
 

@@ -8,17 +8,16 @@ from typing import NamedTuple, TypeVar
 from django.db import OperationalError
 
 from conflicts.engine.meaning.score import score_version
-from conflicts.engine.readers import Readers
-from decisions.installed import how_to_install, models_installed, site_models
+from conflicts.engine.types import Readers
 from decisions.jobs.queue import retry_job
+from decisions.ml.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
+from decisions.ml.errors import ModelsUnavailable
+from decisions.ml.status import how_to_install, models_installed, site_models
 from decisions.models import Project
-from decisions.pretrained.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
-from decisions.pretrained.errors import ModelsUnavailable
-from decisions.reading.vectors import VECTORS_JOB, vectors_of
-from decisions.text.english import models_read
-from decisions.text.index import Mask
+from decisions.search.index import LedgerView, Mask
+from decisions.search.tokens import models_read
+from decisions.search.vector_store import VECTORS_JOB, vectors_of
 from decisions.text.languages import language_code
-from decisions.text.ledger_index import LedgerView
 
 _ONLY_WORDING = "Only the wording was compared:"
 _Result = TypeVar("_Result")

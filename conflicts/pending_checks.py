@@ -11,26 +11,30 @@ from collections.abc import Callable, Sequence
 from django.db.models import F
 
 from conflicts.checking import exempt_ids
-from conflicts.correcting import fields_to_check, is_new_clash
 from conflicts.engine.check import check
 from conflicts.engine.types import Match
-from conflicts.judging.notifying import tell_author
-from conflicts.judging.rechecking import Checked, pairs_with, recheck
+from conflicts.engine_inputs import setup_of, text_of
+from conflicts.judging.notifications import tell_author
 from conflicts.judging.recording import Actor, between, record_warnings
-from conflicts.judging.standing import derive_standing
+from conflicts.judging.status import derive_standing
 from conflicts.methods import method_for
 from conflicts.models import Conflict, PendingCheck
-from conflicts.setups import setup_of
-from conflicts.texts import text_of
+from conflicts.proposals.corrections import (
+    Checked,
+    fields_to_check,
+    is_new_clash,
+    pairs_with,
+    recheck,
+)
 from conflicts.tuning.replay import Past
 from decisions.ledger.chain import head_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, at_positions
 from decisions.ledger.payloads import Fields
-from decisions.ledger.reinstating import amendment_partners
+from decisions.ledger.reinstatements import amendment_partners
+from decisions.ml.errors import ModelsUnavailable
 from decisions.models import Project, Record
-from decisions.pretrained.errors import ModelsUnavailable
-from decisions.reading.vectors import store_missing_vectors
+from decisions.search.vector_store import store_missing_vectors
 
 
 def run_pending_checks(project: Project, progress: Callable[[int, int], None]) -> int:

@@ -1,0 +1,1 @@
+"""What was decided: the ledger, and everything that does not involve conflicts."""

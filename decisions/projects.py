@@ -11,12 +11,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, S
 
 from decisions import limits
 from decisions.errors import BadInput, Stale
-from decisions.installed import models_installed, models_on_their_way, require_models
 from decisions.ledger import payloads
 from decisions.ledger.derive import drop_indexes, rebuild
 from decisions.ledger.derived_values import DERIVED_VERSION
 from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
+from decisions.ml.status import models_installed, models_on_their_way, require_models
 from decisions.models import Domain, Membership, Project, Role
 from decisions.text.languages import LANGUAGES, default_stopwords, language_code
 

@@ -1,0 +1,1 @@
+"""The site: settings, URLs, the server, and the pages that join the two apps."""

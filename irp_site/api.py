@@ -11,17 +11,25 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.parser import Parser
 from pydantic import TypeAdapter
 
-import conflicts.api
-import decisions.api
-from decisions.access import Caller
-from decisions.api import notifications
-from decisions.api.answers import Failure
-from decisions.api.auth import BrowserOrAnyone, TokenAuth
+from conflicts.judging import api as judging_api
+from conflicts.proposals import api as proposals_api
+from conflicts.proposals.sign_off import api as sign_off_api
+from conflicts.sweeps import api as sweeps_api
+from conflicts.tuning import api as tuning_api
+from decisions.accounts.access import Caller
+from decisions.comments import api as comments_api
+from decisions.documents import api as documents_api
 from decisions.errors import BadInput, Refusal, refusal_from
+from decisions.jobs import api as jobs_api
+from decisions.ledger import api as ledger_api
 from decisions.ledger.payloads import parse_request
-from irp_site.failures import failure, refused
-from irp_site.outages import outage_behind
-from irp_site.rates import count_request
+from decisions.notifications import api as notifications_api
+from decisions.notifications.webhooks import api as webhooks_api
+from decisions.search import api as search_api
+from decisions.web.api import BrowserOrAnyone, TokenAuth
+from decisions.web.schemas import Failure
+from irp_site.server.errors import failure, outage_behind, refused
+from irp_site.server.request_limits import count_request
 
 
 class _StrictParser(Parser):
@@ -72,9 +80,22 @@ api = _Api(
     parser=_StrictParser(),
 )
 # An id may hold slashes, so /decisions/{id} must come after the routes beneath it.
-for router in (*conflicts.api.ROUTERS, *decisions.api.ROUTERS):
+for router in (
+    proposals_api.router,
+    sign_off_api.router,
+    judging_api.router,
+    sweeps_api.router,
+    tuning_api.router,
+    ledger_api.router,
+    ledger_api.review_router,
+    comments_api.router,
+    search_api.router,
+    documents_api.router,
+    jobs_api.router,
+    webhooks_api.router,
+):
     api.add_router("/projects", router)
-api.add_router("/notifications", notifications.router)
+api.add_router("/notifications", notifications_api.router)
 
 
 @api.exception_handler(Refusal)

@@ -13,7 +13,7 @@ class SiteConfig(AppConfig):
     name = "irp_site"
 
     def ready(self) -> None:
-        from irp_site.migrating import after_migrate
+        from irp_site.server.migrate import after_migrate
 
         post_migrate.connect(after_migrate, sender=self)
         # Imports, sweeps and indexes make millions of objects that live on. At Python's default

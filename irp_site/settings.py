@@ -11,9 +11,9 @@ from django.utils.functional import lazy
 
 from decisions import limits
 from irp_site import environment
-from irp_site.mail_server import mail_server
-from irp_site.oidc import config as oidc
-from irp_site.secret import secret_key
+from irp_site.environment import mail_server
+from irp_site.server.secret_key import secret_key
+from irp_site.sso import config as oidc
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds templates and static files inside the package; a checkout holds them beside it.
@@ -45,7 +45,7 @@ SILENCED_SYSTEM_CHECKS = [
     "security.W008",  # the proxy redirects to https, and /health must answer on plain loopback
     "security.W021",  # HSTS preloading is for the domain's owner to choose
 ]
-CSRF_FAILURE_VIEW = "irp_site.failures.csrf_failed"
+CSRF_FAILURE_VIEW = "irp_site.server.errors.csrf_failed"
 
 INSTALLED_APPS = [
     "irp_site",
@@ -70,19 +70,19 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "corsheaders.middleware.CorsMiddleware",
     "csp.middleware.CSPMiddleware",
-    "irp_site.writers.timeouts.LockTimeoutMiddleware",
-    "irp_site.middleware.ModelsTimeoutMiddleware",
+    "irp_site.server.write_queue.LockTimeoutMiddleware",
+    "irp_site.server.middleware.ModelsTimeoutMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     # Outside CommonMiddleware, so that Content-Length is that of the body left out.
-    "irp_site.middleware.HeadMiddleware",
+    "irp_site.server.middleware.HeadMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "decisions.views.kept_drafts.DraftCookieMiddleware",
-    "irp_site.middleware.RefusalMiddleware",
+    "decisions.web.guards.DraftCookieMiddleware",
+    "irp_site.server.middleware.RefusalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "irp_site.urls"
@@ -104,7 +104,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "decisions.views.guards.project_context",
+                "decisions.web.guards.project_context",
             ],
         },
     }
@@ -142,7 +142,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
-SESSION_ENGINE = "irp_site.sessions"
+SESSION_ENGINE = "irp_site.server.sessions"
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 AXES_FAILURE_LIMIT = 10
@@ -154,10 +154,10 @@ AXES_RESET_ON_SUCCESS = True
 # Otherwise every further attempt is added to the stored record, and keeps it from expiring.
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
-AXES_LOCKOUT_CALLABLE = "irp_site.failures.locked_out"
+AXES_LOCKOUT_CALLABLE = "irp_site.server.errors.locked_out"
 
 SOCIALACCOUNT_PROVIDERS = oidc.providers()
-SOCIALACCOUNT_ADAPTER = "irp_site.oidc.flow.Adapter"
+SOCIALACCOUNT_ADAPTER = "irp_site.sso.views.Adapter"
 OIDC_DOMAINS = oidc.sign_up_domains()
 OIDC_CLIENT_AUTH = oidc.client_auth()
 # Even with no provider set, so that `backup` and `restore` see the ties to one.
@@ -217,7 +217,7 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "irp_site.logs.DiscreetFormatter"}},
+    "formatters": {"plain": {"()": "irp_site.server.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"level": "ERROR"}},

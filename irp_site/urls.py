@@ -6,7 +6,7 @@ from django.urls import include, path
 from django.views.decorators.http import require_safe
 
 from irp_site.api import api
-from irp_site.outages import require_healthy
+from irp_site.server.errors import require_healthy
 
 
 @require_safe
@@ -24,15 +24,16 @@ urlpatterns = [
     path("api/v1/", api.urls),
     path("health", health, name="health"),
     path("api/v1/health", health),
-    # First, since `decisions` answers for every other action on an entry.
     path("", include("conflicts.urls")),
     path("", include("decisions.urls")),
+    # Last, since it answers for every other action on an entry.
+    path("", include("irp_site.dashboard.urls")),
     path("admin/", admin.site.urls),
 ]
 if settings.SOCIALACCOUNT_PROVIDERS:
-    urlpatterns.append(path("", include("irp_site.oidc.flow")))
+    urlpatterns.append(path("", include("irp_site.sso.views")))
 
-handler400 = "irp_site.failures.bad_request"
-handler403 = "irp_site.failures.forbidden"
-handler404 = "irp_site.failures.not_found"
-handler500 = "irp_site.failures.server_error"
+handler400 = "irp_site.server.errors.bad_request"
+handler403 = "irp_site.server.errors.forbidden"
+handler404 = "irp_site.server.errors.not_found"
+handler500 = "irp_site.server.errors.server_error"

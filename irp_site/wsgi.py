@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from irp_site.proxy import see_past_proxies
+from irp_site.server.middleware import see_past_proxies
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "irp_site.settings")
 _django = get_wsgi_application()

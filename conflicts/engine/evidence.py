@@ -1,37 +1,91 @@
 """What the rules say of one pair of statements."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from conflicts.engine.reading.moments import Moment
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.subjects import LEAST_SHARED, Pair
-from conflicts.engine.triggering import (
-    both_define,
-    may_fire,
-    triggered,
-    triggers_of,
-    triggers_of_entry,
-)
-from conflicts.engine.types import Span
+from conflicts.engine.lexicon import Lexicon
+from conflicts.engine.parser.statements import read_statement
+from conflicts.engine.parser.times import Moment
+from conflicts.engine.rules import RULES
+from conflicts.engine.rules.base import Clash, Rule
+from conflicts.engine.rules.different_definition import DEFINING
+from conflicts.engine.setup import Vocabulary
+from conflicts.engine.stopwords import is_otherwise_alike
+from conflicts.engine.subjects import LEAST_SHARED, Finding, Pair
+from conflicts.engine.types import Span, Text
 from conflicts.engine.values import Value, agree, differing, match_up
+from decisions.search.tokens import stems
 
-__all__ = [
-    "WARNS_FROM",
-    "RuleFinding",
-    "both_define",
-    "differing_values",
-    "findings_of",
-    "may_fire",
-    "rule_evidence",
-    "triggers_of",
-    "triggers_of_entry",
-    "values_agree",
-]
+_SIGNS = list(dict.fromkeys(sign for rule in RULES for sign in rule.trigger[:2] if sign))
+_BITS = {sign: 1 << place for place, sign in enumerate(_SIGNS)}
+_IN_TEXT = [(bit, sign.in_text) for sign, bit in _BITS.items() if sign.in_text]
+_IN_ENTRY = [(bit, sign.in_entry) for sign, bit in _BITS.items() if sign.in_entry]
+DEFINITION = _BITS[DEFINING]
+
+_Phrases = dict[str, list[tuple[frozenset[str], int]]]
 
 WARNS_FROM = {"low": 0.75, "normal": 0.6, "high": 0.47}
 # Being the closest entry strengthens evidence, and cannot stand in for it.
 _LEAST_STRENGTH = 0.1
+
+_CERTAIN = 0.8
+_FLAT_CLASHES = {"contradiction", "number", "timeline", "reversal"}
+
+
+# -- A cheap test of whether any rule could warn about a pair, made from the rules' triggers.
+
+
+@lru_cache(maxsize=16)
+def _by_stem(lexicon: Lexicon) -> _Phrases:
+    """Each sign's phrases, under their longest stem."""
+    bits: dict[frozenset[str], int] = defaultdict(int)
+    for sign, bit in _BITS.items():
+        for phrase in filter(None, map(frozenset, sign.stems(lexicon) if sign.stems else ())):
+            bits[phrase] |= bit
+    phrases: _Phrases = {}
+    for phrase, bit in bits.items():
+        phrases.setdefault(max(phrase, key=len), []).append((phrase, bit))
+    return phrases
+
+
+@lru_cache(maxsize=4096)
+def triggers_of(text: str, lexicon: Lexicon) -> int:
+    """One bit for each sign in the text, without parsing it. They fit in 31 bits."""
+    known, held = _by_stem(lexicon), set(stems(text, lexicon.language))
+    bits = sum(bit for bit, shows in _IN_TEXT if shows(text))
+    for stem in known.keys() & held:
+        for phrase, bit in known[stem]:
+            if phrase <= held:
+                bits |= bit
+    return bits
+
+
+def triggers_of_entry(entry: Text, lexicon: Lexicon) -> int:
+    """With the signs in its other fields: its limits, its alternatives and its reason."""
+    return triggers_of(entry.what, lexicon) | sum(bit for bit, shows in _IN_ENTRY if shows(entry))
+
+
+@lru_cache(maxsize=16384)
+def triggered(a: int, b: int) -> tuple[Rule, ...]:
+    """The rules whose signs these two statements show."""
+
+    def shows(ours: int, theirs: int, rule: Rule) -> bool:
+        one, other, _ = rule.trigger
+        return bool((not one or ours & _BITS[one]) and (not other or theirs & _BITS[other]))
+
+    return tuple(rule for rule in RULES if shows(a, b, rule) or shows(b, a, rule))
+
+
+def may_fire(a: int, b: int, shared: float) -> bool:
+    """Whether a rule could warn. `shared` is the share of their words that both have."""
+    return any(shared >= r.trigger.shared and r.kind != "duplicate" for r in triggered(a, b))
+
+
+def both_define(a: int, b: int) -> bool:
+    """Whether both statements look like definitions, which need share only their term."""
+    return bool(a & b & DEFINITION)
 
 
 class RuleFinding(NamedTuple):
@@ -102,3 +156,26 @@ def differing_values(pair: Pair) -> tuple[str, Span, Span] | None:
             kind = "timeline" if isinstance(a, Moment) else "number"
             return kind, (a.start, a.end), (b.start, b.end)
     return None
+
+
+# -- Makes a pair of two texts, and says how serious a finding is.
+
+
+def pair_of(
+    proposal: Text, earlier: Text, vocabulary: Vocabulary, common: Collection[str] = ()
+) -> Pair:
+    new, old = (read_statement(text.what, vocabulary.lexicon) for text in (proposal, earlier))
+    pair = Pair((proposal, earlier), (new, old), vocabulary, common)
+    return pair.untuned() if pair.is_tuned and is_otherwise_alike(pair) else pair
+
+
+def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | None:
+    """The released form of `rule_evidence`, without the rule's id."""
+    finding = rule_evidence(pair, sensitivity, support)
+    return Finding(*finding[1:]) if finding else None
+
+
+def severity_of(finding: Finding | RuleFinding) -> str:
+    if finding.kind == "overlap" or finding.strength < WARNS_FROM["high"]:
+        return "low"
+    return "high" if finding.kind in _FLAT_CLASHES and finding.strength >= _CERTAIN else "medium"

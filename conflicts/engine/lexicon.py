@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
-from decisions.text.tokens import stems
+from decisions.search.tokens import stems
 
 Groups = tuple[tuple[str, ...], ...]
 _DATA = Path(__file__).parent / "data"

@@ -1,19 +1,162 @@
 """The stages in order: parse, candidates, evidence, decide, matches."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from conflicts.engine import replacement
-from conflicts.engine.candidates import Candidate, find_candidates, parse_pair
-from conflicts.engine.compare import WARNS_FROM
-from conflicts.engine.corpus import Corpus
-from conflicts.engine.deciding import add_rule_evidence, decide
-from conflicts.engine.evidence import RuleFinding, rule_evidence
-from conflicts.engine.likeness import Rarities
-from conflicts.engine.matches import matches_of
-from conflicts.engine.profiles import CHECK, Profile
-from conflicts.engine.setup import Setup
-from conflicts.engine.types import Match, Text
-from decisions.text.index import Mask
+from conflicts.engine.candidates import Candidate, Corpus, Rarities, find_candidates, parse_pair
+from conflicts.engine.evidence import WARNS_FROM, RuleFinding, pair_of, rule_evidence, severity_of
+from conflicts.engine.setup import CHECK, Profile, Prose, Setup
+from conflicts.engine.subjects import Pair
+from conflicts.engine.types import Match, Span, Text
+from decisions.search.index import Mask
+from decisions.search.tokens import stems, tokenise
+
+# The closest candidate is clearly so when it is this many times as close as the next.
+_CLEAR_LEAD = 1.1
+# Long records that share a title and less than this of their text are versions of each other.
+_SAME_TEXT = 0.98
+
+MOST_MATCHES = 10
+_MOST_SHARED_WORDS = 12
+_WORDS_IN_REASON = 4
+# With fewer shared words than this in the titles, the start of each `why` is searched too.
+_ENOUGH_SHARED_WORDS = 3
+_WHY_SEARCHED = 1000
+_tokens = lru_cache(maxsize=16)(tokenise)
+
+
+# -- The evidence and decide stages: what the rules see in each candidate, and what is reported.
+
+
+def add_rule_evidence(candidates: Sequence[Candidate], sensitivity: str, profile: Profile) -> None:
+    """Gives each candidate the rules' finding, if it is strong enough. They come closest first."""
+    for candidate in candidates:
+        pair, support = candidate.pair, _support(candidate, candidates, profile)
+        level = candidate.sensitivity(sensitivity)
+        candidate.finding = rule_evidence(pair, level, support)
+        if candidate.finding is None and not profile.ordered and _earlier_may_reverse(pair):
+            turned = pair_of(pair.earlier, pair.proposal, pair.vocabulary, pair.common)
+            if finding := rule_evidence(turned, level, support):
+                candidate.pair, candidate.finding = turned, finding
+
+
+def decide(
+    candidates: Sequence[Candidate],
+    sensitivity: str,
+    profile: Profile,
+    replacement_score: replacement.Score = replacement.BY_WORDS,
+) -> None:
+    """Drops what the profile does not report, and may ask about the closest candidate."""
+    for candidate in candidates:
+        is_duplicate = candidate.finding and candidate.finding.kind == "duplicate"
+        if is_duplicate and (not profile.reports_duplicates or is_long_and_differs(candidate)):
+            candidate.finding = None
+    if profile.asks_about_replacement and candidates and candidates[0].finding is None:
+        level = candidates[0].sensitivity(sensitivity)
+        candidates[0].finding = replacement.question(candidates, level, replacement_score)
+
+
+def is_long_and_differs(candidate: Candidate) -> bool:
+    return replacement.is_long(candidate.pair) and candidate.likeness.whole < _SAME_TEXT
+
+
+def _earlier_may_reverse(pair: Pair) -> bool:
+    return pair.old.speaks_of_change or "rather" in pair.old.text
+
+
+def _support(candidate: Candidate, candidates: Sequence[Candidate], profile: Profile) -> float:
+    """What the candidate's setting adds to a rule's evidence, or takes from it."""
+    if profile.prose:
+        return -_doubt(candidate, profile.prose)
+    if replacement.is_long(candidate.pair):
+        return min(0, candidate.closeness - profile.long_record_closeness)
+    runner_up = candidates[1].closeness if len(candidates) > 1 else 0
+    leads = candidate is candidates[0] and candidate.closeness > _CLEAR_LEAD * runner_up
+    # Closeness counts words as written; this counts synonyms too.
+    shares_most = all(
+        candidate.pair.shared > c.pair.shared for c in candidates if c is not candidate
+    )
+    return profile.closest_bonus if leads or shares_most else 0
+
+
+def _doubt(candidate: Candidate, prose: Prose) -> float:
+    longest = max(len(candidate.pair.proposal.what), len(candidate.pair.earlier.what))
+    length_doubt = max(0, longest - prose.plain_length) * prose.doubt_per_character
+    return (
+        prose.background_doubt * candidate.background
+        + min(prose.most_length_doubt, length_doubt)
+        + max(0, prose.sure_closeness - candidate.closeness)
+    )
+
+
+# -- The last stage: each candidate as a match to show, with its reason and the words to highlight.
+
+
+def matches_of(candidates: Sequence[Candidate], exempt: Collection[str]) -> list[Match]:
+    """Each with a finding, and the closest of the rest as related. They come closest first."""
+    return [
+        _match(candidate, candidate.pair.earlier.id in exempt)
+        for place, candidate in enumerate(candidates)
+        if candidate.finding or (candidate.closeness > 0 and place < MOST_MATCHES)
+    ]
+
+
+def _match(candidate: Candidate, exempt: bool) -> Match:
+    pair, finding = candidate.pair, candidate.finding
+    words, new_spans, old_spans = shared_words(pair)
+    named = ", ".join(words[:_WORDS_IN_REASON])
+    match = Match(
+        pair.earlier,
+        level="related",
+        kind="overlap",
+        score=min(1, candidate.closeness),
+        reason=f"Both mention {named}." if words else "They use similar words.",
+        matched_on=words,
+        proposal_spans=new_spans,
+        earlier_spans=old_spans,
+        basis=candidate.basis,
+    )
+    if finding is None:
+        return match
+    match.kind, match.reason = finding.kind, finding.reason
+    match.rule = finding.rule if candidate.basis == "rule" else None
+    if finding.kind != "overlap":
+        match.score = min(1, (finding.strength + max(finding.strength, match.score)) / 2)
+    if finding.kind != "duplicate" and not exempt:
+        match.level, match.severity = "conflict", severity_of(finding)
+        if candidate.basis == "meaning" and match.severity == "high":
+            match.severity = "medium"  # the model's chance moves with every word typed
+    if finding.new_spans:
+        match.shared_spans = (new_spans, old_spans)
+        match.proposal_spans, match.earlier_spans = finding.new_spans, finding.old_spans
+        match.matched_on = words or [pair.new.text[slice(*finding.new_spans[0])].lower()]
+    match.matched_on = list(candidate.linked_words) or match.matched_on
+    return match
+
+
+def shared_words(pair: Pair) -> tuple[list[str], list[Span], list[Span]]:
+    """The proposal's words, as written, that the other side has too; and where, in each title."""
+    vocabulary = pair.vocabulary
+    shared = {c for c in pair.new.concepts & pair.old.concepts if pair.weight(c)}
+    new_spans, old_spans = (
+        [term.span for clause in side.clauses for term in clause.terms if term.concept in shared]
+        for side in (pair.new, pair.old)
+    )
+    words = [word for span in new_spans for word in pair.new.text[slice(*span)].lower().split()]
+    if len(words) < _ENOUGH_SHARED_WORDS:
+        language = vocabulary.lexicon.language
+        theirs = set(stems(f"{pair.earlier.what} {pair.earlier.why[:_WHY_SEARCHED]}", language))
+        ours = _tokens(f"{pair.proposal.what} {pair.proposal.why[:_WHY_SEARCHED]}", language)
+        words += [
+            token.word
+            for token in ours
+            if token.stem in theirs
+            and token.stem not in vocabulary.stop_stems
+            and not token.word.isdigit()
+        ]
+    kept = [word for word in dict.fromkeys(words) if word not in vocabulary.stopwords]
+    return kept[:_MOST_SHARED_WORDS], new_spans, old_spans
 
 
 def ranked_matches(

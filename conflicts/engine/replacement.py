@@ -7,7 +7,7 @@ from typing import NamedTuple
 from conflicts.engine.candidates import Candidate
 from conflicts.engine.evidence import RuleFinding
 from conflicts.engine.subjects import Pair, concepts
-from decisions.text.tokens import is_unspaced
+from decisions.search.tokens import is_unspaced
 
 RULE = "replacement"
 _NEAR_COPY = {"low": 0.7, "normal": 0.5, "high": 0.35}

@@ -8,11 +8,11 @@ from functools import cache
 from itertools import pairwise
 
 from conflicts.engine.lexicon import Lexicon
-from conflicts.engine.reading.statements import Statement
+from conflicts.engine.parser.statements import Statement
 from conflicts.engine.subjects import LEAST_SHARED, Pair
 from conflicts.engine.values import equal, match_up
+from decisions.search.tokens import stems, tokenise
 from decisions.text.languages import default_stopwords
-from decisions.text.tokens import stems, tokenise
 
 
 def is_otherwise_alike(pair: Pair) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from conflicts.engine.lexicon import listed
-from conflicts.engine.reading.clauses import Clause, Term
-from conflicts.engine.reading.statements import Statement
+from conflicts.engine.parser.clauses import Clause, Term
+from conflicts.engine.parser.statements import Statement
 from conflicts.engine.setup import Vocabulary
 from conflicts.engine.types import Span, Text
 

@@ -1,7 +1,13 @@
 """What goes into a check, and what comes out."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decisions.search.vectors import Vector, VectorIndex
 
 Span = tuple[int, int]
 Basis = Literal["rule", "meaning"]
@@ -73,3 +79,23 @@ class Outcome(_Found):
     @property
     def warnings(self) -> list[Match]:
         return [match for match in self.matches if match.warns]
+
+
+# -- What the check by meaning needs from outside the engine.
+
+
+class Models(Protocol):
+    @property
+    def vector(self) -> Callable[[str], Vector]: ...
+
+    @property
+    def states(self) -> Callable[[str, str], NDArray[np.float16]]: ...
+
+    def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]: ...
+
+
+class Readers(NamedTuple):
+    models: Models
+    vectors: VectorIndex
+    # Asked before each slow step. Once it says no, the check is abandoned.
+    wanted: Callable[[], bool] = lambda: True

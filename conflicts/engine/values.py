@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from conflicts.engine.reading.clauses import Clause
-from conflicts.engine.reading.moments import Moment
-from conflicts.engine.reading.quantities import Quantity
-from conflicts.engine.reading.units import MONTH
+from conflicts.engine.parser.clauses import Clause
+from conflicts.engine.parser.quantities import MONTH, Quantity
+from conflicts.engine.parser.times import Moment
 
 Value = Quantity | Moment
 _Value = TypeVar("_Value", bound=Value)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from conflicts.models import Conflict
-from conflicts.planning.plan import Capacity, Item, Plan, plan_of
+from conflicts.plan.plan import Capacity, Item, Plan, plan_of
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import PLAN_TYPES, text
-from decisions.ledger.reinstating import first_form
+from decisions.ledger.reinstatements import first_form
 from decisions.models import Record
 
 _SHOWN = 5

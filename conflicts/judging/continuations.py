@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from decisions.ledger.derive import batches
+from decisions.ledger.lookup import batches
 from decisions.models import Project, Status
 
 _CONTINUING = ("accepts", "reinstates")

@@ -1,24 +1,116 @@
 """What each outcome writes to the ledger. Call under the project's lock."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from conflicts.checking import check_fields
 from conflicts.engine.types import Match
+from conflicts.judging.continuations import Continuations
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
 from conflicts.judging.recording import Actor, carry_over, check_later, is_clash, record_check
-from conflicts.judging.taking_over import taken_over, taking_over_line
-from conflicts.judging.undoing import Undo, as_they_stand, undo_of
-from conflicts.models import Conflict
+from conflicts.models import Conflict, Judgment
 from decisions.errors import BadInput, Stale
 from decisions.ledger import changes
 from decisions.ledger.append import append
-from decisions.ledger.fields import Act
-from decisions.ledger.lookup import at, at_positions
+from decisions.ledger.correction_entries import MENDABLE_TYPES
+from decisions.ledger.corrections import Correction, correction_line
+from decisions.ledger.fields import Act, carried
+from decisions.ledger.lookup import at, at_positions, find_all
 from decisions.ledger.payloads import Fields, texts
-from decisions.models import Record, Status
+from decisions.models import Project, Record, Status
 
 _SOURCE = "judgment"
+
+
+# -- What the newer side of a conflict takes from the earlier one that it replaces.
+
+
+def taken_over(earlier: Record, newer: Record) -> Fields:
+    """Only what the newer one lacks, so that it stays in the domain that the other was in."""
+    if not {earlier.type, newer.type} <= set(MENDABLE_TYPES):
+        return {}
+    own = carried(newer, Act.REWORD)
+    return {
+        name: value for name, value in carried(earlier, Act.TAKE_OVER).items() if name not in own
+    }
+
+
+def taking_over_line(earlier: Record, newer: Record, *, source: str) -> Fields:
+    """A correction, since the newer one is in the ledger already."""
+    taken = taken_over(earlier, newer)
+    if "review_on" in taken:
+        taken["review_on"] = earlier.review_on
+    reason = f"Taken over from {earlier.id}, which it replaces."
+    # Not validated: what is stored may be longer than a typed field allows.
+    correction = Correction.model_construct(reason=reason, **taken)
+    return correction_line(newer, correction, source=source)
+
+
+# -- What a conflict's verdict did to the ledger that still holds, and so can be undone.
+
+
+class Step(NamedTuple):
+    """An entry that a verdict ended, and what holds in its place today."""
+
+    before: Record
+    now: Record
+
+
+@dataclass
+class Undo:
+    judgment: Judgment | None = None
+    taken_out: list[Record] = field(default_factory=list)
+    acceptances: list[Step] = field(default_factory=list)
+    rewordings: list[Step] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.taken_out or self.acceptances or self.rewordings)
+
+
+def undo_of(conflict: Conflict) -> Undo:
+    """For the latest verdict that left something to undo."""
+    undos = (_undo_of(conflict, each) for each in conflict.judgments.order_by("-pk"))
+    return next(filter(None, undos), Undo())
+
+
+def as_they_stand(project: Project, ids: list[str]) -> list[Record]:
+    """The entries with these ids, each followed into its acceptance or its return to force."""
+    found = find_all(project, ids)
+    seqs = [found[id].seq for id in ids if id in found]
+    return at_positions(project, list(map(Continuations(project, seqs).current, seqs)))
+
+
+def _undo_of(conflict: Conflict, judgment: Judgment) -> Undo:
+    project, undo = conflict.project, Undo(judgment)
+    still_sides = [seq for seq in judgment.ended if seq in conflict.pair]
+    ended = {record.seq: record for record in at_positions(project, still_sides)}
+    for entry in at_positions(project, judgment.appended):
+        if entry.type in ("note", "retirement") or "reinstates" in entry.fields:
+            continue  # its record, or its own undoing of the verdict before it
+        if "accepts" in entry.fields:
+            undo.acceptances += _steps(entry, "accepts")
+            ended |= {record.seq: record for record in _named_by(entry, "supersedes")}
+        elif judgment.outcome in REWORDINGS:
+            undo.rewordings += _steps(entry, "supersedes")
+    undo.taken_out = [record for record in ended.values() if not _came_back(record)]
+    return undo
+
+
+def _named_by(entry: Record, link: str) -> list[Record]:
+    return list(find_all(entry.project, texts(entry.fields.get(link))).values())
+
+
+def _steps(entry: Record, link: str) -> list[Step]:
+    """None where people have moved on since: that is their doing, and not the verdict's."""
+    now = at(entry.project, Continuations(entry.project, [entry.seq]).current(entry.seq))
+    formers = [before for before in _named_by(entry, link) if not _came_back(before)]
+    return [Step(before, now) for before in formers if now.is_live]
+
+
+def _came_back(record: Record) -> bool:
+    links = record.project.links.filter(kind="reinstates", target=record.key)
+    return record.is_live or links.exists()
 
 
 def sides_of(conflict: Conflict) -> list[Record]:

@@ -1,12 +1,40 @@
-"""The inbox's filters, shared by its page and the API."""
+"""The list of a project's conflicts, and its filters."""
 
 from typing import Literal
 
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from pydantic import BaseModel
 
+from conflicts.judging.forms import ReportForm
+from conflicts.judging.outcomes import outcome_for
+from conflicts.judging.recording import Actor
+from conflicts.judging.reporting import report
+from conflicts.judging.verdicts import changed_sides, conflict_named, dismiss_all
+from conflicts.kinds import KINDS, SEVERITIES
+from conflicts.models import Conflict
 from conflicts.models.conflicts import ConflictQuerySet
-from conflicts.tuning.domains import in_domain
+from conflicts.tuning.domains import Domains, in_domain
+from conflicts.tuning.replay import LATEST
+from conflicts.tuning.tasks import EXISTING
+from conflicts.tuning.views import replay_context
+from decisions.accounts.access import Access, Level
+from decisions.errors import validated
+from decisions.ledger.chain import head_of
+from decisions.ledger.lock import locked
 from decisions.models import Project
+from decisions.web.forms import filter_menu, row_id
+from decisions.web.guards import is_fragment, project_page
+
+_PAGE_SIZE = 30
+_KINDS = [(name, kind.name) for name, kind in KINDS.items()]
+_STATUSES = [("attention", "Needs attention"), *Conflict.Status.choices, ("all", "Any status")]
+
+
+# -- The inbox's filters, shared by its page and the API.
 
 
 class InboxFilters(BaseModel):
@@ -30,3 +58,78 @@ def filtered(project: Project, filters: InboxFilters) -> ConflictQuerySet:
     if filters.domain:
         conflicts = in_domain(conflicts, wanted.pop("domain"))
     return conflicts.filter(**wanted)
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def inbox(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    if request.method == "POST":
+        return _dismiss(request, access)
+    filters = validated(InboxFilters, request.GET.dict())
+    filters.status = filters.status or "attention"
+    conflicts = filtered(project, filters).order_by("-number")
+    conflicts = conflicts.prefetch_related("evidence", "judgments")
+    context = {
+        "position": head_of(project).seq,
+        "page": Paginator(conflicts, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "filtered": filters != InboxFilters(status="attention"),
+    }
+    if is_fragment(request):
+        return render(request, "judging/inbox.html#results", context)
+    choices = {
+        "status": _STATUSES,
+        "kind": _KINDS,
+        "severity": [(name, name.title()) for name in SEVERITIES],
+        "domain": [(name, name) for name in Domains(project).names],
+        "origin": Conflict.Origin.choices,
+    }
+    menus = [filter_menu(name, each, getattr(filters, name)) for name, each in choices.items()]
+    return render(request, "judging/inbox.html", context | {"menus": menus})
+
+
+def _dismiss(request: HttpRequest, access: Access) -> HttpResponse:
+    access.require(Level.CONTRIBUTE)
+    posted = request.POST
+    seen = {
+        number: row_id(posted, f"seen-{number}") if f"seen-{number}" in posted else 0
+        for number in posted.getlist("number")
+    }
+    position = row_id(posted, "position") if "position" in posted else None
+    with locked(access.project):
+        ticked = {number: conflict_named(access.project, number) for number in seen}
+        changed = {n: each for n, each in ticked.items() if changed_sides(each, position)}
+        as_shown = {number: count for number, count in seen.items() if number not in changed}
+        dismissed, left = dismiss_all(access.project, as_shown, Actor.now(access.user))
+    for conflict in changed.values():
+        messages.warning(request, f"{conflict.name} was left as it is: a side has since changed.")
+    if dismissed:
+        messages.success(request, f"Dismissed {len(dismissed)} warning{pluralize(len(dismissed))}.")
+    for conflict in left:
+        messages.warning(request, f"{conflict.name} was left as it is: {_what_changed(conflict)}.")
+    if not seen:
+        messages.info(request, "Tick the open warnings that are no conflict first.")
+    return redirect(request.get_full_path())
+
+
+def _what_changed(conflict: Conflict) -> str:
+    latest = conflict.judgments.last()
+    if latest is None or conflict.closed_because:
+        return "it has since closed by itself"
+    label = outcome_for(latest.outcome, bool(conflict.pair)).label
+    return f"{latest.judged_by} has since judged it as “{label}”"
+
+
+@project_page(Level.VIEW)
+def existing(request: HttpRequest, access: Access) -> HttpResponse:
+    context = replay_context(request, access, EXISTING, {"page": "existing_conflicts"})
+    return render(request, "judging/existing.html", context | {"latest": LATEST})
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def report_conflict(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    form = ReportForm.for_request(request, project, {"source_a": request.GET.get("source", "")})
+    if form.is_valid():
+        with form.catching_refusals():
+            return redirect(report(project, form.as_report(project), user=access.user))
+    return render(request, "judging/report.html", {"form": form})

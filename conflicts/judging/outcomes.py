@@ -9,7 +9,7 @@ from decisions.errors import BadInput
 from decisions.ledger.drafts import Day, Name, Names, What, Why
 
 
-class Outcome(NamedTuple):
+class Resolution(NamedTuple):
     label: str
     effect: str
     status: str
@@ -17,35 +17,35 @@ class Outcome(NamedTuple):
 
 
 OUTCOMES = {
-    "false_positive": Outcome(
+    "false_positive": Resolution(
         "Not a conflict", "Dismisses the warning. Both stay as they are.", "dismissed", False
     ),
-    "confirmed": Outcome(
+    "confirmed": Resolution(
         "A real conflict", "It stays open until someone settles it.", "open", False
     ),
-    "abandon": Outcome(
+    "abandon": Resolution(
         "Keep only the earlier one",
         "The newer one is retired, or rejected if it is a proposal.",
         "resolved",
     ),
-    "withdraw": Outcome(
+    "withdraw": Resolution(
         "Replace the earlier one",
         "It replaces the earlier one. A proposal is accepted to do so.",
         "resolved",
     ),
-    "reconcile": Outcome(
+    "reconcile": Resolution(
         "Reword one side", "A new entry replaces that side's wording. Both stand.", "resolved"
     ),
-    "compromise": Outcome(
+    "compromise": Resolution(
         "Reword both sides", "A new entry replaces each side's wording. Both stand.", "resolved"
     ),
-    "document": Outcome(
+    "document": Resolution(
         "Keep both", "Nothing changes. A note records the trade-off and the risk.", "resolved"
     ),
-    "defer": Outcome(
+    "defer": Resolution(
         "Decide later", "It leaves the inbox, and comes back on the day you choose.", "deferred"
     ),
-    "moot": Outcome(
+    "moot": Resolution(
         "No longer applies",
         "Closes it without counting for or against the check.",
         "resolved",
@@ -62,7 +62,7 @@ _ON_DOCUMENTS = {
 }
 
 
-def outcome_for(name: str, between_entries: bool) -> Outcome:
+def outcome_for(name: str, between_entries: bool) -> Resolution:
     if between_entries or name not in _ON_DOCUMENTS:
         return OUTCOMES[name]
     effect = "Records what must change. People then make the edit."

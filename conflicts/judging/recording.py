@@ -7,21 +7,19 @@ from typing import Any, NamedTuple
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from conflicts.checking import exempt_ids
-from conflicts.early_checks import early_check
+from conflicts.checking import early_check, exempt_ids
 from conflicts.engine.types import Match, Outcome
-from conflicts.judging.announcing import announce_conflict
-from conflicts.judging.notifying import tell_owners
-from conflicts.judging.standing import derive_standing
+from conflicts.engine_inputs import text_of
+from conflicts.judging.notifications import announce_conflict, tell_owners
+from conflicts.judging.status import derive_standing
 from conflicts.kinds import KINDS, PLAN_KINDS, question_for, subject_of
 from conflicts.methods import model_version
 from conflicts.models import Conflict, Evidence, PendingCheck
-from conflicts.texts import text_of
 from conflicts.tuning.history import current_version
 from decisions.ledger.append import name_of
 from decisions.ledger.chain import head_of
 from decisions.models import Project, Record
-from decisions.reading.vectors import store_vectors
+from decisions.search.vector_store import store_vectors
 
 
 class Actor(NamedTuple):

@@ -1,6 +1,7 @@
 """A person reports a conflict that the check missed."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from django.contrib.auth.models import User
@@ -8,17 +9,19 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from conflicts.judging.continuations import Continuations
 from conflicts.judging.recording import Actor, add_conflict, between
-from conflicts.kinds import KINDS
+from conflicts.kinds import KINDS, question_for
 from conflicts.models import Conflict, Evidence
 from decisions import limits
 from decisions.errors import BadInput, Stale
 from decisions.ledger.drafts import What, Why
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import find
-from decisions.ledger.payloads import texts
+from decisions.ledger.lookup import at_positions, find
+from decisions.ledger.payloads import PLAN_TYPES, texts
 from decisions.models import Project, Record
 
 _QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
+
+_KIND = "contradiction"
 
 
 class Quote(BaseModel):
@@ -101,3 +104,37 @@ def _in_document(project: Project, number: int, row: Evidence) -> Evidence:
         raise BadInput(f"'evidence.{number}.quote' is not in {row.source}: copy it word for word.")
     row.document, row.line, row.source = document, holding[0], f"{path}:{holding[0]}"
     return row
+
+
+# -- Conflicts that a person points out in the proposal form. Call under the project's lock.
+
+
+def record_misses(record: Record, seqs: Collection[int], actor: Actor) -> dict[int, Conflict]:
+    """One conflict with each of these entries, by position. A recorded pair gives its own back."""
+    project = record.project
+    earlier = at_positions(project, sorted(seq for seq in seqs if seq < record.seq))
+    if sum(each.type in ("decision", *PLAN_TYPES) for each in earlier) != len(seqs):
+        raise BadInput("What you marked as conflicting is not a decision here. Check again.")
+    return {
+        each.seq: between(project, each.seq, record.seq) or _reported(each, record, actor)
+        for each in earlier
+    }
+
+
+def _reported(earlier: Record, newer: Record, actor: Actor) -> Conflict:
+    return add_conflict(
+        newer.project,
+        [
+            Evidence(position=letter, quote=side.title, source=side.id, seq=side.seq)
+            for letter, side in (("A", earlier), ("B", newer))
+        ],
+        actor,
+        kind=_KIND,
+        severity="medium",
+        origin=Conflict.Origin.PERSON,
+        question=question_for(_KIND, (earlier.title, newer.title), ("", "")),
+        reason="The check did not flag these two. The newer one's author says that they conflict.",
+        earlier_seq=earlier.seq,
+        newer_seq=newer.seq,
+        domain=newer.domain or earlier.domain,
+    )

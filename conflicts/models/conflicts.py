@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from conflicts.models.tuning import SettingsVersion
 from decisions.models import Document, Project
-from decisions.models.append_only import AppendOnlyModel
+from decisions.models.entries import AppendOnlyModel
 
 
 class ConflictQuerySet(models.QuerySet["Conflict"]):

@@ -1,7 +1,7 @@
 from django.db import models
 
 from decisions.models import Domain, Project
-from decisions.models.append_only import AppendOnlyModel
+from decisions.models.entries import AppendOnlyModel
 
 
 class WordLists(models.Model):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django import template
 
-from conflicts.planning.plan import Capacity
+from conflicts.plan.plan import Capacity
 
 register = template.Library()
 _LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}

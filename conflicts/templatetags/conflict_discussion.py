@@ -2,10 +2,9 @@ from typing import Any
 
 from django import template
 
-from conflicts.discussing import ASK_THE_OWNER, owner_as_written, thread_of_conflict
+from conflicts.judging.comments import ASK_THE_OWNER, owner_as_written, thread_of_conflict
 from decisions.accounts.people import full_name, responsible_for
-from decisions.comments.telling import author_name
-from decisions.comments.threads import thread_of_entry
+from decisions.comments.threads import author_name, thread_of_entry
 from decisions.models import Record
 
 register = template.Library()
@@ -20,7 +19,7 @@ def ask_the_owner() -> str:
     return ASK_THE_OWNER
 
 
-@register.inclusion_tag("conflicts/said_on_side.html")
+@register.inclusion_tag("judging/said_on_side.html")
 def said_on_side(record: Record) -> dict[str, Any]:
     """An owner who was asked from the form answers there, and not in the conflict's thread."""
     thread = thread_of_entry(record)

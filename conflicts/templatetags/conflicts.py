@@ -8,8 +8,8 @@ from django.db.models import Q
 
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict, Evidence
-from conflicts.sweeping.periods import period_in_words
-from conflicts.sweeping.quotes import is_edited_out
+from conflicts.sweeps.quotes import is_edited_out
+from conflicts.sweeps.targets import period_in_words
 from conflicts.tuning.metrics import Rate, current_rate
 from decisions.models import Project, Record
 
@@ -38,7 +38,7 @@ def waiting_conflicts(project: Project) -> int:
     return project.conflicts.needing_attention(project.today()).count()
 
 
-@register.inclusion_tag("conflicts/attention.html")
+@register.inclusion_tag("judging/attention.html")
 def conflicts_needing_attention(project: Project, shown: int = _SHOWN) -> dict[str, Any]:
     waiting = project.conflicts.needing_attention(project.today()).order_by("-number")
     return {"project": project, "count": waiting.count(), "conflicts": waiting[:shown]}

@@ -9,7 +9,7 @@ from django import template
 from django.db.models import Count
 
 from conflicts.models import Conflict, Evidence
-from conflicts.sweeping.edits import edit_of
+from conflicts.sweeps.quotes import edit_of
 from decisions.models import Document, Project, Revision
 
 register = template.Library()

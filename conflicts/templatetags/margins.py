@@ -5,9 +5,9 @@ from typing import Any
 
 from django import template
 
-from conflicts.views.margin_notes import Note, notes_on
+from conflicts.sweeps.document_views import Note, notes_on
+from decisions.documents.rendering import Stretch, stretches_of
 from decisions.models import Document, Project
-from decisions.views.layout import Stretch, stretches_of
 
 register = template.Library()
 

@@ -7,7 +7,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Count
 
 from conflicts.models import Conflict
-from decisions.access import projects_of
+from decisions.accounts.access import projects_of
 from decisions.models import Project
 
 register = template.Library()

@@ -5,10 +5,9 @@ from typing import Any
 from django import template
 from django.contrib.auth.models import User
 
-from conflicts.approving.answering import own_place
-from conflicts.approving.naming import may_name
-from conflicts.views.sign_off_forms import ApprovalForm
-from decisions.access import Access
+from conflicts.proposals.sign_off.approvals import may_name, own_place
+from conflicts.proposals.sign_off.views import ApprovalForm
+from decisions.accounts.access import Access
 from decisions.accounts.people import members_of, signed_name
 from decisions.ledger.lookup import find
 from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of

@@ -4,9 +4,8 @@ from typing import Any
 
 from django import template
 
-from conflicts.judging.fitting import NOT_MENDED_BY_REPLACING
-from conflicts.views.check_panel import Card
-from conflicts.views.form_verdicts import CHOICES
+from conflicts.judging.verdicts import NOT_MENDED_BY_REPLACING
+from conflicts.proposals.check_panel import CHOICES, Card
 
 register = template.Library()
 _IN_VIEW = ("withdraw", "false_positive")  # beside "Ask the owner"

@@ -1,0 +1,1 @@
+"""The false-positive rate, word lists and sensitivity."""

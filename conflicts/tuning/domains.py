@@ -2,7 +2,7 @@
 
 from conflicts.models.conflicts import ConflictQuerySet
 from decisions.models import Project
-from decisions.reading.indexing import ledger_view
+from decisions.search.index_cache import ledger_view
 
 _MOST_FROM_THE_LEDGER = 1000
 

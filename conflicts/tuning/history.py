@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from conflicts.engine.setup import VOCABULARY_LISTS
+from conflicts.engine_inputs import snapshot_of, unset_domain
 from conflicts.models import SettingsVersion
-from conflicts.setups import snapshot_of, unset_domain
 from decisions.ledger.append import name_of
 from decisions.ledger.lock import locked
 from decisions.models import Project
 
 _LABELS = {"check_method": "method", "check_scope": "scope", "timezone": "time zone"}
 _NAMED = 6
+
+_READ_BY_THE_CHECK = {"check_method", "check_scope", "sensitivity", "language", *VOCABULARY_LISTS}
+_VERSIONS_AT_A_TIME = 20
 
 
 class Difference(NamedTuple):
@@ -100,3 +104,27 @@ def logged(project: Project, user: User | None, at: datetime | None = None) -> I
         if summary := " ".join(filter(None, [*created, *map(str, changes)])):
             log = {"summary": summary, "changed_by": name_of(user), "differences": changes}
             _store(project, after, at or timezone.now(), **log)
+
+
+# -- The latest change of settings that could alter what the check warns about.
+
+
+class LastChange(NamedTuple):
+    revision: int
+    changed_at: datetime
+    summary: str
+
+
+def last_change(project: Project, domain: str = "") -> LastChange | None:
+    """With a domain, changes to other domains are passed over."""
+    versions = project.settings_versions.exclude(summary="").order_by("-revision")
+    rows = versions.values_list(
+        *LastChange._fields, "differences", "values__check_method", "values__check_scope"
+    )
+    for *change, differences, method, scope in rows.iterator(_VERSIONS_AT_A_TIME):
+        windowed = method == "keyword" or scope == "window"
+        for where, name, _, _ in differences:
+            reaches = not domain or where.casefold() in ("", domain.casefold())
+            if reaches and (name in _READ_BY_THE_CHECK or (name == "window_size" and windowed)):
+                return LastChange(*change)
+    return None

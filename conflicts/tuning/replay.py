@@ -1,31 +1,58 @@
-"""Runs judged warnings again, each against the ledger as it then stood. Writes nothing."""
+"""Replays past warnings, recent proposals or the whole ledger under other settings."""
 
 import copy
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from conflicts.engine.check import warns_about
-from conflicts.engine.corpus import Corpus
-from conflicts.engine.readers import Readers
+import numpy as np
+
+from conflicts.engine.candidates import Corpus
+from conflicts.engine.check import check, warns_about
+from conflicts.engine.evidence import pair_of, rule_evidence
+from conflicts.engine.replacement import is_long
 from conflicts.engine.setup import Setup
-from conflicts.engine.types import Text
+from conflicts.engine.types import Match, Readers, Text
+from conflicts.engine_inputs import load_texts, setup_of
 from conflicts.methods import method_for, readers_for
 from conflicts.models import Conflict
-from conflicts.setups import setup_of
-from conflicts.texts import load_texts
-from conflicts.tuning.progress import Progress, counting, unwatched
-from decisions.ledger.derive import batches
 from decisions.ledger.lock import holds_lock
+from decisions.ledger.lookup import batches
 from decisions.models import Project
 from decisions.projects import tidy_words
-from decisions.reading.indexing import ledger_view
-from decisions.reading.vectors import comparable_entries
+from decisions.search.index_cache import ledger_view
+from decisions.search.vector_store import comparable_entries
+
+_Item = TypeVar("_Item")
+Progress = Callable[[int, int], None]  # takes how many are done, and of how many
 
 CAVEAT = (
     "A preview replays the warnings that people have judged, and the latest proposals. "
     "It cannot tell whether a new warning is right, or what later proposals will say."
 )
+
+RECENT_PROPOSALS = 50
+_EXEMPTING_LINKS = ("supersedes", "would_supersede", "amends")
+
+LATEST = 500
+
+
+# -- How a replay says how far it has come. The listener may raise, to stop it.
+
+
+def unwatched(done: int, total: int) -> None:
+    pass
+
+
+def counting(items: Sequence[_Item], progress: Progress) -> Iterator[_Item]:
+    for done, item in enumerate(items):
+        progress(done, len(items))
+        yield item
+
+
+# -- Runs judged warnings again, each against the ledger as it then stood. Writes nothing.
 
 
 class PastWarning(NamedTuple):
@@ -125,3 +152,123 @@ def stopword_edit(
         "stopwords": tidy_words(list({*own.get("stopwords", ()), *add} - set(remove))),
         "keep_words": tidy_words(list({*own.get("keep_words", ()), *inherited} - set(add))),
     }
+
+
+# -- Checks the latest proposals under today's settings and under a draft. Writes nothing.
+
+
+@dataclass
+class WarningChanges:
+    replayed: int = 0
+    # How many of the proposals get a warning.
+    warned_today: int = 0
+    warned_by_draft: int = 0
+    # Each is a proposal, and the entry that it is warned about.
+    appearing: list[tuple[Text, Text]] = field(default_factory=list)
+    going: list[tuple[Text, Text]] = field(default_factory=list)
+
+
+def recent_proposals(past: Past) -> list[Text]:
+    """Newest first. A decision was a proposal when it was typed; an accepted one counts once."""
+    typed = past.view.confirmed("decision") | past.view.having("type", "proposal")
+    accepting = past.project.links.filter(kind="accepts").values_list("seq", flat=True)
+    typed &= ~past.view.mask_of(np.array(list(accepting), np.int64))
+    return past.load(np.flatnonzero(typed)[::-1][:RECENT_PROPOSALS].tolist())
+
+
+def warning_changes(
+    past: Past, proposals: list[Text], today: Setup, draft: Setup, progress: Progress = unwatched
+) -> WarningChanges:
+    """Each against the ledger as it then stood. What it says that it replaces never warns."""
+    exempt = defaultdict(set)
+    links = past.project.links.filter(kind__in=_EXEMPTING_LINKS, seq__in=[p.seq for p in proposals])
+    for seq, target in links.values_list("seq", "target"):
+        exempt[seq].add(target)
+
+    def warned_about(proposal: Text, setup: Setup) -> list[Text]:
+        outcome = check(proposal, past.at(proposal.seq - 1, setup), setup, exempt[proposal.seq])
+        return [match.earlier for match in outcome.warnings]
+
+    changes = WarningChanges(replayed=len(proposals))
+    for proposal in counting(proposals, progress):
+        before, after = warned_about(proposal, today), warned_about(proposal, draft)
+        changes.warned_today += bool(before)
+        changes.warned_by_draft += bool(after)
+        changes.appearing += [(proposal, earlier) for earlier in after if earlier not in before]
+        changes.going += [(proposal, earlier) for earlier in before if earlier not in after]
+    return changes
+
+
+# -- Replays a team's own ledger, with its supersede links as the answers.
+
+
+@dataclass
+class Backtest:
+    replayed: int = 0
+    unlinked: int = 0
+    caught: list[tuple[Text, Text]] = field(default_factory=list)
+    missed: list[tuple[Text, Text]] = field(default_factory=list)
+    warned: list[tuple[Text, Match]] = field(default_factory=list)  # on unlinked decisions
+    rewordings: int = 0  # left out: they replace the words, and not the decision
+
+    @property
+    def replacements(self) -> int:
+        return len(self.caught) + len(self.missed)
+
+
+def backtest(project: Project, setup: Setup, progress: Progress = unwatched) -> Backtest:
+    """Checks each of the latest decisions as if it had just been typed, links left out."""
+    past, result = Past(project), Backtest()
+    decisions = past.load(np.flatnonzero(past.view.confirmed("decision"))[-LATEST:].tolist())
+    links = project.links.filter(source__in=[text.id for text in decisions if text.id])
+    replaces, linked = defaultdict(list), set()
+    for link in links.filter(kind__in=["supersedes", "amends"]):
+        linked.add(link.source)
+        if link.kind == "supersedes":
+            replaces[link.source].append(link.target)
+    targets = project.records.holders().filter(key__in=[k for ks in replaces.values() for k in ks])
+    positions = dict(targets.order_by("-seq").values_list("key", "seq"))
+    accepting = set(links.filter(kind="accepts").values_list("source", flat=True))
+    by_verdict = past.view.having("source", "judgment")
+    for text in counting(decisions, progress):
+        corpus = past.at(text.seq - 1, setup)
+        warnings = check(text, corpus, setup).warnings
+        known = [positions[key] for key in replaces[text.id] if key in positions]
+        replaced = past.load([seq for seq in known if seq < text.seq and corpus.in_force[seq]])
+        result.replayed += 1
+        # A verdict writes a decision that replaces another by rewording it, or by accepting one.
+        reworded = by_verdict[text.seq] and text.id not in accepting
+        changed = [old for old in replaced if not (reworded or _says_the_same(text, old, setup))]
+        if replaced and not changed:
+            result.rewordings += 1
+        elif changed:
+            hits = [old for old in changed if any(m.earlier.seq == old.seq for m in warnings)]
+            (result.caught if hits else result.missed).append((text, (hits or changed)[0]))
+        elif text.id not in linked:
+            result.unlinked += 1
+            result.warned += [(text, match) for match in warnings[:1]]
+    return result
+
+
+def _says_the_same(new: Text, old: Text, setup: Setup) -> bool:
+    """Whatever the method, sensitivity and stopwords, so that two backtests can be compared."""
+    if (new.what, new.why) == (old.what, old.why):
+        return True
+    pair = pair_of(new, old, setup.vocabulary(new.domain or old.domain).untuned)
+    finding = None if is_long(pair) else rule_evidence(pair, "normal")
+    return finding is not None and finding.kind == "duplicate"
+
+
+def existing_conflicts(
+    project: Project, setup: Setup, progress: Progress = unwatched
+) -> list[tuple[Text, Match]]:
+    """Warnings between decisions that are both in force today, and that nobody has linked."""
+    past = Past(project)
+    in_force = past.view.in_force()
+    linked = set(project.links.filter(kind="amends").values_list("source", "target"))
+    return [
+        (text, match)
+        for text in counting(past.load(np.flatnonzero(in_force)[-LATEST:].tolist()), progress)
+        for match in check(text, past.at(text.seq - 1, setup), setup).warnings
+        if in_force[match.earlier.seq] and (text.id, match.earlier.id) not in linked
+    ]

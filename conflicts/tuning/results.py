@@ -1,30 +1,151 @@
-"""Each replay's result as plain data, which a job can keep and a page can show."""
+"""Stopword suggestions, previews and sensitivity trials, as plain data for jobs and pages."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from django.utils.text import Truncator
 
+from conflicts.engine.check import warns_about
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Text
+from conflicts.engine_inputs import setup_of
 from conflicts.methods import method_for
-from conflicts.setups import setup_of
-from conflicts.tuning.backtest import backtest, existing_conflicts
-from conflicts.tuning.progress import Progress
-from conflicts.tuning.recent import recent_proposals, warning_changes
-from conflicts.tuning.replay import CAVEAT, PastWarning, Replayer, with_lists
-from conflicts.tuning.suggestions import (
-    LEAST_DISMISSALS,
-    WordTrial,
-    best_of,
-    leaning_on,
-    word_trials,
+from conflicts.tuning.replay import (
+    CAVEAT,
+    PastWarning,
+    Progress,
+    Replayer,
+    backtest,
+    counting,
+    existing_conflicts,
+    recent_proposals,
+    stopword_edit,
+    unwatched,
+    warning_changes,
+    with_lists,
 )
 from decisions.models import Project
+from decisions.search.index import TITLE_WEIGHT
+from decisions.search.tokens import stem, stems
+
+LEAST_DISMISSALS = 3
+_TRIED, _SHOWN = 30, 6
 
 Data = dict[str, Any]
 _QUOTED_CHARS = 140
 _NAMED_IN_A_PREVIEW, _NAMED_IN_A_SUGGESTION = 100, 20
+
+LEVELS = {
+    "low": "Low: only the surest warnings",
+    "normal": "Normal",
+    "high": "High: miss less, and warn more often",
+}
+_NAMED = 20
+
+
+# -- Stopwords that would clear several false positives, and hide no conflict that was judged real.
+
+
+class Suggestion(NamedTuple):
+    word: str
+    domain: str
+    clears: list[PastWarning]
+
+
+class WordTrial(NamedTuple):
+    """What stopping one word would have done to the judged warnings in its domain."""
+
+    word: str
+    domain: str
+    judged: int
+    real_with_word: int  # the real conflicts that put it to the test
+    hides: PastWarning | None  # the first real conflict that would go
+    clears: list[PastWarning]
+
+
+def suggestions_for(
+    project: Project, domain: str = "", progress: Progress = unwatched
+) -> list[Suggestion]:
+    trials = best_of(word_trials(Replayer(project), domain, progress))
+    return [Suggestion(trial.word, trial.domain, trial.clears) for trial in trials]
+
+
+def best_of(trials: Iterable[WordTrial]) -> list[WordTrial]:
+    passed = (trial for trial in trials if len(trial.clears) >= LEAST_DISMISSALS)
+    return sorted(passed, key=lambda trial: (-len(trial.clears), trial.word))[:_SHOWN]
+
+
+def word_trials(replayer: Replayer, domain: str, progress: Progress) -> list[WordTrial]:
+    words = _blamed_words(replayer, domain)
+    return [
+        _try(replayer, word, scope, partial(progress, done, len(words)))
+        for done, (word, scope) in enumerate(words)
+    ]
+
+
+def _blamed_words(replayer: Replayer, domain: str) -> list[tuple[str, str]]:
+    """Each with its domain, those behind the most dismissals first. A word's forms count as one."""
+    setup = replayer.current
+    dismissals = Counter[tuple[str, str]]()
+    spellings: dict[tuple[str, str], tuple[str, str]] = {}
+    for warning in replayer.warnings:
+        if not warning.real and _is_in(warning, domain):
+            stopwords = setup.vocabulary(warning.domain).stopwords
+            blamed = {
+                (stem(word, setup.language), warning.domain.casefold()): (word, warning.domain)
+                for word in warning.matched_on
+                if word not in stopwords
+            }
+            dismissals.update(blamed.keys())
+            for key, spelling in blamed.items():
+                spellings.setdefault(key, spelling)
+    return [spellings[key] for key, n in dismissals.most_common(_TRIED) if n >= LEAST_DISMISSALS]
+
+
+def _is_in(warning: PastWarning, domain: str) -> bool:
+    return domain.casefold() in ("", warning.domain.casefold())
+
+
+def _try(replayer: Replayer, word: str, domain: str, tick: Callable[[], None]) -> WordTrial:
+    setup = replayer.current
+    draft = Setup(with_lists(dict(setup.values), domain, stopword_edit(setup, domain, [word])))
+    judged = [warning for warning in replayer.warnings if _is_in(warning, domain)]
+    root = stem(word, setup.language)
+
+    def has_word(*texts: str) -> bool:
+        return root in stems(" ".join(texts), setup.language)
+
+    def ticking(warnings: Iterable[PastWarning]) -> Iterator[PastWarning]:
+        for warning in warnings:
+            tick()  # one word can take minutes by meaning
+            yield warning
+
+    real = [warning for warning in judged if warning.real]
+    with_word = sum(has_word(w.proposal.what, w.earlier.what, *w.matched_on) for w in real)
+    hides = next(iter(replayer.lost(draft, ticking(real))), None)
+    blamed = (w for w in judged if not w.real and has_word(*w.matched_on))
+    clears = [] if hides else list(replayer.lost(draft, ticking(blamed)))
+    return WordTrial(word, domain, len(judged), with_word, hides, clears)
+
+
+def leaning_on(replayer: Replayer, word: str, most: int) -> tuple[int, list[Text]]:
+    """How many decisions in force use the word, and some: those with it in the title come first.
+
+    A proposal is compared with the decisions of every domain, so these are of every domain too.
+    """
+    view = replayer.past.view
+    seqs, weights = view.index.words.lookup(stem(word, replayer.current.language), view.head)
+    in_force = view.in_force()[seqs]
+    ranked = sorted(
+        zip((weights[in_force] >= TITLE_WEIGHT).tolist(), seqs[in_force].tolist(), strict=True),
+        reverse=True,
+    )
+    return len(ranked), replayer.past.load([seq for _, seq in ranked[:most]])
+
+
+# -- Each replay's result as plain data, which a job can keep and a page can show.
 
 
 def tried_setup(project: Project, asked: Data) -> Setup:
@@ -144,4 +265,50 @@ def preview_result(project: Project, asked: Data, progress: Progress) -> Data:
             "removed": _named(preview.removed[:_NAMED_IN_A_PREVIEW]),
             "hidden": _named(preview.hidden[:_NAMED_IN_A_PREVIEW]),
         },
+    }
+
+
+# -- How many of a team's judged warnings each sensitivity would keep, and how many it would lose.
+
+
+def sensitivity_result(
+    project: Project, asked: dict[str, Any], progress: Progress
+) -> dict[str, Any]:
+    """For a domain, or with no domain for all that follows the project's sensitivity."""
+    replayer, domain = Replayer(project), asked["domain"]
+    current = replayer.current
+    warnings = [each for each in replayer.warnings if _is_governed(each, domain, current)]
+    drafts = {
+        level: Setup(with_lists(dict(current.values), domain, {"sensitivity": level}))
+        for level in LEVELS
+    }
+    lost: dict[str, list[PastWarning]] = {level: [] for level in LEVELS}
+    for warning in counting(warnings, progress):
+        corpus = replayer.past.at(warning.position, current)
+        for level, draft in drafts.items():
+            if not warns_about(warning.earlier, warning.proposal, corpus, draft, warning.exempt):
+                lost[level].append(warning)
+    real = sum(each.real for each in warnings)
+    return {
+        "judged": len(warnings),
+        "real": real,
+        "false": len(warnings) - real,
+        "levels": [_tally(level, lost[level], real, len(warnings) - real) for level in LEVELS],
+    }
+
+
+def _is_governed(warning: PastWarning, domain: str, setup: Setup) -> bool:
+    if domain:
+        return warning.domain.casefold() == domain.casefold()
+    return not setup.vocabulary(warning.domain).own_sensitivity
+
+
+def _tally(level: str, lost: list[PastWarning], real: int, false: int) -> dict[str, Any]:
+    hidden = [each for each in lost if each.real]
+    cleared = len(lost) - len(hidden)
+    return {
+        "level": level,
+        "real": {"kept": real - len(hidden), "lost": len(hidden)},
+        "false": {"kept": false - cleared, "lost": cleared},
+        "hidden": [{"number": each.number, "name": each.name} for each in hidden[:_NAMED]],
     }

@@ -1,0 +1,1 @@
+"""Accounts, memberships, permissions and API tokens."""

@@ -11,17 +11,35 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from decisions.accounts.invitations import open_invitations
 from decisions.accounts.tokens import digest_of
 from decisions.errors import BadInput, NotFound
-from decisions.models import Invitation, Project
+from decisions.models import Invitation, Membership, Project, Role
 
 INVITATION_LIFE = timedelta(days=7)
 _FIRST_ADMIN_LOCK = int.from_bytes(b"irp-admn")
+
+
+# -- Which invitations still hold. A link speaks for its maker, so it ends with their role.
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    """Asked at each use, since a role can also change in the Django admin."""
+    runs_project = Membership.objects.filter(
+        project=OuterRef("project"), user=OuterRef("made_by"), role=Role.ADMIN
+    )
+    may_invite = Q(made_by__is_active=True) & (Q(made_by__is_superuser=True) | Exists(runs_project))
+    return Invitation.objects.filter(may_invite | Q(made_by=None), expires_at__gt=timezone.now())
+
+
+def end_invitations_of(former_admin: User, projects: QuerySet[Project]) -> None:
+    """For good, even if the role comes back. One with no known maker may be theirs, so it goes."""
+    theirs = Q(made_by=former_admin) | Q(made_by=None)
+    Invitation.objects.filter(theirs, project__in=projects).delete()
 
 
 def needs_first_admin() -> bool:

@@ -4,14 +4,42 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.dispatch import Signal
 
-from decisions.accounts.aliases import keep_full_name
-from decisions.accounts.invitations import end_invitations_of, open_invitations
+from decisions.accounts.links import end_invitations_of, open_invitations
+from decisions.accounts.people import member_named, members_of, name_key
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.ledger.lock import locked
 from decisions.models import Invitation, Project, Role
 
 # Sent with `project` and `user`, once they are removed or their account is switched off.
 member_left = Signal()
+
+
+# -- Saying that a name in the ledger is a member. The ledger itself does not change.
+
+
+def add_alias(project: Project, name: str, member: User) -> None:
+    if not (key := name_key(name)):
+        raise BadInput("Give the name as it is written in the decisions.")
+    with locked(project):
+        members = list(members_of(project))
+        if member not in members:
+            raise BadInput(f"{member} is not a member of this project.")
+        if any(name_key(each.get_username()) == key for each in members):
+            raise BadInput(f"“{name}” is the name of a member's account, and always means them.")
+        alias, _ = project.aliases.get_or_create(key=key, defaults={"name": name, "user": member})
+        if alias.user != member:
+            raise Stale(f"“{alias.name}” already means {alias.user}. Take that back first.")
+
+
+def keep_full_name(project: Project, member: User) -> None:
+    """Call before they leave, so that their full name and account name stay one person."""
+    name = member.get_full_name()
+    if name and member_named(project, name) == member:
+        project.aliases.get_or_create(key=name_key(name), defaults={"name": name, "user": member})
+
+
+def remove_alias(project: Project, number: int) -> None:
+    project.aliases.filter(pk=number).delete()
 
 
 def accept_invitation(invitation: Invitation, user: User) -> None:

@@ -1,18 +1,52 @@
-"""Which comments belong together."""
+"""Comment threads: posting, editing and deleting, with mentions and notifications."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import Truncator
+from linkify_it import LinkifyIt
 
-from decisions.accounts.people import responsible_for
+from decisions import limits
+from decisions.accounts.people import (
+    full_name,
+    members_of,
+    responsible_for,
+    signed_name,
+    without_full_names,
+)
+from decisions.errors import BadInput, Forbidden, NotFound, TooLarge
+from decisions.ledger import payloads
+from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions, positions_of
-from decisions.models import Comment, Project, Record
+from decisions.models import Comment, Notification, Project, Record
+from decisions.notifications.inbox import clear, notify
 
 # Links by which one matter goes on under a new id. So does a proposal that replaces a proposal.
 _CONTINUING = ("accepts", "reinstates")
+
+_ADDRESS_STARTS = ("http://", "https://", "www.")  # so that "README.md" is no link
+
+Kind = Notification.Kind
+_DEEDS = {
+    Kind.MENTIONED: "mentioned you on",
+    Kind.ANSWERED: "commented on",
+    Kind.ASKED: "asks you about",
+}
+_TITLE_CHARS = 100
+_EXCERPT_CHARS = 200
+
+_JUST_NOW = timedelta(minutes=10)
+
+
+# -- Which comments belong together.
 
 
 @dataclass(frozen=True)
@@ -85,3 +119,185 @@ def _continuations(project: Project, keys: Iterable[str]) -> set[str]:
         if kind in _CONTINUING or proposals.issuperset(ends)
         for key in ends
     }
+
+
+# -- Finds the web addresses and the @mentions in a comment. All the rest is plain text.
+
+
+class Piece(NamedTuple):
+    text: str
+    url: str = ""
+    member: User | None = None
+
+
+class CommentReader:
+    """A member is mentioned by account name, or by a full or first name that nobody else has."""
+
+    def __init__(self, members: Iterable[User]) -> None:
+        self._accounts = {member.get_username(): member for member in members}
+        self._named: dict[str, set[User]] = defaultdict(set)
+        for account, member in self._accounts.items():
+            self._named[account.lower()].add(member)
+        accounts = set(self._named)
+        for member in self._accounts.values():
+            name = full_name(member).lower()
+            for each in {name, *name.split()[:1]} - accounts:
+                self._named[each].add(member)
+        # The longest first, and never a part of a longer name: "@ada.king" is not "@ada".
+        names = sorted({*self._named, *self._accounts}, key=len, reverse=True)
+        either = "|".join(map(re.escape, names))
+        self._mention = re.compile(rf"(?<!\w)@({either})(?![.@+-]?\w)", re.IGNORECASE)
+
+    def mentioned(self, text: str) -> set[User]:
+        return {piece.member for piece in self.pieces(text) if piece.member}
+
+    def pieces(self, text: str) -> Iterator[Piece]:
+        start = 0
+        for begin, end, url in _addresses(text):
+            yield from self._with_mentions(text[start:begin])
+            yield Piece(text[begin:end], url=url)
+            start = end
+        yield from self._with_mentions(text[start:])
+
+    def _with_mentions(self, text: str) -> Iterator[Piece]:
+        start = 0
+        for found in self._mention.finditer(text):
+            if member := self._member(found[1]):
+                yield Piece(text[start : found.start()])
+                yield Piece(found[0], member=member)
+                start = found.end()
+        yield Piece(text[start:])
+
+    def _member(self, name: str) -> User | None:
+        named = self._named.get(name.lower(), set())
+        return self._accounts.get(name) or (next(iter(named)) if len(named) == 1 else None)
+
+
+def _addresses(text: str) -> Iterator[tuple[int, int, str]]:
+    if not any(start in text.lower() for start in _ADDRESS_STARTS):
+        return
+    # One for each text: it keeps its place between calls, so threads cannot share one.
+    for found in LinkifyIt(options={"fuzzy_email": False}).match(text) or ():
+        if found.raw.lower().startswith(_ADDRESS_STARTS):
+            yield found.index, found.last_index, found.url
+
+
+# -- Who hears of a comment. Each person gets one item for it.
+
+
+def tell_of_new(thread: Thread, comment: Comment) -> None:
+    earlier = list(thread.comments().exclude(pk=comment.pk).defer("text"))
+    mentioned = CommentReader(members_of(thread.project)).mentioned(comment.text)
+    involved = {*(each.author for each in earlier), *thread.proposers()}
+    # Whoever replies has dealt with what was said before.
+    topics = [each.topic for each in earlier]
+    thread.project.notifications.filter(user=comment.author, topic__in=topics).delete()
+    tell(mentioned, Kind.MENTIONED, thread, comment)
+    tell(involved - mentioned, Kind.ANSWERED, thread, comment)
+
+
+def tell_of_edit(thread: Thread, comment: Comment, former_text: str) -> None:
+    """Only those who are newly mentioned hear of it. No item goes on quoting the former text."""
+    project, reader = thread.project, CommentReader(members_of(thread.project))
+    before, now = reader.mentioned(former_text), reader.mentioned(comment.text)
+    clear(project, topic=comment.topic, kinds=[Kind.MENTIONED, Kind.ASKED], users=before - now)
+    clear(project, topic=comment.topic, users=now - before)
+    for kind in _DEEDS:
+        items = project.notifications.filter(topic=comment.topic, kind=kind)
+        text = _sentence(kind, thread, comment)
+        items.update(text=text, api_text=without_full_names(text))
+    tell(now - before, Kind.MENTIONED, thread, comment)
+
+
+def tell(users: Iterable[User | None], kind: Kind, thread: Thread, comment: Comment) -> None:
+    notify(
+        users,
+        project=thread.project,
+        kind=kind,
+        entries=thread.entry_ids(),
+        text=_sentence(kind, thread, comment),
+        url=thread.url_of(comment),
+        actor=comment.author,
+        topic=comment.topic,
+    )
+
+
+def author_name(comment: Comment) -> str:
+    return signed_name(comment.author) if comment.author else "A former member"
+
+
+def _sentence(kind: Kind, thread: Thread, comment: Comment) -> str:
+    title = Truncator(thread.title).chars(_TITLE_CHARS)
+    excerpt = Truncator(" ".join(comment.text.split())).chars(_EXCERPT_CHARS)
+    return f"{author_name(comment)} {_DEEDS[kind]} “{title}”: {excerpt}"
+
+
+# -- Posting, editing and deleting comments.
+
+
+def post_comment(thread: Thread, text: str, *, author: User) -> Comment:
+    with locked(thread.project):
+        comment = _add(thread, _checked(text), author)
+        tell_of_new(thread, comment)
+    return comment
+
+
+def post_question(thread: Thread, text: str, *, author: User, asked: User | None) -> None:
+    """A comment that is put to one person. The same question is put only once."""
+    text = _checked(text)
+    with locked(thread.project):
+        if not thread.comments().filter(author=author, text=text).exists():
+            tell([asked], Kind.ASKED, thread, _add(thread, text, author))
+
+
+def just_posted(thread: Thread, text: str, *, author: User) -> Comment | None:
+    """The author's latest comment, if it is recent and says the same."""
+    latest = thread.comments().filter(author=author).last()
+    if latest and latest.text == _checked(text) and timezone.now() - latest.created_at < _JUST_NOW:
+        return latest
+    return None
+
+
+def edit_comment(thread: Thread, number: int, text: str, *, author: User) -> Comment:
+    with locked(thread.project):
+        if (comment := _own(thread, number, author)) is None:
+            raise NotFound("That comment has been deleted. You can post your text as a new one.")
+        former, comment.text = comment.text, _checked(text)
+        if comment.text != former:
+            comment.edited_at = timezone.now()
+            comment.save(update_fields=["text", "edited_at"])
+            tell_of_edit(thread, comment, former)
+    return comment
+
+
+def delete_comment(thread: Thread, number: int, *, author: User) -> None:
+    """Deleting one that is gone already is no error."""
+    with locked(thread.project):
+        if comment := _own(thread, number, author):
+            clear(thread.project, topic=comment.topic)
+            comment.delete()
+
+
+def _add(thread: Thread, text: str, author: User) -> Comment:
+    return thread.project.comments.create(subject=thread.subjects[0], author=author, text=text)
+
+
+def _own(thread: Thread, number: int, author: User) -> Comment | None:
+    comment = thread.comments().filter(pk=number).first()
+    if comment and comment.author != author:
+        raise Forbidden("Only its author can edit or delete a comment.")
+    return comment
+
+
+def _checked(text: str) -> str:
+    text = text.replace("\r\n", "\n").strip()
+    if not text:
+        raise BadInput("A comment needs some text.")
+    if len(text) > limits.COMMENT_CHARS:
+        raise TooLarge(
+            f"A comment takes at most {limits.COMMENT_CHARS:,} characters, "
+            f"and this has {len(text):,}."
+        )
+    if payloads.text(text) != text:
+        raise BadInput("The text holds a character that cannot be stored, such as NUL: remove it.")
+    return text

@@ -1,0 +1,1 @@
+"""A project's specs and wiki pages, with their revisions."""

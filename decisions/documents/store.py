@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from django.contrib.auth.models import User
+from django.dispatch import Signal
 from django.utils import timezone
 
 from decisions import limits
-from decisions.documents.facts import facts_of
-from decisions.documents.signals import document_changed
+from decisions.documents.metadata import facts_of
 from decisions.errors import BadInput, NotFound, TooLarge
-from decisions.formats.reading import Remark, decode
+from decisions.imports.formats.records import Remark, decode
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project
+
+# Sent under the project's lock, with `project` and `document`, when one is saved or removed.
+document_changed = Signal()
 
 SUFFIXES = (".md", ".markdown", ".txt")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -1,17 +1,87 @@
-"""Bringing a project's documents into line with a folder."""
+"""Syncs a project's documents with a folder, and dates them from its files or Git history."""
 
+import subprocess
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
-from decisions.documents.dates import dated_changes
 from decisions.documents.store import SUFFIXES, remove_document, save_document
 from decisions.errors import BadInput
-from decisions.formats.archives import files_at
-from decisions.formats.reading import decode
+from decisions.imports.formats.archives import files_at
+from decisions.imports.formats.records import decode
 from decisions.ledger.lock import locked
 from decisions.models import Project
+
+_GIT_SECONDS = 120
+_NAMES_ONLY = ("--name-only", "--relative", "--no-renames", "-z", "--", ".")
+
+
+# -- When the files of a folder last changed.
+
+
+class ChangeDate(NamedTuple):
+    at: datetime
+    # A shallow clone shows every older file as added by its oldest commit.
+    or_earlier: bool = False
+
+
+def change_dates(folder: Path, names: Iterable[str]) -> dict[str, datetime]:
+    return {name: changed.at for name, changed in dated_changes(folder, names).items()}
+
+
+def dated_changes(folder: Path, names: Iterable[str]) -> dict[str, ChangeDate]:
+    """When it reached this branch, where the file is as committed; else its modification time."""
+    committed = _committed(folder)
+    dates = {}
+    for name in names:
+        try:
+            seconds, or_earlier = committed.get(name) or ((folder / name).stat().st_mtime, False)
+            dates[name] = ChangeDate(datetime.fromtimestamp(seconds, UTC), or_earlier)
+        except (OSError, OverflowError, ValueError):
+            continue  # it will be dated now
+    return dates
+
+
+def is_shallow(folder: Path) -> bool:
+    return _git(folder, "rev-parse", "--is-shallow-repository") == ["true\n"]
+
+
+def _committed(folder: Path) -> dict[str, tuple[float, bool]]:
+    # Along first parents, a merge shows all that it brought in, on the day that it did so.
+    walk = ("--first-parent", "-m", "--root", "--no-show-signature")
+    # A relative path cannot start with a slash, so that marks the commits among the names.
+    log = _git(folder, "log", "--format=/%ct %P", *walk, *_NAMES_ONLY)
+    if not log:
+        return {}
+    dates: dict[str, tuple[float, bool]] = {}
+    commit, shallow = (0, False), is_shallow(folder)
+    for item in log:
+        if item.startswith("/"):
+            seconds, _, parents = item[1:].partition(" ")
+            commit = int(seconds or 0), shallow and not parents
+        else:
+            dates.setdefault(item, commit)
+    edited = set(_git(folder, "diff", "HEAD", *_NAMES_ONLY))
+    return {name: commit for name, commit in dates.items() if name not in edited}
+
+
+def _git(folder: Path, *args: str) -> list[str]:
+    """Nothing where git is missing or the folder is in no repository."""
+    command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *args]
+    try:
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, check=True, timeout=_GIT_SECONDS
+        )
+    except (OSError, subprocess.SubprocessError):
+        return []
+    items = (item.lstrip("\n") for item in done.stdout.decode("utf-8", "replace").split("\0"))
+    return [item for item in items if item]
+
+
+# -- Bringing a project's documents into line with a folder.
 
 
 class Synced(NamedTuple):

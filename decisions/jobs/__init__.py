@@ -1,1 +1,1 @@
-"""Long work that runs outside a request, with progress."""
+"""Background jobs and periodic tasks."""

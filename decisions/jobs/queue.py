@@ -1,24 +1,41 @@
-"""Asking for a job, and cancelling one."""
+"""Starting, finding, cancelling and waiting for jobs."""
 
 import hashlib
 import json
+import threading
+import time
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from decisions.errors import Stale
-from decisions.jobs.kinds import GENERAL_LANE, KINDS
-from decisions.jobs.presence import living_workers
-from decisions.jobs.running import CANCELLED, perform
+from decisions.accounts.access import Access
+from decisions.errors import NotFound, Refusal, Stale
+from decisions.jobs.heartbeats import living_workers
+from decisions.jobs.registry import GENERAL_LANE, KINDS
+from decisions.jobs.running import CANCELLED, perform, run_job
+from decisions.ml.client import person_waiting
 from decisions.models import Job, JobStatus, Project
 from decisions.models.jobs import UNFINISHED
 
 _TIME_FOR_A_WORKER_TO_START = timedelta(seconds=5)
 _GIVES_WAY = -1  # a priority
+
+# In each web worker. A waiter holds one of its threads, and pages need the rest.
+MOST_WAITERS = 2
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+_SECONDS_WITHOUT_WORKER = 30
+_places = threading.BoundedSemaphore(MOST_WAITERS)
+
+NO_SUCH_JOB = "There is no such job. A finished one is cleared after some days."
+
+
+# -- Asking for a job, and cancelling one.
 
 
 def _digest(project: Project | None, kind: str, arguments: Mapping[str, Any]) -> str:
@@ -100,3 +117,76 @@ def cancel_job(job: Job) -> None:
         finished_at=timezone.now(),
     )
     own.filter(status=JobStatus.RUNNING).update(cancelled=True)
+
+
+# -- For the routes that answer only when their job is done.
+
+
+class TooManyWaiting(Refusal):
+    status = 503
+
+
+class NoWorker(Refusal):
+    status = 503
+
+
+class JobFailed(Refusal):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job.detail)
+        self.status = job.failure_status or 500
+
+
+def wait_for(job: Job) -> Job:
+    """The job, done. If it failed, this raises its reason."""
+    if not job.is_finished:
+        if not _places.acquire(blocking=False):
+            raise TooManyWaiting("The site is busy with other long work. Try again in a moment.")
+        try:
+            _wait(job)
+        finally:
+            _places.release()
+    if job.status == JobStatus.FAILED:
+        raise JobFailed(job)
+    return job
+
+
+def _wait(job: Job) -> None:
+    pause, attended_at = _FIRST_PAUSE, time.monotonic()
+    while not job.is_finished:
+        if attended := has_worker():
+            attended_at = time.monotonic()
+        if job.status == JobStatus.QUEUED and not attended:
+            with person_waiting(None):  # still a job, though it runs in a request
+                run_job(job.id)
+        elif time.monotonic() - attended_at > _SECONDS_WITHOUT_WORKER:
+            raise NoWorker("This work was interrupted, and no worker is running to take it up.")
+        else:
+            time.sleep(pause)
+            pause = min(_LONGEST_PAUSE, pause * 1.5)
+        job.refresh_from_db()
+
+
+# -- Which jobs a caller may see and cancel.
+
+
+def _jobs_for(access: Access) -> QuerySet[Job]:
+    shared = ~Q(kind__in=[name for name, kind in KINDS.items() if kind.private])
+    return access.project.jobs.filter(shared | Q(user=access.user) if access.user else shared)
+
+
+def visible_jobs(access: Access) -> QuerySet[Job]:
+    allowed = [name for name, kind in KINDS.items() if kind.level <= access.level]
+    return _jobs_for(access).filter(kind__in=allowed)
+
+
+def job_in(access: Access, id: UUID) -> Job:
+    job = _jobs_for(access).filter(pk=id).first()
+    if job is None:
+        raise NotFound(NO_SUCH_JOB)
+    access.require(KINDS[job.kind].level)
+    return job
+
+
+def may_cancel(access: Access, job: Job) -> bool:
+    """A job is shared by all who asked for it, so only its first asker or an admin stops it."""
+    return access.is_admin or job.user == access.user

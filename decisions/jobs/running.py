@@ -1,27 +1,34 @@
-"""Runs one job, and keeps its progress and its outcome."""
+"""Claims a job from the queue, runs it, and stores its progress and result."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import DataError, InterfaceError, OperationalError, connection
+from django.db import DataError, InterfaceError, OperationalError, connection, transaction
+from django.db.models import QuerySet
 from django.urls import set_script_prefix
+from django.utils import timezone
 from django_tasks import TaskContext, TaskResultStatus
 from django_tasks import task as queued_task
 from django_tasks_db.models import DBTaskResult
 
 from decisions.errors import Refusal, Stale
-from decisions.jobs import tasks
-from decisions.jobs.kinds import KINDS
-from decisions.jobs.presence import Presence
+from decisions.jobs.heartbeats import Presence, living_workers
+from decisions.jobs.registry import KINDS
 from decisions.ledger.lock import holds_lock
 from decisions.models import Job, JobStatus, Project
+
+MOST_ATTEMPTS = 3
+_GIVEN_UP = (
+    f"It was interrupted {MOST_ATTEMPTS} times, and has been given up. "
+    "The server may be short of memory or disk space: its log has the cause."
+)
 
 CANCELLED = "It was cancelled."
 logger = logging.getLogger(__name__)
@@ -32,6 +39,72 @@ _PAUSE_AFTER_OUTAGE = timedelta(seconds=3)
 _SECONDS_TO_KEEP_AN_OUTCOME = 600
 _OUTAGES = (OperationalError, InterfaceError)
 _UNEXPECTED = "Something went wrong on the server. Its log has the cause."
+
+
+# -- A job's task: its row in the queue of django-tasks-db, from when it is asked for until it ends.
+#
+# The library stores, delays, orders and hands out tasks. This adds what it lacks: a task whose run
+# was interrupted goes back on the queue.
+
+
+def job_id(task: DBTaskResult) -> str:
+    return str(task.args_kwargs["args"][0])
+
+
+def _job_of(task: DBTaskResult) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job_id(task))
+
+
+def still_held(task: DBTaskResult) -> QuerySet[DBTaskResult]:
+    """Empty once the task has been taken from the worker that claimed it."""
+    return DBTaskResult.objects.running().filter(pk=task.pk, started_at=task.started_at)
+
+
+def claim(tasks: QuerySet[DBTaskResult], worker: str) -> DBTaskResult | None:
+    if not tasks.exists():  # looking first spares an idle worker the write lock
+        return None
+    with transaction.atomic():
+        task: DBTaskResult | None = tasks.get_locked()  # type: ignore[attr-defined]
+        if task:
+            task.claim(worker)
+            _job_of(task).filter(status=JobStatus.QUEUED).update(status=JobStatus.RUNNING)
+        return task
+
+
+def finish(task: DBTaskResult, **outcome: Any) -> None:
+    with transaction.atomic():
+        if still_held(task).delete()[0]:
+            running = _job_of(task).filter(status=JobStatus.RUNNING)
+            running.update(**outcome, finished_at=timezone.now())
+
+
+def put_back(task: DBTaskResult, *, counts: bool = True, after: timedelta = timedelta()) -> None:
+    """For another attempt, unless it has had them all. A clean stop does not count as one."""
+    attempts = task.worker_ids if counts else task.worker_ids[:-1]
+    if len(attempts) >= MOST_ATTEMPTS:
+        finish(task, status=JobStatus.FAILED, detail=_GIVEN_UP, failure_status=500)
+        return
+    with transaction.atomic():
+        if still_held(task).update(
+            status=TaskResultStatus.READY, worker_ids=attempts, run_after=timezone.now() + after
+        ):
+            running = _job_of(task).filter(status=JobStatus.RUNNING)
+            running.update(status=JobStatus.QUEUED, percent=0, detail="")
+
+
+def abandoned(worker: str, *, under_way: Collection[Any], others: bool) -> list[DBTaskResult]:
+    """Tasks that `worker` claimed and is not running and, with `others`, those of dead workers."""
+    # Tasks first: a worker that starts in between has claimed none of these.
+    claimed = list(DBTaskResult.objects.running().exclude(pk__in=under_way))
+    living = living_workers() if claimed else set()
+    return [
+        task
+        for task in claimed
+        if task.worker_ids[-1] == worker or (others and task.worker_ids[-1] not in living)
+    ]
+
+
+# -- Runs one job, and keeps its progress and its outcome.
 
 
 class Cancelled(Stale):
@@ -64,7 +137,7 @@ class RunningJob:
         wanted = Job.objects.filter(pk=self.id, cancelled=False)
         if not wanted.exists():
             raise Cancelled(CANCELLED)
-        if not tasks.still_held(self._task).exists():
+        if not still_held(self._task).exists():
             raise Interrupted
         # Under the lock nobody would see the progress, and the row would make a Cancel wait.
         if not holds_lock():
@@ -120,17 +193,17 @@ def _failure(detail: str, status: int) -> dict[str, Any]:
 def run_task(task: DBTaskResult) -> None:
     """Runs a claimed task. If this raises, the database is away and the task is still claimed."""
     try:
-        outcome = task.task.call(TaskContext(task_result=task.task_result), tasks.job_id(task))
+        outcome = task.task.call(TaskContext(task_result=task.task_result), job_id(task))
     except Interrupted:
-        tasks.put_back(task, counts=False)
+        put_back(task, counts=False)
     except _OUTAGES as cause:
-        logger.warning("The database interrupted job %s: %s", tasks.job_id(task), cause)
-        tasks.put_back(task, after=_PAUSE_AFTER_OUTAGE)
+        logger.warning("The database interrupted job %s: %s", job_id(task), cause)
+        put_back(task, after=_PAUSE_AFTER_OUTAGE)
     else:
         try:
             _store(task, outcome)
         except (DataError, TypeError, ValueError):
-            logger.exception("The outcome of job %s cannot be stored.", tasks.job_id(task))
+            logger.exception("The outcome of job %s cannot be stored.", job_id(task))
             _store(task, _failure(_UNEXPECTED, 500))
 
 
@@ -139,7 +212,7 @@ def _store(task: DBTaskResult, outcome: dict[str, Any]) -> None:
     deadline = time.monotonic() + _SECONDS_TO_KEEP_AN_OUTCOME
     while True:
         try:
-            return tasks.finish(task, **outcome)
+            return finish(task, **outcome)
         except _OUTAGES:
             if connection.in_atomic_block or time.monotonic() > deadline or stopping.wait(1):
                 raise
@@ -152,5 +225,5 @@ def run_job(job_id: UUID) -> None:
         status=TaskResultStatus.READY, args_kwargs__args__0=str(job_id)
     )
     with Presence() as presence:
-        if task := tasks.claim(own, presence.name):
+        if task := claim(own, presence.name):
             run_task(task)

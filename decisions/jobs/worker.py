@@ -13,11 +13,10 @@ from django.db import Error, connection
 from django.db.models import Q
 from django_tasks_db.models import DBTaskResult
 
-from decisions.jobs import tasks
-from decisions.jobs.kinds import GENERAL_LANE, LANES, Lane
-from decisions.jobs.presence import Presence, living_workers
+from decisions.jobs import running
+from decisions.jobs.heartbeats import Presence, living_workers
+from decisions.jobs.registry import GENERAL_LANE, LANES, Lane, Schedule
 from decisions.jobs.running import run_task, stopping
-from decisions.jobs.schedule import Schedule
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BETWEEN_RECOVERIES = 1
@@ -86,25 +85,25 @@ class Worker:
         waiting = _must_wait([task.queue_name for task in under_way])
         # One of ours is back on the queue if we were taken for dead, and its thread must end first.
         ready = DBTaskResult.objects.ready().exclude(pk__in=[task.pk for task in under_way])
-        if any(len(task.worker_ids) == tasks.MOST_ATTEMPTS for task in under_way):
+        if any(len(task.worker_ids) == running.MOST_ATTEMPTS for task in under_way):
             # Last attempts take turns, so that a job that kills its worker fails alone.
-            ready = ready.filter(**{f"worker_ids__{tasks.MOST_ATTEMPTS - 2}__isnull": True})
-        return tasks.claim(ready.exclude(waiting), self._presence.name)
+            ready = ready.filter(**{f"worker_ids__{running.MOST_ATTEMPTS - 2}__isnull": True})
+        return running.claim(ready.exclude(waiting), self._presence.name)
 
     def _recover(self) -> None:
         name, others = self._presence.name, self._presence.can_judge_others
         if name not in living_workers():  # a restore, for one, makes the table afresh
             self._presence.announce()
         under_way = [task.pk for task in list(self._threads)]
-        for task in tasks.abandoned(name, under_way=under_way, others=others):
-            tasks.put_back(task)
-            _log.warning("Job %s was interrupted.", tasks.job_id(task))
+        for task in running.abandoned(name, under_way=under_way, others=others):
+            running.put_back(task)
+            _log.warning("Job %s was interrupted.", running.job_id(task))
 
     def _run(self, task: DBTaskResult) -> None:
         try:
             run_task(task)
         except Error as cause:  # `_recover` puts it back once the database answers
-            _log.warning("Job %s lost the database: %s", tasks.job_id(task), cause)
+            _log.warning("Job %s lost the database: %s", running.job_id(task), cause)
         finally:
             connection.close()
             del self._threads[task]

@@ -1,0 +1,1 @@
+"""The append-only ledger, and the state derived from it."""

@@ -1,21 +1,43 @@
-"""The way into the ledger. `bulk` does the same for a whole import."""
+"""The two ways into the ledger: one entry, or a whole import."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence, Set
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.db import connection
 from django.utils import timezone
 
-from decisions.ledger import payloads
-from decisions.ledger.chain import hash_of, head_of
-from decisions.ledger.derive import BATCH, derive
+from decisions.imports.formats.records import Spool
+from decisions.ledger import derive as ledger_derive
+from decisions.ledger import ids, payloads
+from decisions.ledger.chain import Head, hash_of, hashes_after, head_of
+from decisions.ledger.derive import derive, insert_rows
+from decisions.ledger.derived_values import (
+    LinkValues,
+    RecordValues,
+    ended_keys,
+    link_values,
+    record_values,
+)
 from decisions.ledger.ids import fresh_ids
 from decisions.ledger.lock import locked
+from decisions.ledger.lookup import BATCH, each_at
 from decisions.ledger.payloads import Fields
-from decisions.ledger.sign_off_guard import require_signed_off
-from decisions.ledger.signals import ledger_changed
-from decisions.models import Entry, Project, Record
+from decisions.ledger.sign_off import ImportGuard, require_signed_off
+from decisions.ledger.signals import entries_imported, ledger_changed
+from decisions.models import Entry, Link, Project, Record
 
 COMMAND_LINE = "command line"
+
+_ENTRY_COLUMNS = ("project_id", "recorded_at", "recorded_by", "user_id", "seq", "payload", "hash")
+_RECORD_COLUMNS = ("entry_id", "project_id", "seq", "changed_at", "left_at", "left_day")
+_LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
+_KEY = RecordValues._fields.index("key")
+
+
+# -- The way into the ledger. `bulk` does the same for a whole import.
 
 
 def name_of(user: User | None) -> str:
@@ -61,3 +83,100 @@ def _as_payloads(project: Project, lines: Sequence[Fields | str]) -> list[str]:
         else payloads.dump(line if "id" in line else {"type": line["type"], "id": next(ids)} | line)
         for line in lines
     ]
+
+
+# -- Appending many entries: all that can be is worked out first, so that the lock is held briefly.
+
+
+class _Chain(NamedTuple):
+    after: Head
+    recorded_at: datetime
+    hashes: Spool[str]
+
+
+class BulkAppend:
+    """`add` each line, `chain` them, then `write`. It gives the same rows as `append`."""
+
+    def __init__(self, project: Project, *, user: User | None) -> None:
+        self._project, self._user = project, user
+        self._payloads = Spool[str]()
+        # Plain tuples: they come back from a spool several times as fast as named ones.
+        self._derived = Spool[tuple[tuple[Any, ...], list[tuple[Any, ...]]]]()
+        self._names = Spool[tuple[str, str]]()
+        self._chain: _Chain | None = None
+
+    def add(self, value: Fields, line: str = "") -> None:
+        """`line` is the text that the value was read from, where that must be kept."""
+        payload = payloads.one_line(line) or payloads.dump(value)
+        value = value if line else payloads.parse(payload)
+        fields = payloads.normalised(value)
+        record = record_values(self._project, value, fields)
+        links = [tuple(link) for link in link_values(fields, record.key, record.day)]
+        self._payloads.append(payload, len(payload))
+        self._derived.append((tuple(record), links), len(payload))
+        self._names.append((record.key, record.digest))
+        self._chain = None
+
+    def holds_any(self, names: Set[str]) -> bool:
+        """Whether one of these is the key or the digest of a line."""
+        return not all(map(names.isdisjoint, self._names))
+
+    def chain(self) -> _Chain:
+        """Hash the lines onto the ledger's head, unless that is done and the head has not moved."""
+        head = head_of(self._project)
+        if self._chain is None or self._chain.after != head:
+            now = timezone.now()
+            hashes = hashes_after(head, now, name_of(self._user), self._payloads)
+            self._chain = _Chain(head, now, Spool(hashes))
+        return self._chain
+
+    def write(self) -> Generator[int, None, None]:
+        """Yields how many are written so far. Stopping before the end leaves nothing."""
+        project = self._project
+        with locked(project):
+            head, now, hashes = self.chain()
+            guard = ImportGuard(project)
+            when = connection.ops.adapt_datetimefield_value(now)
+            common = (project.pk, when, name_of(self._user), self._user and self._user.pk)
+            awaited, ended = ended_keys(project), set[str]()
+            seq, digests, derived = head.seq, iter(hashes), iter(self._derived)
+            for batch in self._payloads.batches():
+                seqs = range(seq + 1, seq + 1 + len(batch))
+                entries = [(*common, *own) for own in zip(seqs, batch, digests, strict=False)]
+                insert_rows(Entry, _ENTRY_COLUMNS, entries)
+                ended |= self._write_derived(seqs, list(islice(derived, len(batch))), awaited)
+                seq = seqs[-1]
+                yield seq - head.seq
+            mends = project.records.filter(type__in=payloads.MEND_LINKS, seq__gt=head.seq)
+            positions = sorted(mends.values_list("seq", flat=True))
+            ended |= ledger_derive.apply_mends(project, each_at(project, positions))
+            undos = project.records.filter(type="undo", seq__gt=head.seq)
+            positions = sorted(undos.values_list("seq", flat=True))
+            ended |= ledger_derive.apply_undos(project, each_at(project, positions))
+            ledger_derive.settle_statuses(project, ended)
+            if seq > head.seq:
+                last_hash = head_of(project).hash
+                project.import_spans.create(
+                    first_seq=head.seq + 1, last_seq=seq, last_hash=last_hash
+                )
+            guard.require_untouched(after=head.seq)
+            ledger_changed.send(Project, project=project, records=None)
+            if seq > head.seq:
+                entries_imported.send(Project, project=project, after=head.seq, actor=self._user)
+
+    def _write_derived(self, seqs: range, derived: list[Any], awaited: Set[str]) -> set[str]:
+        """Returns the keys whose status may have changed."""
+        project = self._project
+        written = project.entries.filter(seq__gte=seqs[0]).order_by("seq")
+        records = []
+        links: list[tuple[Any, ...]] = []
+        for pk, seq, (record, own_links) in zip(
+            written.values_list("pk", flat=True), seqs, derived, strict=True
+        ):
+            records.append((pk, project.pk, seq, seq, 0, 0, *record))
+            links += [(project.pk, seq, *link) for link in own_links]
+        insert_rows(Record, _RECORD_COLUMNS + RecordValues._fields, records)
+        insert_rows(Link, _LINK_COLUMNS, links)
+        keys, targets = {record[_KEY] for record, _ in derived}, {link[-1] for link in links}
+        ids.reserve(project, keys | targets)
+        return targets | (keys & awaited)

@@ -1,20 +1,21 @@
 """Turns a draft into the next entry, once its links are known to hold. Call under the lock."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.utils.dateformat import format as format_date
 
 from decisions.errors import BadInput, NotFound, Stale, validated
 from decisions.ledger import payloads
 from decisions.ledger.append import append
-from decisions.ledger.days import day_of
+from decisions.ledger.dates import day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import find, find_all, successors_of
+from decisions.ledger.lookup import find, find_all, latest_version, successors_of
 from decisions.ledger.payloads import Fields, texts
-from decisions.ledger.reinstating import reinstated_as
-from decisions.ledger.versions import latest_version
+from decisions.ledger.reinstatements import reinstated_as
 from decisions.models import Project, Record, Status
 
 # Links that one type of entry alone may carry, and the type that each must point at.
@@ -30,6 +31,8 @@ _ONLY_ON = {
 _ENDING = ("supersedes", "would_supersede", "accepts", "rejects", "completes")
 # Links that stay true of a decision after their target has left force.
 _LASTING = ("amends", "rests_on")
+
+_DAY = "j M Y"
 
 
 def continuation(record: Record, act: Act, **changed: Any) -> Draft:
@@ -185,3 +188,25 @@ def record_draft(project: Project, draft: Draft, *, user: User | None) -> Record
     """Record without a check. For notes; decisions go through `conflicts.capture`."""
     with locked(project):
         return append(project, [compose(project, draft)], user=user)[0]
+
+
+# -- Warns of a replacement that is dated before what it replaces.
+
+
+def dating_notices(project: Project, fields: Fields) -> list[str]:
+    """For a draft's fields or an entry's."""
+    ids = [*texts(fields.get("supersedes")), *texts(fields.get("would_supersede"))]
+    return predating_notices(fields["timestamp"], find_all(project, ids).values())
+
+
+def predating_notices(timestamp: str, replaced: Iterable[Record]) -> list[str]:
+    notices = []
+    for record in replaced:
+        day, earlier = day_of(timestamp, record.project.zone), record.decided_on
+        if day and earlier and day < earlier:
+            notices.append(
+                f"This is dated {format_date(day, _DAY)}, before {record.id}, which it replaces "
+                f"and which is dated {format_date(earlier, _DAY)}. "
+                "Looking back, that one will seem never to have been in force."
+            )
+    return notices

@@ -1,30 +1,101 @@
 """Works out records, links and statuses from entries, as they arrive or all over again."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
+from django.db import connection, models
 from django.db.models import Case, F, Value, When
 
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import head_of
-from decisions.ledger.derived_values import FIRST_STATUS, record_values
-from decisions.ledger.derived_values import links_of as links_of
-from decisions.ledger.derived_values import record_of as record_of
-from decisions.ledger.endings import ENDINGS, apply_to_holders, endings_of
-from decisions.ledger.endings import apply_endings as apply_endings
+from decisions.ledger.correction_entries import changes_of, changes_to, mended_by
+from decisions.ledger.derived_values import (
+    ENDINGS,
+    FIRST_STATUS,
+    apply_to_holders,
+    endings_of,
+    links_of,
+    record_of,
+    record_values,
+)
 from decisions.ledger.lock import locked
-from decisions.ledger.mends import changes_of, changes_to, mended_by
-from decisions.ledger.payloads import Fields
+from decisions.ledger.lookup import batches, spans
+from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.signals import ledger_changed
-from decisions.ledger.sizes import spans
-from decisions.ledger.tables import insert_rows
-from decisions.ledger.undone import taken_back_by, undone_values
 from decisions.models import Entry, Link, Project, Record, Status
 
-BATCH = 2000
+_DIGESTS_A_QUERY = 5000
 
 _MENDED_COLUMNS = ("day", "review_on", "terms", "facets", "haystack")
+
+
+# -- Inserting many rows. bulk_create prepares each value by itself, at several times the cost.
+
+
+def insert_rows(
+    model: type[models.Model], columns: Iterable[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    if not rows:
+        return
+    names = [connection.ops.quote_name(column) for column in columns]
+    table = f"{model._meta.db_table} ({', '.join(names)})"
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql" and len(rows) > 1:
+            with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            values = ", ".join(["%s"] * len(names))
+            cursor.executemany(f"INSERT INTO {table} VALUES ({values})", rows)
+
+
+# -- Which entries an `undo` line takes back, and what their records become.
+#
+# It names them by digest, which is the same wherever an export of the ledger is imported.
+
+
+def undone_values(undo_seq: int) -> Fields:
+    """With no key of its source left, no later import takes it for one of its own records."""
+    left = {"left_at": undo_seq, "left_day": 0, "changed_at": undo_seq}
+    return left | {"status": Status.UNDONE, "import_key": ""}
+
+
+def taken_back_by(undo: Record) -> list[int]:
+    """For each digest, the latest entry before the undo that has it and is not yet undone."""
+    wanted = Counter(texts(undo.fields["entries"]))
+    earlier = undo.project.records.filter(seq__lt=undo.seq).not_undone()
+    digests, seqs = list(wanted), []
+    for start in range(0, len(digests), _DIGESTS_A_QUERY):
+        rows = earlier.filter(digest__in=digests[start : start + _DIGESTS_A_QUERY])
+        for seq, digest in sorted(rows.values_list("seq", "digest"), reverse=True):
+            if wanted[digest]:
+                wanted[digest] -= 1
+                seqs.append(seq)
+    return sorted(seqs)
+
+
+class Undone:
+    """The same, worked out from the ledger alone."""
+
+    def __init__(self) -> None:
+        self._standing: dict[str, list[int]] = defaultdict(list)
+        self.by: dict[int, int] = {}  # for each undone position, that of its undo
+
+    def note(self, record: Record) -> None:
+        """Give it every record, in order."""
+        if record.is_undo:
+            for digest in texts(record.fields["entries"]):
+                if seqs := self._standing.get(digest):
+                    self.by[seqs.pop()] = record.seq
+        self._standing[record.digest].append(record.seq)
+
+    def mark(self, record: Record) -> None:
+        if record.seq in self.by:
+            if record.status == Status.UNCONFIRMED:
+                record.key = ""
+            vars(record).update(undone_values(self.by[record.seq]))
 
 
 def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
@@ -135,10 +206,6 @@ def settle_statuses(project: Project, keys: set[str], fresh: Sequence[Record] = 
     for batch in batches(sorted(keys - {""})):
         if endings := endings_of(project, batch):
             apply_to_holders(project, endings, in_memory)
-
-
-def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
 def entry_batches(project: Project, after: int = 0) -> Iterator[list[Entry]]:

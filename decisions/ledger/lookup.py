@@ -1,14 +1,109 @@
-"""Finding entries by id or position."""
+"""Finding entries by id or position, in batches whose size in bytes is bounded."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
+from django.db import connection
+from django.db.models import Func, IntegerField, Manager
+
+from decisions import limits
 from decisions.errors import NotFound
-from decisions.ledger.derive import batches
 from decisions.ledger.payloads import key_of
-from decisions.ledger.sizes import position_batches
 from decisions.models import Project, Record, Status
 
+BATCH_ROWS = 2000
+BATCH_BYTES = 4 * 2**20
+# So few rows fit in memory whatever they hold, and are not worth a query for their sizes.
+_FEW_ROWS = 8
+
+BATCH = 2000
+
 _LAST_POSITION = 2**31 - 1
+
+# Nearly every entry is shorter, and those come in one query.
+_SHORT_BYTES = 16 * 2**10
+_SHOWN = (
+    *("type", "id", "what", "why", "reason", "timestamp", "confidence", "source", "tags"),
+    *("owner", "confirmed_by", "domain", "rejects", "completes", "original_id", "source_ref"),
+    "imported",
+)
+
+# UNION drops a row that it has seen, so a loop in an imported ledger ends too.
+_REPLACEMENTS_SINCE = """
+    WITH RECURSIVE later (seq, target, source) AS (
+        SELECT seq, target, source FROM decisions_link
+        WHERE project_id = %s AND kind = 'supersedes' AND target = %s
+        UNION
+        SELECT l.seq, l.target, l.source FROM later CROSS JOIN decisions_link l
+        WHERE l.project_id = %s AND l.kind = 'supersedes' AND l.target = later.source
+    )
+    SELECT target, source FROM later ORDER BY seq DESC
+"""
+
+
+# -- Splits a large read by bytes as well as by rows, since one entry may hold megabytes.
+
+
+class Bytes(Func):
+    """The size of a text column. PostgreSQL knows it without reading the text."""
+
+    template = "OCTET_LENGTH(%(expressions)s)"
+    output_field = IntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
+
+
+# What reading a record brings into memory.
+RECORD_BYTES = Bytes("entry__payload") + Bytes("mended")
+
+
+def by_bytes(sizes: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
+    """Groups positions, each given with its size. One that is over the limit goes alone."""
+    batch: list[int] = []
+    held = 0
+    for seq, size in sizes:
+        if batch and held + size > BATCH_BYTES:
+            yield batch
+            batch, held = [], 0
+        batch.append(seq)
+        held += size
+    if batch:
+        yield batch
+
+
+def position_batches(project: Project, seqs: Sequence[int]) -> Iterator[Sequence[int]]:
+    """These entries' positions, in the order given."""
+    for start in range(0, len(seqs), BATCH_ROWS):
+        some = seqs[start : start + BATCH_ROWS]
+        if len(some) <= _FEW_ROWS:
+            yield some
+        else:
+            sizes = dict(project.records.filter(seq__in=some).values_list("seq", RECORD_BYTES))
+            yield from by_bytes((seq, sizes.get(seq, 0)) for seq in some)
+
+
+def spans(rows: Manager[Any], column: str, after: int, upto: int) -> Iterator[tuple[int, int]]:
+    """The first and last position of each batch of the rows from past `after` up to `upto`."""
+    while upto - after > _FEW_ROWS:
+        rest = rows.filter(seq__gt=after, seq__lte=upto).order_by("seq")
+        if not (sizes := list(rest.values_list("seq", Bytes(column))[:BATCH_ROWS])):
+            return
+        yield from ((batch[0], batch[-1]) for batch in by_bytes(sizes))
+        after = sizes[-1][0]
+    if after < upto:
+        yield after + 1, upto
+
+
+def fit_one_batch(project: Project, seqs: Sequence[int]) -> bool:
+    return not seqs or len(next(position_batches(project, seqs))) == len(seqs)
+
+
+def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+# -- Finding entries by id or position.
 
 
 def find_all(project: Project, ids: Iterable[str]) -> dict[str, Record]:
@@ -77,3 +172,70 @@ def successors_of(record: Record) -> list[str]:
         return []
     links = record.project.links.filter(kind="supersedes", target=record.key)
     return [link.source for link in sorted(links, key=lambda link: link.seq)]
+
+
+# -- Records with only what a list shows of them, so that a page can hold many.
+
+
+def briefs_at(project: Project, seqs: Sequence[int]) -> list[Record]:
+    """In the order given. Their `fields` have no body, context or field of a user's own."""
+    short = project.records.readable().alias(size=RECORD_BYTES)
+    found = {
+        record.seq: _abridged(record)
+        for batch in batches(seqs)
+        for record in short.filter(seq__in=batch, size__lte=_SHORT_BYTES)
+    }
+    long = [seq for seq in dict.fromkeys(seqs) if seq not in found]
+    found |= {record.seq: _abridged(record) for record in each_at(project, long)}
+    return [found[seq] for seq in seqs if seq in found]
+
+
+def find_briefs(project: Project, ids: Iterable[str]) -> dict[str, Record]:
+    seqs = positions_of(project, ids)
+    briefs = {brief.seq: brief for brief in briefs_at(project, sorted(seqs.values()))}
+    return {id: briefs[seq] for id, seq in seqs.items() if seq in briefs}
+
+
+def _abridged(record: Record) -> Record:
+    fields = {name: record.fields[name] for name in _SHOWN if name in record.fields}
+    for name in ("what", "why", "reason"):
+        # Only an imported ledger can hold a longer one.
+        if isinstance(said := fields.get(name), str) and len(said) > limits.WHY_CHARS:
+            fields[name] = f"{said[: limits.WHY_CHARS]}…"
+    if record.is_mend:
+        fields |= {
+            "schema": record.fields["schema"],
+            "about": record.fields["about"],
+            "changes": {},
+        }
+    elif record.is_sign_off:
+        fields |= {name: record.fields.get(name) for name in ("schema", "about", "verdict")}
+    record.fields = fields
+    del record.entry.payload, record.mended  # Django reads them again if they are asked for
+    record.break_cycle()
+    return record
+
+
+# -- Follows "replaced by" along a chain of any length, without reading the entries on the way.
+
+
+def latest_version(record: Record) -> Record:
+    """Follow "replaced by" to its end. A loop or a missing entry ends the walk."""
+    if record.status != Status.SUPERSEDED:
+        return record
+    project = record.project
+    with connection.cursor() as cursor:
+        cursor.execute(_REPLACEMENTS_SINCE, [project.pk, record.key, project.pk])
+        first_successor: dict[str, str] = dict(cursor.fetchall())
+    positions = positions_of(project, first_successor.values())
+    superseded = project.records.filter(status=Status.SUPERSEDED).values_list("seq", flat=True)
+    replaced = {record.seq}
+    for batch in batches(list(positions.values())):
+        replaced.update(superseded.filter(seq__in=batch))
+    key, seq, seen = record.key, record.seq, {record.seq}
+    while seq in replaced:
+        key = first_successor.get(key, "")
+        if key not in positions or positions[key] in seen:
+            break
+        seen.add(seq := positions[key])
+    return record if seq == record.seq else at(project, seq)

@@ -1,18 +1,19 @@
-from decisions.models.accounts import Invitation, Token
-from decisions.models.aliases import MemberAlias
+from decisions.models.accounts import Invitation, MemberAlias, Token
 from decisions.models.comments import Comment
 from decisions.models.derived import EntryVector, IdCounter, Link, Record, Status
 from decisions.models.documents import Document, Revision
 from decisions.models.entries import Entry, Receipt
-from decisions.models.exports import ExportPiece
-from decisions.models.import_choices import RememberedChoices
-from decisions.models.imports import ImportSpan
-from decisions.models.jobs import Heartbeat, Job, JobStatus
-from decisions.models.mail import MailChoice, OutgoingMail
-from decisions.models.notifications import FollowedDomain, Notification
+from decisions.models.imports import ImportSpan, RememberedChoices, Upload
+from decisions.models.jobs import ExportPiece, Heartbeat, Job, JobStatus
+from decisions.models.notifications import (
+    Delivery,
+    FollowedDomain,
+    MailChoice,
+    Notification,
+    OutgoingMail,
+    Webhook,
+)
 from decisions.models.projects import Domain, Membership, Project, Role
-from decisions.models.uploads import Upload
-from decisions.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Comment",

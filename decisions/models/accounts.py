@@ -36,3 +36,18 @@ class Invitation(models.Model):
     )
     address = models.EmailField(blank=True, default="")  # if it was to go by mail
     mailed_at = models.DateTimeField(null=True, blank=True)
+
+
+class MemberAlias(models.Model):
+    """An admin's word that a name in the ledger, such as an imported one, means this person."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="aliases")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    name = models.TextField()
+    key = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_alias_each")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from decisions.models.append_only import AppendOnlyModel
+from decisions.models.entries import AppendOnlyModel
 from decisions.models.projects import Project
 
 

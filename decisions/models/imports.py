@@ -19,3 +19,21 @@ class ImportSpan(models.Model):
     @property
     def size(self) -> int:
         return self.last_seq - self.first_seq + 1
+
+
+class RememberedChoices(models.Model):
+    """How a person had a log read, for its next import."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="remembered_choices")
+    # What tells the log from others: see `importing.remembering.Marks`.
+    marks = models.JSONField()
+    choices = models.JSONField()
+
+
+class Upload(models.Model):
+    """Files between their preview and their import. In the database, so that any node has them."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
+    name = models.TextField()
+    archive = models.BinaryField()
+    created_at = models.DateTimeField(auto_now_add=True)

@@ -56,7 +56,18 @@ class Job(models.Model):
 
 
 class Heartbeat(models.Model):
-    """When a worker last showed that it is alive. See `decisions.jobs.presence`."""
+    """When a worker last showed that it is alive. See `decisions.jobs.heartbeats`."""
 
     worker = models.CharField(max_length=32, primary_key=True)
     at = models.DateTimeField()
+
+
+class ExportPiece(models.Model):
+    """Part of the file that a job wrote. In the database, since the worker may be elsewhere."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="export_pieces", db_index=False)
+    number = models.PositiveIntegerField()
+    content = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "number"], name="one_piece_each")]

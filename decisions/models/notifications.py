@@ -1,7 +1,11 @@
+from urllib.parse import urlsplit
+from uuid import uuid4
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from decisions import limits
 from decisions.models.projects import Project
 
 
@@ -72,3 +76,152 @@ class FollowedDomain(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["project", "key", "user"], name="one_following_each")
         ]
+
+
+class MailChoice(models.Model):
+    """How a person wants their notifications mailed. With no row, it is at once."""
+
+    class Frequency(models.TextChoices):
+        AT_ONCE = "at_once", "At once"
+        DAILY = "daily", "Once a day, in one mail"
+        NEVER = "never", "Not at all"
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    frequency = models.CharField(max_length=10, choices=Frequency)
+
+
+class OutgoingMail(models.Model):
+    """A row of the outbox. It holds no text and no link: those are written as it is sent."""
+
+    class Kind(models.TextChoices):
+        ITEM = "item"
+        DIGEST = "digest"  # a person's rows that are due go in one mail
+        INVITATION = "invitation"
+        RESET = "reset"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    # Unconstrained, so that clearing an item costs no more and never waits for the sender.
+    notification = models.ForeignKey(
+        Notification,
+        models.DO_NOTHING,
+        null=True,
+        db_constraint=False,
+        db_index=False,
+        related_name="+",
+    )
+    address = models.EmailField(blank=True)  # of an invitation or a reset
+    asked_from = models.CharField(max_length=64, blank=True)  # a digest of a network address
+    seed = models.UUIDField(default=uuid4)
+    attempts = models.PositiveIntegerField(default=0)
+    # Why the last attempt failed, if the site's set-up or its mail server was at fault.
+    site_fault = models.TextField(blank=True, default="")
+    created_at = models.DateTimeField(default=timezone.now)
+    # Null for a reset that is dealt with, and stays a while to count towards the limits.
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+
+
+class Webhook(models.Model):
+    """An address that is told what happens in a project."""
+
+    class Format(models.TextChoices):
+        JSON = "json", "Signed JSON"
+        SLACK = "slack", "Slack message"
+
+    class Health(models.TextChoices):
+        UNTRIED = "untried", "Not tried yet"
+        WORKING = "working", "Working"
+        FAILING = "failing", "Failing"
+        PAUSED = "paused", "Paused"
+        DISABLED = "disabled", "Turned off"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="webhooks")
+    label = models.CharField(max_length=limits.NAME_CHARS, default="")
+    url = models.TextField()
+    format = models.CharField(max_length=5, choices=Format)
+    # Names of topics or of single events. With none, it gets everything.
+    events = models.JSONField(default=list)
+    secret = models.TextField()
+    # This site's address as its admin reached it, for links where no base URL is set.
+    site = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # The admin who added it, or who last kept it. See `webhooks.makers`.
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    kept_at = models.DateTimeField(null=True)
+    # For one from before makers were recorded: the ids of the admins who may have added it.
+    possible_makers = models.JSONField(default=list)
+    is_paused = models.BooleanField(default=False)  # its maker is no longer an admin
+
+    is_disabled = models.BooleanField(default=False)  # its receiver refused it for good
+    last_error = models.TextField(default="")  # empty once a message gets through
+    failing_since = models.DateTimeField(null=True)
+    last_delivered_at = models.DateTimeField(null=True)
+    next_send_at = models.DateTimeField(null=True)  # paces the messages to Slack
+
+    class Meta:
+        ordering = ["pk"]
+
+    @property
+    def name(self) -> str:
+        return self.label or f"Webhook {self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return not (self.is_paused or self.is_disabled)
+
+    @property
+    def health(self) -> Health:
+        if self.is_paused:
+            return self.Health.PAUSED
+        if self.is_disabled:
+            return self.Health.DISABLED
+        if self.last_error:
+            return self.Health.FAILING
+        return self.Health.WORKING if self.last_delivered_at else self.Health.UNTRIED
+
+    @property
+    def problem(self) -> str:
+        """What is wrong, and what to do about it."""
+        if not self.is_paused:
+            return self.last_error
+        if self.made_by:
+            cause = f"It was paused when {self.made_by.get_username()} stopped being an admin here"
+        elif self.possible_makers:
+            cause = "Someone who may have added it is no longer an admin here"
+        else:
+            cause = "Whoever added it is no longer an admin here"
+        earlier = f" Before that, it was failing. {self.last_error}" if self.last_error else ""
+        return f"{cause}. Keep it only if you know who reads its messages.{earlier}"
+
+    @property
+    def host(self) -> str:
+        """The rest of an address is often a secret."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+class Delivery(models.Model):
+    """One message to one webhook. See `webhooks.outbox`."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting", "Waiting"
+        DELIVERED = "delivered", "Delivered"
+        FAILED = "failed", "Failed"
+
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
+    message_id = models.UUIDField(default=uuid4)
+    event = models.CharField(max_length=40)
+    text = models.TextField()
+    body = models.TextField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    attempts = models.PositiveIntegerField(default=0)
+    detail = models.TextField(default="")  # how the last attempt went
+    # The receiver is away or has asked for a pause, so its other messages wait behind this one.
+    holds_up_others = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["webhook", "status"], name="deliveries_of_webhook")]

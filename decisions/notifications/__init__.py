@@ -1,1 +1,1 @@
-"""Word of what concerns a person: raising it, listing it and clearing it."""
+"""Notifications: "For me", mail and webhooks."""

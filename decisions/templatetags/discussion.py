@@ -2,7 +2,7 @@ from django import template
 from django.template.loader import render_to_string
 
 from decisions.comments.threads import Thread, thread_of_entry
-from decisions.views.comments import thread_context
+from decisions.comments.views import thread_context
 
 register = template.Library()
 register.filter("thread", thread_of_entry)

@@ -1,7 +1,7 @@
 from django import template
 from django.contrib.auth.models import User
 
-from decisions.notifications.listing import open_items
+from decisions.notifications.inbox import open_items
 
 register = template.Library()
 

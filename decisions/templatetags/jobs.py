@@ -2,8 +2,8 @@ from typing import Any
 
 from django import template
 
-from decisions.jobs import lookup, queue
-from decisions.jobs.kinds import KINDS
+from decisions.jobs import queue
+from decisions.jobs.registry import KINDS
 from decisions.models import Job
 
 register = template.Library()
@@ -23,4 +23,4 @@ def is_unattended(job: Job) -> bool:
 def may_cancel(context: dict[str, Any], job: Job) -> bool:
     if job.project_id is None:
         return bool(context["user"].is_superuser)
-    return lookup.may_cancel(context["access"], job)
+    return queue.may_cancel(context["access"], job)

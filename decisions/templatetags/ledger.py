@@ -8,12 +8,12 @@ from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from decisions.ledger.days import MONTH_ONLY
-from decisions.ledger.own_numbers import own_number
+from decisions.ledger.dates import MONTH_ONLY
+from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import PLAN_TYPES
-from decisions.ledger.reinstating import first_form, reinstated_as
+from decisions.ledger.reinstatements import first_form, reinstated_as
 from decisions.models import Project, Record, Status
-from decisions.reading.indexing import ledger_view
+from decisions.search.index_cache import ledger_view
 
 register = template.Library()
 

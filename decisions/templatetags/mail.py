@@ -4,13 +4,13 @@ from typing import Any
 
 from django import template
 
-from decisions.mail.server import has_mail
 from decisions.models import OutgoingMail
+from decisions.notifications.mail.smtp import has_mail
 
 register = template.Library()
 
 
-@register.inclusion_tag("mail/trouble.html", takes_context=True)
+@register.inclusion_tag("notifications/trouble.html", takes_context=True)
 def mail_trouble(context: template.Context) -> dict[str, Any]:
     """Only a site admin gets the cause, which is about the operator's settings."""
     held = OutgoingMail.objects.exclude(site_fault="")

@@ -48,7 +48,7 @@ def recorder_name(context: template.Context, entry: Entry) -> str:
     return entry.recorded_by
 
 
-@register.inclusion_tag("parts/member_list.html", takes_context=True)
+@register.inclusion_tag("web/member_list.html", takes_context=True)
 def member_list(context: template.Context) -> dict[str, object]:
     """What an `OwnerField` offers."""
     roster = _roster(context, context["project"].pk)

@@ -7,10 +7,10 @@ from django.utils.text import Truncator
 
 from decisions.ledger.payloads import text
 from decisions.models import Record
-from decisions.reading.answering.ranking import Answer
+from decisions.search.excerpts import excerpt
+from decisions.search.ranking import Answer
 from decisions.templatetags.ledger import marked
 from decisions.templatetags.people import owner_name
-from decisions.views.excerpts import excerpt
 
 register = template.Library()
 _TITLE_CHARS = 220

@@ -1,7 +1,7 @@
 from django import template
 
+from decisions.imports.undo import is_undone, last_import
 from decisions.models import ImportSpan, Project
-from decisions.undoing.review import is_undone, last_import
 
 register = template.Library()
 

@@ -1,0 +1,1 @@
+"""Languages and their default stopwords. A released migration imports this package."""

@@ -11,14 +11,32 @@ from django.db.models import Model
 
 from decisions.errors import BadInput
 from decisions.ledger.chain import head_of
-from decisions.ledger.snapshot import snapshot
-from decisions.ledger.verify import BrokenLedger
+from decisions.ledger.integrity import BrokenLedger
+from decisions.ledger.lock import snapshot
 from decisions.models import Project
-from irp_site.backups import file, tables
-from irp_site.backups.damage import ENTRIES, Inspector, entry_from
-from irp_site.backups.summary import described
+from irp_site.backups import file
+from irp_site.backups.file import ENTRIES, Damage, Header, Inspector, entry_from
+
+_MOST_NAMED = 20
 
 _ROWS_AT_ONCE = 50  # an entry or a document may hold megabytes
+
+
+def heads_of(header: Header) -> list[str]:
+    """The same lines from `backup` and from `restore`, to compare."""
+    return [
+        f"{slug}: {seq} entries. Head: {hash}" for slug, (seq, hash) in sorted(header.heads.items())
+    ]
+
+
+def described(damage: Sequence[Damage]) -> list[str]:
+    slugs = dict(Project.objects.values_list("pk", "slug"))
+    named = [
+        f"Entry {each.seq} of {slugs.get(each.project, 'an unknown project')} {each.cause}."
+        for each in damage[:_MOST_NAMED]
+    ]
+    more = len(damage) - len(named)
+    return named + [f"{more:,} more entries are damaged."] * bool(more)
 
 
 def back_up(path: Path) -> file.Header:
@@ -29,10 +47,10 @@ def back_up(path: Path) -> file.Header:
     with _snapshot():
         # The tables as they are, not as this version would have them: it works before an upgrade.
         loader = MigrationLoader(connection)
-        migrations = tables.applied(loader)
+        migrations = file.applied(loader)
         _require_known(loader)
         _require_installed(loader)
-        models = tables.kept_models(loader, migrations)
+        models = file.kept_models(loader, migrations)
         header = file.Header(
             migrations=migrations,
             heads={project.slug: head_of(project) for project in Project.objects.only("slug")},
@@ -95,7 +113,7 @@ def _require_installed(loader: MigrationLoader) -> None:
             if (app := table.partition("_")[0]) in absent:
                 cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")
                 if cursor.fetchone():
-                    raise tables.not_installed("This site", app)
+                    raise file.not_installed("This site", app)
 
 
 def _table_of(model: type[Model]) -> file.Table:

@@ -6,21 +6,57 @@ import json
 import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import pydantic
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+from django.utils import timezone
+from django.utils.dateparse import parse_datetime
 
 from decisions.errors import BadInput
+from decisions.ledger import payloads
+from decisions.ledger.chain import GENESIS, hash_of
+from decisions.models import Entry
 
 _FORMAT = "irp-web backup"
 _VERSION = 1
 _HEADER_BYTES = 64 << 20
+
+# A table is backed up unless its model, or its whole app, is named in one of these two sets.
+# Rebuilt after a restore, or computed again when it is next needed.
+DERIVED = {
+    "conflicts.keptanswer",
+    "decisions.entryvector",
+    "decisions.idcounter",
+    "decisions.link",
+    "decisions.record",
+}
+# Work in progress, sessions and the secret key. A restored site starts without them.
+TRANSIENT = {
+    "axes",
+    "django_tasks_database",
+    "sessions",
+    "decisions.delivery",
+    "decisions.exportpiece",
+    "decisions.heartbeat",
+    "decisions.job",
+    "decisions.outgoingmail",
+    "decisions.upload",
+    "irp_site.sharedsecret",
+}
+# Every migrated site has these. They are copied all the same, since other rows name their ids.
+MADE_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")
+
+ENTRIES = "decisions.entry"
+_CHANGED, _MISSING = "does not match its hash", "is missing, so the next could not be verified"
 
 
 class Table(pydantic.BaseModel):
@@ -113,3 +149,122 @@ def rows_of(path: Path) -> Iterator[list[Any]]:
     with gzip.open(path) as lines:
         lines.readline()
         yield from map(json.loads, lines)
+
+
+# -- Which tables a backup holds, as they stood after a given set of migrations.
+
+
+def is_left_out(model: type[Model]) -> bool:
+    return bool({model._meta.app_label, model._meta.label_lower} & (DERIVED | TRANSIENT))
+
+
+def not_installed(holder: str, app: str) -> BadInput:
+    """Rows cannot be copied or loaded without their app's models."""
+    if app in ("account", "socialaccount"):
+        return BadInput(
+            f"{holder} holds single sign-on ties, which need the oidc extra: "
+            "run `pip install '.[oidc]'` in the clone."
+        )
+    return BadInput(
+        f"{holder} holds data of {app!r}, which is not installed here: "
+        "use the version of irp-web that wrote it."
+    )
+
+
+def applied(loader: MigrationLoader) -> list[tuple[str, str]]:
+    return sorted(key for key in loader.applied_migrations if key in loader.graph.nodes)
+
+
+def kept_models(
+    loader: MigrationLoader, migrations: Collection[tuple[str, str]]
+) -> dict[str, type[Model]]:
+    if not migrations:
+        return {}
+    models = loader.project_state(list(migrations)).apps.get_models(include_auto_created=True)
+    return {
+        model._meta.label_lower: model
+        for model in sorted(models, key=lambda model: model._meta.label_lower)
+        if model._meta.managed and not model._meta.proxy and not is_left_out(model)
+    }
+
+
+# -- Finds the damaged entries among a backup's rows, and on request closes their gaps.
+
+
+class Damage(NamedTuple):
+    project: int  # its primary key
+    seq: int
+    cause: str
+
+
+def entry_from(fields: Sequence[str], row: Sequence[Any]) -> Entry:
+    entry = Entry(**dict(zip(fields, row, strict=True)))
+    if isinstance(written := entry.recorded_at, str):
+        entry.recorded_at = parse_datetime(written)
+    return entry
+
+
+class Inspector:
+    """Each entry holds the hash of the one before, so those after a damaged one can be verified."""
+
+    def __init__(self) -> None:
+        self.found: list[Damage] = []
+        # The last position, and its hash as stored and as computed: either may be the damaged one.
+        self._last: dict[int, tuple[int, list[str]]] = defaultdict(lambda: (0, [GENESIS]))
+
+    def inspect(self, entry: Entry) -> list[Damage]:
+        """A project's entries come in order."""
+        seq, previous = self._last[entry.project_id]
+        damage = [Damage(entry.project_id, lost, _MISSING) for lost in range(seq + 1, entry.seq)]
+        is_dated = isinstance(entry.recorded_at, datetime)
+        hashes = [hash_of(entry, each) for each in previous] if is_dated else []
+        is_sound = entry.hash in hashes or (is_dated and bool(damage))
+        if not is_sound:
+            damage.append(Damage(entry.project_id, entry.seq, _CHANGED))
+        self._last[entry.project_id] = (entry.seq, [entry.hash, *([] if is_sound else hashes[:1])])
+        self.found += damage
+        return damage
+
+
+class Salvage:
+    """Puts a note in each damaged entry's place, and chains what follows afresh."""
+
+    def __init__(self) -> None:
+        self.inspector = Inspector()
+        self.notes: list[Entry] = []  # to insert once the sound rows have taken their ids
+        self._hashes: dict[int, str] = {}
+
+    @property
+    def mended(self) -> set[int]:
+        """The projects whose heads have changed."""
+        return {note.project_id for note in self.notes}
+
+    def sound_rows(self, fields: Sequence[str], rows: Iterable[list[Any]]) -> Iterator[list[Any]]:
+        for row in rows:
+            entry = entry_from(fields, row)
+            damage = self.inspector.inspect(entry)
+            self.notes += [self._chained(_note_for(each)) for each in damage]
+            if all(each.seq != entry.seq for each in damage):
+                row[fields.index("hash")] = self._chained(entry).hash
+                yield row
+
+    def _chained(self, entry: Entry) -> Entry:
+        previous = self._hashes.get(entry.project_id, GENESIS)
+        entry.hash = self._hashes[entry.project_id] = hash_of(entry, previous)
+        return entry
+
+
+def _note_for(damage: Damage) -> Entry:
+    note = {
+        "type": "note",
+        "what": f"Entry {damage.seq} was damaged, and was left out when a backup was restored",
+        "source": "restore",
+        "timestamp": timezone.now().date().isoformat(),
+    }
+    return Entry(
+        project_id=damage.project,
+        seq=damage.seq,
+        payload=payloads.dump(note),
+        recorded_at=timezone.now(),
+        recorded_by="restore",
+    )

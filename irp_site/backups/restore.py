@@ -20,12 +20,12 @@ from django.db.models import Model
 
 from decisions.errors import BadInput
 from decisions.ledger.chain import head_of
-from decisions.ledger.verify import BrokenLedger, verify
+from decisions.ledger.integrity import BrokenLedger, verify
 from decisions.models import Entry, Project
-from irp_site.backups import file, tables
-from irp_site.backups.damage import ENTRIES, Salvage
-from irp_site.backups.summary import described
-from irp_site.migrating import migrate, migration_lock
+from irp_site.backups import file
+from irp_site.backups.backup import described
+from irp_site.backups.file import ENTRIES, Salvage
+from irp_site.server.migrate import migrate, migration_lock
 
 _BATCH = 50  # an entry or a document may hold megabytes
 
@@ -41,7 +41,7 @@ def restore(path: Path, *, salvage: Salvage | None = None) -> file.Header:
             _require_empty()
             _go_back_to(recorded)
             skip_damaged, salvage = salvage is not None, salvage or Salvage()
-            _load(path, header, tables.kept_models(MigrationLoader(None), recorded), salvage)
+            _load(path, header, file.kept_models(MigrationLoader(None), recorded), salvage)
             # Before the rebuild, which expects every entry to be there and to be readable.
             if salvage.notes and not skip_damaged:
                 raise BrokenLedger(
@@ -65,18 +65,18 @@ def _known_migrations(path: Path, header: file.Header) -> set[tuple[str, str]]:
     for table in header.tables:
         app = table.model.partition(".")[0]
         if table.rows and app not in loader.migrated_apps:
-            raise tables.not_installed(str(path), app)
+            raise file.not_installed(str(path), app)
     return recorded
 
 
 def _present_models() -> dict[str, type[Model]]:
     loader = MigrationLoader(connection)
-    return tables.kept_models(loader, tables.applied(loader))
+    return file.kept_models(loader, file.applied(loader))
 
 
 def _require_empty() -> None:
     for label, model in _present_models().items():
-        if label not in tables.MADE_BY_MIGRATE and model._base_manager.exists():
+        if label not in file.MADE_BY_MIGRATE and model._base_manager.exists():
             raise BadInput("This site already has data: restore into a new folder or database.")
 
 
@@ -131,7 +131,7 @@ def _load(
     rows = file.rows_of(path)
     with connection.cursor() as cursor:
         try:
-            for label in tables.MADE_BY_MIGRATE:
+            for label in file.MADE_BY_MIGRATE:
                 cursor.execute(f"DELETE FROM {_quoted(models[label])}")
             for table in header.tables:
                 own: Iterator[list[Any]] = islice(rows, table.rows)

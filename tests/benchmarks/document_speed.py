@@ -13,9 +13,9 @@ from tests.training.teams import FILES, read_team
 
 
 def main(project, decisions, lines):
-    from conflicts.sweeping.one_document import findings_in
+    from conflicts.sweeps.finder import findings_in
     from decisions.ledger.append import append
-    from decisions.reading.vectors import store_missing_vectors
+    from decisions.search.vector_store import store_missing_vectors
 
     # Real sentences, since how many pairs the model reads depends on how alike they are.
     teams = [read_team(path) for path in FILES]

@@ -11,11 +11,10 @@ import numpy as np
 
 from conflicts.engine import replacement
 from conflicts.engine.candidates import find_candidates
-from conflicts.engine.deciding import add_rule_evidence, decide
+from conflicts.engine.meaning.pipeline import add_model_evidence, candidates_by_meaning
 from conflicts.engine.meaning.score import fitted_score
-from conflicts.engine.meaning.stages import candidates_by_meaning
-from conflicts.engine.meaning.weighing import add_model_evidence
-from conflicts.engine.profiles import CHECK
+from conflicts.engine.pipeline import add_rule_evidence, decide
+from conflicts.engine.setup import CHECK
 from conflicts.engine.types import Text
 from tests.benchmarks.offline import MemoryLedger, rows
 from tests.training.stored_models import StoredModels

@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from decisions.formats.logged import Logged
-from decisions.formats.sheets import write_csv, write_xlsx
+from decisions.exports.sheets import write_csv, write_xlsx
+from decisions.imports.formats.records import Logged
 from tests.benchmarks.ledgers import Writer, write_ledger
 from tests.support.server import Site
 
@@ -17,9 +17,9 @@ from tests.support.server import Site
 _TIMED = """
 import time
 from pathlib import Path
-from decisions.formats.archives import files_at
-from decisions.formats.logged import Choices
-from decisions.importing.run import run_import
+from decisions.imports.formats.archives import files_at
+from decisions.imports.formats.records import Choices
+from decisions.imports.run import run_import
 from decisions.models import Project
 project = Project.objects.create(slug="timed", name="Timed")
 steps = run_import(project, files_at(Path({path!r})), Choices(), user=None)

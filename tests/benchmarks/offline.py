@@ -3,15 +3,13 @@
 import json
 from collections import Counter
 
+from conflicts.engine.candidates import Corpus
 from conflicts.engine.check import check
-from conflicts.engine.corpus import Corpus
-from conflicts.engine.readers import Readers
 from conflicts.engine.setup import Setup
-from conflicts.engine.types import Text
-from decisions.text.index import pack_terms
+from conflicts.engine.types import Readers, Text
+from decisions.search.index import Facets, LedgerIndex, LedgerView, Standing, pack_terms
+from decisions.search.vectors import VectorIndex, whole_text
 from decisions.text.languages import default_stopwords
-from decisions.text.ledger_index import Facets, LedgerIndex, LedgerView, Standing
-from decisions.text.vectors import VectorIndex, whole_text
 
 DEFAULTS = {
     "check_method": "ranked",

@@ -35,7 +35,7 @@ def entries(writer):
 
 
 def main(project):
-    from conflicts.planning.verification import verify_plan
+    from conflicts.plan.verification import verify_plan
     from decisions.ledger.append import append
 
     append(project, [json.dumps(entry) for entry in entries(Writer(seed=1))], user=None)

@@ -14,9 +14,9 @@ def main(project):
     from django.db import transaction
 
     from conflicts.capture import capture
-    from conflicts.engine.reading.statements import read_statement
+    from conflicts.engine.parser.statements import read_statement
+    from conflicts.engine_inputs import snapshot_of
     from conflicts.judging.recording import Actor
-    from conflicts.setups import snapshot_of
     from conflicts.tuning.replay import Replayer
     from decisions.ledger.append import append
     from decisions.ledger.drafts import Draft

@@ -21,7 +21,7 @@ def document(writer):
 
 
 def main(project, documents):
-    from conflicts.sweeping.requesting import request_sweep, run_here
+    from conflicts.sweeps.tasks import request_sweep, run_here
     from decisions.documents.store import save_document
 
     project.check_method = "ranked"

@@ -5,7 +5,7 @@ import re
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.irp_site.test_every_url import PAGES
+from tests.server.test_every_url import PAGES
 
 SITE_PAGES = ["", "search/?q=trial", "account/", "account/password/", "people/", "projects/new/"]
 FORMS = [f"propose/?type={type}" for type in ("milestone", "requirement", "task")]

@@ -1,14 +1,14 @@
 """The longest names that the site takes, with no space to break at, on a phone."""
 
 from tests.browser.test_accessibility import FORMS, OVERFLOW, SITE_PAGES
-from tests.irp_site.test_every_url import PAGES
+from tests.server.test_every_url import PAGES
 from tests.support.server import PASSWORD
 
 PHONE = {"width": 390, "height": 800}
 USERNAME = "w" * 150
 WITH_LONG_NAMES = f"""
 from django.contrib.auth.models import User
-from conflicts.example.build import build_example
+from irp_site.dashboard.example import build_example
 from decisions.accounts.tokens import create_token
 from decisions.limits import NAME_CHARS
 from decisions.models import Project

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from conflicts.example.build import build_example
+from irp_site.dashboard.example import build_example
 
 
 @pytest.fixture

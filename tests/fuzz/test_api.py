@@ -7,13 +7,13 @@ from urllib.parse import quote
 from django.db import transaction
 
 from irp_site.api import api as ninja_api
-from tests.irp_site.test_every_url import ROUTES, filled
+from tests.server.test_every_url import ROUTES, filled
 from tests.support.api import Api
 from tests.support.mutations import AWKWARD, encoded
 
 _EXAMPLE = """
 from django.contrib.auth.models import User
-from conflicts.example.build import build_example
+from irp_site.dashboard.example import build_example
 build_example(User.objects.get())
 """
 # Real names, or nearly every request would end at a 404.

@@ -6,8 +6,8 @@ from urllib.parse import urlencode, urljoin
 import pytest
 from django.db import transaction
 
-from decisions.ledger.verify import verify
-from tests.irp_site.test_every_url import PAGES, filled
+from decisions.ledger.integrity import verify
+from tests.server.test_every_url import PAGES, filled
 from tests.support.mutations import AWKWARD, encoded
 
 QUERY = "q page type domain since until as_of add download revision what source supersedes status"

@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 from django.db import transaction
 
-from conflicts.planning.verification import verify_plan
-from conflicts.sweeping.requesting import request_sweep, run_here
+from conflicts.plan.verification import verify_plan
+from conflicts.sweeps.tasks import request_sweep, run_here
 from decisions.documents.store import save_files
 from decisions.errors import Refusal
-from decisions.exporting import FORMATS, export
-from decisions.formats.dates import read_dates
-from decisions.formats.logged import Choices
-from decisions.importing.run import run_import
-from decisions.ledger.verify import verify
-from decisions.reading.search import Filters
+from decisions.exports.files import FORMATS, export
+from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.records import Choices
+from decisions.imports.run import run_import
+from decisions.ledger.integrity import verify
+from decisions.search.filters import Filters
 from irp_site.backups.file import checked_header
 from tests.benchmarks.offline import MemoryLedger
 from tests.support.factories import ProjectFactory
@@ -128,7 +128,7 @@ def test_dates(chance, effort):
 
 
 def test_a_backups_header(tmp_path, chance, effort):
-    good = (Path(__file__).parents[1] / "irp_site/backups/0.1.0.backup").read_bytes()
+    good = (Path(__file__).parents[1] / "backups/released/0.1.0.backup").read_bytes()
     header, _, rows = gzip.decompress(good).partition(b"\n")
     for _ in range(20 * effort):
         damaged = gzip.compress(mutated(header, chance) + b"\n" + rows, 1)

@@ -25,7 +25,7 @@ def using_sqlite(path):
 
 def every_row():
     """Of each table that a backup holds or a restore rebuilds."""
-    from irp_site.backups.tables import is_left_out
+    from irp_site.backups.file import is_left_out
 
     rebuilt = {"decisions.record", "decisions.link", "decisions.idcounter"}
     found = {}

@@ -94,7 +94,7 @@ def _no_models(settings, tmp_path):
 @pytest.fixture
 def models(settings, _no_models):
     """Gives this process the real models. For a server, pass the folder as IRP_MODELS_DIR."""
-    from decisions.pretrained.catalogue import is_installed
+    from decisions.ml.catalogue import is_installed
     from tests.support.models import FOLDER
     from tests.support.programs import lacking
 

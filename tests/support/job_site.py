@@ -62,9 +62,9 @@ if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[2])
     os.environ["DJANGO_SETTINGS_MODULE"] = "irp_site.settings"
     django.setup()
-    from decisions.access import Level
-    from decisions.jobs import presence
-    from decisions.jobs.kinds import job_kind
+    from decisions.accounts.access import Level
+    from decisions.jobs import heartbeats as presence
+    from decisions.jobs.registry import job_kind
     from irp_site.console import main
 
     job_kind("held", title="Held up", level=Level.VIEW)(held)

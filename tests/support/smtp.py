@@ -75,7 +75,7 @@ def smtp():
 @pytest.fixture
 def send_mail(smtp, settings, run_jobs):
     """Points this process at `smtp`. Calling it does what a worker would, and gives new mails."""
-    from decisions.work.mail import start_sending_mail
+    from decisions.notifications.mail.tasks import start_sending_mail
 
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", smtp.port

@@ -19,7 +19,7 @@ class Reply(NamedTuple):
 
 
 def _role(words):
-    if "decisions.pretrained.server" in words:
+    if "decisions.ml.server" in words:
         return "models"
     return "jobs" if "worker" in words else "web"
 

@@ -1,6 +1,6 @@
 """Small Word files, written as Word writes them."""
 
-from decisions.formats.archives import zipped
+from decisions.imports.formats.archives import zipped
 
 _W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 _LEVELS = "".join(f'<w:lvl w:ilvl="{n}"><w:numFmt w:val="bullet"/></w:lvl>' for n in (0, 1))

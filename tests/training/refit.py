@@ -15,10 +15,9 @@ from sklearn.model_selection import GroupKFold
 
 from conflicts.engine.candidates import find_candidates
 from conflicts.engine.meaning import score
-from conflicts.engine.meaning.inspecting import contenders, features_of, inspect, worth_reading
-from conflicts.engine.meaning.stages import candidates_by_meaning
-from conflicts.engine.meaning.weighing import SURE
-from conflicts.engine.profiles import CHECK
+from conflicts.engine.meaning.pipeline import SURE, candidates_by_meaning
+from conflicts.engine.meaning.reading import contenders, features_of, inspect, worth_reading
+from conflicts.engine.setup import CHECK
 from conflicts.engine.types import Text
 from tests.training.stored_models import StoredModels
 from tests.training.teams import FILES, Proposal, read_team

@@ -11,8 +11,8 @@ import json
 
 import numpy as np
 
-from conflicts.sweeping import scoring
-from conflicts.sweeping.merging import clashes_among
+from conflicts.sweeps import comparison
+from conflicts.sweeps.sweep import clashes_among
 from tests.training.refit import fit_linear, left_out
 from tests.training.stored_models import StoredModels
 from tests.training.vaults import FILES, compare, figures, read_vault
@@ -59,9 +59,9 @@ def refit(method, vaults, comparisons):
         print(f"{method}, {name}: warns from {line}", tried[line])
     weights = [round(float(each), 3) for each in fit_linear(table, real, FREEDOM)[0]]
     fitted = {"weights": dict(zip([*names, "bias"], weights, strict=True)), "warns_from": lines}
-    stored = json.loads(scoring.WEIGHTS_FILE.read_bytes()) | {method: fitted}
-    scoring.WEIGHTS_FILE.write_text(json.dumps(stored, indent=2) + "\n")
-    scoring.sweep_score.cache_clear()
+    stored = json.loads(comparison.WEIGHTS_FILE.read_bytes()) | {method: fitted}
+    comparison.WEIGHTS_FILE.write_text(json.dumps(stored, indent=2) + "\n")
+    comparison.sweep_score.cache_clear()
 
 
 def main():

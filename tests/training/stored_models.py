@@ -5,8 +5,8 @@ import sqlite3
 
 import numpy as np
 
-from decisions.pretrained.catalogue import prepared_in
-from decisions.pretrained.loaded import models_in
+from decisions.ml.catalogue import prepared_in
+from decisions.ml.loaded import models_in
 from tests.support.models import FOLDER
 
 

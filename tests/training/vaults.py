@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conflicts.engine.setup import Setup
-from conflicts.sweeping.comparing import Comparison
-from conflicts.sweeping.neighbours import with_heading
-from conflicts.sweeping.passages import Source, passages_of
+from conflicts.sweeps.comparison import Comparison
+from conflicts.sweeps.pairing import with_heading
+from conflicts.sweeps.passages import Source, passages_of
 from tests.benchmarks.offline import DEFAULTS
 
 FILES = sorted(Path(__file__).with_suffix("").glob("*.txt"))

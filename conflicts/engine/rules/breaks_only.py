@@ -1,9 +1,15 @@
 """One side keeps something to a few, and the other gives it to someone else or to all."""
 
-from conflicts.engine.reading.clauses import Clause, Term
-from conflicts.engine.rules.rule import STANCES_DIFFER, Clash, Rule
-from conflicts.engine.rules.stances import either_way, with_cue
-from conflicts.engine.rules.triggers import Trigger, grammar
+from conflicts.engine.parser.clauses import Clause, Term
+from conflicts.engine.rules.base import (
+    STANCES_DIFFER,
+    Clash,
+    Rule,
+    Trigger,
+    either_way,
+    grammar,
+    with_cue,
+)
 from conflicts.engine.subjects import Pair, concepts, span_of
 
 _TO_ALL, _TO_ANOTHER = 0.9, 0.75

@@ -2,13 +2,8 @@
 
 from collections.abc import Iterator
 
-from conflicts.engine.reading.definitions import (
-    definition_in,
-    description_in,
-    looks_like_definition,
-)
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.rules.triggers import Sign, Trigger, grammar
+from conflicts.engine.parser.statements import definition_in, description_in, looks_like_definition
+from conflicts.engine.rules.base import Clash, Rule, Sign, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts, span_of
 from conflicts.engine.values import differing
 

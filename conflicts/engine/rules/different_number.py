@@ -3,14 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from conflicts.engine.reading.clauses import Clause
-from conflicts.engine.reading.quantities import Quantity
-from conflicts.engine.reading.units import CJK_DIGITS, CJK_SCALES, NUMBER_WORDS, PERIODS, UNITS
-from conflicts.engine.rules.rule import VALUES_DIFFER, Clash, Rule
-from conflicts.engine.rules.triggers import Sign, Trigger
+from conflicts.engine.parser.clauses import Clause
+from conflicts.engine.parser.quantities import (
+    CJK_DIGITS,
+    CJK_SCALES,
+    NUMBER_WORDS,
+    PERIODS,
+    UNITS,
+    Quantity,
+)
+from conflicts.engine.rules.base import VALUES_DIFFER, Clash, Rule, Sign, Trigger
 from conflicts.engine.subjects import Pair
 from conflicts.engine.values import differing_amounts
-from decisions.text.tokens import stems
+from decisions.search.tokens import stems
 
 _TWO_ATTRIBUTES = 0.25
 # "A week" and "every day" are amounts with no number in them.

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.rules.triggers import Trigger
+from conflicts.engine.rules.base import Clash, Rule, Trigger
 from conflicts.engine.subjects import Pair
 from conflicts.engine.values import equal, match_up
 

@@ -3,11 +3,19 @@
 from collections.abc import Callable, Iterator
 from itertools import product
 
-from conflicts.engine.reading.clauses import AFFIRMED, Clause, Term
-from conflicts.engine.reading.statements import Statement
-from conflicts.engine.rules.rule import STANCES_DIFFER, Clash, Rule
-from conflicts.engine.rules.stances import either_way, speak_of_one_case
-from conflicts.engine.rules.triggers import Sign, Trigger, concept_in, grammar
+from conflicts.engine.parser.clauses import AFFIRMED, Clause, Term
+from conflicts.engine.parser.statements import Statement
+from conflicts.engine.rules.base import (
+    STANCES_DIFFER,
+    Clash,
+    Rule,
+    Sign,
+    Trigger,
+    concept_in,
+    either_way,
+    grammar,
+    speak_of_one_case,
+)
 from conflicts.engine.subjects import Pair, span_of
 
 HAS_OPPOSITE = concept_in(lambda lexicon: lexicon.opposites)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from conflicts.engine.lexicon import Lexicon, listed
-from conflicts.engine.reading.clauses import AFFIRMED, REJECTED, Term
-from conflicts.engine.reading.statements import read_statement
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.rules.triggers import Sign, Trigger, grammar
+from conflicts.engine.parser.clauses import AFFIRMED, REJECTED, Term
+from conflicts.engine.parser.statements import read_statement
+from conflicts.engine.rules.base import Clash, Rule, Sign, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts, span_of
 from conflicts.engine.types import Text
 

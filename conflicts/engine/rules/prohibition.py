@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable
 
-from conflicts.engine.reading.clauses import AFFIRMED, DENIED, WITHOUT, Clause
-from conflicts.engine.rules.rule import STANCES_DIFFER, Clash, Rule
-from conflicts.engine.rules.stances import echo_of, either_way, with_cue
-from conflicts.engine.rules.triggers import Trigger, grammar
+from conflicts.engine.parser.clauses import AFFIRMED, DENIED, WITHOUT, Clause
+from conflicts.engine.rules.base import (
+    STANCES_DIFFER,
+    Clash,
+    Rule,
+    Trigger,
+    echo_of,
+    either_way,
+    grammar,
+    with_cue,
+)
 from conflicts.engine.subjects import Pair, concepts
 from conflicts.engine.values import comparable
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from conflicts.engine.lexicon import listed
-from conflicts.engine.reading.clauses import AFFIRMED, DROPPED, REJECTED, Clause
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.rules.triggers import Trigger, grammar
+from conflicts.engine.parser.clauses import AFFIRMED, DROPPED, REJECTED, Clause
+from conflicts.engine.rules.base import Clash, Rule, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts, span_of
 
 _DROPPING = grammar("drop", "replace", "move", "instead", classes=("ending",))

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from conflicts.engine.lexicon import listed
-from conflicts.engine.reading.clauses import AFFIRMED, Clause, Term
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.rules.triggers import CAPITAL, Trigger, concept_in
+from conflicts.engine.parser.clauses import AFFIRMED, Clause, Term
+from conflicts.engine.rules.base import CAPITAL, Clash, Rule, Trigger, concept_in
 from conflicts.engine.subjects import Pair, concepts, span_of
 
 HAS_RIVAL = concept_in(lambda lexicon: lexicon.rival_groups)

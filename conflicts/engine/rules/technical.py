@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from itertools import product
 
-from conflicts.engine.reading.clauses import AFFIRMED, Clause, Term
-from conflicts.engine.reading.statements import Statement, read_statement
+from conflicts.engine.parser.clauses import AFFIRMED, Clause, Term
+from conflicts.engine.parser.statements import Statement, read_statement
+from conflicts.engine.rules.base import Clash, Rule, Sign, Trigger, concept_in, grammar
 from conflicts.engine.rules.opposites import HAS_OPPOSITE
 from conflicts.engine.rules.rival import HAS_RIVAL
-from conflicts.engine.rules.rule import Clash, Rule
-from conflicts.engine.rules.triggers import Sign, Trigger, concept_in, grammar
 from conflicts.engine.subjects import Pair, concepts, span_of
 from conflicts.engine.types import Text
 from conflicts.engine.values import differing_amounts

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conflicts.engine.reading.clauses import Clause, Term
-from conflicts.engine.reading.moments import TIME_WORDS, has_digit
-from conflicts.engine.reading.statements import Statement
-from conflicts.engine.rules.rule import VALUES_DIFFER, Clash, Rule
-from conflicts.engine.rules.triggers import Sign, Trigger, grammar
+from conflicts.engine.parser.clauses import Clause, Term
+from conflicts.engine.parser.statements import Statement
+from conflicts.engine.parser.times import TIME_WORDS, has_digit
+from conflicts.engine.rules.base import VALUES_DIFFER, Clash, Rule, Sign, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts
 from conflicts.engine.types import Span
 from conflicts.engine.values import differing_times
-from decisions.text.tokens import stems
+from decisions.search.tokens import stems
 
 _TIME = Sign(lambda _: map(stems, TIME_WORDS), has_digit)
 _ORDERING = grammar("before", "after", "first")

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from conflicts.reports import file_name, report_of
-from conflicts.sweeping.requesting import request_sweep, run_here
-from conflicts.sweeping.targets import DEFAULT_SINCE
+from conflicts.judging.markdown import file_name, report_of
+from conflicts.sweeps.targets import DEFAULT_SINCE
+from conflicts.sweeps.tasks import request_sweep, run_here
 from decisions.management.base import ProjectCommand
 
 

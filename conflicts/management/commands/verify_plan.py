@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from conflicts.planning.rules import RULES
-from conflicts.planning.verification import checklist_of
+from conflicts.plan.rules import RULES
+from conflicts.plan.verification import checklist_of
 from decisions.management.base import FOUND_SOMETHING, ProjectCommand
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from decisions.exporting import FORMATS, export
-from decisions.exporting.selection import Selection
-from decisions.formats import adr
+from decisions.exports import adr
+from decisions.exports.files import FORMATS, export
+from decisions.exports.selection import Selection
 from decisions.management.base import ProjectCommand
-from decisions.reading.search import Filters
+from decisions.search.filters import Filters
 
 
 class Command(ProjectCommand):

@@ -5,17 +5,16 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.template.defaultfilters import pluralize
 
-from decisions.formats.archives import files_at
-from decisions.formats.logged import SPLITS, Choices, Standing
-from decisions.formats.reading import Remark
-from decisions.formats.statuses import LABELS, standing_of
-from decisions.importing.plan import ImportPlan
-from decisions.importing.questions import ANSWERS
-from decisions.importing.run import preview_import, run_import
+from decisions.imports.formats.archives import files_at
+from decisions.imports.formats.records import SPLITS, Choices, Remark, Standing
+from decisions.imports.formats.statuses import LABELS, standing_of
+from decisions.imports.plan import ImportPlan
+from decisions.imports.run import preview_import, run_import
+from decisions.imports.similarity import ANSWERS
 from decisions.ledger.lookup import each_at
 from decisions.management.base import ProjectCommand
 from decisions.models import Project, Status
-from decisions.reading.vectors import store_vectors_later
+from decisions.search.vector_store import store_vectors_later
 
 _LONG = 2000
 _TITLE_CHARS = 200

@@ -3,8 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from decisions.documents.dates import is_shallow
-from decisions.documents.sync import sync_folder
+from decisions.documents.sync import is_shallow, sync_folder
 from decisions.management.base import ProjectCommand
 
 

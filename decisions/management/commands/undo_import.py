@@ -3,10 +3,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from decisions.imports.undo import MOST_NAMED, UndoReview, review_undo, undo_import
 from decisions.management.base import ProjectCommand
-from decisions.reading.vectors import store_vectors_later
-from decisions.undoing.review import MOST_NAMED, UndoReview, review_undo
-from decisions.undoing.undo import undo_import
+from decisions.search.vector_store import store_vectors_later
 
 
 class Command(ProjectCommand):

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from decisions.ledger.verify import verify
+from decisions.ledger.integrity import verify
 from decisions.management.base import ProjectCommand
 
 

@@ -3,8 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from irp_site.backups.backup import back_up
-from irp_site.backups.summary import heads_of
+from irp_site.backups.backup import back_up, heads_of
 
 
 class Command(BaseCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from decisions.pretrained.install import install
+from decisions.ml.install import install
 
 _PERCENT_A_LINE = 5
 

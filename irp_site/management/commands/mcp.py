@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from irp_site.api_client import ApiClient, ApiError
+from irp_site.integrations.mcp_server import ApiClient, ApiError
 
 
 class Command(BaseCommand):
@@ -23,7 +23,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, url: str, project: str, token: str, **options: Any) -> None:
         try:
-            from irp_site.mcp_server import build_server
+            from irp_site.integrations.mcp_server import build_server
         except ImportError:
             raise CommandError('This needs the mcp extra: run `pip install ".[mcp]"`.') from None
         try:

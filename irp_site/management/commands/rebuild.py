@@ -1,10 +1,10 @@
 from typing import Any
 
-from decisions.installed import models_installed
 from decisions.management.base import ProjectCommand
-from decisions.pretrained.errors import ModelsUnavailable
-from decisions.reading.vectors import store_missing_vectors
-from irp_site.migrating import rebuild_project
+from decisions.ml.errors import ModelsUnavailable
+from decisions.ml.status import models_installed
+from decisions.search.vector_store import store_missing_vectors
+from irp_site.server.migrate import rebuild_project
 
 
 class Command(ProjectCommand):

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from irp_site.backups.damage import Salvage
+from irp_site.backups.backup import described, heads_of
+from irp_site.backups.file import Salvage
 from irp_site.backups.restore import restore
-from irp_site.backups.summary import described, heads_of
 
 
 class Command(BaseCommand):

@@ -1,8 +1,10 @@
 import gc
 import os
 import socket
+from ipaddress import ip_address
 from typing import Any
 
+import ifaddr
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connection, connections
@@ -12,11 +14,33 @@ from gunicorn.arbiter import Arbiter
 
 from conflicts.engine.lexicon import lexicon_for
 from decisions.accounts.links import first_admin_link
-from irp_site.logs import format_like_ours
-from irp_site.migrating import migrate, migration_lock
-from irp_site.network import own_addresses, own_names
-from irp_site.worker_process import ModelServerProcess, WorkerProcess
-from irp_site.writers.queue import THREADS
+from irp_site.server.logs import format_like_ours
+from irp_site.server.migrate import migrate, migration_lock
+from irp_site.server.processes import ModelServerProcess, WorkerProcess
+from irp_site.server.write_queue import THREADS
+
+# -- The names by which colleagues on the network reach this machine.
+
+
+def own_addresses(*, ipv6: bool) -> list[str]:
+    """As a URL spells them, IPv4 first. Loopback and link-local addresses reach no colleague."""
+    found = {
+        ip_address(each.ip if isinstance(each.ip, str) else each.ip[0])
+        for adapter in ifaddr.get_adapters()
+        for each in adapter.ips
+    }
+    reachable = [each for each in found if not (each.is_loopback or each.is_link_local)]
+    return [
+        str(each) if each.version == 4 else f"[{each}]"
+        for each in sorted(reachable, key=lambda each: (each.version, each))
+        if ipv6 or each.version == 4
+    ]
+
+
+def own_names() -> list[str]:
+    name = socket.gethostname().lower()
+    short = name.partition(".")[0]
+    return [name, short, f"{short}.local"]
 
 
 class _Arbiter(Arbiter):  # type: ignore[misc]

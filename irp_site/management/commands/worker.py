@@ -8,11 +8,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from decisions.jobs.presence import Presence
+from decisions.jobs.heartbeats import Presence
 from decisions.jobs.running import stopping
 from decisions.jobs.worker import Worker
-from irp_site.migrating import migrate, migration_lock
-from irp_site.worker_process import SECONDS_TO_STOP
+from irp_site.server.migrate import migrate, migration_lock
+from irp_site.server.processes import SECONDS_TO_STOP
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 

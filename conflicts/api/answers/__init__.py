@@ -1,1 +1,0 @@
-"""The shapes of the answers, for the OpenAPI file."""

@@ -1,1 +1,0 @@
-"""Sign-off: naming the approvers of a proposal, and recording their answers."""

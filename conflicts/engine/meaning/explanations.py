@@ -1,0 +1,182 @@
+"""Explains a model's warning: its kind, its reason, and the words that link the two sides."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from conflicts.engine.candidates import Candidate
+from conflicts.engine.evidence import RuleFinding, differing_values, values_agree
+from conflicts.engine.lexicon import labelled
+from conflicts.engine.meaning.reading import Inspection
+from conflicts.engine.rules.base import VALUES_DIFFER
+from conflicts.engine.setup import Vocabulary
+from conflicts.engine.subjects import Pair
+from conflicts.engine.types import Models, Span, Text
+from decisions.search.tokens import Token, stem, stems, tokenise
+from decisions.text.languages import default_stopwords
+
+# Beside the strongest link, others count from this cosine.
+_LINKED_FROM = 0.42
+_MOST_LINKS = 6
+_LONGEST_GAP = len(" of the ")  # linked words this close are highlighted as one phrase
+_LONGEST_PHRASE = 4  # words
+
+_CERTAIN = 0.9
+_BY_VALUE = ("number", "timeline")
+_REASONS = {
+    "contradiction": "This seems to go against what was decided about “{old}”",
+    "number": "This seems to change the amount that was decided for “{old}”",
+    "timeline": "This seems to change the timing that was decided for “{old}”",
+    "reversal": "This seems to undo what was decided about “{old}”",
+    "rival": "This seems to make another choice than was made about “{old}”",
+    "terminology": "This seems to give another meaning to “{old}”",
+}
+
+
+# -- The words by which two statements meet: "booking fee" there, "service charge" here.
+
+
+class Link(NamedTuple):
+    new: Token
+    old: Token
+
+
+@cache
+def _function_words() -> frozenset[str]:
+    stances = [word for role, words in labelled("grammar") if role == "not" for word in words]
+    return frozenset(map(stem, [*default_stopwords(), *stances]))
+
+
+def links_between(new: str, old: str, models: Models, besides: Collection[str] = ()) -> list[Link]:
+    """The strongest first. They do not depend on a team's stopwords, so stopping them all works.
+
+    `besides` holds stems to leave out.
+    """
+    sides = [
+        [token for token in tokenise(side) if token.stem not in besides] for side in (new, old)
+    ]
+    if not all(sides):
+        return []
+    ours, theirs = (models.word_vectors([token.word for token in side]) for side in sides)
+    rows, columns = (_telling(side) for side in sides)
+    cosines = np.einsum("ik,jk->ij", ours[rows], theirs[columns])
+    best = {(row, int(each.argmax())) for row, each in enumerate(cosines)}
+    best |= {(int(each.argmax()), column) for column, each in enumerate(cosines.T)}
+    first, *others = sorted(best, key=lambda place: (-cosines[place], place))[:_MOST_LINKS]
+    kept = [first, *(place for place in others if cosines[place] >= _LINKED_FROM)]
+    return [Link(sides[0][rows[row]], sides[1][columns[column]]) for row, column in kept]
+
+
+def _telling(tokens: Sequence[Token]) -> list[int]:
+    places = [
+        at
+        for at, token in enumerate(tokens)
+        if token.stem not in _function_words() and not token.word.isdigit()
+    ]
+    return places or list(range(len(tokens)))
+
+
+def unstopped(links: Sequence[Link], vocabulary: Vocabulary) -> list[Link]:
+    return [link for link in links if vocabulary.stop_stems.isdisjoint(t.stem for t in link)]
+
+
+def is_otherwise_linked(pair: Pair, models: Models) -> bool:
+    """The titles meet in a telling word besides the team's stopwords. A unit is no such word."""
+    stopped = pair.vocabulary.stop_stems - pair.vocabulary.untuned.stop_stems
+    if stopped.isdisjoint(stems(f"{pair.new.text} {pair.old.text}")):
+        return False
+    ours, theirs = (
+        [side.text[slice(*term.span)].lower() for term in pair.strong(side.terms)]
+        for side in (pair.new, pair.old)
+    )
+    if not ours or not theirs:
+        return False
+    cosines = np.einsum("ik,jk->ij", models.word_vectors(ours), models.word_vectors(theirs))
+    return bool(cosines.max() >= _LINKED_FROM)
+
+
+def spans_in(text: str, tokens: Sequence[Token]) -> list[Span]:
+    """Where `text` has these words, with neighbours joined."""
+    wanted, spans = {token.stem for token in tokens}, list[Span]()
+    for token in tokenise(text):
+        if token.stem in wanted:
+            joins = spans and token.start - spans[-1][1] <= _LONGEST_GAP
+            spans.append((spans.pop()[0] if joins else token.start, token.end))
+    return spans
+
+
+def phrase_of(text: str, linked: Sequence[Token]) -> str:
+    """The run of telling words that holds most of these: "health condition", not "condition"."""
+    tokens, runs = tokenise(text), list[list[Token]]()
+    for token in (tokens[at] for at in _telling(tokens)):
+        if runs and text[runs[-1][-1].end : token.start] in (" ", "-"):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+    phrases = [
+        run[start : start + _LONGEST_PHRASE]
+        for run in runs
+        for start in range(max(0, len(run) - _LONGEST_PHRASE), -1, -1)
+    ]
+    best = max(phrases, key=lambda words: (len(set(words) & set(linked)), linked[0] in words))
+    return text[best[0].start : best[-1].end]
+
+
+# -- Puts what the model raises into words: a kind, a reason, and the phrases to highlight.
+
+
+def explain_clash(
+    candidate: Candidate, inspection: Inspection, kind: str, chance: float, models: Models
+) -> None:
+    """Gives it the finding, unless its values are exactly alike or it rests on stopped words."""
+    pair = candidate.pair
+    links = _links(inspection, pair.vocabulary, chance, models)
+    if not links or (kind in _BY_VALUE and values_agree(pair)):
+        is_duplicate = candidate.finding and candidate.finding.kind == "duplicate"
+        candidate.finding = candidate.finding if is_duplicate else None
+        return
+    ours, theirs = [link.new for link in links], [link.old for link in links]
+    new_spans, old_spans = _marks(pair.proposal.what, ours), _marks(pair.earlier.what, theirs)
+    if kind in _BY_VALUE and (values := differing_values(pair)):
+        kind, new_spans, old_spans = values[0], [values[1]], [values[2]]
+        new, old = pair.said(values[1], values[2])
+        reason = VALUES_DIFFER.format(new=new, old=old)
+    else:
+        new = phrase_of(inspection.new, _in_what(ours, pair.proposal))
+        old = phrase_of(inspection.old, _in_what(theirs, pair.earlier))
+        echo = "" if new.casefold() == old.casefold() else f" (here, “{new}”)"
+        reason = f"{_REASONS[kind].format(old=old)}{echo}."
+    candidate.finding = RuleFinding("", kind, chance, reason, new_spans, old_spans)
+    candidate.basis = "meaning"
+    candidate.linked_words = tuple(dict.fromkeys(token.word for token in (*ours, *theirs)))
+
+
+def _links(
+    inspection: Inspection, vocabulary: Vocabulary, chance: float, models: Models
+) -> list[Link]:
+    """One shared word does not make the model certain, so a certain clash outlives its stopping."""
+    found = links_between(inspection.new, inspection.old, models)
+    kept, stopped = unstopped(found, vocabulary), vocabulary.stop_stems
+    blamed = {token.stem for link in found for token in link} & stopped
+    is_one_added = len(blamed) == 1 and not blamed & vocabulary.untuned.stop_stems
+    if kept or chance < _CERTAIN or not is_one_added:
+        return kept
+    return links_between(inspection.new, inspection.old, models, besides=stopped)
+
+
+def explain_duplicate(candidate: Candidate) -> None:
+    reason = "This seems to have been decided already, in other words."
+    candidate.finding = RuleFinding("", "duplicate", 0, reason, [], [])
+    candidate.basis = "meaning"
+
+
+def _marks(what: str, tokens: Sequence[Token]) -> list[Span]:
+    """Where the words are all in the `why`, it is the whole statement that the other meets."""
+    return spans_in(what, tokens) or [(0, len(what))]
+
+
+def _in_what(tokens: list[Token], side: Text) -> list[Token]:
+    """An excerpt opens with the `what`, whose words a reader knows the decision by."""
+    return [token for token in tokens if token.end <= len(side.what)] or tokens

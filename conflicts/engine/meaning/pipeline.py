@@ -1,0 +1,155 @@
+"""The check by meaning: adds the models' stages, and weighs their result against the rules'."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from conflicts.engine import replacement
+from conflicts.engine.candidates import Candidate, Corpus, find_candidates
+from conflicts.engine.evidence import RuleFinding, values_agree
+from conflicts.engine.meaning.explanations import (
+    explain_clash,
+    explain_duplicate,
+    is_otherwise_linked,
+)
+from conflicts.engine.meaning.reading import (
+    Inspection,
+    contenders,
+    features_of,
+    inspect,
+    positions_by_meaning,
+    ranked_by_meaning,
+    worth_reading,
+)
+from conflicts.engine.meaning.score import Score, fitted_score
+from conflicts.engine.pipeline import add_rule_evidence, decide, matches_of
+from conflicts.engine.replacement import is_long
+from conflicts.engine.rules.picks_rejected import PICKS_REJECTED
+from conflicts.engine.rules.rival import KNOWN_RIVAL
+from conflicts.engine.setup import CHECK, Setup
+from conflicts.engine.subjects import Pair
+from conflicts.engine.types import Match, Readers, Text
+from decisions.search.index import Mask
+
+# A second warning needs this chance: the model often sees one clash in several neighbours.
+SURE = 0.6
+# A long record's title is a heading, which the model takes for a claim too readily.
+_LONG_RECORD_FROM = 0.93
+_SAME_FROM = 0.8
+# A rule's finding stands from this strength, whatever the model makes of the pair.
+_EXACT_FROM = 0.95
+
+
+# -- Weighs the model's reading of each pair against what the rules found.
+
+
+class Opinion(NamedTuple):
+    candidate: Candidate
+    inspection: Inspection
+    chance: float
+
+
+def opinion_of(
+    candidate: Candidate, candidates: Sequence[Candidate], readers: Readers, score: Score
+) -> Opinion:
+    inspection = inspect(candidate, readers)
+    features = features_of(candidate, candidates, score.clash(inspection.states))
+    return Opinion(candidate, inspection, score.chance(features))
+
+
+def add_model_evidence(
+    candidates: Sequence[Candidate],
+    readers: Readers,
+    score: Score,
+    sensitivity: str,
+    exempt: Collection[str] = (),
+) -> None:
+    """Adds the findings that the model is sure enough of, and drops the guesses that it doubts."""
+    field = contenders(candidates, exempt)
+    opinions = [opinion_of(each, field, readers, score) for each in worth_reading(field)]
+    least = 0.0
+    for opinion in sorted(opinions, key=lambda each: -each.chance):
+        needed = max(least, score.warns_from[opinion.candidate.sensitivity(sensitivity)])
+        settle(opinion, needed, readers, score)
+        if (finding := opinion.candidate.finding) and finding.kind != "duplicate":
+            least = SURE
+
+
+def settle(opinion: Opinion, needed: float, readers: Readers, score: Score) -> None:
+    """Leaves on the candidate the finding that holds, if any."""
+    candidate, inspection, chance = opinion
+    pair, ruled = candidate.pair, candidate.finding
+    if ruled and (is_exact(ruled, pair) or (ruled.kind != "duplicate" and chance >= needed)):
+        return
+    if chance >= max(needed, _LONG_RECORD_FROM * is_long(pair)):
+        kind = score.kinds(inspection.states)[0]
+        explain_clash(candidate, inspection, kind, chance, readers.models)
+    elif not (ruled and ruled.kind == "duplicate"):
+        candidate.finding = None
+        if score.sameness(inspection.states) >= _SAME_FROM and _may_be_the_same(pair):
+            explain_duplicate(candidate)
+
+
+def is_exact(finding: RuleFinding, pair: Pair) -> bool:
+    """The model is not shown a team's lists, nor an entry's limits and rejected alternatives."""
+    if finding.kind == "duplicate":
+        # The rules read only the `what`, and a `why` may take it back.
+        return not pair.proposal.why
+    return (
+        finding.strength >= _EXACT_FROM
+        or finding.kind == "technical"
+        or finding.rule == PICKS_REJECTED.id
+        or (finding.rule == KNOWN_RIVAL.id and _are_listed_rivals(pair))
+    )
+
+
+def _are_listed_rivals(pair: Pair) -> bool:
+    own = pair.lexicon.rivals[pair.lexicon.starter_groups :]
+    return any(group & pair.new.concepts and group & pair.old.concepts for group in own)
+
+
+def _may_be_the_same(pair: Pair) -> bool:
+    return not is_long(pair) and (values_agree(pair) or not (pair.new.values or pair.old.values))
+
+
+# -- The pipeline's stages, with the two that the models add.
+
+
+def candidates_by_meaning(
+    proposal: Text, corpus: Corpus, setup: Setup, scope: Mask, readers: Readers
+) -> list[Candidate]:
+    """Closest first, each with the rules' finding."""
+    also = positions_by_meaning(proposal, readers, scope)
+    linked = partial(is_otherwise_linked, models=readers.models)
+    candidates = find_candidates(proposal, corpus, setup, scope, CHECK, also, linked)
+    add_rule_evidence(candidates, setup.sensitivity, CHECK)
+    return ranked_by_meaning(candidates, readers)
+
+
+def meaning_matches(
+    candidates: list[Candidate], setup: Setup, exempt: Collection[str], readers: Readers
+) -> list[Match]:
+    add_model_evidence(candidates, readers, fitted_score(), setup.sensitivity, exempt)
+    decide(candidates, setup.sensitivity, CHECK, replacement.BY_MEANING)
+    return matches_of(candidates, exempt)
+
+
+def settled_by_reading(
+    earlier: Text,
+    candidates: list[Candidate],
+    setup: Setup,
+    exempt: Collection[str],
+    readers: Readers,
+) -> bool | None:
+    """Whether an entry is warned about, from its own pair alone; None if the others matter."""
+    own = next((each for each in candidates if each.pair.earlier.seq == earlier.seq), None)
+    if own is None:
+        return False
+    if own in worth_reading(field := contenders(candidates, exempt)):
+        score = fitted_score()
+        opinion = opinion_of(own, field, readers, score)
+        settle(opinion, score.warns_from[own.sensitivity(setup.sensitivity)], readers, score)
+        if own.finding and opinion.chance < SURE:
+            return None
+    decide(candidates, setup.sensitivity, CHECK, replacement.BY_MEANING)
+    return own.finding is not None and own.finding.kind != "duplicate"

@@ -1,0 +1,1 @@
+"""Parses a statement into clauses, terms and values."""

@@ -1,0 +1,202 @@
+"""Reads a statement into clauses. It does not depend on stopwords, so "not" always negates."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from conflicts.engine.lexicon import Lexicon, labelled, listed
+from conflicts.engine.parser.clause_builder import clause_of
+from conflicts.engine.parser.clauses import AFFIRMED, DROPPED, Clause, Piece, Term, pieces_of
+from conflicts.engine.parser.quantities import Quantity
+from conflicts.engine.parser.times import Moment
+
+# Clauses are compared in pairs, so these keep a check's time in step with the text's length.
+_MOST_CLAUSES = 6
+_LONGEST_CLAUSE = 60
+_STANCE_ROLES = {"only", "before"}
+
+# A definition names its term within a sentence's first words, so only those are searched.
+_OPENING = 160
+_TERM = "(?P<term>[^,;:=.]{1,50}?)"
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    text: str
+    clauses: list[Clause]
+    concepts: frozenset[str]
+    defers: bool  # it leaves its subject open on purpose
+    speaks_of_change: bool
+    values: tuple[Quantity | Moment, ...] = ()  # all, even those that no clause decides
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return [term for clause in self.clauses for term in clause.terms]
+
+    @cached_property
+    def stance(self) -> frozenset[str]:
+        """How it denies, restricts or orders things. Empty for a plain statement."""
+        roles = {role for clause in self.clauses for role in clause.cues} & _STANCE_ROLES
+        against = any(term.stance != AFFIRMED for term in self.terms)
+        return frozenset(roles | ({"not"} if against else set()))
+
+
+@lru_cache(maxsize=4096)
+def read_statement(text: str, lexicon: Lexicon) -> Statement:
+    pieces = _without_label(pieces_of(text, lexicon), lexicon)
+    runs = [run[:_LONGEST_CLAUSE] for run in _runs(pieces, lexicon) if run][:_MOST_CLAUSES]
+    clauses: list[Clause] = []
+    for run in runs:
+        clause = clause_of(text, run, lexicon)
+        if clauses and clauses[-1].subject and _drops_it(run):
+            clauses[-1] = _dropped(clauses[-1].subject, clause)
+        elif clause.terms:
+            clauses.append(clause)
+    roles = {piece.role for piece in pieces}
+    concepts = frozenset(term.concept for clause in clauses for term in clause.terms)
+    return Statement(
+        text,
+        clauses,
+        concepts,
+        defers="defer" in roles,
+        speaks_of_change=any(
+            clause.cues.keys() & {"drop", "replace", "move", "instead"} for clause in clauses
+        ),
+        values=tuple(piece.value for piece in pieces if piece.value),
+    )
+
+
+def _drops_it(run: list[Piece]) -> bool:
+    """ "The forum is empty, so shut it down" drops what the clause before is about."""
+    for at, piece in enumerate(run):
+        if piece.role == "drop":
+            words = [*piece.key.split(), *(after.key for after in run[at + 1 : at + 2])]
+            return any(word in listed("syntax", "refers back") for word in words)
+        if piece.role in ("not", "condition", "word"):
+            break
+    return False
+
+
+def _dropped(subject: list[Term], clause: Clause) -> Clause:
+    clause.terms[:0] = [replace(term, stance=DROPPED, phrase=-1) for term in subject]
+    return clause
+
+
+def _without_label(pieces: list[Piece], lexicon: Lexicon) -> list[Piece]:
+    for at, piece in enumerate(pieces[1:4], start=1):
+        if piece.role == "colon" and pieces[at - 1].key in lexicon.classes["label"]:
+            return pieces[at + 1 :]
+    return pieces
+
+
+def _runs(pieces: list[Piece], lexicon: Lexicon) -> Iterator[list[Piece]]:
+    """Each clause's pieces. A reason ("because …") decides nothing, and is left out."""
+    run: list[Piece] = []
+    in_reason = False
+    for at, piece in enumerate(pieces):
+        parts = _concludes(pieces, at) or (len(run) > 1 and _parts(pieces, at, run, lexicon))
+        if piece.role == "stop" or parts:
+            yield run
+            run, in_reason = [], False
+        elif piece.role == "reason" and run:
+            in_reason = True
+        elif not in_reason:
+            run.append(piece)
+    yield run
+
+
+def _concludes(pieces: list[Piece], at: int) -> bool:
+    """ "So let's …" brings the decision, where "so people can …" brings its reason."""
+    if pieces[at].key != "so" or at + 1 == len(pieces):
+        return False
+    after = pieces[at + 1]
+    return after.key in listed("syntax", "concludes") or after.role in ("drop", "replace", "move")
+
+
+def _parts(pieces: list[Piece], at: int, run: list[Piece], lexicon: Lexicon) -> bool:
+    """Whether a new clause starts after this piece."""
+    role, ahead = pieces[at].role, pieces[at + 1 : at + 7]
+    if (
+        role not in ("comma", "and", "but")
+        or len(ahead) < 2
+        or ahead[0].key in listed("syntax", "bare negation")
+    ):
+        return False
+    if role == "but":
+        return True
+    if run[0].role in ("condition", "before", "after", "preposition") and role == "comma":
+        return any(piece.role == "comma" for piece in run)  # the first one only ends the opening
+    opens = ahead[0].key in listed("syntax", "opens a clause") or ahead[0].role in (
+        "not",
+        "drop",
+        "must",
+    )
+    if role == "and":
+        acts = ahead[0].key in lexicon.verbs and ahead[1].role == "filler"
+        return opens or (
+            acts and ahead[1].key not in listed("syntax", "refers back") and len(run) > 3
+        )
+    in_list = any(piece.role in ("comma", "and") for piece in ahead[1:4])
+    return opens or ahead[0].role == "and" or (len(run) > 2 and len(ahead) > 2 and not in_list)
+
+
+# -- Finds the term that a statement defines, by the wordings in `definitions.txt`.
+
+
+def _pattern(wording: str) -> re.Pattern[str]:
+    ending = r"(?:[,;.]|$)" if wording.endswith("TERM") else "(?: |$)"
+    spelt = wording.replace("TERM ", f"{_TERM},? ").replace("TERM", _TERM)
+    return re.compile(spelt.replace("* ", r"(?:[^;.]{0,100}? )??") + ending, re.IGNORECASE)
+
+
+def _longest_literal(wording: str) -> str:
+    return max(re.split(r"TERM|\*", wording), key=len).strip()
+
+
+_WORDINGS = [
+    (wording, label) for label, wordings in labelled("definitions") for wording in wordings
+]
+_PATTERNS = [(_longest_literal(w), _pattern(w), label == "stated") for w, label in _WORDINGS]
+_ANY_LITERAL = re.compile(rf"(?:{'|'.join(literal for literal, _, _ in _PATTERNS)})(?!\w)")
+
+
+class Definition(NamedTuple):
+    term: list[Term]
+    meaning: list[Term]
+    stated: bool  # "means" says that it defines; "is a" may only describe
+
+
+def _term_in(text: str) -> tuple[int, int, bool] | None:
+    lowered = text[:_OPENING].lower()
+    for literal, pattern, stated in _PATTERNS if _ANY_LITERAL.search(lowered) else ():
+        if literal in lowered and (found := pattern.match(text, 0, _OPENING)):
+            return *found.span("term"), stated
+    return None
+
+
+def looks_like_definition(text: str) -> bool:
+    return _term_in(text) is not None
+
+
+@lru_cache(maxsize=1024)
+def definition_in(statement: Statement) -> Definition | None:
+    start, end, stated = _term_in(statement.text) or (0, 0, False)
+    return _parted(statement, start, end, stated)
+
+
+def description_in(statement: Statement) -> Definition | None:
+    """ "Uptime is time spent serving" defines, once the other side says "means"."""
+    for clause in statement.clauses[:1]:
+        if "copula" in clause.cues and clause.subject and not clause.negated:
+            said = [term for term in clause.terms if term.span > clause.cues["copula"]]
+            if said and not (said[0].verb or said[0].inflected):
+                return _parted(statement, 0, clause.cues["copula"][0], False)
+    return None
+
+
+def _parted(statement: Statement, start: int, end: int, stated: bool) -> Definition | None:
+    term = [each for each in statement.terms if start <= each.span[0] < end]
+    meaning = [each for each in statement.terms if each not in term]
+    return Definition(term, meaning, stated) if term and meaning else None

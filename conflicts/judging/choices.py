@@ -1,0 +1,368 @@
+"""The choices on a conflict's page, the likeliest first, each with what it will do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import User
+from django.template.defaultfilters import date, floatformat, pluralize
+from django.urls import reverse
+from django.utils.text import Truncator
+
+from conflicts.judging.background import Background, Cuts
+from conflicts.judging.comments import ASK_THE_OWNER, owner_to_ask
+from conflicts.judging.effects import Undo, also_replaced, taken_over
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, outcome_for
+from conflicts.judging.verdicts import unfitting
+from conflicts.kinds import KINDS
+from conflicts.models import Conflict, Evidence, Judgment
+from conflicts.plan.faults import exact_rule_of
+from conflicts.plan.plan import Capacity, Item
+from conflicts.sweeps.known_list import can_be_marked
+from decisions.accounts.people import full_name
+from decisions.ledger.fields import label_of
+from decisions.ledger.lookup import briefs_at
+from decisions.ledger.payloads import PLAN_TYPES, texts
+from decisions.ledger.reinstatements import with_former_keys
+from decisions.ledger.sign_off import sign_off_of
+from decisions.models import Record, Status
+
+_QUOTED_CHARS = 70
+
+REASONING_LINKS = ("rests_on", "amends")
+# The plan follows these to whatever replaces their target.
+PLAN_LINKS = ("serves", "depends_on", "milestone")
+_NAMED = 2
+
+_EARLIER, _NEWER = "the earlier one", "the newer one"
+
+# Something is missing here, so neither side can win.
+_GAPS = ("orphaned_reference", "underspecified")
+_EDITS_NOTHING = "This records the verdict, and leaves the edit to you."
+
+_MOST_NAMED = 3
+
+IN_VIEW = 3
+_USUAL_ORDER = (
+    *("withdraw", "abandon", "ask", "reconcile", "compromise", "plan"),
+    *("document", "defer", "known", "false_positive", "confirmed"),
+)
+
+
+class Edit(NamedTuple):
+    """A link to the form on which an entry or a document is changed."""
+
+    text: str
+    url: str
+    note: str = ""
+
+
+class Choice(NamedTuple):
+    name: str  # an outcome, "ask", "known", or "plan" for a change to the plan
+    label: str
+    effect: str
+    knock_on: str = ""  # what it does to the entries that rest on the sides
+    edits: Sequence[Edit] = ()
+
+
+def quoted(text: str) -> str:
+    return f"“{shortened(text)}”"
+
+
+def shortened(text: str) -> str:
+    return Truncator(" ".join(text.split()).removesuffix(".")).chars(_QUOTED_CHARS)
+
+
+# -- The entries that rest on one side of a conflict.
+
+
+class Dependants(NamedTuple):
+    named: list[Record]  # the first few
+    total: int
+
+
+def dependants_of(side: Record, kinds: tuple[str, ...], *, besides: list[int]) -> Dependants:
+    """Those that still hold, or wait for a decision."""
+    project = side.project
+    links = project.links.filter(target__in=with_former_keys(project, [side.id]), kind__in=kinds)
+    live = project.records.filter(
+        seq__in=links.values("seq"), status__in=(Status.IN_FORCE, Status.PROPOSED)
+    ).exclude(seq__in=besides)
+    seqs = sorted(live.values_list("seq", flat=True))
+    return Dependants(briefs_at(project, seqs[:_NAMED]), len(seqs))
+
+
+# -- Says what becomes of the entries that rest on a side, if it is replaced or ended.
+
+
+class KnockOn:
+    def __init__(self, side: Record, pair: list[int]) -> None:
+        self._reasoned = dependants_of(side, REASONING_LINKS, besides=pair)
+        self._planned = Dependants([], 0)
+        if side.type in PLAN_TYPES:
+            self._planned = dependants_of(side, PLAN_LINKS, besides=pair)
+
+    def if_ended(self, side: str, *, heir: str = "") -> str:
+        """`side` is what to call it, and `heir` what takes its place in the plan."""
+        in_plan = f"would move to {heir}" if heir else "would be left without it"
+        said = self._said(side, "would need a second look", in_plan)
+        return said or f"Nothing else rests on {side}."
+
+    def if_reworded(self, side: str) -> str:
+        return self._said(side, "may need rewording too", "would follow the new wording")
+
+    def _said(self, side: str, of_reasoned: str, of_planned: str) -> str:
+        fates = ((self._reasoned, of_reasoned), (self._planned, of_planned))
+        return " ".join(
+            f"{_listed(each)} {'rests' if each.total == 1 else 'rest'} on {side}, and {fate}."
+            for each, fate in fates
+            if each.total
+        )
+
+
+def _listed(dependants: Dependants) -> str:
+    names = [quoted(record.title) for record in dependants.named]
+    if more := dependants.total - len(names):
+        return f"{', '.join(names)} and {more:,} more"
+    return " and ".join(names)
+
+
+# -- The verdicts on a conflict whose sides are both entries, which change the ledger.
+
+
+def names_of(earlier: Record, newer: Record) -> tuple[str, str]:
+    """By their words, unless those begin alike for longer than a quote."""
+    names = quoted(earlier.title), quoted(newer.title)
+    return names if names[0] != names[1] else (f"the earlier {names[0]}", f"the newer {names[1]}")
+
+
+def verdicts_between(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choice]:
+    """Each is described as it would act once `undo` is done."""
+    if not all(side.is_live or side in undo.taken_out for side in (earlier, newer)):
+        return
+    a, b = names_of(earlier, newer)
+    on_earlier, on_newer = (KnockOn(side, [earlier.seq, newer.seq]) for side in (earlier, newer))
+    is_proposal = newer.type == "proposal" or any(newer == step.now for step in undo.acceptances)
+    awaits_approvers = newer.status == Status.PROPOSED and sign_off_of(newer).missing
+    if earlier.id and newer.id and not awaits_approvers:
+        is_heir = is_proposal or newer.type == earlier.type
+        effect = f"{b} {'is accepted' if is_proposal else 'stands'}, and "
+        effect += f"replaces {a}." if is_heir else f"{a} is retired."
+        if others := also_replaced([earlier, newer]):
+            named = " and ".join(quoted(other.title) for other in others)
+            effect += f" It also replaces {named}, as it proposes."
+        if is_heir and (taken := taken_over(earlier, newer)):
+            facts = (
+                f"{label_of(name)}: {', '.join(texts(value))}." for name, value in taken.items()
+            )
+            effect += f" It takes these over. {' '.join(facts)}"
+        knock_on = on_earlier.if_ended(_EARLIER, heir=_NEWER if is_heir else "")
+        yield _verdict("withdraw", effect, knock_on)
+    if newer.id:
+        effect = f"{a} stands, and {b} is {'rejected' if is_proposal else 'retired'}."
+        yield _verdict("abandon", effect, on_newer.if_ended(_NEWER))
+    knock_on = f"{on_earlier.if_reworded(_EARLIER)} {on_newer.if_reworded(_NEWER)}".strip()
+    if earlier.id or newer.id:
+        yield _verdict("reconcile", f"You give {a} or {b} new words, and both stand.", knock_on)
+    if earlier.id and newer.id:
+        yield _verdict("compromise", f"You give {a} and {b} new words, and both stand.", knock_on)
+    kept = f"{a} stands, and {b} still waits" if is_proposal else f"{a} and {b} both stand"
+    yield _verdict("document", f"{kept}. A note on each records the trade-off.")
+
+
+def _verdict(outcome: str, effect: str, knock_on: str = "") -> Choice:
+    return Choice(outcome, OUTCOMES[outcome].label, effect[0].upper() + effect[1:], knock_on)
+
+
+# -- The verdicts on a conflict that quotes a document. They record what must change, and no more.
+
+
+class QuotedSide:
+    """`quotes` are one side's, each with the entry that it comes from as that stands today."""
+
+    def __init__(self, conflict: Conflict, quotes: list[tuple[Evidence, Record | None]]) -> None:
+        row, record = quotes[0]
+        self.letter = row.position
+        self.name = quoted(row.quote) + (f" in {row.document.path}" if row.document else "")
+        edits = (_edit(conflict, *quote) for quote in quotes)
+        self.edits = list(dict.fromkeys(filter(None, edits)))
+        self.knock_on = KnockOn(record, []).if_reworded(self.letter) if record else ""
+
+
+def verdicts_on(conflict: Conflict, sides: list[QuotedSide]) -> Iterator[Choice]:
+    names = [side.name for side in sides]
+    if len(sides) < 2 or conflict.kind in _GAPS:
+        step = f" {KINDS[conflict.kind].next_step}" if conflict.kind in _GAPS else ""
+        yield _change("reconcile", f"{' or '.join(names)} must change.{step}", sides)
+    else:
+        first, second = sides[:2]
+        for outcome, kept, changed in (("abandon", first, second), ("withdraw", second, first)):
+            yield _change(outcome, f"{kept.name} holds, so {changed.name} must change.", [changed])
+        yield _change("reconcile", f"{' or '.join(names)} needs new words.", sides)
+        yield _change("compromise", f"{' and '.join(names)} need new words.", sides)
+    if len(sides) > 1:
+        effect = f"{' and '.join(names)} stay as they are. A note records the trade-off."
+        yield Choice("document", outcome_for("document", False).label, effect)
+
+
+def _change(outcome: str, effect: str, changed: list[QuotedSide]) -> Choice:
+    return Choice(
+        outcome,
+        outcome_for(outcome, False).label,
+        f"{effect} {_EDITS_NOTHING}",
+        " ".join(side.knock_on for side in changed if side.knock_on),
+        list(dict.fromkeys(edit for side in changed for edit in side.edits)),
+    )
+
+
+def _edit(conflict: Conflict, row: Evidence, record: Record | None) -> Edit | None:
+    if record:
+        return Edit(f"Open “{shortened(record.title)}”", record.get_absolute_url())
+    if row.document and row.line:
+        url = reverse("revise_document", args=[conflict.project.slug, row.document.path])
+        return Edit(f"Revise {row.document.path}", url)
+    return None
+
+
+# -- The changes to the plan that would end a conflict of days, order or files.
+
+
+def plan_changes(conflict: Conflict, facts: Background) -> Iterator[Choice]:
+    if facts.capacity and facts.cuts:
+        yield from _to_fit(conflict, facts.capacity, facts.cuts)
+        return
+    rule, edits = exact_rule_of(conflict), [_plan_edit(conflict, item) for item in facts.planned]
+    names = [quoted(item.what) for item in facts.planned]
+    both = " and ".join(names)
+    if rule == "file_overlap":
+        effect = f"Make {' or '.join(names)} wait for the other. Both then go ahead."
+        yield Choice("plan", "Put them in order", effect, edits=edits)
+    elif rule == "dependency_cycle":
+        effect = f"{both} wait for each other. Take a dependency away, so that one can start."
+        yield Choice("plan", "Break the circle", effect, edits=edits)
+    elif rule == "dependency_order":
+        effect = f"Plan {both} for the same milestone, or take the dependency away."
+        yield Choice("plan", "Move the work", effect, edits=edits)
+        dated = [milestone for milestone in facts.milestones if milestone.due]
+        if dated:
+            due = ", and ".join(f"{quoted(m.what)} is due on {date(m.due, 'j M Y')}" for m in dated)
+            effect = f"{due}. All the work in a milestone moves with its date."
+            yield Choice(
+                "plan", "Move a date", effect, edits=[_plan_edit(conflict, m) for m in dated]
+            )
+    elif edits:
+        effect = f"Give {' or '.join(names)} another milestone, priority or dependency."
+        yield Choice("plan", "Change the plan", effect, edits=edits)
+
+
+def _to_fit(conflict: Conflict, capacity: Capacity, cuts: Cuts) -> Iterator[Choice]:
+    milestone, over = capacity.milestone, _days(capacity.excess)
+    which = "all" if cuts.together else "any one"
+    names = (" and " if cuts.together else " or ").join(quoted(i.what) for i, _ in cuts.items)
+    if len(cuts.items) > _MOST_NAMED:
+        names = f"{which} of {len(cuts.items)} must-haves"
+    yield Choice(
+        "plan",
+        "Cut or move work",
+        f"{quoted(milestone.what)} is {over} over. It would fit without {names}.",
+        edits=[_plan_edit(conflict, item, _days(days)) for item, days in cuts.items],
+    )
+    needed = _days(capacity.days("must"))
+    effect = f"Give {quoted(milestone.what)} room for {needed}, and all its must-haves stay."
+    yield Choice("plan", "Add capacity", effect, edits=[_plan_edit(conflict, milestone)])
+
+
+def _days(days: float) -> str:
+    return f"{floatformat(days, '-2')} day{pluralize(days)}"
+
+
+def _plan_edit(conflict: Conflict, item: Item, note: str = "") -> Edit:
+    form = reverse("propose", args=[conflict.project.slug])
+    return Edit(f"Change {quoted(item.what)}", f"{form}?{urlencode({'supersedes': item.id})}", note)
+
+
+# -- The one list of choices on a conflict's page: those that can apply, the likeliest first.
+
+
+@dataclass
+class Situation:
+    conflict: Conflict
+    sides: list[Record]  # none unless both are entries
+    quoted: list[QuotedSide]  # otherwise, these
+    latest: Judgment | None
+    undo: Undo
+    background: Background | None  # only while it waits
+    reader: User | None
+
+
+def choices_in(situation: Situation) -> list[Choice]:
+    conflict = situation.conflict
+    offered = list(_on_the_warning(situation))
+    if situation.undo or not conflict.closed_because:
+        offered += _settling(situation)
+    if situation.background:
+        offered += plan_changes(conflict, situation.background)
+    absent = {*unfitting(conflict, situation.sides), *_standing_verdict(situation)}
+    offered = [choice for choice in offered if choice.name not in absent]
+    # Days, order and files are worked out exactly, and only a change to the plan mends them.
+    is_exact = exact_rule_of(conflict) or (situation.background and situation.background.cuts)
+    order = [*(["plan"] if is_exact else []), *KINDS[conflict.kind].suits, *_USUAL_ORDER]
+    offered.sort(key=lambda choice: order.index(choice.name))
+    # Any other warning may be wrong, so dismissing it is always in view.
+    dismissal = next((each for each in offered[IN_VIEW:] if each.name == "false_positive"), None)
+    if dismissal and not is_exact:
+        offered.remove(dismissal)
+        offered.insert(IN_VIEW - 1, dismissal)
+    return offered
+
+
+def _standing_verdict(situation: Situation) -> list[str]:
+    """The verdict that it has already, unless giving that again would change something."""
+    conflict, latest, undo = situation.conflict, situation.latest, situation.undo
+    if latest is None or latest.outcome in ("defer", *REWORDINGS):
+        return []
+    still_holds = conflict.is_settled or latest.outcome == "confirmed"
+    return [latest.outcome] if still_holds and (not undo or undo.judgment == latest) else []
+
+
+def _names(situation: Situation) -> list[str]:
+    if situation.sides:
+        return list(names_of(*situation.sides))
+    return [side.name for side in situation.quoted]
+
+
+def _on_the_warning(situation: Situation) -> Iterator[Choice]:
+    names = _names(situation)
+    both, are_two = " and ".join(names), len(names) > 1
+    wrong = f"{both} do not clash" if are_two else f"{both} is right as it is"
+    right = f"{both} do clash" if are_two else f"{both} is at fault"
+    is_closed = situation.conflict.closed_because and not situation.undo
+    then = "It stays closed." if is_closed else "It stays open until someone settles it."
+    yield _verdict_choice("false_positive", f"Says that {wrong}, and dismisses the warning.")
+    yield _verdict_choice("confirmed", f"Says that {right}. {then}")
+
+
+def _settling(situation: Situation) -> Iterator[Choice]:
+    conflict, sides = situation.conflict, situation.sides
+    both = " and ".join(_names(situation))
+    if sides:
+        verdicts = list(verdicts_between(sides[0], sides[1], situation.undo))
+    else:
+        verdicts = list(verdicts_on(conflict, situation.quoted))
+    if not verdicts:  # a side has gone for good
+        return
+    yield from verdicts
+    yield _verdict_choice(
+        "defer", f"Nothing happens to {both}. This comes back on the day you choose."
+    )
+    if not conflict.is_settled and (owner := owner_to_ask(sides, situation.reader)):
+        effect = f"Asks {full_name(owner)}, in the discussion below, whether {both} can both hold."
+        yield Choice("ask", ASK_THE_OWNER, effect)
+    if can_be_marked(conflict):
+        effect = f"Nothing happens to {both}. This joins the known mismatches on the sweeps page"
+        yield Choice("known", "Mark as known", f"{effect}, and holds up no release.")
+
+
+def _verdict_choice(outcome: str, effect: str) -> Choice:
+    return Choice(outcome, OUTCOMES[outcome].label, effect)

@@ -1,0 +1,162 @@
+"""Notifications and webhook events about conflicts."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from conflicts.judging.outcomes import OUTCOMES, outcome_for
+from conflicts.models import Conflict, Evidence, Judgment
+from decisions.accounts.people import member_named
+from decisions.ledger.lookup import at_positions, batches
+from decisions.models import Notification, Project, Record, Status
+from decisions.notifications.inbox import Concerned, clear, notify, quoted, who
+from decisions.notifications.webhooks.outbox import Event, add_topic, announce, listening
+
+_CONTRADICTED, _DEFERRAL_DUE = Notification.Kind.CONTRADICTED, Notification.Kind.DEFERRAL_DUE
+
+
+# -- Tells the people whom a conflict concerns, until it is closed. Call under the project's lock.
+
+
+def tell_owners(conflict: Conflict, actor: User | None) -> None:
+    """Of the decisions in an open conflict, unless they have been told. A repeat is no clash."""
+    if conflict.status != Conflict.Status.OPEN or conflict.kind == "duplicate":
+        return
+    sides = _entries_in(conflict)
+    decisions = [s for s in sides if s.type == "decision" and s.status == Status.IN_FORCE]
+    concerned = Concerned(conflict.project)
+    owned = {owner: side for side in reversed(decisions) for owner in concerned.by(side)}
+    for owner, side in owned.items():
+        if owner != actor and not _is_told(conflict, _CONTRADICTED, owner):
+            other = next((quoted(each) for each in sides if each.seq != side.seq), "a document")
+            text = f"Your decision {quoted(side)} may be contradicted by {other}."
+            _tell(conflict, _CONTRADICTED, owner, sides, text)
+
+
+def tell_author(conflict: Conflict, record: Record, author: User | None) -> None:
+    """Of a conflict that was found after they wrote `record`, so that they saw no warning."""
+    if author and conflict.status == Conflict.Status.OPEN:
+        sides = _entries_in(conflict)
+        other = next(side for side in sides if side.seq != record.seq)
+        text = f"The model has now read {quoted(record)}. It may conflict with {quoted(other)}."
+        _tell(conflict, _CONTRADICTED, author, sides, text)
+
+
+def tell_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bool) -> None:
+    """Whoever defers a conflict has dealt with it until its day."""
+    if was_settled:
+        tell_owners(conflict, actor)
+        _tell_the_overruled(conflict, actor)
+    if conflict.status == Conflict.Status.DEFERRED:
+        if actor:
+            clear(conflict.project, topic=_topic(conflict), kinds=[_CONTRADICTED], users=[actor])
+        remind_of_deferral(conflict)
+
+
+def _tell_the_overruled(conflict: Conflict, actor: User | None) -> None:
+    latest, *before = conflict.judgments.order_by("-pk")[:2]
+    if not before or before[0].outcome == latest.outcome:
+        return
+    user = User.objects.filter(username=before[0].judged_by).first()
+    if user and user != actor:
+        label = outcome_for(latest.outcome, bool(conflict.pair)).label
+        text = f"{who(actor)} changed your verdict to “{label}”: {conflict.current_question}"
+        _tell(conflict, Notification.Kind.REPLACED, user, _entries_in(conflict), text)
+
+
+def remind_of_deferral(conflict: Conflict) -> None:
+    """If it is due: its owner, or whoever deferred it where that is no member. Safe to repeat."""
+    project = conflict.project
+    if conflict.revisit_on is None or conflict.revisit_on > project.today():
+        return
+    deferral = conflict.judgments.latest("pk")
+    user = member_named(project, deferral.owner) if deferral.owner else None
+    user = user or User.objects.filter(username=deferral.judged_by).first()
+    if user and not _is_told(conflict, _DEFERRAL_DUE, user):
+        text = f"{conflict.name} was deferred, and is now due: {conflict.current_question}"
+        _tell(conflict, _DEFERRAL_DUE, user, _entries_in(conflict), text)
+
+
+def clear_finished(project: Project, changed: Iterable[Conflict]) -> None:
+    """For conflicts whose status, or day to be revisited, has just changed."""
+    topics = {_topic(conflict): conflict.is_settled for conflict in changed}
+    settled = [topic for topic, is_settled in topics.items() if is_settled]
+    for kind, done in ((_CONTRADICTED, settled), (_DEFERRAL_DUE, list(topics))):
+        for batch in batches(done):
+            project.notifications.filter(kind=kind, topic__in=batch).delete()
+
+
+def _topic(conflict: Conflict) -> str:
+    return f"conflict:{conflict.number}"
+
+
+def _entries_in(conflict: Conflict) -> list[Record]:
+    seqs = conflict.pair or conflict.evidence.values_list("seq", flat=True)
+    return at_positions(conflict.project, [seq for seq in dict.fromkeys(seqs) if seq])
+
+
+def _is_told(conflict: Conflict, kind: str, user: User) -> bool:
+    return conflict.project.notifications.filter(
+        topic=_topic(conflict), kind=kind, user=user
+    ).exists()
+
+
+def _tell(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], text: str) -> None:
+    notify(
+        [user],
+        project=conflict.project,
+        kind=kind,
+        entries=[side.id for side in sides if side.id],
+        text=text,
+        url=conflict.get_absolute_url(),
+        actor=None,
+        topic=_topic(conflict),
+    )
+
+
+# -- What webhooks are told of conflicts. Call under the project's lock.
+
+
+add_topic("conflicts", "conflict.opened", "conflict.judged", "sweep.finished")
+
+
+def announce_conflict(project: Project, conflict: Conflict, evidence: Sequence[Evidence]) -> None:
+    if listening(project):
+        quotes = [{"quote": row.quote, "source": row.source} for row in evidence]
+        text = f"Possible conflict: {conflict.question} ({conflict.name})"
+        data = _described(conflict) | {"evidence": quotes}
+        announce(project, Event("conflict.opened", text, conflict.get_absolute_url(), data))
+
+
+def announce_sweep(project: Project, opened: Sequence[int]) -> None:
+    """`opened` holds the numbers of the conflicts that it found. With none, nothing is sent."""
+    if opened and listening(project):
+        count, first = len(opened), project.conflicts.get(number=opened[0])
+        text = f"A sweep found {count:,} possible conflict{pluralize(count)}"
+        text += f"{pluralize(count, ':,. The first:')} {first.current_question} ({first.name})"
+        path = reverse("sweeps", args=[project.slug])
+        announce(project, Event("sweep.finished", text, path, {"count": count}, "conflict.opened"))
+
+
+def announce_judgment(project: Project, conflict: Conflict, judgment: Judgment) -> None:
+    if listening(project):
+        verdict = OUTCOMES[judgment.outcome].label
+        text = f"{conflict.name} was judged “{verdict}”: {conflict.current_question}"
+        data = _described(conflict) | {
+            "outcome": judgment.outcome,
+            "rationale": judgment.rationale,
+            "judged_by": judgment.judged_by,
+        }
+        announce(project, Event("conflict.judged", text, conflict.get_absolute_url(), data))
+
+
+def _described(conflict: Conflict) -> dict[str, Any]:
+    return {
+        "id": conflict.name,
+        "kind": conflict.kind,
+        "severity": conflict.severity,
+        "question": conflict.current_question,
+    }

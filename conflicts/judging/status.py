@@ -1,0 +1,266 @@
+"""Derives each conflict's sides and status from its verdicts and the ledger."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+
+from conflicts.judging.continuations import Continuations, with_forerunners
+from conflicts.judging.notifications import clear_finished, tell_owners
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
+from conflicts.kinds import question_for
+from conflicts.models import Conflict, Evidence, Judgment
+from conflicts.plan.faults import PlanFaults
+from decisions.ledger.derived_values import links_of
+from decisions.ledger.lookup import at_positions, batches
+from decisions.ledger.payloads import PLAN_TYPES, Fields, texts
+from decisions.models import Project, Record
+
+QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
+
+DERIVED = ("earlier_seq", "newer_seq", "status", "revisit_on", "closed_because")
+_derived_values = attrgetter(*DERIVED)
+
+
+# -- Words a conflict's question anew when its sides no longer read as they were quoted.
+
+
+def restate(project: Project, conflict: Conflict, outcome: str) -> None:
+    """`outcome` is that of its latest judgment. Any other settled conflict keeps its last words."""
+    is_cleared = conflict.closed_because == Conflict.Closed.CORRECTED or (
+        conflict.is_settled and not conflict.closed_because and outcome in REWORDINGS
+    )
+    if conflict.is_settled and not is_cleared:
+        return
+    earlier, newer = sides = at_positions(project, conflict.pair)
+    restated: Fields = {}
+    if not _reads_as_quoted(conflict, sides):
+        titles = earlier.title, newer.title
+        restated["quotes"] = list(titles)
+        if conflict.origin != Conflict.Origin.PERSON:  # whose question is their own
+            kind = "overlap" if is_cleared else conflict.kind
+            restated["question"] = question_for(kind, titles, ("", ""))
+    if restated != conflict.restated:
+        conflict.restated = restated
+        conflict.save(update_fields=["restated"])
+
+
+def _reads_as_quoted(conflict: Conflict, sides: Sequence[Record]) -> bool:
+    quotes = list(conflict.evidence.exclude(seq=None).values_list("quote", flat=True))
+    if conflict.origin in (Conflict.Origin.CHECK, Conflict.Origin.PLAN):  # these quote all of it
+        return quotes == [side.title for side in sides]
+    parts = [part for side in sides for name in QUOTABLE for part in texts(side.fields.get(name))]
+    return all(any(quote in part for part in parts) for quote in quotes)
+
+
+# -- The one place that gives a conflict its sides and its status. Call under the project's lock.
+#
+# Both follow from the ledger and the latest judgment, so working them out again changes nothing.
+
+
+class _Latest(NamedTuple):
+    outcome: str = "confirmed"  # with no judgment, it is as open as with this one
+    revisit_on: date | None = None
+    still_clashes: bool = False
+    ended: Sequence[int] = ()
+    appended: Sequence[int] = ()
+
+
+@dataclass
+class _Facts:
+    quotes: list[tuple[str, int | None]] = field(default_factory=list)  # letter, and entry
+    latest: _Latest = field(default_factory=_Latest)
+    judgments: int = 0
+
+
+def derive_standing(project: Project, conflicts: Sequence[Conflict]) -> None:
+    """Bring these conflicts up to date, in memory and in the database."""
+    facts = _facts_of(conflicts)
+    seqs = [seq for each in facts.values() for _, seq in each.quotes]
+    seqs += [seq for each in facts.values() for seq in each.latest.ended]
+    seqs += [seq for conflict in conflicts for seq in conflict.pair]
+    entries = Continuations(project, filter(None, seqs))
+    faults = PlanFaults(project)
+    # One update for each new value: `bulk_update` takes seconds over thousands of rows.
+    changes: dict[tuple[str, object], list[int]] = defaultdict(list)
+    moved_on = []
+    for conflict in conflicts:
+        standing = (conflict.status, conflict.revisit_on)
+        before = _derived_values(conflict)
+        _move_sides(conflict, facts[conflict.pk], entries)
+        _set_status(conflict, facts[conflict.pk], entries, faults)
+        for name, old, new in zip(DERIVED, before, _derived_values(conflict), strict=True):
+            if new != old:
+                changes[name, new].append(conflict.pk)
+        if standing != (conflict.status, conflict.revisit_on):
+            moved_on.append(conflict)
+    clear_finished(project, moved_on)
+    for (name, value), pks in changes.items():
+        Conflict.objects.filter(pk__in=pks).update(**{name: value})
+    for conflict in conflicts:
+        if _may_read_otherwise(conflict, facts[conflict.pk], entries):
+            restate(project, conflict, facts[conflict.pk].latest.outcome)
+
+
+def _may_read_otherwise(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+    quoted = {seq for _, seq in facts.quotes}
+    if None in quoted or len(quoted) != len(conflict.pair):
+        return False
+    moved = quoted != set(conflict.pair)
+    return moved or bool(conflict.restated) or any(map(entries.is_corrected, conflict.pair))
+
+
+def first_pair(conflict: Conflict, quoted: Sequence[int | None]) -> list[int]:
+    """Where the earlier and the newer side stood when they were quoted, if that can be told."""
+    seqs = list(dict.fromkeys(filter(None, quoted)))
+    if len(seqs) != len(conflict.pair):
+        return []
+    in_order = conflict.origin in (Conflict.Origin.CHECK, Conflict.Origin.PLAN)
+    return seqs if in_order else sorted(seqs)
+
+
+def _facts_of(conflicts: Sequence[Conflict]) -> dict[int, _Facts]:
+    facts: dict[int, _Facts] = defaultdict(_Facts)
+    own = {"conflict__in": [conflict.pk for conflict in conflicts]}
+    for pk, letter, seq in Evidence.objects.filter(**own).values_list(
+        "conflict", "position", "seq"
+    ):
+        facts[pk].quotes.append((letter, seq))
+    for pk, *values in Judgment.objects.filter(**own).values_list("conflict", *_Latest._fields):
+        facts[pk].latest = _Latest(*values)
+        facts[pk].judgments += 1
+    return facts
+
+
+def _first_wordings(conflict: Conflict, facts: _Facts, entries: Continuations) -> list[int]:
+    return [entries.current(seq) for seq in first_pair(conflict, [n for _, n in facts.quotes])]
+
+
+def _move_sides(conflict: Conflict, facts: _Facts, entries: Continuations) -> None:
+    if not conflict.pair:
+        return
+    pair = [entries.current(seq) for seq in conflict.pair]
+    # A side that was reworded goes back to its first wording, if that holds in its stead.
+    back = [
+        first if entries.stands(first) and not entries.stands(now) else now
+        for now, first in zip(pair, _first_wordings(conflict, facts, entries) or pair, strict=True)
+    ]
+    if back != pair:
+        rivals = Conflict.objects.filter(earlier_seq__in=back, newer_seq__in=back)
+        pair = pair if rivals.filter(project=conflict.project_id).exists() else back
+    conflict.earlier_seq, conflict.newer_seq = pair
+
+
+def _set_status(
+    conflict: Conflict, facts: _Facts, entries: Continuations, faults: PlanFaults
+) -> None:
+    status = OUTCOMES[facts.latest.outcome].status
+    has_returned = 0 < facts.judgments == conflict.returned_after
+    if has_returned or (conflict.pair and _is_overtaken(conflict, facts, entries)):
+        status = Conflict.Status.OPEN
+    waiting = status in (Conflict.Status.OPEN, Conflict.Status.DEFERRED)
+    conflict.closed_because = _why_closed(conflict, facts, entries, faults) if waiting else ""
+    conflict.status = Conflict.Status.RESOLVED if conflict.closed_because else status
+    deferred = conflict.status == Conflict.Status.DEFERRED
+    conflict.revisit_on = facts.latest.revisit_on if deferred else None
+
+
+def _is_overtaken(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+    """Whether the latest verdict no longer settles anything, as what it relied on is undone."""
+    latest = facts.latest
+    if latest.outcome in REWORDINGS:
+        firsts = _first_wordings(conflict, facts, entries)
+        reworded = len(set(conflict.pair) - set(firsts))
+        warned_since = conflict.warned_again_at >= max(latest.appended, default=1)
+        return latest.still_clashes or warned_since or reworded < REWORDINGS[latest.outcome]
+    if latest.outcome in ("abandon", "withdraw"):
+        came_back = any(entries.current(seq) != seq for seq in latest.ended)
+        return came_back or _pair_stands(conflict, entries)
+    return latest.outcome == "moot"  # it holds for as long as its reason does
+
+
+def _why_closed(
+    conflict: Conflict, facts: _Facts, entries: Continuations, faults: PlanFaults
+) -> str:
+    """Why a conflict that would wait for a person need not. Empty while it applies."""
+    if not _sides_stand(conflict, facts, entries):
+        is_replaced = entries.one_replaced_the_other(conflict.pair)
+        return Conflict.Closed.REPLACED if is_replaced else Conflict.Closed.SIDE_LEFT
+    if conflict.is_corrected_away:
+        return Conflict.Closed.CORRECTED
+    if conflict.is_known:
+        return Conflict.Closed.KNOWN
+    return Conflict.Closed.MENDED if faults.is_mended(conflict) else ""
+
+
+def _pair_stands(conflict: Conflict, entries: Continuations) -> bool:
+    return conflict.earlier_seq != conflict.newer_seq and all(map(entries.stands, conflict.pair))
+
+
+def _sides_stand(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+    quoted = {seq for _, seq in facts.quotes}
+    if conflict.pair:
+        if _pair_stands(conflict, entries):
+            return True
+        quotes_others = None in quoted or len(quoted) > len(conflict.pair)
+        if not quotes_others or OUTCOMES[facts.latest.outcome].status == Conflict.Status.RESOLVED:
+            return False
+    # Documents, or more sides than two. An entry may be quoted for having left force already.
+    letters = {letter for letter, _ in facts.quotes}
+    standing = {
+        letter
+        for letter, seq in facts.quotes
+        if not (seq and entries.left_after(seq, conflict.position))
+    }
+    return standing == letters or len(standing) > 1
+
+
+# -- Finds the conflicts that a change to the ledger touches, however it came.
+
+
+def follow_ledger(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
+    """`records` were just appended. With None, every conflict is looked at."""
+    is_wholesale = records is None or any(record.is_undo for record in records)
+    if records is None or is_wholesale:
+        touched = set(project.conflicts.values_list("pk", flat=True))
+    else:
+        touched = _touched_by(project, records)
+    for batch in batches(sorted(touched)):
+        conflicts = Conflict.objects.filter(pk__in=batch).defer("checked", "question", "reason")
+        settled = [conflict for conflict in conflicts if conflict.is_settled]
+        derive_standing(project, list(conflicts))
+        if records and not is_wholesale:
+            for conflict in settled:  # those that are open again
+                tell_owners(conflict, records[-1].entry.user)
+
+
+def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:
+    named = {link.target for record in records for link in links_of(record)}
+    found: list[tuple[int, int]] = []
+    # The project is picked out here: given it, SQLite reads all its conflicts instead of a few.
+    for seqs in batches(with_forerunners(project, named)):
+        found += Conflict.objects.involving(*seqs).values_list("pk", "project")
+        quotes = Evidence.objects.filter(seq__in=seqs).order_by()
+        found += quotes.values_list("conflict", "conflict__project")
+    touched = {pk for pk, owner in found if owner == project.pk}
+    return touched | _plan_conflicts(project) if _changes_plan(project, records, named) else touched
+
+
+def _changes_plan(project: Project, records: Sequence[Record], named: set[str]) -> bool:
+    if any(record.type in PLAN_TYPES for record in records):
+        return True
+    # The types are picked out here, so that SQLite looks the keys up.
+    types = project.records.values_list("type", flat=True)
+    keyed = (type for keys in batches(list(named)) for type in types.filter(key__in=keys))
+    return any(type in PLAN_TYPES for type in keyed)
+
+
+def _plan_conflicts(project: Project) -> set[int]:
+    """Any change to the plan may mend one of these, or bring it back."""
+    waiting = Q(status__in=["open", "deferred"]) | Q(closed_because=Conflict.Closed.MENDED)
+    conflicts = project.conflicts.filter(waiting, origin=Conflict.Origin.PLAN)
+    return set(conflicts.values_list("pk", flat=True))

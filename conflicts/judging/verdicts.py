@@ -1,0 +1,210 @@
+"""Records a person's verdict on a conflict, with everything that follows from it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+
+from conflicts.checking import READ_LATER, checked_ahead
+from conflicts.judging.effects import Effects, entries_to_come
+from conflicts.judging.notifications import announce_judgment, tell_of_verdict
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
+from conflicts.judging.recording import Actor
+from conflicts.judging.status import DERIVED, derive_standing
+from conflicts.models import Conflict, Evidence, Judgment
+from conflicts.plan.faults import exact_rule_of
+from decisions.errors import BadInput, NotFound, Stale
+from decisions.imports.undo import Built
+from decisions.ledger import payloads
+from decisions.ledger.append import name_of
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import at_positions, find_all
+from decisions.models import ImportSpan, Project, Record
+
+# Here the newer side needs the earlier one, so it cannot take its place.
+NOT_MENDED_BY_REPLACING = ("over_capacity", "dependency_order", "dependency_cycle")
+_MEND_IT = "Change the plan instead, and the conflict closes by itself."
+
+_CHARS_SHOWN = 200
+
+_MOVING = ("warned_again_at", "is_known", "is_corrected_away", "restated", *DERIVED)
+
+
+# -- Which outcomes fit a conflict. Its page offers no others, and `judge` takes no others.
+
+
+def unfitting(conflict: Conflict, sides: Sequence[Record]) -> dict[str, str]:
+    """The outcomes that do not fit, each with the reason."""
+    if not sides:
+        return {}
+    (earlier, newer), rule = sides, exact_rule_of(conflict)
+    unfit: dict[str, str] = {}
+    if rule:
+        unfit |= dict.fromkeys(REWORDINGS, f"other words change no days or order. {_MEND_IT}")
+    if rule in NOT_MENDED_BY_REPLACING:
+        unfit["withdraw"] = f"the newer one cannot take the earlier one's place. {_MEND_IT}"
+    retiring = "it would retire the milestone, and leave its work unplanned. Change it instead."
+    if newer.type == "milestone":
+        unfit["abandon"] = retiring
+    elif earlier.type == "milestone":  # another milestone would take over its work
+        unfit["withdraw"] = retiring
+    return unfit
+
+
+def require_fitting(conflict: Conflict, outcome: str) -> None:
+    sides = at_positions(conflict.project, conflict.pair)
+    if reason := unfitting(conflict, sides).get(outcome):
+        raise BadInput(f"“{OUTCOMES[outcome].label}” does not fit {conflict.name}: {reason}")
+
+
+# -- A verdict speaks only for the sides as its page showed them.
+
+
+def changed_sides(conflict: Conflict, position: int | None) -> list[Record]:
+    """Those that were corrected, accepted or brought back after that position of the ledger."""
+    if position is None:
+        return []
+    quoted = conflict.evidence.values_list("seq", flat=True)
+    seqs = conflict.pair or sorted(set(filter(None, quoted)))
+    sides = at_positions(conflict.project, seqs)
+    return [side for side in sides if max(side.seq, side.corrected_at) > position]
+
+
+def require_sides_seen(conflict: Conflict, position: int | None) -> None:
+    if sides := changed_sides(conflict, position):
+        now = " ".join(f"{side.id} now reads “{side.title[:_CHARS_SHOWN]}”." for side in sides)
+        raise Stale(f"A side was changed after you opened this page. {now} Look at it again first.")
+
+
+def conflict_named(project: Project, name: str | int) -> Conflict:
+    found = re.fullmatch(r"(?:CONFLICT-)?([0-9]{1,9})", str(name), re.IGNORECASE)
+    conflict = project.conflicts.filter(number=int(found[1])).first() if found else None
+    if conflict is None:
+        raise NotFound(f"This project has no conflict {name}.")
+    return conflict
+
+
+def sides_gone(conflict: Conflict, sides: Sequence[Record]) -> list[Record]:
+    """The sides that left force while the conflict was waiting."""
+    by_verdict = conflict.is_settled and not conflict.closed_because
+    return [] if by_verdict else [side for side in sides if not side.is_live]
+
+
+def judge(
+    conflict: Conflict,
+    verdict: Verdict,
+    actor: Actor,
+    *,
+    seen: int | None = None,
+    position: int | None = None,
+) -> Judgment:
+    """`seen` is how many judgments the person had in front of them.
+
+    `position` is where the ledger stood when they read the two sides.
+    """
+    verdict.require_complete()
+    verdict.require_not_past(actor.at.astimezone(conflict.project.zone).date())
+    payloads.require_storable(verdict.model_dump(mode="json"))
+    seen = conflict.judgments.count() if seen is None else seen
+    with (
+        checked_ahead(conflict.project, entries_to_come(conflict, verdict)),
+        locked(conflict.project),
+    ):
+        conflict.refresh_from_db(fields=["verdict", *_MOVING])
+        _require_possible(conflict, verdict, seen)
+        require_sides_seen(conflict, position)
+        was_settled = conflict.is_settled
+        effects = Effects(conflict, verdict, actor)
+        effects.apply()
+        deferring = verdict.outcome == "defer"
+        judgment = conflict.judgments.create(
+            outcome=verdict.outcome,
+            rationale=verdict.rationale or "",
+            revisit_on=verdict.revisit_on if deferring else None,
+            blocks=verdict.blocks if deferring else [],
+            owner=(verdict.owner or "") if deferring else "",
+            judged_by=name_of(actor.user),
+            judged_at=actor.at,
+            appended=effects.appended,
+            ended=effects.ended,
+            still_clashes=effects.still_clashes,
+        )
+        announce_judgment(conflict.project, conflict, judgment)
+        conflict.refresh_from_db(fields=_MOVING)  # its own entries have moved it
+        conflict.verdict = _verdict_after(conflict.verdict, verdict.outcome)
+        conflict.save(update_fields=["verdict"])
+        derive_standing(conflict.project, [conflict])
+        tell_of_verdict(conflict, actor.user, was_settled=was_settled)
+    return judgment
+
+
+def notices_of(judgment: Judgment) -> list[str]:
+    """Says so if the model has yet to read an entry that the verdict wrote."""
+    unread = judgment.conflict.project.pending_checks.filter(seq__in=judgment.appended)
+    return [f"Part of the check compared only the wording. {READ_LATER}"] if unread.exists() else []
+
+
+def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:
+    judgments = list(conflict.judgments.all())
+    by_verdict = conflict.status == "resolved" and not conflict.closed_because
+    repeated = by_verdict and judgments[-1].outcome == verdict.outcome
+    if len(judgments) > seen or (repeated and not verdict.reinstate and not verdict.rewordings):
+        latest = judgments[-1]
+        raise Stale(
+            f"{latest.judged_by} has already judged {conflict.name} as "
+            f"“{OUTCOMES[latest.outcome].label}”: look at it again first."
+        )
+    if verdict.outcome == "moot" and conflict.pair and not conflict.closed_because:
+        raise BadInput("'outcome' moot is for an open conflict with a side that has left force.")
+    require_fitting(conflict, verdict.outcome)
+    if absent := set(verdict.blocks) - find_all(conflict.project, verdict.blocks).keys():
+        raise BadInput(f"'blocks' names {min(absent)}, which is not in this project.")
+
+
+def _verdict_after(before: str, outcome: str) -> str:
+    """Deferring and closing as moot say nothing of whether the warning was right."""
+    if outcome in ("defer", "moot"):
+        return before if before == Conflict.Verdict.REAL else ""
+    return Conflict.Verdict.FALSE if outcome == "false_positive" else Conflict.Verdict.REAL
+
+
+# -- Dismisses several warnings at once, from a list that may be out of date.
+
+
+class Dismissal(NamedTuple):
+    dismissed: list[Conflict]
+    left: list[Conflict]  # judged or closed since the list was drawn
+
+
+def dismiss_all(project: Project, seen: Mapping[str, int], actor: Actor) -> Dismissal:
+    """`seen` names each conflict, with the number of judgments that it had in the list."""
+    result = Dismissal([], [])
+    with locked(project):
+        for name, count in seen.items():
+            conflict = conflict_named(project, name)
+            if conflict.is_settled or conflict.judgments.count() > count:
+                result.left.append(conflict)
+            else:
+                judge(conflict, Verdict(outcome="false_positive"), actor, seen=count)
+                result.dismissed.append(conflict)
+    return result
+
+
+# -- The verdicts that people gave on an import's entries, to be named before it is undone.
+
+
+def verdicts_on(span: ImportSpan, **signal: Any) -> list[Built]:
+    project = span.project
+    quoting = Evidence.objects.filter(seq__range=span.seqs).values("conflict")
+    sides = Q(earlier_seq__range=span.seqs) | Q(newer_seq__range=span.seqs)
+    conflicts = project.conflicts.filter(sides | Q(pk__in=quoting))
+    judgments = Judgment.objects.filter(conflict__in=conflicts).select_related("conflict__project")
+    return [
+        Built(
+            f"{each.judged_by} gave a verdict on {each.conflict.name}: "
+            f"{each.conflict.question[:200]}",
+            each.conflict.get_absolute_url(),
+        )
+        for each in judgments.defer("conflict__checked")
+    ]

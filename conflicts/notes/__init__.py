@@ -1,1 +1,0 @@
-"""Turns pasted meeting notes or a chat into drafts of decisions."""

@@ -1,0 +1,1 @@
+"""Milestones, requirements and tasks, checked against what was decided."""

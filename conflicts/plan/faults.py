@@ -1,0 +1,110 @@
+"""Applies the exact rules to an entry that is being typed, or to an open conflict."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from conflicts.engine.types import Match, Text
+from conflicts.models import Conflict
+from conflicts.plan import rules
+from conflicts.plan.plan import Item, Plan, plan_of
+from conflicts.plan.rules import Order
+from decisions.ledger.payloads import Fields
+from decisions.models import Project
+
+_KINDS = {
+    "file_overlap": ("plan", "medium"),
+    "dependency_cycle": ("plan", "high"),
+    "dependency_order": ("scope", "medium"),
+    "over_capacity": ("scope", "high"),
+}
+
+# Each rule, and words of its reason: version 0.1.0 stored no rule with a conflict.
+_EXACT_RULES = {
+    "over_capacity": " days, against a capacity of ",
+    "dependency_cycle": "Each waits for the next: ",
+    "file_overlap": ", and neither waits for the other.",
+    "dependency_order": " depends on “",
+}
+
+
+# -- What the exact rules say of an entry that is being typed.
+
+
+def plan_matches(plan: Plan, fields: Fields) -> Iterator[Match]:
+    after, draft = plan.with_draft(fields)
+    was_over = {each.milestone: each.excess for each in plan.capacities()}
+    eased = {c.milestone for c in after.capacities() if c.excess <= was_over.get(c.milestone, 0)}
+    for rule in (rules.task_order, rules.dependencies, rules.capacity):
+        for finding in rule(after):
+            others = [item for item in finding.items if item is not draft]
+            if others and others[0] not in eased and _concerns(draft, finding, after):
+                kind, severity = _KINDS[finding.rule]
+                earlier = Text(
+                    others[0].what, type=others[0].type, id=others[0].id, seq=others[0].seq
+                )
+                yield Match(
+                    earlier, "conflict", kind, 1, finding.message, [], severity, rule=finding.rule
+                )
+
+
+def _concerns(draft: Item, finding: rules.PlanFault, plan: Plan) -> bool:
+    if finding.rule == "over_capacity":
+        return not {draft, *plan.served_by(draft)}.isdisjoint(finding.items)
+    return draft in finding.items
+
+
+# -- Whether the plan still has the fault for which an exact rule raised a conflict.
+
+
+def exact_rule_of(conflict: Conflict) -> str:
+    """Empty for a conflict that came from reading words."""
+    if conflict.origin != Conflict.Origin.PLAN:
+        return ""
+    if conflict.rule:
+        return conflict.rule if conflict.rule in _EXACT_RULES else ""
+    return next((rule for rule, words in _EXACT_RULES.items() if words in conflict.reason), "")
+
+
+class PlanFaults:
+    """Reads the plan once, and only if it is asked about a conflict of an exact rule."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def is_mended(self, conflict: Conflict) -> bool:
+        rule = exact_rule_of(conflict)
+        if not rule or not conflict.pair or not self._items.keys() >= set(conflict.pair):
+            return False
+        a, b = (self._items[seq] for seq in conflict.pair)
+        if rule == "over_capacity":
+            milestone, work = (a, b) if a.type == "milestone" else (b, a)
+            musts = self._overfull.get(milestone, set())
+            return musts.isdisjoint([work, *self._plan.served_by(work)])
+        if rule == "dependency_order":
+            return {a, b} not in self._out_of_order
+        if not a.type == b.type == "task":  # an import can continue a task with anything
+            return False
+        one, other = self._plan.tasks.index(a), self._plan.tasks.index(b)
+        if rule == "file_overlap":
+            return bool(self._order.ordered_with(one) >> other & 1)
+        return not any(one in knot and other in knot for knot in self._order.groups)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return plan_of(self._project)
+
+    @cached_property
+    def _items(self) -> dict[int, Item]:
+        return {item.seq: item for item in self._plan.items if item.holds}
+
+    @cached_property
+    def _overfull(self) -> dict[Item, set[Item]]:
+        return {found.items[0]: set(found.items[1:]) for found in rules.capacity(self._plan)}
+
+    @cached_property
+    def _out_of_order(self) -> set[frozenset[Item]]:
+        return {frozenset(found.items) for found in rules.dependencies(self._plan)}
+
+    @cached_property
+    def _order(self) -> Order:
+        return rules.order_of(self._plan)

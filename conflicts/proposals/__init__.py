@@ -1,0 +1,1 @@
+"""The proposal form, its live check, and corrections."""

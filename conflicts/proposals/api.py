@@ -1,0 +1,144 @@
+"""API routes for checking, recording and correcting."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, NotRequired
+
+from django.http import HttpRequest
+from ninja import Router, Status
+from pydantic import AliasChoices, Field
+from typing_extensions import TypedDict
+
+from conflicts.capture import capture
+from conflicts.checking import as_json, check_fields
+from conflicts.engine.types import Basis
+from conflicts.judging.recording import Actor
+from conflicts.proposals.corrections import correct
+from decisions.accounts.access import Level
+from decisions.ledger.corrections import Correction
+from decisions.ledger.drafts import Draft, What
+from decisions.ledger.lookup import require
+from decisions.ml.status import require_models
+from decisions.projects import CheckMethod
+from decisions.web.api import access_of, shaped
+from decisions.web.schemas import Done, Entry, Position, Recorded
+
+ConflictIds = Annotated[list[str], Field(description="Ids of conflicts, such as CONFLICT-001.")]
+
+router = Router(tags=["Proposals"])
+
+
+class Highlights(TypedDict):
+    """Ranges in each text, as a start and an end in code points."""
+
+    proposal: list[tuple[int, int]]
+    what: list[tuple[int, int]]
+
+
+class CheckMatch(TypedDict):
+    """An earlier entry that the proposal conflicts with, or is related to."""
+
+    id: str
+    seq: Position
+    type: str
+    what: str
+    why: str
+    level: Literal["conflict", "related"]
+    kind: str
+    basis: Basis
+    rule: Annotated[str | None, Field(description="The id of the rule that raised it, if one did.")]
+    severity: str | None
+    score: Annotated[float, Field(ge=0, le=1)]
+    in_window: bool
+    matched_on: list[str]
+    reason: str
+    spans: Highlights
+
+
+class CheckResult(TypedDict):
+    """`verdict`, `match_id`, `matched_on` and `score` describe the first warning, if any."""
+
+    command: Literal["check"]
+    status: Literal["conflict", "clear"]
+    proposal: str
+    checked: int
+    superseded: int
+    method: Annotated[CheckMethod, Field(description="The one that really ran.")]
+    notice: NotRequired[Annotated[str, Field(description="Why less ran than was asked for.")]]
+    verdict: NotRequired[Literal["warn"]]
+    match_id: NotRequired[str]
+    matched_on: NotRequired[list[str]]
+    score: NotRequired[float]
+    text: Annotated[str, Field(description="A summary in plain text.")]
+    matches: list[CheckMatch]
+
+
+class Captured(Done, Recorded):
+    check: CheckResult
+    conflicts: ConflictIds
+    notices: NotRequired[list[str]]
+
+
+class Corrected(Done, Recorded):
+    """`entry` is the mended decision, and `correction` the new line."""
+
+    correction: Entry
+    check: CheckResult
+    conflicts: ConflictIds
+    notices: NotRequired[list[str]]
+
+
+class ApproverState(TypedDict):
+    user: str
+    verdict: Literal["approve", "object"] | None
+
+
+class SignOffState(Done):
+    id: str
+    approvers: list[ApproverState]
+    approved: int
+    decide_by: date | None
+
+
+class ApprovalResult(SignOffState):
+    """The last yes brings `decision`, `check` and `conflicts`."""
+
+    approval: Entry
+    decision: Recorded | None
+    check: NotRequired[CheckResult]
+    conflicts: NotRequired[ConflictIds]
+    notices: NotRequired[list[str]]
+
+
+class CheckRequest(Draft):
+    what: What = Field(validation_alias=AliasChoices("proposal", "what", "decision"))
+    method: CheckMethod | None = None
+
+
+@router.post("/{slug}/check", url_name="check", response=shaped(CheckResult))
+def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> dict[str, Any]:
+    """Compare a proposal with the decisions in force. Writes nothing."""
+    project = access_of(request, Level.VIEW).project
+    if body.method == "meaning":
+        require_models()
+    return as_json(body.what, check_fields(project, body.written(), method=body.method))
+
+
+@router.post("/{slug}/capture", url_name="capture", response={201: shaped(Captured)})
+def capture_entry(request: HttpRequest, slug: str, body: Draft) -> Status:
+    """Record an entry. With an `Idempotency-Key` header, sending it twice records it once."""
+    only_proposes = body.type == "proposal"
+    access = access_of(request, Level.PROPOSE if only_proposes else Level.CONTRIBUTE)
+    key = request.headers.get("Idempotency-Key", "")
+    return Status(201, capture(access.project, body, Actor.now(access.user), key=key))
+
+
+@router.post(
+    "/{slug}/decisions/{path:id}/corrections",
+    tags=["Ledger"],
+    response={201: shaped(Corrected)},
+)
+def correct_decision(request: HttpRequest, slug: str, id: str, body: Correction) -> Status:
+    """Mend a decision or a proposal, which keeps its id. The mended text is checked."""
+    access = access_of(request, Level.CONTRIBUTE)
+    record, key = require(access.project, id), request.headers.get("Idempotency-Key", "")
+    return Status(201, correct(record, body, Actor.now(access.user), source="api", key=key))

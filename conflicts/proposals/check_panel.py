@@ -1,0 +1,268 @@
+"""The check panel of the proposal page: its warnings, their verdicts, and "Ask the owner"."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.contrib import messages
+from django.http import HttpRequest, QueryDict
+
+from conflicts.checking import check_fields, exempt_ids
+from conflicts.engine.setup import Vocabulary
+from conflicts.engine.types import Match, Text
+from conflicts.engine_inputs import corpus_of, setup_of, text_of
+from conflicts.judging.comments import ask_owner, owner_as_written
+from conflicts.judging.outcomes import OUTCOMES, Verdict
+from conflicts.methods import method_for
+from conflicts.plan.forms import PlanForm
+from conflicts.proposals.forms import ProposalForm
+from decisions.accounts.people import full_name
+from decisions.errors import BadInput, Stale, validated
+from decisions.ledger.lookup import at, at_positions
+from decisions.ledger.payloads import Fields
+from decisions.models import Project, Record
+from decisions.search.tokens import stems, tokenise
+from decisions.web.guards import user_of
+
+_VERDICT_FIELDS = ("outcome-", "rationale-", "revisit_on-", "missed", "provisional", "afresh")
+# An edit keeps more than this share of the shorter text's words. A rewrite does not.
+_SHARE_KEPT = 0.5
+
+_MOST_WORDS = 80
+_MOST_RELATED = 4
+_WORTH_SHOWING = 0.08
+
+# On a waiting proposal, these verdicts leave the conflict open.
+_LEAVING_OPEN = ("confirmed", "withdraw")
+
+
+# -- Verdicts given beside each warning in the proposal form.
+
+
+class FormChoice(NamedTuple):
+    outcome: str
+    label: str
+    effect: str  # once the proposal is recorded
+
+
+_EFFECTS = {
+    "withdraw": "Once yours is in force, the earlier one no longer holds.",
+    "false_positive": "The warning is dismissed, which helps tune the check.",
+    "abandon": "Yours is kept as a rejected proposal.",
+    "document": "Both stand. Write down the trade-off and the risk.",
+    "defer": "It comes back to attention on the day you choose.",
+    "confirmed": "It stays open until someone settles it.",
+}
+CHOICES = tuple(FormChoice(name, OUTCOMES[name].label, said) for name, said in _EFFECTS.items())
+
+
+def typed_for(posted: QueryDict, seq: int) -> dict[str, str]:
+    names = ("outcome", "rationale", "revisit_on")
+    return {name: str(posted.get(f"{name}-{seq}", "")) for name in names}
+
+
+def positions_in(posted: QueryDict, name: str) -> set[int]:
+    return {int(each) for each in posted.getlist(name) if re.fullmatch(r"[0-9]{1,9}", each)}
+
+
+def misses_from(posted: QueryDict, verdicts: dict[int, Verdict]) -> set[int]:
+    """The entries that the person calls conflicts, whether or not the check goes on to warn.
+
+    A provisional warning is one that the rules raised before the model had read it.
+    """
+    real = {seq for seq, verdict in verdicts.items() if verdict.outcome != "false_positive"}
+    return positions_in(posted, "missed") | (positions_in(posted, "provisional") & real)
+
+
+def verdicts_from(posted: QueryDict) -> dict[int, Verdict]:
+    verdicts = {seq: Verdict(outcome="confirmed") for seq in positions_in(posted, "missed")}
+    for name in posted:
+        if (found := re.fullmatch(r"outcome-([0-9]{1,9})", name)) and posted[name]:
+            typed = typed_for(posted, int(found[1]))
+            if typed["outcome"] == "withdraw" and not typed["rationale"].strip():
+                # One click is enough: a replacement's own reason is its rationale.
+                typed["rationale"] = (
+                    str(posted.get("why", "")).strip() or "Replaced as it was typed."
+                )
+            verdicts[int(found[1])] = verdict = validated(Verdict, typed)
+            verdict.require_complete()
+    return verdicts
+
+
+# -- Ties the verdicts in the proposal form to the text that they were given on.
+#
+# The check's panel sends back two texts: `checked_what`, which its warnings are about, and
+# `judged_what`, which stood in the form when the first verdict was picked.
+
+
+def is_rewritten(posted: QueryDict) -> bool:
+    if not posted.get("judged_what") or _text(posted, "judged_what") == _text(posted, "what"):
+        return False
+    before, now = (
+        {token.stem for token in tokenise(_text(posted, name), "en")}
+        for name in ("judged_what", "what")
+    )
+    return len(before & now) <= _SHARE_KEPT * min(len(before), len(now))
+
+
+def without_outdated_verdicts(posted: QueryDict) -> QueryDict:
+    if not is_rewritten(posted):
+        return posted
+    kept = posted.copy()
+    for name in posted:
+        if name.startswith(_VERDICT_FIELDS):
+            del kept[name]
+    return kept
+
+
+def judged_what(posted: QueryDict, what: str) -> str:
+    """Stays put while there is a verdict, so that many small edits add up to a rewrite."""
+    return (_has_verdict(posted) and _text(posted, "judged_what")) or what
+
+
+def require_verdicts_seen(posted: QueryDict) -> None:
+    checked = _text(posted, "checked_what")
+    if _has_verdict(posted) and checked and checked != _text(posted, "what"):
+        raise Stale(
+            "You changed the text after giving a verdict, so it has been checked again. "
+            "Look over the warnings, then record it."
+        )
+
+
+def _has_verdict(posted: QueryDict) -> bool:
+    return any(posted[name] for name in posted if name.startswith(("outcome-", "missed")))
+
+
+def _text(posted: QueryDict, name: str) -> str:
+    return " ".join(str(posted.get(name, "")).split())
+
+
+# -- What the proposal page shows of a check.
+
+
+class Word(NamedTuple):
+    written: str
+    stem: str
+    standing: str  # "shared", "kept" or "dropped"
+
+
+class Card(NamedTuple):
+    match: Match
+    record: Record
+    typed: dict[str, str]  # the verdict given so far, which a fresh check must not lose
+    proposal_words: list[Word]
+    earlier_words: list[Word]
+
+
+def check_panel(
+    project: Project,
+    fields: Fields,
+    posted: QueryDict,
+    *,
+    quick: bool = False,
+    wanted: Callable[[], bool] | None = None,
+    besides: int = 0,
+) -> dict[str, Any]:
+    """`quick` leaves the model out, for a page that will ask for its answer next."""
+    proposal = text_of(project, fields)
+    rewritten, posted = is_rewritten(posted), without_outdated_verdicts(posted)
+    method = method_for(project, text=proposal.what)
+    model_is_reading = quick and method.name == "meaning"
+    outcome = check_fields(
+        project,
+        fields,
+        method="ranked" if model_is_reading else None,
+        wanted=wanted,
+        besides=besides,
+    )
+    shown = outcome.matches[: len(outcome.warnings) + _MOST_RELATED]
+    shown = [match for match in shown if match.warns or match.score >= _WORTH_SHOWING] or shown
+    records = at_positions(project, [match.earlier.seq for match in shown])
+    missed, cards = positions_in(posted, "missed"), []
+    for match, record in zip(shown, records, strict=True):
+        vocabulary = setup_of(project).vocabulary(proposal.domain or match.earlier.domain)
+        words = (_words(side, match, vocabulary) for side in (proposal, match.earlier))
+        typed = typed_for(posted, record.seq)
+        if record.seq in missed:  # "This conflicts" was ticked before it became a warning
+            typed["outcome"] = typed["outcome"] or "confirmed"
+        cards.append(Card(match, record, typed, *words))
+    related, exempt = [card for card in cards if not card.match.warns], exempt_ids(fields)
+    repeated = (c for c in related if c.match.kind == "duplicate" and c.record.id not in exempt)
+    planned = _plan_entries_checked(project, outcome.method, besides)
+    return {
+        "proposal": proposal,
+        "checked": outcome.checked - planned,
+        "has_plan": bool(planned),
+        "warnings": [card for card in cards if card.match.warns],
+        "related": related,
+        "duplicate": next(repeated, None),
+        "missed": missed,
+        "model_is_reading": model_is_reading,
+        "model_has_read": outcome.method == "meaning",
+        # The page says once what holds for every check of the project.
+        "notice": "" if outcome.notice == method_for(project).notice else outcome.notice,
+        "checked_what": posted.get("what", fields["what"]),
+        "judged_what": judged_what(posted, fields["what"]),
+        "is_rewritten": rewritten,
+    }
+
+
+def _plan_entries_checked(project: Project, method: str, besides: int) -> int:
+    if method == "keyword":
+        return 0
+    planned = corpus_of(project, setup_of(project)).planned
+    return int(planned.sum() - planned[besides : besides + 1].sum())
+
+
+def _words(side: Text, match: Match, vocabulary: Vocabulary) -> list[Word]:
+    language = vocabulary.lexicon.language
+    shared = set(stems(" ".join(match.matched_on), language))
+    words = {
+        token.word: Word(
+            token.word,
+            token.stem,
+            "dropped"
+            if token.stem in vocabulary.stop_stems
+            else ("shared" if token.stem in shared else "kept"),
+        )
+        for token in tokenise("\n".join([side.what, side.why, *side.tags]), language)
+    }
+    return list(words.values())[:_MOST_WORDS]
+
+
+# -- The "Ask the owner" button beside a warning in the proposal form.
+
+
+def can_ask(form: ProposalForm) -> bool:
+    """Wherever the text can be saved as a proposal."""
+    return not (isinstance(form, PlanForm) or form["accepts"].value() or form["reinstates"].value())
+
+
+def asked_about(project: Project, form: ProposalForm, posted: QueryDict) -> Record | None:
+    """The earlier entry, if the form was sent with this button."""
+    found = re.fullmatch(r"ask-([0-9]{1,9})", str(posted["record"]))
+    return at(project, int(found[1])) if found and can_ask(form) else None
+
+
+def while_asking(verdicts: dict[int, Verdict], earlier: Record) -> dict[int, Verdict]:
+    """The verdicts that can stand while the proposal waits for an answer."""
+    kept = {
+        seq: verdict
+        for seq, verdict in verdicts.items()
+        if seq != earlier.seq or verdict.outcome in _LEAVING_OPEN
+    }
+    if any(verdict.outcome == "abandon" for verdict in kept.values()):
+        label = OUTCOMES["abandon"].label
+        raise BadInput(f"You chose “{label}” on another warning, so there is nothing to ask.")
+    return kept
+
+
+def ask(request: HttpRequest, proposal: Record, earlier: Record) -> None:
+    if owner := ask_owner(proposal, earlier, author=user_of(request)):
+        messages.info(request, f"{full_name(owner)} has been asked. Your proposal waits.")
+    else:
+        messages.warning(
+            request,
+            f"{owner_as_written(earlier)} is not a member of this project, so nobody was asked. "
+            "Your proposal waits: ask them yourself, or mention a member in the discussion.",
+        )

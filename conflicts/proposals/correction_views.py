@@ -1,0 +1,205 @@
+"""The page and form on which an entry is corrected."""
+
+from functools import partial
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from conflicts.engine.types import Abandoned
+from conflicts.judging.recording import Actor
+from conflicts.proposals.check_panel import check_panel
+from conflicts.proposals.corrections import correct, fields_to_check
+from conflicts.proposals.views import is_waiting
+from conflicts.tuning.views import method_context
+from decisions.accounts.access import Access, Level
+from decisions.errors import BadInput, Refusal, Stale, validated
+from decisions.ledger.changes import dating_notices
+from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.corrections import Correction, differences, mendable
+from decisions.ledger.dates import written_day_of
+from decisions.ledger.fields import CORRECTABLE, label_of
+from decisions.ledger.lookup import at
+from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
+from decisions.limits import WHAT_CHARS, WHY_CHARS
+from decisions.models import Record
+from decisions.search.index_cache import ledger_view
+from decisions.web.forms import (
+    DayField,
+    ListField,
+    OwnerField,
+    PlainForm,
+    SubmissionField,
+    TextArea,
+    WhereDecidedField,
+    replace_instead,
+)
+from decisions.web.guards import draft_key, is_fragment, project_page
+
+_ONE_EACH = "One on each line."
+
+_DETAILS = ("alternatives", "limits", "body")
+
+
+# -- The correction form. It asks to change only what was edited in it.
+
+
+class CorrectionForm(PlainForm):
+    what = TextArea(max_length=WHAT_CHARS, rows=2)
+    why = TextArea(required=False, max_length=WHY_CHARS, rows=4)
+    domain = forms.CharField(required=False, widget=forms.TextInput({"list": "domains"}))
+    tags = ListField(required=False, placeholder="With commas between")
+    owner = OwnerField()
+    where_decided = WhereDecidedField()
+    confidence = forms.ChoiceField(required=False)
+    timestamp = DayField(error_messages={"required": "Give the day on which it was decided."})
+    review_on = DayField(required=False)
+    alternatives = ListField(required=False, lines=True, help_text=_ONE_EACH)
+    limits = ListField(required=False, lines=True, help_text=_ONE_EACH)
+    body = TextArea(required=False, rows=5, help_text="Markdown works here.")
+    reason = TextArea(label="What was wrong?", required=False, max_length=WHY_CHARS, rows=2)
+    # How many corrections and reviews the values came after. It is not of the type "hidden", so
+    # that whatever refills the other boxes, Back or a kept draft, refills this one too.
+    seen = forms.IntegerField(min_value=0, widget=forms.TextInput({"hidden": True}))
+    submission = SubmissionField()
+
+    def __init__(self, data: QueryDict | None, record: Record) -> None:
+        super().__init__(data)
+        self.record, self._changes = record, list(changes_to(record))
+        for name in CORRECTABLE:
+            self.fields[name].label = label_of(name)
+        self.initial = self._boxes(record.fields) | {"seen": len(self._changes)}
+        seen = str(self.data.get("seen", ""))
+        later = self._changes[int(seen) :] if seen.isdecimal() and len(seen) < 10 else []
+        self._shown = later[0].before if later else record.fields
+        levels = ["", "low", "medium", "high", record.fields["confidence"]]
+        cast(forms.ChoiceField, self.fields["confidence"]).choices = [
+            (level, level.capitalize() or "Not given") for level in dict.fromkeys(levels)
+        ]
+
+    def _boxes(self, fields: Fields) -> dict[str, str]:
+        """An entry's fields as they stand in the form."""
+        fields = as_correctable(fields)
+        boxes = {name: text(fields.get(name)) for name in CORRECTABLE}
+        for name in CORRECTABLE:
+            if isinstance(field := self.fields[name], ListField):
+                boxes[name] = field.prepare_value(texts(fields.get(name)))
+            elif isinstance(field, DayField):
+                boxes[name] = str(written_day_of(boxes[name], self.record.project.zone) or "")
+        return boxes
+
+    def _edited(self) -> list[str]:
+        def as_sent(name: str, value: str) -> str:
+            joiner = "\n" if isinstance(self.fields[name].widget, forms.Textarea) else ""
+            return joiner.join(value.strip().splitlines())
+
+        return [
+            name
+            for name, shown in self._boxes(self._shown).items()
+            if name in self.data and as_sent(name, self.data[name]) != as_sent(name, shown)
+        ]
+
+    def clean(self) -> None:
+        # An imported value may be one that we would refuse. Left alone, it is not sent.
+        for name in set(CORRECTABLE).difference(self._edited()):
+            self.errors.pop(name, None)
+        if self.errors.pop("seen", None):
+            self.add_error(None, "This form is incomplete. Open the page again.")
+
+    def edits(self) -> dict[str, Any]:
+        """Those that are valid so far. Call after `is_valid`."""
+        edits = {n: self.cleaned_data[n] for n in self._edited() if n in self.cleaned_data}
+        return edits | {n: str(edits[n] or "") for n in ("timestamp", "review_on") if n in edits}
+
+    def require_unchanged(self, current: Record) -> None:
+        """Refuses to overwrite what someone has changed since the form was opened."""
+        values = as_correctable(current.fields)
+        theirs = differences(self._shown, {name: values.get(name) for name in CORRECTABLE})
+        mine = differences(current.fields, self.edits())
+        if both := [name for name in mine if name in theirs]:
+            boxes = self._boxes(current.fields)
+            now = " ".join(f"“{label_of(name)}” is now “{boxes[name][:300]}”." for name in both)
+            raise Stale(
+                f"Someone changed this while your form was open. {now} "
+                "Nothing was recorded. Send yours again if it should take the place of theirs."
+            )
+
+    def caught_up(self, current: Record) -> "CorrectionForm":
+        """The same edits, on the entry as it is now."""
+        data = cast(QueryDict, self.data).copy()
+        edited = self._edited()
+        for name, value in CorrectionForm(None, current).initial.items():
+            if name not in edited:
+                data[name] = str(value)
+        return CorrectionForm(data, current)
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def correct_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    project, record, status = access.project, at(access.project, seq), 200
+    if record.type in PLAN_TYPES:
+        return replace_instead(request, record)
+    if request.method != "POST":
+        mendable(record)
+    form = CorrectionForm(request.POST if request.method == "POST" else None, record)
+    if request.POST.get("record") and not is_fragment(request) and form.is_valid():
+        try:
+            return _record(request, access, form)
+        except Refusal as refusal:
+            if isinstance(refusal, Stale):
+                form = form.caught_up(at(project, seq))
+            form.refuse(refusal)
+            status = refusal.status
+    try:
+        context = _check(request, form) | {"correcting": True}
+    except Abandoned:
+        return HttpResponse(status=204)
+    if is_fragment(request):
+        return render(request, "proposals/check.html", context)
+    context |= method_context(project) | {
+        "record": form.record,
+        "form": form,
+        "draft_key": draft_key(request),
+        "domains": sorted({*project.domain_names.values(), *ledger_view(project).labels("domain")}),
+        "details_open": any(form[name].errors or form[name].value() for name in _DETAILS),
+    }
+    return render(request, "proposals/correct.html", context, status=status)
+
+
+def _check(request: HttpRequest, form: CorrectionForm) -> dict[str, Any]:
+    record, live = form.record, is_fragment(request)
+    if form.is_bound and "what" in form.errors:
+        return {"check_error": form.errors["what"][0]}
+    try:
+        changes = validated(Correction, form.edits() if form.is_bound else {}).changes()
+    except BadInput as refusal:
+        return {"check_error": form.worded(refusal)}
+    fields = fields_to_check(record, changes)
+    panel = check_panel(
+        record.project,
+        fields,
+        QueryDict(),
+        quick=live and request.POST.get("answer") != "full",
+        wanted=partial(is_waiting, request) if live else None,
+        besides=record.seq,
+    )
+    return {"check": panel, "dating_notices": dating_notices(record.project, fields)}
+
+
+def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpResponse:
+    correction = validated(Correction, form.edits() | {"reason": form.cleaned_data["reason"]})
+    answer = correct(
+        form.record,
+        correction,
+        Actor.now(access.user),
+        source="web",
+        key=SubmissionField.key(form),
+        before_writing=form.require_unchanged,
+    )
+    for notice in answer.get("notices", ()):
+        messages.warning(request, notice)
+    # The tag tells the browser which draft to forget.
+    messages.success(request, "Corrected.", extra_tags=draft_key(request))
+    return redirect(form.record)

@@ -1,0 +1,143 @@
+"""Records a correction, with the conflicts that it raises, closes or reopens."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
+from conflicts.engine.pipeline import settled_by_pair
+from conflicts.engine.types import Match
+from conflicts.engine_inputs import corpus_of, setup_of, text_of
+from conflicts.judging.recording import Actor, between, raises_again, record_check
+from conflicts.models import Conflict
+from decisions.ledger import payloads
+from decisions.ledger.append import append
+from decisions.ledger.corrections import Correction, correction_line
+from decisions.ledger.idempotency import once
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import at
+from decisions.ledger.payloads import Fields, texts
+from decisions.models import Record
+from decisions.search.tokens import words
+
+Checked = tuple[Fields, Sequence[Match]]  # an entry's fields, and the warnings on them
+
+
+# -- Whether a correction removes a conflict's clash, or brings it back. Call under the lock.
+
+
+def pairs_with(record: Record) -> list[Conflict]:
+    return [each for each in record.project.conflicts.involving(record.seq) if each.pair]
+
+
+def recheck(record: Record, conflicts: Sequence[Conflict], before: Checked, after: Checked) -> None:
+    """The status follows when the correction is appended, or from `derive_standing`.
+
+    The check's silence counts only where it saw the clash before. So a mended typo never closes
+    a conflict that a person reported, or that another method found.
+    """
+    for conflict in conflicts:
+        is_gone = not _clashes(conflict, record, *after) and (
+            conflict.is_corrected_away or _clashes(conflict, record, *before)
+        )
+        if is_gone != conflict.is_corrected_away:
+            conflict.is_corrected_away = is_gone
+            conflict.save(update_fields=["is_corrected_away"])
+
+
+def _clashes(conflict: Conflict, record: Record, fields: Fields, warnings: Sequence[Match]) -> bool:
+    if any(m.earlier.seq in conflict.pair and raises_again(m, conflict) for m in warnings):
+        return True
+    if conflict.kind == "overlap":
+        return False
+    # The check reads one way round, and never against a proposal or what has left force.
+    project, setup = record.project, setup_of(record.project)
+    earlier, newer = (
+        text_of(project, fields if seq == record.seq else at(project, seq).fields, seq)
+        for seq in conflict.pair
+    )
+    return bool(settled_by_pair(newer, earlier, corpus_of(project, setup), setup))
+
+
+# -- Records a correction together with the conflicts that the mended text raises.
+
+
+def fields_to_check(record: Record, changes: Fields) -> Fields:
+    """The mended entry. One that amends it has said so, and is no more a conflict than before."""
+    fields = payloads.with_changes(record.fields, changes)
+    amending = record.project.links.filter(target=record.key, kind="amends")
+    amends = [*texts(fields.get("amends")), *amending.values_list("source", flat=True)]
+    return fields | {"amends": amends}
+
+
+def correct(
+    record: Record,
+    correction: Correction,
+    actor: Actor,
+    *,
+    source: str,
+    key: str = "",
+    before_writing: Callable[[Record], None] = lambda current: None,
+) -> dict[str, Any]:
+    """A conflict never stops it. `key` makes sending it twice record once.
+
+    `before_writing` sees the entry as it is under the lock, and may refuse.
+    """
+    project, early = record.project, fields_to_check(record, correction.changes())
+    drafts = [early] if early["what"] else []
+    former = [fields_to_check(record, {})] if pairs_with(record) else []
+    former = [each for each in former if _wording(each) != _wording(early)]
+    with checked_ahead(project, drafts + former, besides=record.seq):
+
+        def write() -> dict[str, Any]:
+            with locked(project):
+                before_writing(current := at(project, record.seq))
+                return _write(current, correction, actor, source)
+
+        request = ["correction", record.seq, correction.changes(), correction.reason]
+        return once(project, user=actor.user, key=key, request=request, write=write)
+
+
+def _wording(fields: Fields) -> tuple[str, str]:
+    return fields["what"], fields["why"]
+
+
+def is_new_clash(record: Record, match: Match) -> bool:
+    """A verdict outlasts a mended typo, but does not speak for words that nobody has judged."""
+    known = between(record.project, record.seq, match.earlier.seq)
+    if known is None or not known.is_settled or known.closed_because == known.Closed.CORRECTED:
+        return False
+    quotes = known.evidence.exclude(seq=match.earlier.seq).values_list("quote", flat=True)
+    clashing = " ".join(record.fields["what"][start:end] for start, end in match.proposal_spans)
+    is_other_kind = known.origin == known.Origin.CHECK and known.kind != match.kind
+    return is_other_kind or not set(words(clashing)) <= set(words(" ".join(quotes)))
+
+
+def _write(record: Record, correction: Correction, actor: Actor, source: str) -> dict[str, Any]:
+    project, line = record.project, correction_line(record, correction, source=source)
+    fields = fields_to_check(record, line["changes"])
+    outcome = check_fields(project, fields, besides=record.seq)
+    former = fields_to_check(record, {})
+    if pairs := pairs_with(record):
+        warned = check_fields(project, former, besides=record.seq).warnings
+        recheck(record, pairs, (former, warned), (fields, outcome.warnings))
+    [entry] = append(project, [line], user=actor.user)
+    mended = at(project, record.seq)
+    retitled = "what" in line["changes"]
+    anew = [match for match in outcome.warnings if retitled and is_new_clash(mended, match)]
+    conflicts = record_check(
+        mended, outcome, actor, position=entry.seq - 1, retitled=retitled, anew=anew
+    )
+    if pairs and outcome.needs_model and _wording(former) != _wording(fields):
+        # After several corrections, the first wording is the one that the model has read.
+        waiting = project.pending_checks.filter(seq=record.seq, former_wording__isnull=True)
+        waiting.update(former_wording={"what": former["what"], "why": former["why"]})
+    notices = later_notices(outcome)
+    return {
+        "ok": True,
+        "id": mended.id,
+        "seq": mended.seq,
+        "entry": mended.fields,
+        "correction": entry.fields,
+        "check": as_json(fields["what"], outcome),
+        "conflicts": [conflict.name for conflict in conflicts.values()],
+    } | ({"notices": notices} if notices else {})

@@ -1,0 +1,323 @@
+"""The proposal form, and the values that it starts from."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple, cast
+
+from django import forms
+from django.http import QueryDict
+
+from decisions.errors import NotFound, validated
+from decisions.ledger.changes import current_version, predating_notices
+from decisions.ledger.corrections import as_seen, count_changes, require_as_seen
+from decisions.ledger.drafts import Draft
+from decisions.ledger.fields import CORRECTABLE, FIELDS, Act, carried, label_of
+from decisions.ledger.lookup import at, find, find_all
+from decisions.ledger.payloads import (
+    PLAN_TYPES,
+    WHERE_DECIDED,
+    Fields,
+    text,
+    texts,
+    where_decided,
+    with_where_decided,
+)
+from decisions.limits import WHAT_CHARS, WHY_CHARS
+from decisions.models import Project, Record
+from decisions.web.forms import (
+    DayField,
+    ListField,
+    OwnerField,
+    SeenField,
+    SubmissionField,
+    TextArea,
+    WhereDecidedField,
+)
+from decisions.web.picker import EntriesPicker, PickerForm
+
+# Each way of starting from an earlier entry: the page's heading, and whether the text is copied.
+STARTS = {
+    "supersedes": ("Replace", True),
+    "amends": ("Amend", False),
+    "accepts": ("Accept", True),
+    "reinstates": ("Reinstate", True),
+}
+_ACTS = {
+    "supersedes": Act.REPLACE,
+    "amends": Act.AMEND,
+    "accepts": Act.ACCEPT,
+    "reinstates": Act.REINSTATE,
+}
+_CONFIDENCES = {"low": "Low", "medium": "Medium", "high": "High", "": "Not stated"}
+# A box cannot hold every stored value of these, such as a tag with a comma in it.
+_AS_STORED = ("tags", "alternatives", "limits", "confidence")
+# What each fold of the page holds.
+_DETAILS = (
+    *("owner", WHERE_DECIDED, "tags", "timestamp", "review_on"),
+    *("alternatives", "limits", "body"),
+)
+_LINKS = ("supersedes", "amends", "rests_on")
+
+# The check lists its closest entries however far they are. A lower score is a stray shared word.
+_CLOSE_ENOUGH = 0.08
+
+
+# -- What the proposal page says of the facts that a new entry takes from an earlier one.
+
+
+class Fact(NamedTuple):
+    name: str
+    label: str
+    shown: str
+
+
+class Takeover(NamedTuple):
+    """What "Replace the earlier one" would also do with the entry at `seq`."""
+
+    seq: int
+    facts: list[Fact]
+    notices: list[str]
+
+
+class LapsedTarget(NamedTuple):
+    """A decision that a proposal would replace, but that has left force since."""
+
+    id: str
+    record: Record | None  # None when an imported proposal names an id that is not here
+    current: Record | None
+
+
+def facts_in(fields: Fields) -> list[Fact]:
+    return [Fact(name, text(label_of(name)), _shown(value)) for name, value in fields.items()]
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{text(name)}: {text(each)}" for name, each in value.items())
+    return ", ".join(texts(value))
+
+
+def takeover_of(record: Record, draft: Draft) -> Takeover:
+    own, after = draft.kept(), draft.keeping(carried(record, Act.TAKE_OVER)).kept()
+    taken = {name: value for name, value in after.items() if name not in own}
+    return Takeover(record.seq, facts_in(taken), predating_notices(draft.timestamp, [record]))
+
+
+def lapsed_targets(proposal: Record) -> list[LapsedTarget]:
+    ids = texts(proposal.fields.get("would_supersede"))
+    found = find_all(proposal.project, ids)
+    return [
+        LapsedTarget(id, record, record and current_version(record))
+        for id in ids
+        if (record := found.get(id)) is None or not record.is_live
+    ]
+
+
+class ProposalForm(PickerForm):
+    what = TextArea(
+        max_length=WHAT_CHARS,
+        rows=2,
+        placeholder="One sentence, such as: The free trial lasts 14 days",
+    )
+    why = TextArea(
+        required=False,
+        max_length=WHY_CHARS,
+        rows=4,
+        placeholder="What someone will want to know a year from now",
+    )
+    domain = forms.CharField(required=False, widget=forms.TextInput({"list": "domains"}))
+    tags = ListField(required=False, placeholder="With commas between")
+    owner = OwnerField()
+    where_decided = WhereDecidedField()
+    confidence = forms.ChoiceField(
+        choices=_CONFIDENCES,
+        initial="medium",
+        required=False,
+    )
+    timestamp = DayField(required=False, help_text="Today, if left empty.")
+    review_on = DayField(required=False)
+    alternatives = ListField(required=False, lines=True, help_text="One on each line.")
+    limits = ListField(
+        required=False, lines=True, help_text="What this choice cannot do, one on each line."
+    )
+    body = TextArea(required=False, rows=5, help_text="Markdown works here.")
+    supersedes = EntriesPicker(
+        types=("decision", "proposal"), help_text="They stop holding once yours is in force."
+    )
+    instead = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"invalid_choice": "%(value)s has left force too: choose again."},
+    )
+    amends = EntriesPicker(types=("decision",), help_text="They still hold, with your change.")
+    rests_on = EntriesPicker(
+        types=("decision", "proposal", *PLAN_TYPES),
+        help_text="Yours makes sense only while they hold.",
+    )
+    accepts = forms.CharField(required=False, widget=forms.HiddenInput)
+    reinstates = forms.CharField(required=False, widget=forms.HiddenInput)
+    seen = SeenField()
+    submission = SubmissionField()
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name in self.fields.keys() & FIELDS.keys():
+            self.fields[name].label = label_of(name)
+        self.carried: Fields = {}
+        self.lapsed: list[LapsedTarget] = []
+        self._start: tuple[str, Record] | None = None
+
+    def start_from(self, link: str, record: Record) -> None:
+        """Show all that the record hands on, and ask about what has changed since."""
+        self._start, self.initial["seen"] = (link, record), str(count_changes(record))
+        self.carried = carried(record, _ACTS[link])
+        self.carried.pop("confirmed_by", None)  # whoever records the new entry confirms it
+        if where_decided(self.carried):  # it has a box of its own
+            rest = with_where_decided(self.carried.pop("context"), "")
+            self.carried |= {"context": rest} if rest else {}
+        confidence = cast(forms.ChoiceField, self.fields["confidence"])
+        if (own := self.initial.get("confidence")) and own not in _CONFIDENCES:
+            confidence.choices = [*_CONFIDENCES.items(), (own, own.capitalize())]
+        if self.carried.get("body"):
+            self.fields["body"].help_text = f"Copied from {record.id}: edit it, or empty it."
+        self.lapsed = lapsed_targets(record) if link == "accepts" and record.is_live else []
+        cast(forms.ChoiceField, self.fields["instead"]).choices = {
+            now.id: f"Replace what holds now: “{now.title}”"
+            for target in self.lapsed
+            if (now := target.current)
+        }
+
+    def require_start_unchanged(self) -> None:
+        """Refuses to drop what a colleague has corrected since. Call under the lock."""
+        if self._start:
+            record = self._start[1]
+            require_as_seen(at(record.project, record.seq), self.cleaned_data["seen"])
+
+    def caught_up(self, link: str, current: Record) -> QueryDict:
+        """What was sent, with the entry's present values in the boxes that were left alone."""
+        data = cast(QueryDict, self.data).copy()
+        former = as_seen(current, self.cleaned_data["seen"])
+        shown, now = values_from(link, former), values_from(link, current)
+        for name in self.fields.keys() & CORRECTABLE:
+            old, new = (
+                str(self.fields[name].prepare_value(v.get(name)) or "") for v in (shown, now)
+            )
+            if new != old and str(data.get(name, "")).split() == old.split():
+                data[name] = new
+        data["seen"] = str(count_changes(current))
+        return data
+
+    def has_details(self) -> bool:
+        """Nothing is carried, typed or refused out of sight."""
+        usual = self["confidence"].value() in (None, self.fields["confidence"].initial)
+        return bool(self._start) or not usual or self._uses(_DETAILS)
+
+    def has_links(self) -> bool:
+        return self._uses(_LINKS) or any(self.data.get(f"{name}-search") for name in _LINKS)
+
+    def _uses(self, names: tuple[str, ...]) -> bool:
+        return any(self[name].errors or self[name].value() for name in names)
+
+    def other_facts(self) -> list[Fact]:
+        """What is carried but has no box: the context, and fields of the team's own."""
+        boxes = self.fields.keys() & FIELDS.keys()
+        return facts_in({name: each for name, each in self.carried.items() if name not in boxes})
+
+    def dropped(self) -> list[str]:
+        return cast(QueryDict, self.data).getlist("dropped") if self.data else []
+
+    def draft_values(self) -> dict[str, Any]:
+        """What is valid so far, as a draft's fields. Call after `is_valid`."""
+        values = {name: value for name, value in self.cleaned_data.items() if value or value == 0}
+        values.pop("submission", None)
+        values.pop("seen", None)
+        if "timestamp" in values:
+            values["timestamp"] = values["timestamp"].isoformat()
+        # Left empty, these two say "nothing" rather than "as usual".
+        if self.cleaned_data.get("confidence") == "" and "confidence" in self.data:
+            values["confidence"] = ""
+        if (instead := values.pop("instead", [])) or "supersedes" in self.data:
+            values["supersedes"] = list(dict.fromkeys([*values.get("supersedes", []), *instead]))
+        return values | {"source": "web"}
+
+    def draft(self, **defaults: Any) -> Draft:
+        """What is typed, and what is carried unless it was emptied or left out."""
+        values = defaults | (self.draft_values() if self.is_bound else self._starting_values())
+        where = values.pop(WHERE_DECIDED, "")
+        untouched = [
+            name for name in _AS_STORED if name in self.carried and self._is_as_shown(name)
+        ]
+        kept = [*untouched, *(fact.name for fact in self.other_facts())]
+        emptied = (self.carried.keys() & self.data.keys()) - {*values, *kept}
+        typed = {name: value for name, value in values.items() if name not in untouched}
+        draft = validated(Draft, typed).keeping({name: self.carried[name] for name in kept})
+        return self._placed(draft, where, {*emptied, *self.dropped()})
+
+    def _placed(self, draft: Draft, where: str, left_out: set[str]) -> Draft:
+        """With where it was decided, which joins whatever context is carried."""
+        had_one = self.initial.get(WHERE_DECIDED, "")
+        if not (where := where if WHERE_DECIDED in self.data else had_one) and not had_one:
+            return draft.without(left_out)
+        rest = None if "context" in left_out else self.carried.get("context")
+        context = with_where_decided(rest, where)
+        return draft.model_copy(update={"context": context}).without(left_out)
+
+    def _starting_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.initial.items() if value and name != "seen"}
+
+    def _is_as_shown(self, name: str) -> bool:
+        shown = self.fields[name].prepare_value(self.initial.get(name)) or ""
+        return str(self[name].value() or "").splitlines() == str(shown).splitlines()
+
+
+def starting_point(project: Project, query: QueryDict) -> tuple[str, Record] | None:
+    for link in STARTS:
+        if id := query.get(link):
+            if record := find(project, id):
+                return link, record
+            raise NotFound(f"{id} is not in this project.")
+    return None
+
+
+def values_from(link: str, record: Record) -> dict[str, Any]:
+    """What the form's boxes start with."""
+    stored = carried(record, _ACTS[link])
+    values: dict[str, Any] = {
+        name: texts(value) if isinstance(field, ListField) else ", ".join(texts(value))
+        for name, value in stored.items()
+        if (field := ProposalForm.base_fields.get(name)) and name in FIELDS
+    }
+    values |= {link: record.id, "domain": record.domain, WHERE_DECIDED: where_decided(stored)}
+    if "confidence" in values:
+        values["confidence"] = values["confidence"].strip().lower()
+    if link == "accepts":
+        lapsed = {target.id for target in lapsed_targets(record)}
+        named = texts(record.fields.get("would_supersede"))
+        values["supersedes"] = [id for id in named if id not in lapsed]
+    return values
+
+
+# -- The domain that the proposal form offers. It applies only when the person takes it.
+
+
+def suggested_domain(project: Project, fields: Fields, panel: dict[str, Any]) -> str:
+    """The one that outweighs all others among the closest entries, for a draft that has none."""
+    if project.domain_of(text(fields.get("domain")), texts(fields.get("tags"))):
+        return ""
+    weights: dict[str, float] = defaultdict(float)
+    spellings: dict[str, str] = {}
+    for card in (*panel["warnings"], *panel["related"]):
+        if (domain := card.record.domain) and (
+            card.match.warns or card.match.score >= _CLOSE_ENOUGH
+        ):
+            weights[spellings.setdefault(domain.casefold(), domain)] += card.match.score
+    return next(
+        (name for name, weight in weights.items() if weight > sum(weights.values()) / 2), ""
+    )
+
+
+def with_domain_taken(data: QueryDict | None) -> QueryDict | None:
+    """Without a script, the suggestion's button sends the form."""
+    if data and (domain := data.get("take_domain")):
+        data = data.copy()
+        data["domain"] = str(domain)
+    return data

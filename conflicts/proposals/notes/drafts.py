@@ -1,0 +1,107 @@
+"""Stores pasted notes as drafts, which only their author sees, and keeps track of each."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import cast
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from conflicts.models import NotesDraft, PastedNotes
+from conflicts.proposals.notes.finder import Point, day_in_heading, points_in
+from conflicts.proposals.notes.sentences import Kind
+from decisions.accounts.access import Access
+from decisions.errors import NotFound, Stale
+from decisions.ledger import payloads
+from decisions.ledger.lookup import at
+from decisions.limits import NAME_CHARS, NOTES_DRAFTS, WHY_CHARS
+from decisions.models import Project
+
+NOTES_KEPT_FOR = timedelta(days=7)
+_OPENING_CHARS = 80
+State = NotesDraft.State
+
+
+class AlreadyKept(Stale):
+    def __init__(self, project: Project, seq: int) -> None:
+        super().__init__(f"Recorded as {at(project, seq).id} already, so nothing was added.")
+
+
+def own_notes(access: Access) -> QuerySet[PastedNotes]:
+    since = timezone.now() - NOTES_KEPT_FOR
+    return access.project.pasted_notes.filter(user=access.user, created_at__gte=since)
+
+
+def own_draft(access: Access, id: str) -> NotesDraft:
+    drafts = NotesDraft.objects.filter(notes__in=own_notes(access))
+    if id.isascii() and id.isdecimal() and len(id) < 19 and (found := drafts.filter(pk=id).first()):
+        return found
+    raise NotFound("This draft is no longer here. Paste the notes again.")
+
+
+def start_drafts(
+    access: Access, *, text: str, where_decided: str, decided_on: date | None
+) -> PastedNotes:
+    """The same notes again, before any draft was kept, lead back to the same drafts."""
+    fingerprint, points = payloads.digest([text, where_decided, str(decided_on)]), points_in(text)
+    with transaction.atomic():
+        same = own_notes(access).filter(fingerprint=fingerprint)
+        if unfinished := same.exclude(drafts__state=State.KEPT).first():
+            return unfinished
+        notes = access.project.pasted_notes.create(
+            user=cast(User, access.user),
+            opening=Truncator(text.splitlines()[0]).chars(_OPENING_CHARS),
+            fingerprint=fingerprint,
+            where_decided=where_decided,
+            decided_on=decided_on or day_in_heading(points, access.project.today()),
+        )
+        drafts = [_draft_of(point, notes) for point in points]
+        for draft in [each for each in drafts if each.kind == Kind.DECISION][:NOTES_DRAFTS]:
+            draft.state = State.OPEN
+        NotesDraft.objects.bulk_create(drafts)
+    return notes
+
+
+def _draft_of(point: Point, notes: PastedNotes) -> NotesDraft:
+    quotes = sorted(point.quotes.items())
+    return NotesDraft(
+        notes=notes,
+        state=State.LEFT_OUT,
+        kind=point.kind,
+        quotes=quotes,
+        fingerprint=payloads.digest([point.what, [text for _, text in quotes]]),
+        what=point.what,
+        why=point.why[:WHY_CHARS],
+        owner=point.owner[:NAME_CHARS],
+    )
+
+
+def move(draft: NotesDraft, state: State) -> None:
+    """What is in the ledger stays kept."""
+    NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=state)
+
+
+def require_not_kept(draft: NotesDraft | None) -> None:
+    """Call under the project's lock."""
+    if not draft:
+        return
+    if seq := NotesDraft.objects.filter(pk=draft.pk).values_list("seq", flat=True).first():
+        raise AlreadyKept(draft.notes.project, seq)
+
+
+def mark_kept(draft: NotesDraft | None, seq: int) -> None:
+    if draft:
+        NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=State.KEPT, seq=seq)
+
+
+def kept_before(project: Project, drafts: Sequence[NotesDraft]) -> dict[str, int]:
+    """By fingerprint, the entries that anyone made of the same lines in an earlier paste."""
+    kept = NotesDraft.objects.filter(
+        notes__project=project, fingerprint__in=[draft.fingerprint for draft in drafts]
+    )
+    return {
+        mark: seq for mark, seq in kept.order_by("seq").values_list("fingerprint", "seq") if seq
+    }

@@ -1,0 +1,257 @@
+"""The pages on which notes are pasted, and their drafts are edited, checked and kept."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from conflicts.engine.types import Abandoned
+from conflicts.models import NotesDraft, PastedNotes
+from conflicts.proposals.check_panel import check_panel
+from conflicts.proposals.notes.drafts import (
+    NOTES_KEPT_FOR,
+    AlreadyKept,
+    State,
+    kept_before,
+    move,
+    own_draft,
+    own_notes,
+    start_drafts,
+)
+from conflicts.proposals.notes.forms import (
+    DraftForm,
+    MeetingForm,
+    PasteForm,
+    as_ledger_draft,
+    full_form_url,
+    keep,
+)
+from conflicts.proposals.notes.sentences import Kind
+from conflicts.proposals.views import is_waiting
+from conflicts.tuning.views import method_context
+from decisions.accounts.access import Access, Level
+from decisions.errors import BadInput, NotFound, Stale
+from decisions.ledger.lookup import at_positions
+from decisions.models import Project, Record
+from decisions.search.index_cache import ledger_view
+from decisions.web.guards import is_fragment, project_page
+
+_MOST_RECENT = 10
+
+# The page itself checks this many, by rules. The others are checked one to a request.
+_CHECKED_WITH_PAGE, _CHECKED_WITH_LARGE_PROJECTS_PAGE = 10, 1
+_LARGE_PROJECT = 5_000  # decisions in force
+_LEFT_OUT = {
+    Kind.DECISION: "More likely decisions than one page holds",
+    Kind.SUGGESTION: "Suggested, with no clear yes",
+    Kind.UNDECIDED: "Not decided yet",
+    Kind.DECLINED: "Turned down",
+    Kind.ACTION: "Things to do",
+    Kind.QUESTION: "Questions",
+    Kind.OTHER: "Everything else",
+}
+
+# Each is the name of a button, whose value is a draft's id.
+_ACTIONS = ("decision", "proposal", "drop", "open", "full_form", "check")
+
+
+# -- The page on which meeting notes or a chat are pasted.
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def from_notes(request: HttpRequest, access: Access) -> HttpResponse:
+    data, is_from_title = request.POST.copy(), "from_title" in request.POST
+    if is_from_title:  # sent by the proposal form
+        data["text"], data["decided_on"] = data.get("what", ""), data.get("timestamp", "")
+    form = PasteForm(data if request.method == "POST" else None)
+    if form.is_valid():
+        notes = start_drafts(access, **form.cleaned_data)
+        if is_from_title and not data.get("why"):
+            # The tag tells the browser to forget the form's draft, which held only the notes.
+            said = "Your notes have moved here from the form."
+            messages.info(request, said, extra_tags=str(data.get("draft_key", "")))
+        return redirect(notes)
+    recent = own_notes(access).annotate(open=Count("drafts", filter=Q(drafts__state=State.OPEN)))
+    context = {
+        "form": form,
+        "recent": recent.order_by("-created_at")[:_MOST_RECENT],
+        "days_kept": NOTES_KEPT_FOR.days,
+    }
+    return render(request, "proposals/notes/paste.html", context)
+
+
+# -- What the drafts page shows of each draft, and of the lines that were left out.
+
+
+@dataclass
+class DraftCard:
+    form: DraftForm
+    record: Record | None = None  # what it was kept as, now or in an earlier paste
+    check: dict[str, Any] | None = None
+    check_error: str = ""
+    awaits_model: bool = False
+
+    @property
+    def draft(self) -> NotesDraft:
+        return self.form.draft
+
+    @property
+    def same(self) -> Record | None:
+        duplicate = self.check and self.check["duplicate"]
+        return self.record or (duplicate.record if duplicate else None)
+
+    def run_check(self, *, quick: bool, wanted: Callable[[], bool] | None = None) -> None:
+        if self.form.errors or not self.draft.what:
+            self.check_error = "Mend this draft first." if self.form.errors else "It has no text."
+            return
+        try:
+            fields = as_ledger_draft(self.draft).written()
+        except BadInput as refusal:
+            self.check_error = self.form.worded(refusal)
+            return
+        project = self.draft.notes.project
+        panel = check_panel(project, fields, QueryDict(), quick=quick, wanted=wanted)
+        self.awaits_model = panel["model_is_reading"]
+        self.check = panel | {"model_is_reading": False}  # no warning is withdrawn in place here
+
+
+def cards_for(project: Project, forms: Sequence[DraftForm]) -> list[DraftCard]:
+    earlier = kept_before(project, [form.draft for form in forms])
+    records = {
+        each.seq: each
+        for each in at_positions(
+            project,
+            sorted({*earlier.values(), *(form.draft.seq for form in forms if form.draft.seq)}),
+        )
+    }
+    return [
+        DraftCard(form, records.get(form.draft.seq or earlier.get(form.draft.fingerprint, 0)))
+        for form in forms
+    ]
+
+
+def check_first(cards: Sequence[DraftCard], *, asked: str) -> None:
+    """Only the draft that was asked for is read by the model."""
+    most, checked = _CHECKED_WITH_PAGE, 0
+    for card in (each for each in cards if each.draft.state == State.OPEN):
+        is_asked = str(card.draft.pk) == asked
+        if is_asked or checked < most:
+            card.run_check(quick=not is_asked)
+            checked += 1
+        if card.check and card.check["checked"] > _LARGE_PROJECT:
+            most = _CHECKED_WITH_LARGE_PROJECTS_PAGE
+
+
+def left_out_of(notes: PastedNotes) -> dict[str, list[dict[str, Any]]]:
+    rows = notes.drafts.filter(state=State.LEFT_OUT).order_by("pk")
+    groups: dict[str, list[dict[str, Any]]] = {label: [] for label in _LEFT_OUT.values()}
+    for pk, kind, what, quotes in rows.values_list("pk", "kind", "what", "quotes"):
+        groups[_LEFT_OUT[Kind(kind)]].append({"pk": pk, "what": what, "line": quotes[0][0]})
+    return {label: points for label, points in groups.items() if points}
+
+
+# -- The drafts of one paste: edit, check, keep or drop each.
+#
+# The page is one form, so that whichever button is pressed, every edit is saved.
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpResponse:
+    notes, posted = own_notes(access).filter(pk=notes_id).first(), request.POST
+    if not notes:
+        raise NotFound("These notes were deleted, are over a week old, or are someone else's.")
+    if "delete" in posted:
+        notes.delete()
+        messages.success(request, "The notes are deleted. What you recorded from them stays.")
+        return redirect("from_notes", access.project.slug)
+    shared = {name: getattr(notes, name) for name in MeetingForm.base_fields}
+    meeting = MeetingForm(posted if "where_decided" in posted else None, initial=shared)
+    if meeting.is_valid() and meeting.has_changed():
+        PastedNotes.objects.filter(pk=notes.pk).update(**meeting.cleaned_data)
+        notes.refresh_from_db(fields=list(shared))
+    shown = notes.drafts.exclude(state=State.LEFT_OUT).order_by("pk")
+    forms = {str(draft.pk): DraftForm(draft, None if draft.seq else posted) for draft in shown}
+    for form in forms.values():
+        form.save()
+    if is_fragment(request):
+        return _live_check(request, access, forms.get(str(posted.get("check"))))
+    if request.method == "POST" and (reply := _act(request, access, notes, meeting, forms)):
+        return reply
+    project = access.project
+    cards = cards_for(project, list(forms.values()))
+    check_first(cards, asked=request.GET.get("check", ""))
+    left_out = left_out_of(notes)
+    context = method_context(project) | {
+        "notes": notes,
+        "meeting": meeting,
+        "cards": cards,
+        "open_count": sum(card.draft.state == State.OPEN for card in cards),
+        "left_out": left_out,
+        "left_out_count": sum(map(len, left_out.values())),
+        "domains": sorted({*project.domain_names.values(), *ledger_view(project).labels("domain")}),
+    }
+    return render(request, "proposals/notes/drafts.html", context)
+
+
+def _live_check(request: HttpRequest, access: Access, form: DraftForm | None) -> HttpResponse:
+    if not form:
+        return HttpResponse(status=204)
+    [card] = cards_for(access.project, [form])
+    try:
+        card.run_check(quick=False, wanted=partial(is_waiting, request))
+    except Abandoned:
+        return HttpResponse(status=204)
+    return render(request, "proposals/notes/check.html", {"item": card})
+
+
+def _act(
+    request: HttpRequest,
+    access: Access,
+    notes: PastedNotes,
+    meeting: MeetingForm,
+    forms: dict[str, DraftForm],
+) -> HttpResponse | None:
+    """None where the page must come back with its errors, and with all that was typed."""
+    action = next((name for name in _ACTIONS if name in request.POST), "")
+    id = str(request.POST.get(action, ""))
+    others = [form for key, form in forms.items() if (action, key) != ("drop", id)]
+    if meeting.errors or any(form.errors for form in others):
+        return None
+    if not action:
+        return redirect(notes)
+    draft = forms[id].draft if id in forms else own_draft(access, id)
+    if action == "full_form":
+        return redirect(full_form_url(draft))
+    if action == "check":
+        return redirect(f"{notes.get_absolute_url()}?check={draft.pk}#draft-{draft.pk}")
+    if action in ("drop", "open"):
+        move(draft, State.DROPPED if action == "drop" else State.OPEN)
+        return redirect(draft)
+    form = forms.get(id)
+    if not draft.seq and not (form and form.is_bound and meeting.is_bound):
+        raise BadInput("This form is incomplete. Open the page again.")  # it records what was seen
+    return _keep(request, access, draft, action, forms[id])
+
+
+def _keep(
+    request: HttpRequest, access: Access, draft: NotesDraft, type: str, form: DraftForm
+) -> HttpResponse | None:
+    if not draft.what and not draft.seq:
+        form.add_error("what", "Say what is decided.")
+        return None
+    try:
+        notices = keep(access, draft, type)
+    except AlreadyKept as refusal:
+        notices = [str(refusal)]
+    except (BadInput, Stale) as refusal:
+        form.refuse(refusal)
+        return None
+    for notice in notices:
+        messages.warning(request, notice)
+    return redirect(draft.notes if notices else draft)  # notices stand at the top

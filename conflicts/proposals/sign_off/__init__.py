@@ -1,0 +1,1 @@
+"""Approval of a proposal by named people."""

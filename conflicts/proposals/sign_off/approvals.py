@@ -1,0 +1,246 @@
+"""Naming a proposal's approvers, and recording their answers. The last yes accepts it."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from conflicts.capture import capture
+from conflicts.checking import check_fields, checked_ahead
+from conflicts.engine.types import Match
+from conflicts.judging.recording import Actor, between
+from decisions.accounts.access import Access, Level
+from decisions.accounts.people import members_of
+from decisions.errors import BadInput, Forbidden, Stale
+from decisions.ledger.append import append, name_of
+from decisions.ledger.changes import continuation, require_live
+from decisions.ledger.drafts import Day, Names, Why
+from decisions.ledger.fields import Act
+from decisions.ledger.idempotency import once
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import at, find_all
+from decisions.ledger.payloads import texts
+from decisions.ledger.sign_off import (
+    Approver,
+    SignOff,
+    approval_line,
+    approvers_line,
+    sign_off_of,
+    wording_of,
+)
+from decisions.models import Record, Token
+
+# -- Who may name a proposal's approvers, and whom.
+
+
+class Naming(BaseModel):
+    """The approvers' account names. A `decide_by` that is left out stays, and null removes it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    users: Names
+    decide_by: Day = None
+
+
+def require_waiting(record: Record) -> Record:
+    if record.type != "proposal":
+        raise Stale(f"{record.id or 'This entry'} is not a proposal, so it has no sign-off.")
+    if not record.id:
+        raise BadInput("This entry was imported without an id, so nothing can refer to it.")
+    require_live(record)
+    return record
+
+
+def may_name(access: Access, sign_off: SignOff) -> bool:
+    return access.is_admin or (access.level >= Level.PROPOSE and _is_proposer(access, sign_off))
+
+
+def name_approvers(access: Access, seq: int, naming: Naming, *, source: str) -> SignOff:
+    """Those who stay keep their answers. Naming the same again records nothing."""
+    project = access.project
+    with locked(project):
+        proposal = at(project, seq)
+        before = sign_off_of(proposal)
+        if not may_name(access, before):
+            raise Forbidden("Only its proposer or an admin can name a proposal's approvers.")
+        require_waiting(proposal)
+        members = {user.get_username(): user.pk for user in members_of(project)}
+        approvers = [_approver(name, members, before) for name in dict.fromkeys(naming.users)]
+        kept = {each.account for each in approvers}
+        dropped = [each for each in before.approvers if each.account not in kept]
+        _require_droppable(access, before, dropped, set(members.values()))
+        _require_someone_else(access, before, kept)
+        day = _day(naming, before)
+        if (kept, day) == ({each.account for each in before.approvers}, before.decide_by):
+            return before
+        _require_own_id(proposal)
+        append(project, [approvers_line(proposal, approvers, day, source=source)], user=access.user)
+        return sign_off_of(proposal)
+
+
+def _is_proposer(access: Access, sign_off: SignOff) -> bool:
+    return access.user is not None and access.user.pk == sign_off.proposer
+
+
+def _approver(name: str, members: dict[str, int], before: SignOff) -> Approver:
+    if name in members:
+        return Approver(members[name], name)
+    if former := next((each for each in before.approvers if each.name == name), None):
+        return former
+    raise BadInput(f"'users' names {name}, who is not a member of this project.")
+
+
+def _require_droppable(
+    access: Access, before: SignOff, dropped: Sequence[Approver], members: set[int]
+) -> None:
+    if dropped:
+        access.require(Level.CONTRIBUTE)
+    for each in dropped:
+        # An objection to an earlier wording counts too, or a correction would clear the way.
+        is_protected = each.last_verdict == "object" and _is_proposer(access, before)
+        if is_protected and not (access.is_admin and each.account not in members):
+            raise Stale(
+                f"{each.name} has objected, so the proposer cannot take them off. "
+                "Settle it with them, or ask an admin who did not propose it."
+            )
+
+
+def _require_someone_else(access: Access, before: SignOff, kept: set[int]) -> None:
+    """With no approvers at all, the proposer could accept it alone just as well."""
+    others = {each.account for each in before.approvers} - {before.proposer}
+    if others and kept <= {before.proposer} and not access.is_admin:
+        raise Stale(
+            "Others were asked, so you cannot be left to decide this alone. "
+            "Name someone else too, or ask an admin."
+        )
+
+
+def _day(naming: Naming, before: SignOff) -> date | None:
+    day = naming.decide_by if "decide_by" in naming.model_fields_set else before.decide_by
+    if day and day != before.decide_by and day < before.proposal.project.today():
+        raise BadInput("'decide_by' is in the past: give today or a later day.")
+    return day
+
+
+def _require_own_id(proposal: Record) -> None:
+    if proposal.project.records.holders().not_undone().filter(key=proposal.key).count() > 1:
+        raise BadInput(f"Several entries have the id {proposal.id}: propose it afresh first.")
+
+
+# -- Records an approver's answer. The last yes puts the proposal in force.
+
+
+class Approval(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    verdict: Literal["approve", "object"]
+    comment: Why | None = None
+
+
+class UnseenConflicts(Stale):
+    """The last yes waits until its approver has seen these."""
+
+    def __init__(self, warnings: list[Match]) -> None:
+        super().__init__("This may conflict with what was decided since it was proposed.")
+        self.warnings = warnings
+
+
+def own_place(access: Access, sign_off: SignOff) -> Approver | None:
+    """The caller's place among the approvers, for as long as they are a member."""
+    approver = sign_off.approver(access.user.pk if access.user else None)
+    is_member = approver and members_of(access.project).filter(pk=approver.account).exists()
+    return approver if is_member else None
+
+
+def answer(
+    access: Access,
+    record: Record,
+    approval: Approval,
+    *,
+    source: str,
+    key: str = "",
+    wording: str | None = None,
+    shown: Collection[int] | None = None,
+) -> dict[str, Any]:
+    """`wording` is the digest of the text that a page showed, and `shown` the positions of the
+    entries that it warned about. A caller without a page gets the warnings in the answer.
+    """
+    project, is_yes = access.project, approval.verdict == "approve"
+    _require_approver(access, sign_off_of(record))
+    with checked_ahead(project, [record.fields] if is_yes else []):
+
+        def write() -> dict[str, Any]:
+            with locked(project):
+                proposal = require_waiting(at(project, record.seq))
+                if wording_of(proposal.fields) != (wording or wording_of(record.fields)):
+                    raise Stale("Its text has changed since you read it. Read it, then answer.")
+                return _write(access, proposal, approval, source, shown)
+
+        request = ["approval", record.seq, approval.model_dump()]
+        return once(project, user=access.user, key=key, request=request, write=write)
+
+
+def as_json(sign_off: SignOff) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "id": sign_off.proposal.id,
+        "approvers": [{"user": a.name, "verdict": a.verdict or None} for a in sign_off.approvers],
+        "approved": len(sign_off.approved),
+        "decide_by": sign_off.decide_by and sign_off.decide_by.isoformat(),
+    }
+
+
+def _require_approver(access: Access, sign_off: SignOff) -> Approver:
+    if (token := access.caller.token) and token.scope != Token.Scope.FULL:
+        raise Forbidden(f"This token is narrowed to '{token.scope}': use a wider one.")
+    if (approver := own_place(access, sign_off)) is None:
+        raise Forbidden("Only its approvers can approve this, or object to it.")
+    return approver
+
+
+def _write(
+    access: Access, proposal: Record, approval: Approval, source: str, shown: Collection[int] | None
+) -> dict[str, Any]:
+    project, user, before = access.project, access.user, sign_off_of(proposal)
+    own = _require_approver(access, before)
+    is_last = approval.verdict == "approve" and before.missing in ([], [own])
+    if is_last and shown is not None:
+        arisen = _arisen_since(proposal)
+        if any(match.earlier.seq not in shown for match in arisen):
+            raise UnseenConflicts(arisen)
+    said = approval.verdict, approval.comment or ""
+    [line] = append(
+        project, [approval_line(proposal, name_of(user), *said, source=source)], user=user
+    )
+    reply = as_json(sign_off_of(proposal)) | {"approval": line.fields, "decision": None}
+    if not is_last:
+        return reply
+    draft = continuation(
+        proposal, Act.ACCEPT, accepts=proposal.id, supersedes=_to_replace(proposal), source=source
+    )
+    # Not validated: many names may be longer than a typed field allows.
+    names = {"confirmed_by": ", ".join(each.name for each in before.approvers)}
+    if not proposal.owner and proposal.entry.user:  # or else the approvers would own it
+        names["owner"] = name_of(proposal.entry.user)
+    made = capture(project, draft.model_copy(update=names), Actor.now(user))
+    decision = {name: made[name] for name in ("id", "seq", "entry")}
+    checked = {name: made[name] for name in ("check", "conflicts", "notices") if name in made}
+    return reply | {"decision": decision} | checked
+
+
+def _to_replace(proposal: Record) -> list[str]:
+    """What has taken a target's place was not put to the approvers, so it is checked instead."""
+    ids = texts(proposal.fields.get("would_supersede"))
+    targets = find_all(proposal.project, ids)
+    return [id for id in ids if id in targets and targets[id].is_live]
+
+
+def _arisen_since(proposal: Record) -> list[Match]:
+    """Today's warnings, but for those that it was proposed with or that someone has settled."""
+
+    def is_new(match: Match) -> bool:
+        known = between(proposal.project, match.earlier.seq, proposal.seq)
+        return known is None or (not known.is_settled and known.position >= proposal.seq)
+
+    return list(filter(is_new, check_fields(proposal.project, proposal.fields).warnings))

@@ -1,0 +1,163 @@
+"""Keeps each person's "For me" in step with a proposal's sign-off."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils.text import Truncator
+
+from decisions.accounts.people import members_of, responsible_for
+from decisions.ledger import payloads
+from decisions.ledger.correction_entries import changes_to, mended_by
+from decisions.ledger.derived_values import ENDINGS
+from decisions.ledger.lookup import find
+from decisions.ledger.payloads import key_of
+from decisions.ledger.sign_off import (
+    Approver,
+    SignOff,
+    proposal_behind,
+    sign_off_of,
+    sign_offs_in,
+    wording_of,
+)
+from decisions.models import Project, Record
+from decisions.notifications.inbox import clear, notify, who
+
+_TOPIC = "sign-off:"
+_TITLE_CHARS = 160
+_COMMENT_CHARS = 600
+
+
+def follow_sign_offs(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
+    """`records` were just appended. With None, as after an import, nobody is told anything."""
+    if records is None or any(record.is_undo for record in records):
+        waiting = [_topic(s.proposal) for s in sign_offs_in(project) if s.proposal.is_live]
+        project.notifications.filter(topic__startswith=_TOPIC).exclude(topic__in=waiting).delete()
+        return
+    for record in records:
+        if record.is_sign_off:
+            _follow_line(record)
+            continue
+        if record.is_mend and record.type == "correction":
+            _tell_of_rewording(record)
+        links = payloads.links_of(record.fields)
+        keys = {key_of(id) for kind, id in links if kind in ENDINGS or kind == "corrects"}
+        for sign_off in sign_offs_in(project, keys):
+            if not sign_off.proposal.is_live:
+                clear(project, topic=_topic(sign_off.proposal))
+            elif _rewords(record, sign_off.proposal):
+                clear(project, topic=_topic(sign_off.proposal))
+                _ask(sign_off, sign_off.approvers, record, "is wanted again, as the text changed")
+
+
+def follow_leaving(project: Project, user: User, **signal: Any) -> None:
+    """Tells each proposer whose proposal now waits for a yes that cannot come."""
+    for sign_off in sign_offs_in(project):
+        proposal = sign_off.proposal
+        if proposal.is_live and sign_off.approver(user.pk) in sign_off.missing:
+            notify(
+                [*User.objects.filter(pk=sign_off.proposer or 0), responsible_for(proposal)],
+                project=project,
+                kind="asked",
+                entries=[proposal.id],
+                text=f"{_quoted(proposal)} waits for a yes from {who(user)}, who has left the "
+                "project. Its approvers need changing.",
+                url=proposal.get_absolute_url(),
+                actor=None,
+                topic=_topic(proposal),
+            )
+
+
+def _tell_of_rewording(correction: Record) -> None:
+    """A decision stays in force when it is corrected, so its approvers must hear of it."""
+    decision = mended_by(correction)
+    if not (decision and decision.type == "decision" and (proposal := proposal_behind(decision))):
+        return
+    approved, actor = sign_off_of(proposal).approved, correction.entry.user
+    if approved and _rewords(correction, decision):
+        now = f" It now says {_quoted(decision)}." if decision.title != proposal.title else ""
+        notify(
+            User.objects.filter(pk__in=[each.account for each in approved]),
+            project=decision.project,
+            kind="replaced",
+            entries=[decision.id],
+            text=f"{who(actor)} reworded {_quoted(proposal)} after you approved it.{now}",
+            url=decision.get_absolute_url(),
+            actor=actor,
+            topic=f"reworded:{decision.seq}",
+        )
+
+
+def _follow_line(line: Record) -> None:
+    project = line.project
+    if (proposal := find(project, line.fields["about"])) is None or not proposal.is_live:
+        return
+    sign_off, topic = sign_off_of(proposal), _topic(proposal)
+    silent = [each for each in sign_off.approvers if not each.verdict]
+    asked = project.notifications.filter(topic=topic, kind="approval_wanted")
+    asked.exclude(user__in=[each.account for each in silent]).delete()
+    if not any(each.verdict == "object" for each in sign_off.approvers):
+        clear(project, topic=topic, kinds=["objection"])
+    if line.type == "approvers":
+        members = set(members_of(project).values_list("pk", flat=True))
+        if all(each.account in members for each in sign_off.missing):
+            clear(project, topic=topic, kinds=["asked"])
+        lists = [each.fields["accounts"] for each in sign_off.lines if each.type == "approvers"]
+        known = lists[-2] if len(lists) > 1 and "continues" not in line.fields else []
+        _ask(sign_off, [each for each in silent if each.account not in known], line, "is wanted")
+    elif line.fields["verdict"] == "object" and not _is_repeated(line, sign_off):
+        recorders = User.objects.filter(
+            pk__in=[sign_off.proposer or 0, proposal.entry.user_id or 0]
+        )
+        said = f"{line.entry.recorded_by} objects to {_quoted(proposal)}"
+        if comment := " ".join(line.fields["comment"].split()):
+            said += f": “{Truncator(comment).chars(_COMMENT_CHARS)}”"
+        _tell([*recorders, responsible_for(proposal)], "objection", said, proposal, line)
+
+
+def _is_repeated(objection: Record, sign_off: SignOff) -> bool:
+    """Whether its approver's previous answer said all that this one says."""
+    answers = (each for each in sign_off.lines if each.type == "approval")
+    own = [each.fields for each in answers if each.entry.user_id == objection.entry.user_id]
+    said = objection.fields
+    return (
+        len(own) > 1
+        and (own[-2]["verdict"], own[-2]["wording"]) == ("object", said["wording"])
+        and said["comment"] in ("", own[-2]["comment"])
+    )
+
+
+def _rewords(record: Record, proposal: Record) -> bool:
+    own = (change for change in changes_to(proposal) if change.mend.seq == record.seq)
+    return any(wording_of(change.before) != wording_of(change.after) for change in own)
+
+
+def _ask(sign_off: SignOff, approvers: Sequence[Approver], cause: Record, wanted: str) -> None:
+    day = sign_off.decide_by
+    by = f", to decide by {day.day} {day:%b %Y}" if day else ""
+    users = User.objects.filter(pk__in=[each.account for each in approvers])
+    said = f"Your approval {wanted}: {_quoted(sign_off.proposal)}{by}"
+    _tell(users, "approval_wanted", said, sign_off.proposal, cause)
+
+
+def _tell(
+    users: Iterable[User | None], kind: str, said: str, proposal: Record, cause: Record
+) -> None:
+    notify(
+        users,
+        project=proposal.project,
+        kind=kind,
+        entries=[proposal.id],
+        text=said,
+        url=proposal.get_absolute_url(),
+        actor=cause.entry.user,
+        topic=_topic(proposal),
+    )
+
+
+def _quoted(proposal: Record) -> str:
+    return f"“{Truncator(proposal.title).chars(_TITLE_CHARS)}”"
+
+
+def _topic(proposal: Record) -> str:
+    return f"{_TOPIC}{proposal.seq}"

@@ -1,0 +1,154 @@
+"""The pages on which approvers are named, and on which they answer."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from conflicts.proposals.check_panel import positions_in
+from conflicts.proposals.sign_off.approvals import (
+    Approval,
+    Naming,
+    UnseenConflicts,
+    answer,
+    may_name,
+    name_approvers,
+    own_place,
+)
+from decisions.accounts.access import Access, Level
+from decisions.accounts.people import members_of
+from decisions.errors import BadInput, Forbidden, Stale, validated
+from decisions.ledger.lookup import at
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ledger.sign_off import SignOff, sign_off_of, wording_of
+from decisions.limits import WHY_CHARS
+from decisions.models import Project, Record, Status
+from decisions.web.forms import DayField, MembersField, PlainForm, SubmissionField, TextArea
+from decisions.web.guards import project_page, take_draft
+
+# -- The boxes that name approvers, and those in which an approver answers.
+
+
+class ApproversForm(PlainForm):
+    field_for_key = {"users": "approvers"}
+
+    decide_by = DayField(label="Decide by", required=False)
+
+    def __init__(self, data: Any, project: Project, sign_off: SignOff | None = None) -> None:
+        super().__init__(data)
+        self._project, self._day = project, sign_off.decide_by if sign_off else None
+        self.fields["approvers"] = MembersField(project, label="Approvers", required=False)
+        if sign_off:
+            named = [self.members.get(each.account) for each in sign_off.approvers]
+            self.initial = {"approvers": list(filter(None, named)), "decide_by": self._day}
+
+    @cached_property
+    def members(self) -> dict[int, str]:
+        return dict(members_of(self._project).values_list("pk", "username"))
+
+    def clean_decide_by(self) -> Any:
+        day = self.cleaned_data["decide_by"]
+        if day and day != self._day and day < self._project.today():
+            raise forms.ValidationError("Give today or a later day.")
+        return day
+
+    def is_used(self) -> bool:
+        return bool(self["approvers"].value() or self["decide_by"].value())
+
+    def naming(self) -> Naming:
+        users = [user.get_username() for user in self.cleaned_data["approvers"]]
+        return validated(Naming, {"users": users, "decide_by": self.cleaned_data["decide_by"]})
+
+    def suits(self, type: str) -> bool:
+        """Whether an entry of this type can be recorded with what is filled in."""
+        if self.is_valid() and self.is_used() and type in ("decision", *PLAN_TYPES):
+            advice = "Press “Save as a proposal” to ask them, or empty these boxes."
+            self.add_error("approvers", f"A decision is in force at once, with no wait. {advice}")
+        return not self.errors
+
+
+class ApprovalForm(PlainForm):
+    comment = TextArea(
+        label="Comment",
+        required=False,
+        max_length=WHY_CHARS,
+        rows=2,
+        help_text="Your answer and its comment go into the ledger, and stay with the decision.",
+    )
+    submission = SubmissionField()
+
+    def __init__(self, data: Any, proposal: Record) -> None:
+        super().__init__(data, auto_id="approval_%s")
+        self.wording = wording_of(proposal.fields)
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def approvers_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    record, status = at(access.project, seq), 200
+    if record.status != Status.PROPOSED:
+        messages.info(request, "Only a proposal that waits for a decision can be given approvers.")
+        return redirect(record)
+    sign_off = sign_off_of(record)
+    if not may_name(access, sign_off):
+        raise Forbidden("Only its proposer or an admin can name a proposal's approvers.")
+    form = ApproversForm(request.POST or None, access.project, sign_off)
+    if form.is_valid():
+        try:
+            name_approvers(access, seq, form.naming(), source="web")
+        except (BadInput, Stale) as refusal:
+            form.refuse(refusal)
+            status = refusal.status
+        else:
+            messages.success(request, "The approvers are saved.")
+            return redirect(record)
+    gone = [each for each in sign_off.approvers if each.account not in form.members]
+    context = {"record": record, "form": form, "gone": gone}
+    return render(request, "proposals/sign_off/approvers.html", context, status=status)
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def approval_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    """The proposal's own page holds the form. This one shows it again when it needs a look."""
+    record, status = at(access.project, seq), 200
+    if request.method != "POST" and not (record.is_live and own_place(access, sign_off_of(record))):
+        return redirect(record)
+    form = ApprovalForm(request.POST or take_draft(request), record)
+    context: dict[str, Any] = {"form": form}
+    if request.method == "POST" and form.is_valid():
+        try:
+            return _answered(request, access, record, form)
+        except UnseenConflicts as unseen:
+            context["warnings"] = unseen.warnings
+        except (BadInput, Stale) as refusal:
+            form.refuse(refusal)
+            status = refusal.status
+    return render(
+        request, "proposals/sign_off/approval.html", context | {"record": record}, status=status
+    )
+
+
+def _answered(
+    request: HttpRequest, access: Access, record: Record, form: ApprovalForm
+) -> HttpResponse:
+    said = {"verdict": request.POST.get("verdict"), "comment": form.cleaned_data["comment"]}
+    approval = validated(Approval, said)
+    reply = answer(
+        access,
+        record,
+        approval,
+        source="web",
+        key=SubmissionField.key(form),
+        wording=request.POST.get("wording"),
+        shown=positions_in(request.POST, "shown"),
+    )
+    for notice in reply.get("notices", ()):
+        messages.warning(request, notice)
+    if decision := reply["decision"]:
+        messages.success(request, f"Everyone has approved. It is in force as {decision['id']}.")
+        return redirect("entry", access.project.slug, decision["seq"])
+    kind = "approval" if approval.verdict == "approve" else "objection"
+    messages.success(request, f"Your {kind} is recorded.")
+    return redirect(record)

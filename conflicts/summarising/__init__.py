@@ -1,1 +1,0 @@
-"""Where a domain stands, and what a period brought."""

@@ -1,0 +1,1 @@
+"""Finding conflicts in documents."""

@@ -1,0 +1,227 @@
+"""The pages for checking a document, and for sending its next revision."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import prefetch_related_objects
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+
+from conflicts.kinds import KINDS
+from conflicts.models import Conflict, Evidence
+from conflicts.sweeps.tasks import CHECK_DOCUMENT, start_document_check, start_sweep_job
+from decisions import limits
+from decisions.accounts.access import Access, Level
+from decisions.documents.metadata import facts_of
+from decisions.documents.store import SUFFIXES, clean_text, find_document
+from decisions.documents.uploads import NEW, Namesakes, read_file, save_revision
+from decisions.errors import BadInput, NotFound, Stale
+from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, html_to_markdown
+from decisions.imports.formats.records import decode
+from decisions.imports.views import with_markdown_bullets
+from decisions.jobs.queue import visible_jobs
+from decisions.jobs.tasks import JOBS_KEPT_FOR
+from decisions.ledger.lookup import briefs_at
+from decisions.models import Document, Job, Project, Record
+from decisions.web.forms import PlainForm, TextArea, on_screen, row_id
+from decisions.web.guards import project_page
+
+_UNTITLED = "Pasted document.md"
+_MARKDOWN = re.compile(r"^(?:#{1,6} |```|\||---)", re.M)
+# A line that ends a sentence, or is as short as a heading, before one that starts a sentence.
+_PARAGRAPH_END = re.compile(r"^(.*[.!?:]|.{1,50}|[-*] .*)\n(?=[A-ZÀ-Þ])", re.M)
+
+_SIDES_SHOWN = 3
+
+_RECENT = 5
+
+
+# -- The form that takes one document, as a file or as pasted text.
+
+
+class DocumentForm(PlainForm):
+    """Once valid, `cleaned_data` has the document's `path` and `text`."""
+
+    file = forms.FileField(
+        label="Choose or drop a file",
+        help_text="Word (.docx), Markdown, HTML or text.",
+        required=False,
+        widget=forms.FileInput({"accept": ",".join(SUFFIXES + CONVERTED_SUFFIXES)}),
+    )
+    text = TextArea(
+        label="Or paste the text",
+        rows=12,
+        placeholder="From Google Docs, Confluence, Word or anywhere else",
+        required=False,
+    )
+
+    def clean(self) -> dict[str, Any]:
+        file, text = self.cleaned_data.get("file"), self.cleaned_data.get("text", "")
+        if self.errors:
+            return self.cleaned_data
+        try:
+            path, text = read_file(file.name, file.read()) if file else _pasted(text)
+            if not text.strip():
+                raise BadInput("The file has no text." if file else "Choose a file, or paste text.")
+        except BadInput as refusal:
+            raise forms.ValidationError({"file" if file else "text": on_screen(refusal)}) from None
+        return {"path": path, "text": text}
+
+
+def _pasted(text: str) -> tuple[str, str]:
+    """Plain text has one paragraph to a line, which Markdown would run together."""
+    text = clean_text(f"{text}\n")
+    if not _MARKDOWN.search(text):
+        text = clean_text(_PARAGRAPH_END.sub("\\1\n\n", with_markdown_bullets(text)))
+    title = re.sub(r"[^\w ()&,'-]+", " ", facts_of(_UNTITLED, text)["title"])
+    title = " ".join(title.split())[: limits.NAME_CHARS]
+    return f"{title}.md" if title else _UNTITLED, text
+
+
+# -- A document's next revision, sent from its page.
+
+
+def save_and_sweep(
+    request: HttpRequest, access: Access, path: str, text: str, seen: int
+) -> HttpResponse:
+    """Leads to the document's page, whose margin the sweep then fills."""
+    document, changed = save_revision(access.project, path, text, seen=seen, user=access.user)
+    job = start_sweep_job(access.project, paths=[document.path], user=access.user)
+    number = document.current.number if document.current else 0
+    said = "Saved as revision {}." if changed else "This is the same text as revision {}."
+    messages.success(request, said.format(number))
+    return redirect(f"{document.get_absolute_url()}?job={job.id}")
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def revise_document(request: HttpRequest, access: Access, path: str) -> HttpResponse:
+    document = find_document(access.project, path)
+    form = DocumentForm(request.POST, request.FILES) if request.method == "POST" else DocumentForm()
+    context = {"document": document, "form": form, "seen": request.POST.get("seen")}
+    if form.is_valid():
+        text = form.cleaned_data["text"]
+        try:
+            return save_and_sweep(request, access, path, text, row_id(request.POST, "seen"))
+        except Stale as refusal:
+            # A browser forgets a chosen file, so its text comes back in the box.
+            context = {
+                "document": find_document(access.project, path),
+                "form": DocumentForm(initial={"text": text}),
+                "stale": str(refusal),
+            }
+    return render(request, "sweeps/revise.html", context)
+
+
+# -- What stands in a document's margin: each conflict, with the side that it contradicts.
+
+
+class Against(NamedTuple):
+    """The other side: a decision, or a line of a document."""
+
+    text: str
+    record: Record | None = None
+    evidence: Evidence | None = None
+
+
+class Note(NamedTuple):
+    line: int
+    quote: str  # to highlight; none once the conflict is settled
+    label: str
+    reason: str
+    against: list[Against]
+    conflict: Conflict | None = None
+
+
+def notes_on(document: Document, quoted: Iterable[tuple[int, str, Conflict]]) -> list[Note]:
+    """`quoted` gives each line's number and text, with a conflict that quotes it."""
+    quoted = list(quoted)
+    conflicts = [conflict for _, _, conflict in quoted]
+    prefetch_related_objects(conflicts, "evidence__document")
+    seqs = {row.seq for conflict in conflicts for row in conflict.evidence.all() if row.seq}
+    records = {record.seq: record for record in briefs_at(document.project, sorted(seqs))}
+    notes = []
+    for line, text, conflict in quoted:
+        rows = list(conflict.evidence.all())
+        ours = [row for row in rows if row.document_id == document.pk]
+        own = min(ours, key=lambda row: (row.quote not in text, abs(row.line - line)))
+        others = [row for row in rows if row.position != own.position][:_SIDES_SHOWN]
+        against = [Against(r.sentence or r.quote, records.get(r.seq or 0), r) for r in others]
+        quote = "" if conflict.is_settled else own.quote
+        notes.append(
+            Note(line, quote, KINDS[conflict.kind].name, conflict.reason, against, conflict)
+        )
+    return notes
+
+
+# -- Checking one document without keeping it, and keeping it afterwards.
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def check_document(request: HttpRequest, access: Access) -> HttpResponse:
+    if pasted := request.FILES.get("pasted"):  # the page's script, with the clipboard's HTML
+        return JsonResponse({"text": html_to_markdown(decode(pasted.read()))})
+    form = DocumentForm(request.POST, request.FILES) if request.method == "POST" else DocumentForm()
+    if form.is_valid():
+        job = start_document_check(access.project, user=access.user, **form.cleaned_data)
+        return redirect("checked_document", access.project.slug, job.id)
+    own = visible_jobs(access).filter(kind=CHECK_DOCUMENT)
+    recent = own.values_list("id", "arguments__path", "created_at")[:_RECENT]
+    context = {"form": form, "recent": recent, "days": JOBS_KEPT_FOR.days}
+    return render(request, "sweeps/check.html", context)
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> HttpResponse:
+    project = access.project
+    job = visible_jobs(access).filter(kind=CHECK_DOCUMENT, pk=check_id).first()
+    if job is None:
+        raise NotFound(
+            f"Only its sender sees a checked document, and for {JOBS_KEPT_FOR.days} days."
+        )
+    path, text = job.arguments["path"], job.arguments["text"]
+    if request.method == "POST" and "again" in request.POST:
+        job = start_document_check(project, path, text, user=access.user)
+        return redirect("checked_document", project.slug, job.id)
+    if request.method == "POST":
+        access.require(Level.CONTRIBUTE)
+        try:
+            kept_as, seen = str(request.POST.get("path", path)), row_id(request.POST, "seen")
+            return save_and_sweep(request, access, kept_as, text, seen)
+        except (BadInput, Stale) as refusal:
+            messages.error(request, on_screen(refusal))
+            return redirect(request.path)
+    context = {"job": job, "text": text, "title": facts_of(path, text)["title"]}
+    context |= {"notes": _notes(project, job), "days": JOBS_KEPT_FOR.days}
+    return render(request, "sweeps/checked.html", context | _ways_to_keep(project, path, text))
+
+
+def _ways_to_keep(project: Project, path: str, text: str) -> dict[str, Any]:
+    namesakes = Namesakes(project)
+    namesake = namesakes.of(path)
+    return {
+        "path": path,
+        "namesake": namesake,
+        "is_kept": bool(namesake and namesake.current and namesake.current.text == text),
+        "free_path": namesakes.free_path(path),
+        "new": NEW,
+    }
+
+
+def _notes(project: Project, job: Job) -> list[Note]:
+    findings = (job.result or {}).get("findings", [])
+    records = {each.seq: each for each in briefs_at(project, [found["seq"] for found in findings])}
+    return [
+        Note(
+            found["line"],
+            found["quote"],
+            KINDS[found["kind"]].name,
+            found["reason"],
+            [Against(record.title, record=record)],
+        )
+        for found in findings
+        if (record := records.get(found["seq"]))
+    ]

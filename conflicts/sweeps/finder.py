@@ -1,0 +1,270 @@
+"""Runs a comparison on a project, within a time budget, and caches the models' answers."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db import OperationalError
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from conflicts.engine.evidence import severity_of
+from conflicts.engine.types import Abandoned
+from conflicts.engine_inputs import setup_of
+from conflicts.methods import method_for, with_fallback
+from conflicts.models import KeptAnswer
+from conflicts.sweeps.comparison import Comparison
+from conflicts.sweeps.findings import reason_shown
+from conflicts.sweeps.pairing import with_heading
+from conflicts.sweeps.passages import Passage, Source, passages_of
+from conflicts.sweeps.targets import ledger_passages
+from decisions.documents.metadata import facts_of
+from decisions.jobs.progress import Progress, unwatched
+from decisions.ledger.lookup import batches
+from decisions.ledger.reinstatements import amended_pairs
+from decisions.ml.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
+from decisions.ml.status import site_models
+from decisions.models import Project
+from decisions.search.index_cache import ledger_view
+from decisions.search.tokens import models_read
+from decisions.search.vector_store import store_missing_vectors, vectors_of
+from decisions.search.vectors import Vector
+
+_STORED_AT_ONCE = 50
+_KEPT_UNUSED_FOR = timedelta(days=60)
+
+StepProgress = Callable[[float, str], None]  # takes a percent, and what is under way
+# How many new pairs the model may read: for each target, or one for each of their statements.
+READ_PER_TARGET, MOST_READ = 150, 3000
+MOST_NEW_VECTORS = 20_000
+_WORDS_DONE, _VECTORS_DONE = 10, 30  # percent, with the models
+
+
+# -- The site's models, with their answers kept in the database: only new texts cost time.
+
+
+def _key(version: str, *texts: str) -> str:
+    return sha256(json.dumps([version, *texts]).encode()).hexdigest()
+
+
+class KeptModels:
+    """Raises `Abandoned` when asked for more new pairs than `most_read`. Call `save` last."""
+
+    def __init__(self, project: Project, most_read: int) -> None:
+        self._project, self._models = project, site_models()
+        self.most_read, self.newly_read = most_read, 0
+        self.word_vectors = self._models.word_vectors
+        self._vectors: dict[str, bytes] = {}
+        self._unsaved: dict[str, KeptAnswer] = {}
+        self._used: set[str] = set()
+
+    def load_vectors(self, texts: Iterable[str]) -> set[str]:
+        """Fetches many at once, and returns the texts that have none yet."""
+        wanted = {_key(EMBEDDER_VERSION, text): text for text in texts}
+        for keys in batches(list(wanted)):
+            rows = self._project.kept_answers.filter(key__in=keys).values_list("key", "values")
+            self._vectors |= {key: bytes(values) for key, values in rows}
+        return {text for key, text in wanted.items() if key not in self._vectors}
+
+    def vector(self, text: str) -> Vector:
+        key = _key(EMBEDDER_VERSION, text)
+        self._used.add(key)
+        if key not in self._vectors:
+            self._vectors[key] = self._kept(
+                key, EMBEDDER_VERSION, lambda: self._models.vector(text)
+            )
+        return np.frombuffer(self._vectors[key], np.int8)
+
+    def states(self, premise: str, hypothesis: str) -> NDArray[np.float16]:
+        def read() -> NDArray[np.float16]:
+            if self.newly_read >= self.most_read:
+                raise Abandoned
+            self.newly_read += 1
+            return self._models.states(premise, hypothesis)
+
+        key = _key(INFERENCE_VERSION, premise, hypothesis)
+        self._used.add(key)
+        return np.frombuffer(self._kept(key, INFERENCE_VERSION, read), np.float16)
+
+    def _kept(self, key: str, version: str, ask: Callable[[], NDArray[Any]]) -> bytes:
+        if row := self._unsaved.get(key) or self._project.kept_answers.filter(key=key).first():
+            return bytes(row.values)
+        values = ask().tobytes()
+        self._unsaved[key] = KeptAnswer(
+            project=self._project, key=key, model_version=version, values=values
+        )
+        if len(self._unsaved) % _STORED_AT_ONCE == 0:
+            self._store()
+        return values
+
+    def _store(self) -> None:
+        with suppress(OperationalError):  # SQLite is busy: these go with the next ones
+            KeptAnswer.objects.bulk_create(self._unsaved.values(), ignore_conflicts=True)
+            self._unsaved.clear()
+
+    def save(self) -> None:
+        self._store()
+        now = timezone.now()
+        ageing = self._project.kept_answers.filter(used_at__lt=now - _KEPT_UNUSED_FOR / 4)
+        with suppress(OperationalError):
+            for keys in batches(
+                list(self._used.intersection(ageing.values_list("key", flat=True)))
+            ):
+                ageing.filter(key__in=keys).update(used_at=now)
+
+
+def clear_unused_answers() -> None:
+    current = KeptAnswer.objects.filter(
+        model_version__in=(EMBEDDER_VERSION, INFERENCE_VERSION),
+        used_at__gte=timezone.now() - _KEPT_UNUSED_FOR,
+    )
+    unused = KeptAnswer.objects.exclude(pk__in=current).values_list("pk", flat=True)
+    for keys in batches(list(unused)):
+        KeptAnswer.objects.filter(pk__in=keys).delete()
+
+
+# -- Runs a comparison on a project, by the project's method and within a budget.
+
+
+def step(progress: StepProgress, start: float, end: float, detail: str) -> Progress:
+    return lambda done: progress(start + (end - start) * done, detail)
+
+
+class Finder:
+    """Call it outside any lock: it runs the models. They may fail: see `with_fallback`."""
+
+    def __init__(
+        self, project: Project, passages: Sequence[Passage], *, within_documents: bool = True
+    ) -> None:
+        self._project, self.setup = project, setup_of(project)
+        exempt = amended_pairs(project)
+        if not within_documents:
+            exempt |= {(each.source.name, each.source.name) for each in passages}
+        self.comparison = Comparison(passages, self.setup, exempt)
+        method, self._notice, self.lacks_models = method_for(project)
+        self.method = "meaning" if method == "meaning" else "ranked"
+        sources = [passage.source for passage in passages if passage.source.is_target]
+        budget = min(MOST_READ, max(READ_PER_TARGET * len(set(sources)), len(sources)))
+        self.models = KeptModels(project, budget) if method == "meaning" else None
+        # How many are compared by their words alone, by cause.
+        self.not_english = self.without_vector = self.entries_unread = 0
+
+    def run(self, progress: StepProgress, *, harmless_too: bool = False) -> None:
+        by_words = step(progress, 0, _WORDS_DONE if self.models else 100, "Comparing statements.")
+        self.comparison.by_words(by_words, harmless_too=harmless_too)
+        if not self.models:
+            return
+        try:
+            report = step(progress, _WORDS_DONE, _VECTORS_DONE, "Finding what is about what.")
+            vectors = self._vectors(self.models, report)
+            report = step(progress, _VECTORS_DONE, 100, "Reading the closest pairs.")
+            self.comparison.by_meaning(vectors, self.models, report)
+        finally:
+            self.models.save()
+
+    def shortfalls(self) -> Iterator[str]:
+        """Where it did less than the project's method asks."""
+        read, unread = self.comparison.read, self.comparison.unread
+        if self._notice:
+            yield self._notice
+        if unread:
+            yield (
+                f"The model read the likeliest {read:,} of {read + unread:,} close pairs. "
+                "Run this again, and it goes on from there."
+            )
+        for count, which in (
+            (self.not_english, "Statements that are not in English"),
+            (self.without_vector, "Statements that wait for the next run"),
+            (self.entries_unread, "Decisions that wait for the next run"),
+        ):
+            if count:
+                yield f"{which} ({count:,}) were compared by their wording alone."
+
+    def _vectors(self, models: KeptModels, report: Progress) -> list[Vector | None]:
+        store_missing_vectors(self._project, lambda done, total: report(0))
+        view = ledger_view(self._project)
+        of_entries = vectors_of(self._project, view, view.in_force())[0]
+        pairer = self.comparison.pairer
+        places = [saying.places[0] for saying in pairer.sayings]
+        texts = (text for p in places if not p.source.seq for text in (p.text, p.heading))
+        lacking, made = models.load_vectors(filter(None, texts)), 0
+        vectors: list[Vector | None] = [None] * len(places)
+        targets_first = sorted(range(len(places)), key=lambda at: not pairer.targets[at])
+        for number, at in enumerate(targets_first):
+            report(number / len(places))
+            place = places[at]
+            if not models_read(self.setup.language, place.text):
+                self.not_english += 1
+            elif place.source.seq:
+                vectors[at] = of_entries.get(place.source.seq)
+            elif place.text in lacking and made >= MOST_NEW_VECTORS:
+                self.without_vector += 1
+            else:
+                made += place.text in lacking
+                own = models.vector(place.text)
+                vectors[at] = (
+                    with_heading(own, models.vector(place.heading)) if place.heading else own
+                )
+        return vectors
+
+
+# -- Compares a text that need not be saved with the decisions in force. It files nothing.
+
+
+class DocumentFinding(NamedTuple):
+    line: int  # of the text, from 1
+    quote: str  # word for word, and within that line
+    seq: int  # of the decision that it contradicts
+    kind: str
+    reason: str
+    severity: str
+    phrase: str  # the words that matter, if the quote holds them
+
+
+class DocumentFindings(list[DocumentFinding]):
+    """In the order of the text."""
+
+    method = "ranked"  # the one that really ran
+    notice = ""  # what was not compared as the project asks, and why
+    statements = decisions = 0  # how many were compared
+
+
+def findings_in(
+    project: Project, name: str, text: str, progress: Progress = unwatched
+) -> DocumentFindings:
+    """Call it outside any lock: it runs the models."""
+    source = Source(name, True, domain=project.domain_of("", facts_of(name, text)["tags"]))
+    entries = list(ledger_passages(project, are_targets=False))
+    own = [each for each in passages_of(source, text) if each.stands_alone]
+
+    def compare() -> Finder:
+        finder = Finder(project, [*entries, *own] if entries else [], within_documents=False)
+        finder.run(lambda percent, detail: progress(percent / 100))
+        return finder
+
+    finder = with_fallback(compare)
+    found: dict[tuple[int, int], DocumentFinding] = {}
+    for both in finder.comparison.findings():
+        if not (finding := both.finding):
+            continue
+        sides = [
+            (both.new_places, both.pair.new.text, finding.new_spans),
+            (both.old_places, both.pair.old.text, finding.old_spans),
+        ]
+        for (places, said, spans), (others, _, _) in (sides, sides[::-1]):
+            phrase = said[slice(*spans[0])] if spans else ""
+            for place in (each for each in places if not each.source.seq):
+                line, quote = place.quote(phrase)
+                reason = reason_shown(finding.kind, finding.reason, [place, *others])
+                about = finding.kind, reason, severity_of(finding)
+                for seq in filter(None, (other.source.seq for other in others)):
+                    marked = phrase if phrase in quote else ""
+                    found.setdefault((line, seq), DocumentFinding(line, quote, seq, *about, marked))
+    findings = DocumentFindings(sorted(found.values()))
+    findings.method, findings.notice = finder.method, " ".join(finder.shortfalls())
+    findings.statements, findings.decisions = len(own), len(entries)
+    return findings

@@ -1,0 +1,204 @@
+"""What a sweep finds, and how a finding is worded for people."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from conflicts.engine.evidence import RuleFinding, severity_of
+from conflicts.engine.parser.clauses import AFFIRMED, Term
+from conflicts.engine.parser.quantities import quantities_in
+from conflicts.engine.parser.statements import Statement, read_statement
+from conflicts.engine.parser.times import moments_in
+from conflicts.engine.setup import Setup
+from conflicts.engine.subjects import Pair
+from conflicts.engine.types import Span
+from conflicts.kinds import KINDS, question_for
+from conflicts.sweeps.pairing import Close
+from conflicts.sweeps.parsed_pairs import ParsedPair, add_rule_finding, parsed, shared_subject
+from conflicts.sweeps.passages import Passage, plain
+from conflicts.sweeps.sections import DENIAL
+
+_MOST_WORDS = 4
+
+BY_VALUE = ("number", "timeline", "rival")
+
+_QUOTED = re.compile(r"“([^“”]+)”")
+
+
+# -- Names what two statements disagree about, in words that one of them uses.
+
+
+def title_of(pair: Pair, concepts: Collection[str]) -> str:
+    """The one noun phrase that holds most of these concepts. Loose words would not be English."""
+    phrases = [
+        (side.text, run)
+        for side in (pair.old, pair.new)
+        for clause in side.clauses
+        for phrase in clause.phrases
+        for run in _runs(side.text, phrase, concepts)
+    ]
+
+    def worth(found: tuple[str, list[Term]]) -> tuple[float, int]:
+        held = {term.concept for term in found[1]}
+        return pair.total(held.intersection(concepts)), -len(held)
+
+    if not phrases:
+        return ""
+    text, run = max(phrases, key=worth)
+    return text[run[0].span[0] : run[-1].span[1]]
+
+
+def _runs(text: str, phrase: list[Term], concepts: Collection[str]) -> list[list[Term]]:
+    """Its stretches of neighbouring words that hold one of the concepts, without their verbs."""
+    runs: list[list[Term]] = []
+    for term in phrase:
+        if runs and text[runs[-1][-1].span[1] : term.span[0]] in (" ", "-"):
+            runs[-1].append(term)
+        else:
+            runs.append([term])
+    for run in runs:
+        while len(run) > 1 and run[-1].inflected and run[-1].concept not in concepts:
+            run.pop()
+    kept = (run[-_MOST_WORDS:] for run in runs)
+    return [run for run in kept if any(term.concept in concepts for term in run)]
+
+
+# -- What a sweep finds, and the engine's reading of one pair of statements.
+
+
+class Side(NamedTuple):
+    key: str  # the same for every statement that takes this position
+    phrase: str
+    places: list[Passage]
+
+
+class Clash(NamedTuple):
+    kind: str
+    severity: str
+    sides: list[Side]
+    subject: str  # as written
+    concepts: frozenset[str]
+    words: list[str]
+    question: str = ""
+    reason: str = ""
+
+
+class Guess(Clash):
+    """One that no rule is sure of. The rules' silence about an edit of it says nothing."""
+
+
+class ModelGuess(Guess):
+    """One that the inference model raised."""
+
+
+_BY_RAISER: dict[str, type[Clash]] = {"rule": Clash, "words": Guess, "meaning": ModelGuess}
+
+
+def clash_in(close: Close, setup: Setup) -> Clash | None:
+    """By the rules alone."""
+    if not (close.could_clash and (both := parsed(close, setup))):
+        return None
+    add_rule_finding(both, setup)
+    return clash_of(both) if both.finding else None
+
+
+def clash_of(both: ParsedPair) -> Clash:
+    """Of a pair that has a finding. Without one, it is two statements on one subject."""
+    pair = both.pair
+    finding = both.finding or RuleFinding("", "overlap", 0, "", [], [])
+    sides = [
+        _side(finding.kind, pair.old, finding.old_spans, both.old_places),
+        _side(finding.kind, pair.new, finding.new_spans, both.new_places),
+    ]
+    if sides[0].key == sides[1].key:
+        sides = [side._replace(key=side.phrase.lower()) for side in sides]
+    if sides[0].key == sides[1].key:
+        sides = [side._replace(key=side.places[0].text.lower()) for side in sides]
+    # Two sides that share no word meet in those that the finding marks.
+    marked = frozenset(
+        term.concept
+        for side, spans in ((pair.old, finding.old_spans), (pair.new, finding.new_spans))
+        for term in pair.strong(side.terms)
+        if any(start <= term.span[0] < end for start, end in spans)
+    )
+    about = shared_subject(pair) or marked or pair.old.concepts
+    terms = [term for term in pair.old.terms if term.concept in about]
+    words = list({t.concept: pair.old.text[slice(*t.span)].lower() for t in terms}.values())
+    title = title_of(pair, about) or both.old_places[0].heading
+    return _BY_RAISER[both.raised_by](
+        finding.kind, severity_of(finding), sides, title, about, words
+    )
+
+
+def _side(kind: str, statement: Statement, spans: list[Span], places: list[Passage]) -> Side:
+    phrase = statement.text[slice(*spans[0])] if spans else ""
+    if kind in BY_VALUE:
+        moments = [moment[:3] for moment in moments_in(phrase)]
+        amounts = [(q.dimension, float(q.low), q.version) for q in quantities_in(phrase)]
+        key = str((moments or amounts or [phrase.lower()])[0])
+    elif kind == "terminology":
+        key = " ".join(sorted(statement.concepts))
+    else:
+        against = any(t.stance != AFFIRMED for clause in statement.clauses for t in clause.terms)
+        key = "against" if against else "for"
+    return Side(key, phrase, places)
+
+
+def concepts_in(text: str, setup: Setup) -> frozenset[str]:
+    return read_statement(text, setup.vocabulary().lexicon).concepts
+
+
+# -- Words a finding for people. A statement is reworded for the engine, but never shown that way.
+
+
+def as_written(place: Passage) -> str:
+    """Without markup. An answer keeps its question, and a pronoun the sentence before it."""
+    if place.source.seq:
+        return place.text
+    own = plain(place.raw).strip("| ")
+    return place.text if place.text.endswith((f"? {own}", f". {own}")) else own
+
+
+def reason_shown(kind: str, reason: str, places: Sequence[Passage]) -> str:
+    """The kind's general reason, where this one would quote what nobody wrote."""
+    written = [as_written(place) for place in places]
+    for entry in filter(None, (place.source.entry for place in places)):
+        written += [entry.why, *entry.alternatives]
+    quotes = (quote.strip("…") for quote in _QUOTED.findall(reason))
+    if all(any(quote in text for text in written) for quote in quotes):
+        return reason
+    ruled_out = " The document lists this among what it rules out."
+    return KINDS[kind].why + ruled_out * any(map(_is_ruled_out, places))
+
+
+def subject_shown(clash: Clash) -> str:
+    """One word names the matter only if a statement opens with it, as in "Shipping is free"."""
+    subject = clash.subject
+    if not clash.question and " " not in subject:
+        opens = re.compile(rf"(?:the |an? |our )?{re.escape(subject)}\b(?! (?:the|an?) )", re.I)
+        if subject.isupper() or not any(opens.match(s.places[0].text) for s in clash.sides):
+            return ""
+    return subject[:1].upper() + subject[1:]
+
+
+def question_about(clash: Clash) -> str:
+    if clash.question:
+        return clash.question
+    a, b = clash.sides[0], clash.sides[-1]
+    places = a.places[0], b.places[0]
+    texts = as_written(places[0]), as_written(places[1])
+    is_pointed = a.phrase in texts[0] and b.phrase in texts[1] and a.phrase not in clash.subject
+    subject = subject_shown(clash) if is_pointed else ""
+    question = question_for(clash.kind, texts, (a.phrase, b.phrase), subject)
+    ruled_out = [text for text, place in zip(texts, places, strict=True) if _is_ruled_out(place)]
+
+    def noted(quote: re.Match[str]) -> str:
+        said = quote[1].removesuffix("…")
+        return quote[0] + " (ruled out)" * any(text.startswith(said) for text in ruled_out)
+
+    return _QUOTED.sub(noted, question)
+
+
+def _is_ruled_out(place: Passage) -> bool:
+    """By its heading, such as "Non-goals", and not by its own words."""
+    return place.text.startswith(DENIAL) and DENIAL not in as_written(place)

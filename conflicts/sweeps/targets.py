@@ -1,0 +1,90 @@
+"""What a sweep is asked to look at, and everything that it compares that with."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+
+import numpy as np
+
+from conflicts.engine_inputs import load_texts
+from conflicts.sweeps.passages import Passage, Source, passages_of
+from decisions.documents.metadata import Resolver
+from decisions.errors import BadInput
+from decisions.imports.formats.conversion import markdown_name
+from decisions.ledger.lookup import batches
+from decisions.models import Document, Project
+from decisions.search.index_cache import ledger_view
+
+SPAN = re.compile(r"([0-9]{1,4})([hdw]?)")
+_UNITS = {"h": "hour", "d": "day", "": "day", "w": "week"}
+
+DEFAULT_SINCE = "7d"
+_LONGEST_REASON = 1500  # every entry is held in memory
+_HOURS = {"h": 1, "d": 24, "": 24, "w": 168}
+
+
+# -- A sweep's period, as a person would say it.
+
+
+def period_in_words(since: str) -> str:
+    """`since` is a span or a date."""
+    if not (span := SPAN.fullmatch(since)):
+        return f"since {since}"
+    count, unit = int(span[1]), _UNITS[span[2]]
+    return f"in the last {unit}" if count == 1 else f"in the last {count} {unit}s"
+
+
+def cutoff(since: str, now: datetime) -> datetime | None:
+    """None for `all`."""
+    if since == "all":
+        return None
+    if span := SPAN.fullmatch(since):
+        return now - timedelta(hours=int(span[1]) * _HOURS[span[2]])
+    try:
+        return datetime.combine(date.fromisoformat(since), time(), UTC)
+    except ValueError:
+        raise BadInput("'since' must be a span such as 7d, 12h or 2w, a date, or all.") from None
+
+
+def named_documents(documents: Sequence[Document], paths: Sequence[str]) -> set[str]:
+    """Each path names a folder, or a document: by its path, its uploaded file or its title."""
+    present = [document for document in documents if not document.removed]
+    resolver, named = Resolver(present), set()
+    for path in paths:
+        folder = path.removeprefix("./").rstrip("/") + "/"
+        found = [each.path for each in present if each.path.startswith(folder)]
+        if not found and (
+            document := resolver.resolve(path) or resolver.resolve(markdown_name(path))
+        ):
+            found = [document.path]
+        title = path.casefold().split()
+        found = found or [each.path for each in present if each.title.casefold().split() == title]
+        if not found:
+            raise BadInput(f"'paths' names {path}, which is not among this project's documents.")
+        named.update(found)
+    return named
+
+
+def source_of(document: Document, is_target: bool, project: Project) -> Source:
+    return Source(
+        document.path,
+        is_target,
+        document_id=document.pk,
+        tags=frozenset(tag.casefold() for tag in document.tags),
+        doc_type=document.doc_type.casefold(),
+        domain=project.domain_of("", document.tags),
+    )
+
+
+def document_passages(document: Document, is_target: bool, project: Project) -> Iterator[Passage]:
+    source = source_of(document, is_target, project)
+    return passages_of(source, document.current.text if document.current else "")
+
+
+def ledger_passages(project: Project, are_targets: bool) -> Iterator[Passage]:
+    for seqs in batches(np.flatnonzero(ledger_view(project).in_force()).tolist()):
+        for text in load_texts(project, seqs):
+            if said := " ".join(text.what.split()):
+                source = Source(text.id, are_targets, seq=text.seq, domain=text.domain)
+                source.entry = text._replace(what=said, why=text.why[:_LONGEST_REASON])
+                yield Passage(source, 0, text.what, said)

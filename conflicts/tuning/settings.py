@@ -1,0 +1,243 @@
+"""Every change to a project's settings or vocabulary goes through here."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal, NamedTuple
+
+from django import forms
+from django.contrib.auth.models import User
+from django.http import QueryDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from conflicts.engine.setup import VOCABULARY_LISTS
+from conflicts.engine_inputs import setup_of, snapshot_of, unset_domain
+from conflicts.models import SettingsVersion, WordLists
+from conflicts.tuning.history import Difference, logged
+from decisions import limits
+from decisions.errors import BadInput, Stale, validated
+from decisions.ledger.drafts import Name
+from decisions.models import Domain, Project
+from decisions.projects import SettingsChange, Words, create_domain, tidy_words, update_project
+from decisions.text.languages import language_code
+from decisions.web.forms import PlainForm
+
+Values = Mapping[str, Any]
+
+
+# -- Carries an edit over to settings that someone else may have changed since it was begun.
+
+
+class ChangedMeanwhile(Stale):
+    """Two people gave one setting different values. `held` has the other person's."""
+
+    def __init__(self, theirs: list[Difference]) -> None:
+        super().__init__(
+            f"Someone changed this while your form was open. {' '.join(map(str, theirs))} "
+            "Nothing is saved yet. Save again to put your choice in place of theirs."
+        )
+        self.held = {each.name: each.after for each in theirs}
+
+
+def held_values(project: Project, domain: str = "") -> dict[str, Any]:
+    """A domain's own settings, or with no domain the project's, as a form shows them."""
+    setup = setup_of(project)
+    if not domain:
+        return {**setup.values, "language": setup.language}
+    return {**unset_domain(), **setup.domains.get(domain.casefold(), {})}
+
+
+def carried_over(typed: Values, shown: Values, held: Values) -> dict[str, Any]:
+    """What to save, given what a form sent, what it began with, and what is stored now."""
+    changes, theirs = {}, []
+    for name, value in typed.items():
+        began = shown.get(name, held[name])
+        if value in (began, held[name]):
+            continue
+        if name in VOCABULARY_LISTS:
+            value = merged_list(began, value, held[name])
+        elif began != held[name]:
+            theirs.append(Difference("", name, began, held[name]))
+        changes[name] = value
+    if theirs:
+        raise ChangedMeanwhile(theirs)
+    return changes
+
+
+def merged_list(before: list[Any], after: list[Any], held: list[Any]) -> list[Any]:
+    """`held`, with the additions and removals that lead from `before` to `after`."""
+    was, wanted, stored = (set(map(_key, items)) for items in (before, after, held))
+    kept = [item for item in held if _key(item) in wanted or _key(item) not in was]
+    return kept + [item for item in after if _key(item) not in was and _key(item) not in stored]
+
+
+def _key(item: str | list[str]) -> str | tuple[str, ...]:
+    return item if isinstance(item, str) else tuple(item)
+
+
+# -- What reverting one change of settings would do, given how they stand now.
+
+
+class Undoing(NamedTuple):
+    values: dict[str, dict[str, Any]]  # to save, by domain
+    left: list[str]  # a sentence for each setting that stays as it is
+
+
+def undoing(project: Project, version: SettingsVersion) -> Undoing:
+    found = Undoing({}, [])
+    for change in _still_meant(project, version):
+        held = held_values(project, change.domain)[change.name]
+        value = change.before
+        if change.name in VOCABULARY_LISTS:
+            value = merged_list(change.after, change.before, held)
+        elif held not in (change.before, change.after):
+            found.left.append(f"The {change.label} has been changed again since, so it stays.")
+            continue
+        if value == held:
+            continue
+        if change.name == "public" and value:
+            found.left.append("The project stays private. Only Settings can make it public.")
+        else:
+            found.values.setdefault(change.domain, {})[change.name] = value
+    return found
+
+
+def _still_meant(project: Project, version: SettingsVersion) -> list[Difference]:
+    """Stopwords that were swapped along with the language go back only along with it."""
+    changes = {(each[0], each[1]): Difference(*each) for each in version.differences}
+    if language := changes.get(("", "language")):
+        before, after = language_code(language.before), language_code(language.after)
+        changes["", "language"] = language._replace(before=before, after=after)
+        if language_code(project.language) != after:
+            changes.pop(("", "stopwords"), None)
+    return list(changes.values())
+
+
+def _tidy_groups(groups: list[list[str]]) -> list[list[str]]:
+    tidied = [tidy_words(group) for group in groups]
+    if any(len(group) < 2 for group in tidied):
+        raise ValueError("give each group at least two different words")
+    return tidied
+
+
+Groups = Annotated[
+    list[Annotated[list[Name], Field(max_length=limits.LIST_ITEMS)]],
+    Field(max_length=limits.WORD_GROUPS),
+    AfterValidator(_tidy_groups),
+]
+
+
+class ListsChange(BaseModel):
+    """The lists to replace. Those left out stay as they are."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    stopwords: Words = []
+    keep_words: Words = []
+    synonyms: Groups = []
+    rivals: Groups = []
+    incompatible: Groups = []
+
+
+class DomainChange(ListsChange):
+    """A domain's lists and sensitivity. A null sensitivity follows the project's."""
+
+    sensitivity: Literal["low", "normal", "high"] | None = None
+
+
+class ProjectChange(ListsChange, SettingsChange):
+    """The settings to change. Those left out stay as they are."""
+
+
+def _save(project: Project, domain: Domain | None, values: dict[str, Any]) -> None:
+    names = () if domain else SettingsChange.model_fields
+    settings = {name: value for name, value in values.items() if name in names}
+    lists = {name: value for name, value in values.items() if name not in names}
+    if "sensitivity" in lists:
+        lists["sensitivity"] = lists["sensitivity"] or ""
+    if lists:
+        WordLists.objects.update_or_create(project=project, domain=domain, defaults=lists)
+    update_project(project, SettingsChange(**settings))  # also moves the revision on
+
+
+def change_project(project: Project, change: ProjectChange, *, user: User | None) -> None:
+    with logged(project, user):
+        _save(project, None, change.model_dump(exclude_unset=True))
+
+
+def change_domain(
+    project: Project, name: str, change: ListsChange, *, user: User | None
+) -> dict[str, Any]:
+    """Creates the domain if it is new, and returns its name and settings."""
+    with logged(project, user):
+        domain = create_domain(project, name)
+        _save(project, domain, change.model_dump(exclude_unset=True))
+        return {"name": domain.name, **snapshot_of(project)["domains"][domain.name]}
+
+
+def change_lists(project: Project, domain: str, change: ListsChange, *, user: User | None) -> None:
+    """A domain's lists, or with no domain the project's."""
+    with logged(project, user):
+        holder = create_domain(project, domain) if domain else None
+        _save(project, holder, change.model_dump(exclude_unset=True))
+
+
+def edited(project: Project, domain: str, typed: Values, shown: Values) -> dict[str, Any]:
+    """What a form changes in the settings as they now stand. `shown` is what it began with."""
+    tidied = validated(ProjectChange, dict(typed)).model_dump(exclude_unset=True)
+    changes = carried_over(tidied, shown, held_values(project, domain))
+    return validated(ProjectChange, changes).model_dump(exclude_unset=True)
+
+
+def save_edit(
+    project: Project, domain: str, typed: Values, shown: Values, *, user: User | None
+) -> None:
+    with logged(project, user):
+        changes = edited(project, domain, typed, shown)
+        _save(project, create_domain(project, domain) if domain else None, changes)
+
+
+def revert(project: Project, version: SettingsVersion, *, user: User | None) -> Undoing:
+    """Undo one change, and keep those made since. It never makes a project public."""
+    with logged(project, user):
+        undone = undoing(project, version)
+        for domain, values in undone.values.items():
+            change = validated(DomainChange if domain else ProjectChange, values)
+            holder = create_domain(project, domain) if domain else None
+            _save(project, holder, change.model_dump(exclude_unset=True))
+    return undone
+
+
+class EditForm(PlainForm):
+    """Remembers the settings that it began with, so that only what its user changed is saved."""
+
+    shown = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    @classmethod
+    def opened(cls, posted: QueryDict, held: Values, draft: Values, began: Values) -> "EditForm":
+        """`draft` is an edit that is not saved yet, and `began` is what it was made from."""
+        stored = {name: held[name] for name in cls.base_fields if name != "shown"}
+        shown = json.dumps({**stored, **began}, ensure_ascii=False)
+        return cls(posted.copy() or None, initial={**stored, **draft, "shown": shown})
+
+    @property
+    def typed(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if name != "shown"}
+
+    @property
+    def began(self) -> dict[str, Any]:
+        try:
+            shown = json.loads(self.cleaned_data["shown"] or "{}")
+            return validated(ProjectChange, shown).model_dump(exclude_unset=True)
+        except (ValueError, RecursionError, BadInput):
+            raise BadInput("This form is damaged. Copy what you typed, and reload it.") from None
+
+    @contextmanager
+    def catching_refusals(self) -> Iterator[None]:
+        with super().catching_refusals():
+            try:
+                yield
+            except ChangedMeanwhile as refusal:
+                # Its user has now been told, so the next Save goes through.
+                self.data["shown"] = json.dumps(self.began | refusal.held)  # type: ignore[index]
+                raise

@@ -1,0 +1,228 @@
+"""The tuning pages: the false-positive rate, sensitivity and the backtest."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from conflicts.kinds import KINDS
+from conflicts.methods import method_for
+from conflicts.models import Conflict
+from conflicts.tuning.domains import Domains
+from conflicts.tuning.metrics import ENOUGH_VERDICTS, VERDICTS_FOR_A_CHART, Metrics, weekly_chart
+from conflicts.tuning.replay import LATEST
+from conflicts.tuning.results import LEVELS, Data, tried_setup
+from conflicts.tuning.settings import (
+    DomainChange,
+    ProjectChange,
+    change_domain,
+    change_project,
+    held_values,
+    revert,
+    undoing,
+)
+from conflicts.tuning.tasks import (
+    BACKTEST,
+    PREVIEW,
+    SENSITIVITY,
+    SUGGESTIONS,
+    ReplayKind,
+    fell_back,
+)
+from decisions.accounts.access import Access, Level
+from decisions.errors import BadInput, validated
+from decisions.ledger.payloads import text
+from decisions.ml.catalogue import has_runtime
+from decisions.ml.status import models_fault, models_installed, models_on_their_way
+from decisions.models import Job, JobStatus, Project
+from decisions.web.forms import filter_menu, row_id
+from decisions.web.guards import project_page
+
+METHODS = {
+    "meaning": "Meaning: also read other wordings",
+    "ranked": "Ranked: warn when a rule finds a reason",
+    "keyword": "Keyword: warn on any shared word",
+}
+
+_WORDS_SHOWN, _CHANGES_SHOWN = 10, 50
+_METHODS = [(name, name.title()) for name in METHODS]
+_SENSITIVITIES = [(name, name.title()) for name in ("low", "normal", "high")]
+
+_PAGE = "sensitivity"
+
+
+# -- What a page shows of a replay: its result, or the job that is working it out.
+
+
+def named_job(request: HttpRequest, access: Access, kind: ReplayKind, page: str) -> Job | None:
+    """The job in the address. A page asks for its job by id, as the ledger may have moved on."""
+    try:
+        id = UUID(request.GET.get("job", ""))
+    except ValueError:
+        return None
+    return access.project.jobs.filter(pk=id, kind=kind.name, arguments__asked__page=page).first()
+
+
+def replay_context(
+    request: HttpRequest, access: Access, kind: ReplayKind, asked: Data
+) -> dict[str, Any]:
+    """For `tuning/replay.html`. A job that failed or was cancelled starts again only on request."""
+    project, posted = access.project, request.method == "POST"
+    job = named = None if posted else named_job(request, access, kind, asked["page"])
+    if named is None or "again" in request.GET:
+        if result := kind.at_once(project, asked):
+            return {"result": result}
+        job = kind.latest(project, asked)
+        may_retry = job and (job.status == JobStatus.FAILED or fell_back(job))
+        if job is None or (may_retry and (posted or job == named)):
+            try:
+                job = kind.start(project, asked, access.user)
+            except OperationalError:  # the rest of the page needs no write, so it still shows
+                return {"busy": True}
+    assert job is not None
+    return {
+        "job": job,
+        "result": job.result,
+        "outdated": job.result and kind.is_outdated(project, job),
+    }
+
+
+# -- What pages say about the methods, and about turning `meaning` on.
+
+
+def method_context(project: Project) -> dict[str, Any]:
+    installed, fault = models_installed(), models_fault()
+    return {
+        "models_installed": installed,
+        "models_fault": fault,
+        "lacks_runtime": not installed and not has_runtime(),
+        "models_on_their_way": (not installed or bool(fault)) and models_on_their_way(),
+        "falls_back": method_for(project).name != project.check_method,
+        "offers_meaning": installed and not fault and project.check_method == "ranked",
+    }
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def tuning(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    if request.method == "POST":
+        _revert(request, access)
+        return redirect("tuning", project.slug)
+    scope = {name: request.GET.get(name, "") for name in ("domain", "method")}
+    if job := named_job(request, access, SUGGESTIONS, "tuning"):
+        scope["domain"] = job.arguments["asked"]["domain"]
+    scope["origin"] = request.GET.get("origin") or "check"
+    metrics = Metrics(project, **scope)
+    choices = {
+        "origin": [choice for choice in Conflict.Origin.choices if choice[0] != "person"],
+        "domain": [(name, name) for name in metrics.domains.names],
+        "method": _METHODS,
+    }
+    versions = project.settings_versions.exclude(summary="").defer("values").order_by("-pk")
+    context = {
+        "metrics": metrics,
+        "menus": [filter_menu(name, options, scope[name]) for name, options in choices.items()],
+        "chart": weekly_chart(metrics) if metrics.total.judged >= VERDICTS_FOR_A_CHART else None,
+        "chart_from": VERDICTS_FOR_A_CHART,
+        "tables": {
+            "Domain": [(name or "No domain", rate) for name, rate in metrics.by("domain").items()],
+            "Kind": [(KINDS[name].name, rate) for name, rate in metrics.by("kind").items()],
+            "Word": list(metrics.by_word().items())[:_WORDS_SHOWN],
+            "Method": [(name.title(), rate) for name, rate in metrics.by("method").items() if name],
+        },
+        "changes": [(each, undoing(project, each)) for each in versions[:_CHANGES_SHOWN]],
+    }
+    asked = {"page": "tuning", "domain": scope["domain"]}
+    context |= replay_context(request, access, SUGGESTIONS, asked)
+    return render(request, "tuning/rate.html", context | method_context(project))
+
+
+def _revert(request: HttpRequest, access: Access) -> None:
+    project = access.project
+    version = get_object_or_404(project.settings_versions, pk=row_id(request.POST, "revert"))
+    try:
+        undone = revert(project, version, user=access.user)
+    except BadInput as refusal:
+        messages.error(request, f"Nothing was reverted. {refusal}")
+        return
+    if undone.left:
+        done = "Part of that change is reverted." if undone.values else "Nothing was reverted."
+        messages.warning(request, " ".join([done, *undone.left]))
+    else:
+        messages.success(request, f"That change is {'' if undone.values else 'already '}reverted.")
+
+
+@project_page(Level.ADMIN)
+def backtest_page(request: HttpRequest, access: Access) -> HttpResponse:
+    chosen = {
+        name: request.GET[name] for name in ("check_method", "sensitivity") if request.GET.get(name)
+    }
+    tried = validated(ProjectChange, chosen).model_dump(exclude_unset=True)
+    job = named_job(request, access, BACKTEST, "backtest")
+    asked = job.arguments["asked"] if job else {"page": "backtest", "settings": tried}
+    setup = tried_setup(access.project, asked)
+    context = replay_context(request, access, BACKTEST, asked) | {
+        "notice": method_for(access.project, setup.check_method).notice,
+        "latest": LATEST,
+        "menus": [
+            filter_menu("check_method", _METHODS, setup.check_method) | {"label": "Method"},
+            filter_menu("sensitivity", _SENSITIVITIES, setup.sensitivity),
+        ],
+    }
+    return render(request, "tuning/backtest.html", context)
+
+
+# -- The sensitivity of the project and of each domain, beside what each level would have done.
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def sensitivity_page(request: HttpRequest, access: Access) -> HttpResponse:
+    project, domains = access.project, Domains(access.project)
+    domain = domains.name_of(text(request.GET.get("domain")).strip())
+    asked: dict[str, Any]
+    if request.method == "POST":
+        draft = _chosen(request, domain)
+        if "preview" not in request.POST:
+            return _save(request, access, domain, draft)
+        kind, asked = PREVIEW, {"page": _PAGE, "domain": domain, "lists": draft}
+    elif job := named_job(request, access, PREVIEW, _PAGE):
+        kind, asked = PREVIEW, job.arguments["asked"]
+    else:
+        job = named_job(request, access, SENSITIVITY, _PAGE)
+        kind = SENSITIVITY
+        asked = job.arguments["asked"] if job else {"page": _PAGE, "domain": domain}
+    domain = asked["domain"]
+    own = held_values(project, domain)["sensitivity"]
+    follow = {"": f"The same as the project (now {project.sensitivity})"} if domain else {}
+    context = {
+        "domain": domain,
+        "domains": [(name, held_values(project, name)["sensitivity"]) for name in domains.names],
+        "choices": follow | LEVELS,
+        "chosen": asked.get("lists", {}).get("sensitivity", own) or "",
+        "in_effect": own or project.sensitivity,
+        "previewing": kind is PREVIEW,
+        "enough": ENOUGH_VERDICTS,
+    }
+    context |= replay_context(request, access, kind, asked)
+    return render(request, "tuning/sensitivity.html", context)
+
+
+def _chosen(request: HttpRequest, domain: str) -> dict[str, Any]:
+    level = request.POST.get("sensitivity")
+    if level not in LEVELS and not (domain and level == ""):
+        raise BadInput("Choose a sensitivity: low, normal or high.")
+    return {"sensitivity": level or None}
+
+
+def _save(request: HttpRequest, access: Access, domain: str, draft: dict[str, Any]) -> HttpResponse:
+    if domain:
+        change_domain(access.project, domain, DomainChange(**draft), user=access.user)
+    else:
+        change_project(access.project, ProjectChange(**draft), user=access.user)
+    messages.success(request, "Saved. The check uses this sensitivity at once.")
+    query = {"domain": domain} if domain else None
+    return redirect(reverse(_PAGE, args=[access.project.slug], query=query))

@@ -1,0 +1,139 @@
+"""The word lists of the project and of each domain."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+
+from conflicts.engine.setup import VOCABULARY_LISTS
+from conflicts.engine_inputs import setup_of
+from conflicts.tuning.domains import Domains
+from conflicts.tuning.replay import CAVEAT, Replayer, stopword_edit
+from conflicts.tuning.settings import (
+    EditForm,
+    ListsChange,
+    change_lists,
+    edited,
+    held_values,
+    save_edit,
+)
+from conflicts.tuning.tasks import PREVIEW
+from conflicts.tuning.views import named_job, replay_context
+from decisions.accounts.access import Access, Level
+from decisions.errors import BadInput, validated
+from decisions.ledger.lock import locked
+from decisions.ledger.payloads import text
+from decisions.models import Project
+from decisions.web.forms import ListField, WordsField
+from decisions.web.guards import project_page
+
+
+class GroupsField(ListField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(lines=True, required=False, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(map(", ".join, value)) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[Any]:
+        return [line.split(",") for line in super().clean(value)]
+
+
+class ListsForm(EditForm):
+    stopwords = WordsField(
+        required=False, help_text="Words too common to count as a shared subject. Paste a list."
+    )
+    keep_words = WordsField(
+        label="Words to keep",
+        required=False,
+        rows=2,
+        help_text="These count, even if they are stopwords.",
+    )
+    synonyms = GroupsField(
+        help_text="Words that mean the same, a group on each line: class, lesson"
+    )
+    rivals = GroupsField(help_text="Options of which you pick one, a group on each line: oak, ash")
+    incompatible = GroupsField(
+        label="Things that don't work together",
+        help_text="A group on each line, such as: static hosting, websockets",
+    )
+
+    @property
+    def typed(self) -> dict[str, Any]:
+        """An item of several words, which the API can set, stays one item."""
+        words = {
+            name: WordsField.keeping(self.began.get(name, []), self.data.get(name, ""))
+            for name in ("stopwords", "keep_words")
+        }
+        return super().typed | words
+
+
+def preview_context(project: Project, values: dict[str, Any]) -> dict[str, Any]:
+    """A released name. Pages use `replay_context`, which does not wait for the replay."""
+    return {"preview": Replayer(project).preview(values), "caveat": CAVEAT}
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def word_lists(request: HttpRequest, access: Access) -> HttpResponse:
+    project, setup = access.project, setup_of(access.project)
+    if "create" in request.POST or "add" in request.POST:
+        return _one_step(request, access)
+    job = None if request.POST else named_job(request, access, PREVIEW, "words")
+    chosen = job.arguments["asked"]["domain"] if job else text(request.GET.get("domain"))
+    domains = Domains(project)
+    domain = domains.name_of(chosen.strip())
+    held = held_values(project, domain)
+    if (name := request.GET.get("download", "")) in VOCABULARY_LISTS:
+        return _download(f"{name}.txt", held[name])
+
+    def question(lists: dict[str, Any]) -> dict[str, Any]:
+        began = {name: held[name] for name in lists}
+        return {"page": "words", "domain": domain, "lists": lists, "began": began}
+
+    asked = job.arguments["asked"] if job else {}
+    if not job and (word := text(request.GET.get("add"))):
+        asked = question(stopword_edit(setup, domain, [word]))
+    context = replay_context(request, access, PREVIEW, asked) if asked else {}
+    form = ListsForm.opened(request.POST, held, asked.get("lists", {}), asked.get("began", {}))
+    if form.is_valid():
+        with form.catching_refusals():
+            if "save" in request.POST:
+                save_edit(project, domain, form.typed, form.began, user=access.user)
+                messages.success(request, "Saved. The check uses these words at once.")
+                return redirect(_address(project, domain))
+            asked = question(edited(project, domain, form.typed, form.began))
+            context = replay_context(request, access, PREVIEW, asked)
+    listed = sorted({*domains.names, domain} - {""}, key=str.casefold)
+    context |= {"form": form, "domain": domain, "domains": listed}
+    return render(request, "tuning/words.html", context)
+
+
+def _address(project: Project, domain: str) -> str:
+    return reverse("words", args=[project.slug], query={"domain": domain} if domain else None)
+
+
+def _one_step(request: HttpRequest, access: Access) -> HttpResponse:
+    """Create a domain, or apply a suggestion."""
+    project, word = access.project, text(request.POST.get("add"))
+    domain = Domains(project).name_of(text(request.POST.get("domain")).strip())
+    if not word and not domain:
+        raise BadInput("Give the new domain a name.")
+    with locked(project):  # so that the word joins the list as it stands
+        lists = stopword_edit(setup_of(project), domain, [word]) if word else {}
+        change_lists(project, domain, validated(ListsChange, lists), user=access.user)
+    if not word:
+        return redirect(_address(project, domain))
+    messages.success(request, f"“{word}” is now a stopword in {domain or 'the whole project'}.")
+    return redirect("tuning", project.slug)
+
+
+def _download(name: str, items: list[Any]) -> HttpResponse:
+    lines = (item if isinstance(item, str) else ", ".join(item) for item in items)
+    return HttpResponse(
+        "".join(f"{line}\n" for line in lines),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name) or ""},
+    )

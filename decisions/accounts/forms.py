@@ -1,0 +1,111 @@
+"""The forms that take an account's full name and e-mail address."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django import forms
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
+from django.http import QueryDict
+
+from decisions.accounts import people
+from decisions.errors import BadInput
+from decisions.models import Project
+from decisions.web.forms import PlainForm
+
+
+def _full_name_field() -> forms.CharField:
+    return forms.CharField(
+        required=False,
+        max_length=people.FULL_NAME_CHARS,
+        widget=forms.TextInput({"autocomplete": "name"}),
+        help_text="Optional. Members of your projects see it, and the public does not.",
+    )
+
+
+def _address_field() -> forms.EmailField:
+    return forms.EmailField(
+        label="E-mail address",
+        required=False,
+        max_length=people.ADDRESS_CHARS,
+        widget=forms.EmailInput({"autocomplete": "email"}),
+        help_text="Optional. Mail from this site goes there. Only site admins see it.",
+    )
+
+
+@contextmanager
+def _beside_the_field() -> Iterator[None]:
+    try:
+        yield
+    except BadInput as refusal:
+        raise forms.ValidationError(str(refusal)) from None
+
+
+class NewAccountForm(UserCreationForm):
+    full_name = _full_name_field()
+    email = _address_field()
+    field_order = ["username", "full_name", "email"]
+
+    def __init__(self, data: QueryDict | None, *, joining: Project | None = None) -> None:
+        super().__init__(data)
+        self._joining = joining
+        self.fields["username"].help_text = "Shown beside everything that you record. No spaces."
+        self.fields["password1"].help_text = "At least 8 characters, and not a common password."
+        self.fields["password2"].help_text = ""
+
+    def clean_username(self) -> str:
+        name: str = super().clean_username()
+        with _beside_the_field():
+            people.require_free_account_name(name or "", joining=self._joining)
+        return name
+
+    def clean_full_name(self) -> str:
+        with _beside_the_field():
+            typed = self.cleaned_data["full_name"]
+            return people.checked_full_name(User(), typed, joining=self._joining)
+
+    def save(self, commit: bool = True) -> User:
+        self.instance.first_name = self.cleaned_data["full_name"]
+        self.instance.email = self.cleaned_data["email"]
+        user: User = super().save(commit)
+        return user
+
+
+class DetailsForm(PlainForm):
+    full_name = _full_name_field()
+    email = _address_field()
+    password = forms.CharField(
+        label="Current password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+        help_text="Needed only to change the address.",
+    )
+
+    def __init__(self, user: User, data: QueryDict | None = None) -> None:
+        super().__init__(data, initial={"full_name": user.get_full_name(), "email": user.email})
+        self._user = user
+        if not user.has_usable_password():
+            del self.fields["password"]
+
+    def clean_full_name(self) -> str:
+        with _beside_the_field():
+            return people.checked_full_name(self._user, self.cleaned_data["full_name"])
+
+    def clean_password(self) -> str:
+        password: str = self.cleaned_data["password"]
+        with _beside_the_field():
+            address = self.cleaned_data.get("email", self._user.email)
+            people.require_may_change_address(self._user, address, password)
+        return password
+
+    def saved(self) -> bool:
+        if self.is_valid():
+            with self.catching_refusals():
+                people.change_details(
+                    self._user,
+                    full_name=self.cleaned_data["full_name"],
+                    address=self.cleaned_data["email"],
+                    password=self.cleaned_data.get("password", ""),
+                )
+        return self.is_valid()

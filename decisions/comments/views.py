@@ -1,0 +1,85 @@
+"""Takes the forms of a thread. Its own page shows a form that was refused, with its text."""
+
+import secrets
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from decisions.accounts.access import Access, Level
+from decisions.accounts.people import full_name, members_of
+from decisions.comments.threads import (
+    CommentReader,
+    Thread,
+    author_name,
+    delete_comment,
+    edit_comment,
+    just_posted,
+    post_comment,
+    thread_of_entry,
+)
+from decisions.errors import BadInput, Forbidden, NotFound
+from decisions.ledger import lookup, payloads
+from decisions.ledger.idempotency import Answer, once
+from decisions.web.forms import on_screen, row_id
+from decisions.web.guards import project_page, user_of
+
+
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def entry_comments(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    return thread_page(request, thread_of_entry(lookup.at(access.project, seq)))
+
+
+def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
+    refused, status = {}, 200
+    if request.method == "POST":
+        try:
+            return redirect(_act(request, thread))
+        except (BadInput, Forbidden, NotFound) as refusal:
+            typed = payloads.text(request.POST.get("text"))
+            refused, status = (
+                {"problem": on_screen(refusal, "Your comment"), "typed": typed},
+                refusal.status,
+            )
+    context = thread_context(request, thread) | refused
+    return render(request, "comments/page.html", context, status=status)
+
+
+def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
+    members, comments = list(members_of(thread.project)), list(thread.comments())
+    reader, user = CommentReader(members), user_of(request)
+    own = {str(comment.pk): comment for comment in comments if comment.author == user}
+    return {
+        "thread": thread,
+        "comments": [
+            (each, author_name(each), list(reader.pieces(each.text))) for each in comments
+        ],
+        "editing": own.get(str(request.POST.get("edit"))),
+        "mentionable": [[each.get_username(), full_name(each)] for each in members if each != user],
+        "submission": secrets.token_hex(),
+        "problem": "",
+        "typed": "",
+    }
+
+
+def _act(request: HttpRequest, thread: Thread) -> str:
+    """Does what the button says, and gives the address at which to see it."""
+    posted, author = request.POST, user_of(request)
+    text = str(posted.get("text", ""))
+    if "delete" in posted:
+        delete_comment(thread, row_id(posted, "delete"), author=author)
+        messages.success(request, "Your comment is deleted.")
+        return f"{thread.url}#discussion"
+    if "edit" in posted:
+        return thread.url_of(edit_comment(thread, row_id(posted, "edit"), text, author=author))
+
+    def write() -> Answer:
+        # After Back, a browser may load the form afresh and refill its text.
+        if comment := just_posted(thread, text, author=author):
+            messages.info(request, "You have just said that, so it was not posted again.")
+        return {"url": thread.url_of(comment or post_comment(thread, text, author=author))}
+
+    key = payloads.digest([thread.form_url, posted.get("submission"), text])
+    key = key if posted.get("submission") else ""
+    return str(once(thread.project, user=author, key=key, request=None, write=write)["url"])

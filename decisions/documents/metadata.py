@@ -1,0 +1,176 @@
+"""A document's title and status, which documents are compared, and which one a name refers to."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from decisions import limits
+from decisions.imports.formats.markdown import linked_name, split_front_matter
+from decisions.imports.formats.statuses import standing_of
+from decisions.models import Document, Project
+
+_TOP_LINES = 40
+_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # a YAML escape can spell them
+
+LABELS = {
+    "live": "Current",
+    "superseded": "Replaced",
+    "not_compared": "Not compared",
+    "removed": "Removed",
+}
+_EXTENSION = re.compile(r"\.(?:md|markdown|txt)$")
+_PROGRESS = re.compile(r"progress(?:$|[-_])")
+# A form for writing documents. "email-template" is a document about something.
+_TEMPLATE = re.compile(
+    r"(?:(?:[0-9x]*|m?adr|prd|rfc|spec|doc(?:ument)?|decision|record)[-_. ])*template"
+)
+
+
+# -- What a document says about itself: its title, status and other front matter.
+
+
+def facts_of(path: str, text: str) -> dict[str, Any]:
+    """Values for the fields of a `Document`."""
+    matter, body = split_front_matter(text)
+    said = {re.sub(r"[ -]", "_", key.strip().casefold()): value for key, value in matter.items()}
+    top = [line[:1000].strip() for line in _FENCED.sub("", body).split("\n") if line.strip()]
+    top = top[:_TOP_LINES]
+    heading = next((line.strip("# ") for line in top if line.startswith("# ")), "")
+    return {
+        "title": _text(said.get("title")) or _text(heading) or PurePosixPath(path).stem,
+        "status": _text(said.get("status")) or _text(next(filter(_is_status, _statuses(top)), "")),
+        "tags": [tag.lstrip("#") for tag in _items(said.get("tags"))],
+        "supersedes": _items(said.get("supersedes")),
+    } | {name: _text(said.get(name)) for name in ("authority", "updated", "doc_type")}
+
+
+def is_shelved(status: str) -> bool:
+    return bool(re.match(r"\W*(?:archived|obsoleted?)\b", status, re.I))
+
+
+def _is_status(text: str) -> bool:
+    return is_shelved(text) or standing_of(text) is not None
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        value = ", ".join(_items(value))
+    if not isinstance(value, str):
+        return ""
+    return " ".join(_UNSTORABLE.sub("", value).split())[: limits.PATH_CHARS]
+
+
+def _items(value: Any) -> list[str]:
+    # YAML reads an unquoted [[link]] as a list in a list.
+    if isinstance(value, list):
+        found = [item for inner in value for item in _items(inner)]
+    else:
+        found = [_text(item) for item in value.split(",")] if isinstance(value, str) else []
+    kept = (item for item in found if item not in ("", "~", "null"))
+    return list(dict.fromkeys(kept))[: limits.LIST_ITEMS]
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.strip("|").split("|")] if "|" in line else []
+
+
+def _is_rule(line: str) -> bool:
+    return bool(re.fullmatch(r"[-=:| ]{3,}", line))
+
+
+def _statuses(top: list[str]) -> Iterator[str]:
+    """Whatever is labelled as the status, in the ways that ADRs do it."""
+    lines = [re.sub(r"[*`]|\b_+|_+\b", "", line).strip() for line in top]
+    for index, line in enumerate(lines):
+        after = lines[index + 1 : index + 4]
+        labels = [cell.casefold().rstrip(":") for cell in _cells(line)]
+        if inline := re.match(r"[-+>#\s]*status\s*:\s*(\S.*)", line, re.I):
+            yield inline[1]
+        elif re.fullmatch(r"[#\s]*status[:#\s]*", line, re.I):
+            said = [text.lstrip("-+> ") for text in after if not _is_rule(text)][:2]
+            # adr-tools may leave "Accepted" above the line that ends it.
+            yield from (text for text in said[1:] if text.casefold().startswith("superseded by"))
+            yield from said[:1]
+        elif "status" in labels:
+            column = labels.index("status")
+            yield from _cells(line)[column + 1 : column + 2]
+            rows = [cells for text in after[1:] if (cells := _cells(text))]
+            # With several rows, the column describes them and not the document.
+            if len(rows) == 1 and _is_rule(after[0]):
+                yield from rows[0][column : column + 1]
+
+
+# -- Which documents are compared, and which one a name refers to.
+
+
+class Resolver:
+    """Finds a document as people name one. Of several, a present one wins, then the shallowest."""
+
+    def __init__(self, documents: Iterable[Document]) -> None:
+        self._paths: dict[str, Document] = {}
+        self._endings: dict[str, Document] = {}
+        for document in sorted(documents, key=lambda d: (d.removed, d.path.count("/"), d.path)):
+            path = document.path.casefold()
+            for spelling in (path, _EXTENSION.sub("", path)):
+                self._paths.setdefault(spelling, document)
+                parts = spelling.split("/")
+                for start in range(len(parts)):
+                    self._endings.setdefault("/".join(parts[start:]), document)
+
+    def resolve(self, name: str, relative_to: str = "") -> Document | None:
+        """`relative_to` is the path of the document that uses the name."""
+        name = name.strip()
+        if link := re.fullmatch(r"\[[^\]]*\]\((.*)\)", name):
+            name = link[1]
+        name = name.removeprefix("[[").removesuffix("]]").replace("\\|", "|").replace("\\", "/")
+        folder = posixpath.dirname(relative_to.casefold())
+        for spelling in (name, linked_name(re.split(r"[#|]", name)[0]).strip()):
+            if not (key := spelling.casefold()):
+                continue
+            beside = posixpath.normpath(posixpath.join(folder, key))
+            ending = re.sub(r"^(?:\.\./|/)+", "", posixpath.normpath(key))
+            found = self._paths.get(beside) or self._paths.get(ending) or self._endings.get(ending)
+            if found:
+                return found
+        return None
+
+
+def standings(documents: Sequence[Document]) -> dict[str, str]:
+    """For each path, a key of `LABELS`. Give it all of a project's documents."""
+    resolver = Resolver(documents)
+    replaced = {
+        older.path
+        for document in documents
+        if not document.removed
+        for name in document.supersedes
+        if (older := resolver.resolve(name, document.path)) and older.path != document.path
+    }
+    return {document.path: _standing(document, replaced) for document in documents}
+
+
+def _standing(document: Document, replaced: set[str]) -> str:
+    if document.removed:
+        return "removed"
+    ended = standing_of(document.status) in ("superseded", "retired", "rejected")
+    if ended or is_shelved(document.status) or document.path in replaced:
+        return "superseded"
+    parts = _EXTENSION.sub("", document.path.casefold()).split("/")
+    is_note = document.doc_type.casefold() == "progress" or any(map(_PROGRESS.match, parts))
+    is_template = document.doc_type.casefold() == "template" or _TEMPLATE.fullmatch(parts[-1])
+    return "not_compared" if is_note or is_template or "conflicts" in parts[:-1] else "live"
+
+
+def documents_of(project: Project) -> list[tuple[Document, str]]:
+    """Each with its standing, by path, removed ones last. Their text is not loaded."""
+    found = project.documents.select_related("current").defer("current__text")
+    documents = list(found.order_by("removed", "path"))
+    standing = standings(documents)
+    return [(document, standing[document.path]) for document in documents]
+
+
+def standing_in(project: Project, document: Document) -> str:
+    fields = ("project", "path", "status", "doc_type", "supersedes", "removed")
+    return standings(list(project.documents.only(*fields)))[document.path]

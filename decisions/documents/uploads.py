@@ -1,0 +1,180 @@
+"""Uploads from a browser, as new documents or as revisions of existing ones."""
+
+import json
+import time
+from collections.abc import Collection, Container, Mapping, Sequence
+from itertools import count
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+
+from decisions import limits
+from decisions.documents.store import SUFFIXES, clean_path, clean_text, save_document
+from decisions.errors import BadInput, Stale
+from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, markdown_name, markdown_of
+from decisions.imports.formats.records import Remark
+from decisions.ledger.lock import locked
+from decisions.models import Document, Project, Upload
+
+NEW = 0  # the revision that was seen of a document that is not here
+_NUMBER_CHARS = len(" (10000)")
+
+# Of this thread's processor time, for all the Word and HTML files of one upload.
+CONVERTING_SECONDS = 20.0
+
+
+# -- Revisions that people send from a page: which document is meant, and whether it has moved on.
+
+
+def save_revision(
+    project: Project, path: str, text: str, *, seen: int, user: User | None
+) -> tuple[Document, bool]:
+    """As `save_document`, unless someone has saved other text since revision `seen`."""
+    path, text = clean_path(path), clean_text(text)
+    with locked(project):
+        document = project.documents.filter(path=path, removed=False).first()
+        last = document.current if document else None
+        if last and last.number != seen and last.text != text:
+            raise Stale(
+                f"{last.recorded_by or 'Someone'} saved revision {last.number} of {path} in the "
+                "meantime, so yours was not saved. Read theirs before you replace it."
+            )
+        return save_document(project, path, text, user=user)
+
+
+class Namesakes:
+    """Finds the document that a file may be a revision of."""
+
+    def __init__(self, project: Project, *, spoken_for: Collection[str] = ()) -> None:
+        documents = list(project.documents.select_related("current").defer("current__text"))
+        self._at = {each.path: each for each in documents if not each.removed}
+        self._taken = {path.casefold() for path in (*(d.path for d in documents), *spoken_for)}
+        others = [self._at[path] for path in self._at.keys() - set(spoken_for)]
+        others.sort(key=lambda each: (each.path.count("/"), each.path), reverse=True)
+        self._like = {_key(PurePosixPath(each.path).name): each for each in others}
+        self._like |= {_key(each.path): each for each in others}
+
+    def of(self, path: str) -> Document | None:
+        """A browser sends a single file without its folder, so a bare name matches in any."""
+        return self._at.get(path) or self._like.get(_key(path))
+
+    def free_path(self, path: str) -> str:
+        free = unused_path(path, self._taken)
+        self._taken.add(free.casefold())
+        return free
+
+
+def _key(path: str) -> str:
+    return path.casefold().rpartition(".")[0]
+
+
+def unused_path(path: str, taken: Container[str]) -> str:
+    """`taken` is in lower case."""
+    stem, _, suffix = path.rpartition(".")
+    stem = stem[: limits.PATH_CHARS - _NUMBER_CHARS - len(suffix) - 1]
+    numbered = (f"{stem} ({number}).{suffix}" for number in count(2))
+    while path.casefold() in taken:
+        path = next(numbered)
+    return path
+
+
+# -- Files from a browser. One with the name of a document waits until its sender says what it is.
+
+
+class Question(NamedTuple):
+    """Whether a file is the next revision of the document at `path`."""
+
+    name: str
+    text: str
+    path: str
+    seen: int
+    other_path: str  # where it goes if it is not
+
+
+class Uploaded(NamedTuple):
+    changed: int
+    unchanged: int
+    skipped: list[Remark]
+    questions: list[Question]
+
+
+def read_file(name: str, data: bytes) -> tuple[str, str]:
+    """The path and the text that a file has as a document."""
+    if not name.lower().endswith(SUFFIXES + CONVERTED_SUFFIXES):
+        raise BadInput("Only Word (.docx), HTML, Markdown and text files can be read.")
+    path, text = clean_path(markdown_name(name)), clean_text(markdown_of(name, data))
+    if not text and markdown_name(name) != name:
+        raise BadInput("It has no text. Text in images cannot be read.")
+    return path, text
+
+
+def upload_files(project: Project, files: Mapping[str, bytes], *, user: User | None) -> Uploaded:
+    read, skipped = _read_files(files)
+    changed, questions = 0, []
+    with locked(project):
+        namesakes = Namesakes(project, spoken_for=list(read))
+        for path, (name, text) in read.items():
+            document = namesakes.of(path)
+            if document is None or document.current is None:
+                save_revision(project, path, text, seen=NEW, user=user)
+                changed += 1
+            elif document.current.text != text:
+                other = namesakes.free_path(path) if path == document.path else path
+                questions.append(
+                    Question(name, text, document.path, document.current.number, other)
+                )
+    return Uploaded(changed, len(read) - changed - len(questions), skipped, questions)
+
+
+def _read_files(files: Mapping[str, bytes]) -> tuple[dict[str, tuple[str, str]], list[Remark]]:
+    read, taken, skipped = {}, set[str](), []
+    deadline = time.thread_time() + CONVERTING_SECONDS
+    # Markdown first, so that it keeps its name beside a Word file of the same one.
+    for name in sorted(files, key=lambda name: markdown_name(name) != name):
+        try:
+            if markdown_name(name) != name and time.thread_time() > deadline:
+                raise BadInput("There was too much to convert at once: upload this one separately.")
+            path, text = read_file(name, files[name])
+        except BadInput as refusal:
+            skipped.append(Remark(name, str(refusal)))
+            continue
+        path = unused_path(path, taken) if path in read else path
+        taken.add(path.casefold())
+        read[path] = name, text
+    return read, skipped
+
+
+def hold(project: Project, questions: Sequence[Question]) -> Upload:
+    return project.uploads.create(name="documents", archive=json.dumps(questions).encode())
+
+
+def held_in(upload: Upload) -> list[Question]:
+    return [Question(*each) for each in json.loads(bytes(upload.archive))]
+
+
+def answer(upload: Upload, answers: Mapping[int, str], *, user: User | None) -> Uploaded:
+    """Each answer is "revision", "other" or "skip". A stale one is asked again."""
+    project, changed, unchanged, skipped, again = upload.project, 0, 0, [], []
+    with locked(project):
+        for index, question in enumerate(held_in(upload)):
+            if answers.get(index) not in ("revision", "other"):
+                continue
+            is_revision = answers[index] == "revision"
+            path, seen = (
+                (question.path, question.seen) if is_revision else (question.other_path, NEW)
+            )
+            try:
+                is_new = save_revision(project, path, question.text, seen=seen, user=user)[1]
+            except Stale as refusal:
+                skipped.append(Remark(question.name, str(refusal)))
+                again.append(_asked_anew(project, question, path))
+            else:
+                changed, unchanged = changed + is_new, unchanged + (not is_new)
+    return Uploaded(changed, unchanged, skipped, again)
+
+
+def _asked_anew(project: Project, question: Question, path: str) -> Question:
+    latest = project.documents.values_list("current__number", flat=True).get(path=path)
+    other = Namesakes(project).free_path(path)
+    return question._replace(path=path, seen=latest, other_path=other)

@@ -1,0 +1,1 @@
+"""Exporting a project, for the pages, the API and the command line."""

@@ -1,0 +1,110 @@
+"""The formats that a project can be written in, and their bytes."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from django.urls import reverse
+from django.utils.feedgenerator import Atom1Feed
+from django.utils.html import linebreaks
+
+from decisions.errors import NotFound
+from decisions.exports import adr, markdown, sheets
+from decisions.exports.selection import Selection
+from decisions.imports.formats import jsonl
+from decisions.imports.formats.archives import write_zip
+from decisions.ledger.lookup import briefs_at
+from decisions.ledger.payloads import text
+from decisions.models import Project
+from decisions.search.current_state import state_pieces, state_to_serve
+from decisions.search.filters import Filters
+from decisions.web.streaming import gathered, through_file
+
+_LATEST = 50
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+# -- The latest entries as an Atom feed.
+
+
+def write(project: Project, absolute: Callable[[str], str]) -> bytes:
+    def clean(said: str) -> str:
+        return _NOT_IN_XML.sub(" ", said)
+
+    feed = Atom1Feed(
+        title=clean(f"Decisions of {project.name}"),
+        link=absolute(project.get_absolute_url()),
+        description="",
+        feed_url=absolute(reverse("api:export", args=[project.slug, "atom"])),
+        feed_guid=project.uid.urn,
+    )
+    latest = project.records.not_undone().order_by("-seq").values_list("seq", flat=True)[:_LATEST]
+    records = briefs_at(project, list(latest))
+    times = {record.seq: record.entry.recorded_at for record in records}
+    for record in records:
+        marked = record.status not in ("in_force", "recorded")
+        why = record.fields["why"] or text(record.fields.get("reason"))
+        feed.add_item(
+            title=clean(f"[{record.get_status_display()}] " * marked + record.title),
+            link=absolute(record.get_absolute_url()),
+            description=linebreaks(clean(why), autoescape=True),
+            unique_id=uuid.uuid5(project.uid, str(record.seq)).urn,
+            author_name=clean(record.owner or record.entry.recorded_by),
+            updateddate=times.get(record.corrected_at, record.entry.recorded_at),
+            categories=[clean(tag) for tag in record.fields["tags"]],
+        )
+    return feed.writeString("utf-8").encode()
+
+
+class Format(NamedTuple):
+    label: str
+    file_name: str
+    media_type: str
+
+
+_TEXT = "; charset=utf-8"
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+FORMATS = {
+    "xlsx": Format("Excel", "decisions.xlsx", _XLSX),
+    "csv": Format("CSV", "decisions.csv", f"text/csv{_TEXT}"),
+    "markdown": Format("Markdown", "decisions.md", f"text/markdown{_TEXT}"),
+    "adr": Format("MADR folder", "decisions-adr.zip", "application/zip"),
+    "digest": Format("Digest for agents", "digest.md", f"text/markdown{_TEXT}"),
+    "jsonl": Format("ledger.jsonl", "ledger.jsonl", jsonl.MEDIA_TYPE),
+    "current": Format("current.json", "current.json", "application/json"),
+    "atom": Format("Atom feed", "feed.atom", f"application/atom+xml{_TEXT}"),
+}
+# The formats that list decisions, and how many times each reads through them.
+PASSES = {"xlsx": 2, "csv": 2, "markdown": 1, "adr": 2, "digest": 1}
+
+
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise NotFound(f"There is no such export: choose one of {', '.join(FORMATS)}.")
+    return FORMATS[name]
+
+
+def export(
+    project: Project, format: str, filters: Filters, absolute: Callable[[str], str] = str
+) -> Iterable[bytes]:
+    """`filters` apply to the formats that list decisions. `absolute` makes a path a full URL."""
+    if format == "jsonl":
+        return jsonl.write(project)
+    if format == "current":
+        return state_pieces(project, state_to_serve(project))
+    if format == "atom":
+        return [write(project, absolute)]
+    return listing(project, format, Selection(project, filters, format=format))
+
+
+def listing(project: Project, format: str, records: Selection) -> Iterable[bytes]:
+    writers: dict[str, Callable[[], Iterable[bytes]]] = {
+        "xlsx": lambda: through_file(partial(sheets.save_xlsx, records)),
+        "csv": lambda: sheets.csv_parts(records),
+        "markdown": lambda: markdown.parts(project.name, records),
+        "adr": lambda: through_file(partial(write_zip, adr.each_file(records))),
+        "digest": lambda: [markdown.digest(project.name, records)],
+    }
+    return gathered(writers[format]())

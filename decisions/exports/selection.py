@@ -1,0 +1,116 @@
+"""The decisions and proposals that an export lists."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import cast, get_args
+
+from decisions.imports.formats.records import Logged, Standing
+from decisions.imports.formats.sheets.cells import FIELDS_OF
+from decisions.ledger.dates import MONTH_ONLY
+from decisions.ledger.lookup import batches, each_at
+from decisions.ledger.payloads import (
+    PLAN_TYPES,
+    Fields,
+    text,
+    texts,
+    where_decided,
+    with_where_decided,
+)
+from decisions.models import Project, Record
+from decisions.search.filters import Filters
+from decisions.search.ranking import positions_to_export
+
+_STANDINGS = get_args(Standing)
+_SHEETS = ("csv", "xlsx")
+_LISTING_PLANS = (*_SHEETS, "markdown")
+Progress = Callable[[int, int], None]
+
+
+class Selection:
+    """Those that pass the filters, oldest first. An accepted proposal is its decision.
+
+    Each pass reads their texts afresh and gives the same records, whatever is written meanwhile.
+    `progress` hears how many have been read in all passes, and how many there are in one.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        filters: Filters,
+        progress: Progress = lambda read, total: None,
+        format: str = "",
+    ) -> None:
+        self._project, self._progress, self._read = project, progress, 0
+        passing = positions_to_export(project, filters)[::-1].tolist()
+        self._statuses = _statuses_at(project, passing, ("decision", "proposal"))
+        # A plan's entries are listed where they are asked for, or are all that there is.
+        if format in _LISTING_PLANS and (filters.type or not self._statuses):
+            self._statuses |= _statuses_at(project, passing, PLAN_TYPES)
+        self._is_sheet = format in _SHEETS
+        self._seqs = [seq for seq in passing if seq in self._statuses]
+        self._links = _links_in(project)
+
+    def __iter__(self) -> Iterator[Logged]:
+        for record in each_at(self._project, self._seqs):
+            self._progress(self._read, len(self._seqs))
+            self._read += 1
+            links = dict(self._links.get(record.key, {})) if record.key else {}
+            listed = _logged(record, self._statuses[record.seq], links)
+            if self._is_sheet:
+                listed.fields |= _sheet_fields(record)
+            yield listed
+
+
+def logged(project: Project, filters: Filters) -> Iterator[Logged]:
+    yield from Selection(project, filters)
+
+
+def _sheet_fields(record: Record) -> Fields:
+    planned = ("type", *FIELDS_OF[record.type]) if record.type in PLAN_TYPES else ()
+    return {name: record.fields[name] for name in ("context", *planned) if name in record.fields}
+
+
+def _statuses_at(project: Project, seqs: list[int], types: Collection[str]) -> dict[int, Standing]:
+    return {
+        seq: cast(Standing, status)
+        for batch in batches(seqs)
+        for seq, type, status in project.records.filter(seq__in=batch).values_list(
+            "seq", "type", "status"
+        )
+        if type in types and status in _STANDINGS
+    }
+
+
+def _links_in(project: Project) -> dict[str, dict[str, list[str]]]:
+    links: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    rows = project.links.filter(kind__in=["supersedes", "would_supersede", "amends", "rests_on"])
+    notes = set(project.records.filter(type__in=("note", "undo")).values_list("key", flat=True))
+    for kind, source, target in rows.order_by("pk").values_list("kind", "source", "target"):
+        if source not in notes:
+            links[source][kind.replace("would_supersede", "supersedes")].append(target)
+            if kind == "supersedes":
+                links[target]["superseded_by"].append(source)
+    return links
+
+
+def _logged(record: Record, status: Standing, links: dict[str, list[str]]) -> Logged:
+    fields = record.fields
+    optional = {
+        "owner": record.owner,
+        "domain": record.domain,
+        "alternatives": texts(fields.get("alternatives")),
+        "review_on": record.review_on.isoformat() if record.review_on else "",
+        "body": text(fields.get("body")),
+        "context": with_where_decided(None, where_decided(fields)),
+    }
+    written = {name: fields[name] for name in ("what", "why", "timestamp", "confidence", "tags")}
+    if record.decided_on and not MONTH_ONLY.fullmatch(fields["timestamp"]):
+        written["timestamp"] = record.decided_on.isoformat()
+    return Logged(
+        where=f"entry {record.seq}",
+        fields=written | {name: value for name, value in optional.items() if value},
+        status=status,
+        id=record.id,
+        ref=record.id,
+        links=links,
+    )

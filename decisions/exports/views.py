@@ -1,0 +1,79 @@
+"""Pages for getting decisions out."""
+
+from collections.abc import Iterable
+from functools import partial
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+
+from decisions.accounts.access import Access, Level
+from decisions.exports.files import FORMATS, export, format_named
+from decisions.exports.tasks import finished_export, needs_job, start_export, stored_file
+from decisions.jobs.queue import wait_for
+from decisions.models import Job, Project
+from decisions.search.current_state import ledger_etag
+from decisions.search.filters import Filters, filters_from
+from decisions.search.ranking import as_asked_by
+from decisions.web.api import unless_unchanged
+from decisions.web.guards import absolute_url, project_page
+
+
+def _file_reply(format: str, pieces: Iterable[bytes]) -> StreamingHttpResponse:
+    _, name, media_type = format_named(format)
+    disposition = content_disposition_header(format != "atom", name) or ""
+    return StreamingHttpResponse(
+        pieces, content_type=media_type, headers={"Content-Disposition": disposition}
+    )
+
+
+def _stored_reply(job: Job) -> StreamingHttpResponse:
+    reply = _file_reply(job.arguments["format"], stored_file(job))
+    reply["Content-Length"] = (job.result or {})["bytes"]
+    return reply
+
+
+def exported(
+    request: HttpRequest, project: Project, format: str, filters: Filters
+) -> StreamingHttpResponse:
+    """The file, written as it is sent."""
+    format_named(format)
+    return _file_reply(format, export(project, format, filters, partial(absolute_url, request)))
+
+
+def exported_when_done(
+    request: HttpRequest, access: Access, format: str, filters: Filters
+) -> HttpResponseBase:
+    if format == "atom":
+        # Weak, since a feed with no entry is dated by the moment at which it is read.
+        etag = f"W/{ledger_etag(access.project, format)}"
+        write = partial(exported, request, access.project, format, filters)
+        return unless_unchanged(request, etag, write)
+    if needs_job(access.project, format, filters):
+        return _stored_reply(wait_for(start_export(access, format, filters)))
+    return exported(request, access.project, format, filters)
+
+
+@project_page(Level.PUBLIC)
+def download(request: HttpRequest, access: Access, format: str) -> HttpResponseBase:
+    """Our own links add `progress`, to show a large export's job instead of waiting for it.
+
+    They add `question` to have `q` read as the list page reads it.
+    """
+    filters = as_asked_by(access, filters_from(request.GET), is_question="question" in request.GET)
+    if "progress" in request.GET and needs_job(access.project, format, filters):
+        return redirect(start_export(access, format, filters))
+    return exported_when_done(request, access, format, filters)
+
+
+@project_page(Level.PUBLIC)
+def export_ready(request: HttpRequest, access: Access, export_id: UUID) -> HttpResponse:
+    job = finished_export(access.project, export_id)
+    context = {"job": job, "format": FORMATS[job.arguments["format"]]}
+    return render(request, "exports/export_ready.html", context)
+
+
+@project_page(Level.PUBLIC)
+def export_file(request: HttpRequest, access: Access, export_id: UUID) -> StreamingHttpResponse:
+    return _stored_reply(finished_export(access.project, export_id))

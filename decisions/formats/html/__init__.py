@@ -1,1 +1,0 @@
-"""HTML as editors save and paste it, on its way to Markdown. See `converting.py`."""

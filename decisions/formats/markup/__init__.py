@@ -1,1 +1,0 @@
-"""Pages in other markup, rewritten as the Markdown that our readers take."""

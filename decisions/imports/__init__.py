@@ -1,0 +1,1 @@
+"""Importing logs: matching, preview and undo."""

@@ -1,0 +1,1 @@
+"""Readers of each file format. None of them uses the database."""

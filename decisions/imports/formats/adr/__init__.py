@@ -1,0 +1,1 @@
+"""Folders of architecture decision records (ADRs)."""

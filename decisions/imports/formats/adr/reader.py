@@ -1,0 +1,313 @@
+"""Reads a folder of ADRs: which files are records, and the links between them."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
+
+from decisions import limits
+from decisions.imports.formats import statuses
+from decisions.imports.formats.adr import content as _content
+from decisions.imports.formats.adr import round_trip
+from decisions.imports.formats.adr.content import number_in_name, standing, status_text
+from decisions.imports.formats.adr.outline import (
+    ITEM,
+    LINK,
+    Outline,
+    outline,
+    plain,
+    runs_on,
+    unstruck,
+)
+from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.markdown import linked_name
+from decisions.imports.formats.records import Choices, Log, Logged, Remark
+from decisions.imports.formats.statuses import chosen_standing, count_unknown
+from decisions.imports.formats.vocabulary import in_english
+
+Mention = tuple[str, str | int]
+
+_VERBS = {
+    "amended_by": r"amended (?:by|in)",
+    "amends": r"amends",
+    "superseded_by": r"super[sc]eded(?: by)?"
+    rf"|(?:replaced|obsoleted|deprecated)(?: by|(?= {statuses.PARTLY} by))",
+    "supersedes": r"super[sc]edes|replaces|obsoletes",
+    "rests_on": r"rests on|depends on|builds on",
+    "other": r"relate[sd]|see also|refine[sd]|clarifie[sd]|extend(?:s|ed)|reference[sd]",
+}
+_IN_PART = {"superseded_by": "amended_by", "supersedes": "amends"}
+_VERB = "|".join(rf"(?<![^\W_])(?P<{kind}>{words})(?![^\W_])" for kind, words in _VERBS.items())
+# Links come first, so that a verb or a number in a link's text is never read.
+_TOKEN = re.compile(
+    rf"(?P<link>{LINK.pattern})|(?<![\w./-])(?P<file>[\w./-]{{1,200}}\.md)\b"
+    rf"|\badr[-_ #]{{0,2}}(?P<number>\d{{1,6}})(?!\d)|{_VERB}",
+    re.I,
+)
+_STATEMENT = re.compile(
+    r"\W{0,9}(?:this (?:\w+ )?(?:is |was |has been )?\W{0,2})?"
+    rf"(?:{statuses.PARTLY}\s*)?(?:{_VERB})(?: {statuses.PARTLY}(?: by)?)?",
+    re.I,
+)
+_NUMBERS = re.compile(r"(?:[\s,:#*&.]|and|\d)*+")
+_LISTS_ON = re.compile(
+    rf"^[\W_]*$|(?:[,&+;、]|{statuses.THEN}|\bas well as)[\W_]*(?:by\W*)?$", re.I
+)
+_OWN_CLAUSE = re.compile(r"[\s*_]*(?:is|was|has|stays|remains|stands|still)\b", re.I)
+_PROSE_CHARS = 30
+_VERBS_TO_A_PARAGRAPH = 20  # each costs a look at the text around it
+
+_NOT_RECORDS = (
+    (r"readme(\W.*)?", "a README, not a decision"),
+    (r"_?(index|toc|summary|_sidebar)", "an index, not a decision"),
+    (
+        r"[\W\d_x]*((m?adr|decision|record)[-_ .])*template([-_ .](bare|minimal|short|full))*",
+        "a template, not a decision",
+    ),
+    (r"licen[sc]e|changelog|contributing", "a project file, not a decision"),
+)
+
+SUFFIXES = (".md", ".markdown", ".mdx")
+
+
+# -- Finds the record that a link names.
+
+
+class Index:
+    """Finds a folder's records by path, by file name or by number."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = set(paths)
+        self._named: dict[str | int | None, list[str]] = defaultdict(list)
+        for path in self._paths:
+            self._named[posixpath.basename(path).lower()].append(path)
+            self._named[number_in_name(path)].append(path)
+
+    def find(self, target: str | int, source: str) -> str | None:
+        folder = posixpath.dirname(source)
+        if isinstance(target, str):
+            if (path := posixpath.normpath(posixpath.join(folder, target))) in self._paths:
+                return path
+            # Files get moved into subfolders without their links being mended.
+            target = posixpath.basename(target).lower()
+        found = self._named.get(target, [])
+        if len(found) > 1:
+            found = [path for path in found if posixpath.dirname(path) == folder]
+        return found[0] if len(found) == 1 else None
+
+
+# -- Which records a record says that it replaces, amends or rests on.
+
+
+def mentions(page: Outline) -> list[Mention]:
+    """Each kind of link, with the file or the number that it names."""
+    status = status_text(page)
+    # "Deprecated, see ADR 17" names a successor with no verb.
+    implied = "superseded_by" if standing(status) in ("superseded", "retired") else ""
+    found = list(_scan(status.split("\n"), implied, anywhere=True))
+    for label, value in page.labels.items():
+        if _STATEMENT.fullmatch(label):
+            found += _scan([f"{label} {value}"])
+    for section in page.sections:
+        heading = [section.name] if _STATEMENT.fullmatch(section.name) else []
+        found += _scan(heading + section.lines, anywhere=section.name == "status")
+    return list(dict.fromkeys(found))
+
+
+def _blocks(lines: list[str]) -> list[str]:
+    blocks: list[list[str]] = [[]]
+    for line in lines:
+        wrapped = bool(blocks[-1]) and runs_on(blocks[-1][-1], line)
+        if not line.strip() or ITEM.match(line) or (not wrapped and _opens_statement(line)):
+            blocks.append([])
+        blocks[-1].append(line)
+    texts = (unstruck(" ".join(line.strip("> \t") for line in block)) for block in blocks)
+    return [in_english(text.strip()) for text in texts if text.strip()]
+
+
+def _opens_statement(line: str) -> bool:
+    return bool(_STATEMENT.match(in_english(line.strip())))
+
+
+def _scan(lines: list[str], implied: str = "", anywhere: bool = False) -> Iterator[Mention]:
+    heading = ""  # a verb alone on its line governs the list below it
+    for block in _blocks(lines):
+        stated = _STATEMENT.match(block)
+        if stated and not block[stated.end() :].strip(":*_ "):
+            heading, implied = _kind(block, stated), ""
+            continue
+        listed = ITEM.match(block) or _TOKEN.match(block)
+        heading = heading if listed and not stated else ""
+        if stated and _NUMBERS.fullmatch(block, stated.end()) and stated.lastgroup != "other":
+            numbers = re.findall(r"\b\d{1,6}\b", block)
+            yield from ((_kind(block, stated), int(number)) for number in numbers)
+        elif stated or heading or anywhere:
+            yield from _targets(block, heading or implied, anywhere)
+        implied = ""
+
+
+def _kind(block: str, verb: re.Match[str]) -> str:
+    kind = verb.lastgroup or ""
+    before, after = block[: verb.start(kind)], block[verb.end(kind) :]
+    if not statuses.is_said_of_itself(before):
+        return "other"
+    partial = kind in _IN_PART and statuses.is_partial(before, after, active=kind == "supersedes")
+    return _IN_PART[kind] if partial else kind
+
+
+def _targets(block: str, kind: str, anywhere: bool) -> Iterator[Mention]:
+    end, named, verbs = 0, False, 0
+    for token in _TOKEN.finditer(block):
+        between, end = block[end : token.start()], token.end()
+        if token.lastgroup in _VERBS:
+            if (verbs := verbs + 1) > _VERBS_TO_A_PARAGRAPH:
+                return
+            kind, named = _kind(block, token), False
+        elif not anywhere and len(between) > _PROSE_CHARS and kind not in _IN_PART.values():
+            return  # prose has moved on to something else
+        elif named and (not _continues_list(between) or _OWN_CLAUSE.match(block, end)):
+            kind = ""
+        elif kind not in ("", "other") and (target := _target(token)) is not None:
+            named = True
+            yield kind, target
+
+
+def _continues_list(between: str) -> bool:
+    between = re.sub(r"\([^()]*\)", "", between[-300:])
+    return not re.search(r"[.!?]\s|\(", between) and bool(_LISTS_ON.search(between))
+
+
+def _target(token: re.Match[str]) -> str | int | None:
+    if token["number"]:
+        return int(token["number"])
+    link = LINK.match(token[0])
+    written = link[2].strip("<>() ") if link else token["file"]
+    name = linked_name(re.split(r"(?<=\.md)[#?]", written)[0])
+    if name.lower().endswith((".md", ".markdown", ".mdx")):
+        return None if re.search(r"xxx|nnn|yyyy", name, re.I) else name
+    number = link and re.match(r"adr[-_ #]{0,2}(\d{1,6})\b", link[1], re.I)
+    return int(number[1]) if number else None
+
+
+# -- Reads a folder: which files are records, and what ties them together.
+
+
+def read(files: Mapping[str, bytes], choices: Choices) -> Log:
+    """`files` maps relative POSIX paths to content. Raises Ambiguous for an unclear date order."""
+    log = Log("adr", chosen_statuses=choices.statuses)
+    pages = _pages(files, log)
+    exports = {page.path: found for page in pages if (found := round_trip.load(page))}
+    log.records = [_record(page) for page in pages]
+    for page, record in zip(pages, log.records, strict=True):
+        if page.path in exports:
+            exports[page.path].restore(record)
+
+    def unsettled(part: str) -> list[tuple[Outline, Logged]]:
+        pairs = zip(pages, log.records, strict=True)
+        return [(p, r) for p, r in pairs if p.path not in exports or exports[p.path].edited(part)]
+
+    _set_statuses(unsettled("status"), log)
+    _set_dates(unsettled("date"), choices, log)
+    # log4brains names a successor in the status.
+    ended = [pair for pair in unsettled("status") if pair[1].status == "superseded"]
+    _set_links(list({p.path: (p, r) for p, r in unsettled("notes") + ended}.values()), log)
+    return log
+
+
+def _reason_to_skip(name: str, data: bytes) -> str:
+    path = PurePosixPath(name.lower())
+    if path.name.startswith(".") or "__macosx" in path.parts:
+        return "a hidden file"
+    if path.suffix not in (".md", ".markdown", ".mdx"):
+        return "not a Markdown file"
+    if b"irp_exact:" in data:
+        return ""
+    if path.parent.name in ("template", "templates"):
+        return "a template, not a decision"
+    return next((why for pattern, why in _NOT_RECORDS if re.fullmatch(pattern, path.stem)), "")
+
+
+def _pages(files: Mapping[str, bytes], log: Log) -> list[Outline]:
+    pages = []
+    for path, data in sorted(files.items()):
+        reason = _reason_to_skip(path, data)
+        if not reason and len(data) > 20 * limits.BODY_CHARS:
+            reason = "too long to be one decision"
+        if not reason:
+            page = outline(path, data)
+            if not (reason := _fault(page)):
+                pages.append(page)
+                continue
+        log.skipped.append(Remark(path, reason))
+    return pages
+
+
+def _fault(page: Outline) -> str:
+    if "irp_exact" in page.matter:
+        return ""
+    if not page.text.strip() and not page.title:
+        return "empty"
+    if page.text.count("\ufffd") + page.text.count("\x01") > len(page.text) // 5:
+        return "not text"
+    if len(page.text) > limits.BODY_CHARS:
+        return f"longer than {limits.BODY_CHARS:,} characters"
+    return ""
+
+
+def _record(page: Outline) -> Logged:
+    what = _content.title_and_status(page)[0][: limits.WHAT_CHARS]
+    fields = {
+        "what": what,
+        "why": _content.why(page) or what,
+        "body": page.text,
+        "source_ref": page.path,
+        "timestamp": "",
+    }
+    own_id = page.labels.get("irp id", "")
+    return Logged(page.path, fields | _content.details(page), id=own_id, ref=page.path)
+
+
+def _set_statuses(pairs: list[tuple[Outline, Logged]], log: Log) -> None:
+    for page, record in pairs:
+        text = _content.status_text(page)
+        said = _content.status_line(text)
+        standing = chosen_standing(log, said) or _content.standing(text)
+        record.status = standing or "proposed"
+        if not standing:
+            count_unknown(log, said)
+            problem = f"the status '{plain(text)[:60]}' is not known, so it is read as proposed"
+            log.warnings.append(Remark(page.path, problem))
+
+
+def _set_dates(pairs: list[tuple[Outline, Logged]], choices: Choices, log: Log) -> None:
+    written = [_content.date_text(page) for page, _ in pairs]
+    stated = read_dates(written, choices.date_order)
+    named = read_dates([_content.date_in_name(page.path) for page, _ in pairs], "")
+    for (page, record), text, date, fallback in zip(pairs, written, stated, named, strict=True):
+        record.fields["timestamp"] = date or fallback or ""
+        if text and not date:
+            log.warnings.append(Remark(page.path, f"'{text}' is not a date"))
+
+
+def _set_links(pairs: list[tuple[Outline, Logged]], log: Log) -> None:
+    records = {record.ref: record for record in log.records}
+    index = Index(records)
+    for page, record in pairs:
+        for kind, target in mentions(page):
+            path = index.find(target, page.path)
+            if path is None:
+                name = f"ADR {target}" if isinstance(target, int) else target
+                problem = f"links to {name}, which matches no single record in the folder"
+                log.warnings.append(Remark(page.path, problem))
+            elif kind == "amended_by":
+                _link(records[path], "amends", record)
+            else:
+                _link(record, kind, records[path])
+        if record.status == "in_force" and record.links.get("superseded_by"):
+            record.status = "superseded"
+
+
+def _link(record: Logged, kind: str, other: Logged) -> None:
+    if other is not record and not {other.ref, other.id} & set(record.links.get(kind, [])):
+        record.links.setdefault(kind, []).append(other.ref)

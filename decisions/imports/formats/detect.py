@@ -1,0 +1,221 @@
+"""Tells a format by its content, and reads it."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from decisions import limits
+from decisions.errors import BadInput
+from decisions.imports.formats import jsonl, notion, pages, structured
+from decisions.imports.formats.archives import (
+    Files,
+    is_zip,
+    require_modest_text,
+    unzip,
+    without_common_folder,
+)
+from decisions.imports.formats.records import Choices, Log, Reading, Remark, decode, encoding_of
+from decisions.imports.formats.sheets import reader as sheets_reader
+from decisions.imports.formats.sheets.columns import recognised
+from decisions.jobs.progress import Progress, unwatched
+
+_LINES = 50
+_TEXT_AND_A_FIELD = 3  # as `recognised` counts them
+_HTML = re.compile(
+    r"(?i)(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|meta|body|table|h[1-6]|ul|div)\b"
+)
+_YAML = re.compile(r"(?m)^(?:[\w-]+:[ \t]*\r?\n\s+(?:- )?|- )[\w-]+:\s")
+_TABLE_RULE = re.compile(r"(?m)^[ |:]*-{2,}[ :]*\|[-| :]*\r?$")
+_NOT_A_ROW = re.compile(r"#{1,6} |[-*•] |\d{1,3}[.)] ")
+
+_PASTE = "paste its text, or save it as Word (.docx) or Markdown"
+_SHEET = "export it as xlsx or CSV"
+_ZIP = "unpack it, or make a zip"
+# Each with how it starts, its suffixes, and the way out.
+_FORMATS: tuple[tuple[str, tuple[bytes, ...], str, str], ...] = (
+    ("a PDF", (b"%PDF-",), ".pdf", _PASTE),
+    ("a Rich Text (RTF) file", (b"{\\rtf",), ".rtf", _PASTE),
+    (
+        "an image",
+        (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"),
+        ".png .jpg .jpeg .gif .webp .heic .bmp .tif .tiff .svg",
+        "type or paste its decisions as text",
+    ),
+    ("an OpenDocument text", (), ".odt", _PASTE),
+    ("a presentation", (), ".ppt .pptx .odp .key", _PASTE),
+    ("a Pages document", (), ".pages", _PASTE),
+    ("a Numbers spreadsheet", (), ".numbers", _SHEET),
+    ("a OneNote notebook", (), ".one", _PASTE),
+    ("an email", (), ".eml .msg", _PASTE),
+    ("an SQLite database", (b"SQLite format 3\0",), ".sqlite .sqlite3", _SHEET),
+    ("a gzip or tar archive", (b"\x1f\x8b",), ".gz .tgz .tar", _ZIP),
+    ("a 7z or RAR archive", (b"7z\xbc\xaf", b"Rar!\x1a"), ".7z .rar", _ZIP),
+    ("an XML file", (), ".xml", "export it as HTML or CSV"),
+    ("a TOML file", (), ".toml", "write it as YAML, JSON or CSV"),
+    ("an Org file", (), ".org", "export it as Markdown"),
+    ("a LaTeX file", (b"\\documentclass",), ".tex", _PASTE),
+)
+
+_WORD_PARTS = (b"word/document.xml", "WordDocument".encode("utf-16-le"))
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_OPENING = 4096
+_JSON_LINE = re.compile(r'^\s*+(?:\{\s*+["}]|\[\s*+[{\]])', re.MULTILINE)
+# No JSON document has one object closing a line and the next opening the line after it.
+_OBJECT_AFTER_OBJECT = re.compile(r"\}[ \t]*+[\r\n]\s*+\{")
+
+
+# -- What a text is, where its name does not say: a paste, a .txt, a file with no suffix.
+
+
+def markup_of(opening: str) -> str:
+    """A suffix, or "" for Markdown and plain text."""
+    if _HTML.match(opening):
+        return ".html"
+    if re.match(r"= \S", opening):
+        return ".adoc"
+    return ".rst" if re.match(r"\.\. \S|={4,}\r?\n.+\n={4,}", opening) else ""
+
+
+def may_be_yaml(opening: str) -> bool:
+    return bool(_YAML.search(opening))
+
+
+def is_delimited(opening: str, chosen: Mapping[str, str]) -> bool:
+    """Whether its lines are the rows of a table. Prose has commas too."""
+    lines = opening.splitlines()[:_LINES]
+    if not lines or _TABLE_RULE.search(opening) or re.match(r"#{1,6} |---\s", opening):
+        return False
+    if re.match(r'(?i)"?sep=', opening):
+        return True
+    rows = [line for line in lines if line.strip() and not _NOT_A_ROW.match(line)]
+    for delimiter in "\t,;|":
+        cells = [[cell.strip('" ') for cell in row.split(delimiter)] for row in rows]
+        if any(recognised(row, chosen) >= _TEXT_AND_A_FIELD for row in cells):
+            return True
+        is_header = cells and len(cells[0]) > 1 and all(len(c.split()) < 4 for c in cells[0])
+        if is_header and Counter(map(len, cells))[len(cells[0])] > max(1, len(lines) // 2):
+            return True
+    # One column, under a header that is no log's title.
+    is_column = len(rows) == len(lines) and not any(": " in row for row in rows)
+    return is_column and lines[0][-1:] not in "s:" and recognised([lines[0]], chosen) > 1
+
+
+# -- Names the formats that we cannot read, so that a refusal can say what to do.
+
+
+def _found(name: str, data: bytes) -> tuple[str, str] | None:
+    suffix = PurePosixPath(name).suffix.lower()
+    for format, openings, suffixes, advice in _FORMATS:
+        if data.startswith(openings) or suffix in suffixes.split():
+            return format, advice
+    return None
+
+
+def format_of(name: str, data: bytes) -> str:
+    """Empty unless it is one that we know and cannot read."""
+    return (_found(name, data) or ("", ""))[0]
+
+
+def require_readable(name: str, data: bytes) -> None:
+    if found := _found(name, data):
+        raise BadInput(f"This is {found[0]}, which cannot be imported: {found[1]}.")
+
+
+def read_files(
+    files: Files, choices: Choices, progress: Progress = unwatched, *, modest: bool = False
+) -> Reading | Log:
+    """With `modest`, a format that must be read whole is held to what a worker has room for."""
+    if len(files) == 1 and is_zip(only := next(iter(files.values()))):
+        files = unzip(only)
+    files = without_common_folder(files)
+    if not any(content and not content.isspace() for content in files.values()):
+        raise BadInput("There is nothing to import: the file or folder is empty.")
+    if notion.is_export(files):
+        return notion.read(files, choices, modest=modest)
+    all_yaml = len(files) > 1 and all(name.endswith(structured.YAML_SUFFIXES) for name in files)
+    if all_yaml and (rows := structured.one_to_a_file(files, choices.encoding)):
+        return structured.read(rows, choices, "YAML", modest)
+    chosen = _main_file(files)
+    if chosen is None:
+        return pages.read_folder(files, choices, modest)
+    reading = _read_one(chosen, files[chosen], choices, progress, modest)
+    for name in files:
+        if name != chosen:
+            reading.skipped.append(Remark(name, f"Only {chosen} is read from these files."))
+    return reading
+
+
+def _main_file(files: Files) -> str | None:
+    """The one file to read, or None for a folder of ADRs."""
+
+    def ending(*suffixes: str) -> list[str]:
+        return sorted(name for name in files if name.lower().endswith(suffixes))
+
+    # irp-capture leaves replaced decisions in current.json, so its ledger wins.
+    ledgers = [name for name in files if PurePosixPath(name).name == "ledger.jsonl"]
+    tables = ending(*_SHEETS)
+    # Notion writes a database as "Name.csv" and "Name_all.csv", even when its id is left out.
+    tables = ending("_all.csv") or tables
+    # Word files and web pages are the log only where nothing else could be.
+    texts = ending(*pages.TEXT_SUFFIXES)
+    lists = ending(".jsonl") or tables or ending(".json") or ending(*structured.YAML_SUFFIXES)
+    written = texts or ([] if lists else ending(*pages.SUFFIXES))
+    one_table = len(tables) == 1 and all(re.search(r" [0-9a-f]{32}\.md$", page) for page in written)
+    if len(files) > 1 and written and not ledgers and not one_table:
+        return None
+    found = list(files) if len(files) == 1 else ledgers or lists
+    if len(found) != 1:
+        cause = f"several logs ({', '.join(found[:3])})" if found else "no log that we can read"
+        formats = sorted({format_of(*file) for file in files.items()} - {""})
+        cause += f", only {' and '.join(formats)}" if formats and not found else ""
+        raise BadInput(f"These files hold {cause}: import one ledger, spreadsheet or ADR folder.")
+    return found[0]
+
+
+def _read_one(
+    name: str, data: bytes, choices: Choices, progress: Progress, modest: bool
+) -> Reading | Log:
+    require_readable(name, data)
+    suffix = PurePosixPath(name).suffix.lower()
+    if data.startswith((b"PK", b"\xd0\xcf")) and b"\0" in data[:_OPENING]:
+        if suffix in (".doc", ".docx") or (
+            suffix not in _SHEETS and any(part in data for part in _WORD_PARTS)
+        ):
+            return pages.read_one(name, data, choices, modest, ".docx")
+        return sheets_reader.read(data, choices, modest=modest)
+    encoding = encoding_of(data, choices.encoding)
+    with io.TextIOWrapper(io.BytesIO(data), encoding, "replace", newline="") as file:
+        start = file.read(2 * limits.REQUEST_BYTES)
+    opening = start[:_OPENING].lstrip()
+    if suffix in pages.SUFFIXES:
+        return pages.read_one(name, data, choices, modest)
+    if suffix in structured.YAML_SUFFIXES:
+        rows = structured.rows_in(structured.yaml_in(decode(data, encoding)))
+        return structured.read(rows, choices, "YAML", modest)
+    is_page = re.match(r"#{1,2} |---\r?\n", opening)
+    if _JSON_LINE.search(opening) and (opening[:1] in "{[" or not (suffix in _SHEETS or is_page)):
+        if not _OBJECT_AFTER_OBJECT.search(start) and (
+            document := _read_json(data, encoding, choices, modest)
+        ):
+            return document
+        return jsonl.read_bytes(data, encoding, progress)
+    if markup := markup_of(opening):
+        return pages.read_one(name, data, choices, modest, markup)
+    if suffix in _SHEETS or "\0" in opening or is_delimited(opening, choices.columns):
+        return sheets_reader.read(data, choices, modest=modest)
+    if may_be_yaml(opening) and (rows := structured.decisions_in(decode(data, encoding))):
+        return structured.read(rows, choices, "YAML", modest)
+    return pages.read_one(name, data, choices, modest, ".md" if is_page else ".txt")
+
+
+def _read_json(data: bytes, encoding: str, choices: Choices, modest: bool) -> Reading | Log | None:
+    """None unless the file is one JSON document: a ledger's entries, or a list of records."""
+    if modest and len(data) > limits.WHOLE_TEXT_BYTES:
+        jsonl.require_few_values(sum(map(data.count, b",[{")))
+        require_modest_text(len(data))
+    text = decode(data, encoding)
+    if rows := structured.records_in_json(text):
+        return structured.read(rows, choices, "JSON", modest)
+    return jsonl.read_json(text, modest=modest)

@@ -1,0 +1,120 @@
+"""Markdown syntax that readers and writers share: escaping, links and front matter."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import yaml
+
+_TAG_OR_IMAGE = r"<(?=[A-Za-z/!?\\])|!(?=\[)"
+# The bracket before an address, in a link or a definition. With no definition, [this] is text.
+_LINK = r"\](?=[(:])"
+_LIVE = f"{_TAG_OR_IMAGE}|{_LINK}"
+# What to escape. The author's lists and emphasis still work in prose, and a quote stays easy to
+# search for. A backslash before a mark is escaped too, or it would cancel ours.
+PROSE = re.compile(rf"(?<!\\)\\++(?={_LIVE})|{_LIVE}")
+TABLE_CELL = re.compile(rf"[\\<|]|!(?=\[)|{_LINK}")
+EVERY_MARK = re.compile(r"[\\`*_\[\]<>|~#&]")
+
+_DEPTH = 16
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_OPENING = re.compile(r"\ufeff?\s{0,20}^---[ \t]*\r?\n|\ufeff---[ \t]*\r?\n", re.M)
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$\n?", re.M)
+_PAIR = re.compile(r"^([\w-][\w -]{0,60}):(?:[ \t](.*)|\r?)$", re.M)
+
+# YAML's own escapes, which read back exactly. They work between double quotes only.
+_ESCAPES = {"<": r"\x3C", "![": r"!\x5B", "](": r"\x5D(", "]:": r"\x5D:"}
+_Dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+
+
+# -- Keeps people's text from becoming HTML, an image or a link in the Markdown that we write.
+
+
+def escaped(text: str, marks: re.Pattern[str] = PROSE) -> str:
+    return marks.sub(lambda found: "".join(f"\\{mark}" for mark in found[0]), text)
+
+
+def unescaped(prose: str, *, links: bool = True) -> str:
+    """`links` is false for an older export, where a backslash in a link is the author's own."""
+    marks = _LIVE if links else _TAG_OR_IMAGE
+    return re.sub(rf"(?<!\\)((?:\\\\)*+)\\(?={marks})", lambda found: found[1][::2], prose)
+
+
+# -- File names as Markdown links spell them.
+
+
+def linked_name(written: str) -> str:
+    """Percent escapes decoded, but for a NUL: no file has one, and PostgreSQL cannot store it."""
+    return unquote(written).replace("\0", "%00")
+
+
+# -- The YAML block at the top of a Markdown file.
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """The front matter as strings, lists and dicts, and the text after it.
+
+    Aliases read as empty. Broken YAML gives its simple `key: value` lines. Prose between two
+    horizontal rules is not front matter, and stays in the text.
+    """
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not opening or not closing:
+        return {}, text
+    block, rest = text[opening.end() : closing.start()], text[closing.end() :]
+    try:
+        value = _load(block)
+    except (yaml.YAMLError, ValueError):
+        value = {k: v.strip().strip("\"'") for k, v in _PAIR.findall(block)} or None
+    return (value, rest) if isinstance(value, dict) else ({}, text)
+
+
+def _load(block: str) -> Any:
+    # Built from parser events, so no tag runs, no alias expands and depth is checked as it grows.
+    events = yaml.parse(block, Loader=_LOADER)
+    for event in events:
+        if isinstance(event, yaml.NodeEvent):
+            return _value(event, events, 0)
+    return {}
+
+
+def _value(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Any:
+    if not isinstance(event, yaml.CollectionStartEvent):
+        return event.value if isinstance(event, yaml.ScalarEvent) else ""
+    if depth > _DEPTH:
+        raise ValueError("nested too deeply")
+    items = []
+    for inner in events:
+        if isinstance(inner, yaml.CollectionEndEvent):
+            break
+        items.append(_value(inner, events, depth + 1))
+    if isinstance(event, yaml.SequenceStartEvent):
+        return items
+    return {k: v for k, v in zip(items[::2], items[1::2], strict=False) if isinstance(k, str)}
+
+
+# -- Writes front matter that is harmless even where a viewer takes it for Markdown.
+
+
+def _represent(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    style = '"' if any(mark in text for mark in _ESCAPES) else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+def _represent_list(dumper: yaml.SafeDumper, items: list[str]) -> yaml.SequenceNode:
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
+
+
+_Dumper.add_representer(str, _represent)
+_Dumper.add_representer(list, _represent_list)
+
+
+def front_matter(matter: dict[str, Any]) -> str:
+    """log4brains takes it for Markdown, and looks for the status in the first list above any
+    heading. So lists go in brackets, and a blank line keeps the last rule from making a heading.
+    """
+    head = yaml.dump(matter, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    for mark, escape in _ESCAPES.items():
+        head = head.replace(mark, escape)
+    return f"---\n{head}\n---\n"

@@ -1,0 +1,1 @@
+"""A whole log in one Markdown page."""

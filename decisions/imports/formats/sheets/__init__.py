@@ -1,0 +1,1 @@
+"""Decision logs as CSV, TSV, xlsx, xls and ods."""

@@ -1,0 +1,128 @@
+"""The text of a cell: lists, formula guards, and the fields of a plan."""
+
+import re
+from typing import Any
+
+from decisions.errors import BadInput
+from decisions.imports.formats.records import PLAN_LINKS, Log, Logged, Remark
+from decisions.imports.formats.sheets.columns import Kind
+from decisions.imports.formats.statuses import (
+    LABELS,
+    chosen_standing,
+    count_unknown,
+    plan_standing_of,
+)
+from decisions.ledger import payloads
+
+# Text that already starts with apostrophes gains one too, so that removing one is always right.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
+_NOTION_LINK = re.compile(r" \((?:https://(?:www\.)?notion\.so/[^\s()]*|[^\s()]*\.(?:md|html))\)")
+_NOTHING = {"-", "–", "—", "n/a", "none"}
+
+FIELDS_OF = {
+    "milestone": ("due", "capacity_days"),
+    "requirement": ("priority", "category", "effort_days", "milestone"),
+    "task": ("effort_days", "milestone", "serves", "depends_on", "files"),
+}
+PLAN_FIELDS = {name for names in FIELDS_OF.values() for name in names}
+_PRIORITIES = {
+    spelling: name
+    for name in ("must", "should", "could", "wont")
+    for spelling in (name, name[0], f"{name}have", f"{name}havethistime")
+}
+# "1,000" could be one or a thousand, so at most two digits follow the mark.
+_DAYS = re.compile(r"(\d{1,5}(?:[.,]\d{1,2})?|\.\d{1,2})\s*(?:d|days?)?", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"\b(?:h|hrs?|hours?|weeks?|months?|points?|pts)\b", re.IGNORECASE)
+# Braces hold a glob's own commas.
+_PATH = re.compile(r"(?:\{[^{}]*\}|[^,;\n])+")
+
+
+# -- Lists and formula guards in a cell's text. Each writer here has its reader beside it.
+
+
+def guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def joined(items: list[str], kind: Kind) -> str:
+    """Plainly where that reads back the same, and else as JSON."""
+    plain = ("\n" if kind == "phrases" else ", ").join(items)
+    return plain if split(plain, kind) == items else payloads.dump(items)
+
+
+def split(text: str, kind: Kind) -> list[str]:
+    if text.startswith("[") and isinstance(items := json_in(text), list):
+        return payloads.texts(items)
+    if kind != "phrases":
+        items = re.split(r"[,;\n]", _NOTION_LINK.sub("", text))
+    elif "\n" in text or ";" in text:
+        items = [_BULLET.sub("", item) for item in text.split("\n" if "\n" in text else ";")]
+    else:
+        # Commas separate names, but not the clauses of a sentence.
+        items = text.split(",")
+        if re.search(r"\d,\d", text) or any(len(item.split()) > 3 for item in items):
+            items = [text]
+    return [kept for item in items if (kept := item.strip()) and kept.casefold() not in _NOTHING]
+
+
+def json_in(text: str) -> Any:
+    """None unless the text is JSON that the ledger can store."""
+    try:
+        value = payloads.parse(text)
+        payloads.require_storable({"cell": value})
+    except (ValueError, RecursionError, BadInput):
+        return None
+    return value
+
+
+# -- The cells of a milestone, a requirement or a task.
+
+
+def take_plan_cell(log: Log, record: Logged, field: str, header: str, cell: str) -> bool:
+    """False where the cell must be kept under its own header."""
+    if field == "status":
+        return _take_status(log, record, cell)
+    if field not in FIELDS_OF[record.fields["type"]]:
+        return False
+    if not split(cell, "words"):
+        return True  # a dash, or "n/a"
+    value = _value(field, header, cell)
+    if value is None:
+        wanted = "must, should, could or won't" if field == "priority" else "a number of days"
+        cause = f"'{cell[:80]}' under '{header[:40]}' is not {wanted}, so it is kept as context."
+        log.warnings.append(Remark(record.where, cause))
+        return False
+    record.fields[field] = value
+    return True
+
+
+def _value(field: str, header: str, cell: str) -> object:
+    if field == "priority":
+        return _PRIORITIES.get(re.sub(r"[\W_]", "", cell.casefold()))
+    if field.endswith("_days"):
+        if _OTHER_UNIT.search(header) or not (written := _DAYS.fullmatch(cell.strip())):
+            return None
+        days = float(written[1].replace(",", "."))
+        return int(days) if days.is_integer() else days
+    if field == "files" and "{" in cell:
+        return [path.strip() for path in _PATH.findall(cell) if path.strip()]
+    return split(cell, "link") if field == "files" or field in PLAN_LINKS else cell
+
+
+def _take_status(log: Log, record: Logged, cell: str) -> bool:
+    chosen = chosen_standing(log, cell)
+    standing = plan_standing_of(
+        LABELS.get(chosen, chosen) if chosen else cell, record.fields["type"]
+    )
+    record.status = standing or "in_force"
+    if standing is None:
+        count_unknown(log, cell)
+        cause = f"The status '{cell[:80]}' is unknown, so the row is in force."
+        log.warnings.append(Remark(record.where, cause))
+    # Moving from "To do" to "In progress" must not count as an edit.
+    return standing is not None

@@ -1,0 +1,315 @@
+"""Reads CSV, TSV, xlsx, xls and ods files into grids of text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from itertools import islice, pairwise
+from typing import Any
+from xml.parsers import expat
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from decisions import limits
+from decisions.errors import BadInput, TooLarge
+from decisions.imports.formats.archives import content_of, require_modest_text
+from decisions.imports.formats.records import ENCODINGS, Remark, encoding_of, require_few_lines
+from decisions.imports.formats.sheets.cells import unguarded
+from decisions.imports.formats.sheets.columns import recognised
+
+HEADER_ROWS = 50
+
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_SAMPLE_CHARS = 100_000
+
+_CELLS = ("table:table-cell", "table:covered-table-cell")
+
+_SHARED_TEXT = re.compile(rb"<(?:\w{1,50}:)?si[\s/>]")
+_USES_SHARED_TEXT = re.compile(rb"""t\s*+=\s*+["']s["'](?:[^<]{0,200}<(?:\w+:)?v>(\d{1,9})<)?""")
+_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)["']""")
+_DECLARED_SIZE = re.compile(rb"""dimension\s+ref\s*=\s*["'](?:\w+:)?([A-Za-z]+)(\d+)["']""")
+
+_DAYS_TO_YEAR_9999 = 2_950_000
+
+
+# -- One sheet's cells as text, and where its table starts.
+
+
+def require_few_cells(count: int) -> None:
+    if count > limits.CELLS:
+        raise TooLarge(
+            f"The table spans more than {limits.CELLS:,} cells: "
+            "delete the unused rows and columns, or split the file."
+        )
+
+
+def require_within_expansion(size: int) -> None:
+    if size > limits.EXPANDED_BYTES:
+        megabytes = limits.EXPANDED_BYTES // 2**20
+        raise TooLarge(
+            f"This file expands to more than {megabytes} MB: save the log alone, as CSV."
+        )
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.replace("\0", "\ufffd")
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # Excel's precision, and no ".0" on a whole number
+    if isinstance(cell, datetime) and cell.time() == time():
+        return cell.date().isoformat()
+    return str(cell)
+
+
+@dataclass
+class Grid:
+    name: str
+    rows: list[list[str]]
+    hidden: bool = False
+    warnings: list[Remark] = field(default_factory=list)
+    encoding: str = ""
+    usual: dict[str, str] = field(default_factory=dict)  # fields that its source implies, by header
+
+    def header(self, chosen: Mapping[str, str]) -> int:
+        """The index of the first row that names the most fields."""
+        top = self.rows[:HEADER_ROWS]
+        filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+        widest = max(filled, default=0)
+        # A lone cell above a wide table is its title, even if it says "Decisions".
+        titles = widest > 2
+        return max(
+            range(len(top)),
+            key=lambda n: (
+                filled[n] > titles,
+                recognised(top[n], chosen),
+                filled[n] * 2 > widest,
+            ),
+            default=0,
+        )
+
+    def fit(self, chosen: Mapping[str, str]) -> tuple[int, int]:
+        """Higher for a grid that is more like a decision log."""
+        header = self.rows[self.header(chosen)] if self.rows else []
+        return recognised(header, chosen), len(header)
+
+
+# -- The rows of a CSV or TSV file.
+
+
+# The default of 128 kB is less than a decision's body may be.
+csv.field_size_limit(max(csv.field_size_limit(), limits.UPLOAD_BYTES))
+
+
+def delimited_grid(data: bytes, chosen: Mapping[str, str], encoding: str = "") -> Grid:
+    codec = encoding_of(data, encoding)
+    text = _checked(data.decode(codec, "replace"))
+    if declared := _DECLARED.match(text):
+        delimiters = declared[1] if declared[1] != '"' else ","
+        text = text[declared.end() :]  # Excel does not count this line as a row
+    else:
+        delimiters = ",;\t|"
+    # The right delimiter is the one that reveals a header: csv.Sniffer is misled by prose.
+    sample = text[:_SAMPLE_CHARS]
+    delimiter = max(
+        delimiters, key=lambda d: Grid("", list(islice(_rows(sample, d), HEADER_ROWS))).fit(chosen)
+    )
+    require_few_lines(text)
+    require_few_cells(text.count(delimiter))
+    grid = Grid("", [], encoding=codec.removesuffix("-sig"))
+    if not encoding and not codec.startswith("utf"):
+        guess = f"It was read as {ENCODINGS[codec]}. If letters look wrong, name another encoding."
+        grid.warnings.append(Remark("file", guess))
+    try:
+        for row in _rows(text, delimiter, strict=True):
+            grid.rows.append(row)
+    except csv.Error as error:
+        where = f"row {len(grid.rows) + 1}"
+        if "end of data" in str(error):
+            raise BadInput(f'A quote (") opens in {where} and never closes: close it.') from None
+        grid.warnings.append(Remark(where, "A quote (\") is out of place: check this row's text."))
+        grid.rows = list(_rows(text, delimiter))
+    if "\ufffd" in text:
+        grid.warnings.append(Remark("file", "Some characters are unreadable and show as \ufffd."))
+    return grid
+
+
+def _checked(text: str) -> str:
+    if len(_BINARY.findall(text[:2000])) > 20:
+        raise BadInput("This is not a spreadsheet: save it as CSV, TSV or xlsx.")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
+
+
+def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    lines = (line[0] for line in _LINE.finditer(text))  # StringIO would copy it, 4 bytes each
+    for row in csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict
+    ):
+        yield [unguarded(cell) for cell in row]
+
+
+# -- How large an ods file is once its repeated rows, cells and spaces are written out.
+
+
+def checked_ods_size(archive: zipfile.ZipFile) -> int:
+    """Calamine allocates all of that, and aborts the process if it cannot."""
+    if b"spreadsheet" not in content_of(archive, archive.getinfo("mimetype")):
+        raise BadInput("This OpenDocument file is no spreadsheet: save it as docx, ods or CSV.")
+    extent, parser = _Extent(), expat.ParserCreate()
+    parser.StartElementHandler = extent.enter
+    parser.CharacterDataHandler = lambda text: extent.add_text(len(text))
+    parser.Parse(content_of(archive, archive.getinfo("content.xml")), True)
+    return extent.size
+
+
+@dataclass
+class _Extent:
+    size: int = 0
+    earlier_cells: int = 0  # in the sheets before this one
+    # To the last filled cell: LibreOffice pads a sheet with a million empty rows.
+    height: int = 0
+    width: int = 0
+    row: int = 0
+    column: int = 0
+    row_repeats: int = 1
+    cell_repeats: int = 1
+
+    def enter(self, name: str, attributes: dict[str, str]) -> None:
+        def count(attribute: str) -> int:
+            return max(1, int(attributes.get(attribute, 1)))
+
+        if name == "table:table":
+            self.earlier_cells += self.height * self.width
+            self.height = self.width = self.row = 0
+        elif name == "table:table-row":
+            self.row_repeats, self.cell_repeats = count("table:number-rows-repeated"), 1
+            self.row, self.column = self.row + self.row_repeats, 0
+        elif name in _CELLS:
+            self.cell_repeats = count("table:number-columns-repeated")
+            self.column += self.cell_repeats
+            if values := [v for key, v in attributes.items() if "value" in key or "formula" in key]:
+                self.height, self.width = self.row, max(self.width, self.column)
+                require_few_cells(self.earlier_cells + self.height * self.width)
+                self.add_text(sum(map(len, values)))
+        elif name == "text:s":
+            self.add_text(count("text:c"))
+
+    def add_text(self, length: int) -> None:
+        is_filled = self.row == self.height and self.column <= self.width
+        self.size += length * (self.row_repeats * self.cell_repeats if is_filled else 1)
+        require_within_expansion(self.size)
+
+
+# -- The worksheets of an xlsx or ods file.
+
+
+def workbook_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
+    try:
+        size = _checked_size(data)
+        if modest:
+            require_modest_text(size, limits.WORKBOOK_BYTES)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return [
+            Grid(
+                sheet.name,
+                [
+                    [cell_text(cell) for cell in row]
+                    for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                ],
+                hidden=sheet.visible != SheetVisibleEnum.Visible,
+            )
+            for sheet in book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+    except (BadInput, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
+        raise BadInput("This workbook is damaged: open it and save it again.") from error
+
+
+def _checked_size(data: bytes) -> int:
+    """Calamine allocates a sheet's whole rectangle, and aborts the process if it cannot."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        require_within_expansion(sum(member.file_size for member in archive.infolist()))
+        if {"content.xml", "mimetype"} <= set(archive.namelist()):
+            return checked_ods_size(archive)
+        if "xl/workbook.xml" not in archive.namelist():
+            raise BadInput("This is not an xlsx file: save the log as CSV, TSV or xlsx.")
+        parts = [(member.filename, content_of(archive, member)) for member in archive.infolist()]
+    sheets = [xml for _, xml in parts if b"sheetData" in xml]
+    require_few_cells(sum(map(_area, sheets)))
+    shared = [xml for name, xml in parts if "sharedstrings" in name.lower()]
+    copied = max((_copied_bytes(xml, sheets) for xml in shared), default=0)
+    require_within_expansion(copied)
+    return max(copied, sum(map(len, sheets + shared)))
+
+
+def _copied_bytes(shared: bytes, sheets: list[bytes]) -> int:
+    """A text is stored once, but is copied into every cell that names it."""
+    starts = [found.start() for found in islice(_SHARED_TEXT.finditer(shared), limits.CELLS + 1)]
+    require_few_cells(len(starts))
+    sizes = [end - start for start, end in pairwise([*starts, len(shared)])]
+    longest = max(sizes, default=0)
+    return sum(
+        sizes[int(use[1])] if use[1] and int(use[1]) < len(sizes) else longest
+        for xml in sheets
+        for use in _USES_SHARED_TEXT.finditer(xml)
+    )
+
+
+def _area(xml: bytes) -> int:
+    # The declared size can be false, so the cells' own addresses count too.
+    height, letters = xml.count(b"<row"), set()
+    for pattern in (_DECLARED_SIZE, _CELL):
+        for found in pattern.finditer(xml):
+            letters.add(found[1].upper())
+            height = max(height, int(found[2]))
+    width = 0
+    for letter in max(letters, key=lambda name: (len(name), name), default=b"")[:8]:
+        width = width * 26 + letter - ord("A") + 1
+    return height * max(width, 1)
+
+
+# -- The worksheets of an xls file. Not by calamine, which a damaged one can make abort.
+
+
+def xls_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
+    import xlrd
+
+    grids, cells, size = [], 0, 0
+    try:
+        with xlrd.open_workbook(
+            file_contents=data, logfile=io.StringIO(), on_demand=True, ragged_rows=True
+        ) as book:
+            for number in range(book.nsheets):
+                sheet = book.sheet_by_index(number)
+                require_few_cells(cells := cells + sheet.nrows * sheet.ncols)
+                rows = [[_text(cell, book.datemode) for cell in row] for row in sheet.get_rows()]
+                require_within_expansion(size := size + sum(sum(map(len, row)) for row in rows))
+                grids.append(Grid(sheet.name, rows, hidden=bool(sheet.visibility)))
+                book.unload_sheet(number)
+    except (BadInput, MemoryError):
+        raise
+    except Exception as error:  # xlrd raises whatever a damaged record happens to cause
+        raise BadInput(
+            "This file has a password, is damaged or is no workbook: save it as plain xlsx or CSV."
+        ) from error
+    if modest:
+        require_modest_text(size, limits.WORKBOOK_BYTES)
+    return grids
+
+
+def _text(cell: Any, datemode: int) -> str:
+    import xlrd
+
+    if cell.ctype == xlrd.XL_CELL_DATE and 1 <= cell.value < _DAYS_TO_YEAR_9999:
+        return cell_text(xlrd.xldate_as_datetime(cell.value, datemode))
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return cell_text(bool(cell.value))
+    return "" if cell.ctype == xlrd.XL_CELL_ERROR else cell_text(cell.value)

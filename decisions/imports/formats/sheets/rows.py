@@ -1,0 +1,253 @@
+"""From a table's rows to records."""
+
+import re
+from collections import Counter
+from datetime import date, timedelta
+
+from decisions import limits
+from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.records import PLAN_LINKS, Column, Log, Logged, Remark
+from decisions.imports.formats.sheets.cells import PLAN_FIELDS, json_in, split, take_plan_cell
+from decisions.imports.formats.sheets.columns import (
+    KINDS,
+    OTHER_FIELDS,
+    answers_as_statuses,
+    is_category,
+    type_named,
+)
+from decisions.imports.formats.statuses import (
+    PARTLY,
+    chosen_standing,
+    count_unknown,
+    is_crossed_out,
+    is_struck,
+    standing_of,
+    uncrossed,
+)
+from decisions.imports.formats.vocabulary import in_english
+
+_PARTLY = re.compile(PARTLY, re.I)
+_BY = re.compile(r"\bby:?\s+([^()]+)", re.I)
+
+Rows = dict[str, list[str]]  # by "row 12"
+
+_NOT_DECISIONS = {"risk", "action", "action item", "assumption", "issue", "dependency", "task"}
+_INITIALS = {"r": "risk", "a": "action", "i": "issue", "d": "decision"}
+_SUCCESSOR = re.compile(r"(?:super[sc]ee?ded|replaced) by:?\s+([^()]+)", re.IGNORECASE)
+_SERIAL = re.compile(r"([2-6]\d{4})(?:\.\d+)?")
+_WHOLE = re.compile(r"^(\d+)\.0$")
+_EXCEL_EPOCH = date(1899, 12, 30)
+
+
+# -- A row that is superseded only in part stays in force, and the newer row amends it.
+
+
+def is_partly_replaced(status: str) -> bool:
+    return bool(_PARTLY.search(status[:200])) and standing_of(status) == "in_force"
+
+
+def link_partial_replacements(log: Log) -> None:
+    """Such a status says more than a label, so it is among the cells kept as context."""
+    header = next((column.header for column in log.columns if column.field == "status"), None)
+    named = {name: record for record in log.records for name in (record.id, record.ref) if name}
+    for record in log.records:
+        context = record.fields.get("context")
+        status = context.get(header) if isinstance(context, dict) else None
+        if record.status != "in_force" or not isinstance(status, str):
+            continue
+        if not is_partly_replaced(status):
+            continue
+        by = _BY.search(_PARTLY.sub("", in_english(status[:200])))
+        names = record.links.pop("superseded_by", []) + (split(by[1].strip(), "link") if by else [])
+        for newer in (named[name] for name in dict.fromkeys(names) if name in named):
+            record.ref = record.ref or record.where
+            if newer is not record and record.ref not in newer.links.setdefault("amends", []):
+                newer.links["amends"].append(record.ref)
+
+
+def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
+    what = next(n for n, column in enumerate(log.columns) if column.field == "what")
+    others = _other_rows(log, rows)
+    _read_answers(log, rows)
+    typed = next((n for n, column in enumerate(log.columns) if column.field == "row_type"), None)
+    usual = type_named(log.columns[what].header)
+    for where, row in rows.items():
+        said = "" if typed is None else row[typed]
+        type = _type_of(said, usual)
+        if where in others and not (type and others[where] == "task"):
+            log.skipped.append(Remark(where, f"Its type is {others[where]}, not decision."))
+        elif not row[what].strip():
+            log.skipped.append(Remark(where, f"Its '{log.columns[what].header}' cell is empty."))
+        elif len(row[what]) > limits.WHAT_CHARS:
+            cause = f"The decision is longer than {limits.WHAT_CHARS:,} characters."
+            log.skipped.append(Remark(where, cause))
+        elif (record := _record(log, where, row, type)).status == "proposed" and type:
+            log.skipped.append(Remark(where, f"The {type} is not agreed yet."))
+        else:
+            log.records.append(record)
+            if not exact:
+                _take_marks(log, record, row)
+    _read_dates(log, date_order, exact)
+    if not exact:
+        _drop_points(log.records)
+    _link_titles(log.records)
+    link_partial_replacements(log)
+
+
+def _read_answers(log: Log, rows: Rows) -> None:
+    """Writes "Rejected" for a No under "Approved?", unless the person gave No a meaning."""
+    for n, column in enumerate(log.columns):
+        if column.field == "status":
+            meant = answers_as_statuses(column.header, {row[n] for row in rows.values()})
+            for row in rows.values():
+                if row[n] in meant and not chosen_standing(log, row[n]):
+                    row[n] = meant[row[n]]
+
+
+def _take_marks(log: Log, record: Logged, row: list[str]) -> None:
+    what = record.fields["what"]
+    if record.status != "in_force" or not (is_crossed_out(what) or is_struck(what)):
+        return
+    if any(cell for c, cell in zip(log.columns, row, strict=True) if c.field == "status"):
+        cause = "It is crossed out, but its status puts it in force."
+        log.warnings.append(Remark(record.where, cause))
+    else:
+        record.status = "retired" if is_struck(what) or "type" in record.fields else "rejected"
+        record.fields["what"] = uncrossed(what).replace("~~", "") or what
+
+
+def _type_of(cell: str, usual: str) -> str:
+    """Empty for a decision."""
+    return "" if cell.casefold() == "decision" else (cell and type_named(cell)) or usual
+
+
+def _other_rows(log: Log, rows: Rows) -> dict[str, str]:
+    """The type of each row of a RAID sheet that is not a decision."""
+    places = {column.field: n for n, column in enumerate(log.columns)}
+    for field in ("row_type", "domain"):
+        if field not in places:
+            continue
+        types = {w: row[places[field]].casefold().removesuffix("s") for w, row in rows.items()}
+        if field == "row_type" and "d" in types.values():
+            types = {where: _INITIALS.get(type, type) for where, type in types.items()}
+        found = set(types.values()) - {""}
+        # Beside "Pricing" and "Hiring", "Risk" is what a decision is about.
+        mixed = found and (found <= _NOT_DECISIONS or any(map(type_named, found)))
+        if "decision" in found or (field == "row_type" and mixed):
+            return {where: type for where, type in types.items() if type in _NOT_DECISIONS}
+    return {}
+
+
+def _record(log: Log, where: str, row: list[str], type: str) -> Logged:
+    record = Logged(where, {"what": "", "why": "", "timestamp": ""})
+    record.fields |= {"type": type} if type else {}
+    context = {}
+    for column, cell in zip(log.columns, row, strict=True):
+        if cell and not _take_as(type, log, record, column, cell):
+            context[column.header] = cell
+    if context:
+        earlier = record.fields.get("context") or {}
+        earlier = earlier if isinstance(earlier, dict) else {"Context": earlier}
+        record.fields["context"] = earlier | context
+    return record
+
+
+def _take_as(type: str, log: Log, record: Logged, column: Column, cell: str) -> bool:
+    """Category and Depends on mean one thing for a plan entry, and another for a decision."""
+    field = column.field
+    if field == "domain" and type == "requirement" and is_category(column.header):
+        field = "category"
+    elif field == "depends_on" and not type and column.header.casefold().startswith("depends"):
+        field = "rests_on"
+    if not type:
+        return field not in PLAN_FIELDS and _take(log, record, field, cell)
+    if field == "row_type":
+        return bool(type_named(cell))
+    if field in PLAN_FIELDS or (field == "status" and not _SUCCESSOR.search(cell)):
+        return take_plan_cell(log, record, field, column.header, cell)
+    return _take(log, record, field, cell)
+
+
+def _take(log: Log, record: Logged, field: str, cell: str) -> bool:
+    """False where the cell must be kept under its own header."""
+    kind = KINDS.get(field)
+    if field == "status":
+        return _take_status(log, record, cell)
+    if field == "id":
+        record.id = record.ref = cell
+    elif field == "confidence" and cell.casefold() in ("low", "medium", "high"):
+        record.fields[field] = cell.casefold()
+    elif kind in ("text", "date"):
+        record.fields[field] = cell
+    elif kind == "link":
+        _link(record, field, cell)
+    elif kind == "words" or kind == "phrases":
+        earlier = record.fields.get(field, [])
+        record.fields[field] = earlier + [item for item in split(cell, kind) if item not in earlier]
+    elif field == "other" and isinstance(other := json_in(cell), dict):
+        record.fields |= {name: other[name] for name in OTHER_FIELDS if name in other}
+        return other.keys() <= set(OTHER_FIELDS)
+    else:
+        return field == "row_type" and cell.casefold() in ("decision", "d")
+    return True
+
+
+def _take_status(log: Log, record: Logged, cell: str) -> bool:
+    standing = chosen_standing(log, cell) or standing_of(cell)
+    record.status = standing or "proposed"
+    if standing is None:
+        count_unknown(log, cell)
+        cause = f"The status '{cell[:80]}' is unknown, so the row is a proposal."
+        log.warnings.append(Remark(record.where, cause))
+    elif standing == "superseded" and (successor := _SUCCESSOR.search(cell)):
+        _link(record, "superseded_by", successor[1])
+    # More than a label, such as "Approved if legal agrees", says something worth keeping.
+    return standing is not None and len(cell.split()) < 3 and not is_partly_replaced(cell)
+
+
+def _link(record: Logged, kind: str, cell: str) -> None:
+    if names := split(cell, "link"):
+        record.links[kind] = list(dict.fromkeys([*record.links.get(kind, []), *names]))
+
+
+def _read_dates(log: Log, order: str, exact: bool) -> None:
+    names = [name for name, kind in KINDS.items() if kind == "date"]
+    places = [(r, name) for r in log.records for name in names if r.fields.get(name)]
+    dates = read_dates(
+        [_unserialled(record.fields[name]) for record, name in places],
+        order,
+        [column.header for column in log.columns],
+    )
+    for (record, name), iso in zip(places, dates, strict=True):
+        if iso is None:
+            cause = f"'{record.fields[name][:80]}' is not a full date, and is kept as written."
+            log.warnings.append(Remark(record.where, cause))
+        elif not (exact and "T" in iso):
+            record.fields[name] = iso
+
+
+def _unserialled(cell: str) -> date | str:
+    """A date cell that has lost its format shows Excel's count of days."""
+    serial = _SERIAL.fullmatch(cell)
+    return _EXCEL_EPOCH + timedelta(int(serial[1])) if serial else cell
+
+
+def _drop_points(records: list[Logged]) -> None:
+    """Some tools write 12 as 12.0. Beside an id such as 12.1, the point is meant."""
+    if any(re.fullmatch(r"\d+\.0*[1-9]\d*", record.id) for record in records):
+        return
+    for record in records:
+        record.id = record.ref = _WHOLE.sub(r"\1", record.id)
+        for names in (*record.links.values(), *(record.fields.get(n, []) for n in PLAN_LINKS)):
+            names[:] = [_WHOLE.sub(r"\1", name) for name in names]
+
+
+def _link_titles(records: list[Logged]) -> None:
+    """Notion's relations name a row by its title."""
+    ids = {record.id for record in records}
+    counts = Counter(record.fields["what"] for record in records)
+    titled = {r.fields["what"]: r for r in records if counts[r.fields["what"]] == 1}
+    for names in (names for record in records for names in record.links.values()):
+        for n, name in enumerate(names):
+            if name not in ids and (target := titled.get(name)):
+                names[n] = target.ref = target.ref or target.where

@@ -1,0 +1,367 @@
+"""Finds the entry that an earlier import made of each logged record."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.db.models import Q
+
+from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.records import Ambiguous, Choices, Log, Logged, Remark
+from decisions.imports.id_clashes import PastUndos
+from decisions.imports.similarity import RELATED, Question, Unclear, gist_of, pairs, question_about
+from decisions.ledger import payloads
+from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.dates import day_of
+from decisions.ledger.lookup import at_positions, batches, each_at
+from decisions.ledger.payloads import Fields, key_of
+from decisions.models import Project, Record, Status
+
+# Where a record stands and what it is called are no part of what it says.
+_NOT_CONTENT = {"type", "source_ref", "number"}
+_ON_A_PAGE = {"what", "why", "timestamp", "owner", "tags", "alternatives", "body"}
+_NOT_FIELDS = {"", "id", "status", "other", "row_type", "context"}
+_LINKS = {"supersedes", "superseded_by", "amends", "rests_on"}
+
+_KINDS = ("accepts", "reinstates", "supersedes")
+
+LIVE = ("in_force", "proposed")
+
+
+# -- What a logged record says differently from its entry.
+
+
+def versions_of(record: Record) -> list[Fields]:
+    """A log may have been written before any of the entry's corrections."""
+    return [*(change.before for change in changes_to(record)), record.fields]
+
+
+def mark_of(record: Record) -> Fields:
+    mark = record.fields.get("imported")
+    return mark if isinstance(mark, dict) else {}
+
+
+def content_digest(logged: Logged) -> str:
+    """Moving a file to another folder is no edit."""
+    return payloads.digest({k: v for k, v in logged.fields.items() if k != "source_ref"})
+
+
+class Edits:
+    """A sheet says nothing about a field for which it has no column."""
+
+    def __init__(self, project: Project, log: Log) -> None:
+        self._project = project
+        mapped = {column.field for column in log.columns} - _NOT_FIELDS - _LINKS
+        self._told = mapped or _ON_A_PAGE
+        self._kept = {column.header for column in log.columns if not column.field}
+
+    def of(self, logged: Logged, *records: Record) -> list[str]:
+        """The fields that differ from the last of these entries. None if it repeats any of them."""
+        digest, differing = content_digest(logged), list[str]()
+        for record in records:
+            if mark_of(record).get("digest") == digest:
+                return []
+            for version in versions_of(record):
+                if not (differing := self._differing(logged.fields, version)):
+                    return []
+        return differing
+
+    def _differing(self, said: Fields, held: Fields) -> list[str]:
+        names = self._told | {name for name in said if said[name]}
+        differing = [
+            name
+            for name in sorted(names - _NOT_CONTENT - {"context"})
+            if not self._is_same(name, said, held)
+        ]
+        ours, theirs = _context(said), _context(held)
+        if any(_words(ours.get(n)) != _words(theirs.get(n)) for n in ours.keys() | self._kept):
+            differing.append("context")
+        return differing
+
+    def _is_same(self, name: str, said: Fields, held: Fields) -> bool:
+        """An export writes some fields as the pages show them, not as they are stored."""
+        ours, theirs = said.get(name), held.get(name)
+        if _words(ours) == _words(theirs):
+            return True
+        if name == "owner":
+            return _words(ours) == _words(payloads.owner_of(held))
+        if name == "domain":
+            shown = self._project.domain_of(payloads.text(theirs), held["tags"])
+            return _words(ours) == _words(shown)
+        if name in ("timestamp", "review_on", "due"):
+            return self._day(ours) == self._day(theirs)
+        return name == "confidence" and _words(ours).casefold() == _words(theirs).casefold()
+
+    def _day(self, value: Any) -> str:
+        written = payloads.text(value)
+        if day := day_of(written, self._project.zone):
+            return day.isoformat()
+        with suppress(Ambiguous):
+            written = read_dates([written], "")[0] or written
+        # An export leaves out a date that cannot be read.
+        return written if written[:4].isdigit() else ""
+
+
+def _context(fields: Fields) -> Fields:
+    context = fields.get("context") or {}
+    return context if isinstance(context, dict) else {"Context": context}
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return " ".join(", ".join(payloads.texts(value)).split())
+
+
+# -- The entries that carry on an imported record under another id.
+
+
+def continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[str, Record]]:
+    """By position: the entry that accepted it, reinstated it or is its next imported edit."""
+    by_key = {record.key: record for record in ended}
+    links: dict[int, list[tuple[str, Record]]] = {}
+    for batch in batches(list(by_key)):
+        rows = project.links.filter(kind__in=_KINDS, target__in=batch)
+        for seq, kind, target in rows.values_list("seq", "kind", "target"):
+            links.setdefault(seq, []).append((kind, by_key[target]))
+    found = {}
+    for later in each_at(project, sorted(links)):
+        for kind, record in links[later.seq]:
+            if later.seq <= record.seq or later.type in ("note", "retirement"):
+                continue
+            if record.import_key and mark_of(later).get("was") == record.import_key:
+                found[record.seq] = ("supersedes", later)
+            elif kind != "supersedes":
+                found[record.seq] = (kind, later)
+    return found
+
+
+@dataclass
+class Matched:
+    logged: Logged
+    key: str  # what tells this record from the others, in every import of its source
+    earlier: Record | None = None
+    id: str = ""  # the id that it has, or will have, in the project
+    # Where `earlier` came of accepting or reinstating it here: the entry that the log knows.
+    origin: Record | None = None
+    edits: list[str] = field(default_factory=list)  # the fields that it has changed
+
+    @property
+    def digest(self) -> str:
+        return content_digest(self.logged)
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.edits)
+
+
+def file_key(path: str) -> str:
+    return key_of(f"file:{PurePosixPath(path).name}")
+
+
+def _keys(log: Log) -> list[str]:
+    def first_choice(record: Logged) -> str:
+        if record.id:
+            return f"id:{record.id}"
+        # The records of one page have no files of their own, and move as the page grows.
+        if log.source == "adr" and log.split in ("", "whole"):
+            return file_key(record.ref)
+        if type := record.fields.get("type"):
+            return f"{type}:{payloads.digest(record.fields['what'])}"
+        return f"row:{payloads.digest([record.fields['what'], record.fields.get('timestamp')])}"
+
+    keys, seen = [], Counter[str]()
+    for key in map(first_choice, log.records):
+        seen[key] += 1
+        keys.append(key_of(key if seen[key] == 1 else f"{key}#{seen[key]}"))
+    return keys
+
+
+def _parsed(record: Record) -> Record:
+    """Without its entry, which would double the memory that a large log's records take."""
+    if not record.mended:  # its versions are read from its entry
+        record.fields = {sys.intern(name): value for name, value in record.fields.items()}
+        Record.entry.field.delete_cached_value(record)
+    return record
+
+
+def _says_the_same(logged: Logged, held: Record) -> bool:
+    said = logged.fields["what"].split()
+    return any(version["what"].split() == said for version in versions_of(held))
+
+
+def match_records(
+    project: Project, log: Log, choices: Choices
+) -> tuple[list[Matched], list[Remark]]:
+    matching = Matching(project, log, choices)
+    return matching.matches, matching.remarks
+
+
+class Matching:
+    """Raises `Unclear` unless `choices` answers every question."""
+
+    def __init__(self, project: Project, log: Log, choices: Choices) -> None:
+        self._project, self._log, self._choices = project, log, choices
+        self._records, self._stopwords = project.records.not_undone(), set(project.stopwords)
+        self._undos = PastUndos(project)
+        self.matches = [Matched(*pair) for pair in zip(log.records, _keys(log), strict=True)]
+        self.remarks: list[Remark] = []
+        self.questions: list[Question] = []
+        if self._records.exists():
+            self._by_key()
+            self._past_undos()
+            self._by_likeness()
+            if not all(question.answer for question in self.questions):
+                raise Unclear(self.questions)
+            self._follow()
+        edits = Edits(project, log)
+        for match in self.matches:
+            match.id = match.earlier.id if match.earlier else self._own_id(match)
+            match.edits = edits.of(match.logged, *filter(None, (match.origin, match.earlier)))
+
+    def _own_id(self, match: Matched) -> str:
+        is_spent = key_of(match.logged.id) in self._undos.spent
+        return "" if is_spent or match.key == _renamed_key(match.logged) else match.logged.id
+
+    def _past_undos(self) -> None:
+        """The copy that an undo restored stands for its original, unless the log lists both."""
+        if not self._undos.restored:
+            return
+        own = {name for match in self.matches for name in (match.logged.id, match.logged.ref)}
+        copies = self._undos.copies_of(match.earlier.id for match in self.matches if match.earlier)
+        for match in self.matches:
+            if match.earlier and (copy := copies.get(match.earlier.id)) and copy.id not in own:
+                match.earlier = copy
+            for names in match.logged.links.values():
+                names[:] = [name if name in own else self._undos.current_id(name) for name in names]
+
+    def _grouped(self, column: str, names: list[str]) -> dict[str, list[Record]]:
+        """Oldest first."""
+        found = defaultdict(list)
+        for batch in batches(sorted(set(names))):
+            records = self._records.readable().holders().filter(**{f"{column}__in": batch})
+            for record in sorted(map(_parsed, records), key=lambda record: record.seq):
+                found[getattr(record, column)].append(record)
+        return found
+
+    def _by_key(self) -> None:
+        imported = self._grouped("import_key", [match.key for match in self.matches])
+        ids = {match.logged.id for match in self.matches}
+        for match in self.matches:
+            if own := imported.get(match.key):
+                # Our export lists each version of an edited record, under an id of its own.
+                successors = match.logged.links.get("superseded_by", ())
+                is_listed = bool(match.logged.id) and (
+                    own[-1].id in ids or own[-1].id in successors
+                )
+                named = [record for record in own if record.id == match.logged.id and is_listed]
+                match.earlier = (named or own)[-1]
+        strangers = [
+            match
+            for match in self.matches
+            if match.logged.id and not (match.earlier and self._is_related(match, match.earlier))
+        ]
+        keys = [key_of(match.logged.id) for match in strangers]
+        holders, renamed = self._grouped("key", keys), self._grouped("original_key", keys)
+        for match, key in zip(strangers, keys, strict=True):
+            self._by_id(match, holders.get(key, []), renamed.get(key, []))
+
+    def _by_id(self, match: Matched, holders: list[Record], renamed: list[Record]) -> None:
+        logged = match.logged
+        holders.sort(key=lambda record: record.status == Status.UNCONFIRMED)
+        same = [record for record in holders if _says_the_same(logged, record)]
+        kin = [r for r in renamed if r.import_key != match.key and self._is_related(match, r)]
+        if same and not match.earlier:
+            match.earlier = same[0]
+        elif kin:
+            match.earlier, match.key = kin[-1], kin[-1].import_key or match.key
+        elif held := match.earlier or next(iter(holders), None):
+            match.earlier = held
+            if self._ask(match, held, by_id=True) != "edit":
+                match.key, match.earlier = _renamed_key(logged), None
+                cause = f"{logged.id} is taken, so it gets a fresh id."
+                self.remarks.append(Remark(logged.where, cause))
+
+    def _is_related(self, match: Matched, held: Record) -> bool:
+        """Two logs may both have a row 7, even of one day. An edit keeps words or the reason."""
+        if mark_of(held).get("digest") == match.digest:
+            return True
+        ours = gist_of(match.logged.fields, self._stopwords)
+        return any(
+            ours.text == theirs.text
+            or (ours.reason and ours.reason == theirs.reason)
+            or ours.shared_words(theirs) >= RELATED
+            for theirs in (gist_of(version, self._stopwords) for version in versions_of(held))
+        )
+
+    def _ask(self, match: Matched, held: Record, *, by_id: bool) -> str:
+        self.questions.append(question_about(match.logged, held, self._choices, by_id=by_id))
+        return self.questions[-1].answer
+
+    def _by_likeness(self) -> None:
+        """Without an id, a record whose text or date was edited has another key."""
+        fresh = [m for m in self.matches if not m.earlier and m.key != _renamed_key(m.logged)]
+        if not fresh or not (seqs := self._gone()):
+            return
+        gone, continued = {}, set()
+        for record in each_at(self._project, sorted(seqs.values())):
+            is_live = record.is_live or record.status == Status.ACCEPTED
+            gone[record.seq] = gist_of(record.fields, self._stopwords, is_live=is_live)
+            continued.add(payloads.text(mark_of(record).get("was")))
+        continued |= {
+            payloads.text(mark_of(m.earlier).get("was")) for m in self.matches if m.earlier
+        }
+        for key in continued & seqs.keys():
+            del gone[seqs[key]]
+        new = {
+            n: gist_of(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
+            for n, m in enumerate(fresh)
+        }
+        found = sorted(pairs(new, gone, same_log=any(m.earlier for m in self.matches)))
+        held = at_positions(self._project, [seq for _, seq, _ in found])
+        for (n, _, is_clear), record in zip(found, held, strict=True):
+            if is_clear or self._ask(fresh[n], record, by_id=False) == "edit":
+                fresh[n].earlier = _parsed(record)
+
+    def _gone(self) -> dict[str, int]:
+        """The latest position of each record without an id that this log does not hold."""
+        imported = ~Q(import_key="") & ~Q(import_key__startswith="id:")
+        nameless = Q(key="", type__in=("decision", "proposal"))
+        rows = self._records.filter(imported | nameless).order_by("seq")
+        latest = {key or f"at:{seq}": seq for key, seq in rows.values_list("import_key", "seq")}
+        held = {match.earlier.import_key for match in self.matches if match.earlier}
+        return {key: seq for key, seq in latest.items() if key not in held}
+
+    def _follow(self) -> None:
+        """Moves each match on to the entry that carries its record today."""
+        taken = {match.earlier.seq for match in self.matches if match.earlier}
+        ended = [(m, m.earlier) for m in self.matches if m.earlier and m.earlier.left_at]
+        while ended:
+            later = continuations(self._project, [record for _, record in ended])
+            moved = []
+            for match, record in ended:
+                kind, found = later.get(record.seq, ("", None))
+                if found is None or found.seq in taken:
+                    continue
+                # A log that still calls it dead does not overrule whoever brought it back.
+                if kind == "reinstates" and not self._may_follow_back(match, record):
+                    continue
+                match.origin = None if kind == "supersedes" else match.origin or record
+                match.earlier = found
+                taken.add(found.seq)
+                moved.append((match, found))
+            ended = [(match, record) for match, record in moved if record.left_at]
+
+    def _may_follow_back(self, match: Matched, record: Record) -> bool:
+        if match.logged.status in LIVE:
+            return True
+        ender = at_positions(self._project, [record.left_at])[0]
+        return record.import_key == match.key and ender.fields["source"] != self._log.source
+
+
+def _renamed_key(logged: Logged) -> str:
+    return logged.id and key_of(f"id:{logged.id}@{payloads.digest(logged.fields['what'])}")

@@ -1,0 +1,232 @@
+"""Works out what an import would add, without writing anything."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+from decisions import limits
+from decisions.errors import BadInput, TooLarge
+from decisions.imports.formats.records import (
+    Choices,
+    Column,
+    Line,
+    LineSpool,
+    Log,
+    Reading,
+    Remark,
+    Spool,
+)
+from decisions.imports.history import History
+from decisions.imports.id_clashes import PastUndos, owned_id, settle_clashes
+from decisions.imports.similarity import Question
+from decisions.jobs.progress import Progress, part_of, unwatched, watched
+from decisions.ledger import payloads
+from decisions.ledger.dates import written_day_of
+from decisions.ledger.derived_values import ENDINGS
+from decisions.ledger.payloads import Fields, key_of
+from decisions.ledger.sign_off import ImportGuard
+from decisions.models import Project, Status
+
+_MOST_TYPES = 30
+
+
+# -- Leaves out of an import the lines that would go round a proposal's approvers.
+
+
+def without_bypasses(
+    project: Project, lines: Sequence[Line]
+) -> tuple[Sequence[Line], list[Remark]]:
+    if not (guard := ImportGuard(project)):
+        return lines, []
+    kept, left_out = LineSpool(), []
+    for line in lines:
+        if cause := guard.objection_to(payloads.normalised(line.value)):
+            left_out.append(Remark(line.where, cause))
+        else:
+            kept.append(line, len(line.text))
+    return (kept if left_out else lines), left_out
+
+
+# -- Things in an import that are kept, and that its owner should hear of.
+
+
+def oddities_in(project: Project, lines: Sequence[Line], *, dates: bool = True) -> list[Remark]:
+    if not lines:
+        return []
+    oddities = Oddities(project, lines, dates=dates)
+    return [
+        Remark(line.where, text)
+        for line in lines
+        for text in oddities.of(payloads.normalised(line.value))
+    ]
+
+
+class Oddities:
+    """Ask about each of the lines, in order. Ids are held as hashes, which take far less room."""
+
+    def __init__(self, project: Project, lines: Sequence[Line], *, dates: bool) -> None:
+        self._zone, self._dates, self._links = project.zone, dates, 0
+        # For each id that the ledger will hold, whether an entry has claimed it yet.
+        self._claimed = {hash(key_of(owned_id(line.value))): False for line in lines}
+        holders = project.records.holders().exclude(status=Status.UNCONFIRMED)
+        self._claimed.update((hash(key), True) for key in holders.values_list("key", flat=True))
+        replaced = project.links.filter(kind="supersedes").values_list("target", flat=True)
+        self._replaced = set(map(hash, replaced))
+
+    def of(self, fields: Fields) -> Iterator[str]:
+        if own := key_of(owned_id(fields)):
+            if self._claimed[hash(own)]:
+                yield f"The id {own} is used twice. Both are kept; links act on both."
+            self._claimed[hash(own)] = True
+        for kind, target in payloads.links_of(fields):
+            yield from self._of_link(own, kind, key_of(target))
+        if fields["type"] not in payloads.TYPES and not (
+            payloads.is_mend(fields) or payloads.is_undo(fields) or payloads.is_sign_off(fields)
+        ):
+            yield f"Its type '{fields['type'][:40]}' is not one we know: it is only kept."
+        if (
+            self._dates
+            and fields["timestamp"]
+            and written_day_of(fields["timestamp"], self._zone) is None
+        ):
+            yield f"'{fields['timestamp'][:80]}' is not a date, so it sorts as unknown."
+
+    def _of_link(self, own: str, kind: str, target: str) -> Iterator[str]:
+        self._links += 1
+        if self._links > limits.LINKS:
+            raise TooLarge(f"The file has more than {limits.LINKS:,} links: import it in parts.")
+        if hash(target) not in self._claimed:
+            yield f"'{kind}' names {target}, which is not in the ledger."
+        elif target == own and kind == "supersedes":
+            yield f"'{kind}' names {target}, which is the entry itself. It will be out of force."
+        elif target == own:
+            yield f"'{kind}' names {target}, which is the entry itself."
+        elif kind == "supersedes":
+            if hash(target) in self._replaced:
+                yield f"{target} is superseded more than once."
+            self._replaced.add(hash(target))
+
+
+# -- What an import takes out of force.
+
+
+class Ending(NamedTuple):
+    line: int  # which of the import's lines does it, from 0
+    status: str
+
+
+class Displaced(NamedTuple):
+    seq: int
+    ending: Ending
+
+
+class Endings:
+    """Tell it each of the lines, in order. Ids are held as hashes, which take far less room."""
+
+    def __init__(self) -> None:
+        self._first: dict[int, Ending] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._first)
+
+    def note(self, line: int, fields: Fields) -> None:
+        for kind, target in payloads.links_of(fields):
+            if kind in ENDINGS:
+                status, type = ENDINGS[kind]
+                self._first.setdefault(hash((key_of(target), type)), Ending(line, status.value))
+
+    def of(self, key: str, type: str) -> Ending | None:
+        found = (self._first.get(hash((key, acted_on))) for acted_on in (None, type))
+        return min(filter(None, found), default=None)
+
+    def displaced_in(self, project: Project) -> list[Displaced]:
+        """The project's entries that hold or wait today, and will not afterwards."""
+        if not self:
+            return []
+        live = project.records.filter(status__in=(Status.IN_FORCE, Status.PROPOSED))
+        return sorted(
+            Displaced(seq, ending)
+            for seq, key, type in live.values_list("seq", "key", "type").iterator()
+            if (ending := self.of(key, type))
+        )
+
+
+def fingerprint(displaced: list[Displaced]) -> str:
+    return payloads.digest([[seq, ending.status] for seq, ending in displaced])
+
+
+@dataclass
+class ImportPlan:
+    new: Sequence[Line] = field(default_factory=list)
+    repeats: int = 0
+    skipped: Sequence[Remark] = field(default_factory=list)
+    warnings: Sequence[Remark] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    questions: Sequence[Question] = field(default_factory=list)  # all answered
+    endings: Endings = field(default_factory=Endings)
+    displaced: list[Displaced] = field(default_factory=list)
+    is_recalled: bool = False  # whether it was read by the choices of an earlier import
+    lacks_status: bool = False  # whether it is a table of decisions with no column for the status
+
+    def counts_by_type(self) -> dict[str, int]:
+        types = Counter[str]()
+        for line in self.new:
+            type = payloads.key_of(payloads.type_of(line.value))
+            is_named = type in types or type in payloads.TYPES or len(types) < _MOST_TYPES
+            types[type if is_named else "other"] += 1
+        return dict(types.most_common())
+
+
+def plan_import(
+    project: Project, read: Reading | Log, choices: Choices, progress: Progress = unwatched
+) -> ImportPlan:
+    if not (read.records if isinstance(read, Log) else read.lines):
+        cause = f" ({read.skipped[0]})" if read.skipped else ""
+        raise BadInput(f"Nothing here could be read as an entry{cause}.")
+    progress(0)
+    if isinstance(read, Log):
+        history = History(project, read, choices)
+        lines = history.lines()
+        remarks = read.warnings + history.warnings
+        plan = ImportPlan(lines, history.unchanged, read.skipped, remarks, read.columns)
+        plan.questions = history.questions
+        fields = {column.field for column in read.columns}
+        has_decisions = any("type" not in record.fields for record in read.records)
+        plan.lacks_status = bool(fields) and "status" not in fields and has_decisions
+    else:
+        plan = _plan_lines(project, read, choices, part_of(progress, 0, 0.5))
+    plan.new, left_out = without_bypasses(project, plan.new)
+    if left_out:
+        plan.skipped = Spool(chain(plan.skipped, left_out))
+    if plan.new:
+        oddities = Oddities(project, plan.new, dates=not isinstance(read, Log))
+        found = _inspected(plan, oddities, part_of(progress, 0.5, 1))
+        plan.warnings = Spool(chain(plan.warnings, found))
+        plan.displaced = plan.endings.displaced_in(project)
+    return plan
+
+
+def _inspected(plan: ImportPlan, oddities: Oddities, progress: Progress) -> Iterator[Remark]:
+    """One pass finds both the oddities and the endings, since each pass parses every line."""
+    for number, line in enumerate(watched(plan.new, progress)):
+        fields = payloads.normalised(line.value)
+        plan.endings.note(number, fields)
+        for text in oddities.of(fields):
+            yield Remark(line.where, text)
+
+
+def _plan_lines(
+    project: Project, reading: Reading, choices: Choices, progress: Progress
+) -> ImportPlan:
+    if not project.records.exists():
+        return ImportPlan(reading.lines, skipped=reading.skipped)
+    lines, renamed = settle_clashes(project, reading.lines, rename=choices.rename_clashes)
+    held, new = PastUndos(project).held_digests(lines), LineSpool()
+    for line in watched(lines, progress):
+        if held.get(digest := payloads.digest(line.value)):
+            held[digest] -= 1
+        else:
+            new.append(line, len(line.text))
+    return ImportPlan(new, len(lines) - len(new), reading.skipped, renamed)

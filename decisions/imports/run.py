@@ -1,0 +1,112 @@
+"""Runs an import: prepared without the lock, then checked and written under it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from django.contrib.auth.models import User
+
+from decisions.imports.formats.archives import Files
+from decisions.imports.formats.records import Choices, Log, Reading
+from decisions.imports.plan import ImportPlan, plan_import
+from decisions.imports.source import Source
+from decisions.jobs.progress import Progress, part_of, unwatched, watched
+from decisions.ledger import payloads
+from decisions.ledger.append import BulkAppend
+from decisions.ledger.chain import head_of
+from decisions.ledger.lock import locked
+from decisions.models import Project
+
+_TRIES_WITHOUT_LOCK = 2
+_MOST_ARRIVALS_CHECKED = 10_000
+_PLANNING_SHARE = 0.25
+
+
+# -- An import made ready without the lock, and checked under it against what arrived meanwhile.
+
+
+class PreparedImport:
+    def __init__(
+        self,
+        project: Project,
+        read: Reading | Log,
+        choices: Choices,
+        user: User | None,
+        progress: Progress = unwatched,
+    ) -> None:
+        self._project, self._is_log = project, isinstance(read, Log)
+        self._head, self._settings = head_of(project), (project.timezone, project.language)
+        self.plan = plan_import(project, read, choices, part_of(progress, 0, _PLANNING_SHARE))
+        self.entries = BulkAppend(project, user=user)
+        for line in watched(self.plan.new, part_of(progress, _PLANNING_SHARE, 1)):
+            self.entries.add(line.value, line.text)
+        self.entries.chain()
+        progress(1)
+
+    def still_holds(self) -> bool:
+        """Whether planning now would add the same entries. In doubt, it does not."""
+        project, since = self._project, self._head.seq
+        if self._settings != (project.timezone, project.language):
+            return False
+        if (head := head_of(project)) == self._head:
+            return True
+        if head.seq - since > _MOST_ARRIVALS_CHECKED:
+            return False
+        arrivals = project.records.filter(seq__gt=since)
+        if arrivals.exclude(import_key="", original_key="").exists():
+            return False
+        if arrivals.filter(type="undo").exists():
+            return False
+        targets = set(project.links.filter(seq__gt=since).values_list("target", flat=True))
+        # A log's entries depend on what is in force, and its rows may name plan entries by title.
+        if self._is_log and (targets or arrivals.filter(type__in=payloads.PLAN_TYPES).exists()):
+            return False
+        names = targets.union(*arrivals.values_list("key", "digest")) - {""}
+        return not self.entries.holds_any(names)
+
+
+@contextmanager
+def locked_import(
+    project: Project,
+    read: Reading | Log,
+    choices: Choices,
+    *,
+    user: User | None,
+    progress: Progress = unwatched,
+) -> Iterator[PreparedImport]:
+    """Holds the lock, with an import that is ready to write."""
+    for _ in range(_TRIES_WITHOUT_LOCK):
+        prepared = PreparedImport(project, read, choices, user, progress)
+        with locked(project):
+            if prepared.still_holds():
+                yield prepared
+                return
+        del prepared
+    # Others keep writing what this import depends on, so it ends only if they wait.
+    with locked(project):
+        yield PreparedImport(project, read, choices, user, progress)
+
+
+def preview_import(
+    project: Project, files: Files, choices: Choices, *, recalling: bool = True
+) -> ImportPlan:
+    source = Source(project, choices, recalling=recalling)
+    plan = plan_import(project, source.read(files), source.choices)
+    plan.is_recalled = source.is_recalled
+    return plan
+
+
+def run_import(
+    project: Project, files: Files, choices: Choices, *, user: User | None, recalling: bool = True
+) -> Iterator[tuple[ImportPlan, int]]:
+    """Import in one transaction, yielding the plan and how many entries are written so far.
+
+    It commits when the caller has taken every step. Stopping early leaves nothing behind.
+    """
+    source = Source(project, choices, recalling=recalling)
+    with locked_import(project, source.read(files), source.choices, user=user) as prepared:
+        prepared.plan.is_recalled = source.is_recalled
+        source.remember()
+        yield prepared.plan, 0
+        with closing(prepared.entries.write()) as steps:
+            for done in steps:
+                yield prepared.plan, done

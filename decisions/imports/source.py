@@ -1,0 +1,218 @@
+"""Reads files by a person's choices, and remembers those choices for the log's next import."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from decisions.errors import BadInput
+from decisions.imports.formats.archives import Files
+from decisions.imports.formats.detect import read_files
+from decisions.imports.formats.records import Ambiguous, Choices, Log, Reading, Remark
+from decisions.jobs.progress import Progress, unwatched
+from decisions.ledger.payloads import digest, text
+from decisions.models import Project
+
+_TEXTS = ("date_order", "encoding", "sheet", "split")
+# Kept as pairs, since PostgreSQL reorders an object's keys.
+_MAPPINGS = ("columns", "statuses", "answers")
+
+_LOGS_KEPT = 50
+_MARKS_FROM_EACH_END = 20
+_SHARED_HEADERS = 0.5
+
+_ASKED_WITH = ("columns", "encoding", "sheet", "sheets", "split", "splits")
+
+
+# -- Choices as JSON, for a job's arguments and for the next import.
+
+
+def as_json(choices: Choices) -> dict[str, Any]:
+    return {
+        **{name: text(getattr(choices, name)) for name in _TEXTS},
+        **{n: [list(map(text, pair)) for pair in getattr(choices, n).items()] for n in _MAPPINGS},
+        "rename_clashes": choices.rename_clashes,
+    }
+
+
+def from_json(stored: dict[str, Any]) -> Choices:
+    values: dict[str, Any] = {name: stored.get(name, "") for name in _TEXTS}
+    values |= {name: dict(stored.get(name, [])) for name in _MAPPINGS}
+    return Choices(rename_clashes=stored.get("rename_clashes", False), **values)
+
+
+# -- A project remembers how each of its logs was read, and knows the log again under any name.
+
+
+class Marks(NamedTuple):
+    """Digests of a log as it reads with no choice made."""
+
+    name: str
+    headers: list[str]
+    texts: list[str]
+
+    def is_same_log(self, other: "Marks") -> bool:
+        if self.texts and other.texts:
+            return not set(self.texts).isdisjoint(other.texts)
+        return self.name == other.name and self.headers == other.headers
+
+    def shared_headers(self, other: "Marks") -> float:
+        ours, theirs = set(self.headers), set(other.headers)
+        return len(ours & theirs) / (len(ours | theirs) or 1)
+
+
+def marks_of(names: list[str], log: Log) -> Marks:
+    ends = log.records[:_MARKS_FROM_EACH_END] + log.records[-_MARKS_FROM_EACH_END:]
+    return Marks(
+        digest(sorted(names)),
+        [digest(column.header.casefold()) for column in log.columns],
+        sorted({digest(record.fields["what"]) for record in ends}),
+    )
+
+
+def about_reading(choices: Choices) -> Choices:
+    """Without the answers about single records, which hold for one import only."""
+    return replace(choices, rename_clashes=False, answers={})
+
+
+def recall(project: Project, marks: Marks) -> tuple[Choices, bool]:
+    """The choices for this log, or else for one with its columns; and whether it is this log."""
+    found = []
+    for kept in project.remembered_choices.all():
+        theirs = Marks(*kept.marks)
+        is_same, shared = marks.is_same_log(theirs), marks.shared_headers(theirs)
+        if is_same or shared >= _SHARED_HEADERS:
+            found.append((is_same, shared, kept.pk, kept.choices))
+    if not found:
+        return Choices(), False
+    is_same, _, _, stored = max(found)
+    return from_json(stored), is_same
+
+
+def remember(project: Project, marks: Marks, choices: Choices) -> None:
+    kept = project.remembered_choices.order_by("-pk")
+    outdated = [
+        row.pk
+        for age, row in enumerate(kept, 1)
+        if age >= _LOGS_KEPT or marks.is_same_log(Marks(*row.marks))
+    ]
+    kept.filter(pk__in=outdated).delete()
+    if (choices := about_reading(choices)) != Choices():
+        project.remembered_choices.create(marks=list(marks), choices=as_json(choices))
+
+
+# -- Reads files by a person's choices, and by those remembered from the log's last import.
+
+
+def asks_date_order(refusal: Exception | None) -> bool:
+    return isinstance(refusal, Ambiguous) and "--day-first" in str(refusal)
+
+
+def _plain(header: str) -> str:
+    return " ".join(header.casefold().split())
+
+
+class Source:
+    """After `read`, whether or not that is refused, `choices` are those that it went by."""
+
+    def __init__(
+        self,
+        project: Project,
+        choices: Choices,
+        *,
+        recalling: bool = True,
+        progress: Progress = unwatched,
+        modest: bool = False,
+    ) -> None:
+        self._project, self._recalling = project, recalling
+        self._progress, self._modest = progress, modest
+        self.choices = self._given = choices
+        self.is_recalled = False
+
+    def read(self, files: Files) -> Reading | Log:
+        remembered = self._unaided(files)
+        if isinstance(remembered, Reading | Log):
+            return remembered
+        self._add(remembered)
+        read = self._try(files, self.choices)
+        headers = {_plain(c.header) for c in getattr(read, "columns", [])}
+        missing = [h for h in remembered.columns if headers and _plain(h) not in headers]
+        lost = [header for header in missing if remembered.columns[header]]
+        if missing and isinstance(read, Ambiguous):
+            kept = {h: field for h, field in remembered.columns.items() if h not in missing}
+            self._add(replace(remembered, columns=kept))
+            read = self._try(files, self.choices)
+        if isinstance(read, BadInput):
+            raise read
+        if isinstance(read, Log):
+            cause = "The last import read it, and this file does not have it."
+            read.warnings += [Remark(f"column '{header}'", cause) for header in lost]
+        return read
+
+    def remember(self) -> None:
+        """In the import's transaction."""
+        remember(self._project, self._marks, self.choices)
+
+    def outline(self, files: Files) -> Log:
+        """As much as can be read of files that were refused, so that menus can be offered."""
+        dated = replace(self.choices, date_order=self.choices.date_order or "day-first")
+        read = self._try(files, dated)
+        if isinstance(read, BadInput) and dated.columns:
+            read = self._try(files, replace(dated, columns={}))
+        if isinstance(read, BadInput) and not _as_log(read).columns:
+            unaided = self._try(files, Choices("day-first"))
+            read = unaided if isinstance(unaided, Log) else read
+        return _as_log(read)
+
+    def _try(self, files: Files, choices: Choices) -> Reading | Log | BadInput:
+        try:
+            return read_files(files, choices, self._progress, modest=self._modest)
+        except BadInput as refusal:
+            return refusal.with_traceback(None)  # its frames hold all that was read
+
+    def _unaided(self, files: Files) -> Reading | Log | Choices:
+        """The files as they read with no choice, if none applies. Else the remembered choices."""
+        read = self._try(files, Choices())
+        is_undated = isinstance(read, BadInput) and asks_date_order(read)
+        log = _as_log(self._try(files, Choices("day-first")) if is_undated else read)
+        self._marks = marks_of(list(files), log)
+        remembered = Choices()
+        if self._recalling and not isinstance(read, Reading):
+            remembered, is_same_log = recall(self._project, self._marks)
+            # Another file may be saved otherwise, and its own dates may show their order.
+            if isinstance(read, Log) and not is_same_log:
+                remembered.date_order = ""
+            if log.encoding.startswith("utf"):
+                remembered.encoding = ""
+            if log.columns or log.records:
+                remembered.sheet *= remembered.sheet in log.sheets
+                remembered.split *= remembered.split in log.splits or not log.splits
+        if remembered != Choices() or about_reading(self._given) != Choices():
+            return remembered
+        if isinstance(read, BadInput):
+            raise read
+        return read
+
+    def _add(self, remembered: Choices) -> None:
+        """What the person says now wins."""
+        given = self._given
+        headers, fields = set(map(_plain, given.columns)), set(given.columns.values()) - {""}
+        columns = {
+            header: field
+            for header, field in remembered.columns.items()
+            if _plain(header) not in headers and field not in fields
+        }
+        self.choices = replace(
+            given,
+            date_order=given.date_order or remembered.date_order,
+            columns=columns | given.columns,
+            statuses=remembered.statuses | given.statuses,
+            encoding=given.encoding or remembered.encoding,
+            sheet=given.sheet or remembered.sheet,
+            split=given.split or remembered.split,
+        )
+        self.is_recalled = self.choices != given
+
+
+def _as_log(read: Reading | Log | BadInput) -> Log:
+    if isinstance(read, Log):
+        return read
+    return Log("", **{name: getattr(read, name) for name in _ASKED_WITH if hasattr(read, name)})

@@ -1,0 +1,202 @@
+"""The jobs that preview, run and undo an import."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import OperationalError
+from django.urls import reverse
+
+from decisions.accounts.access import Level
+from decisions.errors import BadInput, NotFound, Refusal, Stale, TooLarge
+from decisions.imports.formats.archives import Files, unzip
+from decisions.imports.formats.records import Ambiguous, Choices, Log
+from decisions.imports.id_clashes import IdClash
+from decisions.imports.plan import ImportPlan, fingerprint, plan_import
+from decisions.imports.preview import (
+    listings,
+    preview_of,
+    preview_of_refusal,
+    reading_of,
+    without_flags,
+)
+from decisions.imports.run import PreparedImport, locked_import
+from decisions.imports.source import Source, as_json, from_json
+from decisions.imports.undo import undo_import
+from decisions.jobs.progress import Progress
+from decisions.jobs.queue import start_job
+from decisions.jobs.registry import job_kind
+from decisions.jobs.running import RunningJob
+from decisions.ledger.chain import head_of
+from decisions.ledger.idempotency import first_answer, once
+from decisions.models import Job, Upload
+from decisions.search.vector_store import store_vectors_later
+
+PREVIEW, IMPORT = "import_preview", "import"
+UPLOAD_GONE = "This upload has been imported, or has expired. Upload it again if need be."
+OUTDATED = "The ledger has changed what this import would take out of force."
+
+UNDO = "undo_import"
+
+
+# -- Previewing and importing an upload.
+
+
+class NoRoom(Refusal):
+    status = 503
+
+
+def start_preview(
+    upload: Upload,
+    choices: Choices,
+    *,
+    user: User | None,
+    recalling: bool = True,
+    view: dict[str, Any] | None = None,
+) -> Job:
+    """`view` says where its lists start, and why the page is shown again."""
+    project = upload.project
+    rests_on = [head_of(project).hash, project.revision]
+    arguments = _arguments(upload, choices, recalling) | {"rests_on": rests_on, "view": view or {}}
+    return start_job(project, PREVIEW, arguments, user=user, reuse=True)
+
+
+def start_import(
+    upload: Upload,
+    choices: Choices,
+    *,
+    user: User | None,
+    recalling: bool = True,
+    displacing: str = "",
+) -> Job:
+    """With a preview's `displacing`, it fails rather than take anything else out of force."""
+    arguments = _arguments(upload, choices, recalling) | {"displacing": displacing}
+    return start_job(upload.project, IMPORT, arguments, user=user, reuse=True)
+
+
+def _arguments(upload: Upload, choices: Choices, recalling: bool) -> dict[str, Any]:
+    return {"upload": upload.pk, "name": upload.name, "recalling": recalling} | as_json(choices)
+
+
+def page_of(slug: str, job: Job | RunningJob) -> str:
+    path = reverse("import_preview", args=[slug, job.arguments["upload"]])
+    return f"{path}?job={job.id}"
+
+
+@job_kind(PREVIEW, title="Preview of an import", level=Level.ADMIN)
+def preview_upload(job: RunningJob) -> dict[str, Any]:
+    source, log = _source(job, _stage(job, 0, 40, "Reading the files.")), None
+    with _plain_failures():
+        try:
+            read = source.read(_files(job))
+            log = read if isinstance(read, Log) else Log("")
+            comparing = _stage(job, 40, 95, "Comparing them with what is here.")
+            plan = plan_import(job.project, read, source.choices, comparing)
+            view = job.arguments.get("view", {})
+            starts = view.get("records_from", 0), view.get("ended_from", 0)
+            preview = preview_of(plan) | listings(job.project, plan, *starts)
+        except (BadInput, IdClash) as refusal:
+            preview = preview_of_refusal(refusal)
+            has_remedy = isinstance(refusal, Ambiguous) or source.choices != Choices()
+            if log is None and (isinstance(refusal, TooLarge) or not has_remedy):
+                log = Log("")
+        preview |= reading_of(log or source.outline(_files(job)), source.choices)
+    preview |= {"choices": as_json(source.choices), "is_recalled": source.is_recalled}
+    return preview | {"url": page_of(job.project.slug, job)}
+
+
+@job_kind(IMPORT, title="Import", level=Level.ADMIN)
+def import_upload(job: RunningJob) -> dict[str, Any]:
+    # The receipt commits with the entries, so a job that is killed just after knows it is done.
+    project, key = job.project, f"import {job.id}"
+    result = first_answer(project, user=None, key=key)
+    if result is None:
+        with _plain_failures():
+            source = _source(job, _stage(job, 0, 10, "Reading the files."))
+            read = source.read(_files(job))
+            choices, preparing = source.choices, _stage(job, 10, 75, "Preparing.")
+            with locked_import(project, read, choices, user=job.user, progress=preparing) as ready:
+                _require_as_shown(job, ready.plan)
+                source.remember()
+                result = once(
+                    project, user=None, key=key, request=key, write=lambda: _write(job, ready)
+                )
+    # The entries are in, whatever happens here. The next check asks for the vectors again.
+    with suppress(OperationalError):
+        store_vectors_later(project)
+    return result
+
+
+def _write(job: RunningJob, prepared: PreparedImport) -> dict[str, Any]:
+    if not job.project.uploads.filter(pk=job.arguments["upload"]).delete()[0]:
+        raise NotFound(UPLOAD_GONE)
+    total, writing = len(prepared.plan.new), _stage(job, 75, 100, "Recording the entries.")
+    with closing(prepared.entries.write()) as steps:
+        for done in steps:
+            writing(done / total)
+    last_seq = head_of(job.project).seq if total else None
+    return {"added": total, "last_seq": last_seq, "url": page_of(job.project.slug, job)}
+
+
+def _require_as_shown(job: RunningJob, plan: ImportPlan) -> None:
+    """Under the lock: an entry may have arrived, or left force, since the plan was made."""
+    shown = job.arguments.get("displacing")
+    if shown and shown != fingerprint(plan.endings.displaced_in(job.project)):
+        raise Stale(OUTDATED)
+
+
+def _source(job: RunningJob, progress: Progress) -> Source:
+    progress(0)
+    choices, recalling = from_json(job.arguments), job.arguments.get("recalling", True)
+    return Source(job.project, choices, recalling=recalling, progress=progress, modest=True)
+
+
+def _files(job: RunningJob) -> Files:
+    upload = job.project.uploads.filter(pk=job.arguments["upload"]).first()
+    if upload is None:
+        raise NotFound(UPLOAD_GONE)
+    return unzip(bytes(upload.archive))
+
+
+def _stage(job: RunningJob, start: int, end: int, detail: str) -> Progress:
+    return lambda share: job.report(start + share * (end - start), detail)
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.args = (without_flags(str(refusal)),)
+        raise
+    except MemoryError:
+        raise TooLarge("The server has too little memory for this: import it in parts.") from None
+    except OSError as error:
+        raise NoRoom(f"The server could not write a temporary file ({error.strerror}).") from error
+
+
+# -- Undoing the last import.
+
+
+@job_kind(UNDO, title="Undoing an import", level=Level.ADMIN)
+def undo_last_import(job: RunningJob) -> dict[str, Any]:
+    project, key = job.project, f"undo {job.id}"
+
+    def report(share: float) -> None:
+        job.report(100 * share, "Taking the entries back.")
+
+    def write() -> dict[str, Any]:
+        seen = job.arguments["seen"]
+        summary = undo_import(project, seen, user=job.user, source="web", progress=report)
+        return {"summary": summary, "url": undo_page_of(project.slug, job.id)}
+
+    report(0)
+    # The receipt commits with the entries, so a job that is killed just after knows it is done.
+    result = once(project, user=None, key=key, request=key, write=write)
+    store_vectors_later(project)
+    return result
+
+
+def undo_page_of(slug: str, job_id: object) -> str:
+    return f"{reverse('undo_import', args=[slug])}?job={job_id}"

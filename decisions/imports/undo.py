@@ -1,0 +1,246 @@
+"""Undoing the last import: a preview of what it would do, and the entries that do it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import NamedTuple, cast
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.dispatch import Signal
+from django.template.defaultfilters import pluralize
+
+from decisions import limits
+from decisions.errors import NotFound, Stale
+from decisions.jobs.progress import Progress, unwatched
+from decisions.ledger import ids, payloads
+from decisions.ledger.append import append
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import (
+    at_positions,
+    batches,
+    briefs_at,
+    each_at,
+    find_briefs,
+    position_batches,
+)
+from decisions.ledger.payloads import Fields, key_of
+from decisions.models import Entry, ImportSpan, Project, Record, Status
+from decisions.notifications.webhooks.handlers import announce_undo
+from decisions.notifications.webhooks.outbox import unannounced
+
+MOST_NAMED = 100
+_DEEDS = {
+    "supersedes": "replaces",
+    "would_supersede": "would replace",
+    "rests_on": "rests on",
+    "about": "is a note on",
+    "successor": "takes a decision out of force in favour of",
+    "depends_on": "depends on",
+    "milestone": "is planned for",
+}
+
+# Sent with `span`. Each receiver answers with a list of `Built`: work that is not in the ledger.
+work_on_import_wanted = Signal()
+
+CHANGED = "The project has changed since you were asked, so nothing was undone. Look again."
+_ENTRIES_A_LINE = 5000
+# Each line must be short enough to import again, whatever its ids are made of.
+_ID_CHARS_A_LINE = limits.REQUEST_BYTES // 4
+# These acted once, when the decision was first recorded.
+_SPENT = ("id", "supersedes", "successor", "accepts", "rejects", "reinstates", "completes")
+
+
+# -- What undoing the last import would do, for a person to see first. It writes nothing.
+
+
+class Built(NamedTuple):
+    """Something that a person did with an imported entry."""
+
+    text: str
+    url: str
+
+
+@dataclass
+class UndoReview:
+    span: ImportSpan
+    last_entry: Entry
+    displaced: list[int]
+    built: list[Built]
+    more_built: int
+    # Differs as soon as there is another import to undo, or more to know about this one.
+    seen: str
+
+    def named_displaced(self) -> list[Record]:
+        return briefs_at(self.span.project, self.displaced[:MOST_NAMED])
+
+
+def last_import(project: Project) -> ImportSpan | None:
+    span = project.import_spans.order_by("pk").last()
+    is_there = span and project.entries.filter(seq=span.last_seq, hash=span.last_hash).exists()
+    return span if is_there else None
+
+
+def is_undone(span: ImportSpan) -> bool:
+    return span.project.records.filter(seq=span.last_seq, status=Status.UNDONE).exists()
+
+
+def displaced_by(span: ImportSpan) -> QuerySet[Record]:
+    """The earlier entries that it ended, but for those that people have since brought back."""
+    project = span.project
+    back = project.links.filter(kind="reinstates", seq__gt=span.last_seq).values("target")
+    ended = project.records.filter(seq__lt=span.first_seq, left_at__range=span.seqs)
+    return ended.exclude(key__in=back)
+
+
+def review_undo(project: Project) -> UndoReview:
+    span = last_import(project)
+    if span is None:
+        raise NotFound("This project has no import to undo.")
+    if is_undone(span):
+        raise Stale("The last import has already been undone.")
+    if displaced_by(span).filter(status=Status.UNDONE).exists():
+        raise Stale("The last import itself undid earlier entries, so it cannot be undone.")
+    displaced = sorted(displaced_by(span).values_list("seq", flat=True))
+    links = _later_links(span)
+    answers = work_on_import_wanted.send(Project, span=span)
+    others = [each for _, some in answers for each in cast(list[Built], some)]
+    built = _described(project, links[:MOST_NAMED]) + others[:MOST_NAMED]
+    return UndoReview(
+        span,
+        project.entries.defer("payload").get(seq=span.last_seq),
+        displaced,
+        built,
+        more_built=len(links) + len(others) - len(built),
+        seen=payloads.digest([span.last_hash, displaced, links, others]),
+    )
+
+
+def _later_links(span: ImportSpan) -> list[tuple[int, str, str]]:
+    project = span.project
+    imported = project.records.filter(seq__range=span.seqs).holders().not_undone().values("key")
+    links = project.links.filter(seq__gt=span.last_seq, target__in=imported)
+    return sorted(links.values_list("seq", "kind", "target"))
+
+
+def _described(project: Project, links: list[tuple[int, str, str]]) -> list[Built]:
+    makers = {record.seq: record for record in briefs_at(project, [seq for seq, *_ in links])}
+    targets = find_briefs(project, [target for *_, target in links])
+    built = []
+    for seq, kind, target in links:
+        maker = makers[seq]
+        who = f"“{maker.title[:120]}”, by {maker.entry.recorded_by},"
+        title = targets[target].title[:120] if target in targets else target
+        text = f"{who} {_DEEDS.get(kind, kind)} “{title}”."
+        built.append(Built(text, maker.get_absolute_url()))
+    return built
+
+
+# -- Appends the entries that take back the last import.
+#
+# Once undone, the import's links no longer act here, so a proposal that it accepted waits again.
+# irp-capture knows no undo, and to it a replaced or retired id is out of force for good. So
+# the undo
+# also `supersedes` the imported decisions, and a displaced decision comes back under a new id.
+
+
+def undo_import(
+    project: Project, seen: str, *, user: User | None, source: str, progress: Progress = unwatched
+) -> str:
+    """All or nothing, and only if `seen` is that of today's review. Says what it did."""
+    with locked(project):
+        review = review_undo(project)
+        if review.seen != seen:
+            raise Stale(CHANGED)
+        span = review.span
+        ending, returning = _ids_to_end(span), _to_restore(span, review.displaced)
+        lines = list(_undo_lines(span, ending, source))
+        progress(0.1)
+        with unannounced():
+            append(project, lines, user=user)
+            done = 0
+            # Read only now, when the import's corrections no longer show in them.
+            for seqs in position_batches(project, returning):
+                progress(0.5 + 0.5 * done / len(returning))
+                done += len(
+                    append(project, list(map(_copy, at_positions(project, seqs))), user=user)
+                )
+        announce_undo(project, span.size)
+        progress(1)
+    restored = len({*review.displaced, *returning})
+    return f"Undid {_entries(span.size)}, and restored {_entries(restored)}."
+
+
+def _entries(count: int) -> str:
+    return f"{count:,} entr{pluralize(count, 'y,ies')}"
+
+
+def _to_restore(span: ImportSpan, displaced: list[int]) -> list[int]:
+    """The displaced decisions, and whatever shares its id with a decision that the undo ends."""
+    records = span.project.records
+    decisions = records.filter(type="decision").values_list("seq", flat=True)
+    seqs = [seq for batch in batches(displaced) for seq in decisions.filter(seq__in=batch)]
+    imported = records.filter(seq__range=span.seqs).in_force().exclude(key="").values("key")
+    namesakes = records.filter(seq__lt=span.first_seq, left_at=0, key__in=imported).holders()
+    seqs += namesakes.exclude(status=Status.UNCONFIRMED).values_list("seq", flat=True)
+    return sorted(seqs)
+
+
+def _ids_to_end(span: ImportSpan) -> list[str]:
+    """Those that irp-capture must see ended, or has seen ended and so must stay ended here."""
+    project, records = span.project, span.project.records
+    ended = project.links.filter(seq__range=span.seqs, kind__in=("supersedes", "retires"))
+    holders = records.holders().exclude(status=Status.UNCONFIRMED)
+    held = set(holders.values_list("key", flat=True))  # a long NOT IN is very slow on PostgreSQL
+    back = project.links.filter(kind="reinstates", seq__gt=span.last_seq).values("target")
+    reinstated = records.filter(type="decision", seq__lt=span.first_seq, key__in=back)
+    rows = [
+        *records.filter(seq__range=span.seqs).in_force().values_list("seq", "key"),
+        *reinstated.filter(left_at__range=span.seqs).values_list("seq", "key"),
+        *((seq, key) for seq, key in ended.values_list("seq", "target") if key not in held),
+    ]
+    # A key is its id, unless that was too long for an index.
+    shortened = sorted({seq for seq, key in rows if "…" in key})
+    whole = {
+        key_of(id): id
+        for record in each_at(project, shortened)
+        for id in (record.id, *(id for _, id in payloads.links_of(record.fields)))
+    }
+    return list(dict.fromkeys(whole.get(key, key) for _, key in sorted(rows) if key))
+
+
+def _undo_lines(span: ImportSpan, ending: list[str], source: str) -> Iterator[Fields]:
+    imported = span.project.records.filter(seq__range=span.seqs).not_undone().order_by("seq")
+    digests = list(imported.values_list("digest", flat=True))
+    parts = [digests[n : n + _ENTRIES_A_LINE] for n in range(0, len(digests), _ENTRIES_A_LINE)]
+    for entries, ended in zip_longest(parts, _id_lists(ending)):
+        line = {
+            "type": "undo",
+            "schema": payloads.UNDO_SCHEMA,
+            "what": f"Undid an import of {_entries(span.size)}",
+            "timestamp": span.project.today().isoformat(),
+            "source": source,
+            "entries": entries or [],
+        }
+        yield line | {"supersedes": ended} if ended else line
+
+
+def _id_lists(ending: list[str]) -> list[list[str]]:
+    lists: list[list[str]] = [[]]
+    chars = 0
+    for id in ending:
+        size = len(payloads.dump(id))
+        if lists[-1] and (chars + size > _ID_CHARS_A_LINE or len(lists[-1]) == _ENTRIES_A_LINE):
+            lists.append([])
+            chars = 0
+        lists[-1].append(id)
+        chars += size
+    return lists
+
+
+def _copy(record: Record) -> Fields:
+    """With its day and its source's mark, so it keeps its place in the window and in its log."""
+    line = {name: value for name, value in record.fields.items() if name not in _SPENT}
+    if not ids.is_ours(record.id):
+        line.setdefault("original_id", record.id)
+    return line | {"supersedes": [record.id], "reinstates": record.id}

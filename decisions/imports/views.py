@@ -1,0 +1,214 @@
+"""Importing in the browser: upload, preview, confirm and undo."""
+
+import re
+from contextlib import suppress
+from typing import Any, cast
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from decisions.accounts.access import Access, Level
+from decisions.errors import NotFound, Refusal, Stale
+from decisions.imports import tasks as imports_tasks
+from decisions.imports.formats.archives import Files, zipped
+from decisions.imports.formats.records import Choices
+from decisions.imports.forms import Menus
+from decisions.imports.tasks import IMPORT, UNDO, undo_page_of
+from decisions.imports.undo import CHANGED, review_undo
+from decisions.jobs.queue import JobFailed, latest_job, start_job, wait_for
+from decisions.ledger import payloads
+from decisions.ledger.payloads import text
+from decisions.models import ImportSpan, Job, JobStatus, Project, Upload
+from decisions.web.forms import on_screen, uploaded_files
+from decisions.web.guards import project_page
+
+_BULLET = re.compile(r"^([ \t]*)[•●○■◦▪·]\s+", re.M)
+
+_PAGED_BY = ("records_from", "ended_from")
+_MOST_DIGITS = 9
+
+
+# -- A log that was pasted into the page, as the file that it would have been.
+
+
+def with_markdown_bullets(text: str) -> str:
+    return _BULLET.sub(r"\1- ", text)
+
+
+def pasted_file(pasted: str) -> Files:
+    """It has no suffix, so its content decides its format: cells and JSON are pasted too."""
+    if not pasted.strip():
+        return {}
+    text = with_markdown_bullets(payloads.text(pasted).replace("\r\n", "\n"))
+    return {"Pasted log": f"{text}\n".encode()}
+
+
+# -- Importing in the browser: upload, preview, confirm.
+#
+# Our forms send `background`, and get a page that follows the job. Without it, as a script sends
+# them, the preview and the import answer when they are done.
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def import_page(request: HttpRequest, access: Access) -> HttpResponse:
+    project, problem, pasted = access.project, "", request.POST.get("text", "")
+    if request.method == "POST":
+        files = uploaded_files(request)
+        if files and pasted.strip():
+            problem = "Choose files or paste a log, but not both."
+        elif files := files or pasted_file(pasted):
+            name = next(iter(files)) if len(files) == 1 else f"{len(files)} files"
+            upload = project.uploads.create(name=name, archive=zipped(files))
+            if "background" not in request.POST:
+                return redirect("import_preview", project.slug, upload.pk)
+            job = imports_tasks.start_preview(upload, Choices(), user=access.user)
+            return redirect(imports_tasks.page_of(project.slug, job))
+        else:
+            problem = "Choose a file or a folder first, or paste a log."
+    jobs = project.jobs.filter(kind__in=(imports_tasks.PREVIEW, imports_tasks.IMPORT)).defer(
+        "result"
+    )
+    waiting = jobs.filter(arguments__upload__in=list(project.uploads.values_list("pk", flat=True)))
+    latest = {job.arguments["upload"]: job for job in waiting.reverse()}
+    under_way = [(job, imports_tasks.page_of(project.slug, job)) for job in latest.values()]
+    context = {"problem": problem, "under_way": under_way, "pasted": pasted}
+    return render(request, "imports/import.html", context)
+
+
+@never_cache  # Back must not show a preview that has since been imported
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def import_preview(request: HttpRequest, access: Access, key: int) -> HttpResponse:
+    """The address holds the choices, or their job, so that confirming imports what was shown."""
+    job = _job_named(request.GET, access, key)
+    imports = access.project.jobs.filter(
+        kind=imports_tasks.IMPORT, status="done", arguments__upload=key
+    )
+    if job and job.kind == imports_tasks.PREVIEW and (imported := imports.first()):
+        return redirect(imports_tasks.page_of(access.project.slug, imported))
+    if job is None or request.method == "POST" or "again" in request.GET:
+        upload = access.project.uploads.defer("archive").filter(pk=key).first()
+        in_background = "background" in request.GET or "background" in request.POST
+        if upload is not None:
+            job = _start(request, access, upload, job)
+        elif in_background:  # a second click, after the first has finished
+            job = imports.first()
+        else:
+            job = None
+        if job is None:
+            raise NotFound(imports_tasks.UPLOAD_GONE)
+        if in_background:
+            return redirect(imports_tasks.page_of(access.project.slug, job))
+        with suppress(JobFailed):  # the page says why
+            wait_for(job)
+    if job.status == "failed" and job.detail == imports_tasks.OUTDATED:
+        again = f"{imports_tasks.page_of(access.project.slug, job)}&again&background"
+        return redirect(f"{again}&outdated")
+    return _page(request, job)
+
+
+def _start(request: HttpRequest, access: Access, upload: Upload, shown: Job | None) -> Job:
+    user, is_post = access.user, request.method == "POST"
+    if shown is None:
+        start = imports_tasks.start_import if is_post else imports_tasks.start_preview
+        return start(upload, _choices(request.GET), user=user)
+    preview = shown.result or {}
+    menus = Menus(preview, shown.arguments)
+    recalling = "choices" not in preview and shown.arguments.get("recalling", True)
+    if not is_post:
+        view = {name: _position(request.GET.get(name, "")) for name in _PAGED_BY}
+        view["outdated"] = "outdated" in request.GET
+        return imports_tasks.start_preview(
+            upload, menus.choices, user=user, recalling=recalling, view=view
+        )
+    if "forget" in request.POST:
+        return imports_tasks.start_preview(upload, Choices(), user=user, recalling=False)
+    changed = menus.changed_by(request.POST) if "menus" in request.POST else None
+    if changed or "update" in request.POST:
+        view = {"unseen": "update" not in request.POST}
+        choices = changed or menus.choices
+        return imports_tasks.start_preview(upload, choices, user=user, recalling=False, view=view)
+    displacing = preview.get("displacing", shown.arguments.get("displacing", ""))
+    return imports_tasks.start_import(
+        upload, menus.choices, user=user, recalling=recalling, displacing=displacing
+    )
+
+
+def _position(written: str) -> int:
+    return int(written) if written.isdecimal() and len(written) <= _MOST_DIGITS else 0
+
+
+def _job_named(query: QueryDict, access: Access, key: int) -> Job | None:
+    try:
+        id = UUID(query.get("job", ""))
+    except ValueError:
+        return None
+    job = access.project.jobs.filter(
+        pk=id, kind__in=(imports_tasks.PREVIEW, imports_tasks.IMPORT)
+    ).first()
+    if job is None or job.arguments["upload"] != key:
+        raise NotFound(imports_tasks.UPLOAD_GONE)
+    return job
+
+
+def _choices(query: QueryDict) -> Choices:
+    order = query.get("date_order", "")
+    return Choices(
+        cast(Any, order if order in ("day-first", "month-first") else ""),
+        dict(zip(query.getlist("header"), query.getlist("field"), strict=False)),
+        "rename_clashes" in query,
+        encoding=query.get("encoding", ""),
+        sheet=query.get("sheet", ""),
+        split=query.get("split", ""),
+    )
+
+
+def _page(request: HttpRequest, job: Job) -> HttpResponse:
+    if job.kind == imports_tasks.IMPORT:
+        return render(request, "imports/progress.html", {"job": job})
+    preview = job.result or {}
+    context = {"job": job, "menus": Menus(preview, job.arguments)}
+    return render(request, "imports/preview.html", preview | context)
+
+
+# -- Undoing the last import in the browser: see what it means, confirm, and follow the job.
+
+
+@never_cache  # Back must not offer an undo that has been done
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def undo_page(request: HttpRequest, access: Access) -> HttpResponse:
+    project, is_confirmed = access.project, request.method == "POST"
+    arguments = {"seen": text(request.POST.get("seen"))}
+    if is_confirmed:
+        job = latest_job(project, UNDO, arguments)
+        if job and job.status != JobStatus.FAILED:  # a second click
+            return redirect(undo_page_of(project.slug, job.id))
+    elif job := _undo_job_named(project, request.GET.get("job", "")):
+        return render(request, "imports/undo.html", {"job": job})
+    context: dict[str, Any]
+    try:
+        review = review_undo(project)
+    except Refusal as refusal:
+        context = {"problem": on_screen(refusal)}
+    else:
+        if is_confirmed and review.seen == arguments["seen"]:
+            job = start_job(project, UNDO, arguments, user=access.user, reuse=True)
+            return redirect(undo_page_of(project.slug, job.id))
+        context = {"review": review, "problem": CHANGED if is_confirmed else ""}
+        context["file_name"] = _file_name(review.span)
+    status = Stale.status if is_confirmed else 200
+    return render(request, "imports/undo.html", context, status=status)
+
+
+def _file_name(span: ImportSpan) -> str:
+    """Known for an upload, for as long as its job is kept."""
+    job = span.project.jobs.filter(kind=IMPORT, result__last_seq=span.last_seq).first()
+    return text(job.arguments.get("name")) if job else ""
+
+
+def _undo_job_named(project: Project, id: str) -> Job | None:
+    try:
+        return project.jobs.filter(pk=UUID(id), kind=UNDO).first()
+    except ValueError:
+        return None

@@ -1,0 +1,109 @@
+"""The kinds of job, and the periodic tasks."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.apps import apps
+from django.db import Error, connection
+
+from decisions.accounts.access import Level
+
+if TYPE_CHECKING:
+    from decisions.jobs.running import RunningJob
+
+Work = Callable[["RunningJob"], dict[str, Any]]
+
+Look = Callable[[], object]
+_INTERVALS: dict[Look, timedelta] = {}
+_SECONDS_BEFORE_RETRY = 10
+_log = logging.getLogger(__name__)
+
+
+# -- What each kind of job does, who may see it, and the lane that it runs in.
+
+
+class Lane(NamedTuple):
+    """A share of each worker's threads. A job never waits for the jobs of another lane."""
+
+    suffix: str  # ends the names of its queues, which are stored with the queued tasks
+    threads: int
+    threads_per_project: int  # so that no project keeps the others waiting
+
+
+GENERAL_LANE = Lane("", threads=4, threads_per_project=3)
+MAIL_LANE = Lane("/mail", threads=1, threads_per_project=1)
+# A webhook has one job at a time, so a silent receiver takes one of its project's threads.
+WEBHOOK_LANE = Lane("/in-turn", threads=8, threads_per_project=4)
+LANES = (MAIL_LANE, WEBHOOK_LANE, GENERAL_LANE)
+
+
+class JobKind(NamedTuple):
+    run: Work
+    title: str
+    level: Level
+    private: bool = False  # seen only by the person who started it
+    lane: Lane = GENERAL_LANE
+
+
+KINDS: dict[str, JobKind] = {}
+
+
+def job_kind(
+    name: str, *, title: str, level: Level, private: bool = False, lane: Lane = GENERAL_LANE
+) -> Callable[[Work], Work]:
+    """The work may be killed and run again, so it must be safe to repeat."""
+
+    def register(run: Work) -> Work:
+        KINDS[name] = JobKind(run, title, level, private, lane)
+        return run
+
+    return register
+
+
+def discover_kinds() -> None:
+    """Imports every `tasks.py` of our apps, which registers its jobs and periodic tasks."""
+    for label in ("decisions", "conflicts"):
+        root = Path(apps.get_app_config(label).path)
+        for file in sorted(root.rglob("tasks.py")):
+            import_module(".".join(file.relative_to(root.parent).with_suffix("").parts))
+
+
+# -- What workers do by the clock.
+
+
+def every(interval: timedelta) -> Callable[[Look], Look]:
+    """Each worker calls the function as it starts, and then at this interval.
+
+    It should only look for what is due, and start jobs: `start_job` makes one however many ask.
+    """
+
+    def register(look: Look) -> Look:
+        _INTERVALS[look] = interval
+        return look
+
+    return register
+
+
+class Schedule:
+    def __init__(self) -> None:
+        self._due = dict.fromkeys(_INTERVALS, 0.0)
+
+    def run_due(self) -> None:
+        for look, due in self._due.items():
+            if time.monotonic() < due:
+                continue
+            pause = _INTERVALS[look].total_seconds()
+            try:
+                look()
+            except Error as cause:
+                _log.warning("%s will be tried again: %s", look.__name__, cause)
+                connection.close()
+                pause = min(pause, _SECONDS_BEFORE_RETRY)
+            except Exception:
+                _log.exception("%s failed.", look.__name__)
+            self._due[look] = time.monotonic() + pause

@@ -1,0 +1,91 @@
+"""Makes a write safe to send twice, from the API or from a form."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from decisions.errors import Stale
+from decisions.ledger import payloads
+from decisions.ledger.drafts import Draft
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import each_at
+from decisions.ledger.payloads import Fields, texts
+from decisions.models import Project, Receipt, Record
+
+Answer = dict[str, Any]
+
+_RECENT = timedelta(hours=1)
+_LATEST_ENTRIES = 50
+
+
+# -- Makes a write safe to send twice.
+
+
+@contextmanager
+def _account_locked(user: User | None) -> Iterator[None]:
+    """Keeps one user's writes outside any project in single file."""
+    with transaction.atomic():
+        if user:
+            User.objects.select_for_update(no_key=True).filter(pk=user.pk).first()
+        yield
+
+
+def _scoped(user: User | None, key: str) -> str:
+    return payloads.digest([user.pk if user else None, key])
+
+
+def first_answer(project: Project, *, user: User | None, key: str) -> Answer | None:
+    receipt = Receipt.objects.filter(project=project, key=_scoped(user, key)).first()
+    return dict(json.loads(receipt.answer)) if receipt else None
+
+
+def once(
+    project: Project | None,
+    *,
+    user: User | None,
+    key: str,
+    request: Any,
+    write: Callable[[], Answer],
+) -> Answer:
+    """Run `write`, or give back its first answer if this user has sent this key before."""
+    if not key:
+        return write()
+    scoped = _scoped(user, key)
+    fingerprint = payloads.digest(request)
+    with locked(project) if project else _account_locked(user):
+        if receipt := Receipt.objects.filter(project=project, key=scoped).first():
+            if receipt.request != fingerprint:
+                raise Stale("'Idempotency-Key' was used for another request: send a new key.")
+            return dict(json.loads(receipt.answer))
+        answer = write()
+        Receipt.objects.create(
+            project=project, key=scoped, request=fingerprint, answer=json.dumps(answer)
+        )
+        return answer
+
+
+# -- Recognises a form that is sent again after Back, when the browser has loaded it afresh.
+
+
+def just_recorded(project: Project, draft: Draft, user: User | None) -> Record | None:
+    """The user's own recent entry that says all that this draft says, and that still stands."""
+    latest = project.entries.order_by("-seq").values_list("seq", "user", "recorded_at")
+    since, account, asked = timezone.now() - _RECENT, user and user.pk, draft.written()
+    own = [seq for seq, by, at in latest[:_LATEST_ENTRIES] if by == account and at >= since]
+    return next((r for r in each_at(project, own) if r.is_live and _says(r.fields, asked)), None)
+
+
+def _says(stored: Fields, asked: Fields) -> bool:
+    """An entry may say more than its draft: a date, and what a verdict added."""
+    replaced = {*texts(stored.get("supersedes")), *texts(stored.get("would_supersede"))}
+    return all(
+        replaced.issuperset(value) if name == "supersedes" else stored.get(name) == value
+        for name, value in asked.items()
+        if value
+    )

@@ -1,0 +1,182 @@
+"""Verifies the hash chain and the derived state, and installs the append-only triggers."""
+
+from collections import defaultdict
+
+from django.apps import apps
+from django.db import connections, models
+
+from decisions.errors import Refusal
+from decisions.ledger import derive, derived_values
+from decisions.ledger.chain import GENESIS, Head, hash_of
+from decisions.ledger.correction_entries import MENDABLE_TYPES, changes_of, target_of
+from decisions.ledger.derive import Undone
+from decisions.ledger.lock import snapshot
+from decisions.models import Entry, Link, Project, Record, Status
+from decisions.models.entries import AppendOnlyModel
+
+_RECORD_COLUMNS = [field.attname for field in Record._meta.fields]
+_LINK_COLUMNS = ("seq", "day", "kind", "source", "target")
+
+_POSTGRES_REFUSAL = """
+CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE integrity_constraint_violation USING MESSAGE = TG_TABLE_NAME || ' is append-only';
+END $$
+"""
+
+
+# -- Checks the chain, and that the derived state is what the ledger gives.
+
+
+class BrokenLedger(Refusal):
+    pass
+
+
+class _Mends:
+    """Which entries mend or undo which, worked out from the ledger alone."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        # For each key, the position of each holder; 0 for one that cannot be mended.
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        self._of: dict[int, list[int]] = defaultdict(list)
+        self.undone = Undone()
+
+    def note(self, record: Record) -> None:
+        """Give it every record, in order."""
+        self.undone.note(record)
+        if record.is_mend:
+            key, holder = target_of(record.fields)
+            for seq in filter(None, self._holders[key][holder - 1 : holder]):
+                self._of[seq].append(record.seq)
+        if record.type != "retirement" and record.status != Status.UNCONFIRMED:
+            self._holders[record.key].append(record.seq if record.type in MENDABLE_TYPES else 0)
+
+    def record_of(self, entry: Entry) -> Record:
+        record = derived_values.record_of(self._project, entry)
+        for seq in self._of.get(entry.seq, ()):
+            if seq in self.undone.by:
+                continue
+            mend = derived_values.record_of(self._project, self._project.entries.get(seq=seq))
+            corrected_at = seq if mend.type == "correction" else 0
+            derive.apply_changes(record, changes_of(mend.fields), corrected_at)
+        self.undone.mark(record)
+        return record
+
+    def redate(self, links: list[Link]) -> None:
+        days = {seq: self.record_of(self._project.entries.get(seq=seq)).day for seq in self._of}
+        for link in links:
+            link.day = days.get(link.seq, link.day)
+
+
+def verify(project: Project, *, known_head: str = "") -> Head:
+    """Return the head, or raise naming the first bad entry.
+
+    `known_head` is a hash noted earlier: it must still be in the chain.
+    """
+    with snapshot():
+        project.refresh_from_db()
+        vars(project).pop("domain_names", None)
+        mends = _Mends(project)
+        head, links = _verify_chain(project, known_head.strip().lower(), mends)
+        links = [link for link in links if link.seq not in mends.undone.by]
+        mends.redate(links)
+        _verify_links(project, links)
+        _verify_records(project, links, mends, head)
+    return head
+
+
+def _verify_chain(project: Project, known_head: str, mends: _Mends) -> tuple[Head, list[Link]]:
+    head = Head(0, GENESIS)
+    links: list[Link] = []
+    head_found = known_head in ("", GENESIS)
+    for entries in derive.entry_batches(project):
+        for entry in entries:
+            if entry.seq != head.seq + 1:
+                raise BrokenLedger(f"Entry {head.seq + 1} is missing from the ledger.")
+            if entry.hash != hash_of(entry, head.hash):
+                raise BrokenLedger(f"Entry {entry.seq} does not match its hash: it was changed.")
+            head = Head(entry.seq, entry.hash)
+            head_found = head_found or entry.hash == known_head
+            mends.note(record := derived_values.record_of(project, entry))
+            links += derived_values.links_of(record)
+    if not head_found:
+        raise BrokenLedger(f"No entry has the hash {known_head}: the ledger was cut or rewritten.")
+    return head, links
+
+
+def _outdated(project: Project, seq: int) -> BrokenLedger:
+    return BrokenLedger(
+        f"The derived state of entry {seq} differs from the ledger: "
+        f"run `irp-web rebuild {project.slug}`."
+    )
+
+
+def _verify_links(project: Project, links: list[Link]) -> None:
+    expected = {tuple(getattr(link, name) for name in _LINK_COLUMNS) for link in links}
+    if differing := expected ^ set(project.links.values_list(*_LINK_COLUMNS)):
+        raise _outdated(project, min(differing)[0])
+
+
+def _verify_records(project: Project, links: list[Link], mends: _Mends, head: Head) -> None:
+    if project.records.filter(seq__gt=head.seq).exists():
+        raise BrokenLedger(f"Entry {head.seq + 1} is missing from the end of the ledger.")
+    naming = defaultdict(list)
+    for link in links:
+        naming[link.target].append(link)
+    for entries in derive.entry_batches(project):
+        rows = project.records.filter(seq__range=(entries[0].seq, entries[-1].seq))
+        stored = {row["seq"]: row for row in rows.values(*_RECORD_COLUMNS)}
+        for entry in entries:
+            if stored.get(entry.seq) != _expected_row(mends.record_of(entry), naming):
+                raise _outdated(project, entry.seq)
+
+
+def _expected_row(record: Record, naming: dict[str, list[Link]]) -> dict:
+    derived_values.apply_endings(record, naming.get(record.key, []))
+    return {name: getattr(record, name) for name in _RECORD_COLUMNS}
+
+
+# -- Makes the database itself refuse to change a row of an append-only table.
+
+
+def install_triggers(using: str = "default") -> None:
+    """Runs after every migration, because SQLite drops triggers when it rebuilds a table."""
+    connection = connections[using]
+    tables = connection.introspection.table_names()
+    statements = _for_sqlite if connection.vendor == "sqlite" else _for_postgres
+    with connection.cursor() as cursor:
+        for model in apps.get_models():
+            if issubclass(model, AppendOnlyModel) and model._meta.db_table in tables:
+                for statement in statements(model):
+                    cursor.execute(statement)
+
+
+def _for_sqlite(model: type[models.Model]) -> list[str]:
+    table = model._meta.db_table
+    columns = {field.name: field.column for field in model._meta.fields}
+    keys = [
+        ("id",),
+        *(c.fields for c in model._meta.constraints if isinstance(c, models.UniqueConstraint)),
+    ]
+    # INSERT OR REPLACE fires no delete trigger, so a taken key is refused before the insert.
+    taken = " OR ".join(
+        f"EXISTS (SELECT 1 FROM {table} WHERE "
+        + " AND ".join(f"{columns[name]} = NEW.{columns[name]}" for name in key)
+        + ")"
+        for key in keys
+    )
+    return [
+        f"CREATE TRIGGER IF NOT EXISTS {table}_guard_{event} BEFORE {event} ON {table} {when} "
+        f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+        for event, when in (("update", ""), ("delete", ""), ("insert", f"WHEN {taken}"))
+    ]
+
+
+def _for_postgres(model: type[models.Model]) -> list[str]:
+    table = model._meta.db_table
+    return [
+        _POSTGRES_REFUSAL,
+        f"CREATE OR REPLACE TRIGGER {table}_guard BEFORE UPDATE OR DELETE OR TRUNCATE "
+        f"ON {table} FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()",
+    ]

@@ -1,1 +1,0 @@
-"""Mail: what is queued in the outbox, how it is worded, and sending it."""

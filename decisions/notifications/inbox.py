@@ -1,0 +1,166 @@
+"""Creating, listing and clearing the notifications in "For me", and choosing who gets them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.dispatch import Signal
+from django.utils.text import Truncator
+
+from decisions.accounts.people import Roster, signed_name, without_full_names
+from decisions.errors import Forbidden
+from decisions.ledger.lock import locked
+from decisions.models import FollowedDomain, Notification, Project, Record
+
+# Sent in the transaction that made them, with `notifications`.
+notified = Signal()
+
+_OPEN = Q(read=False) | Q(kind__in=Notification.TASKS)
+
+_TITLE_CHARS = 120
+
+
+# -- Adds to people's "For me", and clears from it, in the caller's transaction.
+
+
+def notify(
+    users: Iterable[User | None],
+    *,
+    project: Project,
+    kind: str,
+    entries: Sequence[str],
+    text: str,
+    url: str,
+    actor: User | None,
+    topic: str,
+) -> list[Notification]:
+    """Tell those who are members, but not the actor. `url` is a path on this site.
+
+    The new item takes the place of a person's earlier one of this kind and topic.
+    """
+    wanted = {user.pk for user in users if user and user != actor}
+    if not wanted:
+        return []
+    members = list(User.objects.filter(pk__in=wanted, is_active=True, memberships__project=project))
+    if not members:
+        return []
+    item = {"kind": kind, "topic": topic, "entries": list(entries), "text": text, "url": url}
+    if (api_text := without_full_names(text)) != text:
+        item["api_text"] = api_text
+    with transaction.atomic(savepoint=False):
+        clear(project, topic=topic, kinds=[kind], users=members)
+        made = Notification.objects.bulk_create(
+            Notification(user=user, project=project, **item) for user in members
+        )
+        notified.send(Notification, notifications=made)
+    return made
+
+
+def clear(
+    project: Project,
+    *,
+    topic: str,
+    kinds: Iterable[str] | None = None,
+    users: Iterable[User] | None = None,
+) -> None:
+    """Remove the items on a topic that is done: of any kind and for everyone, unless told."""
+    items = project.notifications.filter(topic=topic)
+    if kinds is not None:
+        items = items.filter(kind__in=list(kinds))
+    if users is not None:
+        items = items.filter(user__in=list(users))
+    items.delete()
+
+
+# -- A person's items across their projects, and reading them.
+
+
+def items_of(user: User, project: Project | None = None) -> QuerySet[Notification]:
+    """Newest first, and only from the projects that they belong to now."""
+    items = Notification.objects.filter(user=user, project__memberships__user=user).order_by("-pk")
+    return items.filter(project=project) if project else items
+
+
+def open_items(user: User, project: Project | None = None) -> QuerySet[Notification]:
+    """What is still to do, and news that they have not read."""
+    return items_of(user, project).filter(_OPEN)
+
+
+def read_news(user: User, project: Project | None = None) -> QuerySet[Notification]:
+    return items_of(user, project).exclude(_OPEN)
+
+
+def mark_read(user: User, *, key: int) -> Notification | None:
+    """None if the item has cleared, or is not theirs."""
+    item = items_of(user).filter(pk=key).first()
+    if item and not item.read:
+        Notification.objects.filter(pk=key).update(read=True)
+    return item
+
+
+def mark_all_read(user: User, *, newest: int, project: Project | None = None) -> None:
+    """`newest` is the latest item that they had in front of them."""
+    unread = Notification.objects.filter(user=user, read=False, pk__lte=newest)
+    (unread.filter(project=project) if project else unread).update(read=True)
+
+
+# -- The phrases that items share.
+
+
+def quoted(record: Record) -> str:
+    return f"“{Truncator(' '.join(record.title.split())).chars(_TITLE_CHARS)}”"
+
+
+def who(actor: User | None) -> str:
+    return signed_name(actor) if actor else "Someone"
+
+
+# -- Whom an entry concerns.
+
+
+class Concerned:
+    """Reads the project's people once, and only when asked about an entry."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @cached_property
+    def _roster(self) -> Roster:
+        return Roster(self._project)
+
+    def by(self, record: Record) -> set[User]:
+        """Its owners. Whoever recorded it counts if it has none, or is a proposal."""
+        owners = self._roster.people_in(record.owner)
+        recorder = record.entry.user_id if not owners or record.type == "proposal" else None
+        return {user for user in self._roster.members if user in owners or user.pk == recorder}
+
+
+# -- Who wants word of which domain.
+
+
+def follow_only(project: Project, user: User, domains: Iterable[str]) -> None:
+    """These become the domains that the person follows in the project."""
+    with locked(project):
+        if not project.memberships.filter(user=user).exists():
+            raise Forbidden("Only members are told what is decided: join this project first.")
+        project.followed_domains.filter(user=user).delete()
+        FollowedDomain.objects.bulk_create(
+            FollowedDomain(project=project, user=user, key=key)
+            for key in {domain.casefold() for domain in domains}
+        )
+
+
+def followed_by(project: Project, user: User) -> list[str]:
+    """Case-folded, like every key of a domain."""
+    return list(project.followed_domains.filter(user=user).values_list("key", flat=True))
+
+
+def followers_in(project: Project) -> dict[str, list[User]]:
+    """By the domain's case-folded name."""
+    followers = defaultdict(list)
+    for following in project.followed_domains.select_related("user"):
+        followers[following.key].append(following.user)
+    return dict(followers)

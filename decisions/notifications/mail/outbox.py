@@ -1,0 +1,180 @@
+"""Queues mail: notifications at each person's frequency, invitations and password resets."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from django.contrib.auth.forms import PasswordResetForm
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from decisions import limits
+from decisions.accounts.links import invitation_link
+from decisions.accounts.tokens import digest_of
+from decisions.errors import NotFound, Refusal
+from decisions.models import Invitation, MailChoice, Membership, Notification, OutgoingMail, Project
+from decisions.notifications.mail.smtp import has_mail, require_mail
+
+DIGEST_TIME = time(7)
+_KEY_DIGITS = 32
+Frequency = MailChoice.Frequency
+
+_INVITATION_KEY_DIGITS = 48
+
+COUNTED_FOR = timedelta(hours=1)
+MOST_FOR_AN_ADDRESS = 3
+MOST_FROM_A_CALLER = 20
+
+
+# -- Queues each notification for when its person wants it, and lets them change or stop that.
+
+
+def frequency_of(user: User) -> str:
+    choice = MailChoice.objects.filter(user=user).first()
+    return choice.frequency if choice else Frequency.AT_ONCE
+
+
+def next_digest(user: User) -> datetime:
+    """By the clock of the first project that they joined, so that there is one a day."""
+    first = Membership.objects.filter(user=user).select_related("project").order_by("pk").first()
+    now = timezone.localtime(timezone=first.project.zone if first else None)
+    today = datetime.combine(now.date(), DIGEST_TIME, now.tzinfo)
+    return today if today > now else today + timedelta(days=1)
+
+
+def _timing(user: User, frequency: str) -> dict[str, Any]:
+    if frequency == Frequency.DAILY:
+        return {"kind": OutgoingMail.Kind.DIGEST, "due_at": next_digest(user)}
+    return {"kind": OutgoingMail.Kind.ITEM, "due_at": timezone.now()}
+
+
+def queue_notifications(notifications: Sequence[Notification], **signal: Any) -> None:
+    """Runs in the transaction that made them."""
+    if not has_mail():
+        return
+    rows = []
+    for item in notifications:
+        if item.user.email and (frequency := frequency_of(item.user)) != Frequency.NEVER:
+            timing = _timing(item.user, frequency)
+            rows.append(OutgoingMail(user=item.user, notification=item, **timing))
+    OutgoingMail.objects.bulk_create(rows)
+
+
+def choose_frequency(user: User, frequency: str) -> None:
+    """What is waiting for them follows the new choice."""
+    with transaction.atomic():
+        MailChoice.objects.update_or_create(user=user, defaults={"frequency": frequency})
+        waiting = OutgoingMail.objects.filter(user=user)
+        if frequency == Frequency.NEVER:
+            waiting.delete()
+        else:
+            timing = _timing(user, frequency)
+            waiting.exclude(kind=timing["kind"]).update(**timing)
+
+
+def _stop_key(user: User) -> str:
+    """It holds for one address, so whoever had an earlier one cannot stop their mail."""
+    signed = salted_hmac("irp-web stop mail", f"{user.pk} {user.email}", algorithm="sha256")
+    return f"{user.pk}-{signed.hexdigest()[:_KEY_DIGITS]}"
+
+
+def stop_link(user: User) -> str:
+    return reverse("stop_mail", query={"key": _stop_key(user)})
+
+
+def user_to_stop(key: str) -> User:
+    number = key.partition("-")[0]
+    is_number = number.isascii() and number.isdecimal() and len(number) < 10
+    user = User.objects.filter(pk=number).first() if is_number else None
+    if user is None or not constant_time_compare(key, _stop_key(user)):
+        raise NotFound(
+            "This link is incomplete, or was sent to an address that the account no longer has. "
+            "You can also stop mail from your account page."
+        )
+    return user
+
+
+# -- Invitations that go to an address.
+
+
+def invitation_key(mail: OutgoingMail) -> str:
+    """Worked out from the site's secret key each time, so that the outbox need not hold it."""
+    signed = salted_hmac("irp-web invitation", mail.seed.hex, algorithm="sha256")
+    return signed.hexdigest()[:_INVITATION_KEY_DIGITS]
+
+
+def mail_invitation(
+    project: Project, *, address: str, role: str, invitee: str, made_by: User | None
+) -> str:
+    """Returns the link that the mail will hold."""
+    require_mail()
+    with transaction.atomic():
+        mail = OutgoingMail.objects.create(kind=OutgoingMail.Kind.INVITATION, address=address)
+        invitee = invitee or address[: limits.NAME_CHARS]
+        key = invitation_key(mail)
+        link = invitation_link(project, role=role, invitee=invitee, made_by=made_by, secret=key)
+        project.invitations.filter(digest=digest_of(key)).update(address=address)
+        return link
+
+
+def with_mail_status(invitations: Iterable[Invitation]) -> list[tuple[Invitation, str]]:
+    """Each is "sent", "queued", "delayed" or "failed", or has no status if it is only a link."""
+    outbox = OutgoingMail.objects.filter(kind=OutgoingMail.Kind.INVITATION)
+    queued = {digest_of(invitation_key(mail)): mail for mail in outbox}
+
+    def status(invitation: Invitation) -> str:
+        if not invitation.address:
+            return ""
+        if mail := queued.get(invitation.digest):
+            return "delayed" if mail.attempts else "queued"
+        return "sent" if invitation.mailed_at else "failed"
+
+    return [(invitation, status(invitation)) for invitation in invitations]
+
+
+# -- Asking by mail for a new password.
+#
+# Every request is queued and counted alike, and only the worker looks the address up. So neither
+# the answer nor the time that it takes tells which addresses have an account.
+
+
+class TooManyResets(Refusal):
+    status = 429
+
+
+def ask_for_reset(address: str, *, caller: str) -> None:
+    require_mail()
+    asked_from = salted_hmac("irp-web reset caller", caller, algorithm="sha256").hexdigest()
+    kind = OutgoingMail.Kind.RESET
+    recent = OutgoingMail.objects.filter(kind=kind, created_at__gt=timezone.now() - COUNTED_FOR)
+    with transaction.atomic():
+        if (
+            recent.filter(address__iexact=address).count() >= MOST_FOR_AN_ADDRESS
+            or recent.filter(asked_from=asked_from).count() >= MOST_FROM_A_CALLER
+        ):
+            raise TooManyResets(
+                "Too many links have been asked for. Look in your spam folder, "
+                "try again in an hour, or ask a site admin for a reset link."
+            )
+        OutgoingMail.objects.create(kind=kind, address=address, asked_from=asked_from)
+
+
+def accounts_to_reset(address: str) -> list[User]:
+    """Django leaves out those that are switched off or have no password."""
+    found = PasswordResetForm().get_users(address)
+    return [user for user in found if isinstance(user, User) and not _has_single_sign_on(user)]
+
+
+def _has_single_sign_on(user: User) -> bool:
+    """A password would let them in after their provider has stopped doing so."""
+    identities = getattr(user, "socialaccount_set", None)
+    return identities is not None and bool(identities.exists())
+
+
+def forget_old_resets() -> None:
+    old = OutgoingMail.objects.filter(due_at=None, created_at__lt=timezone.now() - COUNTED_FOR)
+    if old.exists():  # looking first spares an idle worker the write lock
+        old.delete()

@@ -1,0 +1,147 @@
+""" "For me", and the pages on which people choose what they are told and how."""
+
+import re
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from decisions.accounts.access import Access, Caller, Level, access_to
+from decisions.models import Project
+from decisions.notifications.inbox import (
+    follow_only,
+    followed_by,
+    mark_all_read,
+    mark_read,
+    open_items,
+    read_news,
+)
+from decisions.notifications.mail import outbox as mail_outbox
+from decisions.notifications.mail.outbox import TooManyResets, ask_for_reset
+from decisions.notifications.mail.smtp import require_mail
+from decisions.search.index_cache import ledger_view
+from decisions.web.forms import PlainForm
+from decisions.web.guards import project_page, signed_in, user_of
+
+_PAGE_SIZE = 50
+_READ_NEWS_SHOWN = 20
+
+
+# -- What concerns one person, across their projects.
+
+
+@signed_in
+@require_http_methods(["GET", "HEAD", "POST"])
+def for_me(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    slug = request.GET.get("project", "")
+    only = access_to(slug, Caller(user), Level.VIEW).project if slug else None
+    if request.method == "POST":
+        mark_all_read(user, newest=_key(request.POST.get("newest", "")), project=only)
+        return redirect(request.get_full_path() if only else "for_me")
+    if "open" in request.GET:
+        if item := mark_read(user, key=_key(request.GET.get("open", ""))):
+            return HttpResponseRedirect(item.url)
+        messages.info(request, "That has been dealt with since.")
+        return redirect("for_me")
+    items = open_items(user, only).select_related("project")
+    context = {
+        "only": only,
+        "page": Paginator(items, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "newest_unread": items.filter(read=False).first(),
+        "earlier": read_news(user, only).select_related("project")[:_READ_NEWS_SHOWN],
+        "own_projects": Project.objects.filter(memberships__user=user),
+    }
+    return render(request, "notifications/for_me.html", context)
+
+
+def _key(given: str) -> int:
+    return int(given) if re.fullmatch(r"[0-9]{1,18}", given) else 0
+
+
+# -- Choosing the domains to hear of.
+
+
+@project_page(Level.VIEW, ("GET", "POST"))
+def following(request: HttpRequest, access: Access) -> HttpResponse:
+    project, user = access.project, user_of(request)
+    followed = followed_by(project, user)
+    used = ledger_view(project).labels("domain")
+    names = {name.casefold(): name for name in (*followed, *used)} | project.domain_names
+    if request.method == "POST":
+        chosen = {name.casefold() for name in request.POST.getlist("domains")}
+        follow_only(project, user, chosen & names.keys())
+        messages.success(request, "Saved the domains that you follow.")
+        return redirect("following", project.slug)
+    domains = [(name, key in followed) for key, name in sorted(names.items())]
+    return render(request, "notifications/following.html", {"domains": domains})
+
+
+# -- Choosing and stopping mail, and asking by mail for a new password.
+
+
+class FrequencyForm(PlainForm):
+    frequency = forms.ChoiceField(label="Mail me", choices=mail_outbox.Frequency.choices)
+
+
+class ForgottenPasswordForm(PlainForm):
+    email = forms.EmailField(label="E-mail address", max_length=254)
+
+
+@signed_in
+def mail_choice(request: HttpRequest) -> HttpResponse:
+    require_mail()
+    user = user_of(request)
+    form = FrequencyForm(
+        request.POST or None, initial={"frequency": mail_outbox.frequency_of(user)}
+    )
+    if form.is_valid():
+        mail_outbox.choose_frequency(user, form.cleaned_data["frequency"])
+        messages.success(request, "Your choice is saved.")
+        return redirect("mail_choice")
+    digest = mail_outbox.next_digest(user)
+    context = {"form": form, "digest_time": f"{digest:%H:%M} ({digest.tzinfo})"}
+    return render(request, "notifications/mail_choice.html", context)
+
+
+@csrf_exempt  # a mail program posts here with no cookie (RFC 8058), and the key is the proof
+@never_cache
+def stop_mail(request: HttpRequest) -> HttpResponse:
+    """A GET only asks, since scanners open every link in a mail."""
+    person = mail_outbox.user_to_stop(request.GET.get("key", ""))
+    if request.method == "POST":
+        mail_outbox.choose_frequency(person, mail_outbox.Frequency.NEVER)
+    stopped = mail_outbox.frequency_of(person) == mail_outbox.Frequency.NEVER
+    return render(
+        request, "notifications/stop_mail.html", {"address": person.email, "stopped": stopped}
+    )
+
+
+def forgot_password(request: HttpRequest) -> HttpResponse:
+    require_mail()
+    form, status = ForgottenPasswordForm(request.POST or None), 200
+    if form.is_valid():
+        try:
+            ask_for_reset(form.cleaned_data["email"], caller=request.META.get("REMOTE_ADDR", ""))
+        except TooManyResets as refusal:
+            form.refuse(refusal)
+            status = refusal.status
+        else:
+            messages.success(
+                request,
+                "If an account with a password has that address, a link is on its way. "
+                "If none comes, ask a site admin for a reset link.",
+            )
+            return redirect("sign_in")
+    context = {
+        "form": form,
+        "heading": "Forgot your password?",
+        "lead": "Give your account's address, and we mail you a link to choose a new one.",
+        "button": "Mail me a link",
+    }
+    return render(request, "accounts/form.html", context, status=status)

@@ -1,0 +1,145 @@
+"""Webhook events, their request bodies, and the queue of deliveries."""
+
+import html
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from decisions.jobs.queue import start_job
+from decisions.ledger.lock import kept_under_lock
+from decisions.models import Delivery, Project, Webhook
+
+# The names of the events, by topic. A webhook may ask for either.
+TOPICS: dict[str, tuple[str, ...]] = {}
+
+_LINE_CHARS = 600
+# Slack leaves these alone, but chat tools that copy its format ping everyone.
+_CALL_TO_ALL = re.compile(r"@(?=(?:channel|here|everyone|all)\b)", re.IGNORECASE)
+
+DELIVER = "webhook"
+TRIED_FOR = timedelta(days=3)
+_muted: ContextVar[tuple[str, ...]] = ContextVar("muted", default=())
+
+
+# -- What a webhook can be told of.
+
+
+class Event(NamedTuple):
+    name: str
+    text: str  # one line, for people
+    path: str  # its page on this site
+    data: dict[str, Any]
+    summarises: str = ""  # the name of the events that it replaces in a chat
+
+
+def add_topic(topic: str, *events: str) -> None:
+    TOPICS[topic] = events
+
+
+def is_known(name: str) -> bool:
+    return name in TOPICS or any(name in events for events in TOPICS.values())
+
+
+def is_wanted(event: str, wanted: Sequence[str]) -> bool:
+    return not wanted or any(event in TOPICS.get(name, (name,)) for name in wanted)
+
+
+# -- An event as the body of a request, in each format.
+
+
+def line_of(event: Event) -> str:
+    return Truncator(" ".join(event.text.split())).chars(_LINE_CHARS)
+
+
+def body_of(event: Event, project: Project, webhook: Webhook) -> str:
+    path = event.path.removeprefix(settings.FORCE_SCRIPT_NAME or "")
+    url = (settings.BASE_URL or webhook.site) + path
+    if webhook.format == Webhook.Format.SLACK:
+        text = _inert(f"{project.name}: {line_of(event)}\n{url}")
+        return json.dumps({"text": text, "mrkdwn": False, "unfurl_links": False})
+    data = {"project": project.slug, "text": line_of(event), "url": url} | event.data
+    return json.dumps({"type": event.name, "timestamp": timezone.now().isoformat(), "data": data})
+
+
+def _inert(text: str) -> str:
+    """Slack reads `&`, `<` and `>` as markup."""
+    return _CALL_TO_ALL.sub("@\N{ZERO WIDTH SPACE}", html.escape(text, quote=False))
+
+
+# -- Messages that wait to be sent. Call under the project's lock.
+#
+# Only a webhook's next message has a job, so a webhook takes one thread however many wait.
+
+
+@contextmanager
+def unannounced(*formats: str) -> Iterator[None]:
+    """For many writes that one summary stands for. It mutes the given formats, or all."""
+    before = _muted.set(_muted.get() + (formats or tuple(Webhook.Format.values)))
+    try:
+        yield
+    finally:
+        _muted.reset(before)
+
+
+def listening(project: Project) -> list[Webhook]:
+    """One query, however many events a write causes."""
+    muted = _muted.get()
+    if set(muted) == set(Webhook.Format.values):
+        return []
+    kept, key = kept_under_lock(), f"webhooks of {project.pk}"
+    if key not in kept:
+        kept[key] = [webhook for webhook in project.webhooks.all() if webhook.is_active]
+    return [webhook for webhook in kept[key] if webhook.format not in muted]
+
+
+def announce(project: Project, *events: Event) -> None:
+    """The events of one act. A chat gets only the first that it wants, as the rest repeat it."""
+    for webhook in listening(project):
+        wanted = [event for event in events if _wants(webhook, event)]
+        for event in wanted[:1] if webhook.format == Webhook.Format.SLACK else wanted:
+            queue(webhook, event)
+
+
+def _wants(webhook: Webhook, event: Event) -> bool:
+    if webhook.format == Webhook.Format.SLACK and is_wanted(event.summarises, webhook.events):
+        return True
+    return is_wanted(event.name, webhook.events)
+
+
+def queue(webhook: Webhook, event: Event) -> None:
+    body = body_of(event, webhook.project, webhook)
+    webhook.deliveries.create(event=event.name, text=line_of(event), body=body)
+    start_next(webhook)
+
+
+def waiting(webhook: Webhook) -> QuerySet[Delivery]:
+    """In the order of sending."""
+    deliveries = webhook.deliveries.filter(status=Delivery.Status.WAITING)
+    return deliveries.order_by("-holds_up_others", "due_at", "pk")
+
+
+def _send_at(delivery: Delivery) -> datetime:
+    return max(delivery.due_at, delivery.webhook.next_send_at or delivery.due_at)
+
+
+def job_arguments(delivery: Delivery) -> dict[str, int | str]:
+    """They name one attempt, so a job that is run again or overtaken can tell."""
+    due = str(_send_at(delivery))
+    return {"webhook": delivery.webhook_id, "delivery": delivery.pk, "due": due}
+
+
+def start_next(webhook: Webhook) -> None:
+    if webhook.is_active and (delivery := waiting(webhook).first()):
+        wait = _send_at(delivery) - timezone.now()
+        after = wait if wait.total_seconds() > 0 else None
+        arguments = job_arguments(delivery)
+        start_job(webhook.project, DELIVER, arguments, user=None, after=after)

@@ -1,3 +1,0 @@
-from decisions.released import folder_for
-
-__path__.append(folder_for(__name__))

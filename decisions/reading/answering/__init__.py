@@ -1,1 +1,0 @@
-"""Search that takes a question, and puts the best answers first."""

@@ -1,0 +1,1 @@
+"""Finding decisions: the word index, vectors, ranking and the current state."""

@@ -1,0 +1,155 @@
+"""Filters, and the search in which every word must match."""
+
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.http import QueryDict
+from pydantic import BaseModel, Field
+
+from decisions import limits
+from decisions.accounts.people import Roster, name_key, signed_name
+from decisions.errors import validated
+from decisions.ledger.drafts import Day
+from decisions.models import Project
+from decisions.models.derived import REVIEW_NOTICE_DAYS
+from decisions.search.index import FACETS, LedgerView, Mask, Positions
+from decisions.search.index_cache import ledger_view
+from decisions.search.tokens import is_plain_word, tokenise
+
+# Up to this many entries are checked for a literal by position; more, by one scan.
+_FEW = 900
+
+
+# -- The owner filter, which takes all the spellings of a member for one person.
+
+
+class OwnerMenu(NamedTuple):
+    options: list[tuple[str, str]]
+    chosen: str
+
+
+def roster_for(project: Project, view: LedgerView, *, for_member: bool) -> Roster:
+    if for_member:
+        return Roster(project)
+    labels = list(view.index.labels["owner"].values())
+    return Roster(project, {name_key(name) for each in labels for name in (each, *each.split(","))})
+
+
+def owned_by(view: LedgerView, roster: Roster, name: str) -> Mask:
+    wanted = _identity(roster.person_named(name) or name)
+    mask = view.having("owner", name)
+    for label in list(view.index.labels["owner"].values()):
+        if wanted in map(_identity, roster.people_in(label)):
+            mask |= view.having("owner", label)
+    return mask
+
+
+def owner_menu(project: Project, view: LedgerView, chosen: str, *, for_member: bool) -> OwnerMenu:
+    """Each person once. The public gets one of the spellings that the ledger already shows."""
+    roster = roster_for(project, view, for_member=for_member)
+    options: dict[User | str, tuple[str, str]] = {}
+    for label in view.labels("owner"):
+        for person in roster.people_in(label):
+            if isinstance(person, str):
+                option = person, person
+            elif for_member:
+                option = person.get_username(), signed_name(person)
+            else:
+                spellings = (part.strip() for part in (label, *label.split(",")))
+                spelt = next(each for each in spellings if roster.person_named(each) == person)
+                option = spelt, spelt
+            options.setdefault(_identity(person), option)
+    current = options.get(_identity(roster.person_named(chosen) or chosen))
+    listed = sorted(options.values(), key=lambda option: option[1].casefold())
+    return OwnerMenu(listed, current[0] if current else chosen)
+
+
+def unmatched_owners(view: LedgerView, roster: Roster) -> list[str]:
+    """The most used names that mean no member."""
+    people = (person for label in view.labels("owner") for person in roster.people_in(label))
+    return sorted({person for person in people if isinstance(person, str)}, key=str.casefold)
+
+
+def _identity(person: User | str) -> User | str:
+    return name_key(person) if isinstance(person, str) else person
+
+
+# -- Filters, and the search in which every word must match. `answering` takes a question.
+
+
+class Filters(BaseModel):
+    q: str = Field(default="", max_length=limits.NAME_CHARS)
+    type: str = Field(
+        default="", max_length=limits.NAME_CHARS, description="One, or several with commas."
+    )
+    status: str = ""
+    domain: str = ""
+    tag: str = ""
+    owner: str = ""
+    confidence: str = ""
+    source: str = ""
+    since: Day = None
+    until: Day = None
+    as_of: Day = Field(default=None, description="Only the decisions in force on that day.")
+    review: Literal["", "due", "soon"] = Field(
+        default="", description=f"`soon` adds those due within {REVIEW_NOTICE_DAYS} days."
+    )
+
+
+def search(project: Project, filters: Filters, *, for_member: bool = False) -> Positions:
+    """The positions of the entries that pass, newest first."""
+    view = ledger_view(project)
+    passing = passing_filters(project, view, filters, for_member=for_member)
+    if filters.q.strip():
+        passing = _matching(project, view, filters.q, passing)
+    return view.newest_first(passing)
+
+
+def passing_filters(
+    project: Project, view: LedgerView, filters: Filters, *, for_member: bool
+) -> Mask:
+    """By all but `q`. Only a member may name an owner by their full name."""
+    passing = view.everything()
+    if filters.type:
+        passing &= np.any([view.having("type", type) for type in filters.type.split(",")], axis=0)
+    for name in ("status", *FACETS):
+        if name != "owner" and (value := getattr(filters, name)):
+            passing &= view.having(name, value)
+    if filters.owner:
+        passing &= owned_by(view, roster_for(project, view, for_member=for_member), filters.owner)
+    if filters.since or filters.until:
+        first, last = filters.since or date.min, filters.until or date.max
+        passing &= (view.days >= first.toordinal()) & (view.days <= last.toordinal())
+    if filters.as_of:
+        passing &= view.in_force_on(filters.as_of.toordinal())
+    if filters.review:
+        ahead = timedelta(REVIEW_NOTICE_DAYS if filters.review == "soon" else 0)
+        due = project.records.review_due(project.today() + ahead).values_list("seq", flat=True)
+        passing &= view.mask_of(np.fromiter(due, np.int64))
+    return passing
+
+
+def _matching(project: Project, view: LedgerView, query: str, passing: Mask) -> Mask:
+    """Every piece must match: a word by its stem or its start, anything else to the letter."""
+    pieces = query.split()
+    for word in filter(is_plain_word, pieces):
+        for token in tokenise(word, project.language):
+            passing &= view.containing(token)
+    for literal in (piece for piece in pieces if not is_plain_word(piece)):
+        records = project.records.filter(haystack__contains=literal.casefold())
+        if np.count_nonzero(passing) <= _FEW:
+            records = records.filter(seq__in=np.flatnonzero(passing).tolist())
+        passing &= view.mask_of(np.fromiter(records.values_list("seq", flat=True), np.int64))
+    return passing
+
+
+def filters_from(query: QueryDict) -> Filters:
+    """Browsing shows decisions and proposals; a search looks through every entry."""
+    filters = validated(Filters, query.dict())
+    if filters.type == "all":
+        filters.type = ""
+    elif not filters.type and not filters.q:
+        filters.type = "decision,proposal"
+    return filters

@@ -1,0 +1,318 @@
+"""Ranks decisions for a question, by id, by words and by meaning."""
+
+import math
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from decisions.accounts.access import Access
+from decisions.accounts.people import Roster
+from decisions.ledger.payloads import key_of
+from decisions.ml.catalogue import EMBEDDER_VERSION
+from decisions.ml.errors import ModelsUnavailable
+from decisions.ml.status import models_installed, site_models
+from decisions.models import Project, Status
+from decisions.search.filters import Filters, owned_by, passing_filters, search
+from decisions.search.index import LedgerView, Mask, Positions
+from decisions.search.index_cache import ledger_view
+from decisions.search.periods import Period, period_asked
+from decisions.search.questions import (
+    IN_LABEL,
+    IN_REASON,
+    Question,
+    Strengths,
+    WordMatcher,
+    is_indexed,
+    read_question,
+    without_leaving_title,
+)
+from decisions.search.tokens import folded, is_unspaced, models_read, words
+from decisions.search.vector_store import vectors_of
+from decisions.search.vectors import cosine
+from decisions.text.languages import language_code
+
+_MOST_COMPARED = 50
+
+# The index knows no word order, so a phrase is looked for in the text of entries with its words.
+MOST_READ_FOR_A_PHRASE = 3000
+# An entry is a result if it has this share of the best one's score, or of its words.
+_SHARE_OF_BEST = 0.6
+# How much a long reason dilutes a match.
+_LENGTH_PENALTY = 0.15
+
+FoundBy = Literal["words", "meaning", "replacement"]
+# Below this cosine, a decision is about something else.
+_UNRELATED = 0.2
+# To be listed for its meaning alone, it must be this close, and nearly as close as the closest.
+_CLOSE, _SHARE_OF_CLOSEST = 0.33, 0.8
+_MOST_BY_MEANING_ALONE = 5
+_MEANING_WEIGHT = 2.0
+# What a decision inherits of the score of one that it replaced.
+_INHERITED = 0.8
+_MOST_FOLLOWED = 100
+
+
+# -- The decisions that mean most nearly what a question asks about.
+
+
+def closeness(
+    project: Project, view: LedgerView, question: Question, allowed: Mask
+) -> dict[int, float]:
+    """The cosine of each of the closest, best first. Empty where the models cannot help."""
+    is_readable = question.words and models_read(language_code(project.language), question.text)
+    if not (is_readable and models_installed()):
+        return {}
+    scope = allowed & _with_vectors(project, view)
+    if not scope.any():
+        return {}
+    vectors, _ = vectors_of(project, view, scope)
+    asked = site_models().vector(question.subject)
+    closest = ((seq, vectors.get(seq)) for seq in vectors.closest(asked, scope, _MOST_COMPARED))
+    return {seq: cosine(vector, asked) for seq, vector in closest if vector is not None}
+
+
+def _with_vectors(project: Project, view: LedgerView) -> Mask:
+    """A project that checks by meaning keeps them all. Another has those that it once made."""
+    if project.check_method == "meaning":
+        return view.confirmed("decision")
+    stored = project.vectors.filter(model_version=EMBEDDER_VERSION).values_list("seq", flat=True)
+    return view.remember("with vectors", lambda: view.mask_of(np.fromiter(stored, np.int64)))
+
+
+# -- Scores entries by the words, literals and phrases of a question.
+
+
+class WordScores:
+    """A rare word counts for more than a common one, and one in the title most."""
+
+    def __init__(
+        self,
+        project: Project,
+        view: LedgerView,
+        question: Question,
+        passing: Mask,
+        for_member: bool,
+    ) -> None:
+        self._project, self._view = project, view
+        self.matcher = WordMatcher(view, project.language)
+        self.allowed = passing.copy()  # those that also have every phrase
+        self.missing: list[str] = []
+        self.is_partial = False
+        self._scores = np.zeros(view.head + 1, np.float32)
+        self._covered = np.zeros(view.head + 1, np.float32)
+        self._asked = 0.0
+        for phrase in question.phrases:
+            strengths = self._to_the_letter(phrase)
+            self.allowed &= strengths > 0
+            self._add(phrase, strengths)
+        for literal in question.literals:
+            self._add(literal, self._to_the_letter(literal))
+        roster = Roster(project) if for_member and question.words else None
+        for word in question.words:
+            is_last = question.text.lower().endswith(word)
+            strengths = self.matcher.of_word(word, is_being_typed=is_last)
+            if roster:
+                strengths = np.maximum(strengths, self._owned_by_a(word, roster))
+            self._add(word, strengths)
+
+    @property
+    def coverage(self) -> float:
+        """From 0 to 1: how much of the question the fullest match holds."""
+        return float((self._covered * self.allowed).max()) / (self._asked or 1)
+
+    def of_results(self) -> Strengths:
+        """From 0 to 1, and 0 for an entry that falls far short of the best."""
+        scores, covered = self._scores * self.allowed, self._covered * self.allowed
+        if not scores.any():
+            return scores
+        is_result = (scores >= _SHARE_OF_BEST * scores.max()) | (
+            covered >= _SHARE_OF_BEST * covered.max()
+        )
+        lengths = self._view.column("length").astype(np.float32)
+        diluted = 1 - _LENGTH_PENALTY * lengths / (lengths + lengths.mean() + 1)
+        return np.asarray(scores * is_result * diluted / self._asked, np.float32)
+
+    def _add(self, part: str, strengths: Strengths) -> None:
+        held = strengths > 0
+        holders = int(np.count_nonzero(held))
+        rarity = np.float32(math.log(1 + (self._view.head + 1) / (holders + 1)))
+        self._scores += rarity * strengths
+        self._covered += rarity * held
+        self._asked += float(rarity)
+        # A pair of Chinese characters may straddle two words, and mean nothing to the reader.
+        if not (held & self.allowed).any() and not is_unspaced(part):
+            self.missing.append(part)
+
+    def _to_the_letter(self, text: str) -> Strengths:
+        records = self._project.records.all()
+        pattern = self.matcher.pattern_for(text)
+        if is_indexed(text):
+            strengths = self.matcher.of_all_words_in(text) * self.allowed
+            records = records.filter(
+                seq__in=self._likeliest(strengths), haystack__regex=without_leaving_title(pattern)
+            )
+        else:
+            strengths = np.full(self._view.head + 1, IN_REASON, np.float32)
+            records = records.filter(haystack__contains=text.casefold())
+        holders = np.fromiter(records.values_list("seq", flat=True), np.int64)
+        return strengths * self._view.mask_of(holders)
+
+    def _likeliest(self, strengths: Strengths) -> list[int]:
+        seqs = np.flatnonzero(strengths)
+        if len(seqs) > MOST_READ_FOR_A_PHRASE:
+            self.is_partial = True
+            seqs = seqs[np.argsort(strengths[seqs], kind="stable")[-MOST_READ_FOR_A_PHRASE:]]
+        return list(seqs.tolist())
+
+    def _owned_by_a(self, name: str, roster: Roster) -> Strengths:
+        """The ledger may hold only a member's account name, where pages show the full one."""
+        strengths = np.zeros(self._view.head + 1, np.float32)
+        wanted = folded(name).removesuffix("'s")
+        for member in roster.members:
+            if wanted in words(folded(f"{member.get_full_name()} {member.get_username()}")):
+                strengths[owned_by(self._view, roster, member.get_username())] = IN_LABEL
+        return strengths
+
+
+# -- Puts together what was found by id, by words and by meaning.
+
+
+@dataclass(frozen=True)
+class Answer:
+    seqs: Positions  # best first
+    matcher: WordMatcher | None = None  # None if nothing was asked about
+    missing: list[str] = field(default_factory=list)  # the parts that no entry has
+    is_partial: bool = False  # too many entries have a phrase's words to read them all
+    coverage: float = 0
+    indirect: dict[int, FoundBy] = field(default_factory=dict)
+    period: Period | None = None  # the one that the question names
+    notice: str = ""  # why it was searched by words alone
+
+    def found_by(self, seq: int) -> FoundBy:
+        return self.indirect.get(seq, "words")
+
+
+def answer(project: Project, filters: Filters, *, for_member: bool = False) -> Answer:
+    """`filters.q` is the question. Only a member may find an owner by their full name."""
+    period, rest = period_asked(filters.q, project.today())
+    if period is None:
+        return _answer(project, filters, for_member)
+    since, until = (
+        max(period.first, filters.since or date.min),
+        min(period.last, filters.until or date.max),
+    )
+    narrowed = {"q": rest, "since": since, "until": until, "type": filters.type or "decision"}
+    return replace(_answer(project, filters.model_copy(update=narrowed), for_member), period=period)
+
+
+def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
+    view = ledger_view(project)
+    passing = passing_filters(project, view, filters, for_member=for_member)
+    question = read_question(filters.q, project.language)
+    if not question.has_subject:
+        seqs = view.newest_first(passing & ~_shown_as_decisions(view, passing, filters))
+        if question.text:
+            seqs = seqs[np.argsort(~view.in_force()[seqs], kind="stable")]
+        return Answer(seqs)
+    by_words = WordScores(project, view, question, passing, for_member)
+    scores = by_words.of_results()
+    named = _named_by_id(project, view, question, is_last_resort=not scores.any()) & passing
+    try:
+        cosines, notice = closeness(project, view, question, by_words.allowed), ""
+    except ModelsUnavailable as error:
+        cosines, notice = {}, f"Only the wording was searched: {error}"
+    indirect = _add_meaning(scores, cosines)
+    indirect |= _add_successors(view, scores, by_words.allowed)
+    seqs = np.flatnonzero((scores > 0) & ~_shown_as_decisions(view, scores > 0, filters) | named)
+    order = np.lexsort((view.days[seqs], scores[seqs], view.in_force()[seqs], named[seqs]))
+    return Answer(
+        seqs[order[::-1]],
+        by_words.matcher,
+        missing=[] if named.any() else by_words.missing,
+        is_partial=by_words.is_partial,
+        coverage=1 if named.any() else by_words.coverage,
+        indirect={seq: way for seq, way in indirect.items() if not named[seq]},
+        notice=notice,
+    )
+
+
+def _shown_as_decisions(view: LedgerView, listed: Mask, filters: Filters) -> Mask:
+    """The accepted proposals whose decisions stand for them."""
+    accepted = view.having("status", Status.ACCEPTED) & listed
+    if filters.status == Status.ACCEPTED or filters.type == "proposal":
+        return np.zeros_like(accepted)
+    seqs = np.flatnonzero(accepted)
+    deciders = view.column("left_at")[seqs].clip(max=view.head)
+    return view.mask_of(seqs[view.having("type", "decision")[deciders]])
+
+
+def _named_by_id(
+    project: Project, view: LedgerView, question: Question, *, is_last_resort: bool
+) -> Mask:
+    """By a whole id. Where nothing else was found, by part of one."""
+    pieces = [*question.pieces, *question.phrases]
+    keys = {key_of(spelt) for piece in pieces for spelt in (piece, piece.upper(), piece.lower())}
+    records = project.records.values_list("seq", flat=True)
+    seqs = list(records.filter(key__in=keys))
+    if not seqs and is_last_resort and len(pieces) == 1 and not pieces[0].isalpha():
+        seqs = list(records.filter(key__icontains=pieces[0]))
+    return view.mask_of(np.array(seqs, np.int64))
+
+
+def _add_meaning(scores: Strengths, cosines: dict[int, float]) -> dict[int, FoundBy]:
+    close = max(_CLOSE, _SHARE_OF_CLOSEST * max(cosines.values(), default=0))
+    unworded = [
+        seq for seq, similarity in cosines.items() if similarity >= close and not scores[seq]
+    ]
+    added: dict[int, FoundBy] = dict.fromkeys(unworded[:_MOST_BY_MEANING_ALONE], "meaning")
+    for seq, similarity in cosines.items():
+        if scores[seq] or seq in added:
+            scores[seq] += _MEANING_WEIGHT * max(similarity - _UNRELATED, 0)
+    return added
+
+
+def _add_successors(view: LedgerView, scores: Strengths, allowed: Mask) -> dict[int, FoundBy]:
+    """Whoever asks about Heroku needs the decision that moved off it, however that is worded."""
+    ended = view.having("status", Status.SUPERSEDED) | view.having("status", Status.ACCEPTED)
+    left_at, in_force = view.column("left_at"), view.in_force()
+    is_wanted = view.confirmed("decision") & allowed
+    seqs = np.flatnonzero(ended & (scores > 0))
+    added: dict[int, FoundBy] = {}
+    passed: set[int] = set()
+    for seq in seqs[np.argsort(-scores[seqs], kind="stable")[:_MOST_FOLLOWED]].tolist():
+        latest = seq
+        while latest not in passed and ended[latest] and 0 < left_at[latest] <= view.head:
+            passed.add(latest)
+            latest = int(left_at[latest])
+            is_own_decision = left_at[seq] == latest and not is_wanted[seq]
+            if is_wanted[latest] and (in_force[latest] or is_own_decision):
+                if not scores[latest]:
+                    added[latest] = "replacement"
+                scores[latest] = max(scores[latest], _INHERITED * scores[seq])
+    return added
+
+
+# -- Lets "Export these" on the list page export what that page found.
+
+
+class ExportFilters(Filters):
+    is_question: bool = False
+    for_member: bool = False
+
+
+def as_asked_by(access: Access, filters: Filters, *, is_question: bool = False) -> ExportFilters:
+    asked = filters.model_dump(mode="json", exclude_defaults=True)
+    return ExportFilters(**asked, is_question=is_question, for_member=access.is_member)
+
+
+def positions_to_export(project: Project, filters: Filters) -> Positions:
+    """Newest first."""
+    if not isinstance(filters, ExportFilters):
+        return search(project, filters)
+    if not filters.is_question:
+        return search(project, filters, for_member=filters.for_member)
+    found = answer(project, filters, for_member=filters.for_member).seqs
+    view = ledger_view(project)
+    return view.newest_first(view.mask_of(found))

@@ -1,0 +1,118 @@
+"""Each entry's vector: stored once, and held in memory by each worker."""
+
+import threading
+from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from decisions.jobs.queue import start_job
+from decisions.ledger import payloads
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import batches
+from decisions.ml.catalogue import EMBEDDER_VERSION
+from decisions.ml.status import models_installed, site_models
+from decisions.models import EntryVector, Project, Record
+from decisions.search.index import LedgerView, Mask, Origin
+from decisions.search.index_cache import ledger_view
+from decisions.search.vectors import Vector, VectorIndex, whole_text
+
+VECTORS_JOB = "vectors"
+_COMPARED_TYPES = ("decision", "requirement", "task")
+# Making one takes some 20 ms, so a check makes no more than this many for itself.
+_MOST_MADE_AT_ONCE = 100
+_STORED_AT_ONCE = 100
+
+
+class _Kept:
+    def __init__(self) -> None:
+        self.lock, self.index = threading.Lock(), VectorIndex()
+        self.corrections_seen = 0
+
+
+# They are dropped with the word index, which knows when the ledger is no longer the same.
+_kept: WeakKeyDictionary[Origin, _Kept] = WeakKeyDictionary()
+
+
+def vector_for(fields: payloads.Fields) -> Vector:
+    return site_models().vector(whole_text(fields["what"], fields.get("why", "")))
+
+
+def vectors_of(project: Project, view: LedgerView, wanted: Mask) -> tuple[VectorIndex, int]:
+    """The index, and how many of the wanted entries it still lacks. Writes nothing."""
+    kept = _kept.setdefault(view.index.origin, _Kept())
+    with kept.lock:
+        kept.index.grow(view.head)
+        for seq in view.index.corrected[kept.corrections_seen :]:
+            kept.index.forget(seq)
+            kept.corrections_seen += 1
+        for seqs in batches(kept.index.lacking(wanted)):
+            stored = project.vectors.filter(model_version=EMBEDDER_VERSION, seq__in=seqs)
+            for seq, values in stored.values_list("seq", "values"):
+                kept.index.add(seq, np.frombuffer(values, np.int8))
+        lacking = kept.index.lacking(wanted)
+        corrections_seen = kept.corrections_seen
+    if len(lacking) > _MOST_MADE_AT_ONCE:
+        return kept.index, len(lacking)
+    outdated = 0
+    for record in _records(project, lacking):
+        vector = vector_for(record.fields)  # outside the lock, where other checks would pile up
+        with kept.lock:
+            if kept.corrections_seen == corrections_seen:  # or else its text may be outdated
+                kept.index.add(record.seq, vector)
+            else:
+                outdated += 1
+    return kept.index, outdated
+
+
+def _records(project: Project, seqs: Sequence[int]) -> list[Record]:
+    return list(project.records.readable().filter(seq__in=seqs))
+
+
+def store_vectors(vectors: Sequence[tuple[Record, Vector]]) -> None:
+    rows = [
+        EntryVector(
+            entry_id=record.pk,
+            project_id=record.project_id,
+            seq=record.seq,
+            model_version=EMBEDDER_VERSION,
+            values=vector.tobytes(),
+        )
+        for record, vector in vectors
+    ]
+    EntryVector.objects.bulk_create(
+        rows,
+        update_conflicts=True,
+        unique_fields=["entry"],
+        update_fields=["model_version", "values"],
+    )
+
+
+def comparable_entries(view: LedgerView) -> Mask:
+    """All that are in force or once were: a replay needs those too."""
+    return np.asarray(np.any([view.confirmed(type) for type in _COMPARED_TYPES], axis=0))
+
+
+def store_missing_vectors(
+    project: Project, progress: Callable[[int, int], None] = lambda done, total: None
+) -> int:
+    """Newest first, and in short writes. Returns how many it made."""
+    view = ledger_view(project)
+    stored = project.vectors.filter(model_version=EMBEDDER_VERSION).values_list("seq", flat=True)
+    missing = comparable_entries(view) & ~view.mask_of(np.fromiter(stored, np.int64))
+    seqs = np.flatnonzero(missing)[::-1].tolist()
+    for done in range(0, len(seqs), _STORED_AT_ONCE):
+        progress(done, len(seqs))
+        records = _records(project, seqs[done : done + _STORED_AT_ONCE])
+        made = [(record, vector_for(record.fields)) for record in records]
+        with locked(project):
+            rows = project.records.filter(pk__in=[record.pk for record in records])
+            now = dict(rows.values_list("seq", "corrected_at"))
+            store_vectors([(r, vector) for r, vector in made if now[r.seq] == r.corrected_at])
+    return len(seqs)
+
+
+def store_vectors_later(project: Project) -> None:
+    """Safe to call after any import: without models, or with another method, it does nothing."""
+    if project.check_method == "meaning" and models_installed():
+        start_job(project, VECTORS_JOB, {}, user=None)

@@ -1,0 +1,1 @@
+"""Guards, form fields and rendering that all pages and API routes share."""

@@ -1,0 +1,232 @@
+"""Decorators that admit people to pages, and keep what they typed when a form cannot be taken."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
+from django.core import signing
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.middleware.csrf import get_token
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.cache import add_never_cache_headers
+from django.views.decorators.http import require_http_methods
+
+from decisions.accounts.access import Caller, Level, access_to
+from decisions.errors import NotSignedIn
+from decisions.ledger import payloads
+from decisions.ledger.idempotency import Answer, once
+from decisions.notifications.mail.smtp import has_mail
+from decisions.web.forms import SubmissionField
+
+# The fields in which people write prose.
+_PROSE = ("what", "why", "body", "reason", "rationale", "text", "comment")
+
+_COOKIE = "draft"
+_COOKIE_BYTES = 2_048  # proxies refuse a reply whose headers pass 4 kB
+_MOST_CHARS = 20_000  # more would hardly ever compress to that
+_KEPT_SECONDS = 86_400
+_KEY_CHARS = 16
+
+View = Callable[..., HttpResponseBase]
+
+
+# -- Hands a form that could not be taken back to the browser, ready to be sent again.
+
+
+def prose_in(request: HttpRequest) -> list[str]:
+    return [text for name in _PROSE if (text := str(request.POST.get(name, "")).strip())]
+
+
+def can_resend(request: HttpRequest) -> bool:
+    """Never a form from another site, which the page would give a valid CSRF token."""
+    is_ours = (
+        getattr(request, "csrf_processing_done", False)
+        or request.headers.get("Sec-Fetch-Site") == "same-origin"
+        or request.headers.get("Origin") == f"{request.scheme}://{request.headers.get('Host')}"
+    )
+    return (
+        is_ours
+        and request.method == "POST"
+        and request.content_type in ("application/x-www-form-urlencoded", "multipart/form-data")
+        and "HX-Request" not in request.headers
+        and not request.FILES
+        and not any("password" in name for name in request.POST)
+    )
+
+
+def resend_page(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
+    context = {
+        "title": title,
+        "detail": detail,
+        "must_sign_in": status == 401,
+        "prose": prose_in(request),
+        "fields": [each for each in request.POST.lists() if each[0] != "csrfmiddlewaretoken"],
+        "csrf_token": get_token(request),
+    }
+    # No request context: the page must render when the database is what failed.
+    reply = HttpResponse(render_to_string("web/resend.html", context), status=status)
+    add_never_cache_headers(reply)
+    return reply
+
+
+# -- Drafts stay in the browser, each under its account. The site stores none.
+#
+# `drafts.js` keeps one as it is typed. The cookie here carries one through signing in, which
+# needs no script.
+
+
+def account_key(request: HttpRequest) -> str:
+    """With the time of joining, as another site at this address numbers its accounts alike."""
+    user = request.user
+    if not user.is_authenticated:
+        return ""
+    return payloads.digest([user.pk, user.date_joined.isoformat()])[:_KEY_CHARS]
+
+
+def draft_key(request: HttpRequest) -> str:
+    return f"{account_key(request)}:{payloads.digest(request.get_full_path())[:_KEY_CHARS]}"
+
+
+def keep_draft(request: HttpRequest) -> bool:
+    """Hold on to the proposal form until its page is next opened. False if it does not fit."""
+    route = request.resolver_match
+    if "what" not in request.POST or (route and route.url_name != "propose"):
+        return False
+    typed = request.POST.copy()
+    typed.pop("csrfmiddlewaretoken", None)
+    if len(encoded := typed.urlencode()) > _MOST_CHARS:
+        return False
+    cookie = signing.dumps([request.path, encoded], salt=_COOKIE, compress=True)
+    if len(cookie) > _COOKIE_BYTES:
+        return False
+    vars(request)["draft_cookie"] = cookie
+    return True
+
+
+def take_draft(request: HttpRequest) -> QueryDict | None:
+    if _COOKIE not in request.COOKIES:
+        return None
+    try:
+        path, encoded = signing.loads(request.COOKIES[_COOKIE], salt=_COOKIE, max_age=_KEPT_SECONDS)
+    except signing.BadSignature:
+        return None
+    typed = QueryDict(encoded)
+    if path != request.path or not _is_own(request, typed):
+        return None
+    vars(request)["draft_cookie"] = ""
+    return typed
+
+
+def _is_own(request: HttpRequest, typed: QueryDict) -> bool:
+    """A page that was opened before an upgrade names no account."""
+    account = str(typed.get("draft_key", "")).partition(":")[0]
+    return account in ("", account_key(request))
+
+
+class DraftCookieMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        reply = self.get_response(request)
+        cookie, route = vars(request).get("draft_cookie"), request.resolver_match
+        signs_out = route and route.url_name in ("sign_out", "logout") and request.method == "POST"
+        if cookie:
+            reply.set_cookie(
+                _COOKIE,
+                cookie,
+                max_age=_KEPT_SECONDS,
+                path=settings.SESSION_COOKIE_PATH,
+                secure=settings.SESSION_COOKIE_SECURE,
+                httponly=True,
+                samesite="Lax",
+            )
+        elif _COOKIE in request.COOKIES and (cookie == "" or signs_out):
+            reply.delete_cookie(_COOKIE, path=settings.SESSION_COOKIE_PATH, samesite="Lax")
+        return reply
+
+
+# -- Decorators that admit people to pages, and keep what they typed when they must sign in.
+
+
+def caller_from(request: HttpRequest) -> Caller:
+    return Caller(request.user if request.user.is_authenticated else None)
+
+
+def user_of(request: HttpRequest) -> User:
+    if not request.user.is_authenticated:
+        raise NotSignedIn("Sign in first.")
+    return request.user
+
+
+def is_fragment(request: HttpRequest) -> bool:
+    htmx = vars(request).get("htmx")
+    return bool(htmx and not htmx.history_restore_request)
+
+
+def signed_in(view: View) -> View:
+    """Send a visitor to sign in. A fragment gets a bare 401: a sign-in page must not land in it."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return view(request, **kwargs)
+        except NotSignedIn:
+            if is_fragment(request):
+                return HttpResponse(status=401)
+            if not keep_draft(request) and prose_in(request) and can_resend(request):
+                detail = "Nothing has been saved yet."
+                return resend_page(request, NotSignedIn.status, "Your sign-in ran out", detail)
+            return redirect_to_login(request.get_full_path())
+
+    return guarded
+
+
+def project_page(level: Level, methods: Sequence[str] = ("GET",)) -> Callable[[View], View]:
+    """The view gets an `Access` in place of the slug, and runs in the project's time zone."""
+
+    def decorate(view: View) -> View:
+        allowed = require_http_methods([*methods, "HEAD"] if "GET" in methods else methods)(view)
+
+        @signed_in
+        @wraps(view)
+        def guarded(request: HttpRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
+            access = vars(request)["access"] = access_to(slug, caller_from(request), level)
+            with timezone.override(access.project.zone):
+                return allowed(request, access, **kwargs)
+
+        return guarded
+
+    return decorate
+
+
+def project_context(request: HttpRequest) -> dict[str, Any]:
+    access = vars(request).get("access")
+    account = {"account_key": partial(account_key, request), "has_mail": has_mail()}
+    return account | ({"access": access, "project": access.project} if access else {})
+
+
+def absolute_url(request: HttpRequest, path: str) -> str:
+    if settings.BASE_URL:
+        return settings.BASE_URL + path.removeprefix(settings.FORCE_SCRIPT_NAME or "")
+    return request.build_absolute_uri(path)
+
+
+# -- Forms that answer with a secret. Reloading such a page sends the form again.
+
+
+def secret_once(request: HttpRequest, form: forms.Form, make: Callable[[], str]) -> str | None:
+    """What `make` gives, or None if this form was sent before. The receipt holds no secret."""
+    made = []
+
+    def write() -> Answer:
+        made.append(make())
+        return {}
+
+    once(None, user=user_of(request), key=SubmissionField.key(form), request=None, write=write)
+    return made[0] if made else None

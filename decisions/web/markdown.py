@@ -1,0 +1,194 @@
+"""Renders people's Markdown: no raw HTML, no remote images, and a limit on parsing time."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markdown_it.utils import OptionsDict
+
+from decisions.imports.formats.markdown import linked_name
+from decisions.imports.matching import file_key
+from decisions.ledger.lookup import positions_of
+from decisions.models import Project
+
+# The parser takes a step at each mark. The longest body fits with one in seven characters.
+MOST_MARKS = 72_000
+# Of this thread's own processor time, so a busy machine does not use it up.
+MOST_SECONDS = 1.5
+_MARKS = "\n\r!#$%&*+-:<=>@[\\]^_`{|}~"
+
+_HYPHENATED = re.compile(r"\b\w++(?:-\w++)++")
+_FILE = re.compile(r"[(/ ]([^\s(/]{1,200}?\.md)\b")
+_BLANK_LINES = re.compile(r"\n{3,}")
+_MOST_LINKS = 500
+# In all of a page's links. One long address can be named by thousands of short references.
+_MOST_ADDRESS_CHARS = 1_000_000
+_AS_WRITTEN = (
+    '<p class="hint">There is too much formatting here to lay out, so this is the text as it was '
+    'written.</p><pre class="as-written">{}</pre>'
+)
+
+
+# -- Parses people's Markdown within a page's allowance, since some texts take minutes to parse.
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def _watch_clock(state: Any, *arguments: Any) -> bool:
+    """A rule that matches nothing. The parser tries it before each step."""
+    if time.thread_time() > state.env["deadline"]:
+        raise _OutOfTime
+    return False
+
+
+markdown = MarkdownIt("commonmark", {"html": False, "alerts": True})
+markdown.enable(["table", "strikethrough"])
+markdown.inline.ruler.before("text", "clock", _watch_clock)
+# With `alt`, it also runs while another rule looks ahead for the end of its block.
+markdown.block.ruler.before(
+    "table", "clock", _watch_clock, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+)
+
+
+class Parser:
+    """One for each page: its texts share the allowance."""
+
+    def __init__(self) -> None:
+        self._marks, self._seconds = MOST_MARKS, MOST_SECONDS
+
+    def parse(self, text: str) -> list[Token] | None:
+        """None for a text that would take too long."""
+        marks = sum(map(text.count, _MARKS))
+        if marks > self._marks:
+            return None
+        self._marks -= marks
+        deadline = time.thread_time() + self._seconds
+        try:
+            return markdown.parse(text, {"deadline": deadline})
+        except _OutOfTime:
+            return None
+        finally:
+            self._seconds = deadline - time.thread_time()
+
+
+# -- Renders people's Markdown: no raw HTML, no remote images, and ids as links.
+
+
+class Prose:
+    """Renders the texts of one page. What they link to is looked up once for them all."""
+
+    def __init__(self, project: Project, texts: Sequence[str]) -> None:
+        words = dict.fromkeys(word for text in texts for word in _HYPHENATED.findall(text))
+        ids = [word for word in words if any(map(str.isdigit, word))][:_MOST_LINKS]
+        self.urls = {
+            id: reverse("entry", args=[project.slug, seq])
+            for id, seq in positions_of(project, ids).items()
+        }
+        self._parser, self._address_chars = Parser(), 0
+        names = {name for text in texts for name in _FILE.findall(text)}
+        files = {file_key(linked_name(name)) for name in sorted(names)[:_MOST_LINKS]}
+        records = project.records.filter(import_key__in=files)
+        # The latest entry made from each file wins.
+        for seq, key in sorted(records.values_list("seq", "import_key")):
+            self.urls[key] = reverse("entry", args=[project.slug, seq])
+
+    def render(self, text: str) -> SafeString:
+        blocks = self._parser.parse(text)
+        return _as_written(text) if blocks is None else self._html(blocks, keep_breaks=True)
+
+    def render_document(self, text: str) -> SafeString:
+        """A whole file: without its comments, and without the title that the page shows."""
+        blocks = self._parser.parse(_without_comments(text))
+        if blocks is None:
+            return _as_written(text)
+        return self._html(blocks[3:] if blocks and blocks[0].tag == "h1" else blocks, False)
+
+    def blocks_of(self, text: str) -> list[Token] | None:
+        """Ready for `html_of`, each with the lines that it has in the text."""
+        blocks = self._parser.parse(_without_comments(text, keep_lines=True))
+        return None if blocks is None else self._made_safe(blocks)
+
+    def _html(self, blocks: list[Token], keep_breaks: bool) -> SafeString:
+        return html_of(self._made_safe(blocks), keep_breaks)
+
+    def _made_safe(self, blocks: list[Token]) -> list[Token]:
+        for block in blocks:
+            block.attrs.pop("style", None)  # table alignment, which the CSP would refuse
+            if block.tag == "h1":
+                block.tag = "h2"  # the page has its own
+            if block.type in ("table_open", "fence", "code_block"):
+                block.attrs["tabindex"] = "0"  # they scroll sideways
+            if block.children:
+                block.children = list(self._inline(block.children))
+        return blocks
+
+    def _target(self, href: str) -> str | None:
+        """A relative link leads somewhere only if it names a file that was imported."""
+        self._address_chars += len(href)
+        if self._address_chars > _MOST_ADDRESS_CHARS:
+            return None
+        if href.lower().startswith(("http://", "https://", "mailto:")):
+            return href
+        return self.urls.get(file_key(linked_name(href.partition("#")[0])))
+
+    def _inline(self, tokens: list[Token]) -> Iterator[Token]:
+        target: str | None = None
+        for token in tokens:
+            if token.type == "link_open":
+                target = self._target(str(token.attrs["href"]))
+                yield from [token.copy(attrs={"href": target})] if target else []
+            elif token.type == "link_close":
+                yield from [token] if target else []
+                target = None
+            elif token.type == "image":
+                label = f"Image: {token.content}" if token.content else "Image"
+                yield from _linked(label, None if target else self._target(str(token.attrs["src"])))
+            elif token.type == "text" and not target:
+                yield from self._with_ids_linked(token.content)
+            else:
+                yield token
+
+    def _with_ids_linked(self, text: str) -> Iterator[Token]:
+        start = 0
+        for found in _HYPHENATED.finditer(text):
+            if url := self.urls.get(found[0]):
+                yield from _linked(text[start : found.start()], None) + _linked(found[0], url)
+                start = found.end()
+        yield from _linked(text[start:], None)
+
+
+def html_of(blocks: list[Token], keep_breaks: bool = False) -> SafeString:
+    options = OptionsDict({**markdown.options, "breaks": keep_breaks})  # type: ignore[typeddict-item]
+    return SafeString(markdown.renderer.render(blocks, options, {}))
+
+
+def _as_written(text: str) -> SafeString:
+    return format_html(_AS_WRITTEN, _BLANK_LINES.sub("\n\n", text))
+
+
+def _without_comments(text: str, keep_lines: bool = False) -> str:
+    """Odd parts are code, where a comment is content."""
+    parts = re.split(r"(```(?:[^`]|`(?!``))*+```|`[^`\n]++`)", text)
+    for n in range(0, len(parts), 2):
+        kept, *commented = parts[n].split("<!--")
+        ends = (part.partition("-->") for part in commented)
+        parts[n] = kept + "".join(
+            "\n" * keep_lines * inside.count("\n") + rest if closed else f"<!--{inside}"
+            for inside, closed, rest in ends
+        )
+    return "".join(parts)
+
+
+def _linked(label: str, url: str | None) -> list[Token]:
+    text = Token("text", "", 0, content=label)
+    if url is None:
+        return [text]
+    return [Token("link_open", "a", 1, attrs={"href": url}), text, Token("link_close", "a", -1)]

@@ -1,1 +1,0 @@
-"""Tells other tools what happens in a project."""

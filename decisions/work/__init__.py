@@ -1,1 +1,0 @@
-"""The kinds of job. Every module here is imported at start-up."""

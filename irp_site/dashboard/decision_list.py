@@ -1,0 +1,113 @@
+"""The list of a project's decisions, and the search across projects."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from decisions.accounts.access import Access, Level, projects_of
+from decisions.errors import BadInput, validated
+from decisions.exports.files import FORMATS
+from decisions.ledger.lookup import briefs_at
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.models import Project, Record, Status
+from decisions.models.derived import REVIEW_NOTICE_DAYS
+from decisions.search.filters import Filters, filters_from, owner_menu, search
+from decisions.search.index import FACETS
+from decisions.search.index_cache import ledger_view
+from decisions.search.ranking import Answer, answer
+from decisions.web.forms import filter_menu, on_screen
+from decisions.web.guards import is_fragment, project_page, signed_in, user_of
+
+_PAGE_SIZE = 30
+_IN_VIEW = ("status", "domain", "owner")
+_DAYS = ("since", "until", "as_of")
+_TYPES = [
+    ("decision", "Decisions"),
+    ("proposal", "Proposals"),
+    ("note", "Notes"),
+    ("correction", "Corrections"),
+    ("review", "Reviews"),
+]
+_REVIEWS = [("due", "Review due"), ("soon", f"Review due within {REVIEW_NOTICE_DAYS} days")]
+
+_SHOWN = 5
+
+
+@project_page(Level.PUBLIC)
+def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    try:
+        found, problem = _listed(request.GET, access), ""
+    except BadInput as refusal:
+        found, problem = Answer(np.zeros(0, np.int64)), on_screen(refusal)
+    seqs = found.seqs
+    page = Paginator(range(len(seqs)), _PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "answer": found,
+        "question": request.GET.get("q", "").strip(),
+        "problem": problem,
+        "exports": [(name, FORMATS[name].label) for name in ("xlsx", "csv", "markdown", "adr")],
+        "records": briefs_at(project, [int(seqs[n]) for n in page]),
+        "filtered": any(request.GET.get(name) for name in Filters.model_fields),
+    }
+    if is_fragment(request):
+        return render(request, "dashboard/list.html#results", context)
+    view = ledger_view(project)
+    planned = PLAN_TYPES if any(view.having("type", type).any() for type in PLAN_TYPES) else ()
+    unused = [Status.RECORDED, Status.UNDONE, *([] if planned else [Status.DONE])]
+    choices = {"status": [c for c in Status.choices if c[0] not in unused]}
+    choices |= {name: [(label, label) for label in view.labels(name)] for name in FACETS}
+    choices["type"] = [*_TYPES, *((t, f"{t.title()}s") for t in planned), ("all", "Every entry")]
+    choices["review"] = _REVIEWS
+    chosen = {name: request.GET.get(name, "") for name in choices}
+    choices["owner"], chosen["owner"] = owner_menu(
+        project, view, chosen["owner"], for_member=access.is_member
+    )
+    menus = {name: filter_menu(name, options, chosen[name]) for name, options in choices.items()}
+    context["menus"] = [menus.pop(name) for name in _IN_VIEW]
+    context["folded_menus"] = list(menus.values())
+    context["is_unfolded"] = any(request.GET.get(name) for name in (*menus, *_DAYS))
+    return render(request, "dashboard/list.html", context)
+
+
+def _listed(query: QueryDict, access: Access) -> Answer:
+    filters = filters_from(query)
+    if query.get("type") == "all" and not filters.q:  # the whole ledger, line by line
+        return Answer(search(access.project, filters, for_member=access.is_member))
+    return answer(access.project, filters, for_member=access.is_member)
+
+
+class _Found(NamedTuple):
+    project: Project
+    total: int
+    records: list[Record]
+    answer: Answer
+
+
+@signed_in
+@require_safe
+def site_search(request: HttpRequest) -> HttpResponse:
+    user, query = user_of(request), request.GET.get("q", "").strip()
+    try:
+        found = list(_in_each_project(user, validated(Filters, {"q": query}))) if query else []
+        problem = ""
+    except BadInput as refusal:
+        found, problem = [], on_screen(refusal)
+    found.sort(key=lambda group: -round(group.answer.coverage, 2))
+    total = sum(group.total for group in found)
+    context = {"query": query, "found": found, "total": total, "problem": problem}
+    return render(request, "dashboard/site_search.html", context)
+
+
+def _in_each_project(user: User, filters: Filters) -> Iterator[_Found]:
+    for project in projects_of(user):
+        found = answer(project, filters, for_member=True)
+        if len(seqs := found.seqs):
+            yield _Found(project, len(seqs), briefs_at(project, seqs[:_SHOWN].tolist()), found)

@@ -1,0 +1,257 @@
+"""A decision's page, with its history of corrections."""
+
+import json
+import re
+from datetime import tzinfo
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.dateformat import format as format_date
+
+from decisions import limits
+from decisions.accounts.access import Access, Level
+from decisions.errors import BadInput, NotFound, Refusal, validated
+from decisions.ledger import changes, lookup, payloads
+from decisions.ledger.correction_entries import (
+    MENDABLE_TYPES,
+    Change,
+    changes_of,
+    changes_to,
+    mended_by,
+)
+from decisions.ledger.dates import written_day_of
+from decisions.ledger.drafts import Draft
+from decisions.ledger.fields import label_of
+from decisions.ledger.idempotency import once
+from decisions.ledger.lookup import latest_version
+from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
+from decisions.ledger.reinstatements import reinstated_as
+from decisions.models import Record
+from decisions.web.forms import PlainForm, SubmissionField, TextArea
+from decisions.web.guards import project_page, take_draft
+from decisions.web.markdown import Prose
+from irp_site.dashboard.lineage import relations_of, shared_ids
+
+_WORD = re.compile(r"[^\W_]+")
+
+_CHARS_SHOWN = 2_000
+_CHARS_BEFORE_A_CHANGE = 200
+_PIECE = re.compile(r"\w+|\W")
+
+# Each action: its verb, what it does, and the question that it asks.
+_REMARKS = {
+    "note": ("Add a note to", "A note adds context and changes nothing.", "Your note"),
+    "retire": (
+        "Retire",
+        "It leaves force and nothing replaces it. It stays in the ledger, marked as retired.",
+        "Why does it no longer hold?",
+    ),
+    "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
+    "complete": ("Complete", "It stays in the plan, marked as done.", "What was done?"),
+}
+_DONE = {
+    "note": "Your note is added.",
+    "retire": "Retired {id}. It no longer holds.",
+    "reject": "Rejected {id}. It no longer waits for a decision.",
+    "complete": "Marked {id} as done.",
+}
+_NOTE_LINKS = {"note": "about", "reject": "rejects", "complete": "completes"}
+_PLAN_FACTS = ("due", "capacity_days", "priority", "effort_days", "category")
+
+
+# -- An ADR's reason and alternatives are cut from its text, which its page shows in full.
+
+
+def is_in_full_text(said: str, fields: Fields) -> bool:
+    """Whether each line's words stand in the ADR in that order, whatever markup lies between."""
+    if fields["source"] != "adr" or not (body := _WORD.findall(text(fields.get("body")).lower())):
+        return False
+    for line in said.lower().splitlines():
+        words, rest = _WORD.findall(line), iter(body)
+        whole = words[:-1] if line.endswith("…") else words
+        if not all(word in rest for word in whole):
+            return False
+    return True
+
+
+# -- What each correction and review changed, as an entry's page shows it.
+
+
+class Side(NamedTuple):
+    text: str
+    spans: list[tuple[int, int]]  # what the other side lacks
+
+
+class FieldChange(NamedTuple):
+    label: str
+    before: Side
+    after: Side
+
+
+class LoggedMend(NamedTuple):
+    mend: Record
+    reason: str
+    fields: list[FieldChange]
+
+
+def mend_log(record: Record) -> list[LoggedMend]:
+    """Newest first. For a correction or a review, that one alone."""
+    target = mended_by(record)
+    changes = changes_to(target or record)
+    return [_logged(each) for each in changes if not target or each.mend.seq == record.seq][::-1]
+
+
+def _logged(change: Change) -> LoggedMend:
+    mend, zone = change.mend, change.mend.project.zone
+    fields = [
+        _compared(label_of(name), _said(name, change.before, zone), _said(name, change.after, zone))
+        for name in changes_of(mend.fields)
+    ]
+    return LoggedMend(mend, text(mend.fields.get("reason")), fields)
+
+
+def _said(name: str, fields: Fields, zone: tzinfo) -> str:
+    said = ", ".join(texts(as_correctable(fields).get(name)))
+    day = written_day_of(said, zone) if name in ("timestamp", "review_on") else None
+    return format_date(day, "j M Y") if day else said
+
+
+def _compared(label: str, before: str, after: str) -> FieldChange:
+    before, after = _excerpts(before, after)
+    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
+    return FieldChange(
+        label,
+        Side(before, [_span(old, first, last) for _, first, last, _, _ in edits]),
+        Side(after, [_span(new, first, last) for _, _, _, first, last in edits]),
+    )
+
+
+def _excerpts(before: str, after: str) -> list[str]:
+    """Of long texts, the part from just before their first difference."""
+    if max(len(before), len(after)) <= _CHARS_SHOWN:
+        return [before, after]
+    differing = (
+        at for at, (one, other) in enumerate(zip(before, after, strict=False)) if one != other
+    )
+    start = max(0, next(differing, min(len(before), len(after))) - _CHARS_BEFORE_A_CHANGE)
+    end = start + _CHARS_SHOWN
+    return [
+        "…" * (start > 0) + said[start:end] + "…" * (len(said) > end) for said in (before, after)
+    ]
+
+
+def _span(pieces: list[str], first: int, last: int) -> tuple[int, int]:
+    return sum(map(len, pieces[:first])), sum(map(len, pieces[:last]))
+
+
+class RemarkForm(PlainForm):
+    field_for_key = {"reason": "what"}
+
+    what = TextArea(max_length=limits.WHAT_CHARS, rows=4)
+    submission = SubmissionField()
+
+
+@project_page(Level.PUBLIC)
+def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
+    record = lookup.find(access.project, id) or lookup.find(access.project, id.rstrip("/"))
+    if record is None:
+        raise NotFound(f"{id} is not in this project.")
+    return redirect(record)
+
+
+@project_page(Level.PUBLIC)
+def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    record = lookup.at(access.project, seq)
+    fields, relations = record.fields, relations_of(record)
+    why = fields["why"] or text(fields.get("reason"))
+    body = text(fields.get("body"))
+    remarks = [(remark, _remark_text(remark)) for remark in relations.remarks]
+    prose = Prose(access.project, [why, body, *(said for _, said in remarks)])
+    latest, alternatives = latest_version(record), texts(fields.get("alternatives"))
+    is_mendable = record.type in MENDABLE_TYPES and record.is_live
+    context = {
+        "record": record,
+        "why": prose.render(why),
+        "why_is_in_body": is_in_full_text(why, fields),
+        "body": prose.render_document(body),
+        "alternatives": [] if is_in_full_text("\n".join(alternatives), fields) else alternatives,
+        "limits": texts(fields.get("limits")),
+        "is_planned": record.type in PLAN_TYPES,
+        "plan_facts": _plan_facts(fields),
+        "files": texts(fields.get("files")),
+        "context": _context_rows(payloads.with_where_decided(fields.get("context"), ""))
+        + _context_rows({"From": fields.get("source_ref")}),
+        "mends": mend_log(record),
+        "mended_entry": mended_by(record),
+        "is_mendable": is_mendable,
+        "is_up_for_review": is_mendable and bool(record.review_state),
+        "relations": relations,
+        "shared": shared_ids(record, relations),
+        "remarks": [(remark, prose.render(said)) for remark, said in remarks],
+        "back": reinstated_as(record),
+        "latest": latest if latest.seq != record.seq else None,
+        "stored": text(
+            json.dumps(payloads.parse(record.entry.payload), indent=2, ensure_ascii=False)
+        ),
+    }
+    return render(request, "dashboard/entry.html", context)
+
+
+def _plan_facts(fields: Fields) -> list[tuple[str, str]]:
+    facts = {label_of(name): text(fields.get(name)) for name in _PLAN_FACTS}
+    facts["Priority"] = facts["Priority"].replace("wont", "won't")
+    return [(label, value) for label, value in facts.items() if value]
+
+
+def _remark_text(remark: Record) -> str:
+    parts = (remark.fields["what"], remark.fields["why"], text(remark.fields.get("reason")))
+    return "\n\n".join(filter(None, parts))
+
+
+def _context_rows(context: Any) -> list[tuple[str, str]]:
+    rows = context.items() if isinstance(context, dict) else [("Context", context)]
+    return [(text(name), text(value)) for name, value in rows if text(value)]
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpResponse:
+    if action not in _REMARKS:
+        raise NotFound("There is nothing at this address.")
+    record = lookup.at(access.project, seq)
+    verb, effect, question = _REMARKS[action]
+    form, status = RemarkForm(request.POST or take_draft(request)), 200
+    form.fields["what"].label = question
+    form.fields["what"].initial = "Done." if action == "complete" else None
+    form.fields["what"].widget.attrs["autofocus"] = True
+    if request.method == "POST" and form.is_valid():
+        try:
+            _record_remark(access, record, action, form)
+        except Refusal as refusal:
+            form.refuse(refusal)
+            status = refusal.status
+        else:
+            messages.success(request, _DONE[action].format(id=record.id))
+            return redirect(record)
+    context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
+    return render(request, "dashboard/remark.html", context, status=status)
+
+
+def _record_remark(access: Access, record: Record, action: str, form: forms.Form) -> None:
+    project, user, said = access.project, access.user, form.cleaned_data["what"]
+    if not record.id:
+        raise BadInput("This entry was imported without an id, so nothing can refer to it.")
+
+    def write() -> dict[str, Any]:
+        if action == "retire":
+            made = changes.retire(project, record.id, reason=said, user=user, source="web")
+        else:
+            note = {"type": "note", "what": said, _NOTE_LINKS[action]: record.id, "source": "web"}
+            made = changes.record_draft(project, validated(Draft, note), user=user)
+        return {"seq": made.seq}
+
+    once(project, user=user, key=SubmissionField.key(form), request=None, write=write)

@@ -1,0 +1,96 @@
+"""The "Still holds" page: it finishes a review, and sets the next."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from decisions import limits
+from decisions.accounts.access import Access, Level
+from decisions.errors import Refusal, Stale
+from decisions.ledger.corrections import (
+    as_seen,
+    count_changes,
+    mendable,
+    record_review,
+    require_as_seen,
+)
+from decisions.ledger.idempotency import once
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import at
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.models import Record
+from decisions.web.forms import (
+    DayField,
+    PlainForm,
+    SeenField,
+    SubmissionField,
+    TextArea,
+    replace_instead,
+)
+from decisions.web.guards import project_page
+
+
+class ReviewForm(PlainForm):
+    review_on = DayField(
+        label="Next review on", required=False, help_text="Leave it empty for no further review."
+    )
+    reason = TextArea(
+        label="What did you find?", required=False, max_length=limits.WHY_CHARS, rows=3
+    )
+    seen = SeenField()
+    submission = SubmissionField()
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def review_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
+    record, today, status = at(access.project, seq), access.project.today(), 200
+    if record.type in PLAN_TYPES:
+        return replace_instead(request, record)
+    if request.method != "POST":
+        mendable(record)
+    # A day that is still well ahead stays, unless the person changes it.
+    planned = None if record.review_state else record.review_on
+    form = ReviewForm(
+        request.POST or None, initial={"review_on": planned, "seen": str(count_changes(record))}
+    )
+    form.fields["review_on"].widget.attrs["min"] = today.isoformat()
+    if form.is_valid() and (form.cleaned_data["review_on"] or today) < today:
+        form.add_error("review_on", "This day has passed. Choose a later one, or leave it empty.")
+    if form.is_valid():
+        try:
+            _record(access, seq, form)
+        except Refusal as refusal:
+            if isinstance(refusal, Stale):
+                record = at(access.project, seq)
+                form = ReviewForm(_caught_up(request.POST, form, record))
+            form.refuse(refusal)
+            status = refusal.status
+        else:
+            messages.success(request, "Recorded that it still holds.")
+            return redirect(record)
+    return render(request, "dashboard/review.html", {"record": record, "form": form}, status=status)
+
+
+def _caught_up(posted: QueryDict, form: ReviewForm, current: Record) -> QueryDict:
+    """What was sent, with a colleague's review date unless the person chose another."""
+    data, former = posted.copy(), as_seen(current, form.cleaned_data["seen"])
+    is_left_alone = form.cleaned_data["review_on"] in (None, former.review_on)
+    if is_left_alone and current.review_on != former.review_on:
+        data["review_on"] = str(current.review_on or "")
+    data["seen"] = str(count_changes(current))
+    return data
+
+
+def _record(access: Access, seq: int, form: ReviewForm) -> None:
+    project, user = access.project, access.user
+    day, reason = form.cleaned_data["review_on"], form.cleaned_data["reason"]
+
+    def write() -> dict[str, Any]:
+        with locked(project):
+            require_as_seen(at(project, seq), form.cleaned_data["seen"])
+            made = record_review(project, seq, day, reason=reason, user=user, source="web")
+        return {"seq": made.seq}
+
+    once(project, user=user, key=SubmissionField.key(form), request=seq, write=write)

@@ -1,0 +1,123 @@
+"""The settings pages of a project and of the site."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from conflicts.tuning.results import LEVELS
+from conflicts.tuning.settings import (
+    EditForm,
+    ProjectChange,
+    change_project,
+    edited,
+    held_values,
+    save_edit,
+)
+from conflicts.tuning.tasks import PREVIEW
+from conflicts.tuning.views import METHODS, method_context, named_job, replay_context
+from decisions import limits
+from decisions.accounts.access import Access, Level
+from decisions.jobs.queue import latest_job, start_job
+from decisions.ml.catalogue import has_runtime
+from decisions.ml.install import NO_RUNTIME
+from decisions.ml.status import INSTALL_JOB, download_size, models_fault, models_installed
+from decisions.models import Project
+from decisions.projects import time_zones
+from decisions.search.current_state import days_per_decision
+from decisions.text.languages import LANGUAGES
+from decisions.web.guards import caller_from, project_page, signed_in
+
+
+class SettingsForm(EditForm):
+    name = forms.CharField(max_length=limits.NAME_CHARS)
+    timezone = forms.ChoiceField(
+        label="Time zone",
+        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        help_text="Sets the date in new ids, and the times that pages show.",
+    )
+    language = forms.ChoiceField(
+        choices=[(code, name.title()) for code, name in LANGUAGES.items()],
+        help_text="The language of your decisions. Search and the check read them by its rules.",
+    )
+    public = forms.BooleanField(
+        label="Anyone can read this project's decisions, without signing in", required=False
+    )
+    window_size = forms.IntegerField(
+        label="Decisions in the window", min_value=1, max_value=limits.WINDOW_SIZE
+    )
+    check_method = forms.ChoiceField(label="Method", choices=list(METHODS.items()))
+    check_scope = forms.ChoiceField(
+        label="Compare with",
+        choices=[("all", "Every decision in force"), ("window", "The window only")],
+        help_text="The keyword method always uses the window.",
+    )
+    sensitivity = forms.ChoiceField(
+        choices=list(LEVELS.items()), help_text="Each domain can have its own, under Tuning."
+    )
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
+    if "use_meaning" in request.POST:
+        change_project(project, ProjectChange(check_method="meaning"), user=access.user)
+        messages.success(request, "This project now checks by meaning.")
+        return redirect("settings", project.slug)
+    held, asked, preview = held_values(project), {}, {}
+    if not request.POST and (job := named_job(request, access, PREVIEW, "settings")):
+        asked = job.arguments["asked"]
+        preview = replay_context(request, access, PREVIEW, asked)
+    form = SettingsForm.opened(
+        request.POST, held, asked.get("settings", {}), asked.get("began", {})
+    )
+    if form.is_valid():
+        with form.catching_refusals():
+            if "preview" not in request.POST:
+                save_edit(project, "", form.typed, form.began, user=access.user)
+                messages.success(request, "Settings saved. They apply at once.")
+                return redirect("settings", project.slug)
+            draft = edited(project, "", form.typed, form.began)
+            asked = {"page": "settings", "settings": draft, "began": {n: held[n] for n in draft}}
+            preview = replay_context(request, access, PREVIEW, asked)
+    pace = days_per_decision(project)
+    context = {
+        "form": form,
+        "pace": pace,
+        "span": None if pace is None else max(1, round(pace * project.window_size)),
+    }
+    return render(
+        request, "dashboard/project_settings.html", context | method_context(project) | preview
+    )
+
+
+# -- What a site admin sets for the whole site.
+
+
+def installation() -> dict[str, Any]:
+    """For `ml/installation.html`."""
+    fault = models_fault()
+    usable = models_installed() and not fault
+    return {
+        "usable": usable,
+        "fault": fault,
+        "job": None if usable else latest_job(None, INSTALL_JOB, {}),
+    }
+
+
+@signed_in
+@require_http_methods(["GET", "HEAD", "POST"])
+def site_settings(request: HttpRequest) -> HttpResponse:
+    admin = caller_from(request).require_superuser()
+    if request.method == "POST":
+        start_job(None, INSTALL_JOB, {}, user=admin)
+        return redirect("site_settings")
+    context = installation() | {
+        "size": download_size(),
+        "obstacle": "" if has_runtime() else NO_RUNTIME,
+        "by_wording": Project.objects.filter(check_method="ranked"),
+    }
+    return render(request, "dashboard/site_settings.html", context)

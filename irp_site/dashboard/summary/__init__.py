@@ -1,0 +1,1 @@
+"""A period's summary of decisions and conflicts."""

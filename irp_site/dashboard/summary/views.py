@@ -1,0 +1,111 @@
+"""A period's summary, to read, print or paste."""
+
+from datetime import date
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from decisions.accounts.access import Access, Level
+from decisions.errors import NotFound
+from decisions.ledger.payloads import key_of
+from decisions.search.periods import Period, presets, recent
+from decisions.web.forms import DayField
+from decisions.web.guards import absolute_url, project_page
+from irp_site.dashboard.summary.report import CHANGES_SHOWN, WRITERS, Summary
+from irp_site.dashboard.summary.sections import Scope
+
+_DOMAINS_OFFERED = 200
+
+
+# -- Choosing the period and the domain of a summary.
+
+
+class PeriodForm(forms.Form):
+    """Two days, or the name of a period. With neither, it gives the recent days."""
+
+    since = DayField(label="From", required=False)
+    until = DayField(label="To", required=False)
+    period = forms.CharField(required=False)
+
+    def __init__(self, query: QueryDict, today: date) -> None:
+        super().__init__(query)
+        self.today = today
+
+    def clean(self) -> dict[str, Any]:
+        given, named = self.cleaned_data, presets(self.today)
+        if self.errors:
+            return given
+        first, last, name = given["since"], given["until"], given["period"]
+        if first and first > (last or self.today):
+            self.add_error("until", "Choose a day that is not before the one in From.")
+        elif first:
+            given["days"] = Period(first, last or self.today)
+        elif last:
+            self.add_error("since", "Choose the first day too.")
+        elif name and name not in named:
+            self.add_error(None, "We know no period of that name. Choose one here.")
+        else:
+            given["days"] = named[name].period if name else recent(self.today)
+        return given
+
+
+def summary_address(scope: Scope, period: Period, **more: str) -> str:
+    """It names both days, and so means the same whenever it is opened."""
+    query = {"since": period.first, "until": period.last, "domain": key_of(scope.domain)} | more
+    given = {name: value for name, value in query.items() if value}
+    return f"{reverse('summary', args=[scope.project.slug])}?{urlencode(given)}"
+
+
+@project_page(Level.PUBLIC)
+def summary_page(request: HttpRequest, access: Access) -> HttpResponse:
+    query = request.GET
+    scope = Scope(access, query.get("domain", ""))
+    form = PeriodForm(query, scope.today)
+    if not form.is_valid():
+        return render(
+            request, "dashboard/summary/summary.html", _choices(scope, form, None), status=400
+        )
+    period = form.cleaned_data["days"]
+    if not form.cleaned_data["until"]:
+        kept = {name: query.get(name, "") for name in ("as", "only")}
+        return redirect(summary_address(scope, period, **kept))
+    summary, address = Summary(scope, period), summary_address(scope, period)
+    earlier, later = period.shifted(-1), period.shifted(1)
+    context = _choices(scope, form, period) | {
+        "summary": summary,
+        "address": address,
+        "link": absolute_url(request, address),
+        "earlier": earlier and summary_address(scope, earlier),
+        "later": later and later.first <= scope.today and summary_address(scope, later),
+    }
+    if writer := WRITERS.get(query.get("as", "")):
+        context["written"] = writer(partial(absolute_url, request)).write(summary, address)
+        context["writers"] = [(name, each.label, each is writer) for name, each in WRITERS.items()]
+    elif only := query.get("only"):
+        if (section := summary.sections.get(only)) is None:
+            raise NotFound("A summary has no such list.")
+        page = Paginator(range(len(section)), CHANGES_SHOWN).get_page(query.get("page"))
+        context["page"] = page
+        context["only"] = section.excerpt(CHANGES_SHOWN, (page.number - 1) * CHANGES_SHOWN)
+    else:
+        context["parts"] = summary.parts()
+    return render(request, "dashboard/summary/summary.html", context)
+
+
+def _choices(scope: Scope, form: PeriodForm, period: Period | None) -> dict[str, Any]:
+    offered = {*scope.view.labels("domain", _DOMAINS_OFFERED), scope.domain} - {""}
+    return {
+        "form": form,
+        "domain": key_of(scope.domain),
+        "domains": sorted(map(key_of, offered), key=str.casefold),
+        "presets": [
+            (each.label, summary_address(scope, each.period), each.period == period)
+            for each in presets(scope.today).values()
+        ],
+    }

@@ -1,0 +1,43 @@
+from django.urls import include, path, register_converter
+
+from irp_site.dashboard import (
+    decision_list,
+    documents,
+    domains,
+    entry,
+    home,
+    overview,
+    review,
+    settings,
+    timeline,
+)
+from irp_site.dashboard.domains import DomainConverter
+from irp_site.dashboard.summary import views as summary_views
+from irp_site.integrations import views as integrations_views
+
+register_converter(DomainConverter, "domain")
+
+_project = [
+    path("domains/", domains.domain_list, name="domains"),
+    path("domains/<domain:domain>", domains.domain_page, name="domain"),
+    path("summary/", summary_views.summary_page, name="summary"),
+    path("settings/", settings.project_settings, name="settings"),
+    path("", overview.overview, name="overview"),
+    path("decisions/", decision_list.decision_list, name="decisions"),
+    path("decisions/<path:id>", entry.entry_by_id, name="entry_by_id"),
+    path("entries/<int:seq>/", entry.entry_page, name="entry"),
+    path("entries/<int:seq>/review/", review.review_page, name="review"),
+    path("entries/<int:seq>/<slug:action>/", entry.remark, name="remark"),
+    path("timeline/", timeline.timeline, name="timeline"),
+    path("documents/", documents.document_list, name="documents"),
+    path("documents/<path:path>", documents.document_page, name="document"),
+    path("integrations/", integrations_views.integrations, name="integrations"),
+]
+urlpatterns = [
+    path("projects/example/", home.create_example, name="create_example"),
+    path("", home.home, name="home"),
+    path("search/", decision_list.site_search, name="search"),
+    path("projects/new/", home.new_project, name="new_project"),
+    path("settings/", settings.site_settings, name="site_settings"),
+    path("p/<slug:slug>/", include(_project)),
+]

@@ -1,0 +1,1 @@
+"""Ways for other tools to reach the site: MCP and recipes."""

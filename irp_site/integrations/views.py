@@ -1,0 +1,19 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from decisions.accounts.access import Access, Level
+from decisions.exports.files import FORMATS
+from decisions.ledger.chain import head_of
+from decisions.web.guards import absolute_url, project_page
+
+
+@project_page(Level.PUBLIC)
+def integrations(request: HttpRequest, access: Access) -> HttpResponse:
+    current = absolute_url(request, reverse("api:current", args=[access.project.slug]))
+    context = {
+        "base": current.removesuffix("/current.json"),
+        "head": head_of(access.project),
+        "formats": {name: each for name, each in FORMATS.items() if name != "atom"},
+    }
+    return render(request, "integrations/integrations.html", context)

@@ -1,0 +1,1 @@
+"""Running the site: processes, middleware, request limits and error pages."""

@@ -1,0 +1,103 @@
+"""The site's own middleware, and the handling of proxy headers."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.cache import patch_vary_headers
+
+from decisions.errors import BadInput, Refusal
+from decisions.ml.client import person_waiting
+from decisions.web.guards import caller_from
+from irp_site.server.errors import failure, is_for_programs, outage_behind, refused
+from irp_site.server.request_limits import count_request, require_bounded_body
+
+
+class RefusalMiddleware:
+    """Turns a refusal raised anywhere into a reply that names its cause."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        try:
+            _admit(request)
+        except Exception as error:
+            if refusal := self.process_exception(request, error):
+                return refusal
+            raise
+        reply = self.get_response(request)
+        if reply.status_code == 405 and is_for_programs(request):  # Django Ninja's is plain text
+            allowed = reply["Allow"]
+            reply = failure(request, 405, f"This address takes only {allowed}.")
+            reply["Allow"] = allowed
+        # One address serves a page and its fragment; Back must not show the wrong one.
+        patch_vary_headers(reply, ["HX-Request"])
+        return reply
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        refusal = error if isinstance(error, Refusal) else outage_behind(error)
+        return refused(request, refusal) if refusal else None
+
+
+class HeadMiddleware:
+    """Answers HEAD wherever the API answers GET, and writes no stream that nobody will read."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if request.method != "HEAD":
+            return self.get_response(request)
+        # Django Ninja routes only the methods that an operation lists.
+        if is_for_programs(request):
+            request.method = "GET"
+        reply = self.get_response(request)
+        request.method = "HEAD"
+        if isinstance(reply, StreamingHttpResponse):
+            reply.streaming_content = ()
+        elif isinstance(reply, HttpResponse):
+            reply.content = b""
+        return reply
+
+
+class ModelsTimeoutMiddleware:
+    """Puts a request's calls to the models ahead of those of jobs, and limits their wait."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        with person_waiting(settings.MODELS_TIMEOUT):
+            return self.get_response(request)
+
+
+def _admit(request: HttpRequest) -> None:
+    if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+        raise BadInput("The address holds a NUL character: remove it.")
+    require_bounded_body(request)
+    # The API counts a request once it has looked up the token.
+    if not is_for_programs(request):
+        count_request(request, caller_from(request).user)
+
+
+# -- Who a request came from, and over what, when proxies stand in front.
+
+
+def see_past_proxies(environ: dict[str, Any]) -> None:
+    base = urlsplit(settings.BASE_URL)
+    if base.scheme == "https" and environ.get("HTTP_HOST") == base.netloc:
+        environ["wsgi.url_scheme"] = "https"
+    if not settings.PROXIES:
+        return
+    scheme = environ.get("HTTP_X_FORWARDED_PROTO", "").rpartition(",")[2].strip()
+    if scheme in {"http", "https"}:
+        environ["wsgi.url_scheme"] = scheme
+    # Each proxy appends its caller. Whatever stands further left, the client made up.
+    callers = environ.get("HTTP_X_FORWARDED_FOR", "").split(",")
+    with suppress(IndexError, ValueError):
+        environ["REMOTE_ADDR"] = str(ip_address(callers[-settings.PROXIES].strip()))

@@ -1,1 +1,0 @@
-"""Bounds how long a request waits for a lock, and how many may wait."""

@@ -1,0 +1,51 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from decisions.documents.store import save_document
+from decisions.imports.formats.archives import zipped
+from tests.support.word import paragraph, word_file
+
+URL = "/p/acme/documents/"
+
+
+def texts(project):
+    return {each.path: each.current.text for each in project.documents.all()}
+
+
+def upload(web, name, data):
+    return web.post(URL, {"files": SimpleUploadedFile(name, data)})
+
+
+def test_word_and_html_are_kept_as_markdown(web, project):
+    files = {"a.docx": word_file(paragraph("Word")), "a.md": b"Own", "b.htm": b"<h1>B</h1>"}
+    upload(web, "all.zip", zipped(files))
+    assert texts(project) == {"a.md": "Own", "a (2).md": "Word\n", "b.md": "# B\n"}
+
+
+@pytest.mark.parametrize(
+    ("there", "answer", "after"),
+    [
+        ("PRD.md", "revision", {"PRD.md": "New\n"}),
+        ("raw/prd.md", "revision", {"raw/prd.md": "New\n"}),
+        ("PRD.md", "other", {"PRD.md": "Old", "PRD (2).md": "New\n"}),
+        ("PRD.md", "skip", {"PRD.md": "Old"}),
+    ],
+)
+def test_a_same_named_file_waits_for_an_answer(web, project, there, answer, after):
+    save_document(project, there, "Old", user=None)
+    held = upload(web, "PRD.docx", word_file(paragraph("New"))).context["held"]
+    assert texts(project) == {there: "Old"}
+    for _ in range(2):
+        assert web.post(URL, {"held": held, "is-0": answer}).status_code == 302
+    assert texts(project) == after
+
+
+def test_it_asks_again_if_the_document_changed_meanwhile(web, project):
+    save_document(project, "a.md", "Old", user=None)
+    held = upload(web, "a.md", b"Mine").context["held"]
+    save_document(project, "a.md", "Theirs", user=None)
+    held = web.post(URL, {"held": held, "is-0": "revision"}).context["held"]
+    assert "no longer waiting" in web.post(URL, {"held": f"x{held}", "is-0": "revision"}).text
+    assert texts(project) == {"a.md": "Theirs"}
+    web.post(URL, {"held": held, "is-0": "revision"})
+    assert texts(project) == {"a.md": "Mine"}

@@ -1,0 +1,61 @@
+import pytest
+
+from decisions.errors import BadInput
+from decisions.imports.formats.detect import read_files
+from decisions.imports.formats.records import Choices
+
+TEXTS = {
+    "cp1251": "Арендовать фургоны на зиму",
+    "cp1253": "Νοικιάζουμε φορτηγά τον χειμώνα",
+    "gb18030": "冬季租用货车送货",
+    "cp932": "冬はトラックを借りる",
+    "cp949": "겨울에는 트럭을 빌린다",
+    "cp1252": "Louer des véhicules – 40 €",
+    "utf-8": "Louer des véhicules 租车",
+}
+
+
+def log_of(text, codec, **choices):
+    return read_files({"log.csv": f"Decision,Why\r\n{text},\r\n".encode(codec)}, Choices(**choices))
+
+
+@pytest.mark.parametrize("before", ["", f"Rent vans,{'cheap ' * 250_000}\r\n"], ids=["", "late"])
+@pytest.mark.parametrize("codec", TEXTS)
+def test_a_csv_from_excel_keeps_its_letters(codec, before):
+    log = log_of(before + TEXTS[codec], codec)
+    assert (log.records[-1].fields["what"], log.encoding) == (TEXTS[codec], codec)
+    assert bool(log.warnings) == (codec != "utf-8")
+
+
+def test_an_encoding_can_be_named():
+    log = log_of("Wynająć ciężarówki", "cp1250", encoding="Windows-1250")
+    assert (log.records[0].fields["what"], log.encoding) == ("Wynająć ciężarówki", "cp1250")
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex", "idna", "utf-16", "a\0"])
+def test_an_unusable_encoding_is_refused(name):
+    with pytest.raises(BadInput, match="cp1251"):
+        log_of("Rent vans", "ascii", encoding=name)
+
+
+@pytest.mark.parametrize("torn", [b'{"what": "Caf\xc3', b"\0" * 3, b"\0" * 4096])
+def test_a_torn_line_does_not_garble_a_ledger(torn):
+    line = '{"id": "A-1", "what": "Café"}\n'.encode()
+    reading = read_files({"ledger.jsonl": line + line + torn + b"\n" + line}, Choices())
+    assert [line.value["what"] for line in reading.lines] == ["Café"] * 3
+    assert len(reading.skipped) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [("José", "cp1252"), ("£5", "cp1252"), ("Иван", "cp1251"), ("Νίκος", "cp1253")],
+)
+def test_one_word_among_english_rows_keeps_its_letters(text, codec):
+    log = log_of("Rent vans for the winter season,Cheaper\r\n" * 30 + text, codec)
+    assert log.records[-1].fields["what"] == text
+
+
+def test_a_named_encoding_applies_to_a_page():
+    page = "# 1. Wynająć ciężarówki\n\n## Status\n\nAccepted\n".encode("cp1250")
+    log = read_files({"0001-vans.md": page}, Choices(encoding="cp1250"))
+    assert log.records[0].fields["what"] == "Wynająć ciężarówki"

@@ -1,0 +1,168 @@
+"""The queue under the jobs, and the daily clearing. tests/jobs/test_worker.py kills workers."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+from django.contrib.sessions.models import Session
+from django.db import OperationalError, connection, transaction
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from django_tasks_db.models import DBTaskResult
+
+from decisions.accounts.access import Level
+from decisions.jobs import queue, running, worker
+from decisions.jobs.heartbeats import Presence
+from decisions.jobs.queue import cancel_job, start_job
+from decisions.jobs.registry import KINDS, JobKind
+from decisions.jobs.running import run_task
+from decisions.jobs.tasks import start_daily_clearing
+from decisions.models import Heartbeat, Job, Project, Receipt
+from irp_site.backups.file import checked_header
+
+
+@pytest.fixture
+def start(project, monkeypatch):
+    def start(work=lambda job: {}, **options):
+        monkeypatch.setitem(KINDS, "trial", JobKind(work, "A trial", Level.VIEW))
+        return start_job(project, "trial", {}, user=None, **options)
+
+    return start
+
+
+def claim(worker="someone"):
+    return running.claim(DBTaskResult.objects.ready(), worker)
+
+
+def test_a_change_that_is_rolled_back_queues_nothing(start):
+    with transaction.atomic():
+        start()
+        assert DBTaskResult.objects.count() == 1
+        transaction.set_rollback(True)
+    assert (Job.objects.count(), claim()) == (0, None)
+
+
+def test_a_delayed_job_waits_and_looking_for_it_only_reads(start, monkeypatch):
+    job = start(after=timedelta(minutes=5))
+    with CaptureQueriesContext(connection) as queries:
+        assert claim() is None
+    assert [query["sql"].split()[0] for query in queries] == ["SELECT"]
+    later = timezone.now() + timedelta(minutes=6)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    run_task(claim())
+    job.refresh_from_db()
+    assert (job.status, DBTaskResult.objects.count()) == ("done", 0)
+
+
+def test_a_run_that_lost_its_task_stops_and_stores_nothing(start):
+    def work(job):
+        running.put_back(first)
+        claim("another")
+        job.report(10, "Begun.")
+        pytest.fail("it went on")
+
+    job = start(work)
+    run_task(first := claim())
+    running.finish(first, status="done")
+    job.refresh_from_db()
+    assert job.status == "running"
+    assert DBTaskResult.objects.running().get().worker_ids == ["someone", "another"]
+
+
+@pytest.mark.parametrize("was_running", [False, True])
+def test_a_cancelled_job_does_not_start_again(start, was_running):
+    job = start(lambda job: pytest.fail("it ran"))
+    killed = was_running and claim()
+    cancel_job(job)
+    if killed:
+        running.put_back(killed)
+    run_task(claim())
+    job.refresh_from_db()
+    assert (job.status, job.detail) == ("failed", "It was cancelled.")
+    assert not DBTaskResult.objects.exists()
+
+
+def test_a_job_that_the_database_interrupts_is_tried_again(start, run_jobs):
+    def work(job):
+        if faults:
+            raise faults.pop()
+        return {}
+
+    faults = [OperationalError("database is locked")] * 2
+    job = start(work)
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.status, faults) == ("done", [])
+
+
+def test_a_result_that_cannot_be_stored_fails_the_job(start, run_jobs):
+    job = start(lambda job: {"when": timezone.now()})
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.status, job.failure_status) == ("failed", 500)
+
+
+def test_long_jobs_and_dead_webhooks_leave_each_other_and_mail_a_thread(db):
+    with Presence() as presence:
+        busy = worker.Worker(presence)
+
+        def started(kind):
+            """Queues more than can run, and counts those that the worker takes and never ends."""
+            for number in range(2):
+                for owner in [None] if kind == "mail" else projects:
+                    start_job(owner, kind, {"number": number}, user=None)
+            while task := busy._claim():
+                busy._threads[task] = threading.Thread()
+            return list(Job.objects.filter(kind=kind, status="running").values_list("project"))
+
+        projects = [Project.objects.create(slug=f"p{n}", name="P") for n in range(5)]
+        assert len(started("export")) == 4
+        webhooks = started("webhook")
+        assert len(webhooks) == len(set(webhooks)) == 4
+        assert len(started("mail")) == 1
+
+
+def test_the_page_says_when_no_worker_is_running(start, web):
+    job, notice = start(), "worker is not running"
+    assert notice not in web.get(job.get_absolute_url()).text
+    Job.objects.update(created_at=timezone.now() - timedelta(minutes=1))
+    assert notice in web.get(job.get_absolute_url(), headers={"HX-Request": "true"}).text
+    with Presence():
+        assert notice not in web.get(job.get_absolute_url()).text
+
+
+def test_nobody_waits_for_good_on_a_job_whose_worker_is_gone(start, monkeypatch):
+    job = start()
+    claim("dead")
+    monkeypatch.setattr(queue, "_SECONDS_WITHOUT_WORKER", 0.1)
+    with pytest.raises(queue.NoWorker):
+        queue.wait_for(job)
+
+
+def test_a_backup_holds_no_job_task_or_worker(site):
+    site.run("migrate")
+    site.run("backup", path := site.folder / "site.backup")
+    tables = {table.model for table in checked_header(path).tables}
+    assert "decisions.entry" in tables
+    assert not tables & {model._meta.label_lower for model in (Job, DBTaskResult, Heartbeat)}
+
+
+def test_the_daily_job_clears_only_what_has_expired(project, run_jobs):
+    now = timezone.now()
+    for name, hours in (("old", 1), ("new", -1)):
+        limit = now - timedelta(hours=hours)
+        Session.objects.create(session_key=name, expire_date=limit)
+        project.uploads.create(name=name)
+        project.uploads.filter(name=name).update(created_at=limit - timedelta(days=1))
+        Receipt.objects.create(project=project, key=name, created_at=limit - timedelta(days=30))
+        ended = limit - timedelta(days=7)
+        project.jobs.create(kind=name, arguments={}, status="done", finished_at=ended)
+    project.jobs.create(kind="slow", arguments={}, status="running")
+    project.jobs.update(created_at=now - timedelta(days=99))
+
+    job = start_daily_clearing()
+    run_jobs()
+    assert start_daily_clearing() == job
+    assert Session.objects.get().pk == project.uploads.get().name == "new"
+    assert Receipt.objects.get().key == "new"
+    assert {job.kind for job in project.jobs.all()} == {"new", "slow"}

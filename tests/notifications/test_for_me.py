@@ -1,0 +1,210 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.test import Client
+from django.utils import timezone
+
+from conflicts.tasks import remind_of_what_is_due
+from decisions.accounts.members import set_role
+from decisions.accounts.tokens import create_token
+from decisions.ledger.derive import rebuild
+from decisions.models import Notification
+from decisions.notifications.inbox import follow_only
+from irp_site.backups import file
+from irp_site.dashboard.example import build_example
+from tests.support.api import Api
+from tests.support.factories import MembershipFactory
+
+TRIAL = "The free trial lasts {} days"
+
+
+@pytest.fixture
+def mate(project, member):
+    return Api(project, member(project, "contributor"))
+
+
+@pytest.fixture
+def days_pass(monkeypatch):
+    def move(days):
+        later = timezone.now() + timedelta(days=days)
+        monkeypatch.setattr("decisions.models.projects.now", lambda: later)
+        remind_of_what_is_due()
+
+    return move
+
+
+def items(api):
+    answer = api.client.get("/api/v1/notifications").json()
+    assert answer["count"] == len(answer["notifications"])
+    return answer["notifications"]
+
+
+def kinds(api):
+    return [item["kind"] for item in items(api)]
+
+
+def day(project, ahead):
+    return (project.today() + timedelta(days=ahead)).isoformat()
+
+
+def judge(api, outcome, **fields):
+    body = {"outcome": outcome, "rationale": "We talked", **fields}
+    api.ok("POST", "/conflicts/CONFLICT-001/judgments", body)
+
+
+def test_a_contradiction_stays_until_it_is_closed_and_returns_if_reopened(api, mate, web):
+    ids = [api.decide(TRIAL.format(14)), mate.decide(TRIAL.format(30))]
+    [item] = items(api)
+    assert (item["kind"], item["project"], item["entries"]) == ("contradicted", "acme", ids)
+    assert items(mate) == []
+    opened = web.get("/for-me/", {"open": Notification.objects.get().pk})
+    assert item["url"].endswith(opened.url) and opened.url == "/p/acme/conflicts/1/"
+    assert items(api) == [item | {"read": True}]
+    judge(mate, "false_positive")
+    assert items(api) == []
+    judge(mate, "confirmed")
+    assert kinds(api) == ["contradicted"]
+    judge(mate, "withdraw")
+    assert kinds(api) == ["replaced"]
+
+
+def test_a_sweep_tells_of_a_document_that_disagrees(api, mate):
+    api.decide(TRIAL.format(14))
+    mate.ok("PUT", "/documents/pricing.md", {"text": f"# Pricing\n\n{TRIAL.format(30)}.\n"})
+    for _ in range(2):
+        mate.ok("POST", "/sweeps")
+        assert kinds(api) == ["contradicted"]
+
+
+def test_a_decision_is_its_owners_or_else_its_recorders(api, mate, project, member):
+    third = Api(project, member(project, "contributor"))
+    for owner in (mate.user.username, "An outsider", third.user.username):
+        third.decide("Plan Beta", supersedes=api.decide("Plan Alpha", owner=owner))
+    assert (kinds(api), kinds(mate), kinds(third)) == ([], ["replaced"], [])
+
+
+def test_news_clears_when_read_and_stays_text(api, mate, web):
+    mate.capture("Sell <b>mats</b>", accepts=api.decide("Sell <b>mats</b>", type="proposal"))
+    mate.capture("Not now", type="note", rejects=api.decide("Open a café", type="proposal"))
+    assert kinds(api) == ["proposal_settled"] * 2
+    assert "rejected your proposal “Open a café”" in items(api)[0]["text"]
+    page = web.get("/for-me/")
+    assert '<span class="count">2</span>' in page.text and "<b>mats" not in page.text
+    mate.decide("Plan Beta", supersedes=api.decide("Plan Alpha"))
+    web.post("/for-me/", {"newest": page.context["newest_unread"].pk})
+    assert kinds(api) == ["replaced"]
+    assert "Open a café" in web.get("/for-me/").text
+
+
+def test_nobody_opens_anothers_item(api, mate, web):
+    api.decide("Plan Beta", supersedes=mate.decide("Plan Alpha"))
+    for key in (Notification.objects.get().pk, "x", "9" * 30):
+        assert web.get("/for-me/", {"open": key}).url == "/for-me/"
+    assert kinds(mate) == ["replaced"]
+    assert Client().get("/api/v1/notifications").status_code == 401
+
+
+def test_a_review_is_told_once_and_clears_when_done(api, mate, project, days_pass):
+    id = api.decide("Plan Alpha", review_on=day(project, 2))
+    days_pass(1)
+    assert items(api) == []
+    days_pass(2)
+    told = Notification.objects.get(kind="review_due", user=api.user)
+    days_pass(3)
+    assert Notification.objects.get() == told
+    api.ok("POST", f"/decisions/{id}/corrections", {"owner": mate.user.username})
+    assert (kinds(api), kinds(mate)) == ([], ["review_due"])
+    api.ok("POST", f"/decisions/{id}/reviews", {"review_on": day(project, 30)})
+    assert items(mate) == []
+
+
+def test_a_deferral_falls_due_and_clears_when_deferred_again(api, project, days_pass):
+    api.decide(TRIAL.format(14))
+    api.decide(TRIAL.format(30))
+    judge(api, "defer", revisit_on=day(project, 5), owner="Engineering")
+    days_pass(4)
+    assert items(api) == []
+    days_pass(5)
+    assert kinds(api) == ["deferral_due"]
+    judge(api, "defer", revisit_on=day(project, 5))
+    assert items(api) == []
+
+
+def test_following_a_domain(api, mate, web):
+    mate.decide("Plan Alpha", domain="Pricing")
+    assert 'value="Pricing"' in web.get("/p/acme/following/").text
+    web.post("/p/acme/following/", {"domains": ["Pricing"]})
+    id = mate.decide("Bill monthly", domain="pricing")
+    mate.decide("Sell mats", domain="Product")
+    mate.decide("Offer coupons", domain="Pricing", type="proposal")
+    api.decide("Charge in euros", domain="Pricing")
+    assert [(item["kind"], item["entries"]) for item in items(api)] == [("domain", [id])]
+    web.post("/p/acme/following/")
+    mate.decide("Round prices up", domain="Pricing")
+    assert len(items(api)) == 1
+
+
+def test_an_import_gives_one_summary_and_a_rebuild_nothing(api, project, load):
+    follow_only(project, api.user, ["Pricing"])
+    mine = api.decide("Plan Alpha")
+    line = {"type": "decision", "domain": "Pricing", "timestamp": "2024-01-01"}
+    line |= {"owner": api.user.username, "review_on": "2024-06-01"}
+    lines = [line | {"id": f"X-{n}", "what": f"Rule {n}"} for n in range(6)]
+    load(lines[0] | {"supersedes": [mine]}, *lines[1:])
+    [item] = items(api)
+    assert "1 of your decisions" in item["text"] and "6 decisions" in item["text"]
+    Notification.objects.all().delete()
+    rebuild(project)
+    assert items(api) == []
+    remind_of_what_is_due()
+    api.ok("POST", "/decisions/X-1/retire", {"reason": "Old"})
+    assert [item["text"] for item in items(api)] == ["5 of your decisions are due for review."]
+
+
+def test_projects_are_sealed(api, mate, project):
+    api.decide("Plan Beta", supersedes=mate.decide("Plan Alpha"))
+    other = MembershipFactory(user=mate.user, role="viewer").project
+    for narrowed_to, count in ((other, 0), (project, 1)):
+        secret = create_token(mate.user, name="narrow", project=narrowed_to)
+        reply = Client().get("/api/v1/notifications", headers={"Authorization": f"Bearer {secret}"})
+        assert reply.json()["count"] == count
+    kept = mate.decide("Sell mats")
+    set_role(project, mate.user.username, None)
+    api.ok("POST", f"/decisions/{kept}/retire", {"reason": "Old"})
+    assert items(mate) == [] and not Notification.objects.exists()
+
+
+def test_a_write_that_is_rolled_back_tells_nobody(api, mate):
+    id = api.decide("Plan Alpha")
+    with transaction.atomic():
+        mate.decide("Plan Beta", supersedes=id)
+        assert kinds(api) == ["replaced"]
+        transaction.set_rollback(True)
+    assert items(api) == []
+
+
+def test_backups_hold_items_and_what_is_followed(db):
+    loader = MigrationLoader(connection)
+    kept = file.kept_models(loader, file.applied(loader))
+    assert {"decisions.notification", "decisions.followeddomain"} <= kept.keys()
+
+
+def test_the_example_has_something_for_its_maker(admin_user):
+    assert "review_due" in kinds(Api(build_example(admin_user), admin_user))
+
+
+def test_a_changed_verdict_is_told_to_its_judge_and_a_return_to_the_owner(
+    project, api, mate, member
+):
+    other = Api(project, member(project, "contributor"))
+    api.decide(TRIAL.format(14))
+    other.decide(TRIAL.format(30))
+    judge(mate, "abandon")
+    assert "retired your decision" in items(other)[0]["text"]
+    judge(api, "withdraw", reinstate=True)
+    [overruled], [back] = items(mate), items(other)
+    assert "changed your verdict to “Replace the earlier one”" in overruled["text"]
+    assert "reinstated your decision" in back["text"]
+    assert items(api) == []

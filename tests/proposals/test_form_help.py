@@ -1,0 +1,128 @@
+"""The proposal form's pickers, its suggested domain, and the wording of its errors."""
+
+import re
+
+import pytest
+
+from tests.proposals.test_carried_fields import NEW, OLD, URL, Controls, newest, send
+
+LIVE = {"HX-Request": "true"}
+
+
+def offered(page, name):
+    boxes = re.findall(
+        rf'type="(?:checkbox|radio)" name="{name}" value="([^"]+)"( checked)?', page.text
+    )
+    return {id: bool(is_ticked) for id, is_ticked in boxes}
+
+
+def search(web, name, words, query="", headers=None, **typed):
+    sent = typed | {"picker-search": name, f"{name}-search": words}
+    return web.post(URL + query, sent, headers=headers)
+
+
+@pytest.mark.parametrize("headers", [None, LIVE])
+@pytest.mark.parametrize("name", ["supersedes", "amends", "rests_on"])
+def test_a_link_is_found_by_its_words_and_picks_outlast_a_search(api, web, name, headers):
+    trial, bills = api.decide(OLD), api.decide("Bill <b>monthly</b>")
+    api.ok("POST", f"/decisions/{api.decide('Bill weekly')}/retire", {"reason": "Over"})
+    assert offered(web.get(URL), name) == {}
+    page = search(web, name, "bill", headers=headers, **{name: ["", trial]})
+    assert offered(page, name) == {trial: True, bills: False}
+    assert "<b>" not in page.text
+    assert "is required" not in page.text.partition('id="check"')[0]
+    assert offered(search(web, name, bills), name) == {bills: False}
+    send(web, "", what="Start afresh", **{name: ["", trial, bills]})
+    assert newest(api)[name] == [trial, bills]
+
+
+def test_a_search_without_a_script_keeps_its_fold_open_and_records_nothing(api, web):
+    page = search(web, "amends", "nothing", what=OLD)
+    assert re.search(r"<details open>\s*<summary>Link it", page.text)
+    assert (Controls(page.text).values["what"], api.window()) == (OLD, [])
+
+
+def test_an_imported_link_stays_whatever_its_id(api, web, load):
+    line = {"type": "decision", "id": "A", "what": OLD, "rests_on": ["Gone, 2019"]}
+    load(line)
+    assert offered(web.get(URL, {"supersedes": "A"}), "rests_on") == {"Gone, 2019": True}
+    send(web, "?supersedes=A", what=NEW, rests_on=["", "Gone, 2019"])
+    assert newest(api)["rests_on"] == ["Gone, 2019"]
+
+
+def test_a_long_plan_is_searched_not_listed(api, web, load):
+    load(*({"type": "task", "id": f"T-{n}", "what": f"Chore {n}"} for n in range(40)))
+    cache = api.decide("Write the cache", type="task", timestamp="2020-01-01")
+    assert len(offered(web.get(URL, {"type": "task"}), "depends_on")) < 10
+    assert offered(search(web, "depends_on", "cache", "?type=task"), "depends_on") == {cache: False}
+    assert offered(search(web, "depends_on", "cache", f"?supersedes={cache}"), "depends_on") == {}
+    api.ok("POST", f"/decisions/{cache}/retire", {"reason": "Over"})
+    page = send(web, "?type=task", what="Ship", record="task", depends_on=cache)
+    assert "no longer open" in page.context["form"].errors["depends_on"][0]
+
+
+def test_a_domain_is_suggested_and_applies_only_when_taken(api, web):
+    api.decide(OLD, domain="Pricing")
+    api.decide("Paint the office green", domain="Office")
+    typed = {"what": "The free trial needs no credit card"}
+    assert "Use “Pricing”" in web.post(URL, typed, headers=LIVE).text
+    taken = web.post(URL, typed | {"take_domain": "Pricing"}).text
+    assert (Controls(taken).values["domain"], "take_domain" in taken) == ("Pricing", False)
+    send(web, "", **typed)
+    assert "domain" not in newest(api)
+
+
+def test_no_domain_is_suggested_from_afar_or_from_a_tie(api, web):
+    api.decide("Refunds go to cards", domain="Billing")
+    api.decide("Refunds go to vouchers", domain="Support")
+    for what in ("Hire two designers", "Refunds need a receipt"):
+        assert "take_domain" not in web.post(URL, {"what": what}).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ({"tags": "x" * 201}, "“Tags” takes at most 200 characters in each item."),
+        ({"owner": "x" * 201}, "“Owner” takes at most 200 characters."),
+        ({"amends": "D-9"}, "“Amends” names D-9, which is not in this project."),
+    ],
+)
+def test_an_error_stands_beside_its_field_under_its_label(api, web, typed, said):
+    [name], page = typed, send(web, "", what=OLD, **typed)
+    assert page.context["form"].errors == {name: [said]}
+    assert f'href="#id_{name}"' in page.text
+    assert (
+        api.send("POST", "/capture", {"what": OLD} | typed).json()["detail"].startswith(f"'{name}")
+    )
+
+
+def test_a_wrong_quote_is_refused_beside_its_own_side(api, web):
+    sides = {"source_a": api.decide(OLD), "source_b": api.decide("Be fast"), "quote_b": "slow"}
+    page = web.post("/p/acme/conflicts/report/", sides | {"kind": "contradiction"})
+    assert (
+        page.context["form"].errors["quote_b"][0].startswith("“The words that conflict” is not in")
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("decisions/?as_of=soon", "“In force on” is not a date"),
+        ("timeline/?since=soon", "“From” is not a date"),
+    ],
+)
+def test_a_filter_is_refused_by_its_label(web, path, said):
+    assert said in web.get(f"/p/acme/{path}").text
+
+
+def test_a_rewording_is_refused_by_no_key(api, web):
+    api.decide(OLD), api.decide(NEW)
+    typed = {
+        "outcome": "reconcile",
+        "seen": 0,
+        "rationale": "Yes",
+        "what_0": "x" * 2001,
+        "what_1": NEW,
+    }
+    page = web.post("/p/acme/conflicts/1/", typed).text
+    assert ("at most 2,000 characters" in page, "rewordings" in page) == (True, False)
