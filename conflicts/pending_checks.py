@@ -26,7 +26,7 @@ from conflicts.proposals.corrections import (
     pairs_with,
     recheck,
 )
-from conflicts.tuning.replay import Past
+from conflicts.tuning.replay import PastLedger
 from decisions.ledger.chain import head_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, at_positions
@@ -59,7 +59,7 @@ def run_pending_checks(project: Project, progress: Callable[[int, int], None]) -
 
 def _run(project: Project, pending: PendingCheck) -> bool:
     """False if what the model read has changed meanwhile. The next run reads it again."""
-    past = Past(project)
+    past = PastLedger(project)
     record = at(project, pending.seq)
     now = _read(past, record, {}, pending.position)
     former = pending.former_wording
@@ -83,7 +83,7 @@ def _run(project: Project, pending: PendingCheck) -> bool:
     return True
 
 
-def _read(past: Past, record: Record, changes: Fields, position: int) -> Checked | None:
+def _read(past: PastLedger, record: Record, changes: Fields, position: int) -> Checked | None:
     """None if the model has nothing to say about it."""
     if not record.is_live:
         return None

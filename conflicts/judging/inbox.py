@@ -17,8 +17,8 @@ from conflicts.judging.verdicts import changed_sides, conflict_named, dismiss_al
 from conflicts.kinds import KINDS, SEVERITIES
 from conflicts.models import Conflict
 from conflicts.models.conflicts import ConflictQuerySet
-from conflicts.tuning.domains import Domains, in_domain
-from conflicts.tuning.replay import LATEST
+from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
+from conflicts.tuning.settings import Domains, in_domain
 from conflicts.tuning.tasks import EXISTING
 from conflicts.tuning.views import replay_context
 from decisions.accounts.access import Access, Level
@@ -122,7 +122,7 @@ def _what_changed(conflict: Conflict) -> str:
 @project_page(Level.VIEW)
 def existing(request: HttpRequest, access: Access) -> HttpResponse:
     context = replay_context(request, access, EXISTING, {"page": "existing_conflicts"})
-    return render(request, "judging/existing.html", context | {"latest": LATEST})
+    return render(request, "judging/existing.html", context | {"latest": MAX_REPLAYED_DECISIONS})
 
 
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))

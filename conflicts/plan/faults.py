@@ -1,4 +1,4 @@
-"""Applies the exact rules to an entry that is being typed, or to an open conflict."""
+"""Applies the plan's exact rules to a draft entry, or to an open conflict."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,7 +18,7 @@ _KINDS = {
     "over_capacity": ("scope", "high"),
 }
 
-# Each rule, and words of its reason: version 0.1.0 stored no rule with a conflict.
+# Conflicts stored by 0.1.0 have no rule, so it is recognised by these words of their reason.
 _EXACT_RULES = {
     "over_capacity": " days, against a capacity of ",
     "dependency_cycle": "Each waits for the next: ",
@@ -27,37 +27,32 @@ _EXACT_RULES = {
 }
 
 
-# -- What the exact rules say of an entry that is being typed.
-
-
 def plan_matches(plan: Plan, fields: Fields) -> Iterator[Match]:
+    """The faults that recording this entry would add, as matches for the check."""
     after, draft = plan.with_draft(fields)
     was_over = {each.milestone: each.excess for each in plan.capacities()}
     eased = {c.milestone for c in after.capacities() if c.excess <= was_over.get(c.milestone, 0)}
     for rule in (rules.task_order, rules.dependencies, rules.capacity):
-        for finding in rule(after):
-            others = [item for item in finding.items if item is not draft]
-            if others and others[0] not in eased and _concerns(draft, finding, after):
-                kind, severity = _KINDS[finding.rule]
+        for fault in rule(after):
+            others = [item for item in fault.items if item is not draft]
+            if others and others[0] not in eased and _involves(draft, fault, after):
+                kind, severity = _KINDS[fault.rule]
                 earlier = Text(
                     others[0].what, type=others[0].type, id=others[0].id, seq=others[0].seq
                 )
                 yield Match(
-                    earlier, "conflict", kind, 1, finding.message, [], severity, rule=finding.rule
+                    earlier, "conflict", kind, 1, fault.message, [], severity, rule=fault.rule
                 )
 
 
-def _concerns(draft: Item, finding: rules.PlanFault, plan: Plan) -> bool:
-    if finding.rule == "over_capacity":
-        return not {draft, *plan.served_by(draft)}.isdisjoint(finding.items)
-    return draft in finding.items
-
-
-# -- Whether the plan still has the fault for which an exact rule raised a conflict.
+def _involves(draft: Item, fault: rules.PlanFault, plan: Plan) -> bool:
+    if fault.rule == "over_capacity":
+        return not {draft, *plan.served_by(draft)}.isdisjoint(fault.items)
+    return draft in fault.items
 
 
 def exact_rule_of(conflict: Conflict) -> str:
-    """Empty for a conflict that came from reading words."""
+    """The exact rule that raised it, or "" if it came from comparing text."""
     if conflict.origin != Conflict.Origin.PLAN:
         return ""
     if conflict.rule:
@@ -66,7 +61,7 @@ def exact_rule_of(conflict: Conflict) -> str:
 
 
 class PlanFaults:
-    """Reads the plan once, and only if it is asked about a conflict of an exact rule."""
+    """Tells whether the plan still has a conflict's fault. Loads the plan lazily, once."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -87,7 +82,7 @@ class PlanFaults:
         one, other = self._plan.tasks.index(a), self._plan.tasks.index(b)
         if rule == "file_overlap":
             return bool(self._order.ordered_with(one) >> other & 1)
-        return not any(one in knot and other in knot for knot in self._order.groups)
+        return not any(one in group and other in group for group in self._order.groups)
 
     @cached_property
     def _plan(self) -> Plan:

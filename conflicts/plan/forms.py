@@ -1,4 +1,4 @@
-"""The proposal form as it is for a milestone, a requirement or a task."""
+"""The proposal form for a milestone, a requirement or a task."""
 
 from typing import Any, cast
 
@@ -82,7 +82,7 @@ class PlanForm(ProposalForm):
         return [self[name] for name in _LINKS if name in self._own]
 
     def rare_fields(self) -> list[forms.BoundField]:
-        """Those that a plan entry is asked for only when it takes them from the one it replaces."""
+        """Fields shown only when they are carried over from the entry being replaced."""
         return [self[name] for name in _RARE if name in self.carried]
 
     def draft_values(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The plan as it stands: milestones, requirements and tasks, with links followed to successors."""
+"""The current plan: milestones, requirements and tasks. A link follows its target's successor."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,7 +11,7 @@ from decisions.ledger.dates import day_of
 from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
 from decisions.models import Project
 
-_MOST_DAYS = 1e9
+_MAX_DAYS = 1e9
 _RANKS = {"must": 0, "should": 1, "could": 2, "wont": 4}
 _UNRANKED = 3
 
@@ -19,7 +19,7 @@ _UNRANKED = 3
 def _days(value: Any) -> float | None:
     """An imported entry may hold anything here."""
     try:
-        return float(value) if 0 <= float(value) < _MOST_DAYS else None
+        return float(value) if 0 <= float(value) < _MAX_DAYS else None
     except (TypeError, ValueError, OverflowError):
         return None
 
@@ -95,27 +95,29 @@ class Plan:
     def linked(self, item: Item, link: str) -> list[tuple[str, Item | None]]:
         return [(id, self.latest(id)) for id in texts(item.fields.get(link))]
 
-    def _live(self, item: Item, link: str, type: str) -> list[Item]:
+    def _linked_in_force(self, item: Item, link: str, type: str) -> list[Item]:
         found = (each for _, each in self.linked(item, link))
         return list(
             dict.fromkeys(each for each in found if each and each.holds and each.type == type)
         )
 
     def served_by(self, task: Item) -> list[Item]:
-        return self._live(task, "serves", "requirement")
+        return self._linked_in_force(task, "serves", "requirement")
 
     def tasks_for(self, requirement: Item) -> list[Item]:
         """Pending and done."""
         return self._serving.get(requirement, [])
 
     def waits_for(self, task: Item) -> list[Item]:
-        return self._live(task, "depends_on", "task")
+        return self._linked_in_force(task, "depends_on", "task")
 
     def milestone_of(self, item: Item) -> Item | None:
         """Its own; for a task without one, the earliest of its requirements'."""
-        own = self._live(item, "milestone", "milestone")
+        own = self._linked_in_force(item, "milestone", "milestone")
         inherited = own or [
-            m for r in self.served_by(item) for m in self._live(r, "milestone", "milestone")
+            m
+            for r in self.served_by(item)
+            for m in self._linked_in_force(r, "milestone", "milestone")
         ]
         return min(inherited, key=lambda milestone: milestone.due or date.max, default=None)
 
@@ -140,26 +142,26 @@ class Plan:
         return sorted(found.values(), key=lambda each: each.milestone.due or date.max)
 
     def _loads_of(self, requirement: Item) -> dict[Item, float]:
-        """Its days in each milestone: a task planned for another takes its days there."""
+        """Its days by milestone. A task planned for another milestone counts there."""
         home = self.milestone_of(requirement)
         loads: dict[Item, float] = defaultdict(float)
         staying, away = [], []
         for task in self.tasks_for(requirement):
-            is_placed = not home or self._live(task, "milestone", "milestone")
+            is_placed = not home or self._linked_in_force(task, "milestone", "milestone")
             milestone = self.milestone_of(task) if is_placed else home
             if milestone is None or milestone is home:
                 staying.append(task)
                 continue
             away.append(task)
-            if self._chiefly_served(task, milestone) is requirement:
+            if self._main_requirement(task, milestone) is requirement:
                 loads[milestone] += task.effort or 0
         if home:
             whole = self.effort_of(requirement)
             loads[home] = max(whole - _total(away), min(whole, _total(staying)))
         return loads
 
-    def _chiefly_served(self, task: Item, milestone: Item) -> Item:
-        """So that a task counts once: the highest priority, and one of this milestone if it can."""
+    def _main_requirement(self, task: Item, milestone: Item) -> Item:
+        """The one requirement that a task counts for: by priority, then by milestone."""
         return min(
             self.served_by(task),
             key=lambda r: (

@@ -1,4 +1,7 @@
-"""The exact rules of a plan: coverage, capacity, order of tasks and shared files."""
+"""The plan's exact rules: coverage, capacity, task order and shared files.
+
+Each rule takes the plan and yields its faults.
+"""
 
 import posixpath
 import re
@@ -11,7 +14,7 @@ from typing import NamedTuple
 from conflicts.plan.plan import Item, Plan
 from decisions.ledger.payloads import texts
 
-_WILD = re.compile(r"[*?]")
+_WILDCARD = re.compile(r"[*?]")
 
 RULES = {
     "uncovered_requirement": "Every must-have and should-have has a task",
@@ -24,23 +27,20 @@ RULES = {
     "priority_order": "No must-have is planned after a could-have",
     "over_capacity": "The must-haves fit their milestone",
 }
-_PARTNERS_NAMED = 5
-_STEPS_NAMED = 12
+_MAX_OVERLAPS_LISTED = 5
+_MAX_ITEMS_LISTED = 12
 _LONGEST_NAME = 80
-
-
-# -- Which tasks touch the same files or resources: paths, folders and globs.
 
 
 def tidy(path: str) -> str:
     return posixpath.normpath(path.strip().replace("\\", "/")).strip("/").casefold()
 
 
-def _parts_meet(a: str, b: str) -> bool:
-    if not (_WILD.search(a) and _WILD.search(b)):
-        pattern, name = (a, b) if _WILD.search(a) else (b, a)
+def _segments_match(a: str, b: str) -> bool:
+    if not (_WILDCARD.search(a) and _WILDCARD.search(b)):
+        pattern, name = (a, b) if _WILDCARD.search(a) else (b, a)
         return fnmatchcase(name, pattern.replace("[", "[[]"))  # "[id].tsx" is a name
-    (start_a, *_, end_a), (start_b, *_, end_b) = _WILD.split(a), _WILD.split(b)
+    (start_a, *_, end_a), (start_b, *_, end_b) = _WILDCARD.split(a), _WILDCARD.split(b)
     starts = start_a.startswith(start_b) or start_b.startswith(start_a)
     return starts and (end_a.endswith(end_b) or end_b.endswith(end_a))
 
@@ -52,33 +52,33 @@ def overlap(a: str, b: str) -> bool:
         if "**" in (x, y):
             # Any folders may follow, so only two file names can still tell them apart.
             both_named = "." in ours[-1] and "." in theirs[-1]
-            return not both_named or _parts_meet(ours[-1], theirs[-1])
-        if not _parts_meet(x, y):
+            return not both_named or _segments_match(ours[-1], theirs[-1])
+        if not _segments_match(x, y):
             return False
     return True
 
 
-def sharers(files: Sequence[Sequence[str]]) -> list[int]:
+def _file_sharers(files: Sequence[Sequence[str]]) -> list[int]:
     """For each task, the tasks that it shares a file with, as bits."""
     holders: dict[str, int] = defaultdict(int)
     for task, paths in enumerate(files):
         for path in paths:
             holders[path] |= 1 << task
-    met = dict(holders)
+    overlapping = dict(holders)
     for a, b in _overlapping(sorted(holders)):
-        met[a] |= holders[b]
-        met[b] |= holders[a]
+        overlapping[a] |= holders[b]
+        overlapping[b] |= holders[a]
     shared = [0] * len(files)
     for task, paths in enumerate(files):
         for path in paths:
-            shared[task] |= met[path]
+            shared[task] |= overlapping[path]
     return shared
 
 
 def _overlapping(paths: list[str]) -> Iterator[tuple[str, str]]:
     """Each path is tried only against those that start with its fixed part."""
     for path in paths:
-        fixed = _WILD.split(path)[0] if _WILD.search(path) else f"{path}/"
+        fixed = _WILDCARD.split(path)[0] if _WILDCARD.search(path) else f"{path}/"
         at = bisect_left(paths, fixed)
         while at < len(paths) and paths[at].startswith(fixed):
             if paths[at] != path and overlap(path, paths[at]):
@@ -86,11 +86,11 @@ def _overlapping(paths: list[str]) -> Iterator[tuple[str, str]]:
             at += 1
 
 
-# -- The order that dependencies give tasks. Nothing here recurses, so a long chain is no risk.
-
-
 class Order:
-    """Tasks are numbered from 0. A set of tasks is an integer with one bit for each."""
+    """The dependency graph, without recursion so that long chains are safe.
+
+    Tasks are numbered from 0, and a set of tasks is a bit mask.
+    """
 
     def __init__(self, waits_for: Sequence[Sequence[int]]) -> None:
         self.waits_for = waits_for
@@ -99,14 +99,14 @@ class Order:
             for other in others:
                 awaited_by[other].append(task)
         self.groups = _strongly_connected(waits_for, awaited_by)
-        self._before = _reach(self.groups, waits_for)
-        self._after = _reach(self.groups[::-1], awaited_by)
+        self._before = _reachable(self.groups, waits_for)
+        self._after = _reachable(self.groups[::-1], awaited_by)
 
     def ordered_with(self, task: int) -> int:
         return self._before[task] | self._after[task]
 
     def cycles(self) -> Iterator[list[int]]:
-        """One for each knot of tasks, from its latest: each waits for the next."""
+        """One cycle for each strongly connected group, starting at its latest task."""
         for group in self.groups:
             if len(group) > 1 or group[0] in self.waits_for[group[0]]:
                 yield self._cycle_through(max(group), set(group))
@@ -135,12 +135,12 @@ def _strongly_connected(
         stack = [] if root in seen else [(root, iter(backward[root]))]
         seen.add(root)
         while stack:
-            following = next((task for task in stack[-1][1] if task not in seen), None)
-            if following is None:
+            successor = next((task for task in stack[-1][1] if task not in seen), None)
+            if successor is None:
                 finished.append(stack.pop()[0])
             else:
-                seen.add(following)
-                stack.append((following, iter(backward[following])))
+                seen.add(successor)
+                stack.append((successor, iter(backward[successor])))
     groups = []
     for root in reversed(finished):
         if root in seen:
@@ -153,7 +153,7 @@ def _strongly_connected(
     return groups
 
 
-def _reach(groups: list[list[int]], edges: Sequence[Sequence[int]]) -> list[int]:
+def _reachable(groups: list[list[int]], edges: Sequence[Sequence[int]]) -> list[int]:
     reach = [0] * len(edges)
     for group in groups:
         reached = 0
@@ -164,9 +164,6 @@ def _reach(groups: list[list[int]], edges: Sequence[Sequence[int]]) -> list[int]
         for task in group:
             reach[task] = reached
     return reach
-
-
-# -- The exact rules of a plan. Each takes the plan and yields its findings.
 
 
 class PlanFault(NamedTuple):
@@ -197,7 +194,7 @@ def coverage(plan: Plan) -> Iterator[PlanFault]:
 
 
 def outgrown(plan: Plan) -> Iterator[PlanFault]:
-    """Worth pointing out, but no fault: it is not among the RULES, and fails no gate."""
+    """Requirements whose tasks exceed their effort. This is advice, and fails no gate."""
     for each in plan.requirements:
         days = round(plan.effort_of_tasks(each), 2)
         if each.effort is not None and days > round(each.effort, 2):
@@ -218,14 +215,14 @@ def task_order(plan: Plan) -> Iterator[PlanFault]:
     tasks = plan.tasks
     order = order_of(plan)
     for cycle in order.cycles():
-        steps = [named(tasks[place]) for place in cycle[:_STEPS_NAMED]]
-        steps += ["…"] * (len(cycle) > _STEPS_NAMED) + steps[:1]
+        steps = [named(tasks[place]) for place in cycle[:_MAX_ITEMS_LISTED]]
+        steps += ["…"] * (len(cycle) > _MAX_ITEMS_LISTED) + steps[:1]
         message = f"Each waits for the next: {' → '.join(steps)}."
         yield PlanFault("dependency_cycle", [tasks[place] for place in cycle], message)
     paths = [[tidy(path) for path in texts(task.fields.get("files"))] for task in tasks]
-    for place, shared in enumerate(sharers(paths)):
+    for place, shared in enumerate(_file_sharers(paths)):
         unordered = shared & ~order.ordered_with(place) & ((1 << place) - 1)
-        for _ in range(min(_PARTNERS_NAMED, unordered.bit_count())):
+        for _ in range(min(_MAX_OVERLAPS_LISTED, unordered.bit_count())):
             other = unordered.bit_length() - 1
             unordered ^= 1 << other
             path = next(a for a in paths[place] for b in paths[other] if overlap(a, b))
@@ -270,8 +267,8 @@ def priorities(plan: Plan) -> Iterator[PlanFault]:
 def capacity(plan: Plan) -> Iterator[PlanFault]:
     for each in (capacity for capacity in plan.capacities() if capacity.excess):
         musts = sorted((load for load in each.loads["must"] if load[1]), key=lambda load: -load[1])
-        terms = [f"{days:g}" for _, days in musts[:_STEPS_NAMED]] + ["…"] * (
-            len(musts) > _STEPS_NAMED
+        terms = [f"{days:g}" for _, days in musts[:_MAX_ITEMS_LISTED]] + ["…"] * (
+            len(musts) > _MAX_ITEMS_LISTED
         )
         total = f"{' + '.join(terms)} = " * (len(musts) > 1) + f"{each.days('must'):g}"
         message = (

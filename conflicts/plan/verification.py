@@ -19,35 +19,32 @@ from decisions.search.tokens import stems
 _EXACT = (rules.coverage, rules.task_order, rules.dependencies, rules.priorities, rules.capacity)
 
 
-# -- Tasks and requirements at odds with a decision or requirement, however they came in.
-
-
 def contradictions(project: Project, plan: Plan) -> Iterator[PlanFault]:
     """Unsettled conflicts, and what the check would say of entries that were imported."""
     items = {item.seq: item for item in (*plan.requirements, *plan.tasks)}
-    reader = _Reader(project)
+    finder = _ContradictionFinder(project)
     recorded = project.conflicts.exclude(newer_seq=None).exclude(kind__in=["plan", "scope"])
     judged = set()
     rows = recorded.values_list("earlier_seq", "newer_seq", "status", "reason")
     for earlier, newer, status, reason in rows:
         seqs = [earlier or 0, newer or 0]  # 0 is no entry: a side may be a document
         judged.add(frozenset(seqs))
-        own, other = seqs if seqs[0] in items and reader.binding[seqs[1]] else seqs[::-1]
-        if status in ("open", "deferred") and own in items and reader.binding[other]:
-            yield _finding(items[own], reader.text(other), reason)
+        own, other = seqs if seqs[0] in items and finder.binding[seqs[1]] else seqs[::-1]
+        if status in ("open", "deferred") and own in items and finder.binding[other]:
+            yield _fault(items[own], finder.text(other), reason)
     for item in items.values():
-        for side, reason in reader.at_odds_with(item, judged):
-            yield _finding(item, side, reason)
+        for side, reason in finder.contradicting(item, judged):
+            yield _fault(item, side, reason)
 
 
-def _finding(item: Item, other: Text, reason: str) -> PlanFault:
+def _fault(item: Item, other: Text, reason: str) -> PlanFault:
     side = Item(other.seq, "in_force", {"type": other.type, "id": other.id, "what": other.what})
     message = f"{named(item)} is at odds with the {side.type} {named(side)}. {reason}"
     return PlanFault("contradiction", [item, side], message)
 
 
-class _Reader:
-    """A full check of each task would take too long, so only its closest few are read."""
+class _ContradictionFinder:
+    """Compares each item with its few closest entries: a full check is too slow."""
 
     def __init__(self, project: Project) -> None:
         self.project, self.view, self.setup = project, ledger_view(project), setup_of(project)
@@ -79,7 +76,7 @@ class _Reader:
         shared = len(words.intersection(stems(other.what, lexicon.language))) / len(words)
         return may_fire(triggers_of(item.what, lexicon), triggers_of(other.what, lexicon), shared)
 
-    def at_odds_with(self, item: Item, done: set[frozenset]) -> Iterator[tuple[Text, str]]:
+    def contradicting(self, item: Item, done: set[frozenset]) -> Iterator[tuple[Text, str]]:
         vocabulary = self.vocabulary
         words = set(stems(item.what, vocabulary.lexicon.language)) - vocabulary.stop_stems
         for seq in self._search.closest(self._query(words), besides=item.seq):
@@ -93,15 +90,12 @@ class _Reader:
                 yield other, finding.reason
 
 
-# -- The plan's checklist.
-
-
 def verify_plan(project: Project) -> list[PlanFault]:
     """In the order of RULES."""
-    return findings_in(project, plan_of(project))
+    return faults_in(project, plan_of(project))
 
 
-def findings_in(project: Project, plan: Plan) -> list[PlanFault]:
+def faults_in(project: Project, plan: Plan) -> list[PlanFault]:
     if not plan.items:
         return []
     findings = [finding for rule in _EXACT for finding in rule(plan)]
@@ -128,7 +122,7 @@ def as_json(findings: list[PlanFault]) -> dict[str, Any]:
 def checklist_of(project: Project) -> dict[str, Any]:
     """The findings, and the `advice` that fails nothing."""
     plan = plan_of(project)
-    return as_json(findings_in(project, plan)) | {"advice": _listed(rules.outgrown(plan))}
+    return as_json(faults_in(project, plan)) | {"advice": _listed(rules.outgrown(plan))}
 
 
 def _listed(findings: Iterable[PlanFault]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The plan page: what is planned, and whether it holds together."""
+"""The plan page, and the page that reopens a finished task."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from conflicts.judging.recording import Actor
 from conflicts.plan.forms import PRIORITIES
 from conflicts.plan.plan import Item, Plan, plan_of
 from conflicts.plan.rules import RULES, PlanFault, outgrown
-from conflicts.plan.verification import findings_in
+from conflicts.plan.verification import faults_in
 from conflicts.tuning.settings import ProjectChange, change_project
 from decisions.accounts.access import Access, Level
 from decisions.errors import validated
@@ -47,7 +47,7 @@ def plan_page(request: HttpRequest, access: Access) -> HttpResponse:
             messages.success(request, "Saved the priority ladder.")
             return redirect("plan", project.slug)
     plan = plan_of(project)
-    findings, advice = findings_in(project, plan), list(outgrown(plan))
+    findings, advice = faults_in(project, plan), list(outgrown(plan))
     # The gate's two halves, counted here so that a large plan is verified only once.
     waiting = project.conflicts.needing_attention(project.today()).count()
     requirements = sorted(plan.requirements, key=lambda r: _RANKS.get(r.priority, len(_RANKS)))
@@ -88,9 +88,6 @@ def _listing(plan: Plan, items: list[Item], type: str) -> dict[str, Any]:
         for item in items[:_MOST_ROWS]
     ]
     return {"type": type, "count": len(items), "rows": rows}
-
-
-# -- Puts a task that was marked as done back into the plan.
 
 
 class ReopenForm(PlainForm):

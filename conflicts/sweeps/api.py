@@ -10,13 +10,13 @@ from pydantic import BaseModel, Field, StrictBool
 from typing_extensions import TypedDict
 
 from conflicts.proposals.api import ConflictIds
-from conflicts.sweeps.tasks import described, follow_job, start_sweep_job, wait_for_sweep
+from conflicts.sweeps.tasks import start_sweep_job, sweep_as_json, sync_with_job, wait_for_sweep
 from decisions.accounts.access import Level
 from decisions.ledger.drafts import Name, Phrases
 from decisions.web.api import access_of, answer_once, shaped
 
 router = Router(tags=["Sweeps"])
-_LISTED = 100
+_MAX_LISTED = 100
 
 
 class Compared(TypedDict):
@@ -96,7 +96,7 @@ def start_sweep(request: HttpRequest, slug: str, body: Body[SweepRequest] = _DEF
     access = access_of(request, Level.CONTRIBUTE)
     since, paths = body.since or "", body.paths or []
 
-    def ask() -> dict[str, Any]:
+    def start() -> dict[str, Any]:
         job = start_sweep_job(
             access.project,
             since=since,
@@ -106,20 +106,21 @@ def start_sweep(request: HttpRequest, slug: str, body: Body[SweepRequest] = _DEF
         )
         return {"id": job.arguments["sweep"], "job": job.id}
 
-    # The receipt names the sweep, which is too long to run under the lock.
-    asked = answer_once(request, access.project, body, ask).value
+    # Only the sweep's id is stored for a repeated request: the sweep is too slow to run under the
+    # lock.
+    started = answer_once(request, access.project, body, start).value
     if _prefers_async(request):
-        return Status(202, {"job": asked["job"]})
-    sweep = access.project.sweeps.get(pk=asked["id"])
+        return Status(202, {"job": started["job"]})
+    sweep = access.project.sweeps.get(pk=started["id"])
     wait_for_sweep(sweep)
-    return Status(201, described(sweep))
+    return Status(201, sweep_as_json(sweep))
 
 
 @router.get("/{slug}/sweeps", response=shaped(SweepList))
 def list_sweeps(request: HttpRequest, slug: str) -> dict[str, Any]:
     """The latest first."""
     sweeps = access_of(request, Level.VIEW).project.sweeps.order_by("-pk")
-    latest = list(sweeps[:_LISTED])
+    latest = list(sweeps[:_MAX_LISTED])
     for sweep in latest:
-        follow_job(sweep)
-    return {"count": sweeps.count(), "sweeps": [described(sweep) for sweep in latest]}
+        sync_with_job(sweep)
+    return {"count": sweeps.count(), "sweeps": [sweep_as_json(sweep) for sweep in latest]}

@@ -1,4 +1,4 @@
-"""Sends requests to the second reader's endpoint, and explains its failures."""
+"""HTTP client for the second reader's chat endpoint, with retries and readable errors."""
 
 import json
 import re
@@ -13,28 +13,25 @@ from django.conf import settings
 from decisions import http_client
 from decisions.http_client import Reply
 
-_REASON_CHARS = 300
+_MAX_REASON_CHARS = 300
 _SECRET_PARAMETER = re.compile(r"key|token|secret|sig|code|pass", re.I)
 
 _PATH = "/chat/completions"
 _REPLY_BYTES = 256 * 1024
-_PASSING = {408, 429, 500, 502, 503, 504}
+_RETRYABLE_STATUSES = {408, 429, 500, 502, 503, 504}
 # The waits before the second and the third try, where the server names none.
 _BACK_OFF_SECONDS = (0.5, 2.0)
-_LONGEST_WAIT_SECONDS = 60
+_MAX_WAIT_SECONDS = 60
 _TICK_SECONDS = 1
 _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
 
 
-# -- Why a pair got no answer, in words that a sweep's result may show.
-
-
 class Failure(Exception):
-    """Its text ends the sentence "The second reader …". `reason` is the server's own."""
+    """Its message completes "The second reader …". `reason` is the server's explanation."""
 
     def __init__(self, what: str, reason: str = "") -> None:
         super().__init__(what)
-        self.reason = _fit_to_show(reason)
+        self.reason = _redacted(reason)
 
 
 class Declined(Failure):
@@ -42,42 +39,43 @@ class Declined(Failure):
 
 
 class Postponed(Failure):
-    """The server wants no more requests for longer than a sweep waits."""
+    """The server asks for a longer pause than a sweep will wait."""
 
 
-class Complaint(NamedTuple):
+class ServerError(NamedTuple):
     message: str
     parameter: str = ""
     code: str = ""
 
 
-def complaint_in(reply: Reply) -> Complaint:
+def parse_error(reply: Reply) -> ServerError:
     """OpenAI and Azure send an object under `error`; other servers a string, or plain text."""
     text = reply.body.decode("utf-8", "replace").strip()
     try:
         sent = json.loads(text)
     except (ValueError, RecursionError):
-        return Complaint("" if text.startswith("<") else text)  # a proxy's page says nothing
+        return ServerError("" if text.startswith("<") else text)  # skip a proxy's HTML page
     error = (sent.get("error") or sent.get("detail") or sent) if isinstance(sent, dict) else sent
     if not isinstance(error, dict):
-        return Complaint(str(error or ""))
-    return Complaint(*(str(error.get(name) or "") for name in ("message", "param", "code")))
+        return ServerError(str(error or ""))
+    return ServerError(*(str(error.get(name) or "") for name in ("message", "param", "code")))
 
 
 def failure_of(reply: Reply) -> Failure:
-    complaint = complaint_in(reply)
-    if complaint.code == "content_filter":
+    error = parse_error(reply)
+    if error.code == "content_filter":
         return Declined("was stopped by a content filter")
-    if complaint.code == "insufficient_quota":
-        return Postponed("had used up its quota", complaint.message)
+    if error.code == "insufficient_quota":
+        return Postponed("had used up its quota", error.message)
     if reply.status == 429:
-        return Failure("was over its rate limit (HTTP 429)", complaint.message)
-    # The reason for refusing a key may repeat part of it, which could not be found and hidden.
-    reason = "" if reply.status in (401, 403) else complaint.message
+        return Failure("was over its rate limit (HTTP 429)", error.message)
+    # An authentication error may quote part of the key, which we could not redact.
+    reason = "" if reply.status in (401, 403) else error.message
     return Failure(f"answered HTTP {reply.status}", reason)
 
 
-def _fit_to_show(reason: str) -> str:
+def _redacted(reason: str) -> str:
+    """One printable line, with the configured credentials hidden."""
     url = urlsplit(settings.READER_URL)
     login = unquote(f"{url.username}:{url.password or ''}") if url.username else ""
     secrets = [
@@ -89,10 +87,7 @@ def _fit_to_show(reason: str) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         reason = reason.replace(secret, "[hidden]")
     line = "".join(filter(str.isprintable, " ".join(reason.split())))
-    return line if len(line) <= _REASON_CHARS else f"{line[:_REASON_CHARS]}…"
-
-
-# -- Sends requests to the chat endpoint, and waits when it asks us to.
+    return line if len(line) <= _MAX_REASON_CHARS else f"{line[:_MAX_REASON_CHARS]}…"
 
 
 class Endpoint:
@@ -113,19 +108,22 @@ class Endpoint:
         self._url = url._replace(path=url.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
 
     def post(self, body: bytes) -> http_client.Reply:
-        """Tries again after a fault that may pass."""
+        """Retries temporary errors, and honours Retry-After."""
         for back_off in (*_BACK_OFF_SECONDS, 0):
             self._wait()
             reply = self._send(body)
-            if reply.status not in _PASSING or complaint_in(reply).code == "insufficient_quota":
+            if (
+                reply.status not in _RETRYABLE_STATUSES
+                or parse_error(reply).code == "insufficient_quota"
+            ):
                 break
             wait = back_off if reply.retry_after is None else reply.retry_after
-            if wait > _LONGEST_WAIT_SECONDS:
+            if wait > _MAX_WAIT_SECONDS:
                 raise Postponed(
                     f"was told to wait {wait:,.0f} s (HTTP {reply.status})",
-                    complaint_in(reply).message,
+                    parse_error(reply).message,
                 )
-            self._not_before = time.monotonic() + wait  # this binds the next pair too
+            self._not_before = time.monotonic() + wait  # also delays the next pair
         return reply
 
     def _wait(self) -> None:

@@ -1,4 +1,8 @@
-"""Compares statements by their words, and then by their meaning. It uses no database."""
+"""Compares statements by their words, then by their meaning. It uses no database.
+
+A pair that no rule flags is scored by a logistic model, whose weights the training script
+`refit_sweep` writes.
+"""
 
 import heapq
 import json
@@ -29,7 +33,7 @@ from conflicts.sweeps.parsed_pairs import (
     ParsedPair,
     add_rule_finding,
     headings_differ,
-    parsed,
+    parse_pair,
     shared_subject,
 )
 from conflicts.sweeps.passages import Passage
@@ -38,7 +42,7 @@ from decisions.jobs.progress import Progress
 from decisions.search.vectors import Vector
 
 _SUBJECT_OF_RIVALS = 2  # words in common
-_LONGEST_CHOICE = 90  # characters
+_MAX_RIVAL_CHARS = 90  # characters
 _EXPLAINS_A_TERM = re.compile(
     r"\b(?:counts? (?:\w+ )?as|means?|meaning|calls?|called|defin\w+|considered|what(?: is|'s) an?"
     r"|is (?:an?|the|just|when|one)|(?:is|are) \w+ (?:once|when|if))\b",
@@ -50,40 +54,38 @@ Features = dict[str, float]
 _MOST_SHARED = 3
 # The scores are fitted on small folders. Among more statements, more pairs meet by chance.
 SMALL_FOLDER = 200
-_CROWD_DOUBT = {"ranked": 2.0, "meaning": 0.7}
+_SIZE_PENALTY = {"ranked": 2.0, "meaning": 0.7}
 
-_LONGEST_READ = 300  # characters
+_MAX_EXCERPT_CHARS = 300  # characters
 _FEWEST_WORDS = 6  # a shorter statement is read with its heading
-# From this value of the check's head, the pair is read the other way round too.
+# Above this classifier output, the pair is also read in reverse order.
 _SECOND_READING_FROM = -2
 
-Key = tuple[int, int]  # two positions among the pairer's sayings
-# The rules read every close pair. Of those that are a side's closest, so many are scored too.
-_MOST_SCORED = 3000
+Key = tuple[int, int]  # two positions among the pairer's wordings
+# The rules run on every close pair. At most this many best matches are also scored.
+_MAX_SCORED = 3000
 _SAME_TAGS_BONUS = 0.05
-_STANCE_CLOSENESS_IN_A_CROWD = 0.55
+_MIN_STANCE_CLOSENESS_IF_LARGE = 0.55
 _LAG_PENALTY = 2
 
 
-# -- What may be at odds in two statements, were they about one thing: too little for a rule.
-
-
-def hint_in(both: ParsedPair) -> RuleFinding | None:
-    pair = both.pair
+def _hint_in(parsed: ParsedPair) -> RuleFinding | None:
+    """A possible disagreement that is too weak for a rule. It is an input to the score."""
+    pair = parsed.pair
     if pair.new.defers or pair.old.defers:
         return None
     finding = rule_evidence(pair, "high", support=1)
     if finding and finding.kind == "duplicate":
         return None
     hint = (
-        _two_meanings(both)
+        _two_meanings(parsed)
         or finding
         or _two_stances(pair)
         or _two_values(pair)
         or _two_names(pair)
     )
-    # Long technical sentences are full of names that are no choice of anything.
-    is_long = max(len(pair.new.text), len(pair.old.text)) > _LONGEST_CHOICE
+    # Long technical sentences are full of names that are not alternatives.
+    is_long = max(len(pair.new.text), len(pair.old.text)) > _MAX_RIVAL_CHARS
     return None if hint and hint.kind == "rival" and is_long else hint
 
 
@@ -92,11 +94,11 @@ def _hint(pair: Pair, kind: str, reason: str, new: Span, old: Span) -> RuleFindi
     return RuleFinding("", kind, 0, reason.format(new=ours, old=theirs), [new], [old])
 
 
-def _two_meanings(both: ParsedPair) -> RuleFinding | None:
+def _two_meanings(parsed: ParsedPair) -> RuleFinding | None:
     """One side defines a term, and the other explains it in its own way."""
-    pair = both.pair
+    pair = parsed.pair
     for own, other, place in zip(
-        (pair.new, pair.old), (pair.old, pair.new), both.places, strict=True
+        (pair.new, pair.old), (pair.old, pair.new), parsed.places, strict=True
     ):
         found = definition_in(own)
         if not (found and found.stated and _EXPLAINS_A_TERM.search(place.text)):
@@ -134,19 +136,15 @@ def _two_names(pair: Pair) -> RuleFinding | None:
     return _hint(pair, "rival", VALUES_DIFFER, ours[-1].span, theirs[-1].span)
 
 
-# -- The chance that two statements of documents conflict: by their words, or as the model
-# read them.
-#
-# `python -m tests.training.refit_sweep` writes the weights.
-
-
 class Score(NamedTuple):
+    """A logistic model of the probability that two statements conflict."""
+
     weights: Mapping[str, float]  # by feature
     warns_from: Mapping[str, float]  # by sensitivity
 
-    def chance(self, features: Features, doubt: float = 0) -> float:
+    def chance(self, features: Features, penalty: float = 0) -> float:
         logit = sum(weight * features[name] for name, weight in self.weights.items())
-        return (1 + math.tanh((logit - doubt) / 2)) / 2
+        return (1 + math.tanh((logit - penalty) / 2)) / 2
 
 
 @cache
@@ -154,14 +152,14 @@ def sweep_score(method: str) -> Score:
     return Score(**json.loads(WEIGHTS_FILE.read_bytes())[method])
 
 
-def crowd_doubt(method: str, statements: int) -> float:
-    return _CROWD_DOUBT[method] * math.log(max(1, statements / SMALL_FOLDER))
+def _size_penalty(method: str, statements: int) -> float:
+    return _SIZE_PENALTY[method] * math.log(max(1, statements / SMALL_FOLDER))
 
 
-def word_features(both: ParsedPair, hint: RuleFinding | None) -> Features:
-    pair = both.pair
+def _word_features(parsed: ParsedPair, hint: RuleFinding | None) -> Features:
+    pair = parsed.pair
     values = [(a, b) for a in pair.new.values for b in pair.old.values if comparable(a, b)]
-    kind, texts = hint.kind if hint else "", [place.text for place in both.places]
+    kind, texts = hint.kind if hint else "", [place.text for place in parsed.places]
     return {
         "bias": 1,
         "shared": min(pair.shared, _MOST_SHARED),
@@ -173,13 +171,10 @@ def word_features(both: ParsedPair, hint: RuleFinding | None) -> Features:
         "several_values": float(len(pair.new.values) + len(pair.old.values) > 2),
         "both_deny": float("not" in pair.new.stance & pair.old.stance),
         "scopes_differ": float(
-            headings_differ(both) or any(pair.scopes_differ(*c) for c in pair.clause_pairs())
+            headings_differ(parsed) or any(pair.scopes_differ(*c) for c in pair.clause_pairs())
         ),
-        "background": float(both.background),
+        "background": float(parsed.background),
     }
-
-
-# -- Has the inference model read two statements of documents.
 
 
 class ModelReading(NamedTuple):
@@ -189,15 +184,16 @@ class ModelReading(NamedTuple):
 
 def _excerpt(place: Passage) -> str:
     is_short = place.heading and len(place.text.split(" ")) < _FEWEST_WORDS
-    return (f"{place.heading}: {place.text}" if is_short else place.text)[:_LONGEST_READ]
+    return (f"{place.heading}: {place.text}" if is_short else place.text)[:_MAX_EXCERPT_CHARS]
 
 
-def read_by_model(both: ParsedPair, nearness: Nearness, models: Models) -> ModelReading:
-    old, new = map(_excerpt, both.places)
-    new, entry = meaning_reading.with_synonyms(new, both.pair), both.old_places[0].source.entry
+def _read_by_model(parsed: ParsedPair, nearness: Nearness, models: Models) -> ModelReading:
+    """Runs the inference model on the pair, in both orders if it may be a conflict."""
+    old, new = map(_excerpt, parsed.places)
+    new, entry = meaning_reading.with_synonyms(new, parsed.pair), parsed.old_places[0].source.entry
     if entry and len(entry.why) >= meaning_reading.RECORD_FROM:  # its `what` may be a mere title
         old = meaning_reading.earlier_excerpt(entry, Text(new), models.vector(old), models)
-    # The head was fitted with the decision first, and the shorter side is the more like one.
+    # The classifier was trained with the decision first; the shorter text is more like one.
     order = [old, new]
     if not entry:
         order.sort(key=lambda text: (not text.startswith(DENIAL), len(text), text))
@@ -209,14 +205,13 @@ def read_by_model(both: ParsedPair, nearness: Nearness, models: Models) -> Model
     return ModelReading(Inspection(new, old, states), features)
 
 
-def model_finding(both: ParsedPair, inspection: Inspection, models: Models) -> RuleFinding | None:
-    """None where the check would not warn either: the values are alike, or the words stopped."""
-    candidate, kind = Candidate(both.pair), fitted_score().kinds(inspection.states)[0]
-    explain_clash(candidate, inspection, kind, both.chance, models)
+def _model_finding(
+    parsed: ParsedPair, inspection: Inspection, models: Models
+) -> RuleFinding | None:
+    """None where the check would not warn either: equal values, or only stopwords shared."""
+    candidate, kind = Candidate(parsed.pair), fitted_score().kinds(inspection.states)[0]
+    explain_clash(candidate, inspection, kind, parsed.chance, models)
     return candidate.finding
-
-
-# -- Compares statements with each other: by their words, and then by their meaning. No database.
 
 
 class Comparison:
@@ -236,71 +231,74 @@ class Comparison:
         close = self.pairer.close(*key)
         if (close.other.places[0].source.name, close.one.places[0].source.name) in self._exempt:
             return None
-        if both := parsed(close, self.setup):
+        if parsed := parse_pair(close, self.setup):
             self.compared.add(key)
-        return both
+        return parsed
 
     def _bonus(self, key: Key) -> float:
-        one, other = (self.pairer.sayings[at].places[0].source for at in key)
+        one, other = (self.pairer.wordings[at].places[0].source for at in key)
         return _SAME_TAGS_BONUS * one.shares_tags_with(other)
 
-    def _doubt(self, method: str) -> float:
-        return crowd_doubt(method, len(self.pairer.sayings))
+    def _penalty(self, method: str) -> float:
+        return _size_penalty(method, len(self.pairer.wordings))
 
-    def _warns(self, both: ParsedPair, score: Score) -> bool:
-        sensitivity = both.pair.vocabulary.own_sensitivity or self.setup.sensitivity
-        return both.chance >= score.warns_from[sensitivity]
+    def _warns(self, parsed: ParsedPair, score: Score) -> bool:
+        sensitivity = parsed.pair.vocabulary.own_sensitivity or self.setup.sensitivity
+        return parsed.chance >= score.warns_from[sensitivity]
 
     def by_words(self, report: Progress, *, harmless_too: bool = False) -> None:
         pairer, score = self.pairer, sweep_score("ranked")
         found = dict(pairer.keyed_pairs(lambda done: report(done / 2), harmless_too=harmless_too))
         leading = [key for key, close in found.items() if not min(pairer.lags(key, close))]
         scored = set(
-            heapq.nlargest(_MOST_SCORED, leading, lambda k: found[k].closeness + self._bonus(k))
+            heapq.nlargest(_MAX_SCORED, leading, lambda k: found[k].closeness + self._bonus(k))
         )
         for number, (key, close) in enumerate(found.items()):
             report((1 + number / len(found)) / 2)
             is_wanted = key in scored or (close.could_clash and close.closeness >= CLOSE_FROM)
-            if not is_wanted or not (both := self._parsed(key)):
+            if not is_wanted or not (parsed := self._parsed(key)):
                 continue
             lag = max(pairer.lags(key, close))
-            self._add_rule_finding(both, leads=key in scored and not lag)
-            if both.finding:
-                self.weighed[key], both.chance = both, 1
-            elif key in scored and not both.in_one_document:
-                self.weighed[key] = both
-                if hint := hint_in(both):
-                    self.features[key] = word_features(both, hint) | {"lag": lag}
-                    both.chance = score.chance(self.features[key], self._doubt("ranked"))
-                    if self._warns(both, score):
-                        both.finding, both.raised_by = hint._replace(strength=both.chance), "words"
+            self._add_rule_finding(parsed, leads=key in scored and not lag)
+            if parsed.finding:
+                self.weighed[key], parsed.chance = parsed, 1
+            elif key in scored and not parsed.in_one_document:
+                self.weighed[key] = parsed
+                if hint := _hint_in(parsed):
+                    self.features[key] = _word_features(parsed, hint) | {"lag": lag}
+                    parsed.chance = score.chance(self.features[key], self._penalty("ranked"))
+                    if self._warns(parsed, score):
+                        parsed.finding, parsed.raised_by = (
+                            hint._replace(strength=parsed.chance),
+                            "words",
+                        )
 
-    def _add_rule_finding(self, both: ParsedPair, *, leads: bool) -> None:
-        """In a crowd of prose, being closest says little, and opposite stances meet by chance."""
-        is_large = len(self.pairer.sayings) > SMALL_FOLDER
-        in_crowd = is_large and not any(place.source.seq for place in both.places)
-        add_rule_finding(both, self.setup, leads=leads and not in_crowd)
-        is_stance = both.finding and both.finding.kind in ("contradiction", "reversal")
-        if in_crowd and is_stance and both.closeness < _STANCE_CLOSENESS_IN_A_CROWD:
-            both.finding = None
+    def _add_rule_finding(self, parsed: ParsedPair, *, leads: bool) -> None:
+        """Stricter in a large sweep, where close pairs and opposite stances occur by chance."""
+        is_large = len(self.pairer.wordings) > SMALL_FOLDER
+        in_large_sweep = is_large and not any(place.source.seq for place in parsed.places)
+        add_rule_finding(parsed, self.setup, leads=leads and not in_large_sweep)
+        is_stance = parsed.finding and parsed.finding.kind in ("contradiction", "reversal")
+        if in_large_sweep and is_stance and parsed.closeness < _MIN_STANCE_CLOSENESS_IF_LARGE:
+            parsed.finding = None
 
     def by_meaning(
         self, vectors: Sequence[Vector | None], models: Models, report: Progress
     ) -> None:
         """After `by_words`. It reads the likeliest first, until the models raise `Abandoned`."""
-        neighbours = Neighbours(self.pairer.sayings, vectors)
+        neighbours = Neighbours(self.pairer.wordings, vectors)
         keys = neighbours.pairs(self.pairer.targets, lambda done: report(0))
-        flagged = {key for key, both in self.weighed.items() if both.finding}
+        flagged = {key for key, parsed in self.weighed.items() if parsed.finding}
         near = {key: found for key in keys | flagged if (found := neighbours.nearness(*key))}
 
-        def promise(key: Key) -> tuple[bool, float, Key]:
+        def priority(key: Key) -> tuple[bool, float, Key]:
             cosine, lag, _ = near[key]
             return key in flagged, cosine - _LAG_PENALTY * lag + self._bonus(key), key
 
         self.features = {}
-        for both in (each for each in self.weighed.values() if not each.finding):
-            both.chance = 0
-        for number, key in enumerate(sorted(near, key=promise, reverse=True)):
+        for parsed in (each for each in self.weighed.values() if not each.finding):
+            parsed.chance = 0
+        for number, key in enumerate(sorted(near, key=priority, reverse=True)):
             report(number / len(near))
             try:
                 self._read(key, near[key], models)
@@ -309,30 +307,30 @@ class Comparison:
                 return
 
     def _read(self, key: Key, nearness: Nearness, models: Models) -> None:
-        both = self.weighed.get(key) or self._parsed(key)
-        if not both or both.pair.new.defers or both.pair.old.defers:
+        parsed = self.weighed.get(key) or self._parsed(key)
+        if not parsed or parsed.pair.new.defers or parsed.pair.old.defers:
             return
-        reading, score = read_by_model(both, nearness, models), sweep_score("meaning")
-        self.weighed[key], self.read = both, self.read + 1
-        ruled = both.finding if both.chance == 1 else None
-        if ruled and is_exact(ruled, both.pair):
+        reading, score = _read_by_model(parsed, nearness, models), sweep_score("meaning")
+        self.weighed[key], self.read = parsed, self.read + 1
+        rule_finding = parsed.finding if parsed.chance == 1 else None
+        if rule_finding and is_exact(rule_finding, parsed.pair):
             return
-        self.features[key] = word_features(both, hint_in(both)) | reading.features
-        both.chance = score.chance(self.features[key], self._doubt("meaning"))
-        if not self._warns(both, score):
-            both.finding = None
-        elif not ruled:
-            both.finding = model_finding(both, reading.inspection, models)
-            both.raised_by = "meaning"
+        self.features[key] = _word_features(parsed, _hint_in(parsed)) | reading.features
+        parsed.chance = score.chance(self.features[key], self._penalty("meaning"))
+        if not self._warns(parsed, score):
+            parsed.finding = None
+        elif not rule_finding:
+            parsed.finding = _model_finding(parsed, reading.inspection, models)
+            parsed.raised_by = "meaning"
 
     def findings(self) -> list[ParsedPair]:
         """The likeliest first."""
-        found = (both for both in self.weighed.values() if both.finding)
-        return sorted(found, key=lambda both: -both.chance)
+        found = (parsed for parsed in self.weighed.values() if parsed.finding)
+        return sorted(found, key=lambda parsed: -parsed.chance)
 
     def passed(self) -> Iterator[ParsedPair]:
-        """The close pairs that raised nothing, the likeliest first."""
-        keys = [key for key, both in self.weighed.items() if not both.finding]
+        """The close pairs without a finding, the likeliest first."""
+        keys = [key for key, parsed in self.weighed.items() if not parsed.finding]
         keys.sort(
             key=lambda k: (-self.weighed[k].chance, -self.weighed[k].closeness - self._bonus(k))
         )

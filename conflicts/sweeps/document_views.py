@@ -1,4 +1,4 @@
-"""The pages for checking a document, and for sending its next revision."""
+"""Pages that check an unsaved document or upload a revision, and their margin notes."""
 
 import re
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ from decisions.models import Document, Job, Project, Record
 from decisions.web.forms import PlainForm, TextArea, on_screen, row_id
 from decisions.web.guards import project_page
 
-_UNTITLED = "Pasted document.md"
+_DEFAULT_NAME = "Pasted document.md"
 _MARKDOWN = re.compile(r"^(?:#{1,6} |```|\||---)", re.M)
 # A line that ends a sentence, or is as short as a heading, before one that starts a sentence.
 _PARAGRAPH_END = re.compile(r"^(.*[.!?:]|.{1,50}|[-*] .*)\n(?=[A-ZÀ-Þ])", re.M)
@@ -38,9 +38,6 @@ _PARAGRAPH_END = re.compile(r"^(.*[.!?:]|.{1,50}|[-*] .*)\n(?=[A-ZÀ-Þ])", re.M
 _SIDES_SHOWN = 3
 
 _RECENT = 5
-
-
-# -- The form that takes one document, as a file or as pasted text.
 
 
 class DocumentForm(PlainForm):
@@ -77,23 +74,20 @@ def _pasted(text: str) -> tuple[str, str]:
     text = clean_text(f"{text}\n")
     if not _MARKDOWN.search(text):
         text = clean_text(_PARAGRAPH_END.sub("\\1\n\n", with_markdown_bullets(text)))
-    title = re.sub(r"[^\w ()&,'-]+", " ", facts_of(_UNTITLED, text)["title"])
+    title = re.sub(r"[^\w ()&,'-]+", " ", facts_of(_DEFAULT_NAME, text)["title"])
     title = " ".join(title.split())[: limits.NAME_CHARS]
-    return f"{title}.md" if title else _UNTITLED, text
-
-
-# -- A document's next revision, sent from its page.
+    return f"{title}.md" if title else _DEFAULT_NAME, text
 
 
 def save_and_sweep(
     request: HttpRequest, access: Access, path: str, text: str, seen: int
 ) -> HttpResponse:
-    """Leads to the document's page, whose margin the sweep then fills."""
+    """Saves a revision, starts its sweep, and redirects to the document's page."""
     document, changed = save_revision(access.project, path, text, seen=seen, user=access.user)
     job = start_sweep_job(access.project, paths=[document.path], user=access.user)
     number = document.current.number if document.current else 0
-    said = "Saved as revision {}." if changed else "This is the same text as revision {}."
-    messages.success(request, said.format(number))
+    message = "Saved as revision {}." if changed else "This is the same text as revision {}."
+    messages.success(request, message.format(number))
     return redirect(f"{document.get_absolute_url()}?job={job.id}")
 
 
@@ -116,10 +110,7 @@ def revise_document(request: HttpRequest, access: Access, path: str) -> HttpResp
     return render(request, "sweeps/revise.html", context)
 
 
-# -- What stands in a document's margin: each conflict, with the side that it contradicts.
-
-
-class Against(NamedTuple):
+class OtherSide(NamedTuple):
     """The other side: a decision, or a line of a document."""
 
     text: str
@@ -128,11 +119,13 @@ class Against(NamedTuple):
 
 
 class Note(NamedTuple):
+    """A conflict, as shown in a document's margin."""
+
     line: int
     quote: str  # to highlight; none once the conflict is settled
     label: str
     reason: str
-    against: list[Against]
+    against: list[OtherSide]
     conflict: Conflict | None = None
 
 
@@ -149,15 +142,12 @@ def notes_on(document: Document, quoted: Iterable[tuple[int, str, Conflict]]) ->
         ours = [row for row in rows if row.document_id == document.pk]
         own = min(ours, key=lambda row: (row.quote not in text, abs(row.line - line)))
         others = [row for row in rows if row.position != own.position][:_SIDES_SHOWN]
-        against = [Against(r.sentence or r.quote, records.get(r.seq or 0), r) for r in others]
+        against = [OtherSide(r.sentence or r.quote, records.get(r.seq or 0), r) for r in others]
         quote = "" if conflict.is_settled else own.quote
         notes.append(
             Note(line, quote, KINDS[conflict.kind].name, conflict.reason, against, conflict)
         )
     return notes
-
-
-# -- Checking one document without keeping it, and keeping it afterwards.
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
@@ -189,17 +179,17 @@ def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> Ht
     if request.method == "POST":
         access.require(Level.CONTRIBUTE)
         try:
-            kept_as, seen = str(request.POST.get("path", path)), row_id(request.POST, "seen")
-            return save_and_sweep(request, access, kept_as, text, seen)
+            new_path, seen = str(request.POST.get("path", path)), row_id(request.POST, "seen")
+            return save_and_sweep(request, access, new_path, text, seen)
         except (BadInput, Stale) as refusal:
             messages.error(request, on_screen(refusal))
             return redirect(request.path)
     context = {"job": job, "text": text, "title": facts_of(path, text)["title"]}
     context |= {"notes": _notes(project, job), "days": JOBS_KEPT_FOR.days}
-    return render(request, "sweeps/checked.html", context | _ways_to_keep(project, path, text))
+    return render(request, "sweeps/checked.html", context | _save_options(project, path, text))
 
 
-def _ways_to_keep(project: Project, path: str, text: str) -> dict[str, Any]:
+def _save_options(project: Project, path: str, text: str) -> dict[str, Any]:
     namesakes = Namesakes(project)
     namesake = namesakes.of(path)
     return {
@@ -220,7 +210,7 @@ def _notes(project: Project, job: Job) -> list[Note]:
             found["quote"],
             KINDS[found["kind"]].name,
             found["reason"],
-            [Against(record.title, record=record)],
+            [OtherSide(record.title, record=record)],
         )
         for found in findings
         if (record := records.get(found["seq"]))

@@ -10,50 +10,50 @@ from conflicts.kinds import KINDS
 from conflicts.methods import model_version
 from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.findings import (
-    Clash,
     Guess,
     ModelGuess,
     Side,
+    SweepClash,
     as_written,
     question_about,
     subject_shown,
 )
 from conflicts.sweeps.passages import Passage, plain
 from conflicts.sweeps.quotes import (
-    follow_quotes,
     has_lapsed,
     is_edited_out,
-    lines_holding,
+    lines_containing,
     reopen,
     text_of,
+    update_quote_lines,
 )
 from conflicts.sweeps.sections import OPENER
 from decisions.models import Project
 
 _LAST_CHOOSABLE = "B"  # a verdict keeps A or B
 
-_MOST_EVIDENCE = 30
-_MOST_SIDES = 5
-# The share of their concepts that two findings have in common: to be one matter, and for one to
-# join the other as a further side.
-_SAME_MATTER, _JOINS_FROM = 0.6, 0.5
+_MAX_EVIDENCE = 30
+_MAX_SIDES = 5
+# The share of concepts that two findings need in common: to be the same conflict, and for
+# one to join the other as a further side.
+_SAME_SUBJECT_FROM, _JOINS_FROM = 0.6, 0.5
 _HAS_THIRD_SIDES = ("number", "timeline", "rival", "terminology")
 
 
-# -- Gives an edited side's place to its new wording. Call under the project's lock.
+def _vacant_sides(evidence: Sequence[Evidence]) -> set[str]:
+    """The letters of the sides whose quotes have all been edited out."""
+    still_quoted = {row.position for row in evidence if not is_edited_out(row)}
+    return {row.position for row in evidence} - still_quoted
 
 
-def vacant_sides(evidence: Sequence[Evidence]) -> set[str]:
-    """The letters of those whose quotes have all been edited out."""
-    standing = {row.position for row in evidence if not is_edited_out(row)}
-    return {row.position for row in evidence} - standing
+def _fill_vacancies(conflict: Conflict, clash: SweepClash, vacated: Collection[str]) -> None:
+    """Gives an edited side's letter to its new wording, once the new quotes are added.
 
-
-def fill_vacancies(conflict: Conflict, clash: Clash, vacated: Collection[str]) -> None:
-    """After the clash's quotes were added. `vacated` holds the sides that were vacant before."""
+    `vacated` holds the sides that were vacant before.
+    """
     evidence = Evidence.objects.filter(conflict=conflict)
     rows, letters = list(evidence), conflict.checked["sides"]
-    vacant = vacant_sides(rows)
+    vacant = _vacant_sides(rows)
     further = sorted({row.position for row in rows if row.position > _LAST_CHOOSABLE} - vacant)
     moves = {old: new for old, new in zip(further, sorted(vacant), strict=False) if new < old}
     for old, new in moves.items():
@@ -69,13 +69,13 @@ def fill_vacancies(conflict: Conflict, clash: Clash, vacated: Collection[str]) -
     conflict.save(update_fields=["checked", "question"])
 
 
-def follow_moved_lines(project: Project) -> None:
-    """Keep each quote's line true. A quote that has gone gets line 0."""
+def update_all_quote_lines(project: Project) -> None:
+    """Updates the line number of every quote. A quote that is gone gets line 0."""
     quoted = project.documents.filter(pk__in=Evidence.objects.values("document"))
-    follow_quotes(project, quoted.select_related("current"))
+    update_quote_lines(project, quoted.select_related("current"))
 
 
-def _row(letter: str, side: Side, place: Passage) -> Evidence:
+def _evidence_row(letter: str, side: Side, place: Passage) -> Evidence:
     line, quote = place.quote(side.phrase)
     source, at = place.source, quote.find(side.phrase) if side.phrase else -1
     sentence = plain(place.raw) if "\n" in place.raw else ""
@@ -98,6 +98,8 @@ def _identity(row: Evidence) -> tuple[object, ...]:
 
 
 class Filer:
+    """Opens a conflict for each finding, or adds it to the one that already covers it."""
+
     def __init__(self, project: Project, actor: Actor) -> None:
         self.project, self.actor = project, actor
         self.opened: list[int] = []
@@ -109,11 +111,11 @@ class Filer:
         known = project.conflicts.filter(origin__in=["sweep", "model", "person"]).order_by("number")
         for conflict in known.prefetch_related("evidence"):
             rows = list(conflict.evidence.all())
-            self._remember(conflict, rows)
+            self._index(conflict, rows)
             if any(map(is_edited_out, rows)):
-                self._vacated[conflict.number] = vacant_sides(rows)
+                self._vacated[conflict.number] = _vacant_sides(rows)
 
-    def _remember(self, conflict: Conflict, rows: list[Evidence]) -> None:
+    def _index(self, conflict: Conflict, rows: list[Evidence]) -> None:
         if conflict.number not in self._sizes:
             for concept in conflict.checked.get("concepts", ()):
                 self._by_concept[concept].append(conflict)
@@ -121,47 +123,49 @@ class Filer:
         for row in rows:
             self._by_quote[_identity(row)].add(conflict)
 
-    def file(self, clash: Clash, origin: str) -> None:
+    def file(self, clash: SweepClash, origin: str) -> None:
         sources = [side.places[0].source for side in clash.sides]
         seqs = sorted(source.seq for source in sources if source.seq)
         recorded = between(self.project, *seqs) if len(seqs) == 2 else None
-        if conflict := recorded or self._same_quotes(clash) or self._same_matter(clash):
-            is_back = self._has_returned(conflict, clash) and reopen(self.project, conflict)
-            if is_back:
+        if conflict := recorded or self._same_quotes(clash) or self._same_subject(clash):
+            reopened = self._has_returned(conflict, clash) and reopen(self.project, conflict)
+            if reopened:
                 tell_owners(conflict, self.actor.user)
                 self.opened.append(conflict.number)
             self.seen_again |= {conflict.number} - set(self.opened)
-            is_alike = is_back or conflict.kind == clash.kind
+            is_alike = reopened or conflict.kind == clash.kind
             if not recorded and "sides" in conflict.checked and is_alike:
                 self._add_evidence(conflict, clash)
                 if conflict.number in self._vacated and not conflict.is_settled:
-                    fill_vacancies(conflict, clash, self._vacated[conflict.number])
+                    _fill_vacancies(conflict, clash, self._vacated[conflict.number])
         else:
             self._open(clash, origin, seqs)
 
-    def _has_returned(self, conflict: Conflict, clash: Clash) -> bool:
-        """It was edited away, and is found in other words or in another place."""
+    def _has_returned(self, conflict: Conflict, clash: SweepClash) -> bool:
+        """Whether a conflict that was edited away has reappeared, reworded or elsewhere."""
         if not conflict.is_settled or not has_lapsed(list(conflict.evidence.order_by("pk"))):
             return False
         # The edit may have come after this sweep read the documents.
         documents = self.project.documents.select_related("current")
-        rows = (_row("", side, side.places[0]) for side in clash.sides)
+        rows = (_evidence_row("", side, side.places[0]) for side in clash.sides)
         return all(
-            lines_holding(row.quote, text_of(documents.get(pk=row.document_id)))
+            lines_containing(row.quote, text_of(documents.get(pk=row.document_id)))
             for row in rows
             if row.document_id
         )
 
-    def _same_quotes(self, clash: Clash) -> Conflict | None:
+    def _same_quotes(self, clash: SweepClash) -> Conflict | None:
         if len(clash.sides) < 2:
             return None
         ours, theirs = (
-            set().union(*(self._by_quote[_identity(_row("", side, p))] for p in side.places))
+            set().union(
+                *(self._by_quote[_identity(_evidence_row("", side, p))] for p in side.places)
+            )
             for side in clash.sides
         )
         return min(ours & theirs, key=lambda conflict: conflict.number, default=None)
 
-    def _same_matter(self, clash: Clash) -> Conflict | None:
+    def _same_subject(self, clash: SweepClash) -> Conflict | None:
         """The same subject and sides; or, while it is still open, a third side."""
         keys = {side.key for side in clash.sides}
         candidates = {c for concept in clash.concepts for c in self._by_concept[concept]}
@@ -170,30 +174,34 @@ class Filer:
             alike = len(concepts & clash.concepts) / len(concepts | clash.concepts)
             by_value = clash.kind in _HAS_THIRD_SIDES
             within = concepts <= clash.concepts or clash.concepts <= concepts
-            if conflict.kind != clash.kind or not (alike > _SAME_MATTER or (by_value and within)):
+            if conflict.kind != clash.kind or not (
+                alike > _SAME_SUBJECT_FROM or (by_value and within)
+            ):
                 continue
             joins = by_value and not conflict.is_settled and not keys.isdisjoint(sides)
-            if keys <= sides or (joins and alike >= _JOINS_FROM and len(sides) < _MOST_SIDES):
+            if keys <= sides or (joins and alike >= _JOINS_FROM and len(sides) < _MAX_SIDES):
                 return conflict
         return None
 
-    def _add_evidence(self, conflict: Conflict, clash: Clash) -> None:
+    def _add_evidence(self, conflict: Conflict, clash: SweepClash) -> None:
         letters, rows = conflict.checked["sides"], []
         for side in clash.sides:
-            fresh = [_row("", side, place) for place in side.places]
+            fresh = [_evidence_row("", side, place) for place in side.places]
             fresh = [row for row in fresh if conflict not in self._by_quote[_identity(row)]]
             for row in fresh:
                 unused = (each for each in ascii_uppercase if each not in letters.values())
                 row.position = letters.setdefault(side.key, next(unused, ascii_uppercase[-1]))
                 row.conflict = conflict
             rows += fresh
-        if rows and self._sizes[conflict.number] < _MOST_EVIDENCE:
-            self._remember(conflict, Evidence.objects.bulk_create(rows))
+        if rows and self._sizes[conflict.number] < _MAX_EVIDENCE:
+            self._index(conflict, Evidence.objects.bulk_create(rows))
             conflict.save(update_fields=["checked"])
 
-    def _open(self, clash: Clash, origin: str, seqs: list[int]) -> None:
+    def _open(self, clash: SweepClash, origin: str, seqs: list[int]) -> None:
         lettered = list(zip(ascii_uppercase, clash.sides, strict=False))
-        rows = [_row(letter, side, place) for letter, side in lettered for place in side.places]
+        rows = [
+            _evidence_row(letter, side, place) for letter, side in lettered for place in side.places
+        ]
         a, b = clash.sides[0], clash.sides[-1]
         conflict = add_conflict(
             self.project,
@@ -217,4 +225,4 @@ class Filer:
             **dict(zip(("earlier_seq", "newer_seq"), seqs if len(seqs) == 2 else (), strict=False)),
         )
         self.opened.append(conflict.number)
-        self._remember(conflict, rows)
+        self._index(conflict, rows)

@@ -1,4 +1,4 @@
-"""Runs a comparison on a project, within a time budget, and caches the models' answers."""
+"""Runs a comparison on a project within a budget of model calls, and caches their output."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,29 +34,29 @@ from decisions.search.tokens import models_read
 from decisions.search.vector_store import store_missing_vectors, vectors_of
 from decisions.search.vectors import Vector
 
-_STORED_AT_ONCE = 50
-_KEPT_UNUSED_FOR = timedelta(days=60)
+_SAVE_BATCH_SIZE = 50
+_CACHE_LIFETIME = timedelta(days=60)
 
 StepProgress = Callable[[float, str], None]  # takes a percent, and what is under way
-# How many new pairs the model may read: for each target, or one for each of their statements.
-READ_PER_TARGET, MOST_READ = 150, 3000
+# The budget of uncached pairs: this many per target or one per statement, up to the maximum.
+READ_PER_TARGET, MAX_READS = 150, 3000
 MOST_NEW_VECTORS = 20_000
 _WORDS_DONE, _VECTORS_DONE = 10, 30  # percent, with the models
-
-
-# -- The site's models, with their answers kept in the database: only new texts cost time.
 
 
 def _key(version: str, *texts: str) -> str:
     return sha256(json.dumps([version, *texts]).encode()).hexdigest()
 
 
-class KeptModels:
-    """Raises `Abandoned` when asked for more new pairs than `most_read`. Call `save` last."""
+class CachedModels:
+    """The site's models, with a database cache so that only new texts cost time.
 
-    def __init__(self, project: Project, most_read: int) -> None:
+    Raises `Abandoned` after `max_reads` uncached pairs. Call `save` at the end.
+    """
+
+    def __init__(self, project: Project, max_reads: int) -> None:
         self._project, self._models = project, site_models()
-        self.most_read, self.newly_read = most_read, 0
+        self.max_reads, self.newly_read = max_reads, 0
         self.word_vectors = self._models.word_vectors
         self._vectors: dict[str, bytes] = {}
         self._unsaved: dict[str, KeptAnswer] = {}
@@ -74,30 +74,30 @@ class KeptModels:
         key = _key(EMBEDDER_VERSION, text)
         self._used.add(key)
         if key not in self._vectors:
-            self._vectors[key] = self._kept(
+            self._vectors[key] = self._cached(
                 key, EMBEDDER_VERSION, lambda: self._models.vector(text)
             )
         return np.frombuffer(self._vectors[key], np.int8)
 
     def states(self, premise: str, hypothesis: str) -> NDArray[np.float16]:
         def read() -> NDArray[np.float16]:
-            if self.newly_read >= self.most_read:
+            if self.newly_read >= self.max_reads:
                 raise Abandoned
             self.newly_read += 1
             return self._models.states(premise, hypothesis)
 
         key = _key(INFERENCE_VERSION, premise, hypothesis)
         self._used.add(key)
-        return np.frombuffer(self._kept(key, INFERENCE_VERSION, read), np.float16)
+        return np.frombuffer(self._cached(key, INFERENCE_VERSION, read), np.float16)
 
-    def _kept(self, key: str, version: str, ask: Callable[[], NDArray[Any]]) -> bytes:
+    def _cached(self, key: str, version: str, compute: Callable[[], NDArray[Any]]) -> bytes:
         if row := self._unsaved.get(key) or self._project.kept_answers.filter(key=key).first():
             return bytes(row.values)
-        values = ask().tobytes()
+        values = compute().tobytes()
         self._unsaved[key] = KeptAnswer(
             project=self._project, key=key, model_version=version, values=values
         )
-        if len(self._unsaved) % _STORED_AT_ONCE == 0:
+        if len(self._unsaved) % _SAVE_BATCH_SIZE == 0:
             self._store()
         return values
 
@@ -109,7 +109,7 @@ class KeptModels:
     def save(self) -> None:
         self._store()
         now = timezone.now()
-        ageing = self._project.kept_answers.filter(used_at__lt=now - _KEPT_UNUSED_FOR / 4)
+        ageing = self._project.kept_answers.filter(used_at__lt=now - _CACHE_LIFETIME / 4)
         with suppress(OperationalError):
             for keys in batches(
                 list(self._used.intersection(ageing.values_list("key", flat=True)))
@@ -117,25 +117,26 @@ class KeptModels:
                 ageing.filter(key__in=keys).update(used_at=now)
 
 
-def clear_unused_answers() -> None:
+def clear_model_cache() -> None:
     current = KeptAnswer.objects.filter(
         model_version__in=(EMBEDDER_VERSION, INFERENCE_VERSION),
-        used_at__gte=timezone.now() - _KEPT_UNUSED_FOR,
+        used_at__gte=timezone.now() - _CACHE_LIFETIME,
     )
     unused = KeptAnswer.objects.exclude(pk__in=current).values_list("pk", flat=True)
     for keys in batches(list(unused)):
         KeptAnswer.objects.filter(pk__in=keys).delete()
 
 
-# -- Runs a comparison on a project, by the project's method and within a budget.
-
-
-def step(progress: StepProgress, start: float, end: float, detail: str) -> Progress:
+def progress_range(progress: StepProgress, start: float, end: float, detail: str) -> Progress:
+    """Maps one step's progress, from 0 to 1, onto a range of the overall percentage."""
     return lambda done: progress(start + (end - start) * done, detail)
 
 
 class Finder:
-    """Call it outside any lock: it runs the models. They may fail: see `with_fallback`."""
+    """Compares passages by the project's method.
+
+    It runs the models, so call it outside any lock and inside `with_fallback`.
+    """
 
     def __init__(
         self, project: Project, passages: Sequence[Passage], *, within_documents: bool = True
@@ -148,26 +149,30 @@ class Finder:
         method, self._notice, self.lacks_models = method_for(project)
         self.method = "meaning" if method == "meaning" else "ranked"
         sources = [passage.source for passage in passages if passage.source.is_target]
-        budget = min(MOST_READ, max(READ_PER_TARGET * len(set(sources)), len(sources)))
-        self.models = KeptModels(project, budget) if method == "meaning" else None
+        budget = min(MAX_READS, max(READ_PER_TARGET * len(set(sources)), len(sources)))
+        self.models = CachedModels(project, budget) if method == "meaning" else None
         # How many are compared by their words alone, by cause.
         self.not_english = self.without_vector = self.entries_unread = 0
 
     def run(self, progress: StepProgress, *, harmless_too: bool = False) -> None:
-        by_words = step(progress, 0, _WORDS_DONE if self.models else 100, "Comparing statements.")
+        by_words = progress_range(
+            progress, 0, _WORDS_DONE if self.models else 100, "Comparing statements."
+        )
         self.comparison.by_words(by_words, harmless_too=harmless_too)
         if not self.models:
             return
         try:
-            report = step(progress, _WORDS_DONE, _VECTORS_DONE, "Finding what is about what.")
+            report = progress_range(
+                progress, _WORDS_DONE, _VECTORS_DONE, "Finding what is about what."
+            )
             vectors = self._vectors(self.models, report)
-            report = step(progress, _VECTORS_DONE, 100, "Reading the closest pairs.")
+            report = progress_range(progress, _VECTORS_DONE, 100, "Reading the closest pairs.")
             self.comparison.by_meaning(vectors, self.models, report)
         finally:
             self.models.save()
 
-    def shortfalls(self) -> Iterator[str]:
-        """Where it did less than the project's method asks."""
+    def notices(self) -> Iterator[str]:
+        """A sentence for each way in which the run fell short of the project's method."""
         read, unread = self.comparison.read, self.comparison.unread
         if self._notice:
             yield self._notice
@@ -184,14 +189,14 @@ class Finder:
             if count:
                 yield f"{which} ({count:,}) were compared by their wording alone."
 
-    def _vectors(self, models: KeptModels, report: Progress) -> list[Vector | None]:
+    def _vectors(self, models: CachedModels, report: Progress) -> list[Vector | None]:
         store_missing_vectors(self._project, lambda done, total: report(0))
         view = ledger_view(self._project)
         of_entries = vectors_of(self._project, view, view.in_force())[0]
         pairer = self.comparison.pairer
-        places = [saying.places[0] for saying in pairer.sayings]
+        places = [wording.places[0] for wording in pairer.wordings]
         texts = (text for p in places if not p.source.seq for text in (p.text, p.heading))
-        lacking, made = models.load_vectors(filter(None, texts)), 0
+        uncached, made = models.load_vectors(filter(None, texts)), 0
         vectors: list[Vector | None] = [None] * len(places)
         targets_first = sorted(range(len(places)), key=lambda at: not pairer.targets[at])
         for number, at in enumerate(targets_first):
@@ -201,18 +206,15 @@ class Finder:
                 self.not_english += 1
             elif place.source.seq:
                 vectors[at] = of_entries.get(place.source.seq)
-            elif place.text in lacking and made >= MOST_NEW_VECTORS:
+            elif place.text in uncached and made >= MOST_NEW_VECTORS:
                 self.without_vector += 1
             else:
-                made += place.text in lacking
+                made += place.text in uncached
                 own = models.vector(place.text)
                 vectors[at] = (
                     with_heading(own, models.vector(place.heading)) if place.heading else own
                 )
         return vectors
-
-
-# -- Compares a text that need not be saved with the decisions in force. It files nothing.
 
 
 class DocumentFinding(NamedTuple):
@@ -236,7 +238,10 @@ class DocumentFindings(list[DocumentFinding]):
 def findings_in(
     project: Project, name: str, text: str, progress: Progress = unwatched
 ) -> DocumentFindings:
-    """Call it outside any lock: it runs the models."""
+    """Compares an unsaved text with the decisions in force, and opens no conflict.
+
+    It runs the models, so call it outside any lock.
+    """
     source = Source(name, True, domain=project.domain_of("", facts_of(name, text)["tags"]))
     entries = list(ledger_passages(project, are_targets=False))
     own = [each for each in passages_of(source, text) if each.stands_alone]
@@ -248,15 +253,15 @@ def findings_in(
 
     finder = with_fallback(compare)
     found: dict[tuple[int, int], DocumentFinding] = {}
-    for both in finder.comparison.findings():
-        if not (finding := both.finding):
+    for parsed in finder.comparison.findings():
+        if not (finding := parsed.finding):
             continue
         sides = [
-            (both.new_places, both.pair.new.text, finding.new_spans),
-            (both.old_places, both.pair.old.text, finding.old_spans),
+            (parsed.new_places, parsed.pair.new.text, finding.new_spans),
+            (parsed.old_places, parsed.pair.old.text, finding.old_spans),
         ]
-        for (places, said, spans), (others, _, _) in (sides, sides[::-1]):
-            phrase = said[slice(*spans[0])] if spans else ""
+        for (places, statement, spans), (others, _, _) in (sides, sides[::-1]):
+            phrase = statement[slice(*spans[0])] if spans else ""
             for place in (each for each in places if not each.source.seq):
                 line, quote = place.quote(phrase)
                 reason = reason_shown(finding.kind, finding.reason, [place, *others])
@@ -265,6 +270,6 @@ def findings_in(
                     marked = phrase if phrase in quote else ""
                     found.setdefault((line, seq), DocumentFinding(line, quote, seq, *about, marked))
     findings = DocumentFindings(sorted(found.values()))
-    findings.method, findings.notice = finder.method, " ".join(finder.shortfalls())
+    findings.method, findings.notice = finder.method, " ".join(finder.notices())
     findings.statements, findings.decisions = len(own), len(entries)
     return findings

@@ -1,4 +1,7 @@
-"""What a sweep finds, and how a finding is worded for people."""
+"""A sweep's findings, and their wording for people.
+
+Statements are reworded for the engine, but people only ever see them as written.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -13,8 +16,7 @@ from conflicts.engine.setup import Setup
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Span
 from conflicts.kinds import KINDS, question_for
-from conflicts.sweeps.pairing import Close
-from conflicts.sweeps.parsed_pairs import ParsedPair, add_rule_finding, parsed, shared_subject
+from conflicts.sweeps.parsed_pairs import ParsedPair, shared_subject
 from conflicts.sweeps.passages import Passage, plain
 from conflicts.sweeps.sections import DENIAL
 
@@ -25,11 +27,8 @@ BY_VALUE = ("number", "timeline", "rival")
 _QUOTED = re.compile(r"“([^“”]+)”")
 
 
-# -- Names what two statements disagree about, in words that one of them uses.
-
-
-def title_of(pair: Pair, concepts: Collection[str]) -> str:
-    """The one noun phrase that holds most of these concepts. Loose words would not be English."""
+def _title_of(pair: Pair, concepts: Collection[str]) -> str:
+    """The noun phrase that covers most of these concepts, so that a title reads well."""
     phrases = [
         (side.text, run)
         for side in (pair.old, pair.new)
@@ -38,18 +37,18 @@ def title_of(pair: Pair, concepts: Collection[str]) -> str:
         for run in _runs(side.text, phrase, concepts)
     ]
 
-    def worth(found: tuple[str, list[Term]]) -> tuple[float, int]:
+    def rank(found: tuple[str, list[Term]]) -> tuple[float, int]:
         held = {term.concept for term in found[1]}
         return pair.total(held.intersection(concepts)), -len(held)
 
     if not phrases:
         return ""
-    text, run = max(phrases, key=worth)
+    text, run = max(phrases, key=rank)
     return text[run[0].span[0] : run[-1].span[1]]
 
 
 def _runs(text: str, phrase: list[Term], concepts: Collection[str]) -> list[list[Term]]:
-    """Its stretches of neighbouring words that hold one of the concepts, without their verbs."""
+    """Runs of adjacent words that contain one of the concepts, without trailing verbs."""
     runs: list[list[Term]] = []
     for term in phrase:
         if runs and text[runs[-1][-1].span[1] : term.span[0]] in (" ", "-"):
@@ -63,16 +62,15 @@ def _runs(text: str, phrase: list[Term], concepts: Collection[str]) -> list[list
     return [run for run in kept if any(term.concept in concepts for term in run)]
 
 
-# -- What a sweep finds, and the engine's reading of one pair of statements.
-
-
 class Side(NamedTuple):
     key: str  # the same for every statement that takes this position
     phrase: str
     places: list[Passage]
 
 
-class Clash(NamedTuple):
+class SweepClash(NamedTuple):
+    """A disagreement that a sweep found, before it is stored as a conflict."""
+
     kind: str
     severity: str
     sides: list[Side]
@@ -83,38 +81,34 @@ class Clash(NamedTuple):
     reason: str = ""
 
 
-class Guess(Clash):
-    """One that no rule is sure of. The rules' silence about an edit of it says nothing."""
+class Guess(SweepClash):
+    """Raised by the score, not a rule. So no rule firing after an edit does not mean fixed."""
 
 
 class ModelGuess(Guess):
     """One that the inference model raised."""
 
 
-_BY_RAISER: dict[str, type[Clash]] = {"rule": Clash, "words": Guess, "meaning": ModelGuess}
+_CLASS_BY_ORIGIN: dict[str, type[SweepClash]] = {
+    "rule": SweepClash,
+    "words": Guess,
+    "meaning": ModelGuess,
+}
 
 
-def clash_in(close: Close, setup: Setup) -> Clash | None:
-    """By the rules alone."""
-    if not (close.could_clash and (both := parsed(close, setup))):
-        return None
-    add_rule_finding(both, setup)
-    return clash_of(both) if both.finding else None
-
-
-def clash_of(both: ParsedPair) -> Clash:
-    """Of a pair that has a finding. Without one, it is two statements on one subject."""
-    pair = both.pair
-    finding = both.finding or RuleFinding("", "overlap", 0, "", [], [])
+def clash_of(parsed: ParsedPair) -> SweepClash:
+    """Describes the pair's finding. A pair without one is described as an overlap."""
+    pair = parsed.pair
+    finding = parsed.finding or RuleFinding("", "overlap", 0, "", [], [])
     sides = [
-        _side(finding.kind, pair.old, finding.old_spans, both.old_places),
-        _side(finding.kind, pair.new, finding.new_spans, both.new_places),
+        _side(finding.kind, pair.old, finding.old_spans, parsed.old_places),
+        _side(finding.kind, pair.new, finding.new_spans, parsed.new_places),
     ]
     if sides[0].key == sides[1].key:
         sides = [side._replace(key=side.phrase.lower()) for side in sides]
     if sides[0].key == sides[1].key:
         sides = [side._replace(key=side.places[0].text.lower()) for side in sides]
-    # Two sides that share no word meet in those that the finding marks.
+    # If the sides share no word, the subject is the words that the finding marks.
     marked = frozenset(
         term.concept
         for side, spans in ((pair.old, finding.old_spans), (pair.new, finding.new_spans))
@@ -124,8 +118,8 @@ def clash_of(both: ParsedPair) -> Clash:
     about = shared_subject(pair) or marked or pair.old.concepts
     terms = [term for term in pair.old.terms if term.concept in about]
     words = list({t.concept: pair.old.text[slice(*t.span)].lower() for t in terms}.values())
-    title = title_of(pair, about) or both.old_places[0].heading
-    return _BY_RAISER[both.raised_by](
+    title = _title_of(pair, about) or parsed.old_places[0].heading
+    return _CLASS_BY_ORIGIN[parsed.raised_by](
         finding.kind, severity_of(finding), sides, title, about, words
     )
 
@@ -148,9 +142,6 @@ def concepts_in(text: str, setup: Setup) -> frozenset[str]:
     return read_statement(text, setup.vocabulary().lexicon).concepts
 
 
-# -- Words a finding for people. A statement is reworded for the engine, but never shown that way.
-
-
 def as_written(place: Passage) -> str:
     """Without markup. An answer keeps its question, and a pronoun the sentence before it."""
     if place.source.seq:
@@ -160,7 +151,7 @@ def as_written(place: Passage) -> str:
 
 
 def reason_shown(kind: str, reason: str, places: Sequence[Passage]) -> str:
-    """The kind's general reason, where this one would quote what nobody wrote."""
+    """The reason, or the kind's general one if it would quote our own rewording."""
     written = [as_written(place) for place in places]
     for entry in filter(None, (place.source.entry for place in places)):
         written += [entry.why, *entry.alternatives]
@@ -171,8 +162,8 @@ def reason_shown(kind: str, reason: str, places: Sequence[Passage]) -> str:
     return KINDS[kind].why + ruled_out * any(map(_is_ruled_out, places))
 
 
-def subject_shown(clash: Clash) -> str:
-    """One word names the matter only if a statement opens with it, as in "Shipping is free"."""
+def subject_shown(clash: SweepClash) -> str:
+    """A one-word subject is shown only if a statement opens with it: "Shipping is free"."""
     subject = clash.subject
     if not clash.question and " " not in subject:
         opens = re.compile(rf"(?:the |an? |our )?{re.escape(subject)}\b(?! (?:the|an?) )", re.I)
@@ -181,14 +172,16 @@ def subject_shown(clash: Clash) -> str:
     return subject[:1].upper() + subject[1:]
 
 
-def question_about(clash: Clash) -> str:
+def question_about(clash: SweepClash) -> str:
     if clash.question:
         return clash.question
     a, b = clash.sides[0], clash.sides[-1]
     places = a.places[0], b.places[0]
     texts = as_written(places[0]), as_written(places[1])
-    is_pointed = a.phrase in texts[0] and b.phrase in texts[1] and a.phrase not in clash.subject
-    subject = subject_shown(clash) if is_pointed else ""
+    has_both_phrases = (
+        a.phrase in texts[0] and b.phrase in texts[1] and a.phrase not in clash.subject
+    )
+    subject = subject_shown(clash) if has_both_phrases else ""
     question = question_for(clash.kind, texts, (a.phrase, b.phrase), subject)
     ruled_out = [text for text, place in zip(texts, places, strict=True) if _is_ruled_out(place)]
 

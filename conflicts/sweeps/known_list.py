@@ -12,8 +12,14 @@ from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
 from conflicts.judging.status import derive_standing
 from conflicts.models import Conflict, Evidence, KnownMismatch, SuppressedFinding
-from conflicts.sweeps.findings import Clash, concepts_in
-from conflicts.sweeps.quotes import follow_quotes, has_lapsed, is_edited_out, lines_holding, text_of
+from conflicts.sweeps.findings import SweepClash, concepts_in
+from conflicts.sweeps.quotes import (
+    has_lapsed,
+    is_edited_out,
+    lines_containing,
+    text_of,
+    update_quote_lines,
+)
 from decisions.errors import BadInput, Stale
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES
 from decisions.ledger.append import name_of
@@ -25,13 +31,10 @@ LIST_PATH = "conflicts/known.md"
 _SOURCE = re.compile(r"[\w./-]{1,300}+(?<=\.md)|[\w./-]{1,300}+(?<=\.txt)|IRP(?:-[0-9]++){4}")
 _NUMBER = re.compile(r"(?<![\w.:-])[0-9]++(?:\.[0-9]++)?+")
 
-_MOST_KEPT = 1000
+_MAX_SUPPRESSED = 1000
 
 # A warning on a proposal, or on the plan, takes a verdict instead.
 _LISTABLE = (Conflict.Origin.SWEEP, Conflict.Origin.MODEL, Conflict.Origin.PERSON)
-
-
-# -- A disagreement as the known list sees it, whether just found or a conflict already.
 
 
 class Mention(NamedTuple):
@@ -43,6 +46,8 @@ class Mention(NamedTuple):
 
 
 class Mismatch(NamedTuple):
+    """What an item is matched against: a new finding, or an existing conflict."""
+
     kind: str
     concepts: frozenset[str]
     mentions: list[Mention]
@@ -52,12 +57,12 @@ class Mismatch(NamedTuple):
         return {"kind": self.kind, "concepts": sorted(self.concepts), "mentions": mentions}
 
     @classmethod
-    def from_json(cls, kept: dict[str, Any]) -> "Mismatch":
-        mentions = [Mention(*mention) for mention in kept["mentions"]]
-        return cls(kept["kind"], frozenset(kept["concepts"]), mentions)
+    def from_json(cls, stored: dict[str, Any]) -> "Mismatch":
+        mentions = [Mention(*mention) for mention in stored["mentions"]]
+        return cls(stored["kind"], frozenset(stored["concepts"]), mentions)
 
 
-def mismatch_in_clash(clash: Clash) -> Mismatch:
+def _mismatch_in_clash(clash: SweepClash) -> Mismatch:
     mentions = [
         Mention(str(n), at.source.name, at.source.seq, side.phrase, at.quote(side.phrase)[1])
         for n, side in enumerate(clash.sides)
@@ -66,7 +71,7 @@ def mismatch_in_clash(clash: Clash) -> Mismatch:
     return Mismatch(clash.kind, clash.concepts, mentions)
 
 
-def mismatch_in_conflict(conflict: Conflict, setup: Setup) -> Mismatch:
+def _mismatch_in_conflict(conflict: Conflict, setup: Setup) -> Mismatch:
     evidence = list(conflict.evidence.all())
     if not has_lapsed(evidence):
         evidence = [row for row in evidence if not is_edited_out(row)]
@@ -82,10 +87,9 @@ def _mention(row: Evidence) -> Mention:
     return Mention(row.position, source, row.seq, phrase, row.quote)
 
 
-# -- Mismatches that people know of, and what each item of their list matches.
-
-
 class KnownItem(NamedTuple):
+    """One item of the list, with the files, numbers and concepts that it names."""
+
     text: str
     kept_in: KnownMismatch | Document
     sources: set[str]
@@ -107,12 +111,12 @@ class KnownList:
         for document in filter(is_known_list, documents):
             listed += [(text, document) for text in _items_in(text_of(document))]
         names = _file_names(project) if listed else {}
-        self.items = [_read(text, kept_in, setup, names) for text, kept_in in listed]
+        self.items = [_parse_item(text, kept_in, setup, names) for text, kept_in in listed]
 
-    def covers(self, clash: Clash) -> bool:
+    def covers(self, clash: SweepClash) -> bool:
         if not self.items:
             return False
-        mismatch = mismatch_in_clash(clash)
+        mismatch = _mismatch_in_clash(clash)
         return any(item.matches(mismatch) for item in self.items)
 
 
@@ -121,7 +125,7 @@ def is_known_list(document: Document) -> bool:
 
 
 def _items_in(text: str) -> Iterator[str]:
-    """An item may run over several lines. A heading is none, and nor is a table's rule."""
+    """Splits the list into items, which may span lines. Skips headings and table rules."""
     for item in re.split(r"\n(?=\s*+(?:[-*+|#]|[0-9]+\.)|\n)", text):
         if item.strip("|:- \n") and not item.lstrip().startswith("#"):
             yield re.sub(r"^(?:[-*+]|[0-9]+\.) ", "", item.strip())
@@ -143,7 +147,7 @@ def _file_names(project: Project) -> dict[str, str]:
     return dict(sorted(names.items(), key=lambda item: -len(item[0])))
 
 
-def _read(
+def _parse_item(
     text: str, kept_in: KnownMismatch | Document, setup: Setup, names: dict[str, str]
 ) -> KnownItem:
     line, lowered, sources = text, text.lower(), set()
@@ -162,7 +166,7 @@ def _read(
 
 
 def _describes(item: KnownItem, mismatch: Mismatch) -> bool:
-    """It names the subject; and any files or numbers that it names are this mismatch's."""
+    """Whether the item names the subject, and any files or numbers in it match too."""
     if mismatch.kind == "orphaned_reference":
         cited = posixpath.basename(mismatch.mentions[0].phrase)
         return bool(cited) and cited.casefold() in item.text.casefold()
@@ -182,23 +186,20 @@ def _describes(item: KnownItem, mismatch: Mismatch) -> bool:
     )
 
 
-# -- The findings that sweeps kept quiet about, so that the known list can show them.
-
-
-def suppressed_in(project: Project) -> list[Mismatch]:
-    """Those whose quotes are all still there."""
+def _suppressed_in(project: Project) -> list[Mismatch]:
+    """Findings that the list suppressed, and whose quotes all still exist."""
     rows = project.suppressed_findings.order_by("pk")
     return _still_quoted(project, [Mismatch.from_json(row.mismatch) for row in rows])
 
 
-def keep_suppressed(project: Project, clashes: Iterable[Clash]) -> None:
-    """A sweep looks at part of the project, so it adds to what earlier ones saw."""
-    found = [*map(mismatch_in_clash, clashes), *suppressed_in(project)]
+def store_suppressed(project: Project, clashes: Iterable[SweepClash]) -> None:
+    """Adds to the stored findings, because a sweep may cover only part of the project."""
+    found = [*map(_mismatch_in_clash, clashes), *_suppressed_in(project)]
     distinct = {frozenset((m.source, m.quote) for m in each.mentions): each for each in found}
     project.suppressed_findings.all().delete()
     SuppressedFinding.objects.bulk_create(
         SuppressedFinding(project=project, mismatch=each.as_json())
-        for each in list(distinct.values())[:_MOST_KEPT]
+        for each in list(distinct.values())[:_MAX_SUPPRESSED]
     )
 
 
@@ -210,15 +211,12 @@ def _still_quoted(project: Project, mismatches: Sequence[Mismatch]) -> list[Mism
     texts = {each.path: text_of(each) for each in documents.select_related("current")}
     records = at_positions(project, list({each.seq for each in mentions if each.seq}))
     live = {record.seq for record in records if record.is_live}
-    standing = {
+    still_there = {
         each
         for each in mentions
-        if each.seq in live or lines_holding(each.quote, texts.get(each.source, ""))
+        if each.seq in live or lines_containing(each.quote, texts.get(each.source, ""))
     }
-    return [each for each in mismatches if standing.issuperset(each.mentions)]
-
-
-# -- Changes the known list, and keeps conflicts in step with it.
+    return [each for each in mismatches if still_there.issuperset(each.mentions)]
 
 
 class ItemMatches(NamedTuple):
@@ -283,7 +281,7 @@ def matches_of_items(project: Project) -> list[ItemMatches]:
     filed = {(m.source, m.quote) for _, each in conflicts for m in each.mentions}
     suppressed = [
         each
-        for each in suppressed_in(project)
+        for each in _suppressed_in(project)
         if not filed.issuperset((m.source, m.quote) for m in each.mentions)
     ]
     return [
@@ -306,13 +304,11 @@ def _listable(project: Project) -> Iterator[tuple[Conflict, Mismatch]]:
     setup = setup_of(project)
     conflicts = project.conflicts.filter(origin__in=_LISTABLE).order_by("number")
     for conflict in conflicts.prefetch_related("evidence"):
-        yield conflict, mismatch_in_conflict(conflict, setup)
+        yield conflict, _mismatch_in_conflict(conflict, setup)
 
 
-# -- Keeps conflicts in step with the documents, however those change.
-
-
-def follow_document(project: Project, document: Document, **signal: Any) -> None:
-    follow_quotes(project, [document])
+def on_document_changed(project: Project, document: Document, **signal: Any) -> None:
+    """Signal handler that updates the conflicts which depend on this document."""
+    update_quote_lines(project, [document])
     if is_known_list(document):
         apply_known_list(project)

@@ -23,7 +23,7 @@ from conflicts.sweeps.sections import (
 from decisions.imports.formats.markdown import split_front_matter
 
 _MEANING = re.compile(r"definition|meaning|means|what (?:we mean|it means)", re.IGNORECASE)
-_SAYS_NOTHING = re.compile(
+_GENERIC_COLUMN = re.compile(
     r"(?:values?|description|decision|details?|requirements?|(?:target )?date|when|amount|target"
     r"|notes?|rule)?",
     re.IGNORECASE,
@@ -35,36 +35,8 @@ _MARKS = dict.fromkeys("✓✔✅", "yes") | dict.fromkeys("✗✘❌", "no")
 
 # Only blocks are needed, and parsing inline markup would take most of the time.
 _blocks = MarkdownIt("commonmark", {"alerts": True})
-
-
-# -- Reads each cell of a table with the names of its row and its column.
-
-
-def statements_in(header: Sequence[str], row: Sequence[str], section: Section) -> Iterator[str]:
-    if len(row) > 1 and not _CASES.fullmatch(header[0]) and _ROW_NUMBER.fullmatch(row[0]):
-        header, row = header[1:], row[1:]
-        if len(row) == 1 or _SAYS_NOTHING.fullmatch(header[0]):
-            yield denied(row[0], section.denial) if section.denial else row[0]
-            return
-    if section.denial:
-        yield denied(row[0], section.denial)
-    elif len(row) > 1 and (_MEANING.fullmatch(header[1]) or section.defines):
-        yield f"{row[0]} means {in_running_text(row[1])}"
-    else:
-        for column, cell in zip(header[1:], row[1:], strict=False):
-            if cell.strip("—–- "):
-                yield f"{_name(header[0], row[0], column)}: {_MARKS.get(cell, cell)}"
-
-
-def _name(corner: str, row: str, column: str) -> str:
-    if _CASES.fullmatch(corner) and corner.lower() not in row.lower():
-        row = f"{row} {corner.lower()}"
-    if _SAYS_NOTHING.fullmatch(column):
-        return row
-    return f"{column} for {row}" if _CASES.fullmatch(corner) else f"{row} for {column}"
-
-
 _blocks.enable("table").disable(["inline", "text_join"])
+
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][\"”)*_]{0,3}(?=\s+[^a-z\s])|[。！？]"
 )
@@ -83,10 +55,10 @@ _METADATA = re.compile(
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_\n]{1,100}\1:?")
 _RUN_IN_HEADING = re.compile(r"(\*\*|__)([^*_\n]{1,40})\.\1")
 _MARKER = re.compile(r"^(?:[QA][:.]|[A-Z]{1,4}-?[0-9]+[.:]|[0-9]+(?:\.[0-9]+)+(?= [A-Z][a-z])) ")
-_TURNED_DOWN = re.compile(r"(?:Rejected|Dropped|Declined|Not chosen)\b")
+_REJECTED = re.compile(r"(?:Rejected|Dropped|Declined|Not chosen)\b")
 _BOLD_LEVEL = "h7"  # a line in bold serves as the lowest heading
 _WORDS_IN_A_NAME = 3
-_LONGEST = 600
+_MAX_STATEMENT_CHARS = 600
 _LONGEST_LEAD_IN = 40  # a longer line before a list is a statement, and no name for it
 _LONGEST_HEADING = 100
 
@@ -118,6 +90,8 @@ class Source:
 
 
 class Passage(NamedTuple):
+    """One statement, and where it appears. Variables that hold one are often named `place`."""
+
     source: Source
     line: int
     raw: str  # as written; it starts on `line`, and may run over several
@@ -134,7 +108,7 @@ class Passage(NamedTuple):
 
     @property
     def omission(self) -> Omission | None:
-        """Why it is compared with nothing, though what it cites is still checked."""
+        """Why it is left out of comparison, if it is. Its references are still checked."""
         if self.source.seq:
             return None
         if not self.asserts:
@@ -145,12 +119,12 @@ class Passage(NamedTuple):
 
     @property
     def stands_alone(self) -> bool:
-        """Whether it states something as so."""
+        """Whether it states a fact or decision, and so is compared."""
         return self.omission is None
 
     @property
     def is_whole(self) -> bool:
-        """Whether it needed nothing of its surroundings."""
+        """Whether its text needed no added context, such as a question or column name."""
         return bool(self.source.seq) or plain(self.raw).endswith(self.text)
 
     def quote(self, phrase: str = "") -> tuple[int, str]:
@@ -177,7 +151,7 @@ def passages_of(source: Source, text: str) -> Iterator[Passage]:
 
 
 def _is_long(passage: Passage) -> bool:
-    return len(passage.text if passage.table else passage.raw) > _LONGEST
+    return len(passage.text if passage.table else passage.raw) > _MAX_STATEMENT_CHARS
 
 
 def _is_about_the_document(header: list[str]) -> bool:
@@ -192,18 +166,45 @@ def _sentences(content: str, line: int) -> Iterator[tuple[int, str]]:
     """Each as written, with the line on which it starts."""
     start = 0
     for end in [*(found.end() for found in _SENTENCE_END.finditer(content)), len(content)]:
-        piece = content[start:end]
-        if piece.count("[") > piece.count("]") and end < min(len(content), start + _LONGEST):
+        chunk = content[start:end]
+        if chunk.count("[") > chunk.count("]") and end < min(
+            len(content), start + _MAX_STATEMENT_CHARS
+        ):
             continue  # a full stop inside a link's text
-        if raw := piece.strip():
+        if raw := chunk.strip():
             if end < len(content) and sections.OPENER.fullmatch(raw):
                 continue  # "No." and "FR-3." belong with the sentence that follows
-            yield line + piece[: len(piece) - len(piece.lstrip())].count("\n"), raw
-        start, line = end, line + piece.count("\n")
+            yield line + chunk[: len(chunk) - len(chunk.lstrip())].count("\n"), raw
+        start, line = end, line + chunk.count("\n")
+
+
+def _row_statements(header: Sequence[str], row: Sequence[str], section: Section) -> Iterator[str]:
+    """Words each cell of a table row with the names of its row and column."""
+    if len(row) > 1 and not _CASES.fullmatch(header[0]) and _ROW_NUMBER.fullmatch(row[0]):
+        header, row = header[1:], row[1:]
+        if len(row) == 1 or _GENERIC_COLUMN.fullmatch(header[0]):
+            yield denied(row[0], section.denial) if section.denial else row[0]
+            return
+    if section.denial:
+        yield denied(row[0], section.denial)
+    elif len(row) > 1 and (_MEANING.fullmatch(header[1]) or section.defines):
+        yield f"{row[0]} means {in_running_text(row[1])}"
+    else:
+        for column, cell in zip(header[1:], row[1:], strict=False):
+            if cell.strip("—–- "):
+                yield f"{_name(header[0], row[0], column)}: {_MARKS.get(cell, cell)}"
+
+
+def _name(corner: str, row: str, column: str) -> str:
+    if _CASES.fullmatch(corner) and corner.lower() not in row.lower():
+        row = f"{row} {corner.lower()}"
+    if _GENERIC_COLUMN.fullmatch(column):
+        return row
+    return f"{column} for {row}" if _CASES.fullmatch(corner) else f"{row} for {column}"
 
 
 class _Reader:
-    """Follows a document's blocks, and keeps what the next statement may need of them."""
+    """Walks a document's Markdown tokens, tracking the current heading, list and table."""
 
     def __init__(self, source: Source, lines: list[str], first_line: int) -> None:
         self._source, self._lines, self._first_line = source, lines, first_line
@@ -211,7 +212,7 @@ class _Reader:
         self._headings: dict[str, str] = {}
         self._under_title: bool | None = None  # None before the first heading of the top level
         self._question = ""
-        self._last_said = ""
+        self._last_sentence = ""
         self._lead_ins: list[str] = []  # for each list that is open, the line before it
         self._table: list[list[str]] = []
         self._table_line = self._row = 0
@@ -228,10 +229,10 @@ class _Reader:
             else:
                 yield from self._paragraph(token.content, start + self._first_line)
         elif token.type.endswith("_list_open"):
-            self._lead_ins.append(self._last_said if self._last_said.endswith(":") else "")
+            self._lead_ins.append(self._last_sentence if self._last_sentence.endswith(":") else "")
         elif token.type.endswith("_list_close"):
             self._lead_ins.pop()
-            self._last_said = ""
+            self._last_sentence = ""
         elif token.type == "table_open":
             self._table, self._table_line = [], start + self._first_line
         elif token.type == "tr_open":
@@ -244,10 +245,14 @@ class _Reader:
 
     def _is_heading(self, content: str) -> bool:
         """A sentence in bold is a statement, and so is a label with its value."""
-        said = plain(content) if _BOLD_LINE.fullmatch(content) else "."
-        if len(said) > _LONGEST_LEAD_IN or ": " in said or said.endswith((".", "?")):
+        sentence = plain(content) if _BOLD_LINE.fullmatch(content) else "."
+        if len(sentence) > _LONGEST_LEAD_IN or ": " in sentence or sentence.endswith((".", "?")):
             return False
-        return said.endswith(":") or bool(denial_in(said)) or len(said.split()) <= _WORDS_IN_A_NAME
+        return (
+            sentence.endswith(":")
+            or bool(denial_in(sentence))
+            or len(sentence.split()) <= _WORDS_IN_A_NAME
+        )
 
     def _enter(self, level: str, heading: str) -> None:
         self._headings = {tag: name for tag, name in self._headings.items() if tag < level}
@@ -259,7 +264,7 @@ class _Reader:
             self._under_title = self._under_title is None and not is_section
         title = names.pop(0) if self._under_title else ""
         self.section = section_under(title, names)
-        self._question, self._last_said = self.section.question, ""
+        self._question, self._last_sentence = self.section.question, ""
 
     def _cells(self) -> Iterator[Passage]:
         header, row, section = self._table[0], self._table[-1], self.section
@@ -267,7 +272,7 @@ class _Reader:
             self._source.left_out[Omission.ABOUT] += 1
             return
         place = self._source, self._row + self._first_line, self._lines[self._row].strip()
-        for text in filter(None, statements_in(header, row, section)):
+        for text in filter(None, _row_statements(header, row, section)):
             yield Passage(*place, text, section.topic, section.background, self._table_line)
 
     def _paragraph(self, content: str, line: int) -> Iterator[Passage]:
@@ -278,31 +283,31 @@ class _Reader:
         found: list[Passage] = []
         before = ""
         for first, raw in _sentences(content, line):
-            said = self._last_said = _MARKER.sub("", plain(raw))
-            if said.endswith("?"):
+            sentence = self._last_sentence = _MARKER.sub("", plain(raw))
+            if sentence.endswith("?"):
                 # "I'm on Pro. Is there a fee?" is all one question.
                 is_preface = found and found[-1].line == first and raw.endswith(("*", "_"))
-                self._question = f"{found.pop().text} {said}" if is_preface else said
+                self._question = f"{found.pop().text} {sentence}" if is_preface else sentence
                 self._source.left_out[Omission.OPEN] += not raw.endswith(("*", "_"))
             elif run_in := _RUN_IN_HEADING.fullmatch(raw):
                 topic = run_in[2]
-            elif found and _TURNED_DOWN.match(said):
+            elif found and _REJECTED.match(sentence):
                 self._source.left_out[Omission.OPTION] += 1
                 found.pop()
-            elif said and not (said.endswith(":") and len(said) <= _LONGEST_LEAD_IN):
-                text = self._in_context(said, before, "" if before else denial)
+            elif sentence and not (sentence.endswith(":") and len(sentence) <= _LONGEST_LEAD_IN):
+                text = self._in_context(sentence, before, "" if before else denial)
                 found.append(
                     Passage(self._source, first, raw, text, topic, self.section.background)
                 )
-                before = text if "? " in text and text.count(". ") < 2 else said
+                before = text if "? " in text and text.count(". ") < 2 else sentence
         yield from found
 
-    def _in_context(self, said: str, before: str, denial: str) -> str:
+    def _in_context(self, sentence: str, before: str, denial: str) -> str:
         question, self._question = self._question, ""
         if question:
-            return f"{question} {said}"
+            return f"{question} {sentence}"
         if denial:
-            return sections.denied(said, denial)
-        if before and sections.points_back(said):
-            return f"{before} {said}"
-        return sections.as_definition(said) if self.section.defines else said
+            return sections.denied(sentence, denial)
+        if before and sections.points_back(sentence):
+            return f"{before} {sentence}"
+        return sections.as_definition(sentence) if self.section.defines else sentence

@@ -1,4 +1,4 @@
-"""Follows conflicts' quotes as documents change, and tells what an edit did to a conflict."""
+"""Tracks conflicts' quotes as documents change, and works out what an edit did to a conflict."""
 
 import re
 from collections import defaultdict
@@ -41,10 +41,7 @@ _RATIONALES = {
 }
 
 
-# -- Follows conflicts' quotes as documents change. Call under the project's lock.
-
-
-def lines_holding(quote: str, text: str) -> list[int]:
+def lines_containing(quote: str, text: str) -> list[int]:
     """A number must be whole: "Limit: 30" is not in "Limit: 300"."""
     if quote not in text:
         return []
@@ -54,9 +51,9 @@ def lines_holding(quote: str, text: str) -> list[int]:
     return [n for n, line in enumerate(text.split("\n"), start=1) if whole.search(line)]
 
 
-def lines_quoted(row: Evidence, text: str) -> list[int]:
+def _lines_quoted(row: Evidence, text: str) -> list[int]:
     """A bare "Yes." counts only as the answer to its own question."""
-    lines = lines_holding(row.quote, text)
+    lines = lines_containing(row.quote, text)
     if not (lines and row.sentence.endswith(f"? {row.quote}") and OPENER.fullmatch(row.quote)):
         return lines
     return [p.line for p in passages_of(Source("", True), text) if p.text == row.sentence]
@@ -72,30 +69,33 @@ def is_edited_out(row: Evidence) -> bool:
 
 def has_lapsed(evidence: Sequence[Evidence]) -> bool:
     """Whether so much was edited out that what is left no longer disagrees."""
-    standing = {row.position for row in evidence if not is_edited_out(row)}
-    return len(standing) < min(2, len({row.position for row in evidence}))
+    still_quoted = {row.position for row in evidence if not is_edited_out(row)}
+    return len(still_quoted) < min(2, len({row.position for row in evidence}))
 
 
-def follow_quotes(project: Project, documents: Iterable[Document]) -> None:
-    """Keep each quote's line true; one that has gone gets line 0. Its return may reopen."""
-    came_back: dict[int, set[int]] = defaultdict(set)
+def update_quote_lines(project: Project, documents: Iterable[Document]) -> None:
+    """Updates each quote's line number, to 0 if it is gone. Call under the lock.
+
+    A quote that comes back may reopen its conflict.
+    """
+    restored: dict[int, set[int]] = defaultdict(set)
     editors: dict[int, str] = {}
     for document in documents:
         for row in document.evidence.all():
-            holding = lines_quoted(row, text_of(document))
+            holding = _lines_quoted(row, text_of(document))
             line = min(holding, key=lambda n: abs(n - row.line), default=0)
             if line == row.line:
                 continue
             if not row.line:
-                came_back[row.conflict_id].add(row.pk)
+                restored[row.conflict_id].add(row.pk)
                 editors[row.conflict_id] = document.current.recorded_by if document.current else ""
             row.line, row.source = line, f"{document.path}:{line}" if line else row.source
             row.save(update_fields=["line", "source"])
-    for conflict in project.conflicts.filter(pk__in=came_back).prefetch_related("evidence"):
+    for conflict in project.conflicts.filter(pk__in=restored).prefetch_related("evidence"):
         evidence = list(conflict.evidence.all())
         is_whole = not has_lapsed(evidence)
         for row in evidence:  # as it was before this change
-            row.line = 0 if row.pk in came_back[conflict.pk] else row.line
+            row.line = 0 if row.pk in restored[conflict.pk] else row.line
         if is_whole and has_lapsed(evidence) and reopen(project, conflict):
             tell_owners(conflict, User.objects.filter(username=editors[conflict.pk]).first())
 
@@ -112,17 +112,14 @@ def reopen(project: Project, conflict: Conflict) -> bool:
     return not conflict.is_settled
 
 
-# -- What has become of a conflict whose quoted line was edited.
-
-
 class Edit(NamedTuple):
-    # "agree" needs a sign of agreement: the rules' silence is only "unsure".
+    # "agree" needs positive evidence. If merely no rule fires, the result is "unsure".
     result: Literal["agree", "disagree", "removed", "unsure"]
     rewordings: list[tuple[Evidence, Passage]]
     others: list[Conflict]  # those that are open, and quote a new wording
 
 
-class _Said(NamedTuple):
+class _CurrentText(NamedTuple):
     """What a quote's place says today. A table's row says several things."""
 
     row: Evidence
@@ -130,13 +127,13 @@ class _Said(NamedTuple):
 
 
 def edit_of(conflict: Conflict) -> Edit | None:
-    """None unless it waits for a person, and a side has been edited out."""
+    """What an edit did to it. None unless it is unsettled and a side was edited out."""
     if conflict.is_settled:
         return None
     evidence = list(conflict.evidence.select_related("document__current"))
     if not has_lapsed(evidence):
         return None
-    said: dict[object, _Said] = {}
+    wording: dict[object, _CurrentText] = {}
     rewordings: dict[object, tuple[Evidence, Passage]] = {}
     for row in evidence:
         passages = _statements_for(row, row.document) if row.document else []
@@ -144,7 +141,7 @@ def edit_of(conflict: Conflict) -> Edit | None:
         if row.document is None or (row.line and not passages):
             statements = (row.sentence or row.quote,)
         if statements:
-            said[row.position, statements] = _Said(row, statements)
+            wording[row.position, statements] = _CurrentText(row, statements)
         if is_edited_out(row) and passages:
             rewordings[row.document_id, passages[0].line, passages[0].raw] = row, passages[0]
     if not (reworded := list(rewordings.values())):
@@ -152,7 +149,7 @@ def edit_of(conflict: Conflict) -> Edit | None:
     others = _others_quoting(conflict, reworded)
     opposed = [
         (one, other)
-        for one, other in combinations(list(said.values())[:_MOST_STATEMENTS], 2)
+        for one, other in combinations(list(wording.values())[:_MOST_STATEMENTS], 2)
         if one.row.position != other.row.position
     ]
     vocabulary = setup_of(conflict.project).vocabulary(conflict.domain)
@@ -187,19 +184,19 @@ def _statements_for(row: Evidence, document: Document) -> list[Passage]:
         return [each for each in holding if 0 <= row.line - each.line <= each.raw.count("\n")]
     earlier = document.revisions.order_by("-number").values_list("text", flat=True)
     texts = earlier[:_REVISIONS_SEARCHED].iterator(chunk_size=1)
-    before = next((text for text in texts if lines_quoted(row, text)), "")
-    old, lines = list(passages_of(Source(document.path, True), before)), lines_quoted(row, before)
+    before = next((text for text in texts if _lines_quoted(row, text)), "")
+    old, lines = list(passages_of(Source(document.path, True), before)), _lines_quoted(row, before)
     # As written, an answer has its question, so that "No." is like the "Yes." that it replaces.
     quoted = (as_written(each) for each in old if each.line in lines and row.quote in each.raw)
     words = next(quoted, row.sentence or row.quote).casefold().split()
     unchanged = set(map(as_written, old))
-    likeness = {
-        said: SequenceMatcher(None, words, said.casefold().split()).ratio()
-        for said in map(as_written, passages)
-        if said not in unchanged
+    similarity = {
+        wording: SequenceMatcher(None, words, wording.casefold().split()).ratio()
+        for wording in map(as_written, passages)
+        if wording not in unchanged
     }
-    best = max(likeness, key=likeness.__getitem__, default="")
-    is_alike = likeness.get(best, 0) >= _REWORDED_FROM
+    best = max(similarity, key=similarity.__getitem__, default="")
+    is_alike = similarity.get(best, 0) >= _REWORDED_FROM
     return [each for each in passages if is_alike and as_written(each) == best]
 
 
@@ -219,7 +216,7 @@ def _clash(conflict: Conflict, pair: Pair) -> bool:
 
 
 def _agree(conflict: Conflict, pair: Pair, rows: tuple[Evidence, Evidence]) -> bool:
-    """Of a pair that no rule finds at odds: whether both say the same of what was disputed."""
+    """Whether both sides now agree on the disputed point, given that no rule fires."""
     new, old = pair.new, pair.old
     if new.text.casefold().rstrip(".") == old.text.casefold().rstrip("."):
         return True

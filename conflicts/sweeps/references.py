@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from conflicts.engine.lexicon import Lexicon
 from conflicts.engine.parser.statements import read_statement
-from conflicts.sweeps.findings import Clash, Side
-from conflicts.sweeps.pairing import Pairer, Saying
+from conflicts.sweeps.findings import Side, SweepClash
+from conflicts.sweeps.pairing import Pairer, Wording
 from conflicts.sweeps.passages import Passage
 from decisions.documents.metadata import Resolver
 from decisions.imports.formats.markdown import linked_name
@@ -50,9 +50,6 @@ _VAGUE = re.compile(
 )
 
 
-# -- `orphaned_reference`: something absent, superseded or retired, cited as if it held.
-
-
 class Citations:
     """Finds what a passage cites."""
 
@@ -72,8 +69,8 @@ class Citations:
             name = posixpath.basename(document.path)
             if found := re.match(r"(?i:adr-|d-)?0*([1-9][0-9]{0,3})(?:\.|[-_](?![0-9]))", name):
                 self.numbered.setdefault(found[1], []).append(document)
-        # A document that once tells of something as history knows that it no longer holds.
-        self.recounted = {
+        # A document that cites something as history knows that it is no longer in force.
+        self.cited_as_history = {
             (passage.source, target.path if isinstance(target, Document) else target.id)
             for passage in passages
             if passage.source.is_target and _HISTORY.search(_FILE.sub("", passage.text))
@@ -104,7 +101,8 @@ class Citations:
 
 def orphans_in(
     passage: Passage, citations: Citations, standings: dict[str, str]
-) -> Iterator[Clash]:
+) -> Iterator[SweepClash]:
+    """`orphaned_reference`: something absent, superseded or retired is cited as current."""
     for name, target in citations.of(passage):
         if isinstance(target, Document):
             state, key = _GONE.get(standings[target.path]), target.path
@@ -113,13 +111,13 @@ def orphans_in(
             state, key = f"has been {target.status}" if is_out else None, target.id
         else:
             state, key = "is not in this project", name
-        told_as_history = (
+        is_history = (
             passage.background
             or not passage.asserts
-            or (passage.source, key) in citations.recounted
+            or (passage.source, key) in citations.cited_as_history
         )
-        if state and not (target and told_as_history) and key != passage.source.name:
-            yield Clash(
+        if state and not (target and is_history) and key != passage.source.name:
+            yield SweepClash(
                 "orphaned_reference",
                 "medium" if target else "low",
                 [Side("cites", name, [passage])],
@@ -131,12 +129,10 @@ def orphans_in(
             )
 
 
-# -- `underspecified`: a value that one statement relies on, and that its source leaves out.
-
-
 def gaps_in(
     passage: Passage, pairer: Pairer, citations: Citations, lexicon: Lexicon
-) -> Iterator[Clash]:
+) -> Iterator[SweepClash]:
+    """`underspecified`: the passage relies on a value that its source does not give."""
     named = _NAMED_VALUE.search(passage.text)
     if not named or passage.background or not _RELIES.search(passage.text):
         return
@@ -147,7 +143,7 @@ def gaps_in(
         or _has_value(named[0] + passage.text[named.end() :][:_VALUE_FOLLOWS_WITHIN], lexicon)
     ):
         return
-    others = [saying for saying in pairer.holding(topic) if passage not in saying.places]
+    others = [wording for wording in pairer.holding(topic) if passage not in wording.places]
     cited = {
         target.path if isinstance(target, Document) else target.id
         for _, target in citations.of(passage)
@@ -156,20 +152,22 @@ def gaps_in(
     noun = pairer.subject_terms(named[2])
     if cited:
         others = [s for s in others if any(place.source.name in cited for place in s.places)]
-    if any(_has_value(saying.text, lexicon) for saying in others):
+    if any(_has_value(wording.text, lexicon) for wording in others):
         return
-    silent = [saying for saying in others if cited or _leaves_open(saying, noun, pairer, lexicon)]
+    without_value = [
+        wording for wording in others if cited or _leaves_open(wording, noun, pairer, lexicon)
+    ]
     places = [
         place
-        for saying in sorted(
-            silent, key=lambda s: not set(noun) <= set(pairer.subject_terms(s.text))
+        for wording in sorted(
+            without_value, key=lambda s: not set(noun) <= set(pairer.subject_terms(s.text))
         )
-        for place in saying.places
+        for place in wording.places
         if place.source.is_compared_with(passage.source)
         and (not cited or place.source.name in cited)
     ]
     if places:
-        yield Clash(
+        yield SweepClash(
             "underspecified",
             "medium",
             [Side("relies", phrase, [passage]), Side("omits", named[1].strip(), places[:1])],
@@ -184,8 +182,10 @@ def _has_value(text: str, lexicon: Lexicon) -> bool:
     return any(c.quantities or c.moments for c in read_statement(text, lexicon).clauses)
 
 
-def _leaves_open(saying: Saying, noun: tuple[str, ...], pairer: Pairer, lexicon: Lexicon) -> bool:
+def _leaves_open(wording: Wording, noun: tuple[str, ...], pairer: Pairer, lexicon: Lexicon) -> bool:
     """It defers the value, or says that there is one without giving it."""
-    if read_statement(saying.text, lexicon).defers:
+    if read_statement(wording.text, lexicon).defers:
         return True
-    return set(noun) <= set(pairer.subject_terms(saying.text)) and bool(_VAGUE.search(saying.text))
+    return set(noun) <= set(pairer.subject_terms(wording.text)) and bool(
+        _VAGUE.search(wording.text)
+    )

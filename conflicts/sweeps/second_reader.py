@@ -1,4 +1,4 @@
-"""Asks an operator's chat model about pairs of statements that the rules passed."""
+"""Asks an operator's chat model about close pairs of statements that raised no finding."""
 
 import json
 import re
@@ -15,8 +15,8 @@ from conflicts.sweeps.chat_client import (
     Endpoint,
     Failure,
     Postponed,
-    complaint_in,
     failure_of,
+    parse_error,
 )
 from decisions.http_client import Reply
 
@@ -61,24 +61,23 @@ _FORMAT = {
 _MALFORMED = "sent a malformed reply"
 _FINISHED = (None, "", "stop", "eos", "eos_token", "end_turn", "stop_sequence")
 # Some chat templates open the block themselves, so only its end shows.
-_THOUGHT = re.compile(r"\A.*(?:</think(?:ing)?>|\[/THINK\])", re.DOTALL)
-_THOUGHT_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]")
+_REASONING = re.compile(r"\A.*(?:</think(?:ing)?>|\[/THINK\])", re.DOTALL)
+_REASONING_START = re.compile(r"<think(?:ing)?>|\[THINK\]")
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 
 # Servers disagree on the status for a parameter that they do not support.
 _UNSUPPORTED = {400, 422, 500, 501}
-# A 500 may only be passing, so this many pairs in a row must work without the schema alone.
+# A 500 may be temporary, so drop the schema only once this many pairs have worked without it.
 _PAIRS_TO_BLAME_THE_SCHEMA = 2
 
 _FAILURES_IN_A_ROW = 3
-_UNFOUNDED = "claimed a conflict without verbatim quotes or a known kind"
-
-
-# -- What the model is asked, in the form that its server takes.
+_UNVERIFIED = "claimed a conflict without verbatim quotes or a known kind"
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """The request parameters that this server supports."""
+
     token_limits: tuple[tuple[str, int], ...] = _TOKEN_LIMITS  # the first is sent
     temperature: bool = True
     schema: bool = True
@@ -99,20 +98,17 @@ class Dialect:
             request["response_format"] = _FORMAT
         return json.dumps(request).encode()
 
-    def without_what_is_named(self, complaint: str) -> "Dialect | None":
-        """None if the server's complaint names nothing that we can do without."""
-        if self.token_limits and self.token_limits[0][0] in complaint:
+    def without_rejected(self, error: str) -> "Dialect | None":
+        """Drops the parameter that the error names. None if it names no optional one."""
+        if self.token_limits and self.token_limits[0][0] in error:
             return replace(self, token_limits=self.token_limits[1:])
-        if self.temperature and "temperature" in complaint.lower():
+        if self.temperature and "temperature" in error.lower():
             return replace(self, temperature=False)
-        if self.schema and _NAMES_THE_SCHEMA.search(complaint):
+        if self.schema and _NAMES_THE_SCHEMA.search(error):
             return replace(self, schema=False)
-        if self.system_role and _NAMES_THE_ROLE.search(complaint):
+        if self.system_role and _NAMES_THE_ROLE.search(error):
             return replace(self, system_role=False)
         return None
-
-
-# -- Reads the model's opinion out of a chat completion.
 
 
 class Opinion(NamedTuple):
@@ -122,10 +118,10 @@ class Opinion(NamedTuple):
     quote_b: str
 
 
-def opinion_in(body: bytes, index: int) -> Opinion | None:
+def _parse_opinion(body: bytes, index: int) -> Opinion | None:
     """None if the model sees no conflict."""
     try:
-        answer = _answer(_finished_text(json.loads(body)["choices"][0]))
+        answer = _parse_json(_finished_text(json.loads(body)["choices"][0]))
         kind = answer["kind"].strip().lower()
         if kind == "none":
             return None
@@ -134,7 +130,8 @@ def opinion_in(body: bytes, index: int) -> Opinion | None:
         raise Failure(_MALFORMED) from None
 
 
-def is_founded(opinion: Opinion, a: str, b: str) -> bool:
+def _is_verified(opinion: Opinion, a: str, b: str) -> bool:
+    """Whether its kind is known, and both quotes appear verbatim."""
     sides = ((opinion.quote_a, a), (opinion.quote_b, b))
     return opinion.kind in KINDS and all(quote and quote in text for quote, text in sides)
 
@@ -150,27 +147,26 @@ def _finished_text(choice: dict[str, Any]) -> str:
     if refusal := choice["message"].get("refusal"):
         raise Declined("declined to answer", str(refusal))
     content = choice["message"]["content"]
-    if isinstance(content, list):  # parts, of which some are thought
+    if isinstance(content, list):  # a list of parts, some of them reasoning
         content = "".join(part["text"] for part in content if part["type"] == "text")
     return str.strip(content)
 
 
-def _answer(text: str) -> Any:
-    with suppress(ValueError):  # first as it is, since a quote may hold a thought's marks
+def _parse_json(text: str) -> Any:
+    with suppress(ValueError):  # unchanged first, since a quote may contain reasoning tags
         return json.loads(_FENCE.sub("", text))
-    text = _FENCE.sub("", _THOUGHT.sub("", text).strip()).strip()
+    text = _FENCE.sub("", _REASONING.sub("", text).strip()).strip()
     start = text.index("{")
     answer, end = json.JSONDecoder().raw_decode(text, start)
-    # An object in an open thought, or with prose on both sides, is a draft and no answer.
-    if _THOUGHT_BEGINS.search(text[:start]) or (start and text[end:]):
+    # An object inside unclosed reasoning, or with prose on both sides, is only a draft.
+    if _REASONING_START.search(text[:start]) or (start and text[end:]):
         raise Failure(_MALFORMED)
     return answer
 
 
-# -- One sweep's requests, which share what they learn of the server.
-
-
 class Chat:
+    """One sweep's requests. Remembers which parameters the server supports."""
+
     def __init__(self, tick: Callable[[], None]) -> None:
         self._endpoint = Endpoint(tick)
         self._dialect = Dialect()
@@ -178,7 +174,7 @@ class Chat:
         self._worked_only_without = 0
 
     def reply(self, a: str, b: str) -> bytes:
-        reply = self._adapting(a, b)
+        reply = self._post_with_fallbacks(a, b)
         if reply.status == 200:
             self._schema_has_worked |= self._dialect.schema
         elif self._may_be_the_schema(reply):
@@ -187,27 +183,27 @@ class Chat:
             raise failure_of(reply)
         return reply.body
 
-    def _adapting(self, a: str, b: str) -> Reply:
+    def _post_with_fallbacks(self, a: str, b: str) -> Reply:
         """Leaves out each parameter that the server refuses by name."""
         while True:
             reply = self._endpoint.post(self._dialect.request(a, b))
             if reply.status not in _UNSUPPORTED:
                 return reply
-            complaint = complaint_in(reply)
-            simpler = self._dialect.without_what_is_named(complaint.parameter or complaint.message)
+            error = parse_error(reply)
+            simpler = self._dialect.without_rejected(error.parameter or error.message)
             if simpler is None:
                 return reply
             self._dialect = simpler
 
     def _may_be_the_schema(self, reply: Reply) -> bool:
         is_untried = self._dialect.schema and not self._schema_has_worked
-        is_filtered = complaint_in(reply).code == "content_filter"
+        is_filtered = parse_error(reply).code == "content_filter"
         return is_untried and reply.status in _UNSUPPORTED and not is_filtered
 
     def _without_schema(self, a: str, b: str, refusal: Reply) -> Reply:
         self._dialect, is_to_blame = replace(self._dialect, schema=False), False
         try:
-            reply = self._adapting(a, b)
+            reply = self._post_with_fallbacks(a, b)
             if reply.status != 200:
                 return refusal
             self._worked_only_without += 1
@@ -217,9 +213,6 @@ class Chat:
             return reply
         finally:
             self._dialect = replace(self._dialect, schema=not is_to_blame)
-
-
-# -- Asks about each pair in turn, and sums up what went wrong.
 
 
 def pair_limit() -> int:
@@ -239,7 +232,7 @@ def ask(
     stopped = []
     for index, (a, b) in enumerate(pairs):
         try:
-            if opinion := _founded_opinion(chat, index, a, b):
+            if opinion := _verified_opinion(chat, index, a, b):
                 opinions.append(opinion)
             in_a_row = 0
         except Failure as failure:
@@ -250,17 +243,17 @@ def ask(
                 after = f"after {in_a_row} failures in a row" if in_a_row > 1 else "there"
                 stopped = [f"The second reader stopped {after}, with {_pairs(left)} left."]
                 break
-    return opinions, [*map(_sentence, problems.values()), *stopped]
+    return opinions, [*map(_summary, problems.values()), *stopped]
 
 
-def _founded_opinion(chat: Chat, index: int, a: str, b: str) -> Opinion | None:
-    opinion = opinion_in(chat.reply(a, b), index)
-    if opinion and not is_founded(opinion, a, b):
-        raise Declined(_UNFOUNDED)
+def _verified_opinion(chat: Chat, index: int, a: str, b: str) -> Opinion | None:
+    opinion = _parse_opinion(chat.reply(a, b), index)
+    if opinion and not _is_verified(opinion, a, b):
+        raise Declined(_UNVERIFIED)
     return opinion
 
 
-def _sentence(alike: list[Failure]) -> str:
+def _summary(alike: list[Failure]) -> str:
     reason = next((f" The server said: “{each.reason}”" for each in alike if each.reason), "")
     return f"The second reader {alike[0]} for {_pairs(len(alike))}.{reason}"
 

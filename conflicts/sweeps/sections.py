@@ -1,4 +1,4 @@
-"""What a statement's headings say of it: whether it is compared, and how it reads by itself."""
+"""Uses headings to decide whether a statement is compared, and rewords it to stand alone."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ OPENER = re.compile(
     r"[*_]*(?:A: )?(?:Yes|No|Nope|Not yet|Never|Sure|Of course|[A-Z]{1,4}-?[0-9]+)[.!][*_]*"
 )
 _ANSWERED = re.compile(r"(?:.*[.!] )?([^.!?]+)\? (.+)")
-_ASKING = re.compile(
+_QUESTION_WORDS = re.compile(
     r"^(?:(?:how(?: \w+)?|what|when|where|which|who|why) )?"
     r"(?:(?:can|could|do|does|did|is|are|am|will|may|should|must) )?(?:there )?",
     re.IGNORECASE,
@@ -30,11 +30,8 @@ _ASKING = re.compile(
 _YES_OR_NO = re.compile(r"(?:(yes|sure|of course)|no|nope|not yet|never)(?:[.!,;:]| [—–-]) ?", re.I)
 
 
-# -- Why a part of a document is not compared.
-
-
 class Omission(Enum):
-    """Each value completes "Left out: 12 statements that …"."""
+    """Why a passage is not compared. Each value completes "Passages that …"."""
 
     OPTION = "weigh an option"
     OPEN = "ask a question or leave it open"
@@ -44,7 +41,7 @@ class Omission(Enum):
     LONG = "are too long to be one statement"
 
 
-_SIGNS = {
+_OMITTED_SENTENCES = {
     Omission.TODAY: re.compile(
         r"\b(?:today(?!,? we (?:decided|agreed))|currently|at the moment|at present|right now"
         r"|so far|until now|previously|competitors?|(?:we|it|they) used to)\b",
@@ -59,10 +56,7 @@ _SIGNS = {
 
 def omission_of(sentence: str) -> Omission | None:
     """For a sentence that decides nothing, whatever its section."""
-    return next((why for why, sign in _SIGNS.items() if sign.search(sentence)), None)
-
-
-# -- What the headings above a statement say of it.
+    return next((why for why, sign in _OMITTED_SENTENCES.items() if sign.search(sentence)), None)
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -72,7 +66,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _NUMBERING = re.compile(r"^(?:(?:ADR|RFC)[- ]?)?[0-9][0-9.]*[.:)]?\s+(?:[—–-] )?|[:.]$")
 _PARTS = re.compile(r",? (?:and|&|/) |, ")
 # A heading must be all of one of these: "Links" lists references, and "Share links" is a feature.
-_UNASSERTED = {
+_OMITTED_HEADINGS = {
     Omission.OPTION: _any_of(
         r"(?:\w+ )?alternatives?(?: \w+){0,2}|options?(?: we)?(?: considered| weighed)?",
         r"(?:option|alternative) [0-9a-z]\b.*|pros|cons(?: of .*)?|considered|rejected",
@@ -104,7 +98,7 @@ _RULED_OUT = _any_of(
 )
 _ALSO_IN = _any_of(r"(?<!non-)(?<!non )\bgoals (?:and|&|/)|\bin(?: scope)? (?:and|&|/) out")
 _ENDS_IN_NOT = _any_of(r"(?:won't|will not|do not|don't)$")
-_BARE = _any_of(
+_GENERIC_HEADING = _any_of(
     r"(?:the )?(?:decisions?(?: outcome)?|overview|summary|details?|notes?|rules?|goals?|scope)",
     r"(?:(?:non-)?functional )?requirements?|intro(?:duction)?|general|description|outcomes?",
     r"rationale|prd|timeline|features|(?:\w+ )?consequences|faq",
@@ -130,7 +124,7 @@ def _is_all(pattern: re.Pattern[str], name: str) -> bool:
 
 
 def denial_in(name: str) -> str:
-    """For a heading, or for the line that opens a list."""
+    """The prefix that negates items under a heading such as "Non-goals", or else ""."""
     name = name.replace("’", "'").rstrip(": ")
     if name.endswith("?") or not _RULED_OUT.search(name) or _ALSO_IN.search(name):
         return ""
@@ -141,12 +135,13 @@ def section_under(title: str, headings: Sequence[str]) -> Section:
     """`headings` are those below the document's title, the outermost first."""
     title, *names = (_NUMBERING.sub("", each) for each in (title, *headings))
     omissions = (
-        why for name in names for why, known in _UNASSERTED.items() if _is_all(known, name)
+        why for name in names for why, known in _OMITTED_HEADINGS.items() if _is_all(known, name)
     )
     topics = [
         name
         for name in (title, *names)
-        if name and not (_BARE.fullmatch(name) or _is_all(_BACKGROUND, name) or denial_in(name))
+        if name
+        and not (_GENERIC_HEADING.fullmatch(name) or _is_all(_BACKGROUND, name) or denial_in(name))
     ]
     last = names[-1] if names else title
     return Section(
@@ -159,9 +154,6 @@ def section_under(title: str, headings: Sequence[str]) -> Section:
     )
 
 
-# -- Words a statement so that it can be understood away from its document.
-
-
 def in_running_text(phrase: str) -> str:
     """Without its opening capital, unless that belongs to a name such as "SMS" or "GitHub"."""
     first = phrase.partition(" ")[0]
@@ -169,7 +161,7 @@ def in_running_text(phrase: str) -> str:
 
 
 def denied(item: str, denial: str) -> str:
-    """An item under "Non-goals" is a no, unless it says so itself."""
+    """Negates an item under "Non-goals", unless it is already negative."""
     says_no = _SAYS_NO.search(_FIRST_PART.split(item)[0])
     return item if says_no else f"{denial} {in_running_text(item)}"
 
@@ -185,7 +177,7 @@ def points_back(sentence: str) -> bool:
 def for_rules(text: str) -> str:
     """The rules read no questions and follow no pronouns, so these become plain statements."""
     if "? " in text and (answered := _ANSWERED.fullmatch(text)):
-        asked, answer = _ASKING.sub("", answered[1]), answered[2]
+        asked, answer = _QUESTION_WORDS.sub("", answered[1]), answered[2]
         if not (verdict := _YES_OR_NO.match(answer)):
             return f"{asked}: {answer}"
         return f"{'' if verdict[1] else 'Never '}{asked}. {answer[verdict.end() :]}".strip()

@@ -1,4 +1,4 @@
-"""One sweep, from its targets to its conflicts. It only finds and shows."""
+"""Runs one sweep: compares its targets, opens conflicts and records what it covered."""
 
 import time
 from collections import Counter
@@ -17,15 +17,15 @@ from conflicts.judging.recording import Actor
 from conflicts.methods import with_fallback
 from conflicts.models import Conflict, Sweep
 from conflicts.sweeps import second_reader, targets
-from conflicts.sweeps.filing import Filer, follow_moved_lines
-from conflicts.sweeps.finder import Finder, step
-from conflicts.sweeps.findings import BY_VALUE, Clash, Side, clash_of
-from conflicts.sweeps.known_list import KnownList, apply_known_list, keep_suppressed
+from conflicts.sweeps.filing import Filer, update_all_quote_lines
+from conflicts.sweeps.finder import Finder, progress_range
+from conflicts.sweeps.findings import BY_VALUE, Side, SweepClash, clash_of
+from conflicts.sweeps.known_list import KnownList, apply_known_list, store_suppressed
 from conflicts.sweeps.parsed_pairs import ParsedPair
 from conflicts.sweeps.passages import Passage, Source, passages_of
 from conflicts.sweeps.references import Citations, gaps_in, orphans_in
 from conflicts.sweeps.sections import Omission
-from conflicts.tuning.replay import LATEST, Past
+from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS, PastLedger
 from decisions.documents.metadata import standings
 from decisions.jobs.progress import Progress
 from decisions.ledger.lock import locked
@@ -44,22 +44,22 @@ _DOCUMENTS_LEFT_OUT = {
     "not_compared": "Templates, progress notes and conflict reports",
 }
 
-_BEAT_SECONDS = 1
+_HEARTBEAT_SECONDS = 1
 # How far along a sweep is, in percent, as each step ends or starts.
 _READ, _COMPARED, _CHECKED, _ASKING, _FILING = 10, 80, 92, 95, 98
 MOST_NEW = 1000
 
 
-# -- Conflicts between decisions in force. The check finds them, as if each had just been typed.
-
-
-def clashes_between_entries(
+def _clashes_between_entries(
     project: Project, passages: Sequence[Passage], finder: Finder, report: Progress
-) -> Iterator[Clash]:
-    """For the latest ones, newest first. Older ones are compared as a document's statements are."""
+) -> Iterator[SweepClash]:
+    """Runs the check on the latest decisions, as if each had just been typed.
+
+    Older decisions are compared in the same way as a document's statements.
+    """
     places = {p.source.seq: p for p in passages if p.source.seq and p.source.is_target}
-    past, amended, setup = Past(project), amended_pairs(project), finder.setup
-    latest = past.load(sorted(places, reverse=True)[:LATEST])
+    past, amended, setup = PastLedger(project), amended_pairs(project), finder.setup
+    latest = past.load(sorted(places, reverse=True)[:MAX_REPLAYED_DECISIONS])
     for number, text in enumerate(latest):
         report(number / len(latest))
         corpus = past.at(text.seq - 1, setup)
@@ -76,41 +76,43 @@ def clashes_between_entries(
                 spans = match.proposal_spans, match.earlier_spans
                 pair = pair_of(text, earlier, setup.vocabulary(text.domain or earlier.domain))
                 finding = RuleFinding(match.rule or "", match.kind, 0, match.reason, *spans)
-                both = ParsedPair(pair, [places[earlier.seq]], [places[text.seq]], 0, finding)
-                both.raised_by = match.basis
-                yield clash_of(both)._replace(severity=match.severity or "low")
+                parsed = ParsedPair(pair, [places[earlier.seq]], [places[text.seq]], 0, finding)
+                parsed.raised_by = match.basis
+                yield clash_of(parsed)._replace(severity=match.severity or "low")
     if finder.models:
         finder.models.save()
 
 
-# -- Makes one matter of the findings that rest on one statement.
+def clashes_among(findings: Sequence[ParsedPair]) -> Iterator[SweepClash]:
+    """Merges findings that share a statement, so that they are filed as one conflict.
 
-
-def clashes_among(findings: Sequence[ParsedPair]) -> Iterator[Clash]:
-    """Give the likeliest first. A repeat is worded so that it is filed with the first."""
-    first_at: dict[object, tuple[Clash, int]] = {}
-    for both in findings:
-        clash = clash_of(both)
+    `findings` must be sorted with the likeliest first.
+    """
+    first_at: dict[object, tuple[SweepClash, int]] = {}
+    for parsed in findings:
+        clash = clash_of(parsed)
         known = [
-            (at, first_at[p]) for at, p in enumerate(map(_point, both.places)) if p in first_at
+            (at, first_at[p])
+            for at, p in enumerate(map(_statement_key, parsed.places))
+            if p in first_at
         ]
-        if known and both.chance < _REPEATS_FROM:
+        if known and parsed.chance < _REPEATS_FROM:
             continue
-        if known and (both.chance < 1 or known[0][1][0].kind == clash.kind):
+        if known and (parsed.chance < 1 or known[0][1][0].kind == clash.kind):
             at, (first, its_side) = known[0]
             clash = _joined(clash, at, first, its_side)
         for at, side in enumerate(clash.sides):
             for place in side.places:
-                first_at.setdefault(_point(place), (clash, at))
+                first_at.setdefault(_statement_key(place), (clash, at))
         yield clash
 
 
-def _point(place: Passage) -> object:
+def _statement_key(place: Passage) -> object:
     """A sentence that is read with the one before it makes the same point as that one."""
     return place.source, place.heading, place.text.partition(". ")[0].rstrip(".")
 
 
-def _joined(clash: Clash, shared: int, first: Clash, shared_there: int) -> Clash:
+def _joined(clash: SweepClash, shared: int, first: SweepClash, shared_there: int) -> SweepClash:
     sides = list(clash.sides)
     sides[shared] = sides[shared]._replace(key=first.sides[shared_there].key)
     if not (clash.kind == first.kind and clash.kind in BY_VALUE):  # else it may be a third value
@@ -118,15 +120,12 @@ def _joined(clash: Clash, shared: int, first: Clash, shared_there: int) -> Clash
     return clash._replace(kind=first.kind, concepts=first.concepts, sides=sides)
 
 
-# -- What a sweep compared, what it left out and why, and the pairs that it nearly reported.
-
-
 def compared(sources: Collection[Source], finder: Finder) -> dict[str, int]:
     comparison = finder.comparison
     return {
         "documents": sum(not source.seq for source in sources),
         "decisions": sum(bool(source.seq) for source in sources),
-        "statements": sum(len(saying.places) for saying in comparison.pairer.sayings),
+        "statements": sum(len(wording.places) for wording in comparison.pairer.wordings),
         "pairs": len(comparison.compared),
         "pairs_read": comparison.read,
         "pairs_unread": comparison.unread,
@@ -138,8 +137,8 @@ def left_out(sources: Collection[Source], standings: Mapping[str, str]) -> Itera
         if count:
             yield {"reason": reason, "count": count, "documents": sorted(names)[:_NAMES_LISTED]}
 
-    for standing, reason in _DOCUMENTS_LEFT_OUT.items():
-        paths = [path for path, own in standings.items() if own == standing]
+    for status, reason in _DOCUMENTS_LEFT_OUT.items():
+        paths = [path for path, own in standings.items() if own == status]
         yield from item(reason, len(paths), paths)
     others = [source.name for source in sources if not source.is_target and not source.seq]
     reason = "Documents that had not changed or were not named, and so met only those that were"
@@ -154,16 +153,16 @@ def left_out(sources: Collection[Source], standings: Mapping[str, str]) -> Itera
         yield from item(f"Passages that {why.value}", sum(own.values()), list(own))
 
 
-def close_pairs(finder: Finder, found: Collection[Clash]) -> Iterator[ParsedPair]:
-    """The likeliest first, and each statement once."""
+def _near_misses(finder: Finder, found: Collection[SweepClash]) -> Iterator[ParsedPair]:
+    """Pairs that were almost reported: the likeliest first, and each statement once."""
     shown = {place for clash in found for side in clash.sides for place in side.places}
-    for both in finder.comparison.passed():
-        if both.chance >= _WORTH_A_LOOK_FROM and shown.isdisjoint(both.places):
-            shown.update(both.places)
-            yield both
+    for parsed in finder.comparison.passed():
+        if parsed.chance >= _WORTH_A_LOOK_FROM and shown.isdisjoint(parsed.places):
+            shown.update(parsed.places)
+            yield parsed
 
 
-def quoted(place: Passage) -> dict[str, Any]:
+def _quote_as_json(place: Passage) -> dict[str, Any]:
     (line, quote), source = place.quote(), place.source
     return {
         "source": source.name if source.seq else f"{source.name}:{line}",
@@ -178,12 +177,12 @@ class Sweeper:
     """`report` takes a percent and what is under way, and may raise to stop the sweep."""
 
     def __init__(self, sweep: Sweep, report: Callable[[float, str], None] | None = None) -> None:
-        self._report = report or self._beat
+        self._report = report or self._heartbeat
         self.sweep, self.project = sweep, sweep.project
         self.setup = setup_of(self.project)
         self.documents = list(self.project.documents.select_related("current"))
         self.standings = standings(self.documents)
-        self._last_beat = time.monotonic()
+        self._last_heartbeat = time.monotonic()
         self._sources: set[Source] = set()
 
     def run(self) -> None:
@@ -191,7 +190,7 @@ class Sweeper:
         sweep, passages = self.sweep, self._passages()
         sweep.targets = len({passage.source for passage in passages if passage.source.is_target})
 
-        def compare() -> tuple[Finder, list[Clash]]:
+        def compare() -> tuple[Finder, list[SweepClash]]:
             finder = Finder(self.project, passages if sweep.targets else [])
             return finder, list(self._by_engine(passages, finder))
 
@@ -204,7 +203,7 @@ class Sweeper:
         self._report(_FILING, "Recording what it found.")
         with locked(self.project):
             if Sweep.objects.filter(pk=sweep.pk, status=Sweep.Status.DONE).exists():
-                sweep.refresh_from_db()  # this run was taken for dead, and another has finished
+                sweep.refresh_from_db()  # this run was presumed dead, and a retry has finished
                 return
             filer = Filer(self.project, Actor.now(None))
             with unannounced(Webhook.Format.SLACK):
@@ -216,18 +215,18 @@ class Sweeper:
                         break
                     filer.file(clash, origin)
             announce_sweep(self.project, filer.opened)
-            follow_moved_lines(self.project)
-            keep_suppressed(self.project, [clash for clash, _ in found if known.covers(clash)])
+            update_all_quote_lines(self.project)
+            store_suppressed(self.project, [clash for clash, _ in found if known.covers(clash)])
             apply_known_list(self.project)
             sweep.found, sweep.seen_again = filer.opened, sorted(filer.seen_again)
             sweep.suppressed = len(found) - len(unknown)
             sweep.status, sweep.percent = Sweep.Status.DONE, 100
             sweep.save()
 
-    def _beat(self, percent: float, detail: str) -> None:
-        """Without a job, the sweep's own row shows that it is alive."""
-        if time.monotonic() - self._last_beat > _BEAT_SECONDS:
-            self._last_beat = time.monotonic()
+    def _heartbeat(self, percent: float, detail: str) -> None:
+        """A sweep that runs without a job records its heartbeat in its own row."""
+        if time.monotonic() - self._last_heartbeat > _HEARTBEAT_SECONDS:
+            self._last_heartbeat = time.monotonic()
             Sweep.objects.filter(pk=self.sweep.pk).update(percent=percent, beat_at=timezone.now())
 
     def _passages(self) -> list[Passage]:
@@ -246,13 +245,13 @@ class Sweeper:
         self._sources.update(passage.source for passage in passages)
         return passages
 
-    def _by_engine(self, passages: Sequence[Passage], finder: Finder) -> Iterator[Clash]:
+    def _by_engine(self, passages: Sequence[Passage], finder: Finder) -> Iterator[SweepClash]:
         def comparing(percent: float, detail: str) -> None:
             self._report(_READ + (_COMPARED - _READ) * percent / 100, detail)
 
         finder.run(comparing, harmless_too=bool(second_reader.pair_limit()))
-        checking = step(self._report, _COMPARED, _CHECKED, "Comparing the decisions.")
-        yield from clashes_between_entries(self.project, passages, finder, checking)
+        checking = progress_range(self._report, _COMPARED, _CHECKED, "Comparing the decisions.")
+        yield from _clashes_between_entries(self.project, passages, finder, checking)
         yield from clashes_among(finder.comparison.findings())
         lexicon = self.setup.vocabulary().lexicon
         citations = Citations(self.project, self.documents, passages)
@@ -262,34 +261,34 @@ class Sweeper:
             if lexicon.english:
                 yield from gaps_in(passage, finder.comparison.pairer, citations, lexicon)
 
-    def _coverage(self, finder: Finder, found: list[Clash]) -> dict[str, Any]:
+    def _coverage(self, finder: Finder, found: list[SweepClash]) -> dict[str, Any]:
         known = KnownList(self.project, self.documents, self.setup)
-        close = (b for b in close_pairs(finder, found) if not known.covers(clash_of(b)))
+        close = (b for b in _near_misses(finder, found) if not known.covers(clash_of(b)))
         return {
             "method": finder.method,
             "lacked_models": finder.lacks_models,
-            "notices": list(finder.shortfalls()),
+            "notices": list(finder.notices()),
             "compared": compared(self._sources if self.sweep.targets else (), finder),
             "left_out": list(left_out(self._sources, self.standings)),
             "worth_a_look": [
-                [quoted(place) for place in both.places]
-                for both in islice(close, MOST_WORTH_A_LOOK)
+                [_quote_as_json(place) for place in parsed.places]
+                for parsed in islice(close, MOST_WORTH_A_LOOK)
             ],
         }
 
-    def _by_second_reader(self, finder: Finder) -> Iterator[Clash]:
+    def _by_second_reader(self, finder: Finder) -> Iterator[SweepClash]:
         passed = list(islice(finder.comparison.passed(), second_reader.pair_limit()))
         if not passed:
             return
         opinions, problems = second_reader.ask(
-            [(both.places[0].raw, both.places[1].raw) for both in passed],
+            [(parsed.places[0].raw, parsed.places[1].raw) for parsed in passed],
             lambda: self._report(_ASKING, "Asking the second reader."),
         )
         self.sweep.problems += problems
         for opinion in opinions:
-            both, quotes = passed[opinion.index], (opinion.quote_a, opinion.quote_b)
+            parsed, quotes = passed[opinion.index], (opinion.quote_a, opinion.quote_b)
             sides = [
                 Side(quote.casefold(), quote, [place])
-                for quote, place in zip(quotes, both.places, strict=True)
+                for quote, place in zip(quotes, parsed.places, strict=True)
             ]
-            yield Clash(opinion.kind, "low", sides, *clash_of(both)[3:])
+            yield SweepClash(opinion.kind, "low", sides, *clash_of(parsed)[3:])

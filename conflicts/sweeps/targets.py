@@ -1,4 +1,4 @@
-"""What a sweep is asked to look at, and everything that it compares that with."""
+"""Selects a sweep's targets by period or path, and loads the ledger's statements."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 import numpy as np
 
 from conflicts.engine_inputs import load_texts
-from conflicts.sweeps.passages import Passage, Source, passages_of
+from conflicts.sweeps.passages import Passage, Source
 from decisions.documents.metadata import Resolver
 from decisions.errors import BadInput
 from decisions.imports.formats.conversion import markdown_name
@@ -19,11 +19,8 @@ SPAN = re.compile(r"([0-9]{1,4})([hdw]?)")
 _UNITS = {"h": "hour", "d": "day", "": "day", "w": "week"}
 
 DEFAULT_SINCE = "7d"
-_LONGEST_REASON = 1500  # every entry is held in memory
+_MAX_REASON_CHARS = 1500  # every entry is held in memory
 _HOURS = {"h": 1, "d": 24, "": 24, "w": 168}
-
-
-# -- A sweep's period, as a person would say it.
 
 
 def period_in_words(since: str) -> str:
@@ -35,7 +32,7 @@ def period_in_words(since: str) -> str:
 
 
 def cutoff(since: str, now: datetime) -> datetime | None:
-    """None for `all`."""
+    """The start of the period, or None for `all`."""
     if since == "all":
         return None
     if span := SPAN.fullmatch(since):
@@ -76,15 +73,10 @@ def source_of(document: Document, is_target: bool, project: Project) -> Source:
     )
 
 
-def document_passages(document: Document, is_target: bool, project: Project) -> Iterator[Passage]:
-    source = source_of(document, is_target, project)
-    return passages_of(source, document.current.text if document.current else "")
-
-
 def ledger_passages(project: Project, are_targets: bool) -> Iterator[Passage]:
     for seqs in batches(np.flatnonzero(ledger_view(project).in_force()).tolist()):
         for text in load_texts(project, seqs):
-            if said := " ".join(text.what.split()):
+            if what := " ".join(text.what.split()):
                 source = Source(text.id, are_targets, seq=text.seq, domain=text.domain)
-                source.entry = text._replace(what=said, why=text.why[:_LONGEST_REASON])
-                yield Passage(source, 0, text.what, said)
+                source.entry = text._replace(what=what, why=text.why[:_MAX_REASON_CHARS])
+                yield Passage(source, 0, text.what, what)

@@ -1,4 +1,7 @@
-"""Sweeps and document checks as jobs: on request, weekly, and after an interruption."""
+"""Runs sweeps and document checks as jobs: on request, weekly, and after an interruption.
+
+A sweep's row is its permanent record. Until it is done, its job has the progress or error.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +18,7 @@ from django.utils import timezone
 
 from conflicts.models import Conflict, Sweep
 from conflicts.sweeps import targets
-from conflicts.sweeps.finder import clear_unused_answers, findings_in
+from conflicts.sweeps.finder import clear_model_cache, findings_in
 from conflicts.sweeps.sweep import Sweeper
 from conflicts.sweeps.targets import cutoff
 from conflicts.tuning.metrics import monday_of
@@ -31,20 +34,17 @@ from decisions.models import Job, JobStatus, Project
 
 SWEEP = "sweep"
 _UNFINISHED = (Sweep.Status.WAITING, Sweep.Status.RUNNING)
-_SILENT_FOR = timedelta(minutes=2)
+_HEARTBEAT_TIMEOUT = timedelta(minutes=2)
 _WEEK_DAYS = 7
 
-_PLAIN = ("id", "status", "since", "paths", "percent", "targets", "suppressed", "problems")
+_JSON_FIELDS = ("id", "status", "since", "paths", "percent", "targets", "suppressed", "problems")
 
-_BETWEEN_LOOKS = timedelta(seconds=10)
+_POLL_INTERVAL = timedelta(seconds=10)
 
 CHECK_DOCUMENT = "check_document"
 
 
-# -- Records a request for a sweep, and runs one without a job, as the `sweep` command does.
-
-
-def checked_since(project: Project, since: str, paths: Sequence[str]) -> str:
+def validate_request(project: Project, since: str, paths: Sequence[str]) -> str:
     """`since` in its usual form. Refuses a period or a path that means nothing."""
     since = since.strip().lower() or targets.DEFAULT_SINCE
     targets.cutoff(since, timezone.now())
@@ -60,7 +60,8 @@ def request_sweep(
     same_tags: bool = False,
     user: User | None,
 ) -> Sweep:
-    since = checked_since(project, since, paths)
+    """Creates a sweep without a job, for `run_in_process`."""
+    since = validate_request(project, since, paths)
     return project.sweeps.create(
         since=since, paths=list(paths), same_tags=same_tags, started_by=name_of(user)
     )
@@ -77,7 +78,7 @@ def claim(sweep: Sweep) -> bool:
     return bool(claimed)
 
 
-def run_here(sweep: Sweep) -> bool:
+def run_in_process(sweep: Sweep) -> bool:
     """False if another process has claimed it first."""
     if not claim(sweep):
         return False
@@ -89,19 +90,13 @@ def run_here(sweep: Sweep) -> bool:
     return True
 
 
-# -- Sweeps as jobs: on request, weekly, and again when one has been left unfinished.
-#
-# A sweep's row is its lasting record. Until it is done, its job knows how far it is or why
-# it failed.
-
-
 def job_of(sweep: Sweep) -> Job | None:
     jobs = Job.objects.filter(project_id=sweep.project_id, kind=SWEEP)
     return jobs.filter(arguments__sweep=sweep.pk).first()
 
 
-def follow_job(sweep: Sweep) -> Job | None:
-    """Gives an unfinished sweep its job's progress or failure, unsaved, and returns that job."""
+def sync_with_job(sweep: Sweep) -> Job | None:
+    """Copies the job's progress or error to an unfinished sweep, unsaved. Returns the job."""
     job = None if sweep.is_finished else job_of(sweep)
     if job and job.status == JobStatus.FAILED:
         sweep.status, sweep.problems = Sweep.Status.FAILED, [job.detail]
@@ -110,7 +105,7 @@ def follow_job(sweep: Sweep) -> Job | None:
     return job
 
 
-def _sources(project: Project) -> list[object]:
+def _fingerprint(project: Project) -> list[object]:
     """Changes whenever the ledger or a document does."""
     documents = project.documents.aggregate(
         latest=Max("current"), held=Count("pk", filter=Q(removed=False))
@@ -119,7 +114,7 @@ def _sources(project: Project) -> list[object]:
 
 
 def queue_sweep(sweep: Sweep) -> Job:
-    """Takes no lock, so that a project's import cannot hold up a worker's look for what is due."""
+    """Takes no lock, so that a long import cannot block the worker's periodic tasks."""
     if (job := job_of(sweep)) and not job.is_finished:
         return job
     return start_job(sweep.project, SWEEP, {"sweep": sweep.pk}, user=None)
@@ -133,10 +128,10 @@ def start_sweep_job(
     same_tags: bool = False,
     user: User | None,
 ) -> Job:
-    """Asking again gives the same job, unless it may have read what has changed since."""
-    since = checked_since(project, since, paths)
+    """Reuses an identical unfinished sweep, unless its sources changed since it began."""
+    since = validate_request(project, since, paths)
     with locked(project):
-        sources = _sources(project)
+        sources = _fingerprint(project)
         for sweep in project.sweeps.filter(
             status__in=_UNFINISHED, since=since, same_tags=same_tags
         ):
@@ -152,7 +147,7 @@ def start_sweep_job(
 
 
 def wait_for_sweep(sweep: Sweep) -> None:
-    """Brings it up to date. One that was refused or cancelled ends as failed, with the reason."""
+    """Waits, then refreshes it. A refused or cancelled sweep ends as failed."""
     if sweep.is_finished:
         return
     try:
@@ -161,7 +156,7 @@ def wait_for_sweep(sweep: Sweep) -> None:
         if failure.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise
     sweep.refresh_from_db()
-    follow_job(sweep)
+    sync_with_job(sweep)
 
 
 def queue_due_sweeps() -> list[Job]:
@@ -173,9 +168,9 @@ def queue_due_sweeps() -> list[Job]:
                 project.sweeps.create(
                     since=_since_last_weekly(project), week=week, started_by="the weekly sweep"
                 )
-    silent = Q(beat_at__lt=timezone.now() - _SILENT_FOR)
+    abandoned = Q(beat_at__lt=timezone.now() - _HEARTBEAT_TIMEOUT)
     weekly = Q(status=Sweep.Status.WAITING, week__isnull=False)
-    due = Sweep.objects.filter(silent | weekly, status__in=_UNFINISHED).order_by("pk")
+    due = Sweep.objects.filter(abandoned | weekly, status__in=_UNFINISHED).order_by("pk")
     return [queue_sweep(sweep) for sweep in due if job_of(sweep) is None]
 
 
@@ -190,16 +185,16 @@ def _since_last_weekly(project: Project) -> str:
 
 
 def close_failed_sweeps() -> None:
-    """Keeps each failure in its sweep's row, as finished jobs are cleared away."""
+    """Copies each failure to its sweep's row, because old jobs are deleted."""
     unfinished = Sweep.objects.filter(status__in=_UNFINISHED)
     for sweep in unfinished:
-        if follow_job(sweep) and sweep.is_finished:
+        if sync_with_job(sweep) and sweep.is_finished:
             unfinished.filter(pk=sweep.pk).update(status=sweep.status, problems=sweep.problems)
 
 
-def described(sweep: Sweep) -> dict[str, Any]:
+def sweep_as_json(sweep: Sweep) -> dict[str, Any]:
     """As JSON values, for the API and for its job's result."""
-    return {name: getattr(sweep, name) for name in _PLAIN} | {
+    return {name: getattr(sweep, name) for name in _JSON_FIELDS} | {
         "same_tags": sweep.same_tags,
         "method": sweep.coverage.get("method"),
         "compared": sweep.coverage.get("compared"),
@@ -218,22 +213,20 @@ def run_sweep(job: RunningJob) -> dict[str, Any]:
         if not claim(sweep):
             raise Stale("Another process has taken over this sweep.")
         Sweeper(sweep, job.report).run()
-    return described(sweep) | {"url": reverse("sweeps", args=[job.project.slug])}
+    return sweep_as_json(sweep) | {"url": reverse("sweeps", args=[job.project.slug])}
 
 
-@every(_BETWEEN_LOOKS)
+@every(_POLL_INTERVAL)
 def look_for_sweeps() -> None:
     close_failed_sweeps()
     queue_due_sweeps()
 
 
-every(timedelta(days=1))(clear_unused_answers)
-
-
-# -- Checks a document that is not kept. Its text lives in the job, and is cleared with it.
+every(timedelta(days=1))(clear_model_cache)
 
 
 def start_document_check(project: Project, path: str, text: str, *, user: User | None) -> Job:
+    """Checks a document without saving it. Its text is deleted with the job."""
     # With the sender among the arguments, two people never share a job.
     arguments = {"path": path, "text": text, "sender": user and user.pk}
     return start_job(project, CHECK_DOCUMENT, arguments, user=user)

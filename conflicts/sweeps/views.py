@@ -1,3 +1,5 @@
+"""The page that starts and lists sweeps, and edits the list of known mismatches."""
+
 from typing import Any
 
 from django import forms
@@ -7,7 +9,7 @@ from django.shortcuts import redirect, render
 from conflicts.sweeps.known_list import add_known, matches_of_items, remove_known
 from conflicts.sweeps.second_reader import pair_limit
 from conflicts.sweeps.targets import named_documents
-from conflicts.sweeps.tasks import follow_job, start_sweep_job
+from conflicts.sweeps.tasks import start_sweep_job, sync_with_job
 from conflicts.tuning.settings import ProjectChange, change_project
 from decisions import limits
 from decisions.accounts.access import Access, Level
@@ -87,7 +89,7 @@ def sweeps(request: HttpRequest, access: Access) -> HttpResponse:
                 start_sweep_job(project, user=access.user, **form.cleaned_data)
         if not form.errors and not known_form.errors:
             return redirect("sweeps", project.slug)
-    past = [(sweep, follow_job(sweep)) for sweep in project.sweeps.order_by("-pk")[:_SHOWN]]
+    past = [(sweep, sync_with_job(sweep)) for sweep in project.sweeps.order_by("-pk")[:_SHOWN]]
     titles = project.documents.filter(removed=False).values_list("title", flat=True)
     context = {
         "sweeps": past,

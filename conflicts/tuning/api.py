@@ -11,16 +11,16 @@ from typing_extensions import TypedDict
 from conflicts.engine_inputs import snapshot_of
 from conflicts.models import Conflict
 from conflicts.proposals.api import ConflictIds
-from conflicts.tuning.domains import Domains
 from conflicts.tuning.metrics import Metrics
 from conflicts.tuning.replay import stopword_edit
-from conflicts.tuning.results import tried_setup
+from conflicts.tuning.results import draft_setup
 from conflicts.tuning.settings import (
     DomainChange,
+    Domains,
     ProjectChange,
     change_domain,
     change_project,
-    held_values,
+    stored_values,
 )
 from conflicts.tuning.tasks import PREVIEW
 from decisions.accounts.access import Level
@@ -182,7 +182,7 @@ def change_settings(request: HttpRequest, slug: str, body: ProjectChange) -> dic
 def list_domains(request: HttpRequest, slug: str) -> dict[str, Any]:
     """Those that were created, and those that are in use."""
     project = access_of(request, Level.VIEW).project
-    domains = [{"name": name} | held_values(project, name) for name in Domains(project).names]
+    domains = [{"name": name} | stored_values(project, name) for name in Domains(project).names]
     return {"count": len(domains), "domains": domains}
 
 
@@ -211,7 +211,7 @@ def preview_tuning(request: HttpRequest, slug: str, body: PreviewBody) -> dict[s
     """Replay judged warnings and recent proposals under draft settings. Changes nothing."""
     access, domain = access_of(request, Level.ADMIN), body.domain or ""
     settings = body.model_dump(exclude_unset=True, exclude={"domain", "add", "remove"})
-    setup = tried_setup(access.project, {"settings": settings})
+    setup = draft_setup(access.project, {"settings": settings})
     lists = stopword_edit(setup, domain, body.add, body.remove)
     asked = {"settings": settings, "domain": domain, "lists": lists}
     result = PREVIEW.awaited(access.project, asked, access.user)

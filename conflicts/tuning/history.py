@@ -1,4 +1,4 @@
-"""The log of a project's settings: each version whole, and what changed in words."""
+"""The history of a project's settings: a snapshot of each version, and what changed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +16,10 @@ from decisions.ledger.lock import locked
 from decisions.models import Project
 
 _LABELS = {"check_method": "method", "check_scope": "scope", "timezone": "time zone"}
-_NAMED = 6
+_MAX_LISTED = 6
 
-_READ_BY_THE_CHECK = {"check_method", "check_scope", "sensitivity", "language", *VOCABULARY_LISTS}
-_VERSIONS_AT_A_TIME = 20
+_CHECK_SETTINGS = {"check_method", "check_scope", "sensitivity", "language", *VOCABULARY_LISTS}
+_CHUNK_SIZE = 20
 
 
 class Difference(NamedTuple):
@@ -43,7 +43,7 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         if self.name == "priority_ladder":
-            return f"Changed the priority ladder to {_named(self.after)}."
+            return f"Changed the priority ladder to {_listed(self.after)}."
         if self.name == "public":
             return f"Made the project {'public' if self.after else 'private'}."
         if not isinstance(self.after, list):
@@ -51,13 +51,15 @@ class Difference(NamedTuple):
             return f"Changed {self.label} from {before} to {after}."
         changes = (("Added", self.added), ("Removed", self.removed))
         return " ".join(
-            f"{verb} {self.label}: {_named(items)}." for verb, items in changes if items
+            f"{verb} {self.label}: {_listed(items)}." for verb, items in changes if items
         )
 
 
-def _named(items: list[Any]) -> str:
-    names = [item if isinstance(item, str) else " / ".join(item) for item in items[:_NAMED]]
-    return ", ".join(names) + (f" and {len(items) - _NAMED} more" if len(items) > _NAMED else "")
+def _listed(items: list[Any]) -> str:
+    names = [item if isinstance(item, str) else " / ".join(item) for item in items[:_MAX_LISTED]]
+    return ", ".join(names) + (
+        f" and {len(items) - _MAX_LISTED} more" if len(items) > _MAX_LISTED else ""
+    )
 
 
 def differences(before: dict[str, Any], after: dict[str, Any]) -> list[Difference]:
@@ -91,7 +93,9 @@ def _store(project: Project, values: dict[str, Any], at: datetime, **log: Any) -
 
 
 @contextmanager
-def logged(project: Project, user: User | None, at: datetime | None = None) -> Iterator[None]:
+def logging_changes(
+    project: Project, user: User | None, at: datetime | None = None
+) -> Iterator[None]:
     """Hold the lock while settings change, then log what did."""
     with locked(project):
         before = snapshot_of(project)
@@ -106,9 +110,6 @@ def logged(project: Project, user: User | None, at: datetime | None = None) -> I
             _store(project, after, at or timezone.now(), **log)
 
 
-# -- The latest change of settings that could alter what the check warns about.
-
-
 class LastChange(NamedTuple):
     revision: int
     changed_at: datetime
@@ -116,15 +117,15 @@ class LastChange(NamedTuple):
 
 
 def last_change(project: Project, domain: str = "") -> LastChange | None:
-    """With a domain, changes to other domains are passed over."""
+    """The latest change that could affect warnings. With a domain, ignores other domains."""
     versions = project.settings_versions.exclude(summary="").order_by("-revision")
     rows = versions.values_list(
         *LastChange._fields, "differences", "values__check_method", "values__check_scope"
     )
-    for *change, differences, method, scope in rows.iterator(_VERSIONS_AT_A_TIME):
+    for *change, differences, method, scope in rows.iterator(_CHUNK_SIZE):
         windowed = method == "keyword" or scope == "window"
         for where, name, _, _ in differences:
-            reaches = not domain or where.casefold() in ("", domain.casefold())
-            if reaches and (name in _READ_BY_THE_CHECK or (name == "window_size" and windowed)):
+            applies = not domain or where.casefold() in ("", domain.casefold())
+            if applies and (name in _CHECK_SETTINGS or (name == "window_size" and windowed)):
                 return LastChange(*change)
     return None

@@ -1,4 +1,4 @@
-"""How often warnings were wrong."""
+"""The false-positive rate of warnings, with its breakdowns and weekly chart."""
 
 import math
 from collections import defaultdict
@@ -12,17 +12,17 @@ from django.db.models import Count, DateField, QuerySet
 from django.db.models.functions import TruncWeek
 
 from conflicts.models import Conflict
-from conflicts.tuning.domains import Domains, in_domain
 from conflicts.tuning.history import LastChange, last_change
+from conflicts.tuning.settings import Domains, in_domain
 from decisions.models import Project
 
-_TUNE_FROM_RATE = 0.5
+_TUNING_THRESHOLD = 0.5
 # With fewer, a rate is too unsure to act on or to chart.
 ENOUGH_VERDICTS = 10
 _Z = 1.96
 
 _WIDTH, _LEFT, _TOP, _HEIGHT = 720, 44, 22, 140
-_FEWEST_WEEKS, _MOST_WEEKS = 8, 52
+_MIN_WEEKS, _MAX_WEEKS = 8, 52
 # With fewer, most weeks hold a verdict or two, and the line only jumps between 0% and 100%.
 VERDICTS_FOR_A_CHART = 30
 
@@ -48,7 +48,7 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Wilson's 95% interval, which stays honest for small counts and near 0 or 1."""
+        """Wilson's 95% interval, which is accurate for small counts and near 0 or 1."""
         if self.rate is None:
             return None
         n, p = self.judged, self.rate
@@ -63,7 +63,7 @@ class Rate:
 
     @property
     def needs_tuning(self) -> bool:
-        return self.has_enough_verdicts and (self.rate or 0) >= _TUNE_FROM_RATE
+        return self.has_enough_verdicts and (self.rate or 0) >= _TUNING_THRESHOLD
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -73,11 +73,6 @@ class Rate:
             "false_positive_rate": self.rate,
             "confidence_interval": self.interval,
         }
-
-
-def overall_rate(project: Project) -> Rate:
-    """The check's rate alone, in one cheap query."""
-    return _rate_since(project.conflicts.filter(origin="check"), None)
 
 
 def current_rate(project: Project) -> Rate:
@@ -136,13 +131,8 @@ class Metrics:
 
     @cached_property
     def waiting(self) -> int:
-        """A warning that was closed without a verdict is not judged, but waits for nobody."""
+        """Open warnings without a verdict. Those that closed by themselves don't count."""
         return self._warnings.filter(verdict="").unsettled().count()
-
-    @property
-    def rows(self) -> list[Any]:
-        columns = ("origin", "verdict", "domain", "method", "kind", "matched_on", "created_at")
-        return list(self._warnings.values(*columns))
 
     def by(self, column: str) -> dict[str, Rate]:
         counts = _counted(self._warnings, column)
@@ -190,20 +180,18 @@ def monday_of(day: date) -> date:
     return day - timedelta(days=day.weekday())
 
 
-# -- Lays out the weekly false-positive rate for the SVG in its template.
-
-
 def _y(rate: float) -> int:
     return round(_TOP + _HEIGHT * (1 - rate))
 
 
 def weekly_chart(metrics: Metrics) -> dict[str, Any] | None:
+    """Coordinates for the SVG chart of the weekly rate."""
     project = metrics.project
     rates = {week: rate for week, rate in metrics.by_week().items() if rate.judged}
     if not rates:
         return None
     last = monday_of(project.today())
-    count = min(_MOST_WEEKS, max(_FEWEST_WEEKS, (last - min(rates)).days // 7 + 1))
+    count = min(_MAX_WEEKS, max(_MIN_WEEKS, (last - min(rates)).days // 7 + 1))
     step = (_WIDTH - _LEFT - 16) / count
     places = {
         last - timedelta(weeks=count - 1 - n): round(_LEFT + step * (n + 0.5)) for n in range(count)

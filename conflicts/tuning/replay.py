@@ -1,4 +1,7 @@
-"""Replays past warnings, recent proposals or the whole ledger under other settings."""
+"""Replays past warnings, recent proposals or the whole ledger under other settings.
+
+Each is checked against the ledger as it was at the time. Nothing here writes.
+"""
 
 import copy
 from collections import defaultdict
@@ -26,7 +29,7 @@ from decisions.search.index_cache import ledger_view
 from decisions.search.vector_store import comparable_entries
 
 _Item = TypeVar("_Item")
-Progress = Callable[[int, int], None]  # takes how many are done, and of how many
+CountProgress = Callable[[int, int], None]  # takes (done, total), and may raise to cancel
 
 CAVEAT = (
     "A preview replays the warnings that people have judged, and the latest proposals. "
@@ -36,23 +39,17 @@ CAVEAT = (
 RECENT_PROPOSALS = 50
 _EXEMPTING_LINKS = ("supersedes", "would_supersede", "amends")
 
-LATEST = 500
-
-
-# -- How a replay says how far it has come. The listener may raise, to stop it.
+MAX_REPLAYED_DECISIONS = 500
 
 
 def unwatched(done: int, total: int) -> None:
     pass
 
 
-def counting(items: Sequence[_Item], progress: Progress) -> Iterator[_Item]:
+def with_progress(items: Sequence[_Item], progress: CountProgress) -> Iterator[_Item]:
     for done, item in enumerate(items):
         progress(done, len(items))
         yield item
-
-
-# -- Runs judged warnings again, each against the ledger as it then stood. Writes nothing.
 
 
 class PastWarning(NamedTuple):
@@ -76,7 +73,7 @@ class Preview(NamedTuple):
     replayed: int
 
 
-class Past:
+class PastLedger:
     """The ledger at any earlier position."""
 
     def __init__(self, project: Project) -> None:
@@ -100,8 +97,10 @@ class Past:
 
 
 class Replayer:
+    """Checks the judged warnings again under draft settings."""
+
     def __init__(self, project: Project) -> None:
-        self.past, self.current = Past(project), setup_of(project)
+        self.past, self.current = PastLedger(project), setup_of(project)
         judged = project.conflicts.judged().filter(origin=Conflict.Origin.CHECK).order_by("number")
         columns = ("number", "verdict", "domain", "matched_on", "position", "checked")
         rows = list(judged.values_list(*columns))
@@ -120,8 +119,8 @@ class Replayer:
         """Those that today's settings still raise, and the draft would not."""
         return (w for w in warnings if not self._warns(w, draft) and self._warns(w, self.current))
 
-    def preview(self, values: dict[str, Any], progress: Progress = unwatched) -> Preview:
-        lost = list(self.lost(Setup(values), counting(self.warnings, progress)))
+    def preview(self, values: dict[str, Any], progress: CountProgress = unwatched) -> Preview:
+        lost = list(self.lost(Setup(values), with_progress(self.warnings, progress)))
         return Preview(
             [w for w in lost if not w.real], [w for w in lost if w.real], len(self.warnings)
         )
@@ -145,16 +144,16 @@ def with_lists(values: dict[str, Any], domain: str, lists: dict[str, Any]) -> di
 def stopword_edit(
     setup: Setup, domain: str, add: Collection[str], remove: Collection[str] = ()
 ) -> dict[str, list[str]]:
-    """The lists that stop or free these words. A domain frees a project's by keeping it."""
+    """The word lists after adding and removing these stopwords.
+
+    A domain removes one of the project's stopwords by listing it in `keep_words`.
+    """
     own = setup.domains.get(domain.casefold(), {}) if domain else setup.values
     inherited = set(remove).intersection(setup.values["stopwords"]) if domain else set()
     return {
         "stopwords": tidy_words(list({*own.get("stopwords", ()), *add} - set(remove))),
         "keep_words": tidy_words(list({*own.get("keep_words", ()), *inherited} - set(add))),
     }
-
-
-# -- Checks the latest proposals under today's settings and under a draft. Writes nothing.
 
 
 @dataclass
@@ -164,11 +163,11 @@ class WarningChanges:
     warned_today: int = 0
     warned_by_draft: int = 0
     # Each is a proposal, and the entry that it is warned about.
-    appearing: list[tuple[Text, Text]] = field(default_factory=list)
-    going: list[tuple[Text, Text]] = field(default_factory=list)
+    added: list[tuple[Text, Text]] = field(default_factory=list)
+    removed: list[tuple[Text, Text]] = field(default_factory=list)
 
 
-def recent_proposals(past: Past) -> list[Text]:
+def recent_proposals(past: PastLedger) -> list[Text]:
     """Newest first. A decision was a proposal when it was typed; an accepted one counts once."""
     typed = past.view.confirmed("decision") | past.view.having("type", "proposal")
     accepting = past.project.links.filter(kind="accepts").values_list("seq", flat=True)
@@ -177,9 +176,13 @@ def recent_proposals(past: Past) -> list[Text]:
 
 
 def warning_changes(
-    past: Past, proposals: list[Text], today: Setup, draft: Setup, progress: Progress = unwatched
+    past: PastLedger,
+    proposals: list[Text],
+    today: Setup,
+    draft: Setup,
+    progress: CountProgress = unwatched,
 ) -> WarningChanges:
-    """Each against the ledger as it then stood. What it says that it replaces never warns."""
+    """The warnings that the draft adds and removes. Linked entries never warn."""
     exempt = defaultdict(set)
     links = past.project.links.filter(kind__in=_EXEMPTING_LINKS, seq__in=[p.seq for p in proposals])
     for seq, target in links.values_list("seq", "target"):
@@ -190,20 +193,19 @@ def warning_changes(
         return [match.earlier for match in outcome.warnings]
 
     changes = WarningChanges(replayed=len(proposals))
-    for proposal in counting(proposals, progress):
+    for proposal in with_progress(proposals, progress):
         before, after = warned_about(proposal, today), warned_about(proposal, draft)
         changes.warned_today += bool(before)
         changes.warned_by_draft += bool(after)
-        changes.appearing += [(proposal, earlier) for earlier in after if earlier not in before]
-        changes.going += [(proposal, earlier) for earlier in before if earlier not in after]
+        changes.added += [(proposal, earlier) for earlier in after if earlier not in before]
+        changes.removed += [(proposal, earlier) for earlier in before if earlier not in after]
     return changes
-
-
-# -- Replays a team's own ledger, with its supersede links as the answers.
 
 
 @dataclass
 class Backtest:
+    """How well the check predicts a ledger's own supersede links."""
+
     replayed: int = 0
     unlinked: int = 0
     caught: list[tuple[Text, Text]] = field(default_factory=list)
@@ -216,10 +218,12 @@ class Backtest:
         return len(self.caught) + len(self.missed)
 
 
-def backtest(project: Project, setup: Setup, progress: Progress = unwatched) -> Backtest:
+def backtest(project: Project, setup: Setup, progress: CountProgress = unwatched) -> Backtest:
     """Checks each of the latest decisions as if it had just been typed, links left out."""
-    past, result = Past(project), Backtest()
-    decisions = past.load(np.flatnonzero(past.view.confirmed("decision"))[-LATEST:].tolist())
+    past, result = PastLedger(project), Backtest()
+    decisions = past.load(
+        np.flatnonzero(past.view.confirmed("decision"))[-MAX_REPLAYED_DECISIONS:].tolist()
+    )
     links = project.links.filter(source__in=[text.id for text in decisions if text.id])
     replaces, linked = defaultdict(list), set()
     for link in links.filter(kind__in=["supersedes", "amends"]):
@@ -230,7 +234,7 @@ def backtest(project: Project, setup: Setup, progress: Progress = unwatched) -> 
     positions = dict(targets.order_by("-seq").values_list("key", "seq"))
     accepting = set(links.filter(kind="accepts").values_list("source", flat=True))
     by_verdict = past.view.having("source", "judgment")
-    for text in counting(decisions, progress):
+    for text in with_progress(decisions, progress):
         corpus = past.at(text.seq - 1, setup)
         warnings = check(text, corpus, setup).warnings
         known = [positions[key] for key in replaces[text.id] if key in positions]
@@ -260,15 +264,17 @@ def _says_the_same(new: Text, old: Text, setup: Setup) -> bool:
 
 
 def existing_conflicts(
-    project: Project, setup: Setup, progress: Progress = unwatched
+    project: Project, setup: Setup, progress: CountProgress = unwatched
 ) -> list[tuple[Text, Match]]:
     """Warnings between decisions that are both in force today, and that nobody has linked."""
-    past = Past(project)
+    past = PastLedger(project)
     in_force = past.view.in_force()
     linked = set(project.links.filter(kind="amends").values_list("source", "target"))
     return [
         (text, match)
-        for text in counting(past.load(np.flatnonzero(in_force)[-LATEST:].tolist()), progress)
+        for text in with_progress(
+            past.load(np.flatnonzero(in_force)[-MAX_REPLAYED_DECISIONS:].tolist()), progress
+        )
         for match in check(text, past.at(text.seq - 1, setup), setup).warnings
         if in_force[match.earlier.seq] and (text.id, match.earlier.id) not in linked
     ]

@@ -14,30 +14,29 @@ from conflicts.engine_inputs import setup_of
 from conflicts.methods import method_for
 from conflicts.tuning.replay import (
     CAVEAT,
+    CountProgress,
     PastWarning,
-    Progress,
     Replayer,
     backtest,
-    counting,
     existing_conflicts,
     recent_proposals,
     stopword_edit,
-    unwatched,
     warning_changes,
     with_lists,
+    with_progress,
 )
 from decisions.models import Project
 from decisions.search.index import TITLE_WEIGHT
 from decisions.search.tokens import stem, stems
 
-LEAST_DISMISSALS = 3
-_TRIED, _SHOWN = 30, 6
+MIN_DISMISSALS = 3
+_MAX_TRIALS, _MAX_SUGGESTIONS = 30, 6
 
 Data = dict[str, Any]
 _QUOTED_CHARS = 140
 _NAMED_IN_A_PREVIEW, _NAMED_IN_A_SUGGESTION = 100, 20
 
-LEVELS = {
+SENSITIVITY_LABELS = {
     "low": "Low: only the surest warnings",
     "normal": "Normal",
     "high": "High: miss less, and warn more often",
@@ -45,48 +44,33 @@ LEVELS = {
 _NAMED = 20
 
 
-# -- Stopwords that would clear several false positives, and hide no conflict that was judged real.
-
-
-class Suggestion(NamedTuple):
-    word: str
-    domain: str
-    clears: list[PastWarning]
-
-
 class WordTrial(NamedTuple):
-    """What stopping one word would have done to the judged warnings in its domain."""
+    """What making one word a stopword would have done to its domain's judged warnings."""
 
     word: str
     domain: str
     judged: int
-    real_with_word: int  # the real conflicts that put it to the test
+    real_with_word: int  # how many real conflicts contain the word
     hides: PastWarning | None  # the first real conflict that would go
     clears: list[PastWarning]
 
 
-def suggestions_for(
-    project: Project, domain: str = "", progress: Progress = unwatched
-) -> list[Suggestion]:
-    trials = best_of(word_trials(Replayer(project), domain, progress))
-    return [Suggestion(trial.word, trial.domain, trial.clears) for trial in trials]
+def _best_trials(trials: Iterable[WordTrial]) -> list[WordTrial]:
+    """The words that clear several false positives and hide no real conflict."""
+    passed = (trial for trial in trials if len(trial.clears) >= MIN_DISMISSALS)
+    return sorted(passed, key=lambda trial: (-len(trial.clears), trial.word))[:_MAX_SUGGESTIONS]
 
 
-def best_of(trials: Iterable[WordTrial]) -> list[WordTrial]:
-    passed = (trial for trial in trials if len(trial.clears) >= LEAST_DISMISSALS)
-    return sorted(passed, key=lambda trial: (-len(trial.clears), trial.word))[:_SHOWN]
-
-
-def word_trials(replayer: Replayer, domain: str, progress: Progress) -> list[WordTrial]:
+def _word_trials(replayer: Replayer, domain: str, progress: CountProgress) -> list[WordTrial]:
     words = _blamed_words(replayer, domain)
     return [
-        _try(replayer, word, scope, partial(progress, done, len(words)))
+        _run_trial(replayer, word, scope, partial(progress, done, len(words)))
         for done, (word, scope) in enumerate(words)
     ]
 
 
 def _blamed_words(replayer: Replayer, domain: str) -> list[tuple[str, str]]:
-    """Each with its domain, those behind the most dismissals first. A word's forms count as one."""
+    """(word, domain) pairs, those behind the most dismissals first. Counted by stem."""
     setup = replayer.current
     dismissals = Counter[tuple[str, str]]()
     spellings: dict[tuple[str, str], tuple[str, str]] = {}
@@ -101,14 +85,14 @@ def _blamed_words(replayer: Replayer, domain: str) -> list[tuple[str, str]]:
             dismissals.update(blamed.keys())
             for key, spelling in blamed.items():
                 spellings.setdefault(key, spelling)
-    return [spellings[key] for key, n in dismissals.most_common(_TRIED) if n >= LEAST_DISMISSALS]
+    return [spellings[key] for key, n in dismissals.most_common(_MAX_TRIALS) if n >= MIN_DISMISSALS]
 
 
 def _is_in(warning: PastWarning, domain: str) -> bool:
     return domain.casefold() in ("", warning.domain.casefold())
 
 
-def _try(replayer: Replayer, word: str, domain: str, tick: Callable[[], None]) -> WordTrial:
+def _run_trial(replayer: Replayer, word: str, domain: str, tick: Callable[[], None]) -> WordTrial:
     setup = replayer.current
     draft = Setup(with_lists(dict(setup.values), domain, stopword_edit(setup, domain, [word])))
     judged = [warning for warning in replayer.warnings if _is_in(warning, domain)]
@@ -117,20 +101,20 @@ def _try(replayer: Replayer, word: str, domain: str, tick: Callable[[], None]) -
     def has_word(*texts: str) -> bool:
         return root in stems(" ".join(texts), setup.language)
 
-    def ticking(warnings: Iterable[PastWarning]) -> Iterator[PastWarning]:
+    def with_ticks(warnings: Iterable[PastWarning]) -> Iterator[PastWarning]:
         for warning in warnings:
             tick()  # one word can take minutes by meaning
             yield warning
 
     real = [warning for warning in judged if warning.real]
     with_word = sum(has_word(w.proposal.what, w.earlier.what, *w.matched_on) for w in real)
-    hides = next(iter(replayer.lost(draft, ticking(real))), None)
+    hides = next(iter(replayer.lost(draft, with_ticks(real))), None)
     blamed = (w for w in judged if not w.real and has_word(*w.matched_on))
-    clears = [] if hides else list(replayer.lost(draft, ticking(blamed)))
+    clears = [] if hides else list(replayer.lost(draft, with_ticks(blamed)))
     return WordTrial(word, domain, len(judged), with_word, hides, clears)
 
 
-def leaning_on(replayer: Replayer, word: str, most: int) -> tuple[int, list[Text]]:
+def _decisions_using(replayer: Replayer, word: str, most: int) -> tuple[int, list[Text]]:
     """How many decisions in force use the word, and some: those with it in the title come first.
 
     A proposal is compared with the decisions of every domain, so these are of every domain too.
@@ -145,10 +129,7 @@ def leaning_on(replayer: Replayer, word: str, most: int) -> tuple[int, list[Text
     return len(ranked), replayer.past.load([seq for _, seq in ranked[:most]])
 
 
-# -- Each replay's result as plain data, which a job can keep and a page can show.
-
-
-def tried_setup(project: Project, asked: Data) -> Setup:
+def draft_setup(project: Project, asked: Data) -> Setup:
     """The project's settings, with any `settings` asked for, and any `lists` in their `domain`."""
     values = {**setup_of(project).values, **asked.get("settings", {})}
     return Setup(with_lists(values, asked.get("domain", ""), asked.get("lists", {})))
@@ -166,7 +147,7 @@ def _named(warnings: Sequence[PastWarning]) -> list[Data]:
     ]
 
 
-def existing_result(project: Project, asked: Data, progress: Progress) -> Data:
+def existing_result(project: Project, asked: Data, progress: CountProgress) -> Data:
     found = [
         {
             "kind": match.kind,
@@ -184,8 +165,8 @@ def existing_result(project: Project, asked: Data, progress: Progress) -> Data:
     return {"found": found}
 
 
-def backtest_result(project: Project, asked: Data, progress: Progress) -> Data:
-    setup = tried_setup(project, asked)
+def backtest_result(project: Project, asked: Data, progress: CountProgress) -> Data:
+    setup = draft_setup(project, asked)
     method = method_for(project, setup.check_method)
     found = backtest(project, setup.with_method(method.name), progress)
     return {
@@ -199,24 +180,26 @@ def backtest_result(project: Project, asked: Data, progress: Progress) -> Data:
     }
 
 
-def suggestions_result(project: Project, asked: Data, progress: Progress) -> Data:
+def suggestions_result(project: Project, asked: Data, progress: CountProgress) -> Data:
     replayer = Replayer(project)
-    trials = word_trials(replayer, asked["domain"], progress)
-    best = best_of(trials)
+    trials = _word_trials(replayer, asked["domain"], progress)
+    best = _best_trials(trials)
     return {
-        "suggestions": [_tried(trial) | _grounds(replayer, trial) for trial in best],
-        "passed_over": [_tried(trial) for trial in trials if trial not in best],
-        "least_dismissals": LEAST_DISMISSALS,
+        "suggestions": [
+            _trial_as_json(trial) | _supporting_evidence(replayer, trial) for trial in best
+        ],
+        "passed_over": [_trial_as_json(trial) for trial in trials if trial not in best],
+        "least_dismissals": MIN_DISMISSALS,
     }
 
 
-def _tried(trial: WordTrial) -> Data:
+def _trial_as_json(trial: WordTrial) -> Data:
     hides = _named([trial.hides])[0] if trial.hides else None
     return {"word": trial.word, "domain": trial.domain, "count": len(trial.clears), "hides": hides}
 
 
-def _grounds(replayer: Replayer, trial: WordTrial) -> Data:
-    count, leaning = leaning_on(replayer, trial.word, _NAMED_IN_A_SUGGESTION)
+def _supporting_evidence(replayer: Replayer, trial: WordTrial) -> Data:
+    count, leaning = _decisions_using(replayer, trial.word, _NAMED_IN_A_SUGGESTION)
     return {
         "clears": _named(trial.clears[:_NAMED_IN_A_SUGGESTION]),
         "judged": trial.judged,
@@ -233,8 +216,8 @@ def _pairs(pairs: Sequence[tuple[Text, Text]]) -> list[Data]:
     ]
 
 
-def preview_result(project: Project, asked: Data, progress: Progress) -> Data:
-    replayer, draft = Replayer(project), tried_setup(project, asked)
+def preview_result(project: Project, asked: Data, progress: CountProgress) -> Data:
+    replayer, draft = Replayer(project), draft_setup(project, asked)
     proposals, judged = recent_proposals(replayer.past), len(replayer.warnings)
     total = judged + len(proposals)
     preview = replayer.preview(dict(draft.values), lambda done, _: progress(done, total))
@@ -255,10 +238,10 @@ def preview_result(project: Project, asked: Data, progress: Progress) -> Data:
             "replayed": recent.replayed,
             "warned_before": recent.warned_today,
             "warned_after": recent.warned_by_draft,
-            "warnings_added": len(recent.appearing),
-            "warnings_removed": len(recent.going),
-            "added": _pairs(recent.appearing),
-            "removed": _pairs(recent.going),
+            "warnings_added": len(recent.added),
+            "warnings_removed": len(recent.removed),
+            "added": _pairs(recent.added),
+            "removed": _pairs(recent.removed),
         },
         "note": CAVEAT,
         "examples": {
@@ -268,22 +251,22 @@ def preview_result(project: Project, asked: Data, progress: Progress) -> Data:
     }
 
 
-# -- How many of a team's judged warnings each sensitivity would keep, and how many it would lose.
-
-
 def sensitivity_result(
-    project: Project, asked: dict[str, Any], progress: Progress
+    project: Project, asked: dict[str, Any], progress: CountProgress
 ) -> dict[str, Any]:
-    """For a domain, or with no domain for all that follows the project's sensitivity."""
+    """How many judged warnings each sensitivity would keep and lose.
+
+    For one domain, or without one for all that use the project's sensitivity.
+    """
     replayer, domain = Replayer(project), asked["domain"]
     current = replayer.current
-    warnings = [each for each in replayer.warnings if _is_governed(each, domain, current)]
+    warnings = [each for each in replayer.warnings if _is_affected(each, domain, current)]
     drafts = {
         level: Setup(with_lists(dict(current.values), domain, {"sensitivity": level}))
-        for level in LEVELS
+        for level in SENSITIVITY_LABELS
     }
-    lost: dict[str, list[PastWarning]] = {level: [] for level in LEVELS}
-    for warning in counting(warnings, progress):
+    lost: dict[str, list[PastWarning]] = {level: [] for level in SENSITIVITY_LABELS}
+    for warning in with_progress(warnings, progress):
         corpus = replayer.past.at(warning.position, current)
         for level, draft in drafts.items():
             if not warns_about(warning.earlier, warning.proposal, corpus, draft, warning.exempt):
@@ -293,11 +276,13 @@ def sensitivity_result(
         "judged": len(warnings),
         "real": real,
         "false": len(warnings) - real,
-        "levels": [_tally(level, lost[level], real, len(warnings) - real) for level in LEVELS],
+        "levels": [
+            _tally(level, lost[level], real, len(warnings) - real) for level in SENSITIVITY_LABELS
+        ],
     }
 
 
-def _is_governed(warning: PastWarning, domain: str, setup: Setup) -> bool:
+def _is_affected(warning: PastWarning, domain: str, setup: Setup) -> bool:
     if domain:
         return warning.domain.casefold() == domain.casefold()
     return not setup.vocabulary(warning.domain).own_sensitivity

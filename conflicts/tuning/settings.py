@@ -1,4 +1,4 @@
-"""Every change to a project's settings or vocabulary goes through here."""
+"""Reads, changes and reverts the settings of a project and of its domains."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -13,33 +13,63 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from conflicts.engine.setup import VOCABULARY_LISTS
 from conflicts.engine_inputs import setup_of, snapshot_of, unset_domain
 from conflicts.models import SettingsVersion, WordLists
-from conflicts.tuning.history import Difference, logged
+from conflicts.models.conflicts import ConflictQuerySet
+from conflicts.tuning.history import Difference, logging_changes
 from decisions import limits
 from decisions.errors import BadInput, Stale, validated
 from decisions.ledger.drafts import Name
 from decisions.models import Domain, Project
 from decisions.projects import SettingsChange, Words, create_domain, tidy_words, update_project
+from decisions.search.index_cache import ledger_view
 from decisions.text.languages import language_code
 from decisions.web.forms import PlainForm
+
+_MAX_LEDGER_DOMAINS = 1000
 
 Values = Mapping[str, Any]
 
 
-# -- Carries an edit over to settings that someone else may have changed since it was begun.
+class Domains:
+    """A project's domains, whether created or only used. Names ignore case.
+
+    Each is spelt as an admin created it, or else as it was first written.
+    """
+
+    def __init__(self, project: Project) -> None:
+        used = ledger_view(project).labels("domain", _MAX_LEDGER_DOMAINS)
+        spellings = [*project.domain_names.values(), *used, *_spellings(project.conflicts.all())]
+        self._names = {name.casefold(): name for name in reversed(spellings) if name}
+
+    @property
+    def names(self) -> list[str]:
+        return [name for _, name in sorted(self._names.items())]
+
+    def name_of(self, domain: str) -> str:
+        return self._names.get(domain.casefold(), domain)
 
 
-class ChangedMeanwhile(Stale):
-    """Two people gave one setting different values. `held` has the other person's."""
+def _spellings(conflicts: ConflictQuerySet) -> list[str]:
+    return sorted(conflicts.order_by().values_list("domain", flat=True).distinct())
 
-    def __init__(self, theirs: list[Difference]) -> None:
+
+def in_domain(conflicts: ConflictQuerySet, domain: str) -> ConflictQuerySet:
+    """Matched here, as SQLite folds the case of ASCII letters only."""
+    key = domain.casefold()
+    return conflicts.filter(domain__in=[n for n in _spellings(conflicts) if n.casefold() == key])
+
+
+class ConcurrentEdit(Stale):
+    """Two people gave one setting different values. `current` has the other person's."""
+
+    def __init__(self, conflicting: list[Difference]) -> None:
         super().__init__(
-            f"Someone changed this while your form was open. {' '.join(map(str, theirs))} "
+            f"Someone changed this while your form was open. {' '.join(map(str, conflicting))} "
             "Nothing is saved yet. Save again to put your choice in place of theirs."
         )
-        self.held = {each.name: each.after for each in theirs}
+        self.current = {each.name: each.after for each in conflicting}
 
 
-def held_values(project: Project, domain: str = "") -> dict[str, Any]:
+def stored_values(project: Project, domain: str = "") -> dict[str, Any]:
     """A domain's own settings, or with no domain the project's, as a form shows them."""
     setup = setup_of(project)
     if not domain:
@@ -47,27 +77,27 @@ def held_values(project: Project, domain: str = "") -> dict[str, Any]:
     return {**unset_domain(), **setup.domains.get(domain.casefold(), {})}
 
 
-def carried_over(typed: Values, shown: Values, held: Values) -> dict[str, Any]:
-    """What to save, given what a form sent, what it began with, and what is stored now."""
-    changes, theirs = {}, []
+def merge_edit(typed: Values, shown: Values, current: Values) -> dict[str, Any]:
+    """A three-way merge of what a form sent, what it began with, and what is stored now."""
+    changes, conflicting = {}, []
     for name, value in typed.items():
-        began = shown.get(name, held[name])
-        if value in (began, held[name]):
+        began = shown.get(name, current[name])
+        if value in (began, current[name]):
             continue
         if name in VOCABULARY_LISTS:
-            value = merged_list(began, value, held[name])
-        elif began != held[name]:
-            theirs.append(Difference("", name, began, held[name]))
+            value = _merged_list(began, value, current[name])
+        elif began != current[name]:
+            conflicting.append(Difference("", name, began, current[name]))
         changes[name] = value
-    if theirs:
-        raise ChangedMeanwhile(theirs)
+    if conflicting:
+        raise ConcurrentEdit(conflicting)
     return changes
 
 
-def merged_list(before: list[Any], after: list[Any], held: list[Any]) -> list[Any]:
-    """`held`, with the additions and removals that lead from `before` to `after`."""
-    was, wanted, stored = (set(map(_key, items)) for items in (before, after, held))
-    kept = [item for item in held if _key(item) in wanted or _key(item) not in was]
+def _merged_list(before: list[Any], after: list[Any], current: list[Any]) -> list[Any]:
+    """`current`, with the additions and removals that lead from `before` to `after`."""
+    was, wanted, stored = (set(map(_key, items)) for items in (before, after, current))
+    kept = [item for item in current if _key(item) in wanted or _key(item) not in was]
     return kept + [item for item in after if _key(item) not in was and _key(item) not in stored]
 
 
@@ -75,25 +105,23 @@ def _key(item: str | list[str]) -> str | tuple[str, ...]:
     return item if isinstance(item, str) else tuple(item)
 
 
-# -- What reverting one change of settings would do, given how they stand now.
-
-
-class Undoing(NamedTuple):
+class RevertPlan(NamedTuple):
     values: dict[str, dict[str, Any]]  # to save, by domain
     left: list[str]  # a sentence for each setting that stays as it is
 
 
-def undoing(project: Project, version: SettingsVersion) -> Undoing:
-    found = Undoing({}, [])
-    for change in _still_meant(project, version):
-        held = held_values(project, change.domain)[change.name]
+def plan_revert(project: Project, version: SettingsVersion) -> RevertPlan:
+    """What reverting this version would do to the current settings."""
+    found = RevertPlan({}, [])
+    for change in _revertible(project, version):
+        current = stored_values(project, change.domain)[change.name]
         value = change.before
         if change.name in VOCABULARY_LISTS:
-            value = merged_list(change.after, change.before, held)
-        elif held not in (change.before, change.after):
+            value = _merged_list(change.after, change.before, current)
+        elif current not in (change.before, change.after):
             found.left.append(f"The {change.label} has been changed again since, so it stays.")
             continue
-        if value == held:
+        if value == current:
             continue
         if change.name == "public" and value:
             found.left.append("The project stays private. Only Settings can make it public.")
@@ -102,8 +130,8 @@ def undoing(project: Project, version: SettingsVersion) -> Undoing:
     return found
 
 
-def _still_meant(project: Project, version: SettingsVersion) -> list[Difference]:
-    """Stopwords that were swapped along with the language go back only along with it."""
+def _revertible(project: Project, version: SettingsVersion) -> list[Difference]:
+    """Its changes. Stopwords that changed with the language are reverted only with it."""
     changes = {(each[0], each[1]): Difference(*each) for each in version.differences}
     if language := changes.get(("", "language")):
         before, after = language_code(language.before), language_code(language.after)
@@ -157,11 +185,11 @@ def _save(project: Project, domain: Domain | None, values: dict[str, Any]) -> No
         lists["sensitivity"] = lists["sensitivity"] or ""
     if lists:
         WordLists.objects.update_or_create(project=project, domain=domain, defaults=lists)
-    update_project(project, SettingsChange(**settings))  # also moves the revision on
+    update_project(project, SettingsChange(**settings))  # also increments the revision
 
 
 def change_project(project: Project, change: ProjectChange, *, user: User | None) -> None:
-    with logged(project, user):
+    with logging_changes(project, user):
         _save(project, None, change.model_dump(exclude_unset=True))
 
 
@@ -169,7 +197,7 @@ def change_domain(
     project: Project, name: str, change: ListsChange, *, user: User | None
 ) -> dict[str, Any]:
     """Creates the domain if it is new, and returns its name and settings."""
-    with logged(project, user):
+    with logging_changes(project, user):
         domain = create_domain(project, name)
         _save(project, domain, change.model_dump(exclude_unset=True))
         return {"name": domain.name, **snapshot_of(project)["domains"][domain.name]}
@@ -177,34 +205,36 @@ def change_domain(
 
 def change_lists(project: Project, domain: str, change: ListsChange, *, user: User | None) -> None:
     """A domain's lists, or with no domain the project's."""
-    with logged(project, user):
-        holder = create_domain(project, domain) if domain else None
-        _save(project, holder, change.model_dump(exclude_unset=True))
+    with logging_changes(project, user):
+        domain_row = create_domain(project, domain) if domain else None
+        _save(project, domain_row, change.model_dump(exclude_unset=True))
 
 
-def edited(project: Project, domain: str, typed: Values, shown: Values) -> dict[str, Any]:
+def validated_changes(
+    project: Project, domain: str, typed: Values, shown: Values
+) -> dict[str, Any]:
     """What a form changes in the settings as they now stand. `shown` is what it began with."""
     tidied = validated(ProjectChange, dict(typed)).model_dump(exclude_unset=True)
-    changes = carried_over(tidied, shown, held_values(project, domain))
+    changes = merge_edit(tidied, shown, stored_values(project, domain))
     return validated(ProjectChange, changes).model_dump(exclude_unset=True)
 
 
 def save_edit(
     project: Project, domain: str, typed: Values, shown: Values, *, user: User | None
 ) -> None:
-    with logged(project, user):
-        changes = edited(project, domain, typed, shown)
+    with logging_changes(project, user):
+        changes = validated_changes(project, domain, typed, shown)
         _save(project, create_domain(project, domain) if domain else None, changes)
 
 
-def revert(project: Project, version: SettingsVersion, *, user: User | None) -> Undoing:
+def revert(project: Project, version: SettingsVersion, *, user: User | None) -> RevertPlan:
     """Undo one change, and keep those made since. It never makes a project public."""
-    with logged(project, user):
-        undone = undoing(project, version)
+    with logging_changes(project, user):
+        undone = plan_revert(project, version)
         for domain, values in undone.values.items():
             change = validated(DomainChange if domain else ProjectChange, values)
-            holder = create_domain(project, domain) if domain else None
-            _save(project, holder, change.model_dump(exclude_unset=True))
+            domain_row = create_domain(project, domain) if domain else None
+            _save(project, domain_row, change.model_dump(exclude_unset=True))
     return undone
 
 
@@ -214,9 +244,9 @@ class EditForm(PlainForm):
     shown = forms.CharField(required=False, widget=forms.HiddenInput)
 
     @classmethod
-    def opened(cls, posted: QueryDict, held: Values, draft: Values, began: Values) -> "EditForm":
+    def opened(cls, posted: QueryDict, current: Values, draft: Values, began: Values) -> "EditForm":
         """`draft` is an edit that is not saved yet, and `began` is what it was made from."""
-        stored = {name: held[name] for name in cls.base_fields if name != "shown"}
+        stored = {name: current[name] for name in cls.base_fields if name != "shown"}
         shown = json.dumps({**stored, **began}, ensure_ascii=False)
         return cls(posted.copy() or None, initial={**stored, **draft, "shown": shown})
 
@@ -237,7 +267,7 @@ class EditForm(PlainForm):
         with super().catching_refusals():
             try:
                 yield
-            except ChangedMeanwhile as refusal:
+            except ConcurrentEdit as refusal:
                 # Its user has now been told, so the next Save goes through.
-                self.data["shown"] = json.dumps(self.began | refusal.held)  # type: ignore[index]
+                self.data["shown"] = json.dumps(self.began | refusal.current)  # type: ignore[index]
                 raise

@@ -10,10 +10,10 @@ from django.urls import reverse
 from conflicts.methods import fallback_notice, method_for, with_fallback
 from conflicts.models import Conflict, Judgment
 from conflicts.tuning import results
-from conflicts.tuning.domains import in_domain
 from conflicts.tuning.metrics import Metrics
-from conflicts.tuning.replay import Progress, unwatched
-from conflicts.tuning.results import LEVELS, Data, sensitivity_result
+from conflicts.tuning.replay import CountProgress, unwatched
+from conflicts.tuning.results import SENSITIVITY_LABELS, Data, sensitivity_result
+from conflicts.tuning.settings import in_domain
 from decisions.accounts.access import Level
 from decisions.jobs.queue import latest_job, start_job, wait_for
 from decisions.jobs.registry import job_kind
@@ -23,11 +23,8 @@ from decisions.ml.status import models_installed
 from decisions.models import Job, Project, Record
 from decisions.models.jobs import UNFINISHED
 
-# So many checks by rule take less time than a job takes to reach a worker and report back.
+# Up to this many checks by rule are quicker in the request than as a job.
 MOST_CHECKS_AT_ONCE = 50
-
-
-# -- Runs a replay as a job, unless it is small, and keeps its result until the project changes.
 
 
 def fell_back(job: Job) -> bool:
@@ -37,10 +34,14 @@ def fell_back(job: Job) -> bool:
 
 @dataclass(frozen=True)
 class ReplayKind:
-    """`asked` is what varies from one request to the next. Its `page` names a route to show it."""
+    """A replay that runs in the request if it is small, and otherwise as a job.
+
+    A job's result is reused until the project changes. `asked` holds the request's parameters, and
+    its `page` names the route that shows the result.
+    """
 
     name: str
-    work: Callable[[Project, Data, Progress], Data]
+    work: Callable[[Project, Data, CountProgress], Data]
     is_small: Callable[[Project, Data], bool]
     detail: str  # what is under way, given `done` and `total`
     reads_verdicts: bool
@@ -58,7 +59,7 @@ class ReplayKind:
     def at_once(self, project: Project, asked: Data) -> Data | None:
         return self._result(project, asked, unwatched) if self.is_small(project, asked) else None
 
-    def _result(self, project: Project, asked: Data, progress: Progress) -> Data:
+    def _result(self, project: Project, asked: Data, progress: CountProgress) -> Data:
         def work() -> Data:
             notice = fallback_notice()
             return self.work(project, asked, progress) | ({"notice": notice} if notice else {})
@@ -106,9 +107,6 @@ class ReplayKind:
         return state
 
 
-# -- The jobs that check past decisions, or replay past warnings. None of them writes anything.
-
-
 def _few(rows: QuerySet[Conflict] | QuerySet[Record], *methods: str) -> bool:
     count = rows[: MOST_CHECKS_AT_ONCE + 1].count()
     return count == 0 or (count <= MOST_CHECKS_AT_ONCE and "meaning" not in methods)
@@ -137,7 +135,7 @@ def _few_at_each_level(project: Project, asked: results.Data) -> bool:
     judged = project.conflicts.judged().filter(origin=Conflict.Origin.CHECK)
     count = (in_domain(judged, asked["domain"]) if asked["domain"] else judged).count()
     by_rules = method_for(project).name != "meaning"
-    return count == 0 or (by_rules and count * len(LEVELS) <= MOST_CHECKS_AT_ONCE)
+    return count == 0 or (by_rules and count * len(SENSITIVITY_LABELS) <= MOST_CHECKS_AT_ONCE)
 
 
 EXISTING = ReplayKind(

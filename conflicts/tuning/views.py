@@ -12,18 +12,18 @@ from django.urls import reverse
 from conflicts.kinds import KINDS
 from conflicts.methods import method_for
 from conflicts.models import Conflict
-from conflicts.tuning.domains import Domains
 from conflicts.tuning.metrics import ENOUGH_VERDICTS, VERDICTS_FOR_A_CHART, Metrics, weekly_chart
-from conflicts.tuning.replay import LATEST
-from conflicts.tuning.results import LEVELS, Data, tried_setup
+from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
+from conflicts.tuning.results import SENSITIVITY_LABELS, Data, draft_setup
 from conflicts.tuning.settings import (
     DomainChange,
+    Domains,
     ProjectChange,
     change_domain,
     change_project,
-    held_values,
+    plan_revert,
     revert,
-    undoing,
+    stored_values,
 )
 from conflicts.tuning.tasks import (
     BACKTEST,
@@ -52,14 +52,11 @@ _WORDS_SHOWN, _CHANGES_SHOWN = 10, 50
 _METHODS = [(name, name.title()) for name in METHODS]
 _SENSITIVITIES = [(name, name.title()) for name in ("low", "normal", "high")]
 
-_PAGE = "sensitivity"
-
-
-# -- What a page shows of a replay: its result, or the job that is working it out.
+_SENSITIVITY_PAGE = "sensitivity"
 
 
 def named_job(request: HttpRequest, access: Access, kind: ReplayKind, page: str) -> Job | None:
-    """The job in the address. A page asks for its job by id, as the ledger may have moved on."""
+    """The job named in the URL. Pages use its id, as the ledger may have changed since."""
     try:
         id = UUID(request.GET.get("job", ""))
     except ValueError:
@@ -91,10 +88,8 @@ def replay_context(
     }
 
 
-# -- What pages say about the methods, and about turning `meaning` on.
-
-
 def method_context(project: Project) -> dict[str, Any]:
+    """What pages need to describe the check's method, and to offer `meaning`."""
     installed, fault = models_installed(), models_fault()
     return {
         "models_installed": installed,
@@ -134,7 +129,7 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
             "Word": list(metrics.by_word().items())[:_WORDS_SHOWN],
             "Method": [(name.title(), rate) for name, rate in metrics.by("method").items() if name],
         },
-        "changes": [(each, undoing(project, each)) for each in versions[:_CHANGES_SHOWN]],
+        "changes": [(each, plan_revert(project, each)) for each in versions[:_CHANGES_SHOWN]],
     }
     asked = {"page": "tuning", "domain": scope["domain"]}
     context |= replay_context(request, access, SUGGESTIONS, asked)
@@ -164,19 +159,16 @@ def backtest_page(request: HttpRequest, access: Access) -> HttpResponse:
     tried = validated(ProjectChange, chosen).model_dump(exclude_unset=True)
     job = named_job(request, access, BACKTEST, "backtest")
     asked = job.arguments["asked"] if job else {"page": "backtest", "settings": tried}
-    setup = tried_setup(access.project, asked)
+    setup = draft_setup(access.project, asked)
     context = replay_context(request, access, BACKTEST, asked) | {
         "notice": method_for(access.project, setup.check_method).notice,
-        "latest": LATEST,
+        "latest": MAX_REPLAYED_DECISIONS,
         "menus": [
             filter_menu("check_method", _METHODS, setup.check_method) | {"label": "Method"},
             filter_menu("sensitivity", _SENSITIVITIES, setup.sensitivity),
         ],
     }
     return render(request, "tuning/backtest.html", context)
-
-
-# -- The sensitivity of the project and of each domain, beside what each level would have done.
 
 
 @project_page(Level.ADMIN, methods=("GET", "POST"))
@@ -188,20 +180,20 @@ def sensitivity_page(request: HttpRequest, access: Access) -> HttpResponse:
         draft = _chosen(request, domain)
         if "preview" not in request.POST:
             return _save(request, access, domain, draft)
-        kind, asked = PREVIEW, {"page": _PAGE, "domain": domain, "lists": draft}
-    elif job := named_job(request, access, PREVIEW, _PAGE):
+        kind, asked = PREVIEW, {"page": _SENSITIVITY_PAGE, "domain": domain, "lists": draft}
+    elif job := named_job(request, access, PREVIEW, _SENSITIVITY_PAGE):
         kind, asked = PREVIEW, job.arguments["asked"]
     else:
-        job = named_job(request, access, SENSITIVITY, _PAGE)
+        job = named_job(request, access, SENSITIVITY, _SENSITIVITY_PAGE)
         kind = SENSITIVITY
-        asked = job.arguments["asked"] if job else {"page": _PAGE, "domain": domain}
+        asked = job.arguments["asked"] if job else {"page": _SENSITIVITY_PAGE, "domain": domain}
     domain = asked["domain"]
-    own = held_values(project, domain)["sensitivity"]
+    own = stored_values(project, domain)["sensitivity"]
     follow = {"": f"The same as the project (now {project.sensitivity})"} if domain else {}
     context = {
         "domain": domain,
-        "domains": [(name, held_values(project, name)["sensitivity"]) for name in domains.names],
-        "choices": follow | LEVELS,
+        "domains": [(name, stored_values(project, name)["sensitivity"]) for name in domains.names],
+        "choices": follow | SENSITIVITY_LABELS,
         "chosen": asked.get("lists", {}).get("sensitivity", own) or "",
         "in_effect": own or project.sensitivity,
         "previewing": kind is PREVIEW,
@@ -213,7 +205,7 @@ def sensitivity_page(request: HttpRequest, access: Access) -> HttpResponse:
 
 def _chosen(request: HttpRequest, domain: str) -> dict[str, Any]:
     level = request.POST.get("sensitivity")
-    if level not in LEVELS and not (domain and level == ""):
+    if level not in SENSITIVITY_LABELS and not (domain and level == ""):
         raise BadInput("Choose a sensitivity: low, normal or high.")
     return {"sensitivity": level or None}
 
@@ -225,4 +217,4 @@ def _save(request: HttpRequest, access: Access, domain: str, draft: dict[str, An
         change_project(access.project, ProjectChange(**draft), user=access.user)
     messages.success(request, "Saved. The check uses this sensitivity at once.")
     query = {"domain": domain} if domain else None
-    return redirect(reverse(_PAGE, args=[access.project.slug], query=query))
+    return redirect(reverse(_SENSITIVITY_PAGE, args=[access.project.slug], query=query))

@@ -10,15 +10,15 @@ from django.utils.http import content_disposition_header
 
 from conflicts.engine.setup import VOCABULARY_LISTS
 from conflicts.engine_inputs import setup_of
-from conflicts.tuning.domains import Domains
-from conflicts.tuning.replay import CAVEAT, Replayer, stopword_edit
+from conflicts.tuning.replay import stopword_edit
 from conflicts.tuning.settings import (
+    Domains,
     EditForm,
     ListsChange,
     change_lists,
-    edited,
-    held_values,
     save_edit,
+    stored_values,
+    validated_changes,
 )
 from conflicts.tuning.tasks import PREVIEW
 from conflicts.tuning.views import named_job, replay_context
@@ -71,51 +71,46 @@ class ListsForm(EditForm):
         return super().typed | words
 
 
-def preview_context(project: Project, values: dict[str, Any]) -> dict[str, Any]:
-    """A released name. Pages use `replay_context`, which does not wait for the replay."""
-    return {"preview": Replayer(project).preview(values), "caveat": CAVEAT}
-
-
 @project_page(Level.ADMIN, methods=("GET", "POST"))
 def word_lists(request: HttpRequest, access: Access) -> HttpResponse:
     project, setup = access.project, setup_of(access.project)
     if "create" in request.POST or "add" in request.POST:
-        return _one_step(request, access)
+        return _create_domain_or_add_word(request, access)
     job = None if request.POST else named_job(request, access, PREVIEW, "words")
     chosen = job.arguments["asked"]["domain"] if job else text(request.GET.get("domain"))
     domains = Domains(project)
     domain = domains.name_of(chosen.strip())
-    held = held_values(project, domain)
+    current = stored_values(project, domain)
     if (name := request.GET.get("download", "")) in VOCABULARY_LISTS:
-        return _download(f"{name}.txt", held[name])
+        return _download(f"{name}.txt", current[name])
 
-    def question(lists: dict[str, Any]) -> dict[str, Any]:
-        began = {name: held[name] for name in lists}
+    def preview_arguments(lists: dict[str, Any]) -> dict[str, Any]:
+        began = {name: current[name] for name in lists}
         return {"page": "words", "domain": domain, "lists": lists, "began": began}
 
     asked = job.arguments["asked"] if job else {}
     if not job and (word := text(request.GET.get("add"))):
-        asked = question(stopword_edit(setup, domain, [word]))
+        asked = preview_arguments(stopword_edit(setup, domain, [word]))
     context = replay_context(request, access, PREVIEW, asked) if asked else {}
-    form = ListsForm.opened(request.POST, held, asked.get("lists", {}), asked.get("began", {}))
+    form = ListsForm.opened(request.POST, current, asked.get("lists", {}), asked.get("began", {}))
     if form.is_valid():
         with form.catching_refusals():
             if "save" in request.POST:
                 save_edit(project, domain, form.typed, form.began, user=access.user)
                 messages.success(request, "Saved. The check uses these words at once.")
-                return redirect(_address(project, domain))
-            asked = question(edited(project, domain, form.typed, form.began))
+                return redirect(_page_url(project, domain))
+            asked = preview_arguments(validated_changes(project, domain, form.typed, form.began))
             context = replay_context(request, access, PREVIEW, asked)
     listed = sorted({*domains.names, domain} - {""}, key=str.casefold)
     context |= {"form": form, "domain": domain, "domains": listed}
     return render(request, "tuning/words.html", context)
 
 
-def _address(project: Project, domain: str) -> str:
+def _page_url(project: Project, domain: str) -> str:
     return reverse("words", args=[project.slug], query={"domain": domain} if domain else None)
 
 
-def _one_step(request: HttpRequest, access: Access) -> HttpResponse:
+def _create_domain_or_add_word(request: HttpRequest, access: Access) -> HttpResponse:
     """Create a domain, or apply a suggestion."""
     project, word = access.project, text(request.POST.get("add"))
     domain = Domains(project).name_of(text(request.POST.get("domain")).strip())
@@ -125,7 +120,7 @@ def _one_step(request: HttpRequest, access: Access) -> HttpResponse:
         lists = stopword_edit(setup_of(project), domain, [word]) if word else {}
         change_lists(project, domain, validated(ListsChange, lists), user=access.user)
     if not word:
-        return redirect(_address(project, domain))
+        return redirect(_page_url(project, domain))
     messages.success(request, f"“{word}” is now a stopword in {domain or 'the whole project'}.")
     return redirect("tuning", project.slug)
 

@@ -20,8 +20,8 @@ from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor, record_warnings
 from conflicts.judging.reporting import Quote, Report, report
 from conflicts.judging.verdicts import judge
-from conflicts.sweeps.tasks import request_sweep, run_here
-from conflicts.tuning.history import logged
+from conflicts.sweeps.tasks import request_sweep, run_in_process
+from conflicts.tuning.history import logging_changes
 from decisions.accounts.members import add_alias
 from decisions.comments.threads import post_comment, thread_of_entry
 from decisions.documents.store import save_document
@@ -82,7 +82,7 @@ def build_example(owner: User, zone: str = "") -> Project:
             add_alias(project, _OWNERS_ROLE, owner)
         for path, text in story["documents"].items():
             save_document(project, path, text, user=owner)
-        run_here(request_sweep(project, user=owner))
+        run_in_process(request_sweep(project, user=owner))
     for fields in story["paraphrases"] if project.check_method == "meaning" else ():
         capture(project, Draft(**fields), Actor.now(owner))
     return project
@@ -98,7 +98,7 @@ class _Teller:
     def tell(self, step: dict[str, Any]) -> None:
         actor = Actor(self.owner, timezone.now() - timedelta(days=step["ago"]))
         if "settings" in step:
-            with logged(self.project, *actor):
+            with logging_changes(self.project, *actor):
                 update_project(self.project, SettingsChange(**step["settings"]))
         elif "missed" in step:
             sides = [self.records[name] for name in step["missed"]]

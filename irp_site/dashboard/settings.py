@@ -8,14 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from conflicts.tuning.results import LEVELS
+from conflicts.tuning.results import SENSITIVITY_LABELS
 from conflicts.tuning.settings import (
     EditForm,
     ProjectChange,
     change_project,
-    edited,
-    held_values,
     save_edit,
+    stored_values,
+    validated_changes,
 )
 from conflicts.tuning.tasks import PREVIEW
 from conflicts.tuning.views import METHODS, method_context, named_job, replay_context
@@ -56,7 +56,8 @@ class SettingsForm(EditForm):
         help_text="The keyword method always uses the window.",
     )
     sensitivity = forms.ChoiceField(
-        choices=list(LEVELS.items()), help_text="Each domain can have its own, under Tuning."
+        choices=list(SENSITIVITY_LABELS.items()),
+        help_text="Each domain can have its own, under Tuning.",
     )
 
 
@@ -67,7 +68,7 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
         change_project(project, ProjectChange(check_method="meaning"), user=access.user)
         messages.success(request, "This project now checks by meaning.")
         return redirect("settings", project.slug)
-    held, asked, preview = held_values(project), {}, {}
+    held, asked, preview = stored_values(project), {}, {}
     if not request.POST and (job := named_job(request, access, PREVIEW, "settings")):
         asked = job.arguments["asked"]
         preview = replay_context(request, access, PREVIEW, asked)
@@ -80,7 +81,7 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
                 save_edit(project, "", form.typed, form.began, user=access.user)
                 messages.success(request, "Settings saved. They apply at once.")
                 return redirect("settings", project.slug)
-            draft = edited(project, "", form.typed, form.began)
+            draft = validated_changes(project, "", form.typed, form.began)
             asked = {"page": "settings", "settings": draft, "began": {n: held[n] for n in draft}}
             preview = replay_context(request, access, PREVIEW, asked)
     pace = days_per_decision(project)

@@ -21,7 +21,8 @@ def document(writer):
 
 
 def main(project, documents):
-    from conflicts.sweeps.tasks import request_sweep, run_here
+    from conflicts.sweeps.tasks import request_sweep
+    from conflicts.sweeps.tasks import run_in_process as run_here
     from decisions.documents.store import save_document
 
     project.check_method = "ranked"

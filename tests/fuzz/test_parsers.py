@@ -9,7 +9,7 @@ import pytest
 from django.db import transaction
 
 from conflicts.plan.verification import verify_plan
-from conflicts.sweeps.tasks import request_sweep, run_here
+from conflicts.sweeps.tasks import request_sweep, run_in_process
 from decisions.documents.store import save_files
 from decisions.errors import Refusal
 from decisions.exports.files import FORMATS, export
@@ -102,7 +102,7 @@ def test_documents_and_their_sweep(project, web, chance, effort):
             project, {path: mutated(text, chance) for path, text in files.items()}, user=None
         )
         sweep = request_sweep(project, since="all", user=None)
-        run_here(sweep)
+        run_in_process(sweep)
         assert sweep.status == "done", sweep.problems
         pages = [f"documents/{document.path}" for document in project.documents.all()]
         pages += [f"conflicts/{n}/{part}" for n in sweep.found for part in ("", "report/")]

@@ -20,7 +20,7 @@ from irp.core.store import read_ledger
 from conflicts.gate import gate
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
 from conflicts.models import Conflict
-from conflicts.tuning.metrics import overall_rate
+from conflicts.tuning.metrics import Metrics
 from decisions.ledger.integrity import verify
 from irp_site.server.migrate import rebuild_project
 from tests.ledger.test_derived_state import state
@@ -248,7 +248,7 @@ class TwoPeople(RuleBasedStateMachine):
     def nothing_waits_that_has_gone(self):
         live = {1, *(record.seq for record in self.entries(*LIVE))}
         assert all(set(each.pair) <= live for each in self.project.conflicts.unsettled())
-        assert overall_rate(self.project).judged == len(self.verdicts)
+        assert Metrics(self.project).total.judged == len(self.verdicts)
 
     def teardown(self):
         waiting = self.apis[0].get("/conflicts", status="attention")["conflicts"]

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from conflicts.models import PendingCheck
 from conflicts.sweeps.finder import findings_in
-from conflicts.sweeps.tasks import queue_due_sweeps, request_sweep, run_here
+from conflicts.sweeps.tasks import queue_due_sweeps, request_sweep, run_in_process
 from conflicts.tasks import RETRY_AFTER, start_pending_checks
 from decisions.documents.store import save_document
 from decisions.jobs.queue import start_job
@@ -338,7 +338,7 @@ def test_a_sweep_keeps_the_models_findings_and_the_next_covers_its_week(
     api, project, owner, switch
 ):
     save_document(project, "pricing.md", f"We will {FEE.lower()}.", user=owner)
-    run_here(request_sweep(project, user=owner))
+    run_in_process(request_sweep(project, user=owner))
     before = conflicts(project)
     assert project.conflicts.get().basis == "meaning"
     save_document(project, "meals.md", "Breakfast is served all day.", user=owner)
@@ -346,7 +346,7 @@ def test_a_sweep_keeps_the_models_findings_and_the_next_covers_its_week(
     queue_due_sweeps()
     weekly = project.sweeps.get(week__isnull=False)
     with switch.failing():
-        run_here(weekly)
+        run_in_process(weekly)
     assert (weekly.status, BUSY in weekly.coverage["notices"][0]) == ("done", True)
     assert conflicts(project)[:1] == before
     week = timedelta(days=7)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from conflicts.models import KeptAnswer
 from conflicts.sweeps import finder
-from conflicts.sweeps.finder import clear_unused_answers, findings_in
+from conflicts.sweeps.finder import clear_model_cache, findings_in
 from decisions.ledger.append import append
 from decisions.ledger.lock import holds_lock
 from decisions.ml.catalogue import EMBEDDER_VERSION
@@ -49,7 +49,7 @@ def test_meaning_finds_a_paraphrase_and_reads_nothing_twice(api, model_runs):
 
 
 def test_a_sweep_out_of_budget_says_so_and_the_next_goes_on(api, model_runs, monkeypatch):
-    monkeypatch.setattr(finder, "MOST_READ", 2)
+    monkeypatch.setattr(finder, "MAX_READS", 2)
     put(api, {"PRD.md": PRD, "notes.md": NOTES})
     first = sweep(api)
     assert first["compared"]["pairs_unread"]
@@ -80,7 +80,7 @@ def test_unused_and_outdated_answers_are_cleared(project):
             used_at=timezone.now() - timedelta(days=days),
             values=b"",
         )
-    clear_unused_answers()
+    clear_model_cache()
     assert [each.key for each in KeptAnswer.objects.all()] == ["a"]
 
 

@@ -52,7 +52,7 @@ def compare(vault, models):
     comparison = Comparison(vault.passages(), Setup(DEFAULTS))
     comparison.by_words(lambda done: None)
     if models:
-        places = [saying.places[0] for saying in comparison.pairer.sayings]
+        places = [wording.places[0] for wording in comparison.pairer.wordings]
         vectors = [
             with_heading(models.vector(p.text), models.vector(p.heading))
             if p.heading

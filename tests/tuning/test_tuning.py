@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from conflicts.engine.check import warns_about
 from conflicts.engine.types import Text
 from conflicts.tuning.metrics import Metrics, Rate
-from conflicts.tuning.results import suggestions_for
+from conflicts.tuning.replay import unwatched
+from conflicts.tuning.results import suggestions_result
 from irp_site.dashboard.example import build_example
 from tests.benchmarks.ledgers import Writer
 from tests.benchmarks.offline import MemoryLedger
@@ -66,8 +67,8 @@ def test_a_preview_names_what_would_go_and_writes_nothing(api, history):
 
 
 def test_a_suggestion_hides_no_real_conflict_applies_and_reverts(api, web, third_dismissal):
-    [suggestion] = suggestions_for(api.project)
-    assert (suggestion.word, suggestion.domain, len(suggestion.clears)) == ("api", "Platform", 3)
+    [suggestion] = suggestions_result(api.project, {"domain": ""}, unwatched)["suggestions"]
+    assert (suggestion["word"], suggestion["domain"], suggestion["count"]) == ("api", "Platform", 3)
     web.post("/p/acme/tuning/words/", {"domain": "Platform", "add": "api"})
     version = api.project.settings_versions.latest("pk")
     assert "Added stopwords in Platform: api" in version.summary
@@ -106,7 +107,8 @@ def test_the_example_fills_the_tuning_pages(admin_user, admin_client):
     metrics = Metrics(project)
     assert metrics.total.needs_tuning
     assert min(metrics.missed, metrics.total.unjudged) > 0
-    assert suggestions_for(project)[0][:2] == ("api", "Platform")
+    first = suggestions_result(project, {"domain": ""}, unwatched)["suggestions"][0]
+    assert (first["word"], first["domain"]) == ("api", "Platform")
     assert "/p/example/tuning/" in admin_client.get("/admin/decisions/project/").text
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from conflicts.tuning.results import suggestions_for
+from conflicts.tuning.replay import unwatched
+from conflicts.tuning.results import suggestions_result
 from tests.tuning.test_tuning import judged
 
 
@@ -18,7 +19,7 @@ def tuning_page(web, run_jobs):
 
 @pytest.mark.usefixtures("history")
 def test_two_dismissals_suggest_nothing(api):
-    assert suggestions_for(api.project) == []
+    assert suggestions_result(api.project, {"domain": ""}, unwatched)["suggestions"] == []
 
 
 @pytest.mark.usefixtures("third_dismissal")

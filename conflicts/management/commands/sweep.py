@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 
 from conflicts.judging.markdown import file_name, report_of
 from conflicts.sweeps.targets import DEFAULT_SINCE
-from conflicts.sweeps.tasks import request_sweep, run_here
+from conflicts.sweeps.tasks import request_sweep, run_in_process
 from decisions.management.base import ProjectCommand
 
 
@@ -38,7 +38,7 @@ class Command(ProjectCommand):
             same_tags=options.get("same_tags", False),
             user=None,
         )
-        run_here(sweep)
+        run_in_process(sweep)
         if sweep.status == "failed":
             raise CommandError(sweep.problems[0])
         numbers = {*sweep.found, *sweep.seen_again}
