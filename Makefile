@@ -3,8 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # A file stays in one process, since its tests may share a server.
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+MODELS = "$$($(BIN)/python -m tests.support.models)"
 
-.PHONY: run test test-models refit test-installs lint bench screenshots
+.PHONY: run test test-models refit test-installs lint score bench screenshots
 
 run: .venv/.run
 	$(BIN)/irp-web serve $(ARGS)
@@ -16,12 +17,12 @@ test: .venv/.test
 
 # Without this, the tests of the check by meaning skip.
 test-models: .venv/.test
-	IRP_MODELS_DIR="$$($(BIN)/python -m tests.support.models)" $(BIN)/irp-web install_models
+	IRP_MODELS_DIR=$(MODELS) $(BIN)/irp-web install_models
 
 refit: test-models
 	$(INSTALL) -e '.[train]'
-	$(BIN)/python -m tests.training.refit $(ARGS)
-	$(BIN)/python -m tests.training.refit_sweep
+	$(BIN)/python -m conflicts.engine.training.refit --models $(MODELS) $(ARGS)
+	$(BIN)/python -m conflicts.sweeps.training.refit --models $(MODELS)
 
 test-installs: .venv/.lint
 	$(BIN)/pytest tests/packaging
@@ -32,9 +33,12 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+score: test-models
+	$(BIN)/python -m benchmarks.score $(ARGS)
+
 bench: .venv/.test
 	$(INSTALL) -e '.[bench]'
-	$(BIN)/python -m tests.benchmarks.side_by_side $(ARGS)
+	$(BIN)/python -m benchmarks.side_by_side $(ARGS)
 
 screenshots: test-models
 	$(BIN)/python -m tests.screenshots

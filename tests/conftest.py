@@ -1,5 +1,6 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck
@@ -23,6 +24,21 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.backups", "tests.support.fixtures", "tests.support.smtp"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real-adrs", type=Path, help="other people's ADR folders: see docs/adr.md")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("real_adrs"):
+        items[:] = [item for item in items if "real_adrs" not in item.fixturenames]
+
+
+@pytest.fixture
+def real_adrs(pytestconfig):
+    """Data that is not in this repository. Its tests are collected only with `--real-adrs`."""
+    return pytestconfig.getoption("real_adrs")
 
 
 @pytest.fixture

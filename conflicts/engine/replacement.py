@@ -52,7 +52,7 @@ def word_features(candidates: Sequence[Candidate]) -> Features:
     }
 
 
-# Fitted on public decision logs by tests/benchmarks/fit_overlap.py.
+# Fitted on public decision logs by training/refit_replacement.py.
 BY_WORDS = Score(
     word_features,
     weights={

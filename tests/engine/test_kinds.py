@@ -1,6 +1,6 @@
 import pytest
 
-from tests.benchmarks.offline import MemoryLedger
+from conflicts.engine.training.memory_ledger import MemoryLedger
 
 
 def matches(earlier, proposal, settings=None, **fields):

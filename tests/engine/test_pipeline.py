@@ -8,9 +8,9 @@ from conflicts.engine.candidates import Candidate, WordSearch, find_candidates
 from conflicts.engine.evidence import pair_of
 from conflicts.engine.pipeline import finding_for
 from conflicts.engine.setup import CHECK, PLAN, SWEEP, Search
+from conflicts.engine.training.memory_ledger import MemoryLedger
 from conflicts.engine.types import Text
 from decisions.search.index import Postings
-from tests.benchmarks.offline import MemoryLedger
 
 KEEP_30, KEEP_90 = (f"Keep deleted workspaces for {days} days" for days in (30, 90))
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from conflicts.engine.training.memory_ledger import MemoryLedger
 from decisions.ledger.derive import rebuild
-from tests.benchmarks.offline import MemoryLedger
 from tests.support.api import Api
 from tests.support.factories import ProjectFactory
 
@@ -21,7 +21,7 @@ _WORDS = (
 sentences = st.lists(st.sampled_from(_WORDS.split()), min_size=1, max_size=12).map(" ".join)
 _SCRIPT = """
 import json, sys
-from tests.benchmarks.offline import MemoryLedger
+from conflicts.engine.training.memory_ledger import MemoryLedger
 ledger = MemoryLedger()
 for text in json.load(sys.stdin):
     print(ledger.check(text))

@@ -8,9 +8,9 @@ from conflicts.engine import rules
 from conflicts.engine.evidence import may_fire, pair_of, rule_evidence, triggered, triggers_of_entry
 from conflicts.engine.rules import RULES
 from conflicts.engine.setup import CHECK, Setup
+from conflicts.engine.training.memory_ledger import DEFAULTS, MemoryLedger
 from conflicts.engine.types import Text
 from conflicts.kinds import KINDS
-from tests.benchmarks.offline import DEFAULTS, MemoryLedger
 
 ROOT = Path(__file__).parents[2]
 

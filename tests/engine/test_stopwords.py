@@ -1,8 +1,8 @@
 import pytest
 
+from conflicts.engine.training.memory_ledger import MemoryLedger
 from decisions.ml.loaded import models_in
 from decisions.text.languages import default_stopwords
-from tests.benchmarks.offline import MemoryLedger
 
 TIMEOUT = "The API gives up after 30 seconds"
 CLASHES = [

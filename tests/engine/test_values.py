@@ -2,8 +2,8 @@ import pytest
 
 from conflicts.engine.evidence import differing_values, pair_of, values_agree
 from conflicts.engine.setup import Setup
+from conflicts.engine.training.memory_ledger import DEFAULTS
 from conflicts.engine.types import Text
-from tests.benchmarks.offline import DEFAULTS
 
 
 def pair(earlier, proposal):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from django.db import transaction
 
+from conflicts.engine.training.memory_ledger import MemoryLedger
 from conflicts.plan.verification import verify_plan
 from conflicts.sweeps.tasks import request_sweep, run_in_process
 from decisions.documents.store import save_files
@@ -19,7 +20,6 @@ from decisions.imports.run import run_import
 from decisions.ledger.integrity import verify
 from decisions.search.filters import Filters
 from irp_site.backups.file import checked_header
-from tests.benchmarks.offline import MemoryLedger
 from tests.support.factories import ProjectFactory
 from tests.support.mutations import AWKWARD, encoded, mutated
 

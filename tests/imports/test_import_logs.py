@@ -182,10 +182,10 @@ def test_as_of_goes_by_the_days_decided(api):
 @pytest.mark.parametrize(
     "folder", ["dependency-track", "dogma", "emblem", "hhs-opre-ops", "jabref"]
 )
-def test_each_real_folder_imports_whole_and_once(api, web, command, samples, folder):
-    expected = json.loads((samples / "adr/expected.json").read_text())["folders"][folder]
-    command("import_ledger", "acme", samples / "adr" / folder / "adr")
+def test_each_real_folder_imports_whole_and_once(api, web, command, real_adrs, folder):
+    expected = json.loads((real_adrs / "expected.json").read_text())["folders"][folder]
+    command("import_ledger", "acme", real_adrs / folder / "adr")
     assert len(standings(api)) == expected["record_count"]
-    assert "Added 0" in command("import_ledger", "acme", samples / "adr" / folder / "adr")
+    assert "Added 0" in command("import_ledger", "acme", real_adrs / folder / "adr")
     pages = ["conflicts/existing/", *(f"entries/{n + 1}/" for n in range(expected["record_count"]))]
     assert {web.get(f"/p/acme/{page}").status_code for page in pages} == {200}

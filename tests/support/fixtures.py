@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-
 
 @pytest.fixture
 def member(db, settings):
@@ -106,6 +104,5 @@ def models(settings, _no_models):
 
 @pytest.fixture
 def samples():
-    if not (SHARED / "samples").is_dir():
-        pytest.skip("the sample files are not beside this checkout, in ../shared")
-    return SHARED / "samples"
+    """Invented logs, ledgers and notes, in the shapes of real files."""
+    return Path(__file__).parents[1] / "samples"

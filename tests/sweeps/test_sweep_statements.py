@@ -4,12 +4,12 @@ import pytest
 
 from conflicts.engine.rules import RULES
 from conflicts.engine.setup import Setup
+from conflicts.engine.training.memory_ledger import DEFAULTS
 from conflicts.engine.types import Text
 from conflicts.sweeps.comparison import Comparison
 from conflicts.sweeps.passages import Passage, Source, passages_of
 from conflicts.sweeps.sweep import clashes_among
-from tests.benchmarks.offline import DEFAULTS
-from tests.training.vaults import FILES, compare, figures, read_vault
+from conflicts.sweeps.training.vaults import FILES, compare, figures, read_vault
 
 
 def passages(text, name="a.md"):

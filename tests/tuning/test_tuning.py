@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.ledgers import Writer
 from conflicts.engine.check import warns_about
+from conflicts.engine.training.memory_ledger import MemoryLedger
 from conflicts.engine.types import Text
 from conflicts.tuning.metrics import Metrics, Rate
 from conflicts.tuning.replay import unwatched
 from conflicts.tuning.results import suggestions_result
 from irp_site.dashboard.example import build_example
-from tests.benchmarks.ledgers import Writer
-from tests.benchmarks.offline import MemoryLedger
 
 
 def judged(api, earlier, proposal, outcome, domain):

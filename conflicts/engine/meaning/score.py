@@ -1,6 +1,6 @@
 """From what the model made of a pair to the chance that it conflicts, and the kind.
 
-`python -m tests.training.refit` writes both files of weights.
+`make refit` writes both files of weights.
 """
 
 import json

@@ -21,10 +21,10 @@ def links_of(records):
             yield from ((kind, record.ref, old) for old in record.links.get(kind, []))
 
 
-def test_real_folders_match_their_labels(samples):
+def test_real_folders_match_their_labels(real_adrs):
     checks = {"titles": [], "dates": [], "statuses": [], "links": []}
-    for name, folder in json.loads((samples / "adr/expected.json").read_text())["folders"].items():
-        root = samples / "adr" / name / "adr"
+    for name, folder in json.loads((real_adrs / "expected.json").read_text())["folders"].items():
+        root = real_adrs / name / "adr"
         files = {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*.md")}
         log = adr_reader.read(files, Choices())
         assert {record.ref for record in log.records} == set(folder["records"])

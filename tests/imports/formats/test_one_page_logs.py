@@ -1,7 +1,6 @@
 """Logs that are one page, a list of records, or ADRs in other markup."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +10,6 @@ from decisions.imports.formats.detect import read_files
 from decisions.imports.formats.records import Ambiguous, Choices
 from decisions.imports.run import preview_import, run_import
 
-SAMPLES = Path(__file__).parents[4] / "shared" / "samples" / "logs"
 TWO = [
     ("Lend books for a month", "in_force", "2027-01-05"),
     ("Charge late fees", "rejected", "2027-02-16"),
@@ -263,7 +261,6 @@ def test_a_confluence_space_gives_only_its_decisions():
     assert [remark.where for remark in log.skipped] == ["3.html"]
 
 
-@pytest.mark.skipif(not SAMPLES.exists(), reason="../shared is absent")
 @pytest.mark.parametrize(
     ("name", "expected"),
     {
@@ -279,6 +276,6 @@ def test_a_confluence_space_gives_only_its_decisions():
         "confluence-html": "in_force 02-03",
     }.items(),
 )
-def test_the_shared_samples(name, expected):
-    found = seen(read_files(files_at(SAMPLES / name), Choices()))
+def test_the_shared_samples(samples, name, expected):
+    found = seen(read_files(files_at(samples / "logs" / name), Choices()))
     assert ", ".join(f"{status} {day[5:]}" for _, status, day in found) == expected

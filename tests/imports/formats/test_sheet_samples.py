@@ -1,12 +1,9 @@
-from pathlib import Path
-
 import pytest
 
 from decisions.imports.formats.archives import files_at
 from decisions.imports.formats.detect import read_files
 from decisions.imports.formats.records import Choices
 
-SAMPLES = Path(__file__).parents[4] / "shared/samples/logs"
 PAGE = "The team talked it over."
 NOTION = [{"status": "in_force", "why": PAGE}, {"status": "rejected", "why": PAGE}]
 RIGHT = {
@@ -24,10 +21,9 @@ RIGHT = {
 }
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the shared sample logs are not beside the code")
 @pytest.mark.parametrize("name", RIGHT)
-def test_sample_logs(name):
-    log = read_files(files_at(SAMPLES / name), Choices())
+def test_sample_logs(samples, name):
+    log = read_files(files_at(samples / "logs" / name), Choices())
     for record, right in zip(log.records, RIGHT[name], strict=True):
         day = record.fields["timestamp"][:10]
         found = record.fields | {"id": record.id, "status": record.status, "day": day}

@@ -1,0 +1,160 @@
+"""irp-web and irp-capture's REST server on the same seeded ledgers. `make bench` runs it.
+
+python -m benchmarks.side_by_side [--alone] [--projects N] [SIZE ...]
+"""
+
+import argparse
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from benchmarks.ledgers import DOMAINS, Writer, write_ledger
+from benchmarks.timing import Caller, seconds
+from tests.support.server import Site, free_port, wait_until
+from tests.support.web import workers_of
+
+_REQUESTS = 200
+# Gives an ordinary member of every project; prints their token and their browser's session.
+_MEMBER = """
+from django.contrib.auth.models import User
+from django.test import Client
+from decisions.accounts.tokens import create_token
+from decisions.models import Project
+user, browser = User.objects.create_user("member"), Client()
+for project in Project.objects.all():
+    project.memberships.create(user=user, role="contributor")
+browser.force_login(user)
+print(create_token(user, name="bench"), browser.cookies["sessionid"].value)
+"""
+_DOMAINS = f"""
+from decisions.models import Project
+from decisions.projects import create_domain
+for name in {DOMAINS}:
+    create_domain(Project.objects.get(slug="acme"), name)
+"""
+_PROJECTS = """
+from django.core.management import call_command
+for n in range(1, {count}):
+    call_command("create_project", f"p{{n}}")
+    call_command("import_ledger", f"p{{n}}", "{ledger}")
+"""
+
+
+def memory_of(pid):
+    """Resident memory in MB."""
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+
+
+def api_timings(caller, current, count):
+    writer = Writer(seed=2)
+    checks = [("/check", {"proposal": writer.what()}) for _ in range(count)]
+    captures = [("/capture", {"what": writer.what(), "why": writer.why()}) for _ in range(count)]
+    return {
+        "check": caller.timed(checks),
+        "capture": caller.timed(captures),
+        "current state": caller.timed([(current,)] * _REQUESTS),
+    }
+
+
+def page_timings(browser, size):
+    writer, count = Writer(seed=3), 40
+    months = [f"{2020 + n % 5}-{n % 12 + 1:02}" for n in range(count)]
+    pages = {
+        "list page": [f"decisions/?page={n + 1}" for n in range(count)],
+        "search page": ["decisions/?q={}+{}".format(*writer.words(2)) for _ in range(count)],
+        "question page": [
+            "decisions/?q=what+did+we+decide+about+{}+{}+and+why%3F".format(*writer.words(2))
+            for _ in range(count)
+        ],
+        "decision page": [f"entries/{writer.random.randint(1, size)}/" for _ in range(count)],
+        "overview page": [""] * count,
+        "domain page": [f"domains/{writer.random.choice(DOMAINS)}" for _ in range(count)],
+        "summary page": [f"summary/?since={month}-01&until={month}-28" for month in months],
+        "timeline page": ["timeline/"] * count,
+    }
+    return {name: browser.timed((path,) for path in paths) for name, paths in pages.items()}
+
+
+def measure_ours(folder, ledger, size, projects):
+    with Site(folder / "data") as site:
+        site.prepare()
+        figures = {"import": f"{seconds(site.run, 'import_ledger', 'acme', ledger):.1f} s"}
+        site.run("shell", "-c", _PROJECTS.format(count=projects, ledger=ledger))
+        site.run("shell", "-c", _DOMAINS)
+        token, session = site.run("shell", "-v0", "-c", _MEMBER).split()
+        started = time.perf_counter()
+        server = site.serve(workers=1)
+        api = Caller(server.url, "/api/v1/projects/acme", Authorization=f"Bearer {token}")
+        api.call("/check", {"proposal": "Keep invoice records for 30 days"})
+        figures["start to first check"] = f"{time.perf_counter() - started:.1f} s"
+        for n in range(1, projects):  # so that the worker holds every project's index
+            other = Caller(server.url, f"/api/v1/projects/p{n}", **api.headers)
+            other.call("/check", {"proposal": "Keep invoice records for 30 days"})
+            other.connection.close()
+        figures |= api_timings(api, "/current.json", _REQUESTS)
+        figures |= page_timings(Caller(server.url, "/p/acme/", Cookie=f"sessionid={session}"), size)
+        [worker] = workers_of(server)
+        return figures | {"memory per worker": f"{memory_of(worker):.0f} MB"}
+
+
+@contextmanager
+def peer_server(folder, ledger):
+    (folder / ".irp").mkdir()
+    shutil.copy(ledger, folder / ".irp/ledger.jsonl")
+    port = free_port()
+    command = [
+        sys.executable,
+        "-m",
+        "irp.api.server",
+        "--project-root",
+        folder,
+        "--port",
+        str(port),
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+
+        def listens():
+            with closing(socket.socket()) as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_until(listens)
+            yield process, Caller(f"http://127.0.0.1:{port}")
+        finally:
+            process.terminate()
+
+
+def measure_peer(folder, ledger, size):
+    with peer_server(folder, ledger) as (process, caller):
+        figures = api_timings(caller, "/decisions", max(6, min(50, 200_000 // size)))
+        return figures | {"memory per worker": f"{memory_of(process.pid):.0f} MB"}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[1_000, 10_000, 100_000])
+    parser.add_argument("--alone", action="store_true", help="leave irp-capture out")
+    parser.add_argument("--projects", type=int, default=1, help="each with a ledger of SIZE")
+    args = parser.parse_args()
+    os.environ.pop("DATABASE_URL", None)
+    for size in args.sizes:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            ledger = write_ledger(folder / "ledger.jsonl", size)
+            ours = measure_ours(folder, ledger, size, args.projects)
+            theirs = {} if args.alone else measure_peer(folder, ledger, size)
+        print(f"\n{f'{size:,} decisions':24}{'irp-web (median / p95)':26}{'irp-capture':24}ratio")
+        for what, figure in ours.items():
+            peer = theirs.get(what, "")
+            ratio = f"{peer.median / figure.median:.1f}×" if hasattr(peer, "median") else ""
+            print(f"{what:24}{figure!s:26}{peer!s:24}{ratio}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
