@@ -118,7 +118,7 @@ def refit(examples: list[Example], proposals: list[Proposal], *, errors: bool = 
     labels, teams = np.array([e.label for e in examples]), [each.team for each in examples]
     real, same = np.isin(labels, score.KINDS), labels == "duplicate"
     kinds = np.array([score.KINDS.index(each) if each in score.KINDS else 0 for each in labels])
-    # A conflicting proposal often clashes with its decision's neighbours too: do not train on those.
+    # A conflicting proposal often clashes with its decision's neighbours too: skip those pairs.
     clear = np.array([each.label != "other" or not each.proposal.conflicts for each in examples])
     read = np.array([each.features is not None for each in examples])
     names = [name for name in examples[0].features or {} if name != "bias"]
