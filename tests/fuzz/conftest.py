@@ -19,6 +19,5 @@ def chance(request):
 
 
 @pytest.fixture
-def example(admin_user, settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def example(admin_user):
     return build_example(admin_user)

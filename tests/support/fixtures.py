@@ -8,10 +8,8 @@ import pytest
 
 
 @pytest.fixture
-def member(db, settings):
+def member(db):
     from tests.support.factories import MembershipFactory, UserFactory
-
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
     def make(project, role):
         return MembershipFactory(project=project, role=role).user if role else UserFactory()

@@ -60,7 +60,7 @@ def drive():
 
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[2])
-    os.environ["DJANGO_SETTINGS_MODULE"] = "irp_site.settings"
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "irp_site.settings")
     django.setup()
     from decisions.accounts.access import Level
     from decisions.jobs import heartbeats as presence

@@ -35,6 +35,14 @@ def new_database(url):
     return urlsplit(url)._replace(path=f"/{name}").geturl()
 
 
+def copy_database(source_url, url, server_url):
+    """Replaces the database at `url` with a copy of another, which nobody may have open."""
+    source, name = (urlsplit(each).path[1:] for each in (source_url, url))
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {source}")
+
+
 def drop_database(url, server_url):
     with psycopg.connect(server_url, autocommit=True) as connection:
         connection.execute(f"DROP DATABASE {urlsplit(url).path[1:]} WITH (FORCE)")
@@ -70,7 +78,7 @@ class Postgres:
 
     def start(self):
         if not self.running:
-            options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+            options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
             self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
 
     def stop(self, mode="fast"):

@@ -1,17 +1,21 @@
 """The real command and the real server, on loopback, in processes of their own."""
 
+import atexit
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.error
 import urllib.request
+from functools import cache
 from pathlib import Path
 
-from tests.support.postgres import drop_database, new_database
+from tests.support.postgres import copy_database, drop_database, new_database
 
 MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
 PASSWORD = "a long enough phrase"
@@ -35,7 +39,7 @@ def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return result
 
 
@@ -118,9 +122,16 @@ class Site:
         self.env = inherited | {"IRP_DATA_DIR": str(folder), "IRP_MODELS_TIMEOUT": "120"}
         # Tests start hundreds of processes, and each would compile the product again.
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        # Under pytest these are the tests' settings, which an installed copy does not have.
+        self._is_this_checkout = any(
+            Path(part).is_relative_to(MANAGE.parent / "tests") or Path(part) == MANAGE
+            for part in command
+        )
+        if self._is_this_checkout and "DJANGO_SETTINGS_MODULE" in os.environ:
+            self.env["DJANGO_SETTINGS_MODULE"] = os.environ["DJANGO_SETTINGS_MODULE"]
         ambient = self.env.pop("DATABASE_URL", "")
-        server_url = ambient if database_url is None else database_url
-        self.database_url = server_url and new_database(server_url)
+        self._server_url = ambient if database_url is None else database_url
+        self.database_url = self._server_url and new_database(self._server_url)
         if self.database_url:
             self.env["DATABASE_URL"] = self.database_url
         # A throw-away cluster takes its databases with it, and may be stopped by then.
@@ -155,7 +166,22 @@ class Site:
         return done.stdout if expect != 1 else done.stderr
 
     def prepare(self):
-        """A site admin called admin, their token, and an empty project called acme."""
+        """A site admin called admin, their token, and an empty project called acme.
+
+        The database is a copy of one that was migrated once, unless the test chose another.
+        """
+        if not self._is_this_checkout or self.env.get("DATABASE_URL", "") != self.database_url:
+            return self.prepare_from_scratch()
+        template = _template(self._server_url)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.database_url:
+            copy_database(template.database_url, self.database_url, self._server_url)
+        else:
+            shutil.copytree(template.folder, self.folder, dirs_exist_ok=True)
+        self.token = template.token
+        return self
+
+    def prepare_from_scratch(self):
         printed = self.run("shell", "-v0", "-c", _PREPARE, DJANGO_SUPERUSER_PASSWORD=PASSWORD)
         self.token = printed.split()[-1]
         return self
@@ -170,3 +196,14 @@ class Site:
     def start_worker(self, **env):
         self.servers.append(Worker(self, **env))
         return self.servers[-1]
+
+
+@cache
+def _template(server_url):
+    """The prepared site that others copy: one for SQLite, and one on each PostgreSQL server."""
+    folder = Path(tempfile.mkdtemp(prefix="irp-template-"))
+    atexit.register(shutil.rmtree, folder)
+    is_ambient = server_url == os.environ.get("DATABASE_URL", "")
+    template = Site(folder / "data", database_url=None if is_ambient else server_url)
+    atexit.register(template.__exit__)
+    return template.prepare_from_scratch()
