@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.ledgers import Writer, write_ledger
 from decisions.exports.sheets import write_csv, write_xlsx
-from decisions.imports.formats.records import Logged
+from decisions.imports.formats.records import LogRecord
 from tests.support.server import Site
 
 # The first step of `run_import` ends on taking the lock.
@@ -33,7 +33,7 @@ print(f"{{time.perf_counter() - start:.1f}}")
 def _records(count):
     for line in Writer(seed=1).decisions(count):
         links = {"supersedes": line.pop("supersedes", [])}
-        yield Logged("", line, id=line.pop("id"), links=links)
+        yield LogRecord("", line, id=line.pop("id"), links=links)
 
 
 def _measure(label, path):

@@ -16,12 +16,12 @@ from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.tasks import CHECK_DOCUMENT, start_document_check, start_sweep_job
 from decisions import limits
 from decisions.accounts.access import Access, Level
-from decisions.documents.metadata import facts_of
+from decisions.documents.metadata import parse_metadata
 from decisions.documents.store import SUFFIXES, clean_text, find_document
-from decisions.documents.uploads import NEW, Namesakes, read_file, save_revision
+from decisions.documents.uploads import NEW, DocumentMatcher, read_file, save_revision
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, html_to_markdown
-from decisions.imports.formats.records import decode
+from decisions.imports.formats.encodings import decode
 from decisions.imports.views import with_markdown_bullets
 from decisions.jobs.queue import visible_jobs
 from decisions.jobs.tasks import JOBS_KEPT_FOR
@@ -74,7 +74,7 @@ def _pasted(text: str) -> tuple[str, str]:
     text = clean_text(f"{text}\n")
     if not _MARKDOWN.search(text):
         text = clean_text(_PARAGRAPH_END.sub("\\1\n\n", with_markdown_bullets(text)))
-    title = re.sub(r"[^\w ()&,'-]+", " ", facts_of(_DEFAULT_NAME, text)["title"])
+    title = re.sub(r"[^\w ()&,'-]+", " ", parse_metadata(_DEFAULT_NAME, text)["title"])
     title = " ".join(title.split())[: limits.NAME_CHARS]
     return f"{title}.md" if title else _DEFAULT_NAME, text
 
@@ -184,13 +184,13 @@ def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> Ht
         except (BadInput, Stale) as refusal:
             messages.error(request, on_screen(refusal))
             return redirect(request.path)
-    context = {"job": job, "text": text, "title": facts_of(path, text)["title"]}
+    context = {"job": job, "text": text, "title": parse_metadata(path, text)["title"]}
     context |= {"notes": _notes(project, job), "days": JOBS_KEPT_FOR.days}
     return render(request, "sweeps/checked.html", context | _save_options(project, path, text))
 
 
 def _save_options(project: Project, path: str, text: str) -> dict[str, Any]:
-    namesakes = Namesakes(project)
+    namesakes = DocumentMatcher(project)
     namesake = namesakes.of(path)
     return {
         "path": path,

@@ -22,7 +22,7 @@ from conflicts.sweeps.findings import reason_shown
 from conflicts.sweeps.pairing import with_heading
 from conflicts.sweeps.passages import Passage, Source, passages_of
 from conflicts.sweeps.targets import ledger_passages
-from decisions.documents.metadata import facts_of
+from decisions.documents.metadata import parse_metadata
 from decisions.jobs.progress import Progress, unwatched
 from decisions.ledger.lookup import batches
 from decisions.ledger.reinstatements import amended_pairs
@@ -242,7 +242,7 @@ def findings_in(
 
     It runs the models, so call it outside any lock.
     """
-    source = Source(name, True, domain=project.domain_of("", facts_of(name, text)["tags"]))
+    source = Source(name, True, domain=project.domain_of("", parse_metadata(name, text)["tags"]))
     entries = list(ledger_passages(project, are_targets=False))
     own = [each for each in passages_of(source, text) if each.stands_alone]
 

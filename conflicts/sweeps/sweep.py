@@ -26,7 +26,7 @@ from conflicts.sweeps.passages import Passage, Source, passages_of
 from conflicts.sweeps.references import Citations, gaps_in, orphans_in
 from conflicts.sweeps.sections import Omission
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS, PastLedger
-from decisions.documents.metadata import standings
+from decisions.documents.metadata import comparison_statuses
 from decisions.jobs.progress import Progress
 from decisions.ledger.lock import locked
 from decisions.ledger.reinstatements import amended_pairs
@@ -181,7 +181,7 @@ class Sweeper:
         self.sweep, self.project = sweep, sweep.project
         self.setup = setup_of(self.project)
         self.documents = list(self.project.documents.select_related("current"))
-        self.standings = standings(self.documents)
+        self.standings = comparison_statuses(self.documents)
         self._last_heartbeat = time.monotonic()
         self._sources: set[Source] = set()
 

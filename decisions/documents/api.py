@@ -5,7 +5,7 @@ from ninja import Router, Status
 from pydantic import BaseModel
 
 from decisions.accounts.access import Level
-from decisions.documents.metadata import documents_of, standing_in
+from decisions.documents.metadata import comparison_status_of, documents_of
 from decisions.documents.store import clean_path, find_document, remove_document, save_document
 from decisions.errors import NotFound
 from decisions.ledger.lock import locked
@@ -45,7 +45,9 @@ def get_document(request: HttpRequest, slug: str, path: str) -> dict[str, Any]:
     document = find_document(project, path)
     if document.removed or document.current is None:
         raise NotFound("This document has been removed.")
-    return _described(document, standing_in(project, document)) | {"text": document.current.text}
+    return _described(document, comparison_status_of(project, document)) | {
+        "text": document.current.text
+    }
 
 
 @router.put(
@@ -60,7 +62,7 @@ def put_document(request: HttpRequest, slug: str, path: str, body: DocumentText)
     with locked(project):
         existed = project.documents.filter(path=clean_path(path), removed=False).exists()
         document, changed = save_document(project, path, body.text, user=access.user)
-    answer = _described(document, standing_in(project, document)) | {"changed": changed}
+    answer = _described(document, comparison_status_of(project, document)) | {"changed": changed}
     return Status(200 if existed else 201, answer)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from decisions import limits
 from decisions.imports.formats.markdown import linked_name, split_front_matter
-from decisions.imports.formats.statuses import standing_of
+from decisions.imports.formats.statuses import parse_status
 from decisions.models import Document, Project
 
 _TOP_LINES = 40
@@ -32,7 +32,7 @@ _TEMPLATE = re.compile(
 # -- What a document says about itself: its title, status and other front matter.
 
 
-def facts_of(path: str, text: str) -> dict[str, Any]:
+def parse_metadata(path: str, text: str) -> dict[str, Any]:
     """Values for the fields of a `Document`."""
     matter, body = split_front_matter(text)
     said = {re.sub(r"[ -]", "_", key.strip().casefold()): value for key, value in matter.items()}
@@ -47,12 +47,12 @@ def facts_of(path: str, text: str) -> dict[str, Any]:
     } | {name: _text(said.get(name)) for name in ("authority", "updated", "doc_type")}
 
 
-def is_shelved(status: str) -> bool:
+def _is_archived(status: str) -> bool:
     return bool(re.match(r"\W*(?:archived|obsoleted?)\b", status, re.I))
 
 
 def _is_status(text: str) -> bool:
-    return is_shelved(text) or standing_of(text) is not None
+    return _is_archived(text) or parse_status(text) is not None
 
 
 def _text(value: Any) -> str:
@@ -138,7 +138,7 @@ class Resolver:
         return None
 
 
-def standings(documents: Sequence[Document]) -> dict[str, str]:
+def comparison_statuses(documents: Sequence[Document]) -> dict[str, str]:
     """For each path, a key of `LABELS`. Give it all of a project's documents."""
     resolver = Resolver(documents)
     replaced = {
@@ -148,14 +148,14 @@ def standings(documents: Sequence[Document]) -> dict[str, str]:
         for name in document.supersedes
         if (older := resolver.resolve(name, document.path)) and older.path != document.path
     }
-    return {document.path: _standing(document, replaced) for document in documents}
+    return {document.path: _comparison_status(document, replaced) for document in documents}
 
 
-def _standing(document: Document, replaced: set[str]) -> str:
+def _comparison_status(document: Document, replaced: set[str]) -> str:
     if document.removed:
         return "removed"
-    ended = standing_of(document.status) in ("superseded", "retired", "rejected")
-    if ended or is_shelved(document.status) or document.path in replaced:
+    ended = parse_status(document.status) in ("superseded", "retired", "rejected")
+    if ended or _is_archived(document.status) or document.path in replaced:
         return "superseded"
     parts = _EXTENSION.sub("", document.path.casefold()).split("/")
     is_note = document.doc_type.casefold() == "progress" or any(map(_PROGRESS.match, parts))
@@ -167,10 +167,10 @@ def documents_of(project: Project) -> list[tuple[Document, str]]:
     """Each with its standing, by path, removed ones last. Their text is not loaded."""
     found = project.documents.select_related("current").defer("current__text")
     documents = list(found.order_by("removed", "path"))
-    standing = standings(documents)
+    standing = comparison_statuses(documents)
     return [(document, standing[document.path]) for document in documents]
 
 
-def standing_in(project: Project, document: Document) -> str:
+def comparison_status_of(project: Project, document: Document) -> str:
     fields = ("project", "path", "status", "doc_type", "supersedes", "removed")
-    return standings(list(project.documents.only(*fields)))[document.path]
+    return comparison_statuses(list(project.documents.only(*fields)))[document.path]

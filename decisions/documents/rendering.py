@@ -19,7 +19,7 @@ _ANCHORED_LINES = 5_000
 # -- Marks a quote in parsed Markdown, across whatever emphasis and links it holds.
 
 
-def highlight(tokens: list[Token], line: int, quote: str) -> None:
+def _highlight(tokens: list[Token], line: int, quote: str) -> None:
     """Where the quote cannot be found, as with a table's row, all the text of its line."""
     said = "".join(_text(each) for each in Parser().parse(quote) or []).strip()
     holders = [each for each in tokens if each.map and each.map[0] < line <= each.map[1]]
@@ -98,7 +98,7 @@ def stretches_of(
     for note in sorted(notes, key=lambda note: note.line) if pieces else []:
         index = bisect_right(starts, note.line, 1, len(pieces)) - 1
         beside.setdefault(index, []).append(note)
-        highlight(pieces[index].tokens, note.line, note.quote)
+        _highlight(pieces[index].tokens, note.line, note.quote)
     for index, piece in enumerate(pieces):
         early = range(starts[index], min(starts[index + 1], _ANCHORED_LINES + 1))
         _anchor(piece, sorted({*early, *(note.line for note in beside.get(index, []))}))

@@ -9,9 +9,10 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from decisions import limits
-from decisions.documents.metadata import facts_of
+from decisions.documents.metadata import parse_metadata
 from decisions.errors import BadInput, NotFound, TooLarge
-from decisions.imports.formats.records import Remark, decode
+from decisions.imports.formats.encodings import decode
+from decisions.imports.formats.records import Remark
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project
 
@@ -75,7 +76,7 @@ def save_document(
         if changed or any(getattr(document, name) != value for name, value in fields.items()):
             vars(document).update(fields)
             if changed:
-                vars(document).update(facts_of(path, text))
+                vars(document).update(parse_metadata(path, text))
                 document.current = document.revisions.create(
                     number=last.number + 1 if last else 1,
                     text=text,

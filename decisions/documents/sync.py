@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from decisions.documents.store import SUFFIXES, remove_document, save_document
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import files_at
-from decisions.imports.formats.records import decode
+from decisions.imports.formats.encodings import decode
 from decisions.ledger.lock import locked
 from decisions.models import Project
 

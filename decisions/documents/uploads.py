@@ -43,7 +43,7 @@ def save_revision(
         return save_document(project, path, text, user=user)
 
 
-class Namesakes:
+class DocumentMatcher:
     """Finds the document that a file may be a revision of."""
 
     def __init__(self, project: Project, *, spoken_for: Collection[str] = ()) -> None:
@@ -60,7 +60,7 @@ class Namesakes:
         return self._at.get(path) or self._like.get(_key(path))
 
     def free_path(self, path: str) -> str:
-        free = unused_path(path, self._taken)
+        free = _unused_path(path, self._taken)
         self._taken.add(free.casefold())
         return free
 
@@ -69,7 +69,7 @@ def _key(path: str) -> str:
     return path.casefold().rpartition(".")[0]
 
 
-def unused_path(path: str, taken: Container[str]) -> str:
+def _unused_path(path: str, taken: Container[str]) -> str:
     """`taken` is in lower case."""
     stem, _, suffix = path.rpartition(".")
     stem = stem[: limits.PATH_CHARS - _NUMBER_CHARS - len(suffix) - 1]
@@ -113,7 +113,7 @@ def upload_files(project: Project, files: Mapping[str, bytes], *, user: User | N
     read, skipped = _read_files(files)
     changed, questions = 0, []
     with locked(project):
-        namesakes = Namesakes(project, spoken_for=list(read))
+        namesakes = DocumentMatcher(project, spoken_for=list(read))
         for path, (name, text) in read.items():
             document = namesakes.of(path)
             if document is None or document.current is None:
@@ -139,25 +139,25 @@ def _read_files(files: Mapping[str, bytes]) -> tuple[dict[str, tuple[str, str]],
         except BadInput as refusal:
             skipped.append(Remark(name, str(refusal)))
             continue
-        path = unused_path(path, taken) if path in read else path
+        path = _unused_path(path, taken) if path in read else path
         taken.add(path.casefold())
         read[path] = name, text
     return read, skipped
 
 
-def hold(project: Project, questions: Sequence[Question]) -> Upload:
+def save_questions(project: Project, questions: Sequence[Question]) -> Upload:
     return project.uploads.create(name="documents", archive=json.dumps(questions).encode())
 
 
-def held_in(upload: Upload) -> list[Question]:
+def _saved_questions(upload: Upload) -> list[Question]:
     return [Question(*each) for each in json.loads(bytes(upload.archive))]
 
 
-def answer(upload: Upload, answers: Mapping[int, str], *, user: User | None) -> Uploaded:
+def apply_answers(upload: Upload, answers: Mapping[int, str], *, user: User | None) -> Uploaded:
     """Each answer is "revision", "other" or "skip". A stale one is asked again."""
     project, changed, unchanged, skipped, again = upload.project, 0, 0, [], []
     with locked(project):
-        for index, question in enumerate(held_in(upload)):
+        for index, question in enumerate(_saved_questions(upload)):
             if answers.get(index) not in ("revision", "other"):
                 continue
             is_revision = answers[index] == "revision"
@@ -176,5 +176,5 @@ def answer(upload: Upload, answers: Mapping[int, str], *, user: User | None) -> 
 
 def _asked_anew(project: Project, question: Question, path: str) -> Question:
     latest = project.documents.values_list("current__number", flat=True).get(path=path)
-    other = Namesakes(project).free_path(path)
+    other = DocumentMatcher(project).free_path(path)
     return question._replace(path=path, seen=latest, other_path=other)

@@ -8,18 +8,18 @@ from typing import Any
 
 from decisions.imports.formats.adr import round_trip
 from decisions.imports.formats.markdown import escaped, front_matter
-from decisions.imports.formats.records import Logged
+from decisions.imports.formats.records import LogRecord
 from decisions.ledger import payloads
 
 _STATUSES = {"in_force": "accepted", "retired": "deprecated"}
 _OPPOSITES = {"supersedes": "superseded_by", "superseded_by": "supersedes", "amends": "amended_by"}
 
 
-def write(records: Iterable[Logged]) -> dict[str, bytes]:
+def write(records: Iterable[LogRecord]) -> dict[str, bytes]:
     return dict(each_file(list(records)))
 
 
-def each_file(records: Iterable[Logged]) -> Iterator[tuple[str, bytes]]:
+def each_file(records: Iterable[LogRecord]) -> Iterator[tuple[str, bytes]]:
     """A file for each record, numbered in the order given. Links hold ids.
 
     It goes through `records` twice, since a file links to later ones.
@@ -47,7 +47,7 @@ def each_file(records: Iterable[Logged]) -> Iterator[tuple[str, bytes]]:
         yield name, _file(record, notes, next(filter(None, successors), "")).encode()
 
 
-def _links(record: Logged) -> list[tuple[str, str]]:
+def _links(record: LogRecord) -> list[tuple[str, str]]:
     return [(kind, other) for kind, others in record.links.items() for other in others]
 
 
@@ -55,7 +55,7 @@ def _line(value: Any) -> str:
     return " ".join(payloads.text(value).split())
 
 
-def _title(record: Logged) -> str:
+def _title(record: LogRecord) -> str:
     return _line(record.fields.get("what")) or "Untitled"
 
 
@@ -63,12 +63,12 @@ def _link_text(text: str) -> str:
     return re.sub(r"[\[\]<>\\`]", "", _line(text))[:200]
 
 
-def _slug(record: Logged) -> str:
+def _slug(record: LogRecord) -> str:
     letters = unicodedata.normalize("NFKD", _title(record)).encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:60].strip("-") or "decision"
 
 
-def _shown(record: Logged) -> dict[str, Any]:
+def _shown(record: LogRecord) -> dict[str, Any]:
     fields = record.fields
     return {
         "status": _STATUSES.get(record.status, record.status),
@@ -88,7 +88,7 @@ def _listed(shown: dict[str, Any], status: str) -> str:
     return "\n".join(f"- {label}: {value}" for label, value in pairs if value)
 
 
-def _file(record: Logged, notes: list[str], successor: str) -> str:
+def _file(record: LogRecord, notes: list[str], successor: str) -> str:
     fields, shown = record.fields, _shown(record)
     status = listed_status = shown["status"]
     if record.status == "superseded" and successor:

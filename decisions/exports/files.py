@@ -29,7 +29,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # -- The latest entries as an Atom feed.
 
 
-def write(project: Project, absolute: Callable[[str], str]) -> bytes:
+def _atom_feed(project: Project, absolute: Callable[[str], str]) -> bytes:
     def clean(said: str) -> str:
         return _NOT_IN_XML.sub(" ", said)
 
@@ -95,15 +95,15 @@ def export(
     if format == "current":
         return state_pieces(project, state_to_serve(project))
     if format == "atom":
-        return [write(project, absolute)]
-    return listing(project, format, Selection(project, filters, format=format))
+        return [_atom_feed(project, absolute)]
+    return write_records(project, format, Selection(project, filters, format=format))
 
 
-def listing(project: Project, format: str, records: Selection) -> Iterable[bytes]:
+def write_records(project: Project, format: str, records: Selection) -> Iterable[bytes]:
     writers: dict[str, Callable[[], Iterable[bytes]]] = {
         "xlsx": lambda: through_file(partial(sheets.save_xlsx, records)),
-        "csv": lambda: sheets.csv_parts(records),
-        "markdown": lambda: markdown.parts(project.name, records),
+        "csv": lambda: sheets.csv_chunks(records),
+        "markdown": lambda: markdown.chunks(project.name, records),
         "adr": lambda: through_file(partial(write_zip, adr.each_file(records))),
         "digest": lambda: [markdown.digest(project.name, records)],
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from decisions.errors import BadInput
 from decisions.imports.formats.markdown import EVERY_MARK, escaped
-from decisions.imports.formats.records import Logged
+from decisions.imports.formats.records import LogRecord
 from decisions.ledger.payloads import WHERE_DECIDED_ROW, texts, where_decided
 
 LABELS = {
@@ -47,17 +47,17 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in escaped(text).splitlines())
 
 
-def write(name: str, records: Iterable[Logged]) -> bytes:
-    return b"".join(parts(name, records))
+def write(name: str, records: Iterable[LogRecord]) -> bytes:
+    return b"".join(chunks(name, records))
 
 
-def parts(name: str, records: Iterable[Logged]) -> Iterator[bytes]:
+def chunks(name: str, records: Iterable[LogRecord]) -> Iterator[bytes]:
     yield f"# Decisions of {inline(name)}\n".encode()
     for record in records:
         yield "".join(f"\n{block}\n" for block in _blocks(record)).encode()
 
 
-def _blocks(record: Logged) -> Iterator[str]:
+def _blocks(record: LogRecord) -> Iterator[str]:
     fields, title = record.fields, inline(record.fields["what"]) or "Untitled"
     yield f"## {title}" if record.status in ("in_force", "proposed") else f"## ~~{title}~~"
     facts = [
@@ -77,7 +77,7 @@ def _blocks(record: Logged) -> Iterator[str]:
     yield from (_quoted(fields[name]) for name in ("why", "body") if fields.get(name))
 
 
-def digest(name: str, records: Iterable[Logged]) -> bytes:
+def digest(name: str, records: Iterable[LogRecord]) -> bytes:
     by_domain = defaultdict(list)
     for record in (record for record in records if record.status == "in_force"):
         why = " ".join(record.fields["why"].split())
@@ -96,7 +96,7 @@ def digest(name: str, records: Iterable[Logged]) -> bytes:
 # -- Our Markdown exports are for reading: they leave out too much to be imported again.
 
 
-def require_not_ours(text: str) -> None:
+def reject_own_export(text: str) -> None:
     for name, opening in _EXPORTS.items():
         if opening.search(text):
             raise BadInput(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import cast, get_args
 
-from decisions.imports.formats.records import Logged, Standing
+from decisions.imports.formats.records import LogRecord, LogStatus
 from decisions.imports.formats.sheets.cells import FIELDS_OF
 from decisions.ledger.dates import MONTH_ONLY
 from decisions.ledger.lookup import batches, each_at
@@ -20,7 +20,7 @@ from decisions.models import Project, Record
 from decisions.search.filters import Filters
 from decisions.search.ranking import positions_to_export
 
-_STANDINGS = get_args(Standing)
+_STANDINGS = get_args(LogStatus)
 _SHEETS = ("csv", "xlsx")
 _LISTING_PLANS = (*_SHEETS, "markdown")
 Progress = Callable[[int, int], None]
@@ -50,7 +50,7 @@ class Selection:
         self._seqs = [seq for seq in passing if seq in self._statuses]
         self._links = _links_in(project)
 
-    def __iter__(self) -> Iterator[Logged]:
+    def __iter__(self) -> Iterator[LogRecord]:
         for record in each_at(self._project, self._seqs):
             self._progress(self._read, len(self._seqs))
             self._read += 1
@@ -61,18 +61,14 @@ class Selection:
             yield listed
 
 
-def logged(project: Project, filters: Filters) -> Iterator[Logged]:
-    yield from Selection(project, filters)
-
-
 def _sheet_fields(record: Record) -> Fields:
     planned = ("type", *FIELDS_OF[record.type]) if record.type in PLAN_TYPES else ()
     return {name: record.fields[name] for name in ("context", *planned) if name in record.fields}
 
 
-def _statuses_at(project: Project, seqs: list[int], types: Collection[str]) -> dict[int, Standing]:
+def _statuses_at(project: Project, seqs: list[int], types: Collection[str]) -> dict[int, LogStatus]:
     return {
-        seq: cast(Standing, status)
+        seq: cast(LogStatus, status)
         for batch in batches(seqs)
         for seq, type, status in project.records.filter(seq__in=batch).values_list(
             "seq", "type", "status"
@@ -93,7 +89,7 @@ def _links_in(project: Project) -> dict[str, dict[str, list[str]]]:
     return links
 
 
-def _logged(record: Record, status: Standing, links: dict[str, list[str]]) -> Logged:
+def _logged(record: Record, status: LogStatus, links: dict[str, list[str]]) -> LogRecord:
     fields = record.fields
     optional = {
         "owner": record.owner,
@@ -106,7 +102,7 @@ def _logged(record: Record, status: Standing, links: dict[str, list[str]]) -> Lo
     written = {name: fields[name] for name in ("what", "why", "timestamp", "confidence", "tags")}
     if record.decided_on and not MONTH_ONLY.fullmatch(fields["timestamp"]):
         written["timestamp"] = record.decided_on.isoformat()
-    return Logged(
+    return LogRecord(
         where=f"entry {record.seq}",
         fields=written | {name: value for name, value in optional.items() if value},
         status=status,

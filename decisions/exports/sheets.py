@@ -8,9 +8,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from decisions.imports.formats.records import Logged
-from decisions.imports.formats.sheets.cells import guarded
-from decisions.imports.formats.sheets.layout import Layout
+from decisions import limits
+from decisions.imports.formats.records import PLAN_LINKS, LogRecord
+from decisions.imports.formats.sheets.cells import escape_formula, join_list
+from decisions.imports.formats.sheets.columns import (
+    ALL_FIELDS,
+    EXPORTED,
+    OTHER_FIELDS,
+    PLAN_COLUMNS,
+    Field,
+)
+from decisions.imports.formats.statuses import LABELS
+from decisions.ledger import payloads
+
+_STATUSES = LABELS | {"done": "Done"}
+_WIDTH = 20
+_MOST_KEPT_COLUMNS = 200
 
 _CELL_CHARS = 32_767
 # XML cannot carry these, so xlsx spells them _x000B_. Text that looks so is escaped as well.
@@ -19,20 +32,97 @@ _BLANK = re.compile(r"\A[ \t\n](?=\s*\Z)")  # a cell of spaces alone would be re
 _NONCHARACTERS = re.compile("[\ufffe\uffff]")
 
 
-def write_csv(records: Iterable[Logged]) -> bytes:
-    return b"".join(csv_parts(list(records)))
+# -- The columns of an export: ours, a plan's if there is one, then those that an import kept.
 
 
-def csv_parts(records: Iterable[Logged]) -> Iterator[bytes]:
+class _Layout:
+    def __init__(self) -> None:
+        self._fields = EXPORTED
+        self._kept: dict[str, str] = {}  # each header, by its lower case
+        self._reserved = {field.label.casefold() for field in (*EXPORTED, PLAN_COLUMNS[0])}
+
+    @property
+    def widths(self) -> dict[str, int]:
+        """By header, in order."""
+        ours = {field.label: field.width or _WIDTH for field in self._fields}
+        return ours | dict.fromkeys(self._kept.values(), _WIDTH)
+
+    def make_room(self, record: LogRecord) -> None:
+        if record.fields.get("type") in payloads.PLAN_TYPES and self._fields is EXPORTED:
+            self._fields = EXPORTED + PLAN_COLUMNS
+            self._reserved = {field.label.casefold() for field in ALL_FIELDS}
+            self._kept = {key: h for key, h in self._kept.items() if key not in self._reserved}
+        for header, value in _context(record).items():
+            if (
+                len(self._kept) < _MOST_KEPT_COLUMNS
+                and _is_text(value)
+                and self._reads_back(header)
+            ):
+                self._kept.setdefault(header.casefold(), header)
+
+    def _reads_back(self, header: str) -> bool:
+        return (
+            0 < len(header) <= limits.NAME_CHARS
+            and header.isprintable()
+            and header == " ".join(header.split())
+            and header.casefold() not in self._reserved
+            and "(continued " not in header
+        )
+
+    def cells(self, record: LogRecord) -> dict[str, str]:
+        """By header. Context that has no column goes under "Other fields"."""
+        context = _context(record)
+        kept = {
+            h: v for h, v in context.items() if self._kept.get(h.casefold()) == h and _is_text(v)
+        }
+        other = {name: record.fields.get(name) for name in OTHER_FIELDS}
+        if kept:
+            other["context"] = {h: value for h, value in context.items() if h not in kept}
+        other = {name: value for name, value in other.items() if value}
+        cells = {field.label: _cell_text(record, field, other) for field in self._fields}
+        return cells | {header: str(value) for header, value in kept.items()}
+
+
+def _context(record: LogRecord) -> payloads.Fields:
+    context = record.fields.get("context")
+    return context if isinstance(context, dict) else {}
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value != "" and payloads.text(value) == value
+
+
+def _cell_text(record: LogRecord, field: Field, other: payloads.Fields) -> str:
+    if field.name == "id":
+        return payloads.text(record.id)
+    if field.name == "status":
+        return _STATUSES[record.status]
+    if field.name == "other":
+        return payloads.dump(other) if other else ""
+    if field.name == "row_type":
+        return str(record.fields.get("type", "decision")).capitalize()
+    value = (record.links if field.kind == "link" else record.fields).get(field.name)
+    if field.name in (*PLAN_LINKS, "files"):
+        return join_list(payloads.texts(value), "link") if value else ""
+    if field.kind in ("link", "words", "phrases"):
+        return join_list(payloads.texts(value), field.kind) if value else ""
+    return ", ".join(payloads.texts(value)) if isinstance(value, list) else payloads.text(value)
+
+
+def write_csv(records: Iterable[LogRecord]) -> bytes:
+    return b"".join(csv_chunks(list(records)))
+
+
+def csv_chunks(records: Iterable[LogRecord]) -> Iterator[bytes]:
     """It goes through `records` twice, since they decide the columns."""
-    layout = Layout()
+    layout = _Layout()
     for record in records:
         layout.make_room(record)
     headers = list(layout.widths)
     yield codecs.BOM_UTF8  # Excel needs it
-    yield _csv_row(map(guarded, headers))
+    yield _csv_row(map(escape_formula, headers))
     for cells in map(layout.cells, records):
-        yield _csv_row(guarded(cells.get(header, "")) for header in headers)
+        yield _csv_row(escape_formula(cells.get(header, "")) for header in headers)
 
 
 def _csv_row(cells: Iterable[str]) -> bytes:
@@ -42,13 +132,13 @@ def _csv_row(cells: Iterable[str]) -> bytes:
     return row.getvalue().encode()
 
 
-def write_xlsx(records: Iterable[Logged]) -> bytes:
+def write_xlsx(records: Iterable[LogRecord]) -> bytes:
     file = io.BytesIO()
     save_xlsx(list(records), file)
     return file.getvalue()
 
 
-def save_xlsx(records: Iterable[Logged], file: IO[bytes]) -> None:
+def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
     """It goes through `records` twice, since the longest texts decide the columns."""
     # Imported here, as openpyxl is slow to load and only this needs it.
     from openpyxl import Workbook
@@ -56,7 +146,7 @@ def save_xlsx(records: Iterable[Logged], file: IO[bytes]) -> None:
     from openpyxl.styles import Alignment, Font
     from openpyxl.utils import get_column_letter
 
-    layout, rows, most_parts = Layout(), 0, Counter[str]()
+    layout, rows, most_parts = _Layout(), 0, Counter[str]()
     for record in records:
         rows += 1
         layout.make_room(record)
@@ -93,7 +183,7 @@ def save_xlsx(records: Iterable[Logged], file: IO[bytes]) -> None:
         book.save(file)  # also once cancelled: only saving deletes openpyxl's temporary file
 
 
-def _cells(layout: Layout, record: Logged) -> dict[str, list[str]]:
+def _cells(layout: _Layout, record: LogRecord) -> dict[str, list[str]]:
     return {header: _pieces(text) for header, text in layout.cells(record).items()}
 
 

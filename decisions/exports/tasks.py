@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from decisions.accounts.access import Access, Level
 from decisions.errors import NotFound, Refusal
-from decisions.exports.files import FORMATS, PASSES, listing
+from decisions.exports.files import FORMATS, PASSES, write_records
 from decisions.exports.selection import Selection
 from decisions.jobs.queue import latest_job, start_job
 from decisions.jobs.registry import job_kind
@@ -70,7 +70,7 @@ def finished_export(project: Project, id: UUID) -> Job:
     raise NotFound(_GONE)
 
 
-def store_file(job_id: UUID, pieces: Iterable[bytes]) -> int:
+def _store_file(job_id: UUID, pieces: Iterable[bytes]) -> int:
     """Each piece in a short write of its own, and none left if it fails. Returns the size."""
     stored, size = ExportPiece.objects.filter(job_id=job_id), 0
     stored.delete()  # those of a run that was killed
@@ -105,9 +105,9 @@ def write_export(job: RunningJob) -> dict[str, Any]:
     def pieces() -> Iterator[bytes]:
         filters = ExportFilters(**job.arguments["filters"])
         records = Selection(project, filters, progress, format)
-        for piece in listing(project, format, records):
+        for piece in write_records(project, format, records):
             job.report(percent, detail)  # a zip's pieces all come after its last record
             yield piece
 
-    size = store_file(job.id, pieces())
+    size = _store_file(job.id, pieces())
     return {"url": reverse("export_ready", args=[project.slug, job.id]), "bytes": size}

@@ -20,7 +20,7 @@ from decisions.web.api import unless_unchanged
 from decisions.web.guards import absolute_url, project_page
 
 
-def _file_reply(format: str, pieces: Iterable[bytes]) -> StreamingHttpResponse:
+def _file_response(format: str, pieces: Iterable[bytes]) -> StreamingHttpResponse:
     _, name, media_type = format_named(format)
     disposition = content_disposition_header(format != "atom", name) or ""
     return StreamingHttpResponse(
@@ -28,31 +28,31 @@ def _file_reply(format: str, pieces: Iterable[bytes]) -> StreamingHttpResponse:
     )
 
 
-def _stored_reply(job: Job) -> StreamingHttpResponse:
-    reply = _file_reply(job.arguments["format"], stored_file(job))
+def _stored_response(job: Job) -> StreamingHttpResponse:
+    reply = _file_response(job.arguments["format"], stored_file(job))
     reply["Content-Length"] = (job.result or {})["bytes"]
     return reply
 
 
-def exported(
+def _streamed_response(
     request: HttpRequest, project: Project, format: str, filters: Filters
 ) -> StreamingHttpResponse:
     """The file, written as it is sent."""
     format_named(format)
-    return _file_reply(format, export(project, format, filters, partial(absolute_url, request)))
+    return _file_response(format, export(project, format, filters, partial(absolute_url, request)))
 
 
-def exported_when_done(
+def export_response(
     request: HttpRequest, access: Access, format: str, filters: Filters
 ) -> HttpResponseBase:
     if format == "atom":
         # Weak, since a feed with no entry is dated by the moment at which it is read.
         etag = f"W/{ledger_etag(access.project, format)}"
-        write = partial(exported, request, access.project, format, filters)
+        write = partial(_streamed_response, request, access.project, format, filters)
         return unless_unchanged(request, etag, write)
     if needs_job(access.project, format, filters):
-        return _stored_reply(wait_for(start_export(access, format, filters)))
-    return exported(request, access.project, format, filters)
+        return _stored_response(wait_for(start_export(access, format, filters)))
+    return _streamed_response(request, access.project, format, filters)
 
 
 @project_page(Level.PUBLIC)
@@ -64,7 +64,7 @@ def download(request: HttpRequest, access: Access, format: str) -> HttpResponseB
     filters = as_asked_by(access, filters_from(request.GET), is_question="question" in request.GET)
     if "progress" in request.GET and needs_job(access.project, format, filters):
         return redirect(start_export(access, format, filters))
-    return exported_when_done(request, access, format, filters)
+    return export_response(request, access, format, filters)
 
 
 @project_page(Level.PUBLIC)
@@ -76,4 +76,4 @@ def export_ready(request: HttpRequest, access: Access, export_id: UUID) -> HttpR
 
 @project_page(Level.PUBLIC)
 def export_file(request: HttpRequest, access: Access, export_id: UUID) -> StreamingHttpResponse:
-    return _stored_reply(finished_export(access.project, export_id))
+    return _stored_response(finished_export(access.project, export_id))

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, cast
 from django.http import QueryDict
 from django.template.defaultfilters import pluralize
 
-from decisions.imports.formats.records import ENCODINGS, SPLITS, Choices
+from decisions.imports.formats.encodings import ENCODINGS
+from decisions.imports.formats.records import SPLITS, Choices
 from decisions.imports.formats.sheets import columns
 from decisions.imports.formats.statuses import LABELS
 from decisions.imports.similarity import ANSWERS, EVERY_RECORD
-from decisions.imports.source import from_json
+from decisions.imports.source import choices_from_json
 
 _DATE_ORDERS = {"day-first": "3 April", "month-first": "4 March"}
 _OF_THE_FILE = ("sheet", "split", "encoding")
@@ -35,7 +36,7 @@ def _menu(name: str, key: str, label: str, options: Any, value: str, hint: str =
 
 class Menus:
     def __init__(self, preview: Mapping[str, Any], asked: dict[str, Any]) -> None:
-        self._preview, self.choices = preview, from_json(preview.get("choices", asked))
+        self._preview, self.choices = preview, choices_from_json(preview.get("choices", asked))
         self.of_file, self.statuses = self._of_file(), self._statuses()
         self.answers = self._answers()
         fields = {"": "Keep as it is"} | columns.FIELDS

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from decisions.imports.formats.records import PLAN_LINKS, Choices, Line, Log, Logged, Remark
-from decisions.imports.matching import LIVE, Matched, Matching
+from decisions.imports.formats.records import PLAN_LINKS, Choices, Line, Log, LogRecord, Remark
+from decisions.imports.matching import LIVE, Match, Matching
 from decisions.ledger.correction_entries import MENDABLE_TYPES, holder_number
 from decisions.ledger.fields import CORRECTABLE
 from decisions.ledger.ids import fresh_ids
@@ -24,9 +24,9 @@ def _plain(title: str) -> str:
     return " ".join(title.casefold().replace(",", " ").replace(";", " ").split())
 
 
-class PlanLinks:
+class _PlanLinks:
     def __init__(
-        self, project: Project, matches: Sequence[Matched], by_name: Mapping[str, Matched]
+        self, project: Project, matches: Sequence[Match], by_name: Mapping[str, Match]
     ) -> None:
         self._project, self._matches, self._by_name = project, matches, by_name
 
@@ -69,13 +69,13 @@ class PlanLinks:
         return names[0], 1
 
 
-def _type_of(logged: Logged) -> str:
+def _type_of(logged: LogRecord) -> str:
     usual = "proposal" if logged.status in ("proposed", "rejected") else "decision"
     return str(logged.fields.get("type", usual))
 
 
-def _oldest_first(matches: list[Matched]) -> list[Matched]:
-    def day(match: Matched) -> str:
+def _oldest_first(matches: list[Match]) -> list[Match]:
+    def day(match: Match) -> str:
         written = str(match.logged.fields.get("timestamp", ""))
         return written[:10] if written[:4].isdigit() else ""
 
@@ -102,11 +102,11 @@ class History:
             if match.key in self.entering and (match.earlier or not match.id):
                 match.id = next(self.ids)
         self.replaces = self._replacements()
-        self.plan_links = PlanLinks(project, self.matches, self.by_name)
+        self.plan_links = _PlanLinks(project, self.matches, self.by_name)
         self.ended: set[str] = set()
         self.unchanged = 0
 
-    def _needs_entry(self, match: Matched) -> bool:
+    def _needs_entry(self, match: Match) -> bool:
         earlier, logged = match.earlier, match.logged
         if earlier and earlier.is_live and logged.status == "done":
             return match.is_edited or earlier.type != "task"
@@ -132,10 +132,10 @@ class History:
             self._leave_out(match, "It was rejected here, so it does not come into force.")
         return False
 
-    def _leave_out(self, match: Matched, cause: str) -> None:
+    def _leave_out(self, match: Match, cause: str) -> None:
         self.warnings.append(Remark(match.logged.where, cause))
 
-    def _stays_replaced(self, match: Matched) -> bool:
+    def _stays_replaced(self, match: Match) -> bool:
         """Its own status may never have been updated, while its successor still names it."""
         names = {match.logged.id, match.logged.ref}
         return bool(match.logged.links.get("superseded_by") or names & self.named_as_replaced)
@@ -172,7 +172,7 @@ class History:
             for entry in own + end
         ]
 
-    def _entries(self, match: Matched) -> Iterator[Fields]:
+    def _entries(self, match: Match) -> Iterator[Fields]:
         logged, is_binding = match.logged, _type_of(match.logged) != "proposal"
         is_new = match.earlier is None
         names = [
@@ -208,7 +208,7 @@ class History:
             yield from self._follow(match.earlier, entry, links)
         yield entry | {kind: ids for kind, ids in links.items() if ids}
 
-    def _correction(self, match: Matched) -> Iterator[Fields]:
+    def _correction(self, match: Match) -> Iterator[Fields]:
         """An edit to a record that is out of force mends its entry: there is none to replace."""
         earlier, logged = match.earlier, match.logged
         if earlier is None or logged.status in LIVE or not match.is_edited:
@@ -247,7 +247,7 @@ class History:
         else:
             yield self._retirement(earlier.id, "Its source has reopened it as a proposal.", True)
 
-    def _ending(self, match: Matched) -> Iterator[Fields]:
+    def _ending(self, match: Match) -> Iterator[Fields]:
         """What takes a record out of force where no successor does."""
         status, earlier = match.logged.status, match.earlier
         if status in LIVE or match.id in self.ended or (earlier and not earlier.is_live):
@@ -267,7 +267,7 @@ class History:
         # A first import cannot know when a status changed; a later one has seen it change.
         return {"timestamp": self.project.today().isoformat() * is_change, "source": self.source}
 
-    def _note(self, match: Matched, what: str, **links: object) -> Fields:
+    def _note(self, match: Match, what: str, **links: object) -> Fields:
         note = {"type": "note", "id": next(self.ids), "what": what, "why": "", "tags": []}
         return note | links | self._dated(bool(match.earlier))
 

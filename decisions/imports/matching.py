@@ -11,9 +11,16 @@ from typing import Any
 from django.db.models import Q
 
 from decisions.imports.formats.dates import read_dates
-from decisions.imports.formats.records import Ambiguous, Choices, Log, Logged, Remark
+from decisions.imports.formats.records import Ambiguous, Choices, Log, LogRecord, Remark
 from decisions.imports.id_clashes import PastUndos
-from decisions.imports.similarity import RELATED, Question, Unclear, gist_of, pairs, question_about
+from decisions.imports.similarity import (
+    RELATED,
+    Question,
+    Unclear,
+    find_pairs,
+    question_about,
+    summarise,
+)
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.dates import day_of
@@ -35,22 +42,22 @@ LIVE = ("in_force", "proposed")
 # -- What a logged record says differently from its entry.
 
 
-def versions_of(record: Record) -> list[Fields]:
+def _versions_of(record: Record) -> list[Fields]:
     """A log may have been written before any of the entry's corrections."""
     return [*(change.before for change in changes_to(record)), record.fields]
 
 
-def mark_of(record: Record) -> Fields:
+def _import_mark(record: Record) -> Fields:
     mark = record.fields.get("imported")
     return mark if isinstance(mark, dict) else {}
 
 
-def content_digest(logged: Logged) -> str:
+def _content_digest(logged: LogRecord) -> str:
     """Moving a file to another folder is no edit."""
     return payloads.digest({k: v for k, v in logged.fields.items() if k != "source_ref"})
 
 
-class Edits:
+class _EditFinder:
     """A sheet says nothing about a field for which it has no column."""
 
     def __init__(self, project: Project, log: Log) -> None:
@@ -59,13 +66,13 @@ class Edits:
         self._told = mapped or _ON_A_PAGE
         self._kept = {column.header for column in log.columns if not column.field}
 
-    def of(self, logged: Logged, *records: Record) -> list[str]:
+    def of(self, logged: LogRecord, *records: Record) -> list[str]:
         """The fields that differ from the last of these entries. None if it repeats any of them."""
-        digest, differing = content_digest(logged), list[str]()
+        digest, differing = _content_digest(logged), list[str]()
         for record in records:
-            if mark_of(record).get("digest") == digest:
+            if _import_mark(record).get("digest") == digest:
                 return []
-            for version in versions_of(record):
+            for version in _versions_of(record):
                 if not (differing := self._differing(logged.fields, version)):
                     return []
         return differing
@@ -120,7 +127,7 @@ def _words(value: Any) -> str:
 # -- The entries that carry on an imported record under another id.
 
 
-def continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[str, Record]]:
+def _continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[str, Record]]:
     """By position: the entry that accepted it, reinstated it or is its next imported edit."""
     by_key = {record.key: record for record in ended}
     links: dict[int, list[tuple[str, Record]]] = {}
@@ -133,7 +140,7 @@ def continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[
         for kind, record in links[later.seq]:
             if later.seq <= record.seq or later.type in ("note", "retirement"):
                 continue
-            if record.import_key and mark_of(later).get("was") == record.import_key:
+            if record.import_key and _import_mark(later).get("was") == record.import_key:
                 found[record.seq] = ("supersedes", later)
             elif kind != "supersedes":
                 found[record.seq] = (kind, later)
@@ -141,8 +148,8 @@ def continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[
 
 
 @dataclass
-class Matched:
-    logged: Logged
+class Match:
+    logged: LogRecord
     key: str  # what tells this record from the others, in every import of its source
     earlier: Record | None = None
     id: str = ""  # the id that it has, or will have, in the project
@@ -152,7 +159,7 @@ class Matched:
 
     @property
     def digest(self) -> str:
-        return content_digest(self.logged)
+        return _content_digest(self.logged)
 
     @property
     def is_edited(self) -> bool:
@@ -164,7 +171,7 @@ def file_key(path: str) -> str:
 
 
 def _keys(log: Log) -> list[str]:
-    def first_choice(record: Logged) -> str:
+    def first_choice(record: LogRecord) -> str:
         if record.id:
             return f"id:{record.id}"
         # The records of one page have no files of their own, and move as the page grows.
@@ -189,16 +196,9 @@ def _parsed(record: Record) -> Record:
     return record
 
 
-def _says_the_same(logged: Logged, held: Record) -> bool:
+def _says_the_same(logged: LogRecord, held: Record) -> bool:
     said = logged.fields["what"].split()
-    return any(version["what"].split() == said for version in versions_of(held))
-
-
-def match_records(
-    project: Project, log: Log, choices: Choices
-) -> tuple[list[Matched], list[Remark]]:
-    matching = Matching(project, log, choices)
-    return matching.matches, matching.remarks
+    return any(version["what"].split() == said for version in _versions_of(held))
 
 
 class Matching:
@@ -208,7 +208,7 @@ class Matching:
         self._project, self._log, self._choices = project, log, choices
         self._records, self._stopwords = project.records.not_undone(), set(project.stopwords)
         self._undos = PastUndos(project)
-        self.matches = [Matched(*pair) for pair in zip(log.records, _keys(log), strict=True)]
+        self.matches = [Match(*pair) for pair in zip(log.records, _keys(log), strict=True)]
         self.remarks: list[Remark] = []
         self.questions: list[Question] = []
         if self._records.exists():
@@ -218,12 +218,12 @@ class Matching:
             if not all(question.answer for question in self.questions):
                 raise Unclear(self.questions)
             self._follow()
-        edits = Edits(project, log)
+        edits = _EditFinder(project, log)
         for match in self.matches:
             match.id = match.earlier.id if match.earlier else self._own_id(match)
             match.edits = edits.of(match.logged, *filter(None, (match.origin, match.earlier)))
 
-    def _own_id(self, match: Matched) -> str:
+    def _own_id(self, match: Match) -> str:
         is_spent = key_of(match.logged.id) in self._undos.spent
         return "" if is_spent or match.key == _renamed_key(match.logged) else match.logged.id
 
@@ -270,7 +270,7 @@ class Matching:
         for match, key in zip(strangers, keys, strict=True):
             self._by_id(match, holders.get(key, []), renamed.get(key, []))
 
-    def _by_id(self, match: Matched, holders: list[Record], renamed: list[Record]) -> None:
+    def _by_id(self, match: Match, holders: list[Record], renamed: list[Record]) -> None:
         logged = match.logged
         holders.sort(key=lambda record: record.status == Status.UNCONFIRMED)
         same = [record for record in holders if _says_the_same(logged, record)]
@@ -286,19 +286,19 @@ class Matching:
                 cause = f"{logged.id} is taken, so it gets a fresh id."
                 self.remarks.append(Remark(logged.where, cause))
 
-    def _is_related(self, match: Matched, held: Record) -> bool:
+    def _is_related(self, match: Match, held: Record) -> bool:
         """Two logs may both have a row 7, even of one day. An edit keeps words or the reason."""
-        if mark_of(held).get("digest") == match.digest:
+        if _import_mark(held).get("digest") == match.digest:
             return True
-        ours = gist_of(match.logged.fields, self._stopwords)
+        ours = summarise(match.logged.fields, self._stopwords)
         return any(
             ours.text == theirs.text
             or (ours.reason and ours.reason == theirs.reason)
             or ours.shared_words(theirs) >= RELATED
-            for theirs in (gist_of(version, self._stopwords) for version in versions_of(held))
+            for theirs in (summarise(version, self._stopwords) for version in _versions_of(held))
         )
 
-    def _ask(self, match: Matched, held: Record, *, by_id: bool) -> str:
+    def _ask(self, match: Match, held: Record, *, by_id: bool) -> str:
         self.questions.append(question_about(match.logged, held, self._choices, by_id=by_id))
         return self.questions[-1].answer
 
@@ -310,18 +310,18 @@ class Matching:
         gone, continued = {}, set()
         for record in each_at(self._project, sorted(seqs.values())):
             is_live = record.is_live or record.status == Status.ACCEPTED
-            gone[record.seq] = gist_of(record.fields, self._stopwords, is_live=is_live)
-            continued.add(payloads.text(mark_of(record).get("was")))
+            gone[record.seq] = summarise(record.fields, self._stopwords, is_live=is_live)
+            continued.add(payloads.text(_import_mark(record).get("was")))
         continued |= {
-            payloads.text(mark_of(m.earlier).get("was")) for m in self.matches if m.earlier
+            payloads.text(_import_mark(m.earlier).get("was")) for m in self.matches if m.earlier
         }
         for key in continued & seqs.keys():
             del gone[seqs[key]]
         new = {
-            n: gist_of(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
+            n: summarise(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
             for n, m in enumerate(fresh)
         }
-        found = sorted(pairs(new, gone, same_log=any(m.earlier for m in self.matches)))
+        found = sorted(find_pairs(new, gone, same_log=any(m.earlier for m in self.matches)))
         held = at_positions(self._project, [seq for _, seq, _ in found])
         for (n, _, is_clear), record in zip(found, held, strict=True):
             if is_clear or self._ask(fresh[n], record, by_id=False) == "edit":
@@ -341,7 +341,7 @@ class Matching:
         taken = {match.earlier.seq for match in self.matches if match.earlier}
         ended = [(m, m.earlier) for m in self.matches if m.earlier and m.earlier.left_at]
         while ended:
-            later = continuations(self._project, [record for _, record in ended])
+            later = _continuations(self._project, [record for _, record in ended])
             moved = []
             for match, record in ended:
                 kind, found = later.get(record.seq, ("", None))
@@ -356,12 +356,12 @@ class Matching:
                 moved.append((match, found))
             ended = [(match, record) for match, record in moved if record.left_at]
 
-    def _may_follow_back(self, match: Matched, record: Record) -> bool:
+    def _may_follow_back(self, match: Match, record: Record) -> bool:
         if match.logged.status in LIVE:
             return True
         ender = at_positions(self._project, [record.left_at])[0]
         return record.import_key == match.key and ender.fields["source"] != self._log.source
 
 
-def _renamed_key(logged: Logged) -> str:
+def _renamed_key(logged: LogRecord) -> str:
     return logged.id and key_of(f"id:{logged.id}@{payloads.digest(logged.fields['what'])}")

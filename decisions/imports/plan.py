@@ -11,10 +11,10 @@ from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.records import (
     Choices,
     Column,
+    LedgerLines,
     Line,
     LineSpool,
     Log,
-    Reading,
     Remark,
     Spool,
 )
@@ -35,7 +35,7 @@ _MOST_TYPES = 30
 # -- Leaves out of an import the lines that would go round a proposal's approvers.
 
 
-def without_bypasses(
+def _without_sign_off_bypasses(
     project: Project, lines: Sequence[Line]
 ) -> tuple[Sequence[Line], list[Remark]]:
     if not (guard := ImportGuard(project)):
@@ -52,18 +52,7 @@ def without_bypasses(
 # -- Things in an import that are kept, and that its owner should hear of.
 
 
-def oddities_in(project: Project, lines: Sequence[Line], *, dates: bool = True) -> list[Remark]:
-    if not lines:
-        return []
-    oddities = Oddities(project, lines, dates=dates)
-    return [
-        Remark(line.where, text)
-        for line in lines
-        for text in oddities.of(payloads.normalised(line.value))
-    ]
-
-
-class Oddities:
+class _WarningFinder:
     """Ask about each of the lines, in order. Ids are held as hashes, which take far less room."""
 
     def __init__(self, project: Project, lines: Sequence[Line], *, dates: bool) -> None:
@@ -180,7 +169,7 @@ class ImportPlan:
 
 
 def plan_import(
-    project: Project, read: Reading | Log, choices: Choices, progress: Progress = unwatched
+    project: Project, read: LedgerLines | Log, choices: Choices, progress: Progress = unwatched
 ) -> ImportPlan:
     if not (read.records if isinstance(read, Log) else read.lines):
         cause = f" ({read.skipped[0]})" if read.skipped else ""
@@ -197,18 +186,18 @@ def plan_import(
         plan.lacks_status = bool(fields) and "status" not in fields and has_decisions
     else:
         plan = _plan_lines(project, read, choices, part_of(progress, 0, 0.5))
-    plan.new, left_out = without_bypasses(project, plan.new)
+    plan.new, left_out = _without_sign_off_bypasses(project, plan.new)
     if left_out:
         plan.skipped = Spool(chain(plan.skipped, left_out))
     if plan.new:
-        oddities = Oddities(project, plan.new, dates=not isinstance(read, Log))
+        oddities = _WarningFinder(project, plan.new, dates=not isinstance(read, Log))
         found = _inspected(plan, oddities, part_of(progress, 0.5, 1))
         plan.warnings = Spool(chain(plan.warnings, found))
         plan.displaced = plan.endings.displaced_in(project)
     return plan
 
 
-def _inspected(plan: ImportPlan, oddities: Oddities, progress: Progress) -> Iterator[Remark]:
+def _inspected(plan: ImportPlan, oddities: _WarningFinder, progress: Progress) -> Iterator[Remark]:
     """One pass finds both the oddities and the endings, since each pass parses every line."""
     for number, line in enumerate(watched(plan.new, progress)):
         fields = payloads.normalised(line.value)
@@ -218,7 +207,7 @@ def _inspected(plan: ImportPlan, oddities: Oddities, progress: Progress) -> Iter
 
 
 def _plan_lines(
-    project: Project, reading: Reading, choices: Choices, progress: Progress
+    project: Project, reading: LedgerLines, choices: Choices, progress: Progress
 ) -> ImportPlan:
     if not project.records.exists():
         return ImportPlan(reading.lines, skipped=reading.skipped)

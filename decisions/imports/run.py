@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from django.contrib.auth.models import User
 
 from decisions.imports.formats.archives import Files
-from decisions.imports.formats.records import Choices, Log, Reading
+from decisions.imports.formats.records import Choices, LedgerLines, Log
 from decisions.imports.plan import ImportPlan, plan_import
 from decisions.imports.source import Source
 from decisions.jobs.progress import Progress, part_of, unwatched, watched
@@ -28,7 +28,7 @@ class PreparedImport:
     def __init__(
         self,
         project: Project,
-        read: Reading | Log,
+        read: LedgerLines | Log,
         choices: Choices,
         user: User | None,
         progress: Progress = unwatched,
@@ -67,7 +67,7 @@ class PreparedImport:
 @contextmanager
 def locked_import(
     project: Project,
-    read: Reading | Log,
+    read: LedgerLines | Log,
     choices: Choices,
     *,
     user: User | None,

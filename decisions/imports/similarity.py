@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from decisions.errors import Stale
-from decisions.imports.formats.records import Choices, Logged
+from decisions.imports.formats.records import Choices, LogRecord
 from decisions.imports.id_clashes import IdClash
 from decisions.ledger.payloads import Fields
 from decisions.models import Record
@@ -28,7 +28,7 @@ _NAMED = 10
 # -- Pairs a log's new records with the imported entries that have gone from it.
 
 
-class Gist(NamedTuple):
+class Summary(NamedTuple):
     """All that is compared, so that many entries fit in memory."""
 
     type: str  # "" for a decision or a proposal
@@ -38,7 +38,7 @@ class Gist(NamedTuple):
     words: frozenset[str]
     is_live: bool
 
-    def shared_words(self, other: "Gist") -> float:
+    def shared_words(self, other: "Summary") -> float:
         return len(self.words & other.words) / (len(self.words | other.words) or 1)
 
     def signs(self) -> list[object]:
@@ -50,11 +50,11 @@ class Gist(NamedTuple):
         ]
 
 
-def gist_of(fields: Fields, stopwords: Collection[str], *, is_live: bool = True) -> Gist:
+def summarise(fields: Fields, stopwords: Collection[str], *, is_live: bool = True) -> Summary:
     text, reason = (" ".join(fields.get(n, "").casefold().split()) for n in ("what", "why"))
     words = frozenset(_WORD.findall(text[:1000]))
     type = fields.get("type", "")
-    return Gist(
+    return Summary(
         "" if type in ("decision", "proposal") else type,
         hash(text),
         hash(reason) if reason else 0,
@@ -71,8 +71,8 @@ class _Pair(NamedTuple):
     gone: int
 
 
-def pairs(
-    new: Mapping[int, Gist], gone: Mapping[int, Gist], *, same_log: bool
+def find_pairs(
+    new: Mapping[int, Summary], gone: Mapping[int, Summary], *, same_log: bool
 ) -> Iterator[tuple[int, int, bool]]:
     """Each record in one pair at most, with whether it is clearly an edit.
 
@@ -110,7 +110,7 @@ def pairs(
         yield pair.new, pair.gone, pair.is_clear and not is_tied
 
 
-def _weighed(new: Gist, gone: Gist, same_log: bool) -> tuple[bool, float] | None:
+def _weighed(new: Summary, gone: Summary, same_log: bool) -> tuple[bool, float] | None:
     """Whether it is clearly an edit, and how alike they are. None if they are unrelated."""
     if new.type != gone.type:
         return None
@@ -150,7 +150,7 @@ class Question(NamedTuple):
         return f"In {self.where}, '{self.what}' {doubt} {held}."
 
 
-def question_about(logged: Logged, held: Record, choices: Choices, *, by_id: bool) -> Question:
+def question_about(logged: LogRecord, held: Record, choices: Choices, *, by_id: bool) -> Question:
     renaming = "new" if by_id and choices.rename_clashes else ""
     answer = choices.answers.get(logged.where) or renaming or choices.answers.get(EVERY_RECORD, "")
     what, held_what = (text[:_QUOTED_CHARS] for text in (logged.fields["what"], held.title))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import Files
 from decisions.imports.formats.detect import read_files
-from decisions.imports.formats.records import Ambiguous, Choices, Log, Reading, Remark
+from decisions.imports.formats.records import Ambiguous, Choices, LedgerLines, Log, Remark
 from decisions.jobs.progress import Progress, unwatched
 from decisions.ledger.payloads import digest, text
 from decisions.models import Project
@@ -25,7 +25,7 @@ _ASKED_WITH = ("columns", "encoding", "sheet", "sheets", "split", "splits")
 # -- Choices as JSON, for a job's arguments and for the next import.
 
 
-def as_json(choices: Choices) -> dict[str, Any]:
+def choices_to_json(choices: Choices) -> dict[str, Any]:
     return {
         **{name: text(getattr(choices, name)) for name in _TEXTS},
         **{n: [list(map(text, pair)) for pair in getattr(choices, n).items()] for n in _MAPPINGS},
@@ -33,7 +33,7 @@ def as_json(choices: Choices) -> dict[str, Any]:
     }
 
 
-def from_json(stored: dict[str, Any]) -> Choices:
+def choices_from_json(stored: dict[str, Any]) -> Choices:
     values: dict[str, Any] = {name: stored.get(name, "") for name in _TEXTS}
     values |= {name: dict(stored.get(name, [])) for name in _MAPPINGS}
     return Choices(rename_clashes=stored.get("rename_clashes", False), **values)
@@ -42,61 +42,61 @@ def from_json(stored: dict[str, Any]) -> Choices:
 # -- A project remembers how each of its logs was read, and knows the log again under any name.
 
 
-class Marks(NamedTuple):
+class _LogFingerprint(NamedTuple):
     """Digests of a log as it reads with no choice made."""
 
     name: str
     headers: list[str]
     texts: list[str]
 
-    def is_same_log(self, other: "Marks") -> bool:
+    def is_same_log(self, other: "_LogFingerprint") -> bool:
         if self.texts and other.texts:
             return not set(self.texts).isdisjoint(other.texts)
         return self.name == other.name and self.headers == other.headers
 
-    def shared_headers(self, other: "Marks") -> float:
+    def shared_headers(self, other: "_LogFingerprint") -> float:
         ours, theirs = set(self.headers), set(other.headers)
         return len(ours & theirs) / (len(ours | theirs) or 1)
 
 
-def marks_of(names: list[str], log: Log) -> Marks:
+def _fingerprint(names: list[str], log: Log) -> _LogFingerprint:
     ends = log.records[:_MARKS_FROM_EACH_END] + log.records[-_MARKS_FROM_EACH_END:]
-    return Marks(
+    return _LogFingerprint(
         digest(sorted(names)),
         [digest(column.header.casefold()) for column in log.columns],
         sorted({digest(record.fields["what"]) for record in ends}),
     )
 
 
-def about_reading(choices: Choices) -> Choices:
+def _reading_choices(choices: Choices) -> Choices:
     """Without the answers about single records, which hold for one import only."""
     return replace(choices, rename_clashes=False, answers={})
 
 
-def recall(project: Project, marks: Marks) -> tuple[Choices, bool]:
+def _recall(project: Project, marks: _LogFingerprint) -> tuple[Choices, bool]:
     """The choices for this log, or else for one with its columns; and whether it is this log."""
     found = []
     for kept in project.remembered_choices.all():
-        theirs = Marks(*kept.marks)
+        theirs = _LogFingerprint(*kept.marks)
         is_same, shared = marks.is_same_log(theirs), marks.shared_headers(theirs)
         if is_same or shared >= _SHARED_HEADERS:
             found.append((is_same, shared, kept.pk, kept.choices))
     if not found:
         return Choices(), False
     is_same, _, _, stored = max(found)
-    return from_json(stored), is_same
+    return choices_from_json(stored), is_same
 
 
-def remember(project: Project, marks: Marks, choices: Choices) -> None:
+def _remember(project: Project, marks: _LogFingerprint, choices: Choices) -> None:
     kept = project.remembered_choices.order_by("-pk")
     outdated = [
         row.pk
         for age, row in enumerate(kept, 1)
-        if age >= _LOGS_KEPT or marks.is_same_log(Marks(*row.marks))
+        if age >= _LOGS_KEPT or marks.is_same_log(_LogFingerprint(*row.marks))
     ]
     kept.filter(pk__in=outdated).delete()
-    if (choices := about_reading(choices)) != Choices():
-        project.remembered_choices.create(marks=list(marks), choices=as_json(choices))
+    if (choices := _reading_choices(choices)) != Choices():
+        project.remembered_choices.create(marks=list(marks), choices=choices_to_json(choices))
 
 
 # -- Reads files by a person's choices, and by those remembered from the log's last import.
@@ -120,16 +120,16 @@ class Source:
         *,
         recalling: bool = True,
         progress: Progress = unwatched,
-        modest: bool = False,
+        limit_memory: bool = False,
     ) -> None:
         self._project, self._recalling = project, recalling
-        self._progress, self._modest = progress, modest
+        self._progress, self._modest = progress, limit_memory
         self.choices = self._given = choices
         self.is_recalled = False
 
-    def read(self, files: Files) -> Reading | Log:
+    def read(self, files: Files) -> LedgerLines | Log:
         remembered = self._unaided(files)
-        if isinstance(remembered, Reading | Log):
+        if isinstance(remembered, LedgerLines | Log):
             return remembered
         self._add(remembered)
         read = self._try(files, self.choices)
@@ -149,7 +149,7 @@ class Source:
 
     def remember(self) -> None:
         """In the import's transaction."""
-        remember(self._project, self._marks, self.choices)
+        _remember(self._project, self._marks, self.choices)
 
     def outline(self, files: Files) -> Log:
         """As much as can be read of files that were refused, so that menus can be offered."""
@@ -162,21 +162,21 @@ class Source:
             read = unaided if isinstance(unaided, Log) else read
         return _as_log(read)
 
-    def _try(self, files: Files, choices: Choices) -> Reading | Log | BadInput:
+    def _try(self, files: Files, choices: Choices) -> LedgerLines | Log | BadInput:
         try:
-            return read_files(files, choices, self._progress, modest=self._modest)
+            return read_files(files, choices, self._progress, limit_memory=self._modest)
         except BadInput as refusal:
             return refusal.with_traceback(None)  # its frames hold all that was read
 
-    def _unaided(self, files: Files) -> Reading | Log | Choices:
+    def _unaided(self, files: Files) -> LedgerLines | Log | Choices:
         """The files as they read with no choice, if none applies. Else the remembered choices."""
         read = self._try(files, Choices())
         is_undated = isinstance(read, BadInput) and asks_date_order(read)
         log = _as_log(self._try(files, Choices("day-first")) if is_undated else read)
-        self._marks = marks_of(list(files), log)
+        self._marks = _fingerprint(list(files), log)
         remembered = Choices()
-        if self._recalling and not isinstance(read, Reading):
-            remembered, is_same_log = recall(self._project, self._marks)
+        if self._recalling and not isinstance(read, LedgerLines):
+            remembered, is_same_log = _recall(self._project, self._marks)
             # Another file may be saved otherwise, and its own dates may show their order.
             if isinstance(read, Log) and not is_same_log:
                 remembered.date_order = ""
@@ -185,7 +185,7 @@ class Source:
             if log.columns or log.records:
                 remembered.sheet *= remembered.sheet in log.sheets
                 remembered.split *= remembered.split in log.splits or not log.splits
-        if remembered != Choices() or about_reading(self._given) != Choices():
+        if remembered != Choices() or _reading_choices(self._given) != Choices():
             return remembered
         if isinstance(read, BadInput):
             raise read
@@ -212,7 +212,7 @@ class Source:
         self.is_recalled = self.choices != given
 
 
-def _as_log(read: Reading | Log | BadInput) -> Log:
+def _as_log(read: LedgerLines | Log | BadInput) -> Log:
     if isinstance(read, Log):
         return read
     return Log("", **{name: getattr(read, name) for name in _ASKED_WITH if hasattr(read, name)})

@@ -22,7 +22,7 @@ from decisions.imports.preview import (
     without_flags,
 )
 from decisions.imports.run import PreparedImport, locked_import
-from decisions.imports.source import Source, as_json, from_json
+from decisions.imports.source import Source, choices_from_json, choices_to_json
 from decisions.imports.undo import undo_import
 from decisions.jobs.progress import Progress
 from decisions.jobs.queue import start_job
@@ -43,7 +43,7 @@ UNDO = "undo_import"
 # -- Previewing and importing an upload.
 
 
-class NoRoom(Refusal):
+class TemporaryFileError(Refusal):
     status = 503
 
 
@@ -76,10 +76,12 @@ def start_import(
 
 
 def _arguments(upload: Upload, choices: Choices, recalling: bool) -> dict[str, Any]:
-    return {"upload": upload.pk, "name": upload.name, "recalling": recalling} | as_json(choices)
+    return {"upload": upload.pk, "name": upload.name, "recalling": recalling} | choices_to_json(
+        choices
+    )
 
 
-def page_of(slug: str, job: Job | RunningJob) -> str:
+def job_page_url(slug: str, job: Job | RunningJob) -> str:
     path = reverse("import_preview", args=[slug, job.arguments["upload"]])
     return f"{path}?job={job.id}"
 
@@ -102,8 +104,8 @@ def preview_upload(job: RunningJob) -> dict[str, Any]:
             if log is None and (isinstance(refusal, TooLarge) or not has_remedy):
                 log = Log("")
         preview |= reading_of(log or source.outline(_files(job)), source.choices)
-    preview |= {"choices": as_json(source.choices), "is_recalled": source.is_recalled}
-    return preview | {"url": page_of(job.project.slug, job)}
+    preview |= {"choices": choices_to_json(source.choices), "is_recalled": source.is_recalled}
+    return preview | {"url": job_page_url(job.project.slug, job)}
 
 
 @job_kind(IMPORT, title="Import", level=Level.ADMIN)
@@ -136,7 +138,7 @@ def _write(job: RunningJob, prepared: PreparedImport) -> dict[str, Any]:
         for done in steps:
             writing(done / total)
     last_seq = head_of(job.project).seq if total else None
-    return {"added": total, "last_seq": last_seq, "url": page_of(job.project.slug, job)}
+    return {"added": total, "last_seq": last_seq, "url": job_page_url(job.project.slug, job)}
 
 
 def _require_as_shown(job: RunningJob, plan: ImportPlan) -> None:
@@ -148,8 +150,8 @@ def _require_as_shown(job: RunningJob, plan: ImportPlan) -> None:
 
 def _source(job: RunningJob, progress: Progress) -> Source:
     progress(0)
-    choices, recalling = from_json(job.arguments), job.arguments.get("recalling", True)
-    return Source(job.project, choices, recalling=recalling, progress=progress, modest=True)
+    choices, recalling = choices_from_json(job.arguments), job.arguments.get("recalling", True)
+    return Source(job.project, choices, recalling=recalling, progress=progress, limit_memory=True)
 
 
 def _files(job: RunningJob) -> Files:
@@ -173,7 +175,9 @@ def _plain_failures() -> Iterator[None]:
     except MemoryError:
         raise TooLarge("The server has too little memory for this: import it in parts.") from None
     except OSError as error:
-        raise NoRoom(f"The server could not write a temporary file ({error.strerror}).") from error
+        raise TemporaryFileError(
+            f"The server could not write a temporary file ({error.strerror})."
+        ) from error
 
 
 # -- Undoing the last import.

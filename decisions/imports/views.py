@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 
 from decisions.accounts.access import Access, Level
 from decisions.errors import NotFound, Refusal, Stale
-from decisions.imports import tasks as imports_tasks
+from decisions.imports import tasks
 from decisions.imports.formats.archives import Files, zipped
 from decisions.imports.formats.records import Choices
 from decisions.imports.forms import Menus
@@ -37,7 +37,7 @@ def with_markdown_bullets(text: str) -> str:
     return _BULLET.sub(r"\1- ", text)
 
 
-def pasted_file(pasted: str) -> Files:
+def _pasted_file(pasted: str) -> Files:
     """It has no suffix, so its content decides its format: cells and JSON are pasted too."""
     if not pasted.strip():
         return {}
@@ -58,21 +58,19 @@ def import_page(request: HttpRequest, access: Access) -> HttpResponse:
         files = uploaded_files(request)
         if files and pasted.strip():
             problem = "Choose files or paste a log, but not both."
-        elif files := files or pasted_file(pasted):
+        elif files := files or _pasted_file(pasted):
             name = next(iter(files)) if len(files) == 1 else f"{len(files)} files"
             upload = project.uploads.create(name=name, archive=zipped(files))
             if "background" not in request.POST:
                 return redirect("import_preview", project.slug, upload.pk)
-            job = imports_tasks.start_preview(upload, Choices(), user=access.user)
-            return redirect(imports_tasks.page_of(project.slug, job))
+            job = tasks.start_preview(upload, Choices(), user=access.user)
+            return redirect(tasks.job_page_url(project.slug, job))
         else:
             problem = "Choose a file or a folder first, or paste a log."
-    jobs = project.jobs.filter(kind__in=(imports_tasks.PREVIEW, imports_tasks.IMPORT)).defer(
-        "result"
-    )
+    jobs = project.jobs.filter(kind__in=(tasks.PREVIEW, tasks.IMPORT)).defer("result")
     waiting = jobs.filter(arguments__upload__in=list(project.uploads.values_list("pk", flat=True)))
     latest = {job.arguments["upload"]: job for job in waiting.reverse()}
-    under_way = [(job, imports_tasks.page_of(project.slug, job)) for job in latest.values()]
+    under_way = [(job, tasks.job_page_url(project.slug, job)) for job in latest.values()]
     context = {"problem": problem, "under_way": under_way, "pasted": pasted}
     return render(request, "imports/import.html", context)
 
@@ -82,11 +80,9 @@ def import_page(request: HttpRequest, access: Access) -> HttpResponse:
 def import_preview(request: HttpRequest, access: Access, key: int) -> HttpResponse:
     """The address holds the choices, or their job, so that confirming imports what was shown."""
     job = _job_named(request.GET, access, key)
-    imports = access.project.jobs.filter(
-        kind=imports_tasks.IMPORT, status="done", arguments__upload=key
-    )
-    if job and job.kind == imports_tasks.PREVIEW and (imported := imports.first()):
-        return redirect(imports_tasks.page_of(access.project.slug, imported))
+    imports = access.project.jobs.filter(kind=tasks.IMPORT, status="done", arguments__upload=key)
+    if job and job.kind == tasks.PREVIEW and (imported := imports.first()):
+        return redirect(tasks.job_page_url(access.project.slug, imported))
     if job is None or request.method == "POST" or "again" in request.GET:
         upload = access.project.uploads.defer("archive").filter(pk=key).first()
         in_background = "background" in request.GET or "background" in request.POST
@@ -97,13 +93,13 @@ def import_preview(request: HttpRequest, access: Access, key: int) -> HttpRespon
         else:
             job = None
         if job is None:
-            raise NotFound(imports_tasks.UPLOAD_GONE)
+            raise NotFound(tasks.UPLOAD_GONE)
         if in_background:
-            return redirect(imports_tasks.page_of(access.project.slug, job))
+            return redirect(tasks.job_page_url(access.project.slug, job))
         with suppress(JobFailed):  # the page says why
             wait_for(job)
-    if job.status == "failed" and job.detail == imports_tasks.OUTDATED:
-        again = f"{imports_tasks.page_of(access.project.slug, job)}&again&background"
+    if job.status == "failed" and job.detail == tasks.OUTDATED:
+        again = f"{tasks.job_page_url(access.project.slug, job)}&again&background"
         return redirect(f"{again}&outdated")
     return _page(request, job)
 
@@ -111,7 +107,7 @@ def import_preview(request: HttpRequest, access: Access, key: int) -> HttpRespon
 def _start(request: HttpRequest, access: Access, upload: Upload, shown: Job | None) -> Job:
     user, is_post = access.user, request.method == "POST"
     if shown is None:
-        start = imports_tasks.start_import if is_post else imports_tasks.start_preview
+        start = tasks.start_import if is_post else tasks.start_preview
         return start(upload, _choices(request.GET), user=user)
     preview = shown.result or {}
     menus = Menus(preview, shown.arguments)
@@ -119,18 +115,16 @@ def _start(request: HttpRequest, access: Access, upload: Upload, shown: Job | No
     if not is_post:
         view = {name: _position(request.GET.get(name, "")) for name in _PAGED_BY}
         view["outdated"] = "outdated" in request.GET
-        return imports_tasks.start_preview(
-            upload, menus.choices, user=user, recalling=recalling, view=view
-        )
+        return tasks.start_preview(upload, menus.choices, user=user, recalling=recalling, view=view)
     if "forget" in request.POST:
-        return imports_tasks.start_preview(upload, Choices(), user=user, recalling=False)
+        return tasks.start_preview(upload, Choices(), user=user, recalling=False)
     changed = menus.changed_by(request.POST) if "menus" in request.POST else None
     if changed or "update" in request.POST:
         view = {"unseen": "update" not in request.POST}
         choices = changed or menus.choices
-        return imports_tasks.start_preview(upload, choices, user=user, recalling=False, view=view)
+        return tasks.start_preview(upload, choices, user=user, recalling=False, view=view)
     displacing = preview.get("displacing", shown.arguments.get("displacing", ""))
-    return imports_tasks.start_import(
+    return tasks.start_import(
         upload, menus.choices, user=user, recalling=recalling, displacing=displacing
     )
 
@@ -144,11 +138,9 @@ def _job_named(query: QueryDict, access: Access, key: int) -> Job | None:
         id = UUID(query.get("job", ""))
     except ValueError:
         return None
-    job = access.project.jobs.filter(
-        pk=id, kind__in=(imports_tasks.PREVIEW, imports_tasks.IMPORT)
-    ).first()
+    job = access.project.jobs.filter(pk=id, kind__in=(tasks.PREVIEW, tasks.IMPORT)).first()
     if job is None or job.arguments["upload"] != key:
-        raise NotFound(imports_tasks.UPLOAD_GONE)
+        raise NotFound(tasks.UPLOAD_GONE)
     return job
 
 
@@ -165,7 +157,7 @@ def _choices(query: QueryDict) -> Choices:
 
 
 def _page(request: HttpRequest, job: Job) -> HttpResponse:
-    if job.kind == imports_tasks.IMPORT:
+    if job.kind == tasks.IMPORT:
         return render(request, "imports/progress.html", {"job": job})
     preview = job.result or {}
     context = {"job": job, "menus": Menus(preview, job.arguments)}

@@ -11,7 +11,7 @@ from decisions import limits
 from decisions.accounts.access import Level
 from decisions.errors import NotFound, validated
 from decisions.exports.files import FORMATS
-from decisions.exports.views import exported_when_done
+from decisions.exports.views import export_response
 from decisions.imports.formats import jsonl
 from decisions.ledger import lookup
 from decisions.ledger.lookup import fit_one_batch
@@ -158,4 +158,4 @@ def export(
 ) -> HttpResponseBase:
     """One of csv, xlsx, markdown, adr, digest, atom, jsonl and current."""
     access = access_of(request, Level.PUBLIC)
-    return exported_when_done(request, access, format, as_asked_by(access, filters))
+    return export_response(request, access, format, as_asked_by(access, filters))

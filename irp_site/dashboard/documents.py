@@ -10,9 +10,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from decisions.accounts.access import Access, Level, access_to
-from decisions.documents.metadata import LABELS, documents_of, standing_in
+from decisions.documents.metadata import LABELS, comparison_status_of, documents_of
 from decisions.documents.store import find_document, remove_document
-from decisions.documents.uploads import Question, Uploaded, answer, hold, upload_files
+from decisions.documents.uploads import (
+    Question,
+    Uploaded,
+    apply_answers,
+    save_questions,
+    upload_files,
+)
 from decisions.errors import BadInput, NotFound
 from decisions.imports.formats.archives import Files, is_zip, unzip
 from decisions.jobs.queue import visible_jobs
@@ -40,12 +46,12 @@ def take_upload(request: HttpRequest, access: Access) -> Uploaded:
     if not (upload := access.project.uploads.filter(pk=key).first()):
         raise BadInput(_EXPIRED)
     answers = {n: str(request.POST.get(f"is-{n}", "")) for n in range(len(request.POST))}
-    return answer(upload, answers, user=access.user)
+    return apply_answers(upload, answers, user=access.user)
 
 
 def held_key(access: Access, questions: list[Question]) -> str:
     """Signed, so that nobody can name another person's upload."""
-    return signing.dumps(hold(access.project, questions).pk, salt=_SALT)
+    return signing.dumps(save_questions(access.project, questions).pk, salt=_SALT)
 
 
 def _files(request: HttpRequest) -> Files:
@@ -106,7 +112,7 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
         revision = document.revisions.filter(number=row_id(request.GET, "revision")).first()
     if revision is None:
         raise NotFound("This document has no such revision.")
-    standing = standing_in(access.project, document)
+    standing = comparison_status_of(access.project, document)
     context = {
         "document": document,
         "revision": revision,

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from decisions.documents.metadata import Resolver, facts_of, standings
+from decisions.documents.metadata import Resolver, comparison_statuses, parse_metadata
 from decisions.documents.store import remove_document, save_document
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import zipped
@@ -53,7 +53,7 @@ def test_bad_text_is_refused(project, character, count):
     ],
 )
 def test_status(text, status):
-    assert facts_of("a.md", text)["status"] == status
+    assert parse_metadata("a.md", text)["status"] == status
 
 
 def test_standings_and_names(project):
@@ -73,7 +73,9 @@ def test_standings_and_names(project):
         save(project, path, text)
     remove_document(project, "gone.md")
     documents = list(project.documents.all())
-    assert standings(documents) == {path: standing for path, (_, standing) in files.items()}
+    assert comparison_statuses(documents) == {
+        path: standing for path, (_, standing) in files.items()
+    }
     resolver = Resolver(documents)
     for name in ("../raw/new.md#top", "RAW/new", "[[new|the new one]]"):
         assert resolver.resolve(name, "wiki/old.md").path == "raw/new.md"

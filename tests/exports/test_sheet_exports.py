@@ -31,7 +31,7 @@ def exported(project, format, **filters):
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 def test_kept_columns_are_exported_as_text(project, format):
     load(project, "Decision,Status,=Cost,Title\nRent vans,Amber,=1+1,Fleet\n")
-    log = sheets_reader.read(exported(project, format), Choices())
+    log = sheets_reader.read_sheet(exported(project, format), Choices())
     assert [column.header for column in log.columns[-2:]] == ["=Cost", "Title"]
     assert log.records[0].fields["context"] == {
         "Status": "Amber",
@@ -45,12 +45,14 @@ def test_kept_columns_are_exported_as_text(project, format):
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 def test_a_list_of_tasks_exports_its_tasks(project, format):
     load(project, PLAN)
-    done, waiting = sheets_reader.read(exported(project, format, type="task"), Choices()).records
+    done, waiting = sheets_reader.read_sheet(
+        exported(project, format, type="task"), Choices()
+    ).records
     assert (done.status, done.fields["type"], done.fields["effort_days"]) == ("done", "task", 2.5)
     assert (waiting.fields["milestone"], waiting.fields["depends_on"]) == (["M-1"], ["T-1"])
-    assert [r.id for r in sheets_reader.read(exported(project, format), Choices()).records] == [
-        "D-1"
-    ]
+    assert [
+        r.id for r in sheets_reader.read_sheet(exported(project, format), Choices()).records
+    ] == ["D-1"]
     assert b"Find a garage" in exported(project, "markdown", type="task")
 
 

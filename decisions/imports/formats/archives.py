@@ -78,7 +78,7 @@ def _members(data: bytes, beside: Files) -> Files:
             sizes = [*map(len, beside.values()), *(member.file_size for member in members)]
             _require_within_limits(len(sizes), sum(sizes))
             return {
-                str(path): content_of(archive, member)
+                str(path): read_member(archive, member)
                 for member in members
                 if not _is_clutter(path := _inside(member.filename))
             }
@@ -86,7 +86,7 @@ def _members(data: bytes, beside: Files) -> Files:
         raise BadInput("The zip is damaged or has a password: make it again.") from None
 
 
-def content_of(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     # Only with these two, and a size to read, is the output bounded when the header lies.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise BadInput("The zip uses an unusual compression: make it again as a plain zip.")
@@ -146,6 +146,11 @@ def require_at_most(count: int, most: int, unit: str) -> None:
         raise TooLarge(f"It has more than {most:,} {unit}: {_WAY_OUT}.")
 
 
-def require_modest_text(size: int, most: int = limits.WHOLE_TEXT_BYTES) -> None:
+def require_text_size(size: int, most: int = limits.WHOLE_TEXT_BYTES) -> None:
     if size > most:
         raise TooLarge(f"It holds more than {most // 2**20} MB of text: {_WAY_OUT}.")
+
+
+def require_few_lines(texts: Iterable[str]) -> None:
+    if sum(max(text.count("\n"), text.count("\r")) for text in texts) > limits.LINES:
+        raise TooLarge(f"The file has more than {limits.LINES:,} lines: import it in parts.")

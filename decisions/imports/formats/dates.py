@@ -66,11 +66,6 @@ def read_date(value: object) -> str | Either | None:
     return _range_start(text) or _before_remark(text)
 
 
-def has_remark(value: str) -> bool:
-    """Whether the text says more than the date that is read from it."""
-    return _read(value) is None
-
-
 def _range_start(text: str) -> str | None:
     """Of "2-6 March 2026" or "Dec 28 to Jan 3, 2027", which name the year only once."""
     if not (found := _SHORT_RANGE.fullmatch(text)):

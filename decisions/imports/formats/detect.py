@@ -12,13 +12,14 @@ from decisions.imports.formats import jsonl, notion, pages, structured
 from decisions.imports.formats.archives import (
     Files,
     is_zip,
-    require_modest_text,
+    require_text_size,
     unzip,
     without_common_folder,
 )
-from decisions.imports.formats.records import Choices, Log, Reading, Remark, decode, encoding_of
-from decisions.imports.formats.sheets import reader as sheets_reader
-from decisions.imports.formats.sheets.columns import recognised
+from decisions.imports.formats.encodings import decode, encoding_of
+from decisions.imports.formats.records import Choices, LedgerLines, Log, Remark
+from decisions.imports.formats.sheets.columns import header_score
+from decisions.imports.formats.sheets.reader import read_sheet
 from decisions.jobs.progress import Progress, unwatched
 
 _LINES = 50
@@ -34,7 +35,7 @@ _PASTE = "paste its text, or save it as Word (.docx) or Markdown"
 _SHEET = "export it as xlsx or CSV"
 _ZIP = "unpack it, or make a zip"
 # Each with how it starts, its suffixes, and the way out.
-_FORMATS: tuple[tuple[str, tuple[bytes, ...], str, str], ...] = (
+_UNSUPPORTED_FORMATS: tuple[tuple[str, tuple[bytes, ...], str, str], ...] = (
     ("a PDF", (b"%PDF-",), ".pdf", _PASTE),
     ("a Rich Text (RTF) file", (b"{\\rtf",), ".rtf", _PASTE),
     (
@@ -69,7 +70,7 @@ _OBJECT_AFTER_OBJECT = re.compile(r"\}[ \t]*+[\r\n]\s*+\{")
 # -- What a text is, where its name does not say: a paste, a .txt, a file with no suffix.
 
 
-def markup_of(opening: str) -> str:
+def _markup_suffix(opening: str) -> str:
     """A suffix, or "" for Markdown and plain text."""
     if _HTML.match(opening):
         return ".html"
@@ -78,11 +79,11 @@ def markup_of(opening: str) -> str:
     return ".rst" if re.match(r"\.\. \S|={4,}\r?\n.+\n={4,}", opening) else ""
 
 
-def may_be_yaml(opening: str) -> bool:
+def _may_be_yaml(opening: str) -> bool:
     return bool(_YAML.search(opening))
 
 
-def is_delimited(opening: str, chosen: Mapping[str, str]) -> bool:
+def _is_delimited(opening: str, chosen: Mapping[str, str]) -> bool:
     """Whether its lines are the rows of a table. Prose has commas too."""
     lines = opening.splitlines()[:_LINES]
     if not lines or _TABLE_RULE.search(opening) or re.match(r"#{1,6} |---\s", opening):
@@ -92,55 +93,55 @@ def is_delimited(opening: str, chosen: Mapping[str, str]) -> bool:
     rows = [line for line in lines if line.strip() and not _NOT_A_ROW.match(line)]
     for delimiter in "\t,;|":
         cells = [[cell.strip('" ') for cell in row.split(delimiter)] for row in rows]
-        if any(recognised(row, chosen) >= _TEXT_AND_A_FIELD for row in cells):
+        if any(header_score(row, chosen) >= _TEXT_AND_A_FIELD for row in cells):
             return True
         is_header = cells and len(cells[0]) > 1 and all(len(c.split()) < 4 for c in cells[0])
         if is_header and Counter(map(len, cells))[len(cells[0])] > max(1, len(lines) // 2):
             return True
     # One column, under a header that is no log's title.
     is_column = len(rows) == len(lines) and not any(": " in row for row in rows)
-    return is_column and lines[0][-1:] not in "s:" and recognised([lines[0]], chosen) > 1
+    return is_column and lines[0][-1:] not in "s:" and header_score([lines[0]], chosen) > 1
 
 
 # -- Names the formats that we cannot read, so that a refusal can say what to do.
 
 
-def _found(name: str, data: bytes) -> tuple[str, str] | None:
+def _unsupported_format(name: str, data: bytes) -> tuple[str, str] | None:
     suffix = PurePosixPath(name).suffix.lower()
-    for format, openings, suffixes, advice in _FORMATS:
+    for format, openings, suffixes, advice in _UNSUPPORTED_FORMATS:
         if data.startswith(openings) or suffix in suffixes.split():
             return format, advice
     return None
 
 
-def format_of(name: str, data: bytes) -> str:
+def _unsupported_name(name: str, data: bytes) -> str:
     """Empty unless it is one that we know and cannot read."""
-    return (_found(name, data) or ("", ""))[0]
+    return (_unsupported_format(name, data) or ("", ""))[0]
 
 
-def require_readable(name: str, data: bytes) -> None:
-    if found := _found(name, data):
+def _require_supported(name: str, data: bytes) -> None:
+    if found := _unsupported_format(name, data):
         raise BadInput(f"This is {found[0]}, which cannot be imported: {found[1]}.")
 
 
 def read_files(
-    files: Files, choices: Choices, progress: Progress = unwatched, *, modest: bool = False
-) -> Reading | Log:
-    """With `modest`, a format that must be read whole is held to what a worker has room for."""
+    files: Files, choices: Choices, progress: Progress = unwatched, *, limit_memory: bool = False
+) -> LedgerLines | Log:
+    """With `limit_memory`, a format that must be read whole is held to what a worker has room for."""
     if len(files) == 1 and is_zip(only := next(iter(files.values()))):
         files = unzip(only)
     files = without_common_folder(files)
     if not any(content and not content.isspace() for content in files.values()):
         raise BadInput("There is nothing to import: the file or folder is empty.")
     if notion.is_export(files):
-        return notion.read(files, choices, modest=modest)
+        return notion.read(files, choices, limit_memory=limit_memory)
     all_yaml = len(files) > 1 and all(name.endswith(structured.YAML_SUFFIXES) for name in files)
-    if all_yaml and (rows := structured.one_to_a_file(files, choices.encoding)):
-        return structured.read(rows, choices, "YAML", modest)
+    if all_yaml and (rows := structured.yaml_folder_rows(files, choices.encoding)):
+        return structured.read(rows, choices, "YAML", limit_memory)
     chosen = _main_file(files)
     if chosen is None:
-        return pages.read_folder(files, choices, modest)
-    reading = _read_one(chosen, files[chosen], choices, progress, modest)
+        return pages.read_folder(files, choices, limit_memory)
+    reading = _read_one(chosen, files[chosen], choices, progress, limit_memory)
     for name in files:
         if name != chosen:
             reading.skipped.append(Remark(name, f"Only {chosen} is read from these files."))
@@ -168,54 +169,56 @@ def _main_file(files: Files) -> str | None:
     found = list(files) if len(files) == 1 else ledgers or lists
     if len(found) != 1:
         cause = f"several logs ({', '.join(found[:3])})" if found else "no log that we can read"
-        formats = sorted({format_of(*file) for file in files.items()} - {""})
+        formats = sorted({_unsupported_name(*file) for file in files.items()} - {""})
         cause += f", only {' and '.join(formats)}" if formats and not found else ""
         raise BadInput(f"These files hold {cause}: import one ledger, spreadsheet or ADR folder.")
     return found[0]
 
 
 def _read_one(
-    name: str, data: bytes, choices: Choices, progress: Progress, modest: bool
-) -> Reading | Log:
-    require_readable(name, data)
+    name: str, data: bytes, choices: Choices, progress: Progress, limit_memory: bool
+) -> LedgerLines | Log:
+    _require_supported(name, data)
     suffix = PurePosixPath(name).suffix.lower()
     if data.startswith((b"PK", b"\xd0\xcf")) and b"\0" in data[:_OPENING]:
         if suffix in (".doc", ".docx") or (
             suffix not in _SHEETS and any(part in data for part in _WORD_PARTS)
         ):
-            return pages.read_one(name, data, choices, modest, ".docx")
-        return sheets_reader.read(data, choices, modest=modest)
+            return pages.read_one(name, data, choices, limit_memory, ".docx")
+        return read_sheet(data, choices, limit_memory=limit_memory)
     encoding = encoding_of(data, choices.encoding)
     with io.TextIOWrapper(io.BytesIO(data), encoding, "replace", newline="") as file:
         start = file.read(2 * limits.REQUEST_BYTES)
     opening = start[:_OPENING].lstrip()
     if suffix in pages.SUFFIXES:
-        return pages.read_one(name, data, choices, modest)
+        return pages.read_one(name, data, choices, limit_memory)
     if suffix in structured.YAML_SUFFIXES:
-        rows = structured.rows_in(structured.yaml_in(decode(data, encoding)))
-        return structured.read(rows, choices, "YAML", modest)
+        rows = structured.document_rows(structured.parse_yaml(decode(data, encoding)))
+        return structured.read(rows, choices, "YAML", limit_memory)
     is_page = re.match(r"#{1,2} |---\r?\n", opening)
     if _JSON_LINE.search(opening) and (opening[:1] in "{[" or not (suffix in _SHEETS or is_page)):
         if not _OBJECT_AFTER_OBJECT.search(start) and (
-            document := _read_json(data, encoding, choices, modest)
+            document := _read_json(data, encoding, choices, limit_memory)
         ):
             return document
         return jsonl.read_bytes(data, encoding, progress)
-    if markup := markup_of(opening):
-        return pages.read_one(name, data, choices, modest, markup)
-    if suffix in _SHEETS or "\0" in opening or is_delimited(opening, choices.columns):
-        return sheets_reader.read(data, choices, modest=modest)
-    if may_be_yaml(opening) and (rows := structured.decisions_in(decode(data, encoding))):
-        return structured.read(rows, choices, "YAML", modest)
-    return pages.read_one(name, data, choices, modest, ".md" if is_page else ".txt")
+    if markup := _markup_suffix(opening):
+        return pages.read_one(name, data, choices, limit_memory, markup)
+    if suffix in _SHEETS or "\0" in opening or _is_delimited(opening, choices.columns):
+        return read_sheet(data, choices, limit_memory=limit_memory)
+    if _may_be_yaml(opening) and (rows := structured.yaml_decision_rows(decode(data, encoding))):
+        return structured.read(rows, choices, "YAML", limit_memory)
+    return pages.read_one(name, data, choices, limit_memory, ".md" if is_page else ".txt")
 
 
-def _read_json(data: bytes, encoding: str, choices: Choices, modest: bool) -> Reading | Log | None:
+def _read_json(
+    data: bytes, encoding: str, choices: Choices, limit_memory: bool
+) -> LedgerLines | Log | None:
     """None unless the file is one JSON document: a ledger's entries, or a list of records."""
-    if modest and len(data) > limits.WHOLE_TEXT_BYTES:
+    if limit_memory and len(data) > limits.WHOLE_TEXT_BYTES:
         jsonl.require_few_values(sum(map(data.count, b",[{")))
-        require_modest_text(len(data))
+        require_text_size(len(data))
     text = decode(data, encoding)
-    if rows := structured.records_in_json(text):
-        return structured.read(rows, choices, "JSON", modest)
-    return jsonl.read_json(text, modest=modest)
+    if rows := structured.json_rows(text):
+        return structured.read(rows, choices, "JSON", limit_memory)
+    return jsonl.read_json(text, limit_memory=limit_memory)

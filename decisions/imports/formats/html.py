@@ -48,7 +48,7 @@ _GOOGLE_LEVEL = re.compile(r"lst-kix_\w+-(\d)")
 _WORD_LEVEL = re.compile(r"mso-list:l\d+level(\d)")
 
 
-def tidied(html: str) -> BeautifulSoup:
+def _normalise(html: str) -> BeautifulSoup:
     soup = BeautifulSoup(f"<html>{html}", "lxml")
     # Moving a tag takes time for each of its siblings.
     if any(len(tag.contents) > _MOST_SIBLINGS for tag in soup.find_all(True)):
@@ -156,9 +156,9 @@ def _join_list(items: Tag, before: Tag | None) -> None:
 # -- Writing tidied HTML as Markdown that reads well as text, since conflicts quote its lines.
 
 
-def written(html: str) -> str:
+def convert(html: str) -> str:
     converter = _Converter(heading_style="atx", bullets="-", wrap=True, wrap_width=None)
-    text = converter.convert_soup(tidied(_INVISIBLE.sub("", html)))
+    text = converter.convert_soup(_normalise(_INVISIBLE.sub("", html)))
     text = re.sub(r"\n(?: *\n){2,}", "\n\n", text).strip()
     return f"{text}\n" if text else ""
 

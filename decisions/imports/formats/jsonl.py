@@ -8,15 +8,8 @@ from typing import IO
 
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
-from decisions.imports.formats.archives import require_at_most
-from decisions.imports.formats.records import (
-    Line,
-    LineSpool,
-    Reading,
-    Remark,
-    Spool,
-    require_few_lines_in,
-)
+from decisions.imports.formats.archives import require_at_most, require_few_lines
+from decisions.imports.formats.records import LedgerLines, Line, LineSpool, Remark, Spool
 from decisions.jobs.progress import LINES_A_REPORT, Progress, unwatched
 from decisions.ledger import payloads
 from decisions.ledger.chain import head_of
@@ -33,13 +26,9 @@ _OPENING = re.compile(r'\s*+(?:\[|\{[^\[]{0,200}"active"\s*+:\s*+\[)')
 # -- ledger.jsonl: one JSON object on each line.
 
 
-def read(text: str) -> Reading:
-    return read_bytes(text.encode("utf-8", "surrogatepass"), "utf-8", errors="surrogatepass")
-
-
 def read_bytes(
     data: bytes, encoding: str, progress: Progress = unwatched, errors: str = "replace"
-) -> Reading:
+) -> LedgerLines:
     """A line at a time: as one text, a file with a single emoji takes four times its size."""
     source = io.BytesIO(data)
     lines, skipped = LineSpool(), Spool[Remark]()
@@ -48,7 +37,7 @@ def read_bytes(
     is_code_page = not encoding.startswith("utf")
     codec = ("utf-8", "surrogateescape") if is_code_page else (encoding, errors)
     with io.TextIOWrapper(source, *codec) as file:
-        require_few_lines_in(iter(lambda: file.read(_CHUNK_CHARS), ""))
+        require_few_lines(iter(lambda: file.read(_CHUNK_CHARS), ""))
         file.seek(0)
         for number, raw in enumerate(_lines_of(file), start=1):
             if is_code_page and _STRAY_BYTE.search(raw):
@@ -60,7 +49,7 @@ def read_bytes(
                     skipped.append(Remark(f"line {number}", str(refusal)))
             if number % LINES_A_REPORT == 0:
                 progress(source.tell() / len(data))
-    return Reading(lines, skipped)
+    return LedgerLines(lines, skipped)
 
 
 def _lines_of(file: IO[str]) -> Iterator[str]:
@@ -104,10 +93,10 @@ def require_few_values(count: int) -> None:
         raise TooLarge(f"The JSON holds more than {limits.CELLS:,} values: split the file.")
 
 
-def read_json(text: str, *, modest: bool = False) -> Reading | None:
+def read_json(text: str, *, limit_memory: bool = False) -> LedgerLines | None:
     """None unless the whole text is such a document."""
     values = sum(map(text.count, ",[{"))
-    if values > (limits.WHOLE_VALUES if modest else limits.CELLS):
+    if values > (limits.WHOLE_VALUES if limit_memory else limits.CELLS):
         if not _OPENING.match(text):
             return None
         require_few_values(values)
@@ -126,7 +115,7 @@ def read_json(text: str, *, modest: bool = False) -> Reading | None:
             skipped.append(Remark(f"item {number}", "It is not a JSON object."))
         else:
             written = payloads.dump(entry)
-            if modest:
+            if limit_memory:
                 require_at_most(len(written), limits.REQUEST_BYTES, "characters in one item")
             lines.append(Line(f"item {number}", entry, written), len(written))
-    return Reading(lines, skipped)
+    return LedgerLines(lines, skipped)

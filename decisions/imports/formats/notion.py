@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 
 from decisions.errors import BadInput
-from decisions.imports.formats.archives import Files, require_modest_text
+from decisions.imports.formats.archives import Files, require_text_size
 from decisions.imports.formats.records import Choices, Log, Remark
 from decisions.imports.formats.sheets.columns import names_field
 from decisions.imports.formats.sheets.files import Grid
 from decisions.imports.formats.sheets.reader import (
-    grids_in,
-    named_sheet,
-    names_decisions,
+    ambiguous_sheet,
+    find_sheet,
+    mentions_decisions,
     read_grid,
-    which_sheet,
+    read_grids,
 )
 
 # "Name.csv" holds the rows of one view, and "Name_all.csv" every row.
@@ -29,21 +29,21 @@ def is_export(files: Files) -> bool:
     return len(files) > 1 and has_own_pages and bool(_databases(files))
 
 
-def read(files: Files, choices: Choices, *, modest: bool = False) -> Log:
+def read(files: Files, choices: Choices, *, limit_memory: bool = False) -> Log:
     databases = _databases(files)
     log = Log("spreadsheet", sheets=list(databases))
     log.sheet = _chosen(log.sheets, choices.sheet)
     path = databases[log.sheet]
-    grid = grids_in(files[path], choices, modest)[0]
+    grid = read_grids(files[path], choices, limit_memory)[0]
     if not grid.rows:
         raise BadInput(f"The database '{log.sheet}' is empty.")
     pages = _pages_of(path, files)
-    if modest:
-        require_modest_text(sum(map(len, pages.values())))
+    if limit_memory:
+        require_text_size(sum(map(len, pages.values())))
     used = _add_pages(grid, pages) | {path, path.replace("_all.csv", ".csv")}
     cause = f"Only the database '{log.sheet}' and its rows' pages are read."
     log.skipped += [Remark(name, cause) for name in files if name not in used]
-    return read_grid(grid, choices, log, modest=modest)
+    return read_grid(grid, choices, log, limit_memory=limit_memory)
 
 
 def _databases(files: Files) -> dict[str, str]:
@@ -59,10 +59,10 @@ def _databases(files: Files) -> dict[str, str]:
 
 def _chosen(names: list[str], wanted: str) -> str:
     if wanted:
-        return named_sheet(wanted, names)
-    likely = list(filter(names_decisions, names)) or names
+        return find_sheet(wanted, names)
+    likely = list(filter(mentions_decisions, names)) or names
     if len(likely) > 1:
-        raise which_sheet("More than one Notion database could hold the decisions.", names)
+        raise ambiguous_sheet("More than one Notion database could hold the decisions.", names)
     return likely[0]
 
 

@@ -1,9 +1,6 @@
 """What every reader returns: ledger lines, or a log of records with statuses."""
 
-import codecs
-import io
 import pickle
-import re
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,36 +8,14 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import IO, Any, Literal, NamedTuple, Self, TypeVar, overload
 
-from decisions import limits
-from decisions.errors import BadInput, TooLarge
+from decisions.errors import BadInput
 from decisions.ledger.payloads import Fields, dump, parse
 
 _Item = TypeVar("_Item")
 _BATCH_ITEMS = 2000
 _BATCH_CHARS = 2 * 2**20
 
-_CHUNK_BYTES = 2**20
-# Those that are detected, with their names in a menu. Given more, chardet garbles Western text.
-ENCODINGS = {
-    "utf-8": "Unicode (UTF-8)",
-    "utf-16": "Unicode (UTF-16)",
-    "utf-16-le": "Unicode (UTF-16 LE, unmarked)",
-    "utf-16-be": "Unicode (UTF-16 BE, unmarked)",
-    "cp1252": "Western European (Windows-1252)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp1253": "Greek (Windows-1253)",
-    "gb18030": "Simplified Chinese (GB18030)",
-    "cp932": "Japanese (Shift JIS)",
-    "cp949": "Korean (Windows-949)",
-}
-_DETECTED = (*ENCODINGS, "ascii", "utf-8-sig", "utf-32")
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
-_WORD_BEYOND_ASCII = re.compile(rb"[\x80-\xff]{4}")
-_CELL = re.compile(rb"[^\t\n,;]+[\t\n,;]?")  # no encoding here has these inside a character
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LEAD_BYTES = 1024
-
-Standing = Literal["in_force", "proposed", "rejected", "superseded", "retired", "done"]
+LogStatus = Literal["in_force", "proposed", "rejected", "superseded", "retired", "done"]
 LINKS = ("supersedes", "superseded_by", "amends", "rests_on")
 # The type that each names. They stay among the fields, as written, so that changing one is an edit.
 PLAN_LINKS = {"milestone": "milestone", "serves": "requirement", "depends_on": "task"}
@@ -52,9 +27,6 @@ SPLITS = {
     "day": "Decisions grouped by day",
     "whole": "The whole text is one decision",
 }
-
-
-# -- A list that moves to a temporary file as it grows, so that its length costs no memory.
 
 
 class Spool(Sequence[_Item]):
@@ -126,9 +98,6 @@ class Spool(Sequence[_Item]):
         return isinstance(other, list | Spool) and list(self) == list(other)
 
 
-# -- What every importer gives back.
-
-
 class Remark(NamedTuple):
     where: str  # "line 3", "row 12" or a file's name
     text: str
@@ -156,80 +125,18 @@ class LineSpool(Spool[Line]):
 
 
 @dataclass
-class Reading:
+class LedgerLines:
     lines: Sequence[Line] = field(default_factory=list)
     skipped: Spool[Remark] = field(default_factory=Spool)
 
 
-def decode(data: bytes, encoding: str = "") -> str:
-    return data.decode(encoding_of(data, encoding), "replace")
-
-
-def encoding_of(data: bytes, chosen: str = "") -> str:
-    import chardet  # slow to load, and most commands read no file
-
-    name = (
-        _usable(chosen, data)
-        if chosen
-        else chardet.detect(_telling_part(data), include_encodings=_DETECTED, compat_names=False)[
-            "encoding"
-        ]
-    )
-    return "utf-8-sig" if name in (None, "ascii", "utf-8") else str(name)
-
-
-def _telling_part(data: bytes) -> bytes:
-    """chardet judges by the start of what it is given, which in a log may be all ASCII."""
-    if data.startswith(_MARKS) or b"\0" in data[:4]:
-        return data[:_CHUNK_BYTES]  # Unicode, which shows at the very start
-    first = None if data.isascii() else _BEYOND_ASCII.search(data)
-    start = max(0, first.start() - _LEAD_BYTES) if first else len(data)
-    part = data[start : start + _CHUNK_BYTES].replace(b"\0", b"")
-    # A lone accent is told by the letters around it, but they drown words of another script.
-    if _WORD_BEYOND_ASCII.search(part):
-        return b"".join(cell for cell in _CELL.findall(part) if not cell.isascii())
-    return part
-
-
-def _usable(name: str, data: bytes) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(data[:_LEAD_BYTES]), name, "replace").read()
-        return codecs.lookup(name).name
-    except (LookupError, ValueError):
-        raise BadInput(
-            f"The file cannot be read as '{name[:40]}'. Use one of: {', '.join(ENCODINGS)}."
-        ) from None
-
-
-def _chunks(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
-
-
-def require_few_lines(text: str) -> None:
-    """Before they are split: an empty line takes far more memory than its one byte."""
-    require_few_lines_in([text])
-
-
-def pieces_of(data: bytes, encoding: str = "") -> Iterator[str]:
-    """The text, a little at a time."""
-    return codecs.iterdecode(_chunks(data), encoding_of(data, encoding), "replace")
-
-
-def require_few_lines_in(texts: Iterable[str]) -> None:
-    if sum(max(text.count("\n"), text.count("\r")) for text in texts) > limits.LINES:
-        raise TooLarge(f"The file has more than {limits.LINES:,} lines: import it in parts.")
-
-
-# -- A decision as spreadsheets and ADR folders hold it: one record with a status, not a history.
-
-
 @dataclass
-class Logged:
+class LogRecord:
     where: str  # "row 12", or a file's path
     # `what`, `why`, `timestamp` (ISO, or "" if unknown) and any other field of an entry but its
     # id and links. `type` is left out for decisions and proposals.
     fields: Fields
-    status: Standing = "in_force"
+    status: LogStatus = "in_force"
     id: str = ""  # only where the source gives one
     # What other records of the same source call it: a file's path; for a row, its id.
     ref: str = ""
@@ -250,11 +157,11 @@ class Log:
     """What a reader of spreadsheets or ADRs gives back."""
 
     source: str  # "adr", "spreadsheet", or "log" for one page or a list of records
-    records: list[Logged] = field(default_factory=list)
+    records: list[LogRecord] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
-    chosen_statuses: dict[str, Standing] = field(default_factory=dict)  # from `Choices.statuses`
+    chosen_statuses: dict[str, LogStatus] = field(default_factory=dict)  # from `Choices.statuses`
     # How many records have each status that neither we nor the person gave a meaning.
     unknown_statuses: dict[str, int] = field(default_factory=dict)
     encoding: str = ""  # a key of ENCODINGS, or the one chosen; "" for a workbook
@@ -274,7 +181,7 @@ class Choices:
     columns: dict[str, str] = field(default_factory=dict)
     rename_clashes: bool = False
     # What a status word means, in any case. It wins over the meaning that we know.
-    statuses: dict[str, Standing] = field(default_factory=dict)
+    statuses: dict[str, LogStatus] = field(default_factory=dict)
     encoding: str = ""  # "" to detect it
     sheet: str = ""  # a worksheet or Notion database; "" for the likeliest
     split: str = ""  # one of SPLITS, or "" for our guess

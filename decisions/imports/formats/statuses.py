@@ -5,13 +5,13 @@ from functools import lru_cache
 from typing import cast
 
 from decisions.imports.formats import vocabulary
-from decisions.imports.formats.records import Log, Standing
+from decisions.imports.formats.records import Log, LogStatus
 from decisions.imports.formats.vocabulary import REFERENCE, in_english
 
 _NEARBY_CHARS = 600
 _OTHER = "\ue000"  # stands for the name of another record
 
-LABELS: dict[Standing, str] = {
+LABELS: dict[LogStatus, str] = {
     "in_force": "In force",
     "proposed": "Proposed",
     "rejected": "Rejected",
@@ -71,7 +71,7 @@ def _sentence(before: str) -> str:
     return re.split(r"[.!?](?:\s|$)|[;。；]", closed)[-1]
 
 
-def is_said_of_itself(before: str) -> bool:
+def refers_to_this_record(before: str) -> bool:
     """False for "Builds on ADR 2, which superseded ...", and for what is denied or only planned."""
     if not (sentence := _sentence(before)):
         return True
@@ -114,7 +114,7 @@ def _words(text: str) -> str:
 
 
 _STANDINGS = {
-    _words(phrase): cast(Standing, standing)
+    _words(phrase): cast(LogStatus, standing)
     for phrase, standing in vocabulary.meanings("statuses").items()
 }
 _PHRASE = re.compile(vocabulary.any_of(_STANDINGS))
@@ -136,44 +136,44 @@ _TO_DO = re.compile(
 )
 
 
-def status_word(text: str) -> str:
+def _status_word(text: str) -> str:
     """A status as the preview lists it, and as `Choices.statuses` names it."""
     return " ".join(text.strip().partition("\n")[0].split())[:_WORD_CHARS].strip()
 
 
-def chosen_standing(log: Log, text: str) -> Standing | None:
+def chosen_status(log: Log, text: str) -> LogStatus | None:
     """What the person said that this status means. "Parked" covers "Parked until May" too."""
     if not log.chosen_statuses:
         return None
-    said = vocabulary.folded(status_word(text))
-    chosen = {vocabulary.folded(status_word(w)): s for w, s in log.chosen_statuses.items()}
+    said = vocabulary.folded(_status_word(text))
+    chosen = {vocabulary.folded(_status_word(w)): s for w, s in log.chosen_statuses.items()}
     opening = [w for w in chosen if said.startswith(w) and not said[len(w) :][:1].isalnum()]
     return chosen[max(opening, key=len)] if any(opening) else None
 
 
 def count_unknown(log: Log, text: str) -> None:
-    word = status_word(text)
+    word = _status_word(text)
     log.unknown_statuses[word] = log.unknown_statuses.get(word, 0) + 1
 
 
-def plan_standing_of(text: str, type: str) -> Standing | None:
+def parse_plan_status(text: str, type: str) -> LogStatus | None:
     """Work that is still to do is in force, and only a task can be done."""
     words = _words(text[:200])
     if _DONE.match(words):
         return "done" if type == "task" else "in_force"
     if _TO_DO.match(words):
         return "in_force"
-    standing = standing_of(text)
+    standing = parse_status(text)
     return "retired" if standing == "rejected" else standing
 
 
-def standing_of(text: str) -> Standing | None:
+def parse_status(text: str) -> LogStatus | None:
     """By the words that the text opens with, so "Superseded by 12" is read. None if unknown."""
-    return _standing(text[:200])
+    return _parse_status(text[:200])
 
 
 @lru_cache(maxsize=256)
-def _standing(text: str) -> Standing | None:
+def _parse_status(text: str) -> LogStatus | None:
     text = vocabulary.folded(in_english(text))
     words = _words(text)
     if (partly := _PARTLY.match(words)) and (rest := _PHRASE.match(words[partly.end() :].strip())):
@@ -193,7 +193,7 @@ def _standing(text: str) -> Standing | None:
 def _ends_it(text: str, end: re.Match[str]) -> bool:
     before, after = text[: end.start()], text[end.end() :]
     # In "drops deprecated calls" and "superseded ADR 1", the word is about what follows it.
-    if _words(before) and not (_AFTER_ENDING.match(after) and is_said_of_itself(before)):
+    if _words(before) and not (_AFTER_ENDING.match(after) and refers_to_this_record(before)):
         return False
     return not is_partial(before, after, active=False)
 
@@ -205,7 +205,7 @@ def is_crossed_out(text: str) -> bool:
     return bool(_AT_AN_END.search(text))
 
 
-def uncrossed(text: str) -> str:
+def without_cross(text: str) -> str:
     return _AT_AN_END.sub("", text).strip()
 
 

@@ -10,11 +10,11 @@ import yaml
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.archives import Files
-from decisions.imports.formats.records import Choices, Log, Remark, decode
-from decisions.imports.formats.sheets import reader as sheets_reader
-from decisions.imports.formats.sheets.columns import names_field, recognised
-from decisions.imports.formats.sheets.reader import NamedRows
-from decisions.imports.formats.statuses import standing_of
+from decisions.imports.formats.encodings import decode
+from decisions.imports.formats.records import Choices, Log, Remark
+from decisions.imports.formats.sheets.columns import header_score, names_field
+from decisions.imports.formats.sheets.reader import NamedRows, read_rows
+from decisions.imports.formats.statuses import parse_status
 from decisions.ledger import payloads
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -27,14 +27,14 @@ _NULLS = ("null", "~")
 # -- The lists of a YAML or JSON document beside the one that holds its decisions.
 
 
-def status_in(name: str) -> str:
+def _status_from_name(name: str) -> str:
     """What a list's name, such as `rejected` or `superseded_decisions`, says of its records."""
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
     said = [word for word in words if word.lower() not in ("decisions", "adrs")]
-    return said[0] if len(said) == 1 and standing_of(said[0]) else ""
+    return said[0] if len(said) == 1 and parse_status(said[0]) else ""
 
 
-def lists_beside(
+def _other_lists(
     document: Any, name: str, records: list[Any], depth: int
 ) -> Iterator[tuple[str, list[Any]]]:
     """Each list of records, by its key, other than `records`, which stand under `name`."""
@@ -44,17 +44,17 @@ def lists_beside(
         if value is records or (key == name and isinstance(value, dict)):
             continue
         if isinstance(value, list):
-            if value and (status_in(key) or any(isinstance(item, dict) for item in value)):
+            if value and (_status_from_name(key) or any(isinstance(item, dict) for item in value)):
                 yield key, value
         elif isinstance(value, dict) and value:
             are_records = all(isinstance(inner, dict) for inner in value.values())
-            if are_records and status_in(key):
+            if are_records and _status_from_name(key):
                 yield key, [{"id": id} | inner for id, inner in value.items()]
             else:
-                yield from lists_beside(value, name, records, depth - 1)
+                yield from _other_lists(value, name, records, depth - 1)
 
 
-class ListedRows(NamedRows):
+class _DocumentRows(NamedRows):
     """With a remark on each list of the document that they leave out."""
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ class ListedRows(NamedRows):
         self.unread: list[Remark] = []
 
 
-def yaml_in(text: str) -> Any:
+def parse_yaml(text: str) -> Any:
     if len(text) > limits.PAGE_LOG_CHARS:
         raise TooLarge("The YAML is too long to import at once: split it.")
     text = _unfenced(text)
@@ -88,27 +88,27 @@ def _unfenced(text: str) -> str:
     return fenced[1] if fenced else text
 
 
-def decisions_in(text: str) -> NamedRows:
+def yaml_decision_rows(text: str) -> NamedRows:
     """Empty unless the text is YAML, with fields that we know."""
     try:
-        rows = rows_in(yaml_in(text))
+        rows = document_rows(parse_yaml(text))
     except BadInput:
         return {}
     return rows if _are_decisions(rows) else {}
 
 
-def one_to_a_file(files: Files, encoding: str) -> NamedRows:
+def yaml_folder_rows(files: Files, encoding: str) -> NamedRows:
     """A folder with a YAML file for each record. Empty unless they all hold decisions."""
-    rows = ListedRows()
+    rows = _DocumentRows()
     for name, data in sorted(files.items()):
-        if not (found := decisions_in(decode(data, encoding))):
+        if not (found := yaml_decision_rows(decode(data, encoding))):
             return {}
         rows |= {name if len(found) == 1 else f"{name}, {at}": row for at, row in found.items()}
         rows.unread += [Remark(f"{name}, {at}", cause) for at, cause in _unread(found)]
     return rows
 
 
-def records_in_json(text: str) -> NamedRows:
+def json_rows(text: str) -> NamedRows:
     """Empty for broken JSON, and for a ledger's entries, which are kept to the letter."""
     try:
         document = payloads.parse(_unfenced(text)) if len(text) <= limits.PAGE_LOG_CHARS else None
@@ -122,7 +122,7 @@ def records_in_json(text: str) -> NamedRows:
         return {}
     if any(map(_is_entry, document if isinstance(document, list) else [document])):
         return {}
-    rows = rows_in(document)
+    rows = document_rows(document)
     return rows if isinstance(document, dict) or _are_decisions(rows) else {}
 
 
@@ -134,7 +134,7 @@ def _is_entry(item: Any) -> bool:
     return "what" in item or ("title" not in item and payloads.type_of(item) in payloads.TYPES)
 
 
-def rows_in(document: Any) -> NamedRows:
+def document_rows(document: Any) -> NamedRows:
     """Empty where the document holds no records."""
     lists = list(_lists(document, "", _WRAPPERS))
     name, records = max(lists, key=_likeness, default=("", []))
@@ -145,18 +145,18 @@ def rows_in(document: Any) -> NamedRows:
         raise BadInput("The records are nested too deeply to be decisions.") from None
 
 
-def _gathered(document: Any, name: str, records: list[Any], room: list[int]) -> ListedRows:
+def _gathered(document: Any, name: str, records: list[Any], room: list[int]) -> _DocumentRows:
     """A list that is named for a status joins the decisions, and gives its records that status."""
-    rows = ListedRows()
+    rows = _DocumentRows()
     rows |= {f"item {n}": _row(record, room) for n, record in enumerate(records, 1)}
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     text = next((header for header in headers if names_field(header, "what")), "decision")
     status = next((header for header in headers if names_field(header, "status")), "status")
-    if said := status_in(name):
+    if said := _status_from_name(name):
         for row in rows.values():
             row[status] = row.get(status) or said
-    for key, items in islice(lists_beside(document, name, records, _WRAPPERS), limits.LIST_ITEMS):
-        said = status_in(key)
+    for key, items in islice(_other_lists(document, name, records, _WRAPPERS), limits.LIST_ITEMS):
+        said = _status_from_name(key)
         found = [_row(i if isinstance(i, dict) else {text: i}, room) for i in items if said]
         if not any(text in row for row in found):
             cause = f"It is not read: the decisions are taken from '{name[:80]}'."
@@ -168,15 +168,15 @@ def _gathered(document: Any, name: str, records: list[Any], room: list[int]) -> 
 
 
 def _unread(rows: NamedRows) -> list[Remark]:
-    return rows.unread if isinstance(rows, ListedRows) else []
+    return rows.unread if isinstance(rows, _DocumentRows) else []
 
 
-def read(rows: NamedRows, choices: Choices, format: str, modest: bool) -> Log:
+def read(rows: NamedRows, choices: Choices, format: str, limit_memory: bool) -> Log:
     if not rows:
         raise BadInput(
             f"This {format} holds no list of decisions, each with a title and its fields."
         )
-    log = sheets_reader.read_rows(rows, choices, modest=modest)
+    log = read_rows(rows, choices, limit_memory=limit_memory)
     log.source = "log"
     log.skipped += _unread(rows)
     return log
@@ -184,14 +184,15 @@ def read(rows: NamedRows, choices: Choices, format: str, modest: bool) -> Log:
 
 def _are_decisions(rows: NamedRows) -> bool:
     return (
-        recognised(list({key: 0 for row in rows.values() for key in row}), {}) >= _TEXT_AND_A_FIELD
+        header_score(list({key: 0 for row in rows.values() for key in row}), {})
+        >= _TEXT_AND_A_FIELD
     )
 
 
 def _likeness(named: tuple[str, list[Any]]) -> tuple[bool, bool, int, int]:
     name, records = named
     keys = {_header(key) for record in records[:50] if isinstance(record, dict) for key in record}
-    fields = recognised(list(keys), {})
+    fields = header_score(list(keys), {})
     is_named = bool(re.search(r"(?i)decision|adr", name))
     return is_named, fields >= _TEXT_AND_A_FIELD and bool(name), fields, len(records)
 
@@ -201,7 +202,7 @@ def _lists(value: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any]]]
         if any(isinstance(item, dict) for item in value) or (value and "decision" in name.lower()):
             yield name, value
     elif isinstance(value, dict) and value:
-        is_record = recognised([_header(k) for k, v in value.items() if isinstance(v, str)], {})
+        is_record = header_score([_header(k) for k, v in value.items() if isinstance(v, str)], {})
         if is_record >= _TEXT_AND_A_FIELD and not isinstance(value.get("decisions"), list | dict):
             yield "", [value]
         elif all(isinstance(inner, dict) for inner in value.values()):

@@ -6,8 +6,8 @@ from django.core.management import CommandError, CommandParser
 from django.template.defaultfilters import pluralize
 
 from decisions.imports.formats.archives import files_at
-from decisions.imports.formats.records import SPLITS, Choices, Remark, Standing
-from decisions.imports.formats.statuses import LABELS, standing_of
+from decisions.imports.formats.records import SPLITS, Choices, LogStatus, Remark
+from decisions.imports.formats.statuses import LABELS, parse_status
 from decisions.imports.plan import ImportPlan
 from decisions.imports.run import preview_import, run_import
 from decisions.imports.similarity import ANSWERS
@@ -21,9 +21,9 @@ _TITLE_CHARS = 200
 _LISTED_REMARKS = 1000
 
 
-def _status_pair(pair: str) -> tuple[str, Standing]:
+def _status_pair(pair: str) -> tuple[str, LogStatus]:
     word, _, meaning = pair.rpartition("=")
-    if not word.strip() or not (standing := standing_of(meaning)):
+    if not word.strip() or not (standing := parse_status(meaning)):
         raise CommandError(
             '--status takes WORD=STATUS, such as --status "Parked=proposed". '
             f"STATUS is one of: {', '.join(LABELS)}."

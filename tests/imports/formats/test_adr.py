@@ -5,11 +5,11 @@ import pytest
 from decisions.exports import adr
 from decisions.imports.formats.adr import reader as adr_reader
 from decisions.imports.formats.markdown import split_front_matter
-from decisions.imports.formats.records import Ambiguous, Choices, Logged
+from decisions.imports.formats.records import Ambiguous, Choices, LogRecord
 
 
 def read(files, **choices):
-    return adr_reader.read(
+    return adr_reader.read_adrs(
         {path: text.encode() for path, text in files.items()}, Choices(**choices)
     )
 
@@ -149,7 +149,7 @@ def test_an_export_reads_back_exactly():
     rng = random.Random(1)
     texts = ("what", "why", "body", "owner", "domain", "confidence", "review_on", "source_ref")
     records = [
-        Logged(
+        LogRecord(
             "",
             {name: noise(rng) for name in texts}
             | {
@@ -163,7 +163,7 @@ def test_an_export_reads_back_exactly():
         )
         for n in range(500)
     ]
-    log = adr_reader.read(adr.write(records), Choices())
+    log = adr_reader.read_adrs(adr.write(records), Choices())
     assert log.warnings == log.skipped == []
     for new, old in zip(log.records, records, strict=True):
         assert (new.fields, new.id, new.status) == (old.fields, old.id, old.status)
@@ -171,8 +171,8 @@ def test_an_export_reads_back_exactly():
 
 
 def test_an_export_links_both_ways_and_edits_to_it_win():
-    old = Logged("", {"what": "Buy\nvans", "why": "Cheap. ", "body": "Notes"}, "superseded", "A")
-    new = Logged("", {"what": "../Rent", "why": "Easy."}, id="B", links={"supersedes": ["A"]})
+    old = LogRecord("", {"what": "Buy\nvans", "why": "Cheap. ", "body": "Notes"}, "superseded", "A")
+    new = LogRecord("", {"what": "../Rent", "why": "Easy."}, id="B", links={"supersedes": ["A"]})
     files = {name: data.decode() for name, data in adr.write([old, new]).items()}
     assert "Superseded by [../Rent](0002-rent.md)" in files["0001-buy-vans.md"]
     assert "Supersedes [Buy vans](0001-buy-vans.md)" in files["0002-rent.md"]
@@ -188,7 +188,7 @@ def test_garbage_never_crashes():
     files = {f"{n}.md": (noise(rng) + noise(rng)).encode() for n in range(500)}
     files |= {f"b{n}.md": rng.randbytes(200) for n in range(50)}
     files |= {f"r{n}.md": f"## Status\n{p * 20_000}".encode() for n, p in enumerate(PIECES)}
-    log = adr_reader.read(files, Choices())
+    log = adr_reader.read_adrs(files, Choices())
     assert len(log.records) + len(log.skipped) == len(files)
 
 

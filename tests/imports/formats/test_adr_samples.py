@@ -26,7 +26,7 @@ def test_real_folders_match_their_labels(real_adrs):
     for name, folder in json.loads((real_adrs / "expected.json").read_text())["folders"].items():
         root = real_adrs / name / "adr"
         files = {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*.md")}
-        log = adr_reader.read(files, Choices())
+        log = adr_reader.read_adrs(files, Choices())
         assert {record.ref for record in log.records} == set(folder["records"])
         assert {remark.where for remark in log.skipped} == set(folder["not_records"])
         wanted = set()

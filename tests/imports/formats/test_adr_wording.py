@@ -7,13 +7,13 @@ from decisions.exports import adr
 from decisions.imports.formats.adr import reader as adr_reader
 from decisions.imports.formats.dates import read_dates
 from decisions.imports.formats.markdown import split_front_matter
-from decisions.imports.formats.records import Choices, Logged
+from decisions.imports.formats.records import Choices, LogRecord
 from decisions.imports.formats.sheets import reader as sheets_reader
-from decisions.imports.formats.statuses import standing_of
+from decisions.imports.formats.statuses import parse_status
 
 
 def read(files, **choices):
-    return adr_reader.read(
+    return adr_reader.read_adrs(
         {path: text.encode() for path, text in files.items()}, Choices(**choices)
     )
 
@@ -113,7 +113,7 @@ def test_each_language_as_a_page_and_as_a_sheet(status, rejected, date, day, dec
     sheet = f"{decision};{status};{date}\nWe rent.;{rejected};{day}\n"
     (record,), (row,) = (
         read({"1.md": page}).records,
-        sheets_reader.read(sheet.encode(), Choices()).records,
+        sheets_reader.read_sheet(sheet.encode(), Choices()).records,
     )
     assert (record.fields["why"], row.fields["what"]) == ("We rent.", "We rent.")
     for found in (record, row):
@@ -127,7 +127,7 @@ def test_an_unknown_status_is_counted_until_a_person_says_what_it_means():
     chosen = {"parked": "retired", "❌": "rejected", "Closed": "rejected"}
     for reader in (
         lambda **choices: read(files, **choices),
-        lambda **choices: sheets_reader.read(sheet.encode(), Choices(**choices)),
+        lambda **choices: sheets_reader.read_sheet(sheet.encode(), Choices(**choices)),
     ):
         assert reader().unknown_statuses == {"Parked": 2, "❌": 1}
         assert [r.status for r in reader().records] == ["proposed"] * 3 + ["in_force"]
@@ -138,7 +138,7 @@ def test_an_unknown_status_is_counted_until_a_person_says_what_it_means():
 
 @pytest.mark.parametrize("said", ["Nicht gültig", "Partially accepted", "No aceptado"])
 def test_a_qualified_acceptance_is_not_in_force(said):
-    assert standing_of(said) is None
+    assert parse_status(said) is None
 
 
 def test_the_reason_starts_with_the_decision_under_any_such_heading():
@@ -171,8 +171,8 @@ def test_a_remark_or_a_range_gives_the_first_day(written, day):
 
 def exported():
     fields = {"what": "Buy", "why": "Cheap.", "timestamp": "2027-01-05", "owner": "Fleet"}
-    old = Logged("", fields | {"tags": ["van care", "cost"]}, "superseded", "A")
-    new = Logged("", {"what": "Rent", "why": "Easy."}, id="B", links={"supersedes": ["A"]})
+    old = LogRecord("", fields | {"tags": ["van care", "cost"]}, "superseded", "A")
+    new = LogRecord("", {"what": "Rent", "why": "Easy."}, id="B", links={"supersedes": ["A"]})
     return {name: data.decode() for name, data in adr.write([old, new]).items()}
 
 
@@ -204,5 +204,5 @@ def test_an_edit_wins_in_the_list_as_in_the_front_matter():
 @pytest.mark.parametrize("cells", ["Superseded in part by D-2,", "Partly superseded,D-2"])
 def test_a_row_that_is_superseded_in_part_is_amended(cells):
     sheet = f"ID,Decision,Status,Superseded by\nD-1,Buy,{cells}\nD-2,Rent,Accepted,\n"
-    old, new = sheets_reader.read(sheet.encode(), Choices()).records
+    old, new = sheets_reader.read_sheet(sheet.encode(), Choices()).records
     assert (old.status, old.links, new.links) == ("in_force", {}, {"amends": ["D-1"]})

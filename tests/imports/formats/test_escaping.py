@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from decisions.exports import adr, markdown
 from decisions.imports.formats.adr import reader as adr_reader
 from decisions.imports.formats.markdown import escaped, unescaped
-from decisions.imports.formats.records import Choices, Logged
+from decisions.imports.formats.records import Choices, LogRecord
 
 render = MarkdownIt("commonmark").enable("table").render
 TRICKS = [r"C:\<img src=x>", r"\\<img src=x> 🙂", "![a](https://example.org/a.png)", r"\![a](b)"]
@@ -47,7 +47,7 @@ def test_escaped_prose_is_harmless_and_reads_back(text):
 def logged(text):
     fields = dict.fromkeys(("what", "why", "body", "owner", "domain"), text)
     fields |= {"tags": [text], "alternatives": [text], "timestamp": "2026-01-02"}
-    return Logged(where="", id="D-1", status="in_force", fields=fields)
+    return LogRecord(where="", id="D-1", status="in_force", fields=fields)
 
 
 @pytest.mark.parametrize("text", TRICKS)
@@ -62,9 +62,9 @@ def test_no_export_holds_a_tag_an_image_or_a_link(text):
 def test_an_adr_reads_back_the_same_even_when_edited(text):
     record = logged(text)
     [(name, content)] = adr.write([record]).items()
-    [back] = adr_reader.read({name: content}, Choices()).records
+    [back] = adr_reader.read_adrs({name: content}, Choices()).records
     assert {key: back.fields[key] for key in record.fields} == record.fields
-    [edited] = adr_reader.read({name: content + b"More.\n"}, Choices()).records
+    [edited] = adr_reader.read_adrs({name: content + b"More.\n"}, Choices()).records
     assert edited.fields["body"] == f"{text}\nMore."
 
 
@@ -72,7 +72,7 @@ def test_an_older_export_keeps_the_authors_own_backslash():
     [(name, content)] = adr.write([logged("Plain")]).items()
     assert b' "links_escaped": true,' in content
     older = content.replace(b' "links_escaped": true,', b"") + rb"[a\](b) \<i>"
-    [back] = adr_reader.read({name: older}, Choices()).records
+    [back] = adr_reader.read_adrs({name: older}, Choices()).records
     assert back.fields["body"] == "Plain\n" + r"[a\](b) <i>"
 
 

@@ -9,13 +9,13 @@ from openpyxl import Workbook
 
 from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.records import Ambiguous, Choices
-from decisions.imports.formats.sheets.reader import read
+from decisions.imports.formats.sheets.reader import read_sheet
 
 CLEAN = "ID,Decision,Date,Owner\n1,Rent vans,2027-02-23,Zoë\n2,Open at nine,,Ana\n"
 
 
 def log_of(text, **choices):
-    return read(text if isinstance(text, bytes) else text.encode(), Choices(**choices))
+    return read_sheet(text if isinstance(text, bytes) else text.encode(), Choices(**choices))
 
 
 def contents(log):

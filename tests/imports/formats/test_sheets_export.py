@@ -5,8 +5,8 @@ import pytest
 from openpyxl import load_workbook
 
 from decisions.exports.sheets import write_csv, write_xlsx
-from decisions.imports.formats.records import LINKS, Choices, Logged
-from decisions.imports.formats.sheets.reader import read
+from decisions.imports.formats.records import LINKS, Choices, LogRecord
+from decisions.imports.formats.sheets.reader import read_sheet
 from decisions.imports.formats.statuses import LABELS
 
 FORMULAS = ["=SUM(A1)", "+1", "-1", "@A1", "\t=1", " =1"]
@@ -22,7 +22,7 @@ def record_of(text, status="in_force", **more):
     fields |= {"tags": [text, "b"], "alternatives": [text], "context": {"Notes": text}}
     fields |= {"timestamp": "2027-03-01T10:00:00Z", "review_on": "2028-01-02", "confidence": "low"}
     links = {kind: [text, "D-2"] for kind in LINKS}
-    return Logged("row 2", fields | more, status, text, text, links)
+    return LogRecord("row 2", fields | more, status, text, text, links)
 
 
 @pytest.mark.parametrize("write", [write_csv, write_xlsx])
@@ -35,12 +35,12 @@ def record_of(text, status="in_force", **more):
     ],
 )
 def test_an_export_reads_back_the_same(write, record):
-    assert read(write([record]), Choices()).records == [record]
+    assert read_sheet(write([record]), Choices()).records == [record]
 
 
 @pytest.mark.parametrize("write", [write_csv, write_xlsx])
 def test_an_empty_export_reads_back(write):
-    assert read(write([]), Choices()).records == []
+    assert read_sheet(write([]), Choices()).records == []
 
 
 def test_no_cell_is_a_formula():

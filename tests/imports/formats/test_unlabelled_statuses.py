@@ -5,7 +5,7 @@ import pytest
 from decisions.errors import BadInput
 from decisions.exports import markdown
 from decisions.imports.formats.detect import read_files
-from decisions.imports.formats.records import Ambiguous, Choices, Logged
+from decisions.imports.formats.records import Ambiguous, Choices, LogRecord
 
 
 def read(name, text, **choices):
@@ -74,7 +74,7 @@ def test_marks_on_a_heading_or_part_of_an_item():
 )
 @pytest.mark.parametrize("file", ["a.md", "pasted"])
 def test_our_exports_for_reading_are_refused_by_name(write, name, file):
-    record = Logged("", {"what": "Rent vans", "why": "Cheap", "timestamp": ""}, id="D-1")
+    record = LogRecord("", {"what": "Rent vans", "why": "Cheap", "timestamp": ""}, id="D-1")
     with pytest.raises(BadInput, match=f"own {name}.*Excel, CSV"):
         read(file, write("Acme", [record]).decode().replace("\n", "\r\n"))
 

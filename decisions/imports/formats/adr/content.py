@@ -5,14 +5,14 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from decisions import limits
-from decisions.imports.formats.adr.outline import ITEM, LINK, Outline, plain, unstruck
-from decisions.imports.formats.records import Standing
+from decisions.imports.formats.adr.outline import ITEM, LINK, Outline, plain, without_strikethrough
+from decisions.imports.formats.records import LogStatus
 from decisions.imports.formats.statuses import (
     PARTLY,
     is_crossed_out,
     is_struck,
-    standing_of,
-    uncrossed,
+    parse_status,
+    without_cross,
 )
 from decisions.imports.formats.vocabulary import in_english
 from decisions.ledger.payloads import Fields
@@ -70,7 +70,7 @@ def title_and_status(page: Outline) -> tuple[str, str]:
             title, status = _unnumbered(rest.strip(" :"), page.path), word
             break
     if not status and is_crossed_out(title):
-        title, status = _unnumbered(uncrossed(title), page.path), "Rejected"
+        title, status = _unnumbered(without_cross(title), page.path), "Rejected"
     elif not status and is_struck(_unnumbered(page.title, page.path)):
         title, status = _unnumbered(plain(page.title.replace("~~", "")), page.path), "Retired"
     return title or _title_from_name(page.path), status
@@ -91,7 +91,7 @@ def _title_from_name(path: str) -> str:
 
 
 def status_text(page: Outline) -> str:
-    return unstruck(page.value("status", "state")).strip() or title_and_status(page)[1]
+    return without_strikethrough(page.value("status", "state")).strip() or title_and_status(page)[1]
 
 
 def status_line(text: str) -> str:
@@ -99,7 +99,7 @@ def status_line(text: str) -> str:
     return plain(ITEM.sub("", line[:2000], count=1))
 
 
-def standing(text: str) -> Standing | None:
+def parse_adr_status(text: str) -> LogStatus | None:
     first, *rest = text.strip()[:2000].split("\n")
     paragraph = [ITEM.sub("", first), *takewhile(lambda x: x.strip() and not ITEM.match(x), rest)]
     said = plain(LINK.sub(_link_as_read, " ".join(paragraph)))
@@ -107,7 +107,7 @@ def standing(text: str) -> Standing | None:
     if not said.strip("-–—:*_ ✅✔\ufe0f"):
         return "in_force"
     # adr-tools takes no word from a record that only amends or replaces another.
-    return standing_of(said) or ("in_force" if _ONLY_LINKS.match(in_english(said)) else None)
+    return parse_status(said) or ("in_force" if _ONLY_LINKS.match(in_english(said)) else None)
 
 
 def _link_as_read(link: re.Match[str]) -> str:

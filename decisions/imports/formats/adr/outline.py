@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from decisions.imports.formats import vocabulary
+from decisions.imports.formats.encodings import decode
 from decisions.imports.formats.markdown import split_front_matter
-from decisions.imports.formats.records import decode
 from decisions.ledger import payloads
 
 # Repeats are bounded, so that a line of brackets takes linear time.
@@ -80,7 +80,7 @@ def plain(text: str) -> str:
     return " ".join("`".join(pieces).split())
 
 
-def runs_on(line: str, following: str) -> bool:
+def is_wrapped(line: str, following: str) -> bool:
     """Whether a sentence was wrapped between these two lines."""
     line, start = line.rstrip("*_` "), following.lstrip(">*_`( \t")
     if not line.strip() or not start or ITEM.match(following) or line[-1] in ".!?。":
@@ -95,11 +95,11 @@ def _is_label(line: str) -> bool:
     return bool(found and len(found[2].split()) < 4)
 
 
-def unstruck(text: str) -> str:
+def without_strikethrough(text: str) -> str:
     return _STRUCK.sub("", text)
 
 
-def outline(path: str, data: bytes) -> Outline:
+def parse_outline(path: str, data: bytes) -> Outline:
     whole = payloads.text(decode(data)).replace("\r\n", "\n").replace("\r", "\n")
     matter, text = split_front_matter(whole)
     sections = _sections(_inline_references(_without_code_and_comments(_COLOUR.sub("", text))))
@@ -206,7 +206,7 @@ def _continues(label: str, previous: str, line: str) -> bool:
         return True
     if _LABELLED.match(line.lstrip("> \t")):
         return False
-    return previous.rstrip("*_ ").endswith((":", "：")) or runs_on(previous, line)
+    return previous.rstrip("*_ ").endswith((":", "：")) or is_wrapped(previous, line)
 
 
 def _labels(lines: list[str]) -> dict[str, str]:

@@ -8,22 +8,21 @@ from pathlib import PurePosixPath
 
 from decisions import limits
 from decisions.imports.formats import statuses
-from decisions.imports.formats.adr import content as _content
-from decisions.imports.formats.adr import round_trip
-from decisions.imports.formats.adr.content import number_in_name, standing, status_text
+from decisions.imports.formats.adr import content, round_trip
+from decisions.imports.formats.adr.content import number_in_name, parse_adr_status, status_text
 from decisions.imports.formats.adr.outline import (
     ITEM,
     LINK,
     Outline,
-    outline,
+    is_wrapped,
+    parse_outline,
     plain,
-    runs_on,
-    unstruck,
+    without_strikethrough,
 )
 from decisions.imports.formats.dates import read_dates
 from decisions.imports.formats.markdown import linked_name
-from decisions.imports.formats.records import Choices, Log, Logged, Remark
-from decisions.imports.formats.statuses import chosen_standing, count_unknown
+from decisions.imports.formats.records import Choices, Log, LogRecord, Remark
+from decisions.imports.formats.statuses import chosen_status, count_unknown
 from decisions.imports.formats.vocabulary import in_english
 
 Mention = tuple[str, str | int]
@@ -68,13 +67,13 @@ _NOT_RECORDS = (
     (r"licen[sc]e|changelog|contributing", "a project file, not a decision"),
 )
 
-SUFFIXES = (".md", ".markdown", ".mdx")
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 
 
 # -- Finds the record that a link names.
 
 
-class Index:
+class _RecordIndex:
     """Finds a folder's records by path, by file name or by number."""
 
     def __init__(self, paths: Iterable[str]) -> None:
@@ -100,11 +99,11 @@ class Index:
 # -- Which records a record says that it replaces, amends or rests on.
 
 
-def mentions(page: Outline) -> list[Mention]:
+def _mentions(page: Outline) -> list[Mention]:
     """Each kind of link, with the file or the number that it names."""
     status = status_text(page)
     # "Deprecated, see ADR 17" names a successor with no verb.
-    implied = "superseded_by" if standing(status) in ("superseded", "retired") else ""
+    implied = "superseded_by" if parse_adr_status(status) in ("superseded", "retired") else ""
     found = list(_scan(status.split("\n"), implied, anywhere=True))
     for label, value in page.labels.items():
         if _STATEMENT.fullmatch(label):
@@ -118,11 +117,13 @@ def mentions(page: Outline) -> list[Mention]:
 def _blocks(lines: list[str]) -> list[str]:
     blocks: list[list[str]] = [[]]
     for line in lines:
-        wrapped = bool(blocks[-1]) and runs_on(blocks[-1][-1], line)
+        wrapped = bool(blocks[-1]) and is_wrapped(blocks[-1][-1], line)
         if not line.strip() or ITEM.match(line) or (not wrapped and _opens_statement(line)):
             blocks.append([])
         blocks[-1].append(line)
-    texts = (unstruck(" ".join(line.strip("> \t") for line in block)) for block in blocks)
+    texts = (
+        without_strikethrough(" ".join(line.strip("> \t") for line in block)) for block in blocks
+    )
     return [in_english(text.strip()) for text in texts if text.strip()]
 
 
@@ -150,7 +151,7 @@ def _scan(lines: list[str], implied: str = "", anywhere: bool = False) -> Iterat
 def _kind(block: str, verb: re.Match[str]) -> str:
     kind = verb.lastgroup or ""
     before, after = block[: verb.start(kind)], block[verb.end(kind) :]
-    if not statuses.is_said_of_itself(before):
+    if not statuses.refers_to_this_record(before):
         return "other"
     partial = kind in _IN_PART and statuses.is_partial(before, after, active=kind == "supersedes")
     return _IN_PART[kind] if partial else kind
@@ -193,7 +194,7 @@ def _target(token: re.Match[str]) -> str | int | None:
 # -- Reads a folder: which files are records, and what ties them together.
 
 
-def read(files: Mapping[str, bytes], choices: Choices) -> Log:
+def read_adrs(files: Mapping[str, bytes], choices: Choices) -> Log:
     """`files` maps relative POSIX paths to content. Raises Ambiguous for an unclear date order."""
     log = Log("adr", chosen_statuses=choices.statuses)
     pages = _pages(files, log)
@@ -203,7 +204,7 @@ def read(files: Mapping[str, bytes], choices: Choices) -> Log:
         if page.path in exports:
             exports[page.path].restore(record)
 
-    def unsettled(part: str) -> list[tuple[Outline, Logged]]:
+    def unsettled(part: str) -> list[tuple[Outline, LogRecord]]:
         pairs = zip(pages, log.records, strict=True)
         return [(p, r) for p, r in pairs if p.path not in exports or exports[p.path].edited(part)]
 
@@ -235,7 +236,7 @@ def _pages(files: Mapping[str, bytes], log: Log) -> list[Outline]:
         if not reason and len(data) > 20 * limits.BODY_CHARS:
             reason = "too long to be one decision"
         if not reason:
-            page = outline(path, data)
+            page = parse_outline(path, data)
             if not (reason := _fault(page)):
                 pages.append(page)
                 continue
@@ -255,24 +256,24 @@ def _fault(page: Outline) -> str:
     return ""
 
 
-def _record(page: Outline) -> Logged:
-    what = _content.title_and_status(page)[0][: limits.WHAT_CHARS]
+def _record(page: Outline) -> LogRecord:
+    what = content.title_and_status(page)[0][: limits.WHAT_CHARS]
     fields = {
         "what": what,
-        "why": _content.why(page) or what,
+        "why": content.why(page) or what,
         "body": page.text,
         "source_ref": page.path,
         "timestamp": "",
     }
     own_id = page.labels.get("irp id", "")
-    return Logged(page.path, fields | _content.details(page), id=own_id, ref=page.path)
+    return LogRecord(page.path, fields | content.details(page), id=own_id, ref=page.path)
 
 
-def _set_statuses(pairs: list[tuple[Outline, Logged]], log: Log) -> None:
+def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
     for page, record in pairs:
-        text = _content.status_text(page)
-        said = _content.status_line(text)
-        standing = chosen_standing(log, said) or _content.standing(text)
+        text = content.status_text(page)
+        said = content.status_line(text)
+        standing = chosen_status(log, said) or content.parse_adr_status(text)
         record.status = standing or "proposed"
         if not standing:
             count_unknown(log, said)
@@ -280,21 +281,21 @@ def _set_statuses(pairs: list[tuple[Outline, Logged]], log: Log) -> None:
             log.warnings.append(Remark(page.path, problem))
 
 
-def _set_dates(pairs: list[tuple[Outline, Logged]], choices: Choices, log: Log) -> None:
-    written = [_content.date_text(page) for page, _ in pairs]
+def _set_dates(pairs: list[tuple[Outline, LogRecord]], choices: Choices, log: Log) -> None:
+    written = [content.date_text(page) for page, _ in pairs]
     stated = read_dates(written, choices.date_order)
-    named = read_dates([_content.date_in_name(page.path) for page, _ in pairs], "")
+    named = read_dates([content.date_in_name(page.path) for page, _ in pairs], "")
     for (page, record), text, date, fallback in zip(pairs, written, stated, named, strict=True):
         record.fields["timestamp"] = date or fallback or ""
         if text and not date:
             log.warnings.append(Remark(page.path, f"'{text}' is not a date"))
 
 
-def _set_links(pairs: list[tuple[Outline, Logged]], log: Log) -> None:
+def _set_links(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
     records = {record.ref: record for record in log.records}
-    index = Index(records)
+    index = _RecordIndex(records)
     for page, record in pairs:
-        for kind, target in mentions(page):
+        for kind, target in _mentions(page):
             path = index.find(target, page.path)
             if path is None:
                 name = f"ADR {target}" if isinstance(target, int) else target
@@ -308,6 +309,6 @@ def _set_links(pairs: list[tuple[Outline, Logged]], log: Log) -> None:
             record.status = "superseded"
 
 
-def _link(record: Logged, kind: str, other: Logged) -> None:
+def _link(record: LogRecord, kind: str, other: LogRecord) -> None:
     if other is not record and not {other.ref, other.id} & set(record.links.get(kind, [])):
         record.links.setdefault(kind, []).append(other.ref)

@@ -13,7 +13,7 @@ from decisions import limits
 from decisions.errors import BadInput
 from decisions.imports.formats.adr.outline import ITEM, Outline
 from decisions.imports.formats.markdown import escaped, unescaped
-from decisions.imports.formats.records import LINKS, Logged, Standing
+from decisions.imports.formats.records import LINKS, LogRecord, LogStatus
 from decisions.ledger import payloads
 
 HEADINGS = {
@@ -52,7 +52,7 @@ def _digest(part: str) -> str:
     return payloads.digest(part.split())[:10] if part.strip() else ""
 
 
-def dump(record: Logged, matter: dict[str, Any], text: str) -> str:
+def dump(record: LogRecord, matter: dict[str, Any], text: str) -> str:
     parts = _parts(matter, text)
     # Text that the page already gives exactly is not written twice.
     shown = [
@@ -87,7 +87,7 @@ class Export:
             return part
         return unescaped(part, links=bool(self.kept.get("links_escaped")))
 
-    def restore(self, record: Logged) -> None:
+    def restore(self, record: LogRecord) -> None:
         """Turns the record as read from the page into the exported one, but for any edits."""
         loose, fields = record.fields, dict(self.kept["fields"])
         for name in ("what", "why", "body", "confidence", "review_on"):
@@ -122,7 +122,7 @@ def load(page: Outline) -> Export | None:
         kept = payloads.parse(page.matter["irp_exact"])
         list(payloads.walk(kept))
         sound = (
-            kept["status"] in get_args(Standing)
+            kept["status"] in get_args(LogStatus)
             and isinstance(kept["id"], str)
             and isinstance(kept["shown"], list)
             and isinstance(kept["seen"], dict)

@@ -9,22 +9,22 @@ from django.utils.text import slugify
 from decisions import limits
 from decisions.imports.formats import vocabulary
 from decisions.imports.formats.adr import outline
-from decisions.imports.formats.adr import reader as adr_reader
 from decisions.imports.formats.adr.outline import plain
-from decisions.imports.formats.one_page.lines import (
+from decisions.imports.formats.adr.reader import read_adrs
+from decisions.imports.formats.one_page.sections import (
     DATE,
     ID,
     ITEM,
+    Section,
     Title,
-    labelled,
-    one_label_a_line,
+    parse_label,
+    parse_title,
     role_of,
-    title_of,
+    split_labels,
     words_of,
 )
-from decisions.imports.formats.one_page.sections import Section
 from decisions.imports.formats.records import Choices, Log, Remark
-from decisions.imports.formats.statuses import standing_of
+from decisions.imports.formats.statuses import parse_status
 
 _OPTION = re.compile(r"(?i)\W*(?:option|alternative|approach) \w{1,2}\b")
 _ONLY_A_LINK = re.compile(r"\[[^\[\]]*\]\([^()]*\)\W*")
@@ -55,7 +55,7 @@ class Entry:
 
 
 def _entry(line: int, title: Title, lines: list[str], section: Section, written: str) -> Entry:
-    labels = filter(None, map(labelled, one_label_a_line(lines)))
+    labels = filter(None, map(parse_label, split_labels(lines)))
     is_marked = bool(title.id or title.date or any(role_of(name) for name, _ in labels))
     defaults = {"Date": section.date, "Status": section.group_status}
     return Entry(line, title, lines, section, written.strip(), is_marked, defaults)
@@ -158,7 +158,7 @@ def _listed(section: Section) -> list[Entry]:
 
 def _runs(section: Section) -> list[Entry]:
     """Several decisions with no titles: each starts where the first label comes round again."""
-    roles = [role_of(found[0]) if (found := labelled(line)) else "" for line in section.lines]
+    roles = [role_of(found[0]) if (found := parse_label(line)) else "" for line in section.lines]
     if roles.count("decision") < 2:
         return []
     first = next(filter(None, roles))
@@ -178,7 +178,7 @@ def _items(section: Section) -> list[Entry]:
     for line, written in section.items:
         first, *rest = written
         first = first[item.end() :] if (item := ITEM.match(first)) else first
-        label = labelled(first)
+        label = parse_label(first)
         is_part = label and role_of(label[0]) not in ("", "decision") and label[0] != "Rejected"
         if not (is_part or _ONLY_A_LINK.fullmatch(first) or not first.strip()):
             title, lines = _title_and_rest(first, [line.strip() for line in rest])
@@ -189,16 +189,16 @@ def _items(section: Section) -> list[Entry]:
 def _title_and_rest(first: str, rest: list[str]) -> tuple[Title, list[str]]:
     """An item's title is its bold opening, what stands before a dash, or its first sentence."""
     wrapped = next(
-        (n for n, line in enumerate(rest) if not line or ITEM.match(line) or labelled(line)),
+        (n for n, line in enumerate(rest) if not line or ITEM.match(line) or parse_label(line)),
         len(rest),
     )
     box = re.match(r"\[([ xX])\] ", first)
     text = " ".join([first[box.end() if box else 0 :], *rest[:wrapped]])
-    text, *labels = one_label_a_line([text])
-    whole, more = title_of(text), ""
+    text, *labels = split_labels([text])
+    whole, more = parse_title(text), ""
     bold = _BOLD_LEAD.fullmatch(text)
-    if bold and len(title_of(bold[1]).text.split()) >= _STATEMENT_WORDS and _ends_at(bold):
-        lead = title_of(bold[1]).text
+    if bold and len(parse_title(bold[1]).text.split()) >= _STATEMENT_WORDS and _ends_at(bold):
+        lead = parse_title(bold[1]).text
         if whole.text.startswith(lead):
             whole, more = replace(whole, text=lead), whole.text[len(lead) :].lstrip(" .:—–-")
     elif (dash := _DASHED.fullmatch(whole.text)) and _is_statement(dash[1]):
@@ -247,7 +247,7 @@ def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
     holders = Counter(entry.title.id for entry in entries)
     path_of = {_key(e.title.id): path for path, e in paths.items() if holders[e.title.id] == 1}
     pages = {path: _page(entry, path_of).encode() for path, entry in paths.items()}
-    log = adr_reader.read(pages, replace(choices, encoding="utf-8"))
+    log = read_adrs(pages, replace(choices, encoding="utf-8"))
     places = {path: f"line {entry.line + 1}" for path, entry in paths.items()}
     log.skipped = [Remark(places.get(r.where, name), r.text) for r in log.skipped]
     log.warnings = [Remark(places.get(r.where, name), r.text) for r in log.warnings]
@@ -291,7 +291,7 @@ def _page(entry: Entry, path_of: dict[str, str]) -> str:
 
     labels, sections = _parts(entry.lines)
     opening = outline.plain(next(filter(str.strip, sections[""]), "")[:200]).strip("> .[]()")
-    if len(opening.split()) == 1 and standing_of(opening):  # a status with no label
+    if len(opening.split()) == 1 and parse_status(opening):  # a status with no label
         labels.setdefault("Status", opening)
     for name in [name for name in sections if role_of(name) == "date"]:
         labels.setdefault("Date", " ".join(sections.pop(name)).strip("- "))
@@ -319,10 +319,10 @@ def _parts(lines: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
     labels: dict[str, str] = {}
     sections: dict[str, list[str]] = {"": []}
     current, is_fenced = sections[""], False
-    for line in one_label_a_line([_row_as_label(line) for line in lines]):
+    for line in split_labels([_row_as_label(line) for line in lines]):
         is_fenced ^= line.lstrip().startswith(("```", "~~~"))
         heading = re.fullmatch(r"#{1,6} (.*)|\*\*([^*:]{1,40})\*\*\s*", line)
-        name, value = labelled(line.lstrip("# ")) or ("", "")
+        name, value = parse_label(line.lstrip("# ")) or ("", "")
         if heading and not value and (heading[1] or role_of(heading[2])):
             name = heading[1] or heading[2]
         role = role_of(name)

@@ -8,17 +8,15 @@ from pathlib import PurePosixPath
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.adr import outline
-from decisions.imports.formats.adr import reader as adr_reader
 from decisions.imports.formats.adr.outline import plain
+from decisions.imports.formats.adr.reader import MARKDOWN_SUFFIXES, read_adrs
 from decisions.imports.formats.markdown import split_front_matter
 from decisions.imports.formats.one_page import entries
 from decisions.imports.formats.one_page.entries import Entry
-from decisions.imports.formats.one_page.lines import role_of
-from decisions.imports.formats.one_page.sections import Section, Table, parsed
+from decisions.imports.formats.one_page.sections import Section, Table, parse_sections, role_of
 from decisions.imports.formats.records import SPLITS, Ambiguous, Choices, Log, Remark
-from decisions.imports.formats.sheets import reader as sheets_reader
-from decisions.imports.formats.sheets.columns import names_field, recognised
-from decisions.imports.formats.sheets.reader import NamedRows
+from decisions.imports.formats.sheets.columns import header_score, names_field
+from decisions.imports.formats.sheets.reader import NamedRows, read_rows
 from decisions.ledger import payloads
 
 _TEXT_AND_A_FIELD = 3  # as `recognised` counts them
@@ -35,7 +33,7 @@ _ADR_PARTS = {"status", "context", "decision", "other"}
 # -- The tables of a page that list decisions, as one set of rows.
 
 
-def rows_in(root: Section, chosen: Mapping[str, str], *, any_table: bool = False) -> NamedRows:
+def _table_rows(root: Section, chosen: Mapping[str, str], *, any_table: bool = False) -> NamedRows:
     """With `any_table`, headers that we do not know will do: the person maps them."""
     rows: NamedRows = {}
     for section in root.walk():
@@ -44,7 +42,7 @@ def rows_in(root: Section, chosen: Mapping[str, str], *, any_table: bool = False
             header = [plain(cell) or f"Column {n}" for n, cell in enumerate(top, 1)]
             if not any_table and not _lists_decisions(section, header, table, chosen):
                 continue
-            if "Decision" not in header and recognised(header, chosen) < _TEXT_AND_A_FIELD:
+            if "Decision" not in header and header_score(header, chosen) < _TEXT_AND_A_FIELD:
                 header = ["Decision" if role_of(name) == "decision" else name for name in header]
             roles = set(map(role_of, header))
             above = {"Date": section.date, "Status": section.group_status}
@@ -69,7 +67,7 @@ def _lists_decisions(
     if section.is_aside and not re.search(r"(?i)index|summary|overview", section.heading):
         return False
     roles = set(map(role_of, header))
-    return "decision" in roles or recognised(header, chosen) >= _TEXT_AND_A_FIELD
+    return "decision" in roles or header_score(header, chosen) >= _TEXT_AND_A_FIELD
 
 
 def _row(header: list[str], cells: list[str]) -> dict[str, str]:
@@ -94,7 +92,7 @@ class _Ways:
     root: Section
     matter: set[str]  # the roles of the front matter's keys
     found: dict[str, list[Entry]]
-    rows: sheets_reader.NamedRows
+    rows: NamedRows
 
     @property
     def counts(self) -> dict[str, int]:
@@ -117,7 +115,9 @@ class _Ways:
         return sum(entry.is_marked for entry in self.found[way])
 
 
-def read(name: str, text: str, choices: Choices, *, is_record: bool, modest: bool = False) -> Log:
+def read_page(
+    name: str, text: str, choices: Choices, *, is_record: bool, limit_memory: bool = False
+) -> Log:
     """With `is_record`, a page with no sign of a log is one decision. Other prose is refused."""
     if choices.split and choices.split not in SPLITS:
         raise BadInput(f"'{choices.split}' is no way to split. Use one of: {', '.join(SPLITS)}.")
@@ -127,7 +127,7 @@ def read(name: str, text: str, choices: Choices, *, is_record: bool, modest: boo
     if not way and is_record and not _LOG_TITLE.fullmatch(ways.top.heading):
         way = "whole"
     try:
-        log = _read_as(way, ways, text, choices, modest)
+        log = _read_as(way, ways, text, choices, limit_memory)
     except Ambiguous as question:
         question.split, question.splits = way if way in counts else "", counts
         raise
@@ -139,7 +139,7 @@ def read(name: str, text: str, choices: Choices, *, is_record: bool, modest: boo
     return log
 
 
-def count_in(name: str, text: str) -> int:
+def count_decisions(name: str, text: str) -> int:
     """How many decisions a page holds, by our guess."""
     ways = _ways(name, text, Choices())
     return ways.counts.get(_guess(ways), 0)
@@ -152,16 +152,16 @@ def _ways(name: str, text: str, choices: Choices) -> _Ways:
     text = re.sub(r"\x1b\[[\d;]{0,20}m", "", text)  # a terminal's colours
     matter, rest = split_front_matter(text)
     # Blank lines in its place keep the numbers of the others.
-    root = parsed("\n" * (text.count("\n") - rest.count("\n")) + rest)
+    root = parse_sections("\n" * (text.count("\n") - rest.count("\n")) + rest)
     found = {
         "heading": entries.by_heading(root),
         "bullet": entries.by_bullet(root),
         "day": entries.by_day(root),
     }
-    rows = rows_in(root, choices.columns)
+    rows = _table_rows(root, choices.columns)
     ways = _Ways(name, root, set(map(role_of, matter)), found, rows)
     if not rows and (choices.split == "table" or not (any(found.values()) or _is_one_record(ways))):
-        ways.rows = rows_in(root, choices.columns, any_table=True)
+        ways.rows = _table_rows(root, choices.columns, any_table=True)
     return ways
 
 
@@ -221,7 +221,7 @@ def _is_a_list(section: Section) -> bool:
     return bool(listed) and listed >= sum(bool(line.strip("-* ")) for line in section.lines)
 
 
-def _read_as(way: str, ways: _Ways, text: str, choices: Choices, modest: bool) -> Log:
+def _read_as(way: str, ways: _Ways, text: str, choices: Choices, limit_memory: bool) -> Log:
     if way not in ways.counts:
         cause = f"Split by {way}, it holds no decisions" if way else "It reads as prose, not a log"
         raise Ambiguous(
@@ -229,12 +229,10 @@ def _read_as(way: str, ways: _Ways, text: str, choices: Choices, modest: bool) -
             f"Choose with --split {' or --split '.join(ways.counts)}."
         )
     if way == "whole":
-        path = ways.name if ways.name.lower().endswith(adr_reader.SUFFIXES) else f"{ways.name}.md"
-        return adr_reader.read(
-            {path: text.encode(errors="replace")}, replace(choices, encoding="utf-8")
-        )
+        path = ways.name if ways.name.lower().endswith(MARKDOWN_SUFFIXES) else f"{ways.name}.md"
+        return read_adrs({path: text.encode(errors="replace")}, replace(choices, encoding="utf-8"))
     if way == "table":
-        log = sheets_reader.read_rows(ways.rows, choices, modest=modest)
+        log = read_rows(ways.rows, choices, limit_memory=limit_memory)
         read = {int(where.split()[1]) - 1 for where in ways.rows}
         used = {s for s in ways.root.walk() for t in s.tables if t.rows[-1][0] in read}
     else:
@@ -253,7 +251,7 @@ def _read_as(way: str, ways: _Ways, text: str, choices: Choices, modest: bool) -
     return log
 
 
-def _take_from_index(found: list[Entry], rows: sheets_reader.NamedRows) -> list[Remark]:
+def _take_from_index(found: list[Entry], rows: NamedRows) -> list[Remark]:
     """Some logs keep each decision's status and date only in a table at the top."""
     by_id = {entry.title.id: entry for entry in found if entry.title.id}
     missing = []

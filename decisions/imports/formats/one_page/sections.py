@@ -3,20 +3,91 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from decisions.imports.formats.one_page.lines import (
-    Title,
-    is_furniture,
-    labelled,
-    one_label_a_line,
-    role_of,
-    title_of,
+from decisions.imports.formats import vocabulary
+from decisions.imports.formats.adr.outline import plain
+from decisions.imports.formats.statuses import (
+    SHORTCODE,
+    is_crossed_out,
+    parse_status,
+    without_cross,
 )
-from decisions.imports.formats.statuses import is_crossed_out, standing_of
+
+ITEM = re.compile(r"\s{0,12}(?:[-*+•]|\d{1,4}[.)])\s+")
+_NAME = r"[^\W\d_][\w /&'’()-]{0,40}"
+_LABEL = re.compile(
+    rf"(?:\*\*|__)({_NAME})(?:[:：.?] ?(?:\*\*|__)[:：]?|(?:\*\*|__) ?[:：—–])"
+    rf"|[*_]({_NAME})(?::[*_]|[*_]:)|(?:\*\*)?({_NAME}?) ?(?::(?=\s|$)|：)"
+)
+_NEXT_LABEL = re.compile(
+    r"(?:\s[·•|—–]\s{1,3}|(?<=[\w.;)])\s{1,3})(?=\*\*[A-Z][\w ]{1,20}(?::\*\*|\*\*:))"
+    r"|(?:\s[·•|—–]|(?<=[.;]))\s(?=[*_]?(?:Why|Reason|Rationale|Status|Date|Owner)[*_]?:)"
+)
+_MONTH = r"[^\W\d_]{3,10}\.?"
+_DATE = (
+    r"(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z| UTC)?)?"
+    r"|(?:19|20)\d\d-[01]\d(?!-)|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|\d{4}年\d\d?月\d\d?日"
+    rf"|\d\d?(?:st|nd|rd|th|\.)? (?:de )?{_MONTH},? (?:de )?(?:19|20)\d\d"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.? "
+    r"(?:\d\d?(?:st|nd|rd|th)?,? )?(?:19|20)\d\d)(?!\d)"
+)
+DATE = re.compile(_DATE, re.I)
+_FIRST_DATE = re.compile(rf"[\[(]?(?:date: |[a-z]{{3,6}}day,? )?({_DATE})[\])]?", re.I)
+_LAST_DATE = re.compile(
+    rf"(?:[\[(]| [-–—·|] |, |: )(?:decided |added )?({_DATE})(?:[,;] ([^()]{{1,60}})\)|[\])])?\.?$",
+    re.I,
+)
+_DECISION_WORDS = "|".join(["decision", "決策", *vocabulary.words("columns", "what")])
+ID = r"[A-Z]{1,8}(?:-[A-Z]{1,8})?[-_]?\d{1,8}(?:[-.]\d{1,4}){0,3}[a-z]?(?!\w)"
+_FIRST_ID = re.compile(
+    rf"\[?(?:(?i:decision) )?(?P<id>{ID}|(?:ADR|DEC|DR) #?\d{{1,6}}\b)"
+    r"(?P<mark>\]|\s?[:：.)·|]|\s?[-–—] |$)?"
+    rf"|\[?(?:(?i:{_DECISION_WORDS}) ?#?|#)(?P<named>\d{{1,6}})\b\]?\.?"
+    r"|(?P<number>0\d{1,5}\b(?!\.\d)|\d{1,4}(?:\.\d{1,3})*(?=\\?[.:)](?!\d)| [-–—·] )"
+    r"|\d{1,2}\.\d{1,2}(?= [A-Z]))\\?[.)]?"
+)
+_STATUS_MARK = re.compile(
+    r"^[\[(]([^\[\]()]{3,60})[\])]|[\[(]([^\[\]()]{3,60})[\])]\.?$|^(\w{3,12}):"
+    r"| [-–—] (\w{3,12}(?: by .{1,40})?)\.?$"
+)
+# A struck statement, and then a remark on it.
+_STRUCK_LEAD = re.compile(r"[^~]{0,30}~~[^~ ]+ [^~]+~~\**(?:[.:,]| ?[(—–]| - | because )")
+_EDGES = " -–—:：·|,"
+_LONGEST_TITLE = 3_000
+# What a label or a subheading holds. The first three make a reason.
+_ROLES = {
+    "decision": "decision|decision (made|taken|outcome)|(the|final|our) decision"
+    r"|what|chosen?|choice"
+    "|what (we|i) (chose|decided)|we chose",
+    "why": r"why( (it matters|this.{0,20}|not))?|reasons?|reasoning|rationale"
+    r"|justification|because",
+    "context": "context( and .*)?|background|problem( statement)?|motivation",
+    "options": "(considered |rejected )?(options|alternatives?)( considered| rejected)?|rejected",
+    "status": "status|state",
+    "date": "date|decided( on)?|decision date|date decided",
+    "other": "consequences?|trade ?offs?|impact|implications|pros|cons|outcome|decision drivers"
+    "|pros and cons.*|(positive|negative) consequences|more information|validation|confirmation",
+}
+_TRANSLATED = {
+    vocabulary.folded(word): "other" if key == "consequences" else key
+    for table, keys in (("labels", (*_ROLES, "consequences")), ("columns", ("why",)))
+    for key in keys
+    for word in vocabulary.words(table, key)
+    if word.lower() not in ("décisions", "entscheidungen")  # a log's own title
+}
+_BOILERPLATE = re.compile(
+    r"(table of )?contents|toc|(decision )?index|((new )?(entry|decision|record|adr"
+    r"|log) ){0,2}(template|format)( for .*)?"
+    r"|legend|purpose"
+    r"|how to .*|how this .*|about( this.*)?|overview|introduction|summary|references|links|notes?"
+    r"|see also|conventions|usage|change ?log|glossary|next steps|action items|attendees|agenda"
+    r"|status (values|legend|key)|(related|other) (documents|docs)|(short |decision )?title"
+)
+_PLACEHOLDER = re.compile(r"YYYY|\b[A-Z]{1,4}-(?:X{2,}|N{2,}|#+)|^[<{\[][^<>{}\[\]]*[>}\]]$")
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 _BOLD_LINE = re.compile(r"\*\*((?:[^*]|\*(?!\*)){1,300})\*\*(?: ?\([^()]{1,60}\))?")
@@ -26,6 +97,121 @@ _UNDECIDED = re.compile(
     r"(?i)\W*(?:open|pending|unresolved|outstanding) (?:\w+ )?(?:questions|items|issues|decisions)"
 )
 _GROUP_WORDS = re.compile(r"(?i)\s+(?:decisions?|ideas|proposals)\b.*|\s*\(.*")
+
+
+# -- What one line of a log says: a label and its value, or a title with its id, date and status.
+
+
+@dataclass
+class Title:
+    text: str
+    id: str = ""  # with letters, as in "D-3"
+    number: str = ""  # a bare count, which the next edit may change
+    date: str = ""
+    status: str = ""
+
+
+def words_of(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", text[:200].casefold()))
+
+
+@lru_cache(maxsize=1024)
+def role_of(name: str) -> str:
+    """The part of a decision that a label or heading names, if any."""
+    words = words_of(re.sub(r"\(.{0,60}\)", "", name[:200]))
+    english = (role for role, names in _ROLES.items() if re.fullmatch(names, words))
+    return next(english, "") or _TRANSLATED.get(vocabulary.folded(words), "")
+
+
+def _is_boilerplate(heading: str) -> bool:
+    """Whether a section is about the log, or is a blank to copy."""
+    return bool(_BOILERPLATE.fullmatch(words_of(heading)) or _PLACEHOLDER.search(heading[:200]))
+
+
+def parse_label(line: str) -> tuple[str, str] | None:
+    """Without emphasis, only a short name counts: sentences have colons too."""
+    line = line.lstrip("> \t")
+    line = line[item.end() :] if (item := ITEM.match(line)) else line
+    if not (found := _LABEL.match(line)):
+        return None
+    name = (found[1] or found[2] or found[3]).strip()
+    name = "Decision" if re.fullmatch(r"\w+ choice", name) else name
+    is_name = role_of(name) or (len(name.split()) < 4 and ".**" not in found[0])
+    if not is_name or re.search(r"\d", name):
+        return None
+    value = line[found.end() :].strip()
+    return name, value.replace("**", "", 1) if found[3] and line.startswith("**") else value
+
+
+def split_labels(lines: list[str]) -> list[str]:
+    """Cuts `**Date:** today · **Status:** accepted` in two."""
+    return [piece for line in lines for piece in _NEXT_LABEL.split(line)]
+
+
+def parse_title(written: str) -> Title:
+    written = re.sub(r"</?(?:del|s|strike)>", "~~", written[:_LONGEST_TITLE])
+    written = re.sub(rf"(?<![^\s*]){SHORTCODE}", "❌", written)  # or its colon is cut off
+    title = Title(plain(written.replace("~~", "")).replace("\\.", "."))
+    title.text = re.sub(r" ?\{#[\w-]+\}$|<a [^<>]*>|</a>", "", title.text)
+    is_turned_down = _take_cross(title)
+    title.text = re.sub(r"^[\u2190-\u2bff\U0001f000-\U0001faff\ufe0f ]+", "", title.text)
+    for _ in range(2):  # they come in any order
+        _take_date(title)
+        _take_id(title)
+        _take_status(title)
+        is_turned_down |= _take_cross(title)
+    if is_turned_down and not title.status:
+        title.status = "Rejected"
+    if not title.status and re.search(r"~~[^~]+~~", written[:300]):
+        struck = "".join(re.findall(r"~~([^~]+)~~", written))
+        after = written.rpartition("~~")[2].strip(_EDGES + "*()")
+        if parse_status(after):
+            title.text, title.status = parse_title(written.rpartition("~~")[0]).text, after
+        elif len(struck) * 2 > len(title.text) or _STRUCK_LEAD.match(written):
+            title.status = "Retired"
+    title.text = re.sub(r"(?i)^(?:decision|decided): ", "", title.text)
+    return title
+
+
+def _take_cross(title: Title) -> bool:
+    if found := is_crossed_out(title.text):
+        title.text = without_cross(title.text).strip(_EDGES)
+    return found
+
+
+def _take_date(title: Title) -> None:
+    if not title.date and (found := _FIRST_DATE.match(title.text) or _LAST_DATE.search(title.text)):
+        title.date = found[1]
+        remark = f" ({found[2]})" if found.lastindex == 2 else ""
+        _cut_out(title, found)
+        title.text += remark
+
+
+def _take_id(title: Title) -> None:
+    found = _FIRST_ID.match(title.text)
+    if not found or title.id or title.number:
+        return
+    # "S3 holds the backups" and "UTF-8 everywhere" open with a word, and no id.
+    is_usual = re.match(r"(?:AD?R?|DE?C?|DR|DL)[-_ ]?\d|.*-0", found["id"] or "")
+    if found["id"] and found["mark"] is None and not is_usual:
+        return
+    title.id, title.number = found["id"] or "", found["named"] or found["number"] or ""
+    _cut_out(title, found)
+
+
+def _take_status(title: Title) -> None:
+    for found in _STATUS_MARK.finditer(title.text):
+        said = re.sub(r"(?i)^status: ", "", next(filter(None, found.groups())))
+        # "(open source)" and "(final price)" only start like a status.
+        is_whole = len(said.split()) == 1 or re.match(r"(?i)\w+ (by|in|on|\d.*)\b|\w+[,;]", said)
+        if not title.status and is_whole and parse_status(said):
+            title.status = said
+            _cut_out(title, found)
+            return
+
+
+def _cut_out(title: Title, found: re.Match[str]) -> None:
+    title.text = (title.text[: found.start()] + title.text[found.end() :]).strip(_EDGES)
 
 
 @dataclass
@@ -46,7 +232,7 @@ class Section:
 
     @cached_property
     def title(self) -> Title:
-        return title_of(self.heading)
+        return parse_title(self.heading)
 
     @cached_property
     def role(self) -> str:
@@ -54,7 +240,7 @@ class Section:
         is_numbered = re.search(r"\d", self.heading) and self.title.text in ("", "Decision")
         if is_numbered or self.title.id:
             return ""
-        label = labelled(self.heading)
+        label = parse_label(self.heading)
         return role_of(self.heading) or (
             "status" if label and role_of(label[0]) == "status" else ""
         )
@@ -63,8 +249,8 @@ class Section:
     def parts(self) -> set[str]:
         """The roles of its own labels and subheadings."""
         listed = {line for _, item in self.items if not _is_part(item[0]) for line in item}
-        own = one_label_a_line([line for line in self.lines if line not in listed])
-        names = [found[0] for line in own if (found := labelled(line))]
+        own = split_labels([line for line in self.lines if line not in listed])
+        names = [found[0] for line in own if (found := parse_label(line))]
         names += [row[0] for table in self.tables for _, row in table.rows if len(row) == 2]
         return ({*map(role_of, names)} | {child.role for child in self.children}) - {""}
 
@@ -75,7 +261,9 @@ class Section:
     @property
     def is_aside(self) -> bool:
         """Whether it, or a section around it, is about the log. A page's title never is."""
-        return any(s.level > 1 and is_furniture(s.heading) and not s.title.id for s in self.chain())
+        return any(
+            s.level > 1 and _is_boilerplate(s.heading) and not s.title.id for s in self.chain()
+        )
 
     @property
     def date(self) -> str:
@@ -88,7 +276,7 @@ class Section:
             name = _GROUP_WORDS.sub("", section.title.text)
             if _UNDECIDED.match(section.title.text):
                 return "Proposed"
-            if len(name.split()) == 1 and standing_of(name):
+            if len(name.split()) == 1 and parse_status(name):
                 return name
             if is_crossed_out(section.heading):
                 return "Rejected"
@@ -110,11 +298,11 @@ class Section:
 
 
 def _is_part(line: str) -> bool:
-    found = labelled(line)
+    found = parse_label(line)
     return bool(found and (role_of(found[0]) or len(found[1].split()) < _STATEMENT_WORDS))
 
 
-def parsed(text: str) -> Section:
+def parse_sections(text: str) -> Section:
     """The root holds what stands before the first heading."""
     lines = text.split("\n")
     root = section = Section(0, "", -1)
@@ -150,7 +338,7 @@ def _headings(
         return
     (start, end), text = token.map, following[0].content
     # A rule straight under a paragraph ends an entry, whatever CommonMark makes of it.
-    is_ruled_off = token.markup == "-" and ("\n" in text or labelled(text) or text.endswith("."))
+    is_ruled_off = token.markup == "-" and ("\n" in text or parse_label(text) or text.endswith("."))
     if token.type == "heading_open" and not is_ruled_off:
         yield int(token.tag[1]), text, start, end
     elif _serves_as_heading(lines[start].strip(), lines[start + 1 : start + 3]):
@@ -159,15 +347,15 @@ def _headings(
 
 def _serves_as_heading(line: str, below: list[str]) -> bool:
     """Word and plain text mark a title with bold, or only by the labels under it."""
-    label = labelled(line)
+    label = parse_label(line)
     if (label and (role_of(label[0]) or not label[1])) or role_of(line) or len(line) > 200:
         return False
-    title = title_of(line)
+    title = parse_title(line)
     if _BOLD_LINE.fullmatch(line) and (title.id or title.number or title.date):
         return True
     if title.date and not title.text:
         return True
-    under = labelled(next(filter(str.strip, below), ""))
+    under = parse_label(next(filter(str.strip, below), ""))
     is_title = title.id or title.date or _BOLD_LINE.fullmatch(line)
     is_bare = not label and line[-1:] not in ".:" and bool(below and below[0].strip())
     return bool(under and role_of(under[0]) and (is_title or is_bare))
@@ -178,7 +366,7 @@ def _unmarked_items(lines: list[str], start: int, end: int) -> list[tuple[int, l
     items: list[tuple[int, list[str]]] = []
     for at in range(start, end):
         line = lines[at].strip()
-        title = title_of(line[:80])
+        title = parse_title(line[:80])
         opening = line.lstrip("*[(")
         marks = [mark for mark in (title.id, title.date) if mark and opening.startswith(mark)]
         if marks or line.startswith("•") or (at == start and _is_bold_lead(line, title)):
@@ -189,4 +377,4 @@ def _unmarked_items(lines: list[str], start: int, end: int) -> list[tuple[int, l
 
 
 def _is_bold_lead(line: str, title: Title) -> bool:
-    return line.startswith("**") and bool(title.number or title_of(line[2:80]).number)
+    return line.startswith("**") and bool(title.number or parse_title(line[2:80]).number)

@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from decisions.errors import BadInput
-from decisions.imports.formats.records import PLAN_LINKS, Log, Logged, Remark
+from decisions.imports.formats.records import PLAN_LINKS, Log, LogRecord, Remark
 from decisions.imports.formats.sheets.columns import Kind
 from decisions.imports.formats.statuses import (
     LABELS,
-    chosen_standing,
+    chosen_status,
     count_unknown,
-    plan_standing_of,
+    parse_plan_status,
 )
 from decisions.ledger import payloads
 
@@ -41,22 +41,22 @@ _PATH = re.compile(r"(?:\{[^{}]*\}|[^,;\n])+")
 # -- Lists and formula guards in a cell's text. Each writer here has its reader beside it.
 
 
-def guarded(text: str) -> str:
+def escape_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def unguarded(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def joined(items: list[str], kind: Kind) -> str:
+def join_list(items: list[str], kind: Kind) -> str:
     """Plainly where that reads back the same, and else as JSON."""
     plain = ("\n" if kind == "phrases" else ", ").join(items)
-    return plain if split(plain, kind) == items else payloads.dump(items)
+    return plain if split_list(plain, kind) == items else payloads.dump(items)
 
 
-def split(text: str, kind: Kind) -> list[str]:
-    if text.startswith("[") and isinstance(items := json_in(text), list):
+def split_list(text: str, kind: Kind) -> list[str]:
+    if text.startswith("[") and isinstance(items := parse_json_cell(text), list):
         return payloads.texts(items)
     if kind != "phrases":
         items = re.split(r"[,;\n]", _NOTION_LINK.sub("", text))
@@ -70,7 +70,7 @@ def split(text: str, kind: Kind) -> list[str]:
     return [kept for item in items if (kept := item.strip()) and kept.casefold() not in _NOTHING]
 
 
-def json_in(text: str) -> Any:
+def parse_json_cell(text: str) -> Any:
     """None unless the text is JSON that the ledger can store."""
     try:
         value = payloads.parse(text)
@@ -83,13 +83,13 @@ def json_in(text: str) -> Any:
 # -- The cells of a milestone, a requirement or a task.
 
 
-def take_plan_cell(log: Log, record: Logged, field: str, header: str, cell: str) -> bool:
+def take_plan_cell(log: Log, record: LogRecord, field: str, header: str, cell: str) -> bool:
     """False where the cell must be kept under its own header."""
     if field == "status":
         return _take_status(log, record, cell)
     if field not in FIELDS_OF[record.fields["type"]]:
         return False
-    if not split(cell, "words"):
+    if not split_list(cell, "words"):
         return True  # a dash, or "n/a"
     value = _value(field, header, cell)
     if value is None:
@@ -111,12 +111,12 @@ def _value(field: str, header: str, cell: str) -> object:
         return int(days) if days.is_integer() else days
     if field == "files" and "{" in cell:
         return [path.strip() for path in _PATH.findall(cell) if path.strip()]
-    return split(cell, "link") if field == "files" or field in PLAN_LINKS else cell
+    return split_list(cell, "link") if field == "files" or field in PLAN_LINKS else cell
 
 
-def _take_status(log: Log, record: Logged, cell: str) -> bool:
-    chosen = chosen_standing(log, cell)
-    standing = plan_standing_of(
+def _take_status(log: Log, record: LogRecord, cell: str) -> bool:
+    chosen = chosen_status(log, cell)
+    standing = parse_plan_status(
         LABELS.get(chosen, chosen) if chosen else cell, record.fields["type"]
     )
     record.status = standing or "in_force"

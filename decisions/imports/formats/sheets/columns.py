@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from decisions.imports.formats import vocabulary
-from decisions.imports.formats.records import Ambiguous, Column, Standing
-from decisions.imports.formats.statuses import LABELS, standing_of
+from decisions.imports.formats.records import Ambiguous, Column, LogStatus
+from decisions.imports.formats.statuses import LABELS, parse_status
 from decisions.ledger.payloads import PLAN_TYPES
 
 _SAMPLED_CELLS = 200
@@ -22,12 +22,12 @@ Kind = Literal["text", "date", "words", "phrases", "link", "special"]
 # -- A column that holds the status under another name, such as "Outcome" or "Approved?".
 
 
-def holds_statuses(header: str, cells: list[str]) -> bool:
+def _holds_statuses(header: str, cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.strip()][:_SAMPLED_CELLS]
     is_asked = _meanings(header) is not None
     known = sum(
         (is_asked and _answer(cell) is not None)
-        or (len(cell.split()) <= _STATUS_WORDS and standing_of(cell) is not None)
+        or (len(cell.split()) <= _STATUS_WORDS and parse_status(cell) is not None)
         for cell in filled
     )
     return 2 * known > len(filled)
@@ -43,7 +43,7 @@ def answers_as_statuses(header: str, cells: set[str]) -> dict[str, str]:
     return {"": blank} | {cell: yes if answer else no for cell, answer in answers.items()}
 
 
-def _meanings(header: str) -> tuple[Standing, Standing, Standing] | None:
+def _meanings(header: str) -> tuple[LogStatus, LogStatus, LogStatus] | None:
     """Of yes, no and a blank. "Implemented?" asks about the work, and so has none."""
     words = re.findall(r"[^\W\d_]+", vocabulary.folded(header[:200]))
     asked = " ".join(w for w in words if w not in ("is", "was", "y", "n", "yes", "no"))
@@ -51,7 +51,7 @@ def _meanings(header: str) -> tuple[Standing, Standing, Standing] | None:
         return "in_force", "rejected", "proposed"
     if asked in ("active", "current", "in force"):
         return "in_force", "retired", "proposed"
-    standing = standing_of(asked) if " " not in asked else None
+    standing = parse_status(asked) if " " not in asked else None
     if standing == "rejected" or standing == "retired" or standing == "superseded":
         return standing, "in_force", "in_force"
     return None
@@ -71,7 +71,7 @@ class Field(NamedTuple):
 
 
 # fmt: off
-TABLE = (
+ALL_FIELDS = (
     Field("id", "ID", "special", 22, "decision id, ref, reference, decision number, decision no, key, number, no, #"),  # noqa: E501
     Field("what", "Decision", "text", 60),  # see _WHAT_HEADERS
     Field("status", "Status", "special", 13, "decision status, state"),
@@ -101,9 +101,9 @@ TABLE = (
     Field("files", "Files", "special", 0, "paths, resources"),
 )
 # fmt: on
-FIELDS: dict[str, str] = {field.name: field.label for field in TABLE}
-KINDS: dict[str, Kind] = {field.name: field.kind for field in TABLE}
-EXPORTED = [field for field in TABLE if field.width]
+FIELDS: dict[str, str] = {field.name: field.label for field in ALL_FIELDS}
+KINDS: dict[str, Kind] = {field.name: field.kind for field in ALL_FIELDS}
+EXPORTED = [field for field in ALL_FIELDS if field.width]
 # What the "Other fields" column carries, as JSON. Nothing here can change what is in force.
 OTHER_FIELDS = ("context", "limits", "confirmed_by", "source_ref")
 # An earlier line wins. Two headers from one line are ambiguous.
@@ -147,7 +147,7 @@ def _translated() -> dict[str, tuple[str, int]]:
 def _known() -> dict[str, tuple[str, int]]:
     known = {
         _key(header): (field.name, rank)
-        for field in TABLE
+        for field in ALL_FIELDS
         # Backwards, so that a name which repeats the label does not take the label's rank away.
         for rank, header in [*enumerate([field.label, *field.headers.split(", "), field.name])][
             ::-1
@@ -163,7 +163,7 @@ def _known() -> dict[str, tuple[str, int]]:
 _KNOWN = _known()
 
 
-def recognised(cells: list[str], chosen: Mapping[str, str]) -> int:
+def header_score(cells: list[str], chosen: Mapping[str, str]) -> int:
     """How much a row looks like a header: the number of fields that it names."""
     named = {_plain(header): field for header, field in chosen.items() if field}
     fields = {named.get(_plain(cell)) or _guess(cell)[0] for cell in cells if cell} - {""}
@@ -178,7 +178,7 @@ def _guess(header: str) -> tuple[str, int]:
     return _KNOWN.get(_key(header), ("", 0))
 
 
-def mapped(
+def map_columns(
     headers: list[str],
     rows: list[list[str]],
     chosen: Mapping[str, str],
@@ -227,7 +227,7 @@ def mapped(
 def _find_status(columns: list[Column], rows: list[list[str]], settled: set[int]) -> None:
     for n, column in enumerate(columns):
         is_free = n not in settled and not column.field
-        if is_free and holds_statuses(column.header, [row[n] for row in rows]):
+        if is_free and _holds_statuses(column.header, [row[n] for row in rows]):
             column.field = "status"
             return
 
@@ -302,7 +302,7 @@ def _holds_verdicts(cells: list[str]) -> bool:
     """Some logs put "Approved" under Decision, and the decision under Title."""
     filled = [cell.strip().casefold() for cell in cells[:50] if cell.strip()]
     return bool(filled) and all(
-        cell in ("yes", "no", "go", "no go") or (len(cell.split()) < 3 and standing_of(cell))
+        cell in ("yes", "no", "go", "no go") or (len(cell.split()) < 3 and parse_status(cell))
         for cell in filled
     )
 
@@ -318,3 +318,13 @@ def _question(rivals: list[str], headers: list[str]) -> str:
 
 def _listed(headers: list[str]) -> str:
     return ", ".join(f"'{header[:40]}'" for header in headers[:30])
+
+
+PLAN_COLUMNS = [field for field in ALL_FIELDS if not field.width]
+
+
+def exported_fields(headers: list[str]) -> dict[str, str]:
+    """What each column of our own export holds, so that a kept one is never taken for a field."""
+    has_plan = PLAN_COLUMNS[0].label in headers
+    ours = {field.label: field.name for field in (ALL_FIELDS if has_plan else EXPORTED)}
+    return {header: ours.get(header, "") for header in headers}

@@ -15,10 +15,11 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
-from decisions.imports.formats.archives import content_of, require_modest_text
-from decisions.imports.formats.records import ENCODINGS, Remark, encoding_of, require_few_lines
-from decisions.imports.formats.sheets.cells import unguarded
-from decisions.imports.formats.sheets.columns import recognised
+from decisions.imports.formats.archives import read_member, require_few_lines, require_text_size
+from decisions.imports.formats.encodings import ENCODINGS, encoding_of
+from decisions.imports.formats.records import Remark
+from decisions.imports.formats.sheets.cells import unescape_formula
+from decisions.imports.formats.sheets.columns import header_score
 
 HEADER_ROWS = 50
 
@@ -48,7 +49,7 @@ def require_few_cells(count: int) -> None:
         )
 
 
-def require_within_expansion(size: int) -> None:
+def _require_expanded_size(size: int) -> None:
     if size > limits.EXPANDED_BYTES:
         megabytes = limits.EXPANDED_BYTES // 2**20
         raise TooLarge(
@@ -56,7 +57,7 @@ def require_within_expansion(size: int) -> None:
         )
 
 
-def cell_text(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     if isinstance(cell, str):
         return cell.replace("\0", "\ufffd")
     if isinstance(cell, bool):
@@ -88,7 +89,7 @@ class Grid:
             range(len(top)),
             key=lambda n: (
                 filled[n] > titles,
-                recognised(top[n], chosen),
+                header_score(top[n], chosen),
                 filled[n] * 2 > widest,
             ),
             default=0,
@@ -97,7 +98,7 @@ class Grid:
     def fit(self, chosen: Mapping[str, str]) -> tuple[int, int]:
         """Higher for a grid that is more like a decision log."""
         header = self.rows[self.header(chosen)] if self.rows else []
-        return recognised(header, chosen), len(header)
+        return header_score(header, chosen), len(header)
 
 
 # -- The rows of a CSV or TSV file.
@@ -120,7 +121,7 @@ def delimited_grid(data: bytes, chosen: Mapping[str, str], encoding: str = "") -
     delimiter = max(
         delimiters, key=lambda d: Grid("", list(islice(_rows(sample, d), HEADER_ROWS))).fit(chosen)
     )
-    require_few_lines(text)
+    require_few_lines([text])
     require_few_cells(text.count(delimiter))
     grid = Grid("", [], encoding=codec.removesuffix("-sig"))
     if not encoding and not codec.startswith("utf"):
@@ -151,20 +152,20 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]
     for row in csv.reader(
         lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict
     ):
-        yield [unguarded(cell) for cell in row]
+        yield [unescape_formula(cell) for cell in row]
 
 
 # -- How large an ods file is once its repeated rows, cells and spaces are written out.
 
 
-def checked_ods_size(archive: zipfile.ZipFile) -> int:
+def _checked_ods_size(archive: zipfile.ZipFile) -> int:
     """Calamine allocates all of that, and aborts the process if it cannot."""
-    if b"spreadsheet" not in content_of(archive, archive.getinfo("mimetype")):
+    if b"spreadsheet" not in read_member(archive, archive.getinfo("mimetype")):
         raise BadInput("This OpenDocument file is no spreadsheet: save it as docx, ods or CSV.")
     extent, parser = _Extent(), expat.ParserCreate()
     parser.StartElementHandler = extent.enter
     parser.CharacterDataHandler = lambda text: extent.add_text(len(text))
-    parser.Parse(content_of(archive, archive.getinfo("content.xml")), True)
+    parser.Parse(read_member(archive, archive.getinfo("content.xml")), True)
     return extent.size
 
 
@@ -203,23 +204,23 @@ class _Extent:
     def add_text(self, length: int) -> None:
         is_filled = self.row == self.height and self.column <= self.width
         self.size += length * (self.row_repeats * self.cell_repeats if is_filled else 1)
-        require_within_expansion(self.size)
+        _require_expanded_size(self.size)
 
 
 # -- The worksheets of an xlsx or ods file.
 
 
-def workbook_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
+def workbook_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
     try:
         size = _checked_size(data)
-        if modest:
-            require_modest_text(size, limits.WORKBOOK_BYTES)
+        if limit_memory:
+            require_text_size(size, limits.WORKBOOK_BYTES)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return [
             Grid(
                 sheet.name,
                 [
-                    [cell_text(cell) for cell in row]
+                    [_cell_text(cell) for cell in row]
                     for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
                 ],
                 hidden=sheet.visible != SheetVisibleEnum.Visible,
@@ -236,17 +237,17 @@ def workbook_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
 def _checked_size(data: bytes) -> int:
     """Calamine allocates a sheet's whole rectangle, and aborts the process if it cannot."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        require_within_expansion(sum(member.file_size for member in archive.infolist()))
+        _require_expanded_size(sum(member.file_size for member in archive.infolist()))
         if {"content.xml", "mimetype"} <= set(archive.namelist()):
-            return checked_ods_size(archive)
+            return _checked_ods_size(archive)
         if "xl/workbook.xml" not in archive.namelist():
             raise BadInput("This is not an xlsx file: save the log as CSV, TSV or xlsx.")
-        parts = [(member.filename, content_of(archive, member)) for member in archive.infolist()]
+        parts = [(member.filename, read_member(archive, member)) for member in archive.infolist()]
     sheets = [xml for _, xml in parts if b"sheetData" in xml]
     require_few_cells(sum(map(_area, sheets)))
     shared = [xml for name, xml in parts if "sharedstrings" in name.lower()]
     copied = max((_copied_bytes(xml, sheets) for xml in shared), default=0)
-    require_within_expansion(copied)
+    _require_expanded_size(copied)
     return max(copied, sum(map(len, sheets + shared)))
 
 
@@ -279,7 +280,7 @@ def _area(xml: bytes) -> int:
 # -- The worksheets of an xls file. Not by calamine, which a damaged one can make abort.
 
 
-def xls_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
+def xls_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
     import xlrd
 
     grids, cells, size = [], 0, 0
@@ -290,8 +291,11 @@ def xls_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
             for number in range(book.nsheets):
                 sheet = book.sheet_by_index(number)
                 require_few_cells(cells := cells + sheet.nrows * sheet.ncols)
-                rows = [[_text(cell, book.datemode) for cell in row] for row in sheet.get_rows()]
-                require_within_expansion(size := size + sum(sum(map(len, row)) for row in rows))
+                rows = [
+                    [_xls_cell_text(cell, book.datemode) for cell in row]
+                    for row in sheet.get_rows()
+                ]
+                _require_expanded_size(size := size + sum(sum(map(len, row)) for row in rows))
                 grids.append(Grid(sheet.name, rows, hidden=bool(sheet.visibility)))
                 book.unload_sheet(number)
     except (BadInput, MemoryError):
@@ -300,16 +304,16 @@ def xls_grids(data: bytes, *, modest: bool = False) -> list[Grid]:
         raise BadInput(
             "This file has a password, is damaged or is no workbook: save it as plain xlsx or CSV."
         ) from error
-    if modest:
-        require_modest_text(size, limits.WORKBOOK_BYTES)
+    if limit_memory:
+        require_text_size(size, limits.WORKBOOK_BYTES)
     return grids
 
 
-def _text(cell: Any, datemode: int) -> str:
+def _xls_cell_text(cell: Any, datemode: int) -> str:
     import xlrd
 
     if cell.ctype == xlrd.XL_CELL_DATE and 1 <= cell.value < _DAYS_TO_YEAR_9999:
-        return cell_text(xlrd.xldate_as_datetime(cell.value, datemode))
+        return _cell_text(xlrd.xldate_as_datetime(cell.value, datemode))
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
-        return cell_text(bool(cell.value))
-    return "" if cell.ctype == xlrd.XL_CELL_ERROR else cell_text(cell.value)
+        return _cell_text(bool(cell.value))
+    return "" if cell.ctype == xlrd.XL_CELL_ERROR else _cell_text(cell.value)

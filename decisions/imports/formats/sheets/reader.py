@@ -8,22 +8,20 @@ from dataclasses import replace
 
 from decisions import limits
 from decisions.errors import BadInput
-from decisions.imports.formats.archives import require_at_most, require_modest_text
-from decisions.imports.formats.records import (
-    Ambiguous,
-    Choices,
-    Log,
-    Remark,
-    pieces_of,
-    require_few_lines_in,
+from decisions.imports.formats.archives import require_at_most, require_few_lines, require_text_size
+from decisions.imports.formats.encodings import decoded_chunks
+from decisions.imports.formats.records import Ambiguous, Choices, Log, Remark
+from decisions.imports.formats.sheets.cells import escape_formula
+from decisions.imports.formats.sheets.columns import EXPORTED, exported_fields, map_columns
+from decisions.imports.formats.sheets.files import (
+    Grid,
+    delimited_grid,
+    require_few_cells,
+    workbook_grids,
+    xls_grids,
 )
-from decisions.imports.formats.sheets import files as sheets_files
-from decisions.imports.formats.sheets.cells import guarded
-from decisions.imports.formats.sheets.columns import EXPORTED, mapped
-from decisions.imports.formats.sheets.files import Grid, require_few_cells
-from decisions.imports.formats.sheets.layout import exported_fields
 from decisions.imports.formats.sheets.rows import Rows, add_records
-from decisions.imports.formats.statuses import LABELS, standing_of
+from decisions.imports.formats.statuses import LABELS, parse_status
 
 _DECISIONS = re.compile(
     r"d[eé]cisi|decis[ãõ]|entscheid|beschl[uü]ss|besluit|beslissing|决策|决定|\badrs?\b",
@@ -68,18 +66,18 @@ NamedRows = dict[str, dict[str, str]]  # each row's cells by header, under its p
 # -- Which of several worksheets or Notion databases is meant.
 
 
-def names_decisions(name: str) -> bool:
+def mentions_decisions(name: str) -> bool:
     return bool(_DECISIONS.search(name))
 
 
-def named_sheet(wanted: str, names: list[str]) -> str:
+def find_sheet(wanted: str, names: list[str]) -> str:
     alike = (name for name in names if name.strip().casefold() == wanted.strip().casefold())
     if found := wanted if wanted in names else next(alike, ""):
         return found
-    raise which_sheet(f"Nothing here is named '{wanted[:80]}'.", names)
+    raise ambiguous_sheet(f"Nothing here is named '{wanted[:80]}'.", names)
 
 
-def which_sheet(cause: str, names: list[str]) -> Ambiguous:
+def ambiguous_sheet(cause: str, names: list[str]) -> Ambiguous:
     listed = ", ".join(f"'{name}'" for name in names[:_LISTED])
     question = Ambiguous(f"{cause} The tables are {listed}. Choose one with --sheet NAME.")
     question.sheets = names
@@ -97,7 +95,7 @@ def _places(headers: list[str]) -> dict[str, int]:
     return {_ROLES.get(_plain(header), ""): n for n, header in reversed([*enumerate(headers)])}
 
 
-def fields_of(headers: list[str]) -> dict[str, str]:
+def _jira_fields(headers: list[str]) -> dict[str, str]:
     """By header. Empty unless the file is from Jira."""
     places = _places(headers)
     if "id" not in places:
@@ -113,7 +111,7 @@ def fields_of(headers: list[str]) -> dict[str, str]:
     return {headers[places[field]]: field for field in _FIELDS if field in places}
 
 
-def as_decisions(log: Log, rows: Rows) -> Rows:
+def _jira_decisions(log: Log, rows: Rows) -> Rows:
     """The rows that are decisions, each with a status that takes its resolution into account."""
     places = _places([column.header for column in log.columns])
     status = next((n for n, column in enumerate(log.columns) if column.field == "status"), None)
@@ -126,10 +124,10 @@ def as_decisions(log: Log, rows: Rows) -> Rows:
         listed = ", ".join(f"'{log.columns[n].header}'" for n in passing)
         log.warnings.append(Remark("file", f"Jira's own bookkeeping is left out: {listed}."))
     types = {where: row[places["type"]] for where, row in rows.items()} if "type" in places else {}
-    has_decisions = any(map(names_decisions, types.values()))
+    has_decisions = any(map(mentions_decisions, types.values()))
     kept = {}
     for where, row in rows.items():
-        if has_decisions and not names_decisions(types[where]):
+        if has_decisions and not mentions_decisions(types[where]):
             log.skipped.append(Remark(where, f"Its type is {types[where][:40]}, not decision."))
             continue
         kept[where] = ["" if n in passing else cell for n, cell in enumerate(row)]
@@ -142,7 +140,7 @@ def as_decisions(log: Log, rows: Rows) -> Rows:
 def _status(status: str, resolution: str) -> str:
     if _plain(resolution) in _UNRESOLVED:
         return status or LABELS["proposed"]
-    if standing_of(status) in ("rejected", "superseded", "retired"):
+    if parse_status(status) in ("rejected", "superseded", "retired"):
         return status  # many workflows resolve everything as Done
     if _DROPPED.fullmatch(_plain(resolution)):
         return LABELS["rejected"]
@@ -151,17 +149,17 @@ def _status(status: str, resolution: str) -> str:
     return resolution
 
 
-def read(data: bytes, choices: Choices, *, modest: bool = False) -> Log:
+def read_sheet(data: bytes, choices: Choices, *, limit_memory: bool = False) -> Log:
     log = Log("spreadsheet")
-    grid = _chosen(grids_in(data, choices, modest), choices, log)
-    return read_grid(grid, choices, log, modest=modest)
+    grid = _chosen(read_grids(data, choices, limit_memory), choices, log)
+    return read_grid(grid, choices, log, limit_memory=limit_memory)
 
 
-def read_grid(grid: Grid, choices: Choices, log: Log, *, modest: bool = False) -> Log:
+def read_grid(grid: Grid, choices: Choices, log: Log, *, limit_memory: bool = False) -> Log:
     log.encoding, log.chosen_statuses = grid.encoding, choices.statuses
     log.warnings += grid.warnings
     try:
-        _fill(log, grid, choices, modest)
+        _fill(log, grid, choices, limit_memory)
     except Ambiguous as question:
         # Whoever answers one question must not lose what is already settled.
         question.columns = question.columns or log.columns
@@ -170,25 +168,25 @@ def read_grid(grid: Grid, choices: Choices, log: Log, *, modest: bool = False) -
     return log
 
 
-def _fill(log: Log, grid: Grid, choices: Choices, modest: bool) -> None:
+def _fill(log: Log, grid: Grid, choices: Choices, limit_memory: bool) -> None:
     start = grid.header(choices.columns)
-    if modest:
-        _require_modest(grid.rows[start], grid.rows[start + 1 :])
+    if limit_memory:
+        _require_worker_limits(grid.rows[start], grid.rows[start + 1 :])
     # Our own export is taken to the letter; in other files, outer spaces are accidents.
     exact = grid.rows[start][: len(_OUR_HEADERS)] == _OUR_HEADERS
     for number, row in enumerate(grid.rows[:start], 1):
         if sum(bool(cell.strip()) for cell in row) > 2:
             log.skipped.append(Remark(f"row {number}", "It is above the header."))
     headers, rows = _table(grid, start, exact, log)
-    from_jira = {} if exact else fields_of(headers)
+    from_jira = {} if exact else _jira_fields(headers)
     usual = exported_fields(headers) if exact else from_jira or grid.usual
-    log.columns = mapped(headers, list(rows.values()), choices.columns, usual)
+    log.columns = map_columns(headers, list(rows.values()), choices.columns, usual)
     if from_jira:
-        rows = as_decisions(log, rows)
+        rows = _jira_decisions(log, rows)
     add_records(log, rows, choices.date_order, exact)
 
 
-def _require_modest(header: list[str], rows: list[list[str]]) -> None:
+def _require_worker_limits(header: list[str], rows: list[list[str]]) -> None:
     require_at_most(sum(map(any, rows)), limits.SHEET_ROWS, "rows")
     require_at_most(max(map(len, [header, *rows])), limits.SHEET_COLUMNS, "columns")
     require_at_most(sum(len(row) - row.count("") for row in rows), limits.WHOLE_VALUES, "cells")
@@ -196,20 +194,20 @@ def _require_modest(header: list[str], rows: list[list[str]]) -> None:
     require_at_most(longest, limits.REQUEST_BYTES, "characters in one row")
     # A header is copied into each entry that keeps a cell under it.
     copied = sum(len(name) for row in rows for name, cell in zip(header, row, strict=False) if cell)
-    require_modest_text(copied, limits.EXPANDED_BYTES)
+    require_text_size(copied, limits.EXPANDED_BYTES)
 
 
-def grids_in(data: bytes, choices: Choices, modest: bool) -> list[Grid]:
+def read_grids(data: bytes, choices: Choices, limit_memory: bool) -> list[Grid]:
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return sheets_files.workbook_grids(data, modest=modest)
+        return workbook_grids(data, limit_memory=limit_memory)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        return sheets_files.xls_grids(data, modest=modest)
-    if modest and len(data) > limits.WHOLE_TEXT_BYTES:
+        return xls_grids(data, limit_memory=limit_memory)
+    if limit_memory and len(data) > limits.WHOLE_TEXT_BYTES:
         # What the command would refuse too comes first, so that nobody is sent there in vain.
-        require_few_lines_in(pieces_of(data, choices.encoding))
+        require_few_lines(decoded_chunks(data, choices.encoding))
         require_few_cells(data.count(b","))
-        require_modest_text(len(data))
-    return [sheets_files.delimited_grid(data, choices.columns, choices.encoding)]
+        require_text_size(len(data))
+    return [delimited_grid(data, choices.columns, choices.encoding)]
 
 
 def _chosen(grids: list[Grid], choices: Choices, log: Log) -> Grid:
@@ -219,12 +217,12 @@ def _chosen(grids: list[Grid], choices: Choices, log: Log) -> Grid:
 
     def likeness(grid: Grid) -> tuple[bool, bool, bool, int, int]:
         fields = grid.fit(choices.columns)[0]
-        named = names_decisions(grid.name)
+        named = mentions_decisions(grid.name)
         return fields > 1, not grid.hidden, named, fields, len(grid.rows)
 
     log.sheets = [grid.name for grid in filled if grid.name]
     if choices.sheet and log.sheets:
-        best = filled[log.sheets.index(named_sheet(choices.sheet, log.sheets))]
+        best = filled[log.sheets.index(find_sheet(choices.sheet, log.sheets))]
     else:
         best = max(filled, key=likeness)
     log.sheet = best.name
@@ -285,15 +283,17 @@ def _distinct(headers: list[str]) -> list[str]:
 # -- Rows that were found in another format, handed to the reader of spreadsheets.
 
 
-def read_rows(rows: NamedRows, choices: Choices, *, modest: bool = False) -> Log:
+def read_rows(rows: NamedRows, choices: Choices, *, limit_memory: bool = False) -> Log:
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     require_few_cells(len(headers) * len(rows))
     text = io.StringIO()
     text.write("sep=,\r\n")
     table = [headers, *([row.get(header, "") for header in headers] for row in rows.values())]
-    csv.writer(text).writerows(map(guarded, cells) for cells in table)
+    csv.writer(text).writerows(map(escape_formula, cells) for cells in table)
     as_written = replace(choices, encoding="utf-8", sheet="")
-    log = read(text.getvalue().encode(errors="replace"), as_written, modest=modest)
+    log = read_sheet(
+        text.getvalue().encode(errors="replace"), as_written, limit_memory=limit_memory
+    )
     places = {f"row {number}": where for number, where in enumerate(rows, 2)}
     for record in log.records:
         record.where = places.get(record.where, record.where)

@@ -6,8 +6,13 @@ from datetime import date, timedelta
 
 from decisions import limits
 from decisions.imports.formats.dates import read_dates
-from decisions.imports.formats.records import PLAN_LINKS, Column, Log, Logged, Remark
-from decisions.imports.formats.sheets.cells import PLAN_FIELDS, json_in, split, take_plan_cell
+from decisions.imports.formats.records import PLAN_LINKS, Column, Log, LogRecord, Remark
+from decisions.imports.formats.sheets.cells import (
+    PLAN_FIELDS,
+    parse_json_cell,
+    split_list,
+    take_plan_cell,
+)
 from decisions.imports.formats.sheets.columns import (
     KINDS,
     OTHER_FIELDS,
@@ -17,12 +22,12 @@ from decisions.imports.formats.sheets.columns import (
 )
 from decisions.imports.formats.statuses import (
     PARTLY,
-    chosen_standing,
+    chosen_status,
     count_unknown,
     is_crossed_out,
     is_struck,
-    standing_of,
-    uncrossed,
+    parse_status,
+    without_cross,
 )
 from decisions.imports.formats.vocabulary import in_english
 
@@ -42,11 +47,11 @@ _EXCEL_EPOCH = date(1899, 12, 30)
 # -- A row that is superseded only in part stays in force, and the newer row amends it.
 
 
-def is_partly_replaced(status: str) -> bool:
-    return bool(_PARTLY.search(status[:200])) and standing_of(status) == "in_force"
+def _is_partly_replaced(status: str) -> bool:
+    return bool(_PARTLY.search(status[:200])) and parse_status(status) == "in_force"
 
 
-def link_partial_replacements(log: Log) -> None:
+def _link_partial_replacements(log: Log) -> None:
     """Such a status says more than a label, so it is among the cells kept as context."""
     header = next((column.header for column in log.columns if column.field == "status"), None)
     named = {name: record for record in log.records for name in (record.id, record.ref) if name}
@@ -55,10 +60,12 @@ def link_partial_replacements(log: Log) -> None:
         status = context.get(header) if isinstance(context, dict) else None
         if record.status != "in_force" or not isinstance(status, str):
             continue
-        if not is_partly_replaced(status):
+        if not _is_partly_replaced(status):
             continue
         by = _BY.search(_PARTLY.sub("", in_english(status[:200])))
-        names = record.links.pop("superseded_by", []) + (split(by[1].strip(), "link") if by else [])
+        names = record.links.pop("superseded_by", []) + (
+            split_list(by[1].strip(), "link") if by else []
+        )
         for newer in (named[name] for name in dict.fromkeys(names) if name in named):
             record.ref = record.ref or record.where
             if newer is not record and record.ref not in newer.links.setdefault("amends", []):
@@ -91,7 +98,7 @@ def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
     if not exact:
         _drop_points(log.records)
     _link_titles(log.records)
-    link_partial_replacements(log)
+    _link_partial_replacements(log)
 
 
 def _read_answers(log: Log, rows: Rows) -> None:
@@ -100,11 +107,11 @@ def _read_answers(log: Log, rows: Rows) -> None:
         if column.field == "status":
             meant = answers_as_statuses(column.header, {row[n] for row in rows.values()})
             for row in rows.values():
-                if row[n] in meant and not chosen_standing(log, row[n]):
+                if row[n] in meant and not chosen_status(log, row[n]):
                     row[n] = meant[row[n]]
 
 
-def _take_marks(log: Log, record: Logged, row: list[str]) -> None:
+def _take_marks(log: Log, record: LogRecord, row: list[str]) -> None:
     what = record.fields["what"]
     if record.status != "in_force" or not (is_crossed_out(what) or is_struck(what)):
         return
@@ -113,7 +120,7 @@ def _take_marks(log: Log, record: Logged, row: list[str]) -> None:
         log.warnings.append(Remark(record.where, cause))
     else:
         record.status = "retired" if is_struck(what) or "type" in record.fields else "rejected"
-        record.fields["what"] = uncrossed(what).replace("~~", "") or what
+        record.fields["what"] = without_cross(what).replace("~~", "") or what
 
 
 def _type_of(cell: str, usual: str) -> str:
@@ -138,8 +145,8 @@ def _other_rows(log: Log, rows: Rows) -> dict[str, str]:
     return {}
 
 
-def _record(log: Log, where: str, row: list[str], type: str) -> Logged:
-    record = Logged(where, {"what": "", "why": "", "timestamp": ""})
+def _record(log: Log, where: str, row: list[str], type: str) -> LogRecord:
+    record = LogRecord(where, {"what": "", "why": "", "timestamp": ""})
     record.fields |= {"type": type} if type else {}
     context = {}
     for column, cell in zip(log.columns, row, strict=True):
@@ -152,7 +159,7 @@ def _record(log: Log, where: str, row: list[str], type: str) -> Logged:
     return record
 
 
-def _take_as(type: str, log: Log, record: Logged, column: Column, cell: str) -> bool:
+def _take_as(type: str, log: Log, record: LogRecord, column: Column, cell: str) -> bool:
     """Category and Depends on mean one thing for a plan entry, and another for a decision."""
     field = column.field
     if field == "domain" and type == "requirement" and is_category(column.header):
@@ -168,7 +175,7 @@ def _take_as(type: str, log: Log, record: Logged, column: Column, cell: str) -> 
     return _take(log, record, field, cell)
 
 
-def _take(log: Log, record: Logged, field: str, cell: str) -> bool:
+def _take(log: Log, record: LogRecord, field: str, cell: str) -> bool:
     """False where the cell must be kept under its own header."""
     kind = KINDS.get(field)
     if field == "status":
@@ -183,8 +190,10 @@ def _take(log: Log, record: Logged, field: str, cell: str) -> bool:
         _link(record, field, cell)
     elif kind == "words" or kind == "phrases":
         earlier = record.fields.get(field, [])
-        record.fields[field] = earlier + [item for item in split(cell, kind) if item not in earlier]
-    elif field == "other" and isinstance(other := json_in(cell), dict):
+        record.fields[field] = earlier + [
+            item for item in split_list(cell, kind) if item not in earlier
+        ]
+    elif field == "other" and isinstance(other := parse_json_cell(cell), dict):
         record.fields |= {name: other[name] for name in OTHER_FIELDS if name in other}
         return other.keys() <= set(OTHER_FIELDS)
     else:
@@ -192,8 +201,8 @@ def _take(log: Log, record: Logged, field: str, cell: str) -> bool:
     return True
 
 
-def _take_status(log: Log, record: Logged, cell: str) -> bool:
-    standing = chosen_standing(log, cell) or standing_of(cell)
+def _take_status(log: Log, record: LogRecord, cell: str) -> bool:
+    standing = chosen_status(log, cell) or parse_status(cell)
     record.status = standing or "proposed"
     if standing is None:
         count_unknown(log, cell)
@@ -202,11 +211,11 @@ def _take_status(log: Log, record: Logged, cell: str) -> bool:
     elif standing == "superseded" and (successor := _SUCCESSOR.search(cell)):
         _link(record, "superseded_by", successor[1])
     # More than a label, such as "Approved if legal agrees", says something worth keeping.
-    return standing is not None and len(cell.split()) < 3 and not is_partly_replaced(cell)
+    return standing is not None and len(cell.split()) < 3 and not _is_partly_replaced(cell)
 
 
-def _link(record: Logged, kind: str, cell: str) -> None:
-    if names := split(cell, "link"):
+def _link(record: LogRecord, kind: str, cell: str) -> None:
+    if names := split_list(cell, "link"):
         record.links[kind] = list(dict.fromkeys([*record.links.get(kind, []), *names]))
 
 
@@ -232,7 +241,7 @@ def _unserialled(cell: str) -> date | str:
     return _EXCEL_EPOCH + timedelta(int(serial[1])) if serial else cell
 
 
-def _drop_points(records: list[Logged]) -> None:
+def _drop_points(records: list[LogRecord]) -> None:
     """Some tools write 12 as 12.0. Beside an id such as 12.1, the point is meant."""
     if any(re.fullmatch(r"\d+\.0*[1-9]\d*", record.id) for record in records):
         return
@@ -242,7 +251,7 @@ def _drop_points(records: list[Logged]) -> None:
             names[:] = [_WHOLE.sub(r"\1", name) for name in names]
 
 
-def _link_titles(records: list[Logged]) -> None:
+def _link_titles(records: list[LogRecord]) -> None:
     """Notion's relations name a row by its title."""
     ids = {record.id for record in records}
     counts = Counter(record.fields["what"] for record in records)
