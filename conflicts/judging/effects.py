@@ -1,4 +1,4 @@
-"""What each outcome writes to the ledger. Call under the project's lock."""
+"""What each outcome writes to the ledger."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from decisions.ledger.append import append
 from decisions.ledger.correction_entries import MENDABLE_TYPES
 from decisions.ledger.corrections import Correction, correction_line
 from decisions.ledger.fields import Act, carried
+from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, find_all
 from decisions.ledger.payloads import Fields, texts
 from decisions.models import Project, Record, Status
@@ -161,6 +162,7 @@ class Effects:
         self.note: Fields = {}
         self.still_clashes = False
 
+    @requires_lock
     def apply(self) -> None:
         as_seen = sides_of(self.conflict)
         if self.verdict.reinstate:

@@ -10,6 +10,7 @@ from django.urls import reverse
 from conflicts.judging.outcomes import OUTCOMES, outcome_for
 from conflicts.models import Conflict, Evidence, Judgment
 from decisions.accounts.people import member_named
+from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.models import Notification, Project, Record, Status
 from decisions.notifications.inbox import Concerned, clear, notify, quoted, who
@@ -18,9 +19,10 @@ from decisions.notifications.webhooks.outbox import Event, add_topic, announce, 
 _CONTRADICTED, _DEFERRAL_DUE = Notification.Kind.CONTRADICTED, Notification.Kind.DEFERRAL_DUE
 
 
-# -- Tells the people whom a conflict concerns, until it is closed. Call under the project's lock.
+# -- Tells the people whom a conflict concerns, until it is closed.
 
 
+@requires_lock
 def tell_owners(conflict: Conflict, actor: User | None) -> None:
     """Of the decisions in an open conflict, unless they have been told. A repeat is no clash."""
     if conflict.status != Conflict.Status.OPEN or conflict.kind == "duplicate":
@@ -36,6 +38,7 @@ def tell_owners(conflict: Conflict, actor: User | None) -> None:
             _tell(conflict, _CONTRADICTED, owner, sides, text)
 
 
+@requires_lock
 def tell_author(conflict: Conflict, record: Record, author: User | None) -> None:
     """Of a conflict that was found after they wrote `record`, so that they saw no warning."""
     if author and conflict.status == Conflict.Status.OPEN:
@@ -45,6 +48,7 @@ def tell_author(conflict: Conflict, record: Record, author: User | None) -> None
         _tell(conflict, _CONTRADICTED, author, sides, text)
 
 
+@requires_lock
 def tell_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bool) -> None:
     """Whoever defers a conflict has dealt with it until its day."""
     if was_settled:
@@ -67,6 +71,7 @@ def _tell_the_overruled(conflict: Conflict, actor: User | None) -> None:
         _tell(conflict, Notification.Kind.REPLACED, user, _entries_in(conflict), text)
 
 
+@requires_lock
 def remind_of_deferral(conflict: Conflict) -> None:
     """If it is due: its owner, or whoever deferred it where that is no member. Safe to repeat."""
     project = conflict.project
@@ -80,6 +85,7 @@ def remind_of_deferral(conflict: Conflict) -> None:
         _tell(conflict, _DEFERRAL_DUE, user, _entries_in(conflict), text)
 
 
+@requires_lock
 def clear_finished(project: Project, changed: Iterable[Conflict]) -> None:
     """For conflicts whose status, or day to be revisited, has just changed."""
     topics = {_topic(conflict): conflict.is_settled for conflict in changed}
@@ -117,12 +123,13 @@ def _tell(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], te
     )
 
 
-# -- What webhooks are told of conflicts. Call under the project's lock.
+# -- What webhooks are told of conflicts.
 
 
 add_topic("conflicts", "conflict.opened", "conflict.judged", "sweep.finished")
 
 
+@requires_lock
 def announce_conflict(project: Project, conflict: Conflict, evidence: Sequence[Evidence]) -> None:
     if listening(project):
         quotes = [{"quote": row.quote, "source": row.source} for row in evidence]
@@ -131,6 +138,7 @@ def announce_conflict(project: Project, conflict: Conflict, evidence: Sequence[E
         announce(project, Event("conflict.opened", text, conflict.get_absolute_url(), data))
 
 
+@requires_lock
 def announce_sweep(project: Project, opened: Sequence[int]) -> None:
     """`opened` holds the numbers of the conflicts that it found. With none, nothing is sent."""
     if opened and listening(project):
@@ -141,6 +149,7 @@ def announce_sweep(project: Project, opened: Sequence[int]) -> None:
         announce(project, Event("sweep.finished", text, path, {"count": count}, "conflict.opened"))
 
 
+@requires_lock
 def announce_judgment(project: Project, conflict: Conflict, judgment: Judgment) -> None:
     if listening(project):
         verdict = OUTCOMES[judgment.outcome].label

@@ -1,4 +1,4 @@
-"""Turns warnings into conflicts. Call under the project's lock."""
+"""Turns warnings into conflicts."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -18,6 +18,7 @@ from conflicts.models import Conflict, Evidence, PendingCheck
 from conflicts.tuning.history import current_version
 from decisions.ledger.append import name_of
 from decisions.ledger.chain import head_of
+from decisions.ledger.lock import requires_lock
 from decisions.models import Project, Record
 from decisions.search.vector_store import store_vectors
 
@@ -33,6 +34,7 @@ class Actor(NamedTuple):
         return cls(user, timezone.now())
 
 
+@requires_lock
 def add_conflict(
     project: Project, evidence: Sequence[Evidence], actor: Actor, **fields: Any
 ) -> Conflict:
@@ -65,6 +67,7 @@ def between(project: Project, one: int, other: int) -> Conflict | None:
     return next((each for each in pair.order_by("-number") if each.project_id == project.pk), None)
 
 
+@requires_lock
 def carry_over(project: Project, old: int, new: int, *, only: Conflict | None = None) -> None:
     """Conflicts follow a side into the entry that continues it."""
     conflicts = project.conflicts.filter(pk=only.pk) if only else project.conflicts.all()
@@ -84,6 +87,7 @@ def raises_again(warning: Match, conflict: Conflict) -> bool:
     return is_clash(warning) or conflict.kind == warning.kind
 
 
+@requires_lock
 def record_check(
     record: Record,
     outcome: Outcome,
@@ -108,6 +112,7 @@ def record_check(
     )
 
 
+@requires_lock
 def check_later(
     record: Record, actor: Actor, *, position: int, reworded: int = 0, retitled: bool = False
 ) -> None:
@@ -121,6 +126,7 @@ def check_later(
     pending.save()
 
 
+@requires_lock
 def record_warnings(
     record: Record,
     warnings: Sequence[Match],

@@ -14,7 +14,7 @@ from conflicts.models import Conflict, Evidence
 from decisions import limits
 from decisions.errors import BadInput, Stale
 from decisions.ledger.drafts import What, Why
-from decisions.ledger.lock import locked
+from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at_positions, find
 from decisions.ledger.payloads import PLAN_TYPES, texts
 from decisions.models import Project, Record
@@ -106,9 +106,10 @@ def _in_document(project: Project, number: int, row: Evidence) -> Evidence:
     return row
 
 
-# -- Conflicts that a person points out in the proposal form. Call under the project's lock.
+# -- Conflicts that a person points out in the proposal form.
 
 
+@requires_lock
 def record_misses(record: Record, seqs: Collection[int], actor: Actor) -> dict[int, Conflict]:
     """One conflict with each of these entries, by position. A recorded pair gives its own back."""
     project = record.project

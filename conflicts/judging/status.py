@@ -16,6 +16,7 @@ from conflicts.kinds import question_for
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.plan.faults import PlanFaults
 from decisions.ledger.derived_values import links_of
+from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.ledger.payloads import PLAN_TYPES, Fields, texts
 from decisions.models import Project, Record
@@ -57,7 +58,7 @@ def _reads_as_quoted(conflict: Conflict, sides: Sequence[Record]) -> bool:
     return all(any(quote in part for part in parts) for quote in quotes)
 
 
-# -- The one place that gives a conflict its sides and its status. Call under the project's lock.
+# -- The one place that gives a conflict its sides and its status.
 #
 # Both follow from the ledger and the latest judgment, so working them out again changes nothing.
 
@@ -77,6 +78,7 @@ class _Facts:
     judgments: int = 0
 
 
+@requires_lock
 def derive_standing(project: Project, conflicts: Sequence[Conflict]) -> None:
     """Bring these conflicts up to date, in memory and in the database."""
     facts = _facts_of(conflicts)

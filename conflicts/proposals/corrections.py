@@ -13,7 +13,7 @@ from decisions.ledger import payloads
 from decisions.ledger.append import append
 from decisions.ledger.corrections import Correction, correction_line
 from decisions.ledger.idempotency import once
-from decisions.ledger.lock import locked
+from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import Fields, texts
 from decisions.models import Record
@@ -22,13 +22,14 @@ from decisions.search.tokens import words
 Checked = tuple[Fields, Sequence[Match]]  # an entry's fields, and the warnings on them
 
 
-# -- Whether a correction removes a conflict's clash, or brings it back. Call under the lock.
+# -- Whether a correction removes a conflict's clash, or brings it back.
 
 
 def pairs_with(record: Record) -> list[Conflict]:
     return [each for each in record.project.conflicts.involving(record.seq) if each.pair]
 
 
+@requires_lock
 def recheck(record: Record, conflicts: Sequence[Conflict], before: Checked, after: Checked) -> None:
     """The status follows when the correction is appended, or from `derive_standing`.
 

@@ -11,6 +11,7 @@ from decisions.ledger.changes import current_version, predating_notices
 from decisions.ledger.corrections import as_seen, count_changes, require_as_seen
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import CORRECTABLE, FIELDS, Act, carried, label_of
+from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, find, find_all
 from decisions.ledger.payloads import (
     PLAN_TYPES,
@@ -186,8 +187,9 @@ class ProposalForm(PickerForm):
             if (now := target.current)
         }
 
+    @requires_lock
     def require_start_unchanged(self) -> None:
-        """Refuses to drop what a colleague has corrected since. Call under the lock."""
+        """Refuses to drop what a colleague has corrected since."""
         if self._start:
             record = self._start[1]
             require_as_seen(at(record.project, record.seq), self.cleaned_data["seen"])

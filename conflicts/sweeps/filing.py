@@ -1,4 +1,4 @@
-"""Files a sweep's findings as conflicts, so that nothing is reported twice. Call under the lock."""
+"""Files a sweep's findings as conflicts, so that nothing is reported twice."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -28,6 +28,7 @@ from conflicts.sweeps.quotes import (
     update_quote_lines,
 )
 from conflicts.sweeps.sections import OPENER
+from decisions.ledger.lock import requires_lock
 from decisions.models import Project
 
 _LAST_CHOOSABLE = "B"  # a verdict keeps A or B
@@ -69,6 +70,7 @@ def _fill_vacancies(conflict: Conflict, clash: SweepClash, vacated: Collection[s
     conflict.save(update_fields=["checked", "question"])
 
 
+@requires_lock
 def update_all_quote_lines(project: Project) -> None:
     """Updates the line number of every quote. A quote that is gone gets line 0."""
     quoted = project.documents.filter(pk__in=Evidence.objects.values("document"))
@@ -123,6 +125,7 @@ class Filer:
         for row in rows:
             self._by_quote[_identity(row)].add(conflict)
 
+    @requires_lock
     def file(self, clash: SweepClash, origin: str) -> None:
         sources = [side.places[0].source for side in clash.sides]
         seqs = sorted(source.seq for source in sources if source.seq)

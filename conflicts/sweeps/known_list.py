@@ -23,7 +23,7 @@ from conflicts.sweeps.quotes import (
 from decisions.errors import BadInput, Stale
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES
 from decisions.ledger.append import name_of
-from decisions.ledger.lock import locked
+from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.models import Document, Project
 
@@ -258,8 +258,9 @@ def remove_known(project: Project, item: int | None) -> None:
         apply_known_list(project)
 
 
+@requires_lock
 def apply_known_list(project: Project) -> None:
-    """Closes what the list matches, and reopens what it no longer does. Call under the lock."""
+    """Closes what the list matches, and reopens what it no longer does."""
     items = _items_of(project)
     known = {
         conflict.pk

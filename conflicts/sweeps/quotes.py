@@ -27,7 +27,7 @@ from conflicts.sweeps.findings import as_written
 from conflicts.sweeps.passages import Passage, Source, passages_of
 from conflicts.sweeps.sections import OPENER, for_rules
 from decisions.errors import Stale
-from decisions.ledger.lock import locked
+from decisions.ledger.lock import locked, requires_lock
 from decisions.models import Document, Project
 
 # The share of its words that a new statement keeps, to count as the quote's new wording.
@@ -73,8 +73,9 @@ def has_lapsed(evidence: Sequence[Evidence]) -> bool:
     return len(still_quoted) < min(2, len({row.position for row in evidence}))
 
 
+@requires_lock
 def update_quote_lines(project: Project, documents: Iterable[Document]) -> None:
-    """Updates each quote's line number, to 0 if it is gone. Call under the lock.
+    """Updates each quote's line number, to 0 if it is gone.
 
     A quote that comes back may reopen its conflict.
     """
@@ -100,6 +101,7 @@ def update_quote_lines(project: Project, documents: Iterable[Document]) -> None:
             tell_owners(conflict, User.objects.filter(username=editors[conflict.pk]).first())
 
 
+@requires_lock
 def reopen(project: Project, conflict: Conflict) -> bool:
     """For a disagreement that went away and is back. One dismissed or accepted stays closed."""
     outcomes = list(conflict.judgments.values_list("outcome", flat=True))

@@ -12,7 +12,7 @@ from conflicts.engine.setup import VOCABULARY_LISTS
 from conflicts.engine_inputs import snapshot_of, unset_domain
 from conflicts.models import SettingsVersion
 from decisions.ledger.append import name_of
-from decisions.ledger.lock import locked
+from decisions.ledger.lock import locked, requires_lock
 from decisions.models import Project
 
 _LABELS = {"check_method": "method", "check_scope": "scope", "timezone": "time zone"}
@@ -78,8 +78,9 @@ def differences(before: dict[str, Any], after: dict[str, Any]) -> list[Differenc
     return found
 
 
+@requires_lock
 def current_version(project: Project) -> int:
-    """The key of the version in effect, stored now if it is not yet. Call under the lock."""
+    """The key of the version in effect, stored now if it is not yet."""
     versions = project.settings_versions.filter(revision=project.revision)
     for key in versions.values_list("pk", flat=True):
         return key

@@ -30,6 +30,7 @@ from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
 from decisions.ledger.chain import head_of
 from decisions.ledger.idempotency import first_answer, once
+from decisions.ledger.lock import requires_lock
 from decisions.models import Job, Upload
 from decisions.search.vector_store import store_vectors_later
 
@@ -141,8 +142,9 @@ def _write(job: RunningJob, prepared: PreparedImport) -> dict[str, Any]:
     return {"added": total, "last_seq": last_seq, "url": job_page_url(job.project.slug, job)}
 
 
+@requires_lock
 def _require_as_shown(job: RunningJob, plan: ImportPlan) -> None:
-    """Under the lock: an entry may have arrived, or left force, since the plan was made."""
+    """An entry may have arrived, or left force, since the plan was made."""
     shown = job.arguments.get("displacing")
     if shown and shown != fingerprint(plan.endings.displaced_in(job.project)):
         raise Stale(OUTDATED)

@@ -1,4 +1,4 @@
-"""Turns a draft into the next entry, once its links are known to hold. Call under the lock."""
+"""Turns a draft into the next entry, once its links are known to hold."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +12,7 @@ from decisions.ledger.append import append
 from decisions.ledger.dates import day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
-from decisions.ledger.lock import locked
+from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import find, find_all, latest_version, successors_of
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstatements import reinstated_as
@@ -49,6 +49,7 @@ def with_carried(project: Project, draft: Draft) -> Draft:
     return draft
 
 
+@requires_lock
 def compose(project: Project, draft: Draft) -> Fields:
     fields = draft.written()
     payloads.require_storable(fields)
@@ -162,6 +163,7 @@ def require_live(record: Record) -> None:
     raise Stale(f"{record.id} is already {standing}, so it cannot be changed.")
 
 
+@requires_lock
 def retirement(project: Project, record: Record, *, reason: str, source: str) -> Fields:
     if not reason.strip():
         raise BadInput("'reason' is required: say why it no longer holds.")

@@ -1,13 +1,17 @@
 """The project's write lock, and consistent reads that take no lock."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import connection, transaction
 
 from decisions.models import Project
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 _held: ContextVar[dict[str, Any] | None] = ContextVar("held", default=None)
 
@@ -15,6 +19,18 @@ _held: ContextVar[dict[str, Any] | None] = ContextVar("held", default=None)
 def holds_lock() -> bool:
     """Whether this thread is inside `locked`, where nothing slow may run."""
     return _held.get() is not None
+
+
+def requires_lock(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Makes the function raise RuntimeError when it is called outside `locked`."""
+
+    @wraps(function)
+    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        if not holds_lock():
+            raise RuntimeError(f"{function.__qualname__} must be called inside locked(project).")
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def kept_under_lock() -> dict[str, Any]:

@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, each_at, find
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
 from decisions.ledger.reinstatements import first_form
@@ -183,9 +184,10 @@ def _worded_at(proposal: Record) -> int:
     return max((change.mend.seq for change in rewordings), default=proposal.seq)
 
 
-# -- Nothing goes round a proposal's approvers. Both ways into the ledger ask here, under the lock.
+# -- Nothing goes round a proposal's approvers. Both ways into the ledger ask here.
 
 
+@requires_lock
 def require_signed_off(project: Project, records: Sequence[Record]) -> list[Fields]:
     """Refuses entries just appended that put a proposal in force without its approvers' yes.
 
@@ -243,6 +245,7 @@ class ImportGuard:
                 return _cannot_change(id)
         return ""
 
+    @requires_lock
     def require_untouched(self, after: int) -> None:
         """Call once the import's entries, those `after` this position, have acted."""
         links = self._project.links.filter(seq__gt=after, kind__in=_NOT_BY_IMPORT)

@@ -16,6 +16,7 @@ from conflicts.proposals.notes.sentences import Kind
 from decisions.accounts.access import Access
 from decisions.errors import NotFound, Stale
 from decisions.ledger import payloads
+from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at
 from decisions.limits import NAME_CHARS, NOTES_DRAFTS, WHY_CHARS
 from decisions.models import Project
@@ -84,8 +85,8 @@ def move(draft: NotesDraft, state: State) -> None:
     NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=state)
 
 
+@requires_lock
 def require_not_kept(draft: NotesDraft | None) -> None:
-    """Call under the project's lock."""
     if not draft:
         return
     if seq := NotesDraft.objects.filter(pk=draft.pk).values_list("seq", flat=True).first():

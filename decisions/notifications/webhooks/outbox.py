@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from decisions.jobs.queue import start_job
-from decisions.ledger.lock import kept_under_lock
+from decisions.ledger.lock import kept_under_lock, requires_lock
 from decisions.models import Delivery, Project, Webhook
 
 # The names of the events, by topic. A webhook may ask for either.
@@ -75,7 +75,7 @@ def _inert(text: str) -> str:
     return _CALL_TO_ALL.sub("@\N{ZERO WIDTH SPACE}", html.escape(text, quote=False))
 
 
-# -- Messages that wait to be sent. Call under the project's lock.
+# -- Messages that wait to be sent.
 #
 # Only a webhook's next message has a job, so a webhook takes one thread however many wait.
 
@@ -101,6 +101,7 @@ def listening(project: Project) -> list[Webhook]:
     return [webhook for webhook in kept[key] if webhook.format not in muted]
 
 
+@requires_lock
 def announce(project: Project, *events: Event) -> None:
     """The events of one act. A chat gets only the first that it wants, as the rest repeat it."""
     for webhook in listening(project):
@@ -115,6 +116,7 @@ def _wants(webhook: Webhook, event: Event) -> bool:
     return is_wanted(event.name, webhook.events)
 
 
+@requires_lock
 def queue(webhook: Webhook, event: Event) -> None:
     body = body_of(event, webhook.project, webhook)
     webhook.deliveries.create(event=event.name, text=line_of(event), body=body)
