@@ -1,4 +1,4 @@
-"""Refusals: each is one sentence for the person who asked, and an HTTP status."""
+"""Refusals: errors that are shown to whoever made the request, each with an HTTP status."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 import pydantic
 
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
-# Pydantic's problems in a person's words, by how their type starts.
+# How a page words pydantic's errors, by the prefix of the error's type.
 _PLAIN_CAUSES = {
     "missing": "cannot be empty",
     "string_too_short": "cannot be empty",
@@ -23,12 +23,38 @@ _PLAIN_CAUSES = {
 
 
 class Refusal(Exception):
-    status = 400
-    plain = ""  # what a page says instead, where the sentence speaks to programmers
+    """`str()` gives the text for the API and commands, and `page_text` the text for pages.
 
-    def on_pages(self, plain: str) -> Self:
-        self.plain = plain
+    To tell refusals apart, use the class, `code` or `field`, and never the text.
+
+    `field` is the JSON key at fault, such as `tags.0`. The message then continues a sentence that
+    starts with the field's name. `hint` is advice for the command line, which pages leave out.
+    """
+
+    status = 400
+
+    def __init__(
+        self, message: str = "", *, field: str = "", code: str = "", hint: str = ""
+    ) -> None:
+        text = _with_subject(field and f"'{field}'", message)
+        super().__init__(f"{text} {hint}" if hint else text)
+        self.field, self.code = field, code
+        self._page_message = message
+
+    def on_pages(self, message: str, *, field: str = "") -> Self:
+        """Gives pages their own message and field, where the usual text is for programmers."""
+        self._page_message, self.field = message, field
         return self
+
+    def page_text(self, label: str = "") -> str:
+        """`label` is the field's name on screen."""
+        subject = f"“{label}”" if label else f"'{self.field}'"
+        return _with_subject(self.field and subject, self._page_message)
+
+
+def _with_subject(subject: str, message: str) -> str:
+    space = " " if subject and not message.startswith(":") else ""
+    return f"{subject}{space}{message}"
 
 
 class BadInput(Refusal):
@@ -52,13 +78,13 @@ class NotFound(Refusal):
 
 
 class Stale(Refusal):
-    """The request rests on a state that has since changed."""
+    """The request is based on data that has since changed."""
 
     status = 409
 
 
 class Unavailable(Refusal):
-    """Something that the work needs is away for now."""
+    """Something that the request needs is temporarily unavailable."""
 
     status = 503
 
@@ -72,21 +98,19 @@ def refusal_from(problems: Sequence[Mapping[str, Any]]) -> BadInput:
     problem = problems[0]
     field = ".".join(str(part) for part in problem["loc"]) or "body"
     cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    plain = _plainly(field, problem)
     if problem["type"] == "missing":
-        return BadInput(f"'{field}' is required.").on_pages(plain)
-    if problem["type"] == "extra_forbidden":
-        return BadInput(f"'{field}' is not a field here: check its spelling, or leave it out.")
-    refusal = TooLarge if problem["type"].endswith("too_long") else BadInput
-    return refusal(f"'{field}': {cause[0].lower()}{cause[1:]}.").on_pages(plain)
-
-
-def _plainly(field: str, problem: Mapping[str, Any]) -> str:
+        refusal = BadInput("is required.", field=field)
+    elif problem["type"] == "extra_forbidden":
+        refusal = BadInput("is not a field here: check its spelling, or leave it out.", field=field)
+    else:
+        kind = TooLarge if problem["type"].endswith("too_long") else BadInput
+        refusal = kind(f": {cause[0].lower()}{cause[1:]}.", field=field)
     each = " in each item" if field.rpartition(".")[2].isdecimal() else ""
-    for start, cause in _PLAIN_CAUSES.items():
-        if problem["type"].startswith(start):
-            return f"'{field}' {cause.format_map(problem.get('ctx', {}))}{each}."
-    return ""
+    for prefix, wording in _PLAIN_CAUSES.items():
+        if problem["type"].startswith(prefix):
+            message = f"{wording.format_map(problem.get('ctx', {}))}{each}."
+            return refusal.on_pages(message, field=field)
+    return refusal
 
 
 def validated(model: type[_Model], values: Mapping[str, Any]) -> _Model:

@@ -73,9 +73,9 @@ def create_project(
 ) -> Project:
     """`timezone` is a browser's guess, so one that we do not know gives way to UTC."""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,60}", slug):
-        raise BadInput("'slug' takes 1 to 60 letters, digits, hyphens or underscores.")
+        raise BadInput("takes 1 to 60 letters, digits, hyphens or underscores.", field="slug")
     if len(name) > limits.NAME_CHARS:
-        raise BadInput(f"'name' takes at most {limits.NAME_CHARS} characters.")
+        raise BadInput(f"takes at most {limits.NAME_CHARS} characters.", field="name")
     by_meaning = models_installed() or models_on_their_way()
     try:
         with transaction.atomic():
@@ -89,7 +89,7 @@ def create_project(
             if owner:
                 Membership.objects.create(project=project, user=owner, role=Role.ADMIN)
     except IntegrityError:
-        raise Stale(f"'slug' is taken: a project called {slug} exists already.") from None
+        raise Stale(f"is taken: a project called {slug} exists already.", field="slug") from None
     return project
 
 

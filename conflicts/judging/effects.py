@@ -18,7 +18,7 @@ from decisions.ledger.corrections import Correction, correction_line
 from decisions.ledger.fields import Act, carried
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, find_all
-from decisions.ledger.payloads import Fields, texts
+from decisions.ledger.payloads import Fields, text, texts
 from decisions.models import Project, Record, Status
 
 _SOURCE = "judgment"
@@ -152,6 +152,12 @@ def entries_to_come(conflict: Conflict, verdict: Verdict) -> Iterator[Fields]:
             yield side.fields | {"what": rewording.what, "why": why, "supersedes": [side.id]}
 
 
+def retirement_reason(retirement: Record) -> str:
+    """Its reason, without the conflict's name that a verdict stores in front of it."""
+    reason = text(retirement.fields.get("reason"))
+    return reason.split(": ", 1)[-1] if retirement.fields["source"] == _SOURCE else reason
+
+
 class Effects:
     def __init__(self, conflict: Conflict, verdict: Verdict, actor: Actor) -> None:
         self.conflict, self.verdict, self.actor = conflict, verdict, actor
@@ -175,7 +181,9 @@ class Effects:
         elif sides and outcome in REWORDINGS:
             self._reword(sides, as_seen)
         elif self.verdict.rewordings:
-            raise BadInput("'rewordings' apply to two ledger entries: edit a document itself.")
+            raise BadInput(
+                "apply to two ledger entries: edit a document itself.", field="rewordings"
+            )
         if OUTCOMES[outcome].writes_note:
             self._write_note(sides)
 
@@ -276,7 +284,7 @@ class Effects:
                 changes.require_live(at(self.project, row.seq or 0))
         if len(ids) != wanted or len(set(ids) & by_id.keys()) != wanted:
             how_many = "one" if wanted == 1 else "each"
-            raise BadInput(f"'rewordings' must name {how_many} of {' and '.join(by_id)}.")
+            raise BadInput(f"must name {how_many} of {' and '.join(by_id)}.", field="rewordings")
         self._require_standing(*sides)
         for rewording in self.verdict.rewordings:
             side = by_id[rewording.id]

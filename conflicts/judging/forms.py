@@ -82,4 +82,4 @@ class ReportForm(PickerForm):
         if record := find(project, source):
             return record.title
         key = f"evidence.{'ab'.index(side)}.quote"
-        raise BadInput(f"'{key}' cannot be empty. Copy the words from one line of {source}.")
+        raise BadInput(f"cannot be empty. Copy the words from one line of {source}.", field=key)

@@ -104,12 +104,16 @@ class Verdict(BaseModel):
     def require_complete(self) -> None:
         label = OUTCOMES[self.outcome].label
         if OUTCOMES[self.outcome].writes_note and not self.rationale:
-            raise BadInput(f"'rationale' is required for “{label}”: say why.")
+            raise BadInput(f"is required for “{label}”: say why.", field="rationale")
         if self.outcome == "defer" and self.revisit_on is None:
-            raise BadInput("'revisit_on' is required to decide later: give the day to come back.")
+            raise BadInput(
+                "is required to decide later: give the day to come back.", field="revisit_on"
+            )
         if self.rewordings and self.outcome not in REWORDINGS:
-            raise BadInput("'rewordings' go with reconcile or compromise only.")
+            raise BadInput("go with reconcile or compromise only.", field="rewordings")
 
     def require_not_past(self, today: date) -> None:
         if self.outcome == "defer" and self.revisit_on and self.revisit_on < today:
-            raise BadInput("'revisit_on' is in the past: give today or a later day to come back.")
+            raise BadInput(
+                "is in the past: give today or a later day to come back.", field="revisit_on"
+            )

@@ -40,7 +40,7 @@ class Report(BaseModel):
 
 def report(project: Project, told: Report, *, user: User | None) -> Conflict:
     if told.kind not in KINDS:
-        raise BadInput(f"'kind' must be one of {', '.join(KINDS)}.")
+        raise BadInput(f"must be one of {', '.join(KINDS)}.", field="kind")
     with locked(project):
         found = [_verified(project, n, quote) for n, quote in enumerate(told.evidence)]
         rows = [row for row, _ in found]
@@ -49,7 +49,7 @@ def report(project: Project, told: Report, *, user: User | None) -> Conflict:
         if seqs and _are_one_entry(project, seqs):
             raise BadInput("A decision cannot conflict with itself: pick two different sides.")
         if len({(row.source, row.quote) for row in rows}) < 2:
-            refusal = BadInput("'evidence' needs two different quotes.")
+            refusal = BadInput("needs two different quotes.", field="evidence")
             raise refusal.on_pages("Both sides quote the same words: pick two different ones.")
         pair = dict(zip(("earlier_seq", "newer_seq"), seqs, strict=True)) if len(seqs) == 2 else {}
         if pair and (known := between(project, *seqs)):
@@ -85,7 +85,7 @@ def _verified(project: Project, number: int, quote: Quote) -> tuple[Evidence, Re
         quote.quote in part for name in _QUOTABLE for part in texts(record.fields.get(name))
     ):
         raise BadInput(
-            f"'evidence.{number}.quote' is not in {quote.source}: copy it word for word."
+            f"is not in {quote.source}: copy it word for word.", field=f"evidence.{number}.quote"
         )
     row.seq = record.seq
     return row, record
@@ -95,13 +95,15 @@ def _in_document(project: Project, number: int, row: Evidence) -> Evidence:
     path, line = re.sub(r":[0-9]{1,7}$", "", row.source), row.source.rpartition(":")[2]
     document = project.documents.filter(path=path, removed=False).first()
     if document is None or document.current is None:
-        raise BadInput(f"'evidence.{number}.source': {row.source} is not in this project.")
+        raise BadInput(f": {row.source} is not in this project.", field=f"evidence.{number}.source")
     lines = enumerate(document.current.text.split("\n"), start=1)
     holding = [
         n for n, text in lines if row.quote in text and (path == row.source or n == int(line))
     ]
     if not holding:
-        raise BadInput(f"'evidence.{number}.quote' is not in {row.source}: copy it word for word.")
+        raise BadInput(
+            f"is not in {row.source}: copy it word for word.", field=f"evidence.{number}.quote"
+        )
     row.document, row.line, row.source = document, holding[0], f"{path}:{holding[0]}"
     return row
 

@@ -156,10 +156,12 @@ def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:
             f"“{OUTCOMES[latest.outcome].label}”: look at it again first."
         )
     if verdict.outcome == "moot" and conflict.pair and not conflict.closed_because:
-        raise BadInput("'outcome' moot is for an open conflict with a side that has left force.")
+        raise BadInput(
+            "moot is for an open conflict with a side that has left force.", field="outcome"
+        )
     require_fitting(conflict, verdict.outcome)
     if absent := set(verdict.blocks) - find_all(conflict.project, verdict.blocks).keys():
-        raise BadInput(f"'blocks' names {min(absent)}, which is not in this project.")
+        raise BadInput(f"names {min(absent)}, which is not in this project.", field="blocks")
 
 
 def _verdict_after(before: str, outcome: str) -> str:

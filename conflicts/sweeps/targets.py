@@ -40,7 +40,9 @@ def cutoff(since: str, now: datetime) -> datetime | None:
     try:
         return datetime.combine(date.fromisoformat(since), time(), UTC)
     except ValueError:
-        raise BadInput("'since' must be a span such as 7d, 12h or 2w, a date, or all.") from None
+        raise BadInput(
+            "must be a span such as 7d, 12h or 2w, a date, or all.", field="since"
+        ) from None
 
 
 def named_documents(documents: Sequence[Document], paths: Sequence[str]) -> set[str]:
@@ -57,7 +59,9 @@ def named_documents(documents: Sequence[Document], paths: Sequence[str]) -> set[
         title = path.casefold().split()
         found = found or [each.path for each in present if each.title.casefold().split() == title]
         if not found:
-            raise BadInput(f"'paths' names {path}, which is not among this project's documents.")
+            raise BadInput(
+                f"names {path}, which is not among this project's documents.", field="paths"
+            )
         named.update(found)
     return named
 

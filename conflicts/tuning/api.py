@@ -202,7 +202,7 @@ def get_metrics(
     """The false-positive rate: dismissed warnings over judged warnings."""
     project = access_of(request, Level.VIEW).project
     if origin and origin not in Conflict.Origin.values:
-        raise BadInput(f"'origin' must be one of {', '.join(Conflict.Origin.values)}.")
+        raise BadInput(f"must be one of {', '.join(Conflict.Origin.values)}.", field="origin")
     return Metrics(project, domain=domain, origin=origin or "check", method=method).as_json()
 
 

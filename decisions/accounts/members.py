@@ -56,7 +56,7 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
 def set_role(project: Project, username: str, role: str | None) -> None:
     """Give an existing account a role, or with None remove it from the project."""
     if role is not None and role not in Role.values:
-        raise BadInput(f"'role' must be one of {', '.join(Role.values)}.")
+        raise BadInput(f"must be one of {', '.join(Role.values)}.", field="role")
     user = User.objects.filter(username=username).first()
     if user is None:
         raise BadInput(f"Nobody here is called {username}: send them an invitation instead.")

@@ -94,10 +94,9 @@ class PastUndos:
 
 class IdClash(Stale):
     def __init__(self, id: str, where: str) -> None:
-        super().__init__(
-            f"The id {key_of(id)} in {where} belongs to a different entry in this project: "
-            "use --rename-clashes to give the newcomer a fresh id."
-        )
+        cause = f"The id {key_of(id)} in {where} belongs to a different entry in this project"
+        super().__init__(f"{cause}: use --rename-clashes to give the newcomer a fresh id.")
+        self.on_pages(f"{cause}.")
 
 
 def owned_id(value: Fields) -> str:

@@ -1,6 +1,5 @@
 """What the preview page shows of an import plan, a page at a time."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -26,13 +25,6 @@ _LISTED_TYPES = ("decision", "proposal", *payloads.PLAN_TYPES)
 # Too long to quote.
 _CHANGED = {"body": "full text", "context": "further information"}
 Row = dict[str, Any]
-
-_FLAG = re.compile(
-    r"(?<![\w'-])--(?:day-first|month-first|column|rename-clashes|unclear|split|sheet|encoding"
-    r"|status|forget|verbosity)\b"
-)
-_SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z-])")
-_CLAUSE_END = re.compile(r"[:;] |, (?=or |and )")
 
 LISTED_REMARKS = 100
 _LISTED_COLUMNS = 200
@@ -146,22 +138,6 @@ def _causes(plan: ImportPlan, numbers: set[int]) -> Iterator[tuple[int, str]]:
             yield number, f"{verb} “{said}”" if fields["type"] in _LISTED_TYPES else said
 
 
-# -- A message for a page, where a menu does what the command's flag does.
-
-
-def without_flags(message: str) -> str:
-    """Drops the sentence that names a flag, or its clause where the sentence gives a cause too."""
-    if not _FLAG.search(message):
-        return message
-    kept = []
-    for sentence in _SENTENCE_END.split(message):
-        if not (flag := _FLAG.search(sentence)):
-            kept.append(sentence)
-        elif ends := list(_CLAUSE_END.finditer(sentence, 0, flag.start())):
-            kept.append(f"{sentence[: ends[-1].start()]}.")
-    return " ".join(kept) or "This needs a choice."
-
-
 # -- What the preview page shows of a plan, as JSON whose size does not grow with the file.
 
 
@@ -185,7 +161,7 @@ def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
         problem = "It is unclear whether some records are edits or new decisions. Say which below."
         return {"problem": problem, **_questions(refusal.questions)}
     return {
-        "problem": _short(without_flags(str(refusal))),
+        "problem": _short(refusal.page_text()),
         "asks_order": asks_date_order(refusal),
         "asks_rename": isinstance(refusal, IdClash),
     }
@@ -211,9 +187,7 @@ def _short(text: str) -> str:
 
 
 def _remarks(remarks: Sequence[Remark]) -> dict[str, Any]:
-    listed = [
-        [_short(where), _short(without_flags(text))] for where, text in remarks[:LISTED_REMARKS]
-    ]
+    listed = [[_short(where), _short(text)] for where, text in remarks[:LISTED_REMARKS]]
     return {"count": len(remarks), "listed": listed, "unlisted": len(remarks) - len(listed)}
 
 

@@ -165,10 +165,10 @@ class Unclear(IdClash):
         said = [str(question) for question in unanswered[:_NAMED]]
         if rest := len(unanswered) - len(said):
             said.append(f"There are {rest:,} more like these.")
-        said.append(
+        hint = (
             "Say which it is with --unclear edit (it replaces the entry) or --unclear new (both "
             f'are kept), or for one record with --unclear "{unanswered[0].where}=edit".'
         )
         if any(question.shared_id for question in unanswered):
-            said.append("--rename-clashes gives a fresh id to each whose id is taken.")
-        Stale.__init__(self, " ".join(said))
+            hint += " --rename-clashes gives a fresh id to each whose id is taken."
+        Stale.__init__(self, " ".join(said), hint=hint)

@@ -103,7 +103,7 @@ def _remember(project: Project, marks: _LogFingerprint, choices: Choices) -> Non
 
 
 def asks_date_order(refusal: Exception | None) -> bool:
-    return isinstance(refusal, Ambiguous) and "--day-first" in str(refusal)
+    return isinstance(refusal, Ambiguous) and refusal.code == "date_order"
 
 
 def _plain(header: str) -> str:

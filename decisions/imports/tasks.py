@@ -19,7 +19,6 @@ from decisions.imports.preview import (
     preview_of,
     preview_of_refusal,
     reading_of,
-    without_flags,
 )
 from decisions.imports.run import PreparedImport, locked_import
 from decisions.imports.source import Source, choices_from_json, choices_to_json
@@ -172,7 +171,7 @@ def _plain_failures() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        refusal.args = (without_flags(str(refusal)),)
+        refusal.args = (refusal.page_text(),)
         raise
     except MemoryError:
         raise TooLarge("The server has too little memory for this: import it in parts.") from None

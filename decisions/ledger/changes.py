@@ -111,11 +111,12 @@ def _timestamp(project: Project, given: str) -> str:
         return project.today().isoformat()
     day = day_of(given, project.zone)
     if day is None:
-        raise BadInput("'timestamp' is not a date: write it as YYYY-MM-DD.")
+        raise BadInput("is not a date: write it as YYYY-MM-DD.", field="timestamp")
     if day > project.today():
         raise BadInput(
-            "'timestamp' is in the future: give the day on which it was decided. "
-            f"Today is {project.today()} in this project's time zone, {project.timezone}."
+            "is in the future: give the day on which it was decided. "
+            f"Today is {project.today()} in this project's time zone, {project.timezone}.",
+            field="timestamp",
         )
     return given
 
@@ -132,19 +133,19 @@ def _defer_replacements(project: Project, fields: Fields) -> None:
 
 def _check_link(kind: str, id: str, target: Record | None, own_type: str) -> None:
     if target is None:
-        raise BadInput(f"'{kind}' names {id}, which is not in this project.")
+        raise BadInput(f"names {id}, which is not in this project.", field=kind)
     anywhere = {"supersedes": own_type, "milestone": "milestone"}
     carrier, wanted = _ONLY_ON.get(kind, (own_type, anywhere.get(kind, "")))
     if kind == "reinstates" and own_type in payloads.PLAN_TYPES:  # such as a task that is reopened
         carrier = wanted = own_type
     if carrier != own_type:
-        raise BadInput(f"'{kind}' belongs on a {carrier}, not on a {own_type}.")
+        raise BadInput(f"belongs on a {carrier}, not on a {own_type}.", field=kind)
     if wanted and target.type != wanted:
-        raise BadInput(f"'{kind}' must name a {wanted}, but {id} is a {target.type}.")
+        raise BadInput(f"must name a {wanted}, but {id} is a {target.type}.", field=kind)
     if kind in _ENDING or kind == "amends":
         require_live(target)
     if kind == "reinstates" and target.is_live:
-        refusal = Stale(f"'reinstates' names {id}, which is still in force.")
+        refusal = Stale(f"names {id}, which is still in force.", field="reinstates")
         raise refusal.on_pages(f"{id} is still in force, so there is nothing to reinstate.")
     if kind == "reinstates" and (back := reinstated_as(target)):
         raise Stale(f"{id} has already been reinstated as {back.id}: start from that.")
@@ -166,7 +167,7 @@ def require_live(record: Record) -> None:
 @requires_lock
 def retirement(project: Project, record: Record, *, reason: str, source: str) -> Fields:
     if not reason.strip():
-        raise BadInput("'reason' is required: say why it no longer holds.")
+        raise BadInput("is required: say why it no longer holds.", field="reason")
     require_live(record)
     return {
         "type": "retirement",

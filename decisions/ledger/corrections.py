@@ -85,13 +85,17 @@ def correction_line(record: Record, correction: Correction, *, source: str) -> F
     if not changes:
         raise BadInput("This correction changes nothing: edit at least one field.")
     if "what" in changes and not changes["what"]:
-        raise BadInput("'what' cannot be emptied: retire the decision if it no longer holds.")
+        raise BadInput(
+            "cannot be emptied: retire the decision if it no longer holds.", field="what"
+        )
     if "timestamp" in changes:
         day = day_of(changes["timestamp"] or "", project.zone)
         if day is None:
-            raise BadInput("'timestamp' is not a date: write it as YYYY-MM-DD.")
+            raise BadInput("is not a date: write it as YYYY-MM-DD.", field="timestamp")
         if day > project.today():
-            raise BadInput("'timestamp' is in the future: give the day on which it was decided.")
+            raise BadInput(
+                "is in the future: give the day on which it was decided.", field="timestamp"
+            )
     return _line("correction", record, changes, correction.reason, source)
 
 
@@ -109,8 +113,9 @@ def record_review(
     with locked(project):
         record = mendable(at(project, seq))
         if review_on and review_on < project.today():
-            past = "'review_on' is in the past: give the day of the next review"
-            raise BadInput(f"{past}, or null.").on_pages(f"{past}, or leave it empty.")
+            past = "is in the past: give the day of the next review"
+            refusal = BadInput(f"{past}, or null.", field="review_on")
+            raise refusal.on_pages(f"{past}, or leave it empty.", field="review_on")
         changes = {"review_on": review_on and review_on.isoformat()}
         line = _line("review", record, changes, review.reason, source)
         return append(project, [line], user=user)[0]

@@ -74,7 +74,7 @@ def _require_within_limits(unknown: dict[str, Any], context: Any) -> None:
         if len(name) > limits.NAME_CHARS:
             raise TooLarge(f"A field's name takes at most {limits.NAME_CHARS} characters.")
         if len(json.dumps(value, ensure_ascii=False, default=str)) > limits.OPEN_FIELD_CHARS:
-            raise TooLarge(f"'{name}' takes at most {limits.OPEN_FIELD_CHARS:,} characters.")
+            raise TooLarge(f"takes at most {limits.OPEN_FIELD_CHARS:,} characters.", field=name)
 
 
 class Draft(BaseModel):
@@ -125,7 +125,7 @@ class Draft(BaseModel):
             return values
         for name in _SERVER_ONLY:
             if name in values:
-                raise BadInput(f"'{name}' is set by the server alone: leave it out.")
+                raise BadInput("is set by the server alone: leave it out.", field=name)
         return {name: value for name, value in values.items() if value is not None and name != "id"}
 
     @model_validator(mode="after")

@@ -107,9 +107,10 @@ def parse_request(body: bytes) -> Fields:
 def require_storable(fields: Mapping[str, Any]) -> None:
     for name, value in fields.items():
         if any(isinstance(v, str) and _UNSTORABLE.search(v) for v in walk([name, value])):
-            held = f"'{text(name)}' holds"
-            refusal = BadInput(f"{held} a NUL or half a surrogate pair: remove it.")
-            raise refusal.on_pages(f"{held} a character that cannot be stored: type it afresh.")
+            field = text(name)
+            refusal = BadInput("holds a NUL or half a surrogate pair: remove it.", field=field)
+            message = "holds a character that cannot be stored: type it afresh."
+            raise refusal.on_pages(message, field=field)
 
 
 def text(value: Any) -> str:

@@ -19,7 +19,6 @@ from decisions.ledger.fields import FIELDS
 from decisions.limits import ADDRESS_CHARS
 from decisions.models import Project, Record
 
-_KEY = re.compile(r"'([a-z_]+(?:\.\w+)*)'")
 # Boxes that are no field of an entry, on pages that have no form object to ask.
 _LABELS = {
     "q": "Search",
@@ -39,27 +38,13 @@ _LABELS = {
 _NOT_A_MEMBER = {"invalid_choice": "%(value)s is not a member of this project."}
 
 
-# -- A refusal as a page says it.
-#
-# Services name a field by its JSON key, in quotes at the start of the sentence, as the API needs.
-# A page puts the label on screen in its place.
-
-
-def key_in(refusal: Refusal) -> str:
-    """The field that it is about, such as `tags.0`, or nothing."""
-    found = _KEY.match(refusal.plain or str(refusal))
-    return found[1] if found else ""
-
-
 def on_screen(refusal: Refusal, label: str = "") -> str:
-    said = refusal.plain or str(refusal)
-    if not (found := _KEY.match(said)):
-        return said
-    return f"“{label or _usual_label(found[1])}”{said[found.end() :]}"
+    """The refusal's text for a page, with the field's label in place of its JSON key."""
+    return refusal.page_text(label or _usual_label(refusal.field))
 
 
 def _usual_label(key: str) -> str:
-    names = [part for part in key.split(".") if not part.isdecimal()]
+    names = [part for part in key.split(".") if not part.isdecimal()] or [key]
     if label := _LABELS.get(".".join(names)) or _LABELS.get(names[0]):
         return label
     return FIELDS[names[0]].label if names[0] in FIELDS else names[0].replace("_", " ").capitalize()
@@ -91,7 +76,7 @@ class PlainForm(forms.Form):
         return on_screen(refusal, "" if field is None else str(field.label))
 
     def _field_in(self, refusal: Refusal) -> forms.BoundField | None:
-        key = key_in(refusal)
+        key = refusal.field
         first = key.partition(".")[0]
         name = self.field_for_key.get(key) or self.field_for_key.get(first, first)
         return self[name] if name in self.fields and not self[name].is_hidden else None
@@ -200,7 +185,7 @@ def row_id(posted: QueryDict, name: str) -> int:
     value = str(posted.get(name, ""))
     if not (value.isascii() and value.isdecimal() and len(value) < 10):
         plain = "This form is incomplete. Open the page again."
-        raise BadInput(f"'{name}' must be a number.").on_pages(plain)
+        raise BadInput("must be a number.", field=name).on_pages(plain)
     return int(value)
 
 

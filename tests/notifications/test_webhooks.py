@@ -25,6 +25,7 @@ from decisions.jobs.heartbeats import Presence
 from decisions.jobs.queue import start_job
 from decisions.jobs.running import job_id, run_job
 from decisions.jobs.worker import Worker
+from decisions.ledger.lock import locked
 from decisions.models import Delivery, Job
 from decisions.notifications.webhooks import outbox as webhooks_outbox
 from decisions.notifications.webhooks import subscriptions
@@ -208,8 +209,11 @@ def test_a_sweep_sends_slack_one_summary_and_a_program_each_conflict(api, hook, 
 
 def test_an_outage_shows_however_many_messages_wait(api, web, hook, receiver, run_jobs):
     receiver.answers = [(503, {})]
-    for _ in range(35):
-        webhooks_outbox.queue(api.project.webhooks.get(), Event("webhook.test", "Hello", "/", {}))
+    with locked(api.project):
+        for _ in range(35):
+            webhooks_outbox.queue(
+                api.project.webhooks.get(), Event("webhook.test", "Hello", "/", {})
+            )
     assert shown(api)["health"] == "untried"
     run_job(queued().get().id)
     page = web.get(PAGE).text

@@ -88,7 +88,7 @@ def _approver(name: str, members: dict[str, int], before: SignOff) -> Approver:
         return Approver(members[name], name)
     if former := next((each for each in before.approvers if each.name == name), None):
         return former
-    raise BadInput(f"'users' names {name}, who is not a member of this project.")
+    raise BadInput(f"names {name}, who is not a member of this project.", field="users")
 
 
 def _require_droppable(
@@ -119,7 +119,7 @@ def _require_someone_else(access: Access, before: SignOff, kept: set[int]) -> No
 def _day(naming: Naming, before: SignOff) -> date | None:
     day = naming.decide_by if "decide_by" in naming.model_fields_set else before.decide_by
     if day and day != before.decide_by and day < before.proposal.project.today():
-        raise BadInput("'decide_by' is in the past: give today or a later day.")
+        raise BadInput("is in the past: give today or a later day.", field="decide_by")
     return day
 
 

@@ -193,7 +193,8 @@ def _order(
     if doubtful and len(shown) != 1:
         cause = "the other dates use both orders" if shown else "no other date shows which"
         raise Ambiguous(
-            f"The date '{doubtful}' could have the day or the month first, and {cause}. "
-            "Choose with --day-first or --month-first."
+            f"The date '{doubtful}' could have the day or the month first, and {cause}.",
+            code="date_order",
+            hint="Choose with --day-first or --month-first.",
         )
     return shown.pop() if shown else ""

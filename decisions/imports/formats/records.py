@@ -190,10 +190,12 @@ class Choices:
 
 
 class Ambiguous(BadInput):
-    """The message names the cause, and the flag that settles it."""
+    """The file can be read in several ways. `hint` names the flag that chooses one."""
 
-    def __init__(self, message: str, columns: list[Column] | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str, columns: list[Column] | None = None, *, code: str = "", hint: str = ""
+    ) -> None:
+        super().__init__(message, code=code, hint=hint)
         self.columns = columns or []
         # As on Log, for as much as had been read when the question arose.
         self.encoding = ""

@@ -194,7 +194,7 @@ def add_webhook(
     url = url.strip()
     check_url(url)
     if not all(map(is_known, events)):
-        raise BadInput(f"'events' takes {', '.join(TOPICS)}, or the names of their events.")
+        raise BadInput(f"takes {', '.join(TOPICS)}, or the names of their events.", field="events")
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(_SECRET_BYTES)).decode()}"
     with locked(project):
         if project.webhooks.count() >= MOST_WEBHOOKS:

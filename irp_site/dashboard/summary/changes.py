@@ -1,6 +1,5 @@
 """What was decided, replaced, retired and brought back in a period, by the days decided."""
 
-import re
 from collections import defaultdict
 from datetime import date
 from typing import NamedTuple
@@ -9,8 +8,8 @@ import numpy as np
 from django.db.models import Exists, OuterRef
 from numpy.typing import NDArray
 
+from conflicts.judging.effects import retirement_reason
 from decisions.ledger.lookup import batches, briefs_at, positions_of
-from decisions.ledger.payloads import text
 from decisions.models import Record, Status
 from decisions.search.index import Mask, Positions
 from decisions.search.periods import Period, day_in_words
@@ -27,7 +26,6 @@ from irp_site.dashboard.summary.sections import (
 )
 
 _SUCCESSORS_SHOWN = 5
-_CONFLICT_NAMED = re.compile(r"^CONFLICT-\d+: ")  # as a verdict starts a retirement's reason
 
 
 # -- Tells a decision that people brought back from the copy that undoing an import leaves.
@@ -179,7 +177,7 @@ class Changes:
         return Item(
             mention_of(record),
             facts=[day_in_words(left_on), *self._domain_of(record)],
-            reason=one_line(_CONFLICT_NAMED.sub("", reason), REASON_CHARS),
+            reason=one_line(reason, REASON_CHARS),
             remark=remark if is_back else "",
             has_ended=not is_back,
         )
@@ -222,6 +220,6 @@ class Changes:
         enders = self.view.column("left_at")[seqs].tolist()
         briefs = self._briefs([*seqs, *enders])
         return [
-            self._as_ended(briefs[seq], text(briefs[ender].fields.get("reason")))
+            self._as_ended(briefs[seq], retirement_reason(briefs[ender]))
             for seq, ender in zip(seqs, enders, strict=True)
         ]

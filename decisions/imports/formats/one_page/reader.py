@@ -225,8 +225,8 @@ def _read_as(way: str, ways: _Ways, text: str, choices: Choices, limit_memory: b
     if way not in ways.counts:
         cause = f"Split by {way}, it holds no decisions" if way else "It reads as prose, not a log"
         raise Ambiguous(
-            f"No decisions were found in this text. {cause}. "
-            f"Choose with --split {' or --split '.join(ways.counts)}."
+            f"No decisions were found in this text. {cause}.",
+            hint=f"Choose with --split {' or --split '.join(ways.counts)}.",
         )
     if way == "whole":
         path = ways.name if ways.name.lower().endswith(MARKDOWN_SUFFIXES) else f"{ways.name}.md"

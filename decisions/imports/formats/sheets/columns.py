@@ -220,7 +220,8 @@ def map_columns(
     if "status" not in taken:
         _find_status(columns, rows, settled)
     if problems:
-        raise Ambiguous(" ".join(problems), columns)
+        refusal = Ambiguous(" ".join(map(str, problems)), columns)
+        raise refusal.on_pages(" ".join(problem.page_text() for problem in problems))
     return columns
 
 
@@ -273,25 +274,29 @@ def _plan_text(
     return None if outranked else columns[own]
 
 
-def _apply(chosen: Mapping[str, str], columns: list[Column]) -> tuple[set[int], list[str]]:
+def _apply(chosen: Mapping[str, str], columns: list[Column]) -> tuple[set[int], list[Ambiguous]]:
     """The places of the chosen columns, and what is wrong. One fault leaves the rest as chosen."""
     places = {_plain(column.header): n for n, column in enumerate(columns)}
     settled, problems = set(), []
     for header, name in chosen.items():
         if (n := places.get(_plain(header))) is None:
             listed = _listed([column.header for column in columns])
-            problems.append(f"No column is headed '{header}'. The headers are {listed}.")
+            problems.append(Ambiguous(f"No column is headed '{header}'. The headers are {listed}."))
             continue
         column, field = columns[n], name if name in FIELDS else _guess(name)[0]
         rival = next((c for c in columns if c.field == field and c is not column), None)
         if name and not field:
             column.problem = f"'{name}' is not a field."
-            problems.append(f"{column.problem} For '{header}', use one of: {', '.join(FIELDS)}.")
+            problems.append(
+                Ambiguous(f"{column.problem} For '{header}', use one of: {', '.join(FIELDS)}.")
+            )
         elif rival and field not in ("", "tags"):
             column.problem = f"'{rival.header}' is also set to {FIELDS[field]}: change one of them."
             problems.append(
-                f"Both '{rival.header}' and '{header}' are set to {field}. "
-                f'Keep one as it is with --column "{header}=".'
+                Ambiguous(
+                    f"Both '{rival.header}' and '{header}' are set to {field}.",
+                    hint=f'Keep one as it is with --column "{header}=".',
+                )
             )
         column.field = field
         settled.add(n)
@@ -307,13 +312,13 @@ def _holds_verdicts(cells: list[str]) -> bool:
     )
 
 
-def _question(rivals: list[str], headers: list[str]) -> str:
+def _question(rivals: list[str], headers: list[str]) -> Ambiguous:
     cause = (
         f"More than one column could hold the decision: {_listed(rivals)}."
         if rivals
         else f"No column is known to hold the decision. The headers are {_listed(headers)}."
     )
-    return f'{cause} Name it with --column "HEADER=what".'
+    return Ambiguous(cause, hint='Name it with --column "HEADER=what".')
 
 
 def _listed(headers: list[str]) -> str:

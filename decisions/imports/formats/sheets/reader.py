@@ -79,7 +79,7 @@ def find_sheet(wanted: str, names: list[str]) -> str:
 
 def ambiguous_sheet(cause: str, names: list[str]) -> Ambiguous:
     listed = ", ".join(f"'{name}'" for name in names[:_LISTED])
-    question = Ambiguous(f"{cause} The tables are {listed}. Choose one with --sheet NAME.")
+    question = Ambiguous(f"{cause} The tables are {listed}.", hint="Choose one with --sheet NAME.")
     question.sheets = names
     return question
 
