@@ -17,6 +17,7 @@ from decisions.ledger import payloads
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import label_of
 from decisions.ledger.idempotency import just_recorded
+from decisions.ledger.lock import locked
 from decisions.limits import NAME_CHARS, NOTES_CHARS, NOTES_LINES, WHAT_CHARS, WHY_CHARS
 from decisions.web.forms import DayField, OwnerField, PlainForm, TextArea, WhereDecidedField
 
@@ -103,7 +104,8 @@ def as_ledger_draft(draft: NotesDraft, **defaults: Any) -> Draft:
 def keep(access: Access, draft: NotesDraft, type: str) -> list[str]:
     """Records it once, as a decision or a proposal. Returns what its author should be told."""
     project, user = access.project, access.user
-    require_not_kept(draft)
+    with locked(project):
+        require_not_kept(draft)
     confirmed = {"confirmed_by": user.get_username()} if user and type == "decision" else {}
     entry = as_ledger_draft(draft, type=type, **confirmed)
     if same := just_recorded(project, entry, user):
