@@ -12,7 +12,7 @@ from irp.core.store import read_ledger
 
 from decisions.errors import Refusal
 from decisions.imports import undo
-from decisions.ledger import derive
+from decisions.ledger import derive, lookup
 from decisions.ledger.integrity import verify
 from decisions.ledger.payloads import MEND_SCHEMA
 from tests.ledger.test_derived_state import state
@@ -188,7 +188,7 @@ def test_another_tools_undo_is_only_kept(api, load):
 
 def test_a_large_undo_takes_several_lines(api, load, command, sound, monkeypatch):
     monkeypatch.setattr(undo, "_ENTRIES_A_LINE", 2)
-    monkeypatch.setattr(derive, "BATCH", 3)
+    monkeypatch.setattr(lookup, "BATCH", 3)
     load(*(decision(f"B-{n}" * 100, f"Item {n}") for n in range(5)))
     command("undo_import", "acme")
     assert (api.window(), api.project.entries.count()) == ([], 8)
