@@ -8,7 +8,7 @@ class ConflictsConfig(AppConfig):
         from conflicts.judging.status import follow_ledger
         from conflicts.judging.verdicts import verdicts_on
         from conflicts.proposals.sign_off.notifications import follow_leaving, follow_sign_offs
-        from conflicts.sweeps.known_list import on_document_changed as follow_document
+        from conflicts.sweeps.known_list import on_document_changed
         from decisions.accounts.members import member_left
         from decisions.documents.store import document_changed
         from decisions.imports.undo import work_on_import_wanted
@@ -18,4 +18,4 @@ class ConflictsConfig(AppConfig):
         ledger_changed.connect(follow_sign_offs)
         member_left.connect(follow_leaving)
         work_on_import_wanted.connect(verdicts_on)
-        document_changed.connect(follow_document)
+        document_changed.connect(on_document_changed)
