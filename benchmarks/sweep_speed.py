@@ -22,7 +22,7 @@ def document(writer):
 
 def main(project, documents):
     from conflicts.sweeps.tasks import request_sweep
-    from conflicts.sweeps.tasks import run_in_process as run_here
+    from conflicts.sweeps.tasks import run_in_process
     from decisions.documents.store import save_document
 
     project.check_method = "ranked"
@@ -31,7 +31,7 @@ def main(project, documents):
     for number in range(documents):
         save_document(project, f"wiki/{number}.md", document(writer), user=None)
     sweep = request_sweep(project, since="all", user=None)
-    taken = seconds(run_here, sweep)
+    taken = seconds(run_in_process, sweep)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{taken:.0f} s, {peak:.0f} MB at peak, {len(sweep.found)} conflicts")
 

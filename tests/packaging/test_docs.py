@@ -7,10 +7,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SOURCE_PATH = re.compile(r"`((?:irp_site|decisions|conflicts|templates|static|tests)/[\w./-]*)`")
-MODULE_COMMAND = re.compile(r"-m ((?:irp_site|decisions|conflicts|tests)(?:\.\w+)+)(?![\w.])")
+SOURCE_PATH = re.compile(
+    r"`((?:benchmarks|irp_site|decisions|conflicts|templates|static|tests)/[\w./-]*)`"
+)
+MODULE_COMMAND = re.compile(
+    r"-m ((?:benchmarks|irp_site|decisions|conflicts|tests)(?:\.\w+)+)(?![\w.])"
+)
 # These name a team's own documents, not our source.
-USERS_PATHS = {"conflicts/known.md"}
+USERS_PATHS = {"conflicts/KNOWN.md"}
 
 
 def missing_paths(text):
