@@ -21,8 +21,7 @@ def document(writer):
 
 
 def main(project, documents):
-    from conflicts.sweeps.tasks import request_sweep
-    from conflicts.sweeps.tasks import run_in_process
+    from conflicts.sweeps.tasks import request_sweep, run_in_process
     from decisions.documents.store import save_document
 
     project.check_method = "ranked"

@@ -6,16 +6,13 @@ class ConflictsConfig(AppConfig):
 
     def ready(self) -> None:
         from conflicts.judging.status import follow_ledger
-        from conflicts.judging.verdicts import verdicts_on
         from conflicts.proposals.sign_off.notifications import follow_leaving, follow_sign_offs
         from conflicts.sweeps.known_list import on_document_changed
         from decisions.accounts.members import member_left
         from decisions.documents.store import document_changed
-        from decisions.imports.undo import work_on_import_wanted
         from decisions.ledger.signals import ledger_changed
 
         ledger_changed.connect(follow_ledger)
         ledger_changed.connect(follow_sign_offs)
         member_left.connect(follow_leaving)
-        work_on_import_wanted.connect(verdicts_on)
         document_changed.connect(on_document_changed)

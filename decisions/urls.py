@@ -15,7 +15,6 @@ _project = [
     path("following/", notifications_views.following, name="following"),
     path("webhooks/", webhooks_views.webhooks, name="webhooks"),
     path("import/", imports_views.import_page, name="import"),
-    path("import/undo/", imports_views.undo_page, name="undo_import"),
     path("import/<int:key>/", imports_views.import_preview, name="import_preview"),
     path("export/<slug:format>/", exports_views.download, name="export"),
     path("exports/<uuid:export_id>/", exports_views.export_ready, name="export_ready"),

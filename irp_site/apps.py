@@ -13,6 +13,7 @@ class SiteConfig(AppConfig):
     name = "irp_site"
 
     def ready(self) -> None:
+        from irp_site.dashboard import undo_import  # noqa: F401 (registers its job kind)
         from irp_site.server.migrate import after_migrate
 
         post_migrate.connect(after_migrate, sender=self)

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
-
-from django.db.models import Q
+from typing import NamedTuple
 
 from conflicts.checking import READ_LATER, checked_ahead
 from conflicts.judging.effects import Effects, entries_to_come
@@ -12,15 +10,14 @@ from conflicts.judging.notifications import announce_judgment, tell_of_verdict
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
 from conflicts.judging.recording import Actor
 from conflicts.judging.status import DERIVED, derive_standing
-from conflicts.models import Conflict, Evidence, Judgment
+from conflicts.models import Conflict, Judgment
 from conflicts.plan.faults import exact_rule_of
 from decisions.errors import BadInput, NotFound, Stale
-from decisions.imports.undo import Built
 from decisions.ledger import payloads
 from decisions.ledger.append import name_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions, find_all
-from decisions.models import ImportSpan, Project, Record
+from decisions.models import Project, Record
 
 # Here the newer side needs the earlier one, so it cannot take its place.
 NOT_MENDED_BY_REPLACING = ("over_capacity", "dependency_order", "dependency_cycle")
@@ -191,22 +188,3 @@ def dismiss_all(project: Project, seen: Mapping[str, int], actor: Actor) -> Dism
                 judge(conflict, Verdict(outcome="false_positive"), actor, seen=count)
                 result.dismissed.append(conflict)
     return result
-
-
-# -- The verdicts that people gave on an import's entries, to be named before it is undone.
-
-
-def verdicts_on(span: ImportSpan, **signal: Any) -> list[Built]:
-    project = span.project
-    quoting = Evidence.objects.filter(seq__range=span.seqs).values("conflict")
-    sides = Q(earlier_seq__range=span.seqs) | Q(newer_seq__range=span.seqs)
-    conflicts = project.conflicts.filter(sides | Q(pk__in=quoting))
-    judgments = Judgment.objects.filter(conflict__in=conflicts).select_related("conflict__project")
-    return [
-        Built(
-            f"{each.judged_by} gave a verdict on {each.conflict.name}: "
-            f"{each.conflict.question[:200]}",
-            each.conflict.get_absolute_url(),
-        )
-        for each in judgments.defer("conflict__checked")
-    ]

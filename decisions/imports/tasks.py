@@ -1,4 +1,4 @@
-"""The jobs that preview, run and undo an import."""
+"""The jobs that preview and run an import."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,7 +22,6 @@ from decisions.imports.preview import (
 )
 from decisions.imports.run import PreparedImport, locked_import
 from decisions.imports.source import Source, choices_from_json, choices_to_json
-from decisions.imports.undo import undo_import
 from decisions.jobs.progress import Progress
 from decisions.jobs.queue import start_job
 from decisions.jobs.registry import job_kind
@@ -36,8 +35,6 @@ from decisions.search.vector_store import store_vectors_later
 PREVIEW, IMPORT = "import_preview", "import"
 UPLOAD_GONE = "This upload has been imported, or has expired. Upload it again if need be."
 OUTDATED = "The ledger has changed what this import would take out of force."
-
-UNDO = "undo_import"
 
 
 # -- Previewing and importing an upload.
@@ -179,29 +176,3 @@ def _plain_failures() -> Iterator[None]:
         raise TemporaryFileError(
             f"The server could not write a temporary file ({error.strerror})."
         ) from error
-
-
-# -- Undoing the last import.
-
-
-@job_kind(UNDO, title="Undoing an import", level=Level.ADMIN)
-def undo_last_import(job: RunningJob) -> dict[str, Any]:
-    project, key = job.project, f"undo {job.id}"
-
-    def report(share: float) -> None:
-        job.report(100 * share, "Taking the entries back.")
-
-    def write() -> dict[str, Any]:
-        seen = job.arguments["seen"]
-        summary = undo_import(project, seen, user=job.user, source="web", progress=report)
-        return {"summary": summary, "url": undo_page_of(project.slug, job.id)}
-
-    report(0)
-    # The receipt commits with the entries, so a job that is killed just after knows it is done.
-    result = once(project, user=None, key=key, request=key, write=write)
-    store_vectors_later(project)
-    return result
-
-
-def undo_page_of(slug: str, job_id: object) -> str:
-    return f"{reverse('undo_import', args=[slug])}?job={job_id}"

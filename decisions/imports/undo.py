@@ -1,78 +1,32 @@
-"""Undoing the last import: a preview of what it would do, and the entries that do it."""
+"""Finds the last import, and appends the entries that undo it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import zip_longest
-from typing import NamedTuple, cast
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from django.dispatch import Signal
 from django.template.defaultfilters import pluralize
 
 from decisions import limits
-from decisions.errors import NotFound, Stale
-from decisions.jobs.progress import Progress, unwatched
+from decisions.jobs.progress import Progress
 from decisions.ledger import ids, payloads
 from decisions.ledger.append import append
-from decisions.ledger.lock import locked
 from decisions.ledger.lookup import (
     at_positions,
     batches,
-    briefs_at,
     each_at,
-    find_briefs,
     position_batches,
 )
 from decisions.ledger.payloads import Fields, key_of
-from decisions.models import Entry, ImportSpan, Project, Record, Status
+from decisions.models import ImportSpan, Project, Record, Status
 from decisions.notifications.webhooks.handlers import announce_undo
 from decisions.notifications.webhooks.outbox import unannounced
 
-MOST_NAMED = 100
-_DEEDS = {
-    "supersedes": "replaces",
-    "would_supersede": "would replace",
-    "rests_on": "rests on",
-    "about": "is a note on",
-    "successor": "takes a decision out of force in favour of",
-    "depends_on": "depends on",
-    "milestone": "is planned for",
-}
-
-# Sent with `span`. Each receiver answers with a list of `Built`: work that is not in the ledger.
-work_on_import_wanted = Signal()
-
-CHANGED = "The project has changed since you were asked, so nothing was undone. Look again."
 _ENTRIES_A_LINE = 5000
 # Each line must be short enough to import again, whatever its ids are made of.
 _ID_CHARS_A_LINE = limits.REQUEST_BYTES // 4
 # These acted once, when the decision was first recorded.
 _SPENT = ("id", "supersedes", "successor", "accepts", "rejects", "reinstates", "completes")
-
-
-# -- What undoing the last import would do, for a person to see first. It writes nothing.
-
-
-class Built(NamedTuple):
-    """Something that a person did with an imported entry."""
-
-    text: str
-    url: str
-
-
-@dataclass
-class UndoReview:
-    span: ImportSpan
-    last_entry: Entry
-    displaced: list[int]
-    built: list[Built]
-    more_built: int
-    # Differs as soon as there is another import to undo, or more to know about this one.
-    seen: str
-
-    def named_displaced(self) -> list[Record]:
-        return briefs_at(self.span.project, self.displaced[:MOST_NAMED])
 
 
 def last_import(project: Project) -> ImportSpan | None:
@@ -93,49 +47,6 @@ def displaced_by(span: ImportSpan) -> QuerySet[Record]:
     return ended.exclude(key__in=back)
 
 
-def review_undo(project: Project) -> UndoReview:
-    span = last_import(project)
-    if span is None:
-        raise NotFound("This project has no import to undo.")
-    if is_undone(span):
-        raise Stale("The last import has already been undone.")
-    if displaced_by(span).filter(status=Status.UNDONE).exists():
-        raise Stale("The last import itself undid earlier entries, so it cannot be undone.")
-    displaced = sorted(displaced_by(span).values_list("seq", flat=True))
-    links = _later_links(span)
-    answers = work_on_import_wanted.send(Project, span=span)
-    others = [each for _, some in answers for each in cast(list[Built], some)]
-    built = _described(project, links[:MOST_NAMED]) + others[:MOST_NAMED]
-    return UndoReview(
-        span,
-        project.entries.defer("payload").get(seq=span.last_seq),
-        displaced,
-        built,
-        more_built=len(links) + len(others) - len(built),
-        seen=payloads.digest([span.last_hash, displaced, links, others]),
-    )
-
-
-def _later_links(span: ImportSpan) -> list[tuple[int, str, str]]:
-    project = span.project
-    imported = project.records.filter(seq__range=span.seqs).holders().not_undone().values("key")
-    links = project.links.filter(seq__gt=span.last_seq, target__in=imported)
-    return sorted(links.values_list("seq", "kind", "target"))
-
-
-def _described(project: Project, links: list[tuple[int, str, str]]) -> list[Built]:
-    makers = {record.seq: record for record in briefs_at(project, [seq for seq, *_ in links])}
-    targets = find_briefs(project, [target for *_, target in links])
-    built = []
-    for seq, kind, target in links:
-        maker = makers[seq]
-        who = f"“{maker.title[:120]}”, by {maker.entry.recorded_by},"
-        title = targets[target].title[:120] if target in targets else target
-        text = f"{who} {_DEEDS.get(kind, kind)} “{title}”."
-        built.append(Built(text, maker.get_absolute_url()))
-    return built
-
-
 # -- Appends the entries that take back the last import.
 #
 # Once undone, the import's links no longer act here, so a proposal that it accepted waits again.
@@ -144,30 +55,24 @@ def _described(project: Project, links: list[tuple[int, str, str]]) -> list[Buil
 # also `supersedes` the imported decisions, and a displaced decision comes back under a new id.
 
 
-def undo_import(
-    project: Project, seen: str, *, user: User | None, source: str, progress: Progress = unwatched
+def append_undo(
+    span: ImportSpan, displaced: list[int], *, user: User | None, source: str, progress: Progress
 ) -> str:
-    """All or nothing, and only if `seen` is that of today's review. Says what it did."""
-    with locked(project):
-        review = review_undo(project)
-        if review.seen != seen:
-            raise Stale(CHANGED)
-        span = review.span
-        ending, returning = _ids_to_end(span), _to_restore(span, review.displaced)
-        lines = list(_undo_lines(span, ending, source))
-        progress(0.1)
-        with unannounced():
-            append(project, lines, user=user)
-            done = 0
-            # Read only now, when the import's corrections no longer show in them.
-            for seqs in position_batches(project, returning):
-                progress(0.5 + 0.5 * done / len(returning))
-                done += len(
-                    append(project, list(map(_copy, at_positions(project, seqs))), user=user)
-                )
-        announce_undo(project, span.size)
-        progress(1)
-    restored = len({*review.displaced, *returning})
+    """Appends the entries that undo the import, and returns a summary. Needs the project's lock."""
+    project = span.project
+    ending, returning = _ids_to_end(span), _to_restore(span, displaced)
+    lines = list(_undo_lines(span, ending, source))
+    progress(0.1)
+    with unannounced():
+        append(project, lines, user=user)
+        done = 0
+        # Read only now, when the import's corrections no longer show in them.
+        for seqs in position_batches(project, returning):
+            progress(0.5 + 0.5 * done / len(returning))
+            done += len(append(project, list(map(_copy, at_positions(project, seqs))), user=user))
+    announce_undo(project, span.size)
+    progress(1)
+    restored = len({*displaced, *returning})
     return f"Undid {_entries(span.size)}, and restored {_entries(restored)}."
 
 

@@ -1,4 +1,4 @@
-"""Importing in the browser: upload, preview, confirm and undo."""
+"""Importing in the browser: upload, preview and confirm."""
 
 import re
 from contextlib import suppress
@@ -10,18 +10,15 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from decisions.accounts.access import Access, Level
-from decisions.errors import NotFound, Refusal, Stale
+from decisions.errors import NotFound
 from decisions.imports import tasks
 from decisions.imports.formats.archives import Files, zipped
 from decisions.imports.formats.records import Choices
 from decisions.imports.forms import Menus
-from decisions.imports.tasks import IMPORT, UNDO, undo_page_of
-from decisions.imports.undo import CHANGED, review_undo
-from decisions.jobs.queue import JobFailed, latest_job, start_job, wait_for
+from decisions.jobs.queue import JobFailed, wait_for
 from decisions.ledger import payloads
-from decisions.ledger.payloads import text
-from decisions.models import ImportSpan, Job, JobStatus, Project, Upload
-from decisions.web.forms import on_screen, uploaded_files
+from decisions.models import Job, Upload
+from decisions.web.forms import uploaded_files
 from decisions.web.guards import project_page
 
 _BULLET = re.compile(r"^([ \t]*)[•●○■◦▪·]\s+", re.M)
@@ -162,45 +159,3 @@ def _page(request: HttpRequest, job: Job) -> HttpResponse:
     preview = job.result or {}
     context = {"job": job, "menus": Menus(preview, job.arguments)}
     return render(request, "imports/preview.html", preview | context)
-
-
-# -- Undoing the last import in the browser: see what it means, confirm, and follow the job.
-
-
-@never_cache  # Back must not offer an undo that has been done
-@project_page(Level.ADMIN, methods=("GET", "POST"))
-def undo_page(request: HttpRequest, access: Access) -> HttpResponse:
-    project, is_confirmed = access.project, request.method == "POST"
-    arguments = {"seen": text(request.POST.get("seen"))}
-    if is_confirmed:
-        job = latest_job(project, UNDO, arguments)
-        if job and job.status != JobStatus.FAILED:  # a second click
-            return redirect(undo_page_of(project.slug, job.id))
-    elif job := _undo_job_named(project, request.GET.get("job", "")):
-        return render(request, "imports/undo.html", {"job": job})
-    context: dict[str, Any]
-    try:
-        review = review_undo(project)
-    except Refusal as refusal:
-        context = {"problem": on_screen(refusal)}
-    else:
-        if is_confirmed and review.seen == arguments["seen"]:
-            job = start_job(project, UNDO, arguments, user=access.user, reuse=True)
-            return redirect(undo_page_of(project.slug, job.id))
-        context = {"review": review, "problem": CHANGED if is_confirmed else ""}
-        context["file_name"] = _file_name(review.span)
-    status = Stale.status if is_confirmed else 200
-    return render(request, "imports/undo.html", context, status=status)
-
-
-def _file_name(span: ImportSpan) -> str:
-    """Known for an upload, for as long as its job is kept."""
-    job = span.project.jobs.filter(kind=IMPORT, result__last_seq=span.last_seq).first()
-    return text(job.arguments.get("name")) if job else ""
-
-
-def _undo_job_named(project: Project, id: str) -> Job | None:
-    try:
-        return project.jobs.filter(pk=UUID(id), kind=UNDO).first()
-    except ValueError:
-        return None

@@ -10,6 +10,7 @@ from irp_site.dashboard import (
     review,
     settings,
     timeline,
+    undo_import,
 )
 from irp_site.dashboard.domains import DomainConverter
 from irp_site.dashboard.summary import views as summary_views
@@ -28,6 +29,7 @@ _project = [
     path("entries/<int:seq>/", entry.entry_page, name="entry"),
     path("entries/<int:seq>/review/", review.review_page, name="review"),
     path("entries/<int:seq>/<slug:action>/", entry.remark, name="remark"),
+    path("import/undo/", undo_import.undo_page, name="undo_import"),
     path("timeline/", timeline.timeline, name="timeline"),
     path("documents/", documents.document_list, name="documents"),
     path("documents/<path:path>", documents.document_page, name="document"),

@@ -10,10 +10,10 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from markdown_it import MarkdownIt
 
-from decisions.imports.undo import review_undo, undo_import
 from decisions.ledger.payloads import SIGN_OFF_SCHEMA
 from decisions.search.periods import Period, presets
 from irp_site.dashboard.summary import report
+from irp_site.dashboard.undo_import import review_undo, undo_import
 
 PAGE = "/p/acme/summary/"
 MARCH = {"since": "2024-03-01", "until": "2024-03-31"}

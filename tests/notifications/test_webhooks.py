@@ -20,7 +20,6 @@ from django_tasks_db.models import DBTaskResult
 
 from decisions import http_client
 from decisions.accounts.members import set_role, switch_account
-from decisions.imports.undo import review_undo, undo_import
 from decisions.jobs.heartbeats import Presence
 from decisions.jobs.queue import start_job
 from decisions.jobs.running import job_id, run_job
@@ -34,6 +33,7 @@ from decisions.notifications.webhooks.outbox import Event
 from decisions.notifications.webhooks.subscriptions import PrivateAddress, check_url, is_public
 from decisions.notifications.webhooks.tasks import resume_deliveries
 from irp_site.backups import file as backups_file
+from irp_site.dashboard.undo_import import review_undo, undo_import
 from tests.support.api import Api
 from tests.support.factories import ProjectFactory
 from tests.support.receiver import Receiver

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from decisions.imports.undo import MOST_NAMED, UndoReview, review_undo, undo_import
 from decisions.management.base import ProjectCommand
 from decisions.search.vector_store import store_vectors_later
+from irp_site.dashboard.undo_import import MOST_NAMED, UndoReview, review_undo, undo_import
 
 
 class Command(ProjectCommand):

@@ -1,0 +1,204 @@
+"""Undoing the last import: its review, its job and its page.
+
+The review lists verdicts as well as ledger entries, so it needs both apps.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+
+from conflicts.models import Evidence, Judgment
+from decisions.accounts.access import Access, Level
+from decisions.errors import NotFound, Refusal, Stale
+from decisions.imports.tasks import IMPORT
+from decisions.imports.undo import append_undo, displaced_by, is_undone, last_import
+from decisions.jobs.progress import Progress, unwatched
+from decisions.jobs.queue import latest_job, start_job
+from decisions.jobs.registry import job_kind
+from decisions.jobs.running import RunningJob
+from decisions.ledger import payloads
+from decisions.ledger.idempotency import once
+from decisions.ledger.lock import locked
+from decisions.ledger.lookup import (
+    briefs_at,
+    find_briefs,
+)
+from decisions.ledger.payloads import text
+from decisions.models import Entry, ImportSpan, Job, JobStatus, Project, Record, Status
+from decisions.search.vector_store import store_vectors_later
+from decisions.web.forms import on_screen
+from decisions.web.guards import project_page
+
+UNDO = "undo_import"
+MOST_NAMED = 100
+CHANGED = "The project has changed since you were asked, so nothing was undone. Look again."
+_LINK_VERBS = {
+    "supersedes": "replaces",
+    "would_supersede": "would replace",
+    "rests_on": "rests on",
+    "about": "is a note on",
+    "successor": "takes a decision out of force in favour of",
+    "depends_on": "depends on",
+    "milestone": "is planned for",
+}
+
+
+class Built(NamedTuple):
+    """Something that a person did with an imported entry."""
+
+    text: str
+    url: str
+
+
+@dataclass
+class UndoReview:
+    span: ImportSpan
+    last_entry: Entry
+    displaced: list[int]
+    built: list[Built]
+    more_built: int
+    # Differs as soon as there is another import to undo, or more to know about this one.
+    seen: str
+
+    def named_displaced(self) -> list[Record]:
+        return briefs_at(self.span.project, self.displaced[:MOST_NAMED])
+
+
+def review_undo(project: Project) -> UndoReview:
+    span = last_import(project)
+    if span is None:
+        raise NotFound("This project has no import to undo.")
+    if is_undone(span):
+        raise Stale("The last import has already been undone.")
+    if displaced_by(span).filter(status=Status.UNDONE).exists():
+        raise Stale("The last import itself undid earlier entries, so it cannot be undone.")
+    displaced = sorted(displaced_by(span).values_list("seq", flat=True))
+    links = _later_links(span)
+    others = _verdicts_on(span)
+    built = _described(project, links[:MOST_NAMED]) + others[:MOST_NAMED]
+    return UndoReview(
+        span,
+        project.entries.defer("payload").get(seq=span.last_seq),
+        displaced,
+        built,
+        more_built=len(links) + len(others) - len(built),
+        seen=payloads.digest([span.last_hash, displaced, links, others]),
+    )
+
+
+def _later_links(span: ImportSpan) -> list[tuple[int, str, str]]:
+    project = span.project
+    imported = project.records.filter(seq__range=span.seqs).holders().not_undone().values("key")
+    links = project.links.filter(seq__gt=span.last_seq, target__in=imported)
+    return sorted(links.values_list("seq", "kind", "target"))
+
+
+def _described(project: Project, links: list[tuple[int, str, str]]) -> list[Built]:
+    makers = {record.seq: record for record in briefs_at(project, [seq for seq, *_ in links])}
+    targets = find_briefs(project, [target for *_, target in links])
+    built = []
+    for seq, kind, target in links:
+        maker = makers[seq]
+        who = f"“{maker.title[:120]}”, by {maker.entry.recorded_by},"
+        title = targets[target].title[:120] if target in targets else target
+        text = f"{who} {_LINK_VERBS.get(kind, kind)} “{title}”."
+        built.append(Built(text, maker.get_absolute_url()))
+    return built
+
+
+def _verdicts_on(span: ImportSpan) -> list[Built]:
+    project = span.project
+    quoting = Evidence.objects.filter(seq__range=span.seqs).values("conflict")
+    sides = Q(earlier_seq__range=span.seqs) | Q(newer_seq__range=span.seqs)
+    conflicts = project.conflicts.filter(sides | Q(pk__in=quoting))
+    judgments = Judgment.objects.filter(conflict__in=conflicts).select_related("conflict__project")
+    return [
+        Built(
+            f"{each.judged_by} gave a verdict on {each.conflict.name}: "
+            f"{each.conflict.question[:200]}",
+            each.conflict.get_absolute_url(),
+        )
+        for each in judgments.defer("conflict__checked")
+    ]
+
+
+def undo_import(
+    project: Project, seen: str, *, user: User | None, source: str, progress: Progress = unwatched
+) -> str:
+    """Undoes it atomically, if `seen` still matches the review. Returns a summary."""
+    with locked(project):
+        review = review_undo(project)
+        if review.seen != seen:
+            raise Stale(CHANGED)
+        return append_undo(
+            review.span, review.displaced, user=user, source=source, progress=progress
+        )
+
+
+@job_kind(UNDO, title="Undoing an import", level=Level.ADMIN)
+def undo_last_import(job: RunningJob) -> dict[str, Any]:
+    project, key = job.project, f"undo {job.id}"
+
+    def report(share: float) -> None:
+        job.report(100 * share, "Taking the entries back.")
+
+    def write() -> dict[str, Any]:
+        seen = job.arguments["seen"]
+        summary = undo_import(project, seen, user=job.user, source="web", progress=report)
+        return {"summary": summary, "url": _job_url(project.slug, job.id)}
+
+    report(0)
+    # The receipt commits with the entries, so a job that is killed just after knows it is done.
+    result = once(project, user=None, key=key, request=key, write=write)
+    store_vectors_later(project)
+    return result
+
+
+def _job_url(slug: str, job_id: object) -> str:
+    return f"{reverse('undo_import', args=[slug])}?job={job_id}"
+
+
+@never_cache  # Back must not offer an undo that has been done
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def undo_page(request: HttpRequest, access: Access) -> HttpResponse:
+    project, is_confirmed = access.project, request.method == "POST"
+    arguments = {"seen": text(request.POST.get("seen"))}
+    if is_confirmed:
+        job = latest_job(project, UNDO, arguments)
+        if job and job.status != JobStatus.FAILED:  # a second click
+            return redirect(_job_url(project.slug, job.id))
+    elif job := _undo_job_named(project, request.GET.get("job", "")):
+        return render(request, "imports/undo.html", {"job": job})
+    context: dict[str, Any]
+    try:
+        review = review_undo(project)
+    except Refusal as refusal:
+        context = {"problem": on_screen(refusal)}
+    else:
+        if is_confirmed and review.seen == arguments["seen"]:
+            job = start_job(project, UNDO, arguments, user=access.user, reuse=True)
+            return redirect(_job_url(project.slug, job.id))
+        context = {"review": review, "problem": CHANGED if is_confirmed else ""}
+        context["file_name"] = _file_name(review.span)
+    status = Stale.status if is_confirmed else 200
+    return render(request, "imports/undo.html", context, status=status)
+
+
+def _file_name(span: ImportSpan) -> str:
+    """Known for an upload, for as long as its job is kept."""
+    job = span.project.jobs.filter(kind=IMPORT, result__last_seq=span.last_seq).first()
+    return text(job.arguments.get("name")) if job else ""
+
+
+def _undo_job_named(project: Project, id: str) -> Job | None:
+    try:
+        return project.jobs.filter(pk=UUID(id), kind=UNDO).first()
+    except ValueError:
+        return None
