@@ -97,14 +97,15 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "template_partials.templatetags.partials",
                 "decisions.templatetags.ledger",
-                "decisions.templatetags.people",
+                "decisions.templatetags.rows",
                 "conflicts.templatetags.conflicts",
             ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "decisions.web.guards.project_context",
+                "decisions.web.context.project_context",
+                "irp_site.dashboard.navigation.navigation_context",
             ],
         },
     }

@@ -31,12 +31,14 @@ from conflicts.sweeps.known_list import mark_as_known
 from conflicts.sweeps.quotes import close_as_edited, edit_of
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import full_name
-from decisions.comments.views import thread_page
+from decisions.comments.threads import author_name, thread_of_entry
+from decisions.comments.views import thread_context, thread_page
 from decisions.errors import BadInput, Stale, validated
 from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import texts
+from decisions.ledger.reinstatements import earlier_form
 from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
@@ -48,6 +50,20 @@ class ShownQuote(NamedTuple):
     row: Evidence
     record: Record | None
     is_reworded: bool
+
+    @property
+    def first_form(self) -> Record | None:
+        return earlier_form(self.record) if self.record else None
+
+    @property
+    def latest_comment(self) -> dict[str, str] | None:
+        """An owner who was asked from the proposal form replies on the entry, not the conflict."""
+        if self.record is None:
+            return None
+        thread = thread_of_entry(self.record)
+        if (latest := thread.comments().last()) is None:
+            return None
+        return {"text": latest.text, "author": author_name(latest), "url": thread.url_of(latest)}
 
 
 class ShownSide(NamedTuple):
@@ -102,6 +118,7 @@ def conflict_page(request: HttpRequest, access: Access, number: int) -> HttpResp
             return redirect(conflict)
     context = _context(conflict, posted, access.user)
     context |= {"problem": problem, "position": position}
+    context["discussion"] = thread_context(request, thread_of_conflict(conflict))
     return render(request, "judging/conflict.html", context, status=status)
 
 

@@ -11,12 +11,12 @@ from conflicts.checking import check_fields, exempt_ids
 from conflicts.engine.setup import Vocabulary
 from conflicts.engine.types import Match, Text
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
-from conflicts.judging.comments import ask_owner, owner_as_written
+from conflicts.judging.comments import ASK_THE_OWNER, ask_owner, owner_as_written
 from conflicts.judging.outcomes import OUTCOMES, Verdict
 from conflicts.methods import method_for
 from conflicts.plan.forms import PlanForm
 from conflicts.proposals.forms import ProposalForm
-from decisions.accounts.people import full_name
+from decisions.accounts.people import full_name, responsible_for
 from decisions.errors import BadInput, Stale, validated
 from decisions.ledger.lookup import at, at_positions
 from decisions.ledger.payloads import Fields
@@ -152,6 +152,13 @@ class Card(NamedTuple):
     typed: dict[str, str]  # the verdict given so far, which a fresh check must not lose
     proposal_words: list[Word]
     earlier_words: list[Word]
+
+    @property
+    def ask_owner(self) -> dict[str, Any]:
+        """For the "Ask the owner" button."""
+        member = responsible_for(self.record)
+        name = full_name(member) if member else owner_as_written(self.record)
+        return {"label": ASK_THE_OWNER, "member": member, "name": name}
 
 
 def check_panel(

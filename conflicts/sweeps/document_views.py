@@ -17,6 +17,7 @@ from conflicts.sweeps.tasks import CHECK_DOCUMENT, start_document_check, start_s
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.documents.metadata import parse_metadata
+from decisions.documents.rendering import stretches_of
 from decisions.documents.store import SUFFIXES, clean_text, find_document
 from decisions.documents.uploads import NEW, DocumentMatcher, read_file, save_revision
 from decisions.errors import BadInput, NotFound, Stale
@@ -186,6 +187,7 @@ def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> Ht
             return redirect(request.path)
     context = {"job": job, "text": text, "title": parse_metadata(path, text)["title"]}
     context |= {"notes": _notes(project, job), "days": JOBS_KEPT_FOR.days}
+    context["stretches"] = stretches_of(project, text, context["notes"], context["title"])
     return render(request, "sweeps/checked.html", context | _save_options(project, path, text))
 
 

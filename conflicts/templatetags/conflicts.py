@@ -1,21 +1,22 @@
-"""What `conflicts` shows on the pages of `decisions`."""
+"""Formats conflicts, rates and capacity bars. Data comes from the view."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import template
-from django.db.models import Q
 
+from conflicts.judging.verdicts import NOT_MENDED_BY_REPLACING
 from conflicts.kinds import KINDS
-from conflicts.models import Conflict, Evidence
+from conflicts.models import Evidence
+from conflicts.plan.plan import Capacity
+from conflicts.proposals.check_panel import CHOICES, Card
 from conflicts.sweeps.quotes import is_edited_out
 from conflicts.sweeps.targets import period_in_words
-from conflicts.tuning.metrics import Rate, current_rate
-from decisions.models import Project, Record
+from conflicts.tuning.metrics import Rate
 
 register = template.Library()
-_SHOWN = 5
-_MOST_ON_AN_ENTRY = 50
+_IN_VIEW = ("withdraw", "false_positive")  # beside "Ask the owner"
+_LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
 
 
 @register.filter
@@ -33,43 +34,9 @@ def confidence(rate: Rate) -> str:
     return "{:.0%} to {:.0%}".format(*rate.interval) if rate.interval else "–"
 
 
-@register.simple_tag
-def waiting_conflicts(project: Project) -> int:
-    return project.conflicts.needing_attention(project.today()).count()
-
-
-@register.inclusion_tag("judging/attention.html")
-def conflicts_needing_attention(project: Project, shown: int = _SHOWN) -> dict[str, Any]:
-    waiting = project.conflicts.needing_attention(project.today()).order_by("-number")
-    return {"project": project, "count": waiting.count(), "conflicts": waiting[:shown]}
-
-
-@register.simple_tag
-def check_rate(project: Project) -> Rate:
-    return current_rate(project)
-
-
-@register.simple_tag
-def conflicts_of(record: Record) -> list[Conflict]:
-    """Those that wait for a person first."""
-    found = record.project.conflicts.involving(record.seq).prefetch_related("evidence")
-    is_settled = Q(status__in=(Conflict.Status.RESOLVED, Conflict.Status.DISMISSED))
-    return list(found.alias(settled=is_settled).order_by("settled", "-number")[:_MOST_ON_AN_ENTRY])
-
-
-@register.filter
-def unsettled(conflicts: Iterable[Conflict] | None) -> list[Conflict]:
-    return [conflict for conflict in conflicts or () if not conflict.is_settled]
-
-
-@register.filter
-def settled(conflicts: Iterable[Conflict] | None) -> list[Conflict]:
-    return [conflict for conflict in conflicts or () if conflict.is_settled]
-
-
 @register.filter
 def one_of_each_side(evidence: Iterable[Evidence]) -> list[Evidence]:
-    """A quote that still stands, where the side has one."""
+    """One quote from each side, preferring one that has not been edited out."""
     shown: dict[str, Evidence] = {}
     for row in sorted(evidence, key=lambda row: (row.position, is_edited_out(row))):
         shown.setdefault(row.position, row)
@@ -79,3 +46,56 @@ def one_of_each_side(evidence: Iterable[Evidence]) -> list[Evidence]:
 @register.filter
 def period(since: str) -> str:
     return period_in_words(since)
+
+
+class Segment(NamedTuple):
+    priority: str
+    label: str
+    days: float
+    x: str
+    width: str
+
+
+class Bar(NamedTuple):
+    segments: list[Segment]
+    limit: str  # where the capacity falls; "" if the milestone has none
+
+
+@register.simple_tag
+def capacity_bar(capacity: Capacity) -> Bar:
+    """Lays out a milestone's load as a bar, in percentages of its width."""
+    loads = [(name, label, capacity.days(name)) for name, label in _LABELS.items()]
+    if unranked := sum(capacity.days(name) for name in capacity.loads if name not in _LABELS):
+        loads.append(("unranked", "No priority", round(unranked, 2)))
+    limit = capacity.milestone.capacity
+    scale = max(sum(days for *_, days in loads), limit or 0) or 1
+
+    def share(days: float) -> str:
+        return f"{100 * days / scale:.2f}%"
+
+    segments, start = [], 0.0
+    for name, label, days in loads:
+        segments.append(Segment(name, label, days, share(start), share(days)))
+        start += days
+    return Bar(segments, "" if limit is None else share(limit))
+
+
+@register.simple_tag
+def choices_on(card: Card, plan_type: str, is_accepting: bool) -> dict[str, Any]:
+    """Splits the verdicts that a warning offers into those in view and those under More."""
+    earlier = card.record
+    applies = {
+        # An entry replaces only its own type.
+        "withdraw": bool(earlier.id)
+        and earlier.type == (plan_type or "decision")
+        and card.match.rule not in NOT_MENDED_BY_REPLACING,
+        # Only a new decision can be kept as a rejected proposal.
+        "abandon": not plan_type and not is_accepting,
+    }
+    offered = [choice for choice in CHOICES if applies.get(choice.outcome, True)]
+    more = [choice for choice in offered if choice.outcome not in _IN_VIEW]
+    return {
+        "in_view": [choice for choice in offered if choice.outcome in _IN_VIEW],
+        "more": more,
+        "is_more_open": any(choice.outcome == card.typed["outcome"] for choice in more),
+    }

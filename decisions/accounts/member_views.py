@@ -17,7 +17,7 @@ from decisions.errors import BadInput, Stale
 from decisions.ledger.payloads import text
 from decisions.models import Project, Role
 from decisions.notifications.mail.outbox import mail_invitation, with_mail_status
-from decisions.notifications.mail.smtp import has_mail
+from decisions.notifications.mail.smtp import has_mail, mail_trouble
 from decisions.search.filters import unmatched_owners
 from decisions.search.index_cache import ledger_view
 from decisions.web.forms import MemberField, PlainForm, SubmissionField, on_screen, row_id
@@ -63,6 +63,7 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "form": form,
         "link": link,
+        "mail_trouble": mail_trouble(access.user),
         "roles": Role.choices,
         "paused_webhooks": project.webhooks.filter(is_paused=True).count(),
         "memberships": project.memberships.select_related("user").order_by("user__username"),

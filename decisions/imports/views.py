@@ -15,9 +15,10 @@ from decisions.imports import tasks
 from decisions.imports.formats.archives import Files, zipped
 from decisions.imports.formats.records import Choices
 from decisions.imports.forms import Menus
+from decisions.imports.undo import is_undone, last_import
 from decisions.jobs.queue import JobFailed, wait_for
 from decisions.ledger import payloads
-from decisions.models import Job, Upload
+from decisions.models import ImportSpan, Job, JobStatus, Project, Upload
 from decisions.web.forms import uploaded_files
 from decisions.web.guards import project_page
 
@@ -69,7 +70,7 @@ def import_page(request: HttpRequest, access: Access) -> HttpResponse:
     latest = {job.arguments["upload"]: job for job in waiting.reverse()}
     under_way = [(job, tasks.job_page_url(project.slug, job)) for job in latest.values()]
     context = {"problem": problem, "under_way": under_way, "pasted": pasted}
-    return render(request, "imports/import.html", context)
+    return render(request, "imports/import.html", context | {"span": _import_to_undo(project)})
 
 
 @never_cache  # Back must not show a preview that has since been imported
@@ -155,7 +156,21 @@ def _choices(query: QueryDict) -> Choices:
 
 def _page(request: HttpRequest, job: Job) -> HttpResponse:
     if job.kind == tasks.IMPORT:
-        return render(request, "imports/progress.html", {"job": job})
+        return render(request, "imports/progress.html", {"job": job} | _undo_link(job))
     preview = job.result or {}
     context = {"job": job, "menus": Menus(preview, job.arguments)}
     return render(request, "imports/preview.html", preview | context)
+
+
+def _import_to_undo(project: Project) -> ImportSpan | None:
+    span = last_import(project)
+    return None if span is None or is_undone(span) else span
+
+
+def _undo_link(job: Job) -> dict[str, Any]:
+    """For `imports/undo_link.html`, once the import is done."""
+    if job.status != JobStatus.DONE or job.project is None:
+        return {}
+    last_seq = (job.result or {}).get("last_seq")  # missing if it added nothing
+    undone = bool(last_seq) and not job.project.records.filter(seq=last_seq).not_undone().exists()
+    return {"span": _import_to_undo(job.project), "undone": undone}

@@ -23,7 +23,6 @@ from decisions.ml.client import person_waiting
 from decisions.models import Job, JobStatus, Project
 from decisions.models.jobs import UNFINISHED
 
-_TIME_FOR_A_WORKER_TO_START = timedelta(seconds=5)
 _GIVES_WAY = -1  # a priority
 
 # In each web worker. A waiter holds one of its threads, and pages need the rest.
@@ -98,12 +97,6 @@ def _hand_over(job: Job, after: timedelta | None) -> None:
 def has_worker() -> bool:
     """If not, `wait_for` runs its job itself, so that released routes answer on any site."""
     return bool(living_workers())
-
-
-def is_unattended(job: Job) -> bool:
-    """Whether it is stuck for want of a worker."""
-    is_new = timezone.now() - job.created_at < _TIME_FOR_A_WORKER_TO_START
-    return not (job.is_finished or is_new or has_worker())
 
 
 def cancel_job(job: Job) -> None:

@@ -65,3 +65,9 @@ def amended_pairs(project: Project) -> set[tuple[str, str]]:
     while found := {(source, back[old]) for source, old in found if old in back} - pairs:
         pairs = pairs | found
     return pairs
+
+
+def earlier_form(record: Record) -> Record | None:
+    """The entry that this one brings back, if that has an earlier date."""
+    first = first_form(record)
+    return first if 0 < first.day < record.day else None

@@ -1,10 +1,14 @@
+from datetime import timedelta
 from uuid import uuid4
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from decisions.models.projects import Project
+
+_TIME_FOR_A_WORKER_TO_START = timedelta(seconds=5)
 
 
 class JobStatus(models.TextChoices):
@@ -49,6 +53,12 @@ class Job(models.Model):
         if self.project is None:
             return reverse("site_job", args=[self.id])
         return reverse("job", args=[self.project.slug, self.id])
+
+    @property
+    def needs_worker(self) -> bool:
+        """Whether it is unfinished, and old enough for a worker to have started."""
+        is_new = timezone.now() - self.created_at < _TIME_FOR_A_WORKER_TO_START
+        return not (self.is_finished or is_new)
 
     @property
     def is_finished(self) -> bool:

@@ -1,21 +1,29 @@
-"""Tags and filters that every page may use."""
+"""Formatting that every page may use. Data comes from the view: nothing here should query."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from typing import Any
+from urllib.parse import urlsplit
 
 from django import template
 from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from decisions.jobs import queue
+from decisions.jobs.registry import KINDS
+from decisions.ledger import payloads
 from decisions.ledger.dates import MONTH_ONLY
 from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import PLAN_TYPES
-from decisions.ledger.reinstatements import first_form, reinstated_as
-from decisions.models import Project, Record, Status
-from decisions.search.index_cache import ledger_view
+from decisions.limits import ADDRESS_CHARS
+from decisions.models import Job, Record, Status
 
 register = template.Library()
+
+# Without the punctuation of a sentence around it. A browser reads a backslash as a slash.
+_ADDRESS = re.compile(r"(\bhttps?://[^\s<>\"\\]*[^\s<>\"\\.,;)])", re.IGNORECASE)
 
 
 @register.filter
@@ -24,22 +32,6 @@ def decided(record: Record) -> str:
     if record.decided_on is None:
         return written[:40] or "Date unknown"
     return format_date(record.decided_on, "M Y" if MONTH_ONLY.fullmatch(written) else "j M Y")
-
-
-@register.filter
-def first_decided(record: Record) -> str:
-    """Empty unless the entry brings back one from an earlier day."""
-    first = first_form(record)
-    return decided(first) if 0 < first.day < record.day else ""
-
-
-@register.simple_tag
-def spelt(project: Project, facet: str, label: str) -> str:
-    """A domain or a tag as the filters spell it, whatever its letter case on this entry."""
-    kept = vars(project)  # for as long as the request, so that a list asks the index once
-    if "_labels" not in kept:
-        kept["_labels"] = ledger_view(project).index.labels
-    return str(kept["_labels"][facet].get(label.casefold(), label))
 
 
 @register.filter
@@ -59,24 +51,6 @@ def badge(record: Record) -> SafeString:
     return format_html('<span class="badge {}">{}</span>', record.status, label)
 
 
-@register.filter
-def is_back_in_force(record: Record) -> bool:
-    """Whether this is the old copy of a decision that holds again, as a later entry."""
-    if record.type != "decision" or record.status not in (Status.SUPERSEDED, Status.RETIRED):
-        return False
-    kept = vars(record.project)  # for as long as the request, so that a list asks once
-    if "_reinstated" not in kept:
-        links = record.project.links.filter(kind="reinstates")
-        kept["_reinstated"] = set(links.values_list("target", flat=True))
-    back = reinstated_as(record) if record.key in kept["_reinstated"] else None
-    return back is not None and back.is_live
-
-
-@register.filter
-def keeps_plan(project: Project) -> bool:
-    return project.records.filter(type__in=PLAN_TYPES).not_undone().exists()
-
-
 @register.simple_tag
 def marked(text: str, spans: Iterable[Sequence[int]], subject: Iterable[Sequence[int]] = ()) -> str:
     """Highlights the words that matter, and more quietly those of the shared subject."""
@@ -87,8 +61,8 @@ def marked(text: str, spans: Iterable[Sequence[int]], subject: Iterable[Sequence
     for at in range(1, len(text) - 1):
         if text[at] in " -" and tags[at - 1] == tags[at + 1]:
             tags[at] = tags[at - 1]
-    runs = groupby(zip(tags, text, strict=True), key=lambda signed: signed[0])
-    pieces = ((tag, escape("".join(sign for _, sign in run))) for tag, run in runs)
+    runs = groupby(zip(tags, text, strict=True), key=lambda pair: pair[0])
+    pieces = ((tag, escape("".join(char for _, char in run))) for tag, run in runs)
     return SafeString("".join(f"{tag}{piece}</mark>" if tag else piece for tag, piece in pieces))
 
 
@@ -97,3 +71,38 @@ def current_if(context: template.Context, *pages: str) -> str:
     """Marks a navigation link as current on any of these pages."""
     route = context["request"].resolver_match
     return mark_safe('aria-current="page"') if route and route.url_name in pages else ""
+
+
+@register.filter
+def where_decided(record: Record) -> list[tuple[str, str]]:
+    """Splits the text into (text, URL) pairs. The URL is empty for plain text."""
+    pieces = _ADDRESS.split(payloads.where_decided(record.fields)[:ADDRESS_CHARS])
+    return [_link(piece) if n % 2 else (piece, "") for n, piece in enumerate(pieces) if piece]
+
+
+def _link(address: str) -> tuple[str, str]:
+    """The link's text shows the real host, whatever comes before an @."""
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return address, ""
+    return (
+        (f"{parts.hostname}{parts.path.rstrip('/')}", address) if parts.hostname else (address, "")
+    )
+
+
+@register.filter
+def job_title(job: Job) -> str:
+    return KINDS[job.kind].title
+
+
+@register.simple_tag(takes_context=True)
+def may_cancel(context: dict[str, Any], job: Job) -> bool:
+    if job.project_id is None:
+        return bool(context["user"].is_superuser)
+    return queue.may_cancel(context["access"], job)
+
+
+@register.filter
+def lookup(mapping: Mapping[Any, Any], key: Any) -> Any:
+    return mapping.get(key)

@@ -1,7 +1,7 @@
 """Decorators that admit people to pages, and keep what they typed when a form cannot be taken."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from django import forms
@@ -20,7 +20,6 @@ from decisions.accounts.access import Caller, Level, access_to
 from decisions.errors import NotSignedIn
 from decisions.ledger import payloads
 from decisions.ledger.idempotency import Answer, once
-from decisions.notifications.mail.smtp import has_mail
 from decisions.web.forms import SubmissionField
 
 # The fields in which people write prose.
@@ -203,12 +202,6 @@ def project_page(level: Level, methods: Sequence[str] = ("GET",)) -> Callable[[V
         return guarded
 
     return decorate
-
-
-def project_context(request: HttpRequest) -> dict[str, Any]:
-    access = vars(request).get("access")
-    account = {"account_key": partial(account_key, request), "has_mail": has_mail()}
-    return account | ({"access": access, "project": access.project} if access else {})
 
 
 def absolute_url(request: HttpRequest, path: str) -> str:

@@ -1,6 +1,6 @@
 """The list of a project's decisions, and the search across projects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,13 +48,17 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
         found, problem = Answer(np.zeros(0, np.int64)), on_screen(refusal)
     seqs = found.seqs
     page = Paginator(range(len(seqs)), _PAGE_SIZE).get_page(request.GET.get("page"))
+    records = briefs_at(project, [int(seqs[n]) for n in page])
     context = {
         "page": page,
         "answer": found,
         "question": request.GET.get("q", "").strip(),
         "problem": problem,
         "exports": [(name, FORMATS[name].label) for name in ("xlsx", "csv", "markdown", "adr")],
-        "records": briefs_at(project, [int(seqs[n]) for n in page]),
+        "records": records,
+        "conflict_numbers": _conflict_numbers(project, records)
+        if access.is_member and records
+        else {},
         "filtered": any(request.GET.get(name) for name in Filters.model_fields),
     }
     if is_fragment(request):
@@ -89,6 +93,7 @@ class _Found(NamedTuple):
     total: int
     records: list[Record]
     answer: Answer
+    conflict_numbers: dict[int, int]
 
 
 @signed_in
@@ -110,4 +115,12 @@ def _in_each_project(user: User, filters: Filters) -> Iterator[_Found]:
     for project in projects_of(user):
         found = answer(project, filters, for_member=True)
         if len(seqs := found.seqs):
-            yield _Found(project, len(seqs), briefs_at(project, seqs[:_SHOWN].tolist()), found)
+            records = briefs_at(project, seqs[:_SHOWN].tolist())
+            yield _Found(project, len(seqs), records, found, _conflict_numbers(project, records))
+
+
+def _conflict_numbers(project: Project, records: Sequence[Record]) -> dict[int, int]:
+    """Maps each entry's position to the number of its newest open conflict. For members only."""
+    conflicts = project.conflicts.unsettled().involving(*(record.seq for record in records))
+    rows = conflicts.values_list("number", "earlier_seq", "newer_seq")
+    return {seq: number for number, *sides in sorted(rows) for seq in sides if seq}

@@ -1,16 +1,24 @@
 """The list of a project's documents, uploads to it, and the viewer."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib import messages
 from django.core import signing
 from django.core.paginator import Paginator
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.models import Conflict, Evidence
+from conflicts.sweeps.document_views import notes_on
+from conflicts.sweeps.quotes import edit_of
 from decisions.accounts.access import Access, Level, access_to
 from decisions.documents.metadata import LABELS, comparison_status_of, documents_of
+from decisions.documents.rendering import stretches_of
 from decisions.documents.store import find_document, remove_document
 from decisions.documents.uploads import (
     Question,
@@ -22,7 +30,7 @@ from decisions.documents.uploads import (
 from decisions.errors import BadInput, NotFound
 from decisions.imports.formats.archives import Files, is_zip, unzip
 from decisions.jobs.queue import visible_jobs
-from decisions.models import Job
+from decisions.models import Document, Job, Project, Revision
 from decisions.web.forms import on_screen, row_id, uploaded_files
 from decisions.web.guards import caller_from, project_page
 
@@ -30,6 +38,10 @@ _SALT = "held documents"
 _EXPIRED = "Those files are no longer waiting: upload them again."
 
 _PER_PAGE = 50
+# A row for each of millions of lines would take a minute to draw. Past this many lines, only a
+# quoted line has a row to itself.
+_SINGLE_LINES = 5_000
+_LINES_IN_A_ROW = 500
 
 
 # -- What the Documents page does with an upload, and with the answers about same-named files.
@@ -96,6 +108,7 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
                 context |= {"questions": questions, "held": held_key(access, questions)}
     page = Paginator(documents_of(access.project), _PER_PAGE).get_page(request.GET.get("page"))
     rows = [(document, standing, LABELS[standing]) for document, standing in page]
+    context["counts"] = _unsettled_by_document(access.project)
     return render(request, "dashboard/documents/list.html", context | {"page": page, "rows": rows})
 
 
@@ -113,7 +126,9 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
     if revision is None:
         raise NotFound("This document has no such revision.")
     standing = comparison_status_of(access.project, document)
+    marked = _marked_lines(document, revision)
     context = {
+        "marked": marked,
         "document": document,
         "revision": revision,
         "is_current": revision == document.current,
@@ -123,6 +138,12 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
         "as_lines": request.GET.get("view") == "lines",
         "job": _job_named(request, access),
     }
+    if not context["as_lines"]:
+        quoted = (
+            (line.number, line.text, each) for line in marked.lines for each in line.conflicts
+        )
+        context["notes"] = notes = notes_on(document, quoted)
+        context["stretches"] = stretches_of(access.project, revision.text, notes, document.title)
     return render(request, "dashboard/documents/document.html", context)
 
 
@@ -132,3 +153,64 @@ def _job_named(request: HttpRequest, access: Access) -> Job | None:
         return visible_jobs(access).filter(pk=UUID(request.GET.get("job", ""))).first()
     except ValueError:
         return None
+
+
+def _unsettled_by_document(project: Project) -> dict[int | None, int]:
+    evidence = Evidence.objects.filter(conflict__in=project.conflicts.unsettled()).order_by()
+    return dict(evidence.values_list("document").annotate(count=Count("conflict", distinct=True)))
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+    conflicts: list[Conflict]
+    is_disputed: bool
+
+
+class _Marked(NamedTuple):
+    lines: list[_Line]
+    # Each with the first line that it quotes, or 0 if its quotes have all gone.
+    unsettled: list[tuple[Conflict, int]]
+    agreed: list[Conflict]  # edited so that the sides agree, and not yet closed
+
+
+def _marked_lines(document: Document, revision: Revision) -> _Marked:
+    """Evidence has the line numbers of the latest text, so earlier revisions get no marks."""
+    lines = revision.text.removesuffix("\n").split("\n")
+    quotes = document.evidence.exclude(conflict__status=Conflict.Status.DISMISSED)
+    on_line: dict[int, list[Conflict]] = defaultdict(list)
+    unsettled: dict[Conflict, int] = {}
+    for evidence in quotes.select_related("conflict").order_by("conflict__number", "line"):
+        conflict = evidence.conflict
+        line = _line_of(evidence, revision.text, lines) if revision.pk == document.current_id else 0
+        if line and conflict not in on_line[line]:
+            on_line[line].append(conflict)
+        if not conflict.is_settled and not unsettled.get(conflict):
+            unsettled[conflict] = line
+    marked = [
+        _Line(number, text, on_line[number], any(not c.is_settled for c in on_line[number]))
+        for number, text in _rows(lines, quoted=list(on_line))
+    ]
+    edited = Evidence.objects.filter(conflict__in=unsettled, line=0).exclude(document=None)
+    pks = set(edited.values_list("conflict", flat=True))
+    agreed = [c for c in unsettled if c.pk in pks and (e := edit_of(c)) and e.result == "agree"]
+    return _Marked(marked, [each for each in unsettled.items() if each[0] not in agreed], agreed)
+
+
+def _rows(lines: list[str], quoted: list[int]) -> Iterator[tuple[int, str]]:
+    """Each row's text, and the number of its first line."""
+    yield from enumerate(lines[:_SINGLE_LINES], 1)
+    later = range(_SINGLE_LINES + 1, len(lines) + 1)
+    alone = (start for line in quoted for start in (line, line + 1) if start in later)
+    for start, end in pairwise(sorted({*later[::_LINES_IN_A_ROW], *alone, len(lines) + 1})):
+        if (text := "\n".join(lines[start - 1 : end - 1]).rstrip()) or start in quoted:
+            yield start, text
+
+
+def _line_of(evidence: Evidence, text: str, lines: list[str]) -> int:
+    """The text may have been edited since the sweep that noted the line."""
+    noted = evidence.line
+    if not noted or (noted <= len(lines) and evidence.quote in lines[noted - 1]):
+        return noted
+    at = -1 if "\n" in evidence.quote else text.find(evidence.quote)
+    return text.count("\n", 0, at) + 1 if at >= 0 else 0

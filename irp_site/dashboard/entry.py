@@ -8,12 +8,20 @@ from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.dateformat import format as format_date
 
+from conflicts.models import Conflict
+from conflicts.proposals.sign_off.approvals import may_name, own_place
+from conflicts.proposals.sign_off.views import ApprovalForm
 from decisions import limits
 from decisions.accounts.access import Access, Level
+from decisions.accounts.people import members_of, signed_name
+from decisions.comments.threads import thread_of_entry
+from decisions.comments.views import thread_context
 from decisions.errors import BadInput, NotFound, Refusal, validated
 from decisions.ledger import changes, lookup, payloads
 from decisions.ledger.correction_entries import (
@@ -29,15 +37,23 @@ from decisions.ledger.fields import label_of
 from decisions.ledger.idempotency import once
 from decisions.ledger.lookup import latest_version
 from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
-from decisions.ledger.reinstatements import reinstated_as
-from decisions.models import Record
+from decisions.ledger.reinstatements import earlier_form, reinstated_as
+from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of
+from decisions.models import Record, Status
 from decisions.web.forms import PlainForm, SubmissionField, TextArea
 from decisions.web.guards import project_page, take_draft
 from decisions.web.markdown import Prose
-from irp_site.dashboard.lineage import relations_of, shared_ids
+from irp_site.dashboard.lineage import (
+    neighbourhood_of,
+    relations_of,
+    shared_ids,
+    ties_of,
+    ties_to_latest,
+)
 
 _WORD = re.compile(r"[^\W_]+")
 
+_MAX_CONFLICTS = 50
 _CHARS_SHOWN = 2_000
 _CHARS_BEFORE_A_CHANGE = 200
 _PIECE = re.compile(r"\w+|\W")
@@ -174,8 +190,15 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     prose = Prose(access.project, [why, body, *(said for _, said in remarks)])
     latest, alternatives = latest_version(record), texts(fields.get("alternatives"))
     is_mendable = record.type in MENDABLE_TYPES and record.is_live
+    latest_other = latest if latest.seq != record.seq else None
+    ties = ties_of(relations.links)
     context = {
         "record": record,
+        "picture": neighbourhood_of(record, ties + ties_to_latest(latest_other, ties)),
+        "first": earlier_form(record),
+        "sign_off": _sign_off_panel(record, access),
+        "subject": lookup.find(access.project, fields["about"]) if record.is_sign_off else None,
+        "is_signed": bool(record.owner) and _is_owned_by_signers(record),
         "why": prose.render(why),
         "why_is_in_body": is_in_full_text(why, fields),
         "body": prose.render_document(body),
@@ -194,11 +217,16 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "shared": shared_ids(record, relations),
         "remarks": [(remark, prose.render(said)) for remark, said in remarks],
         "back": reinstated_as(record),
-        "latest": latest if latest.seq != record.seq else None,
+        "latest": latest_other,
         "stored": text(
             json.dumps(payloads.parse(record.entry.payload), indent=2, ensure_ascii=False)
         ),
     }
+    if access.is_member:
+        conflicts = _conflicts_of(record)
+        context["open_conflicts"] = [each for each in conflicts if not each.is_settled]
+        context["settled_conflicts"] = [each for each in conflicts if each.is_settled]
+        context |= thread_context(request, thread_of_entry(record))
     return render(request, "dashboard/entry.html", context)
 
 
@@ -255,3 +283,52 @@ def _record_remark(access: Access, record: Record, action: str, form: forms.Form
         return {"seq": made.seq}
 
     once(project, user=user, key=SubmissionField.key(form), request=None, write=write)
+
+
+def _conflicts_of(record: Record) -> list[Conflict]:
+    """Open conflicts first, then the newest."""
+    found = record.project.conflicts.involving(record.seq).prefetch_related("evidence")
+    is_settled = Q(status__in=(Conflict.Status.RESOLVED, Conflict.Status.DISMISSED))
+    return list(found.alias(settled=is_settled).order_by("settled", "-number")[:_MAX_CONFLICTS])
+
+
+def _sign_off_panel(record: Record, access: Access) -> dict[str, Any]:
+    """Empty unless the entry is a proposal, or the decision that one became."""
+    if (proposal := proposal_behind(record)) is None:
+        return {}
+    state, members = sign_off_of(proposal), members_of(access.project)
+    is_open = record.status == Status.PROPOSED
+    shown: dict[str, Any] = {
+        "state": state,
+        "is_open": is_open,
+        "imported": imported_lines_about(proposal),
+        "may_name": is_open and may_name(access, state) and (state.lines or members.count() > 1),
+    }
+    if not state.lines:
+        return shown
+    accounts = [each.account for each in state.approvers]
+    users = User.objects.filter(pk__in=accounts) if access.is_member else []
+    names = {user.pk: signed_name(user) for user in users}
+    present = set(members.filter(pk__in=accounts).values_list("pk", flat=True))
+    own = own_place(access, state) if is_open else None
+    return shown | {
+        "rows": [
+            (each, names.get(each.account, each.name), each.account not in present)
+            for each in state.approvers
+        ],
+        "answers": [line for line in state.lines if line.type == "approval"],
+        "is_overdue": is_open and state.decide_by and state.decide_by < access.project.today(),
+        "is_reworded": state.approved and wording_of(record.fields) != wording_of(proposal.fields),
+        "own": own,
+        "is_last": own and state.missing in ([], [own]),
+        "form": own and ApprovalForm(None, proposal),
+    }
+
+
+def _is_owned_by_signers(record: Record) -> bool:
+    """Whether a decision names just its real proposer or approvers, so that nobody typed them."""
+    if record.type != "decision" or (proposal := proposal_behind(record)) is None:
+        return False
+    approved = sign_off_of(proposal).approved
+    signers = (proposal.entry.recorded_by, ", ".join(each.name for each in approved))
+    return bool(approved) and record.owner in signers

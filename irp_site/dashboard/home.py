@@ -1,17 +1,23 @@
 """The list of projects, and creating one."""
 
+from datetime import date
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
+from conflicts.models import Conflict
 from decisions import limits
-from decisions.accounts.access import readable_projects
+from decisions.accounts.access import projects_of, readable_projects
 from decisions.accounts.links import needs_first_admin
+from decisions.models import Project
+from decisions.notifications.mail.smtp import mail_trouble
 from decisions.projects import create_project
 from decisions.web.forms import PlainForm
 from decisions.web.guards import caller_from, signed_in
@@ -49,8 +55,11 @@ def home(request: HttpRequest) -> HttpResponse:
         return render(request, "accounts/first_run.html")
     if user is None and not projects:
         return redirect("sign_in")
-    context = installation() if user and user.is_superuser else {}
+    context = (
+        installation() | {"mail_trouble": mail_trouble(user)} if user and user.is_superuser else {}
+    )
     context |= {"projects": projects, "totals": totals_of(projects)}
+    context["open_conflicts"] = _open_conflicts_by_project(user) if user and projects else {}
     return render(request, "dashboard/home.html", context)
 
 
@@ -73,3 +82,16 @@ def create_example(request: HttpRequest) -> HttpResponse:
     project = build_example(owner, request.POST.get("timezone", ""))
     messages.success(request, "Everything in this project is made up, so try whatever you like.")
     return redirect(project)
+
+
+def _open_conflicts_by_project(user: User) -> dict[int, int]:
+    """Only for the person's own projects: the public sees no conflicts."""
+    # Projects in different time zones may disagree on the day, but on no more than three.
+    by_day: dict[date, list[Project]] = {}
+    for project in projects_of(user):
+        by_day.setdefault(project.today(), []).append(project)
+    counts: dict[int, int] = {}
+    for today, projects in by_day.items():
+        waiting = Conflict.objects.filter(project__in=projects).needing_attention(today)
+        counts.update(waiting.order_by().values_list("project").annotate(count=Count("*")))
+    return counts

@@ -1,23 +1,29 @@
-"""A project's tabs, the pages under each, and which of them the reader is on."""
+"""The navigation on every page: a project's tabs, their pages, and the counts beside them."""
 
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest
 
 from decisions.accounts.access import Access, Level
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.notifications.inbox import open_items
+from decisions.web.guards import user_of
 
 
 class Page(NamedTuple):
     label: str
     route: str
     level: Level = Level.PUBLIC
-    further_routes: tuple[str, ...] = ()  # those that are part of this page, to a reader
+    subroutes: tuple[str, ...] = ()  # other routes on which this page is shown as current
 
     def covers(self, route: str) -> bool:
-        return route == self.route or route in self.further_routes
+        return route == self.route or route in self.subroutes
 
 
 class Tab(NamedTuple):
     label: str
-    pages: list[Page]  # it opens on the first
+    pages: list[Page]  # the tab links to the first
 
     @property
     def route(self) -> str:
@@ -32,7 +38,7 @@ class Navigation(NamedTuple):
 
 _DECISIONS = [
     Page("List", "decisions"),
-    Page("Domains", "domains", further_routes=("domain",)),
+    Page("Domains", "domains", subroutes=("domain",)),
     Page("Summary", "summary"),
     Page("Timeline", "timeline"),
 ]
@@ -59,15 +65,17 @@ _INTEGRATIONS = Page("Integrations", "integrations")
 _JOBS = Page("Background work", "jobs", Level.VIEW, ("job",))  # also in the account menu
 
 
-def navigation_for(access: Access, route: str, *, keeps_plan: bool) -> Navigation:
+def _navigation_for(access: Access, route: str) -> Navigation:
     """A page that no tab lists, such as an entry's or a form, counts as being under Decisions."""
+    plan_entries = access.project.records.filter(type__in=PLAN_TYPES).not_undone()
+    has_plan = access.is_member and plan_entries.exists()
     decisions, plan, settings = list(_DECISIONS), list[Page](), list(_ADMIN_TOOLS)
-    (plan if keeps_plan else decisions).append(_PLAN)
+    (plan if has_plan else decisions).append(_PLAN)
     overview = Page("Overview", "overview")
     if access.is_admin:
         settings += [_INTEGRATIONS, _JOBS]
     else:
-        overview = overview._replace(further_routes=(_JOBS.route, *_JOBS.further_routes))
+        overview = overview._replace(subroutes=(_JOBS.route, *_JOBS.subroutes))
         decisions.append(_INTEGRATIONS)
 
     def tab(label: str, pages: list[Page]) -> Tab:
@@ -85,3 +93,16 @@ def navigation_for(access: Access, route: str, *, keeps_plan: bool) -> Navigatio
     tabs = [each for each in every_tab if each.pages]
     found = ((each, page) for each in tabs for page in each.pages if page.covers(route))
     return Navigation(tabs, *next(found, (decisions_tab, None)))
+
+
+def navigation_context(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. Its values are cached callables, so a fragment runs no query."""
+    context: dict[str, Any] = {"for_me_count": cache(lambda: open_items(user_of(request)).count())}
+    if access := vars(request).get("access"):
+        project, match = access.project, request.resolver_match
+        route = (match.url_name if match else None) or ""
+        context["nav"] = cache(lambda: _navigation_for(access, route))
+        context["open_conflict_count"] = cache(
+            lambda: project.conflicts.needing_attention(project.today()).count()
+        )
+    return context

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from conflicts.tuning.metrics import current_rate
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.ledger.lookup import briefs_at
@@ -112,6 +114,10 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
         "domains": domains[:_DOMAINS_SHOWN],
         "months": monthly_activity(project),
     }
+    if access.is_member:
+        conflicts = project.conflicts.needing_attention(project.today()).order_by("-number")
+        # The rate is shown only when something is waiting, so it is computed on first use.
+        context |= {"conflicts": conflicts[:named], "rate": cache(lambda: current_rate(project))}
     return render(request, "dashboard/overview.html", context)
 
 

@@ -26,6 +26,7 @@ from decisions.ml.catalogue import has_runtime
 from decisions.ml.install import NO_RUNTIME
 from decisions.ml.status import INSTALL_JOB, download_size, models_fault, models_installed
 from decisions.models import Project
+from decisions.notifications.mail.smtp import mail_trouble
 from decisions.projects import time_zones
 from decisions.search.current_state import days_per_decision
 from decisions.text.languages import LANGUAGES
@@ -117,6 +118,7 @@ def site_settings(request: HttpRequest) -> HttpResponse:
         start_job(None, INSTALL_JOB, {}, user=admin)
         return redirect("site_settings")
     context = installation() | {
+        "mail_trouble": mail_trouble(admin),
         "size": download_size(),
         "obstacle": "" if has_runtime() else NO_RUNTIME,
         "by_wording": Project.objects.filter(check_method="ranked"),

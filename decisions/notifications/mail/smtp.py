@@ -4,11 +4,14 @@ import re
 import smtplib
 import ssl
 from contextlib import suppress
+from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.mail import EmailMessage, get_connection
 
 from decisions.errors import NotFound
+from decisions.models import OutgoingMail
 
 _FIRST_PERMANENT_CODE = 500
 _CLOSING = 421
@@ -119,3 +122,14 @@ def _cause(error: OSError) -> str:
     if code:
         return f"it answered {code} {status[0] if status else ''}".strip()
     return f"{type(error).__name__}: {error}"
+
+
+def mail_trouble(user: User | None) -> dict[str, Any]:
+    """For `notifications/trouble.html`. Only a site admin gets the cause, which names settings."""
+    held = OutgoingMail.objects.exclude(site_fault="")
+    if not (has_mail() and (latest := held.order_by("due_at").last())):
+        return {}
+    return {
+        "waiting": held.count(),
+        "cause": latest.site_fault if user and user.is_superuser else "",
+    }

@@ -1,0 +1,60 @@
+"""The template context that every page gets: its project, and lookups that its rows share."""
+
+from functools import cached_property, partial
+from typing import Any
+
+from django.http import HttpRequest
+
+from decisions.accounts.access import Access
+from decisions.accounts.people import Roster
+from decisions.jobs.queue import has_worker
+from decisions.ledger.reinstatements import reinstated_as
+from decisions.models import Project, Record, Status
+from decisions.notifications.mail.smtp import has_mail
+from decisions.search.index_cache import ledger_view
+from decisions.web.guards import account_key
+
+
+class Lookups:
+    """Each is read on first use and cached for the page, so a list does not query once per row."""
+
+    def __init__(self, access: Access | None) -> None:
+        self._access = access
+        # By project, since the search page lists several.
+        self._labels: dict[int, Any] = {}
+        self._reinstated_keys: dict[int, set[str]] = {}
+
+    @cached_property
+    def roster(self) -> Roster | None:
+        """None for visitors: only members see full names."""
+        access = self._access
+        return Roster(access.project) if access and access.is_member else None
+
+    def spelling(self, project: Project, facet: str, label: str) -> str:
+        if project.pk not in self._labels:
+            self._labels[project.pk] = ledger_view(project).index.labels
+        return str(self._labels[project.pk][facet].get(label.casefold(), label))
+
+    def is_back_in_force(self, record: Record) -> bool:
+        """Whether this is the old copy of a decision that holds again, as a later entry."""
+        if record.type != "decision" or record.status not in (Status.SUPERSEDED, Status.RETIRED):
+            return False
+        if record.project_id not in self._reinstated_keys:
+            links = record.project.links.filter(kind="reinstates")
+            self._reinstated_keys[record.project_id] = set(links.values_list("target", flat=True))
+        if record.key not in self._reinstated_keys[record.project_id]:
+            return False
+        later = reinstated_as(record)
+        return later is not None and later.is_live
+
+
+def project_context(request: HttpRequest) -> dict[str, Any]:
+    """Templates call a callable when they use it, so none of these is evaluated before that."""
+    access = vars(request).get("access")
+    context = {
+        "account_key": partial(account_key, request),
+        "has_mail": has_mail(),
+        "has_worker": has_worker,
+        "lookups": Lookups(access),
+    }
+    return context | ({"access": access, "project": access.project} if access else {})
