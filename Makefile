@@ -2,18 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # A file stays in one process, since its tests may share a server.
-PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+# One process more than there are cores, since the slow tests spend much of their time waiting.
+SLOW_PROCESSES = $(shell $(BIN)/python -c "import os; print(min(os.cpu_count() + 1, 4))")
 MODELS = "$$($(BIN)/python -m tests.support.models)"
 
-.PHONY: run test test-models refit test-installs lint score bench screenshots
+.PHONY: run test test-all test-postgres test-models refit lint score bench screenshots
 
 run: .venv/.run
 	$(BIN)/irp-web serve $(ARGS)
 
-# Browser tests run apart: Playwright's event loop and Django's ORM do not share a thread well.
 test: .venv/.test
-	$(PYTEST) --ignore=tests/browser --ignore=tests/packaging
-	$(PYTEST) tests/browser
+	$(PYTEST) -n auto --maxprocesses 4 -m 'not slow' $(ARGS)
+
+test-all: .venv/.lint
+	$(PYTEST) -n $(SLOW_PROCESSES) $(ARGS)
+
+test-postgres: .venv/.test
+	$(BIN)/python -m tests.support.postgres $(PYTEST) -n $(SLOW_PROCESSES) -m database $(ARGS)
 
 # Without this, the tests of the check by meaning skip.
 test-models: .venv/.test
@@ -23,9 +29,6 @@ refit: test-models
 	$(INSTALL) -e '.[train]'
 	$(BIN)/python -m conflicts.engine.training.refit --models $(MODELS) $(ARGS)
 	$(BIN)/python -m conflicts.sweeps.training.refit --models $(MODELS)
-
-test-installs: .venv/.lint
-	$(BIN)/pytest tests/packaging
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

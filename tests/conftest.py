@@ -1,5 +1,6 @@
 import os
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,15 +31,37 @@ def pytest_addoption(parser):
     parser.addoption("--real-adrs", type=Path, help="other people's ADR folders: see docs/adr.md")
 
 
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("real_adrs"):
-        items[:] = [item for item in items if "real_adrs" not in item.fixturenames]
-
-
 @pytest.fixture
 def real_adrs(pytestconfig):
     """Data that is not in this repository. Its tests are collected only with `--real-adrs`."""
     return pytestconfig.getoption("real_adrs")
+
+
+def _uses_the_default_database(test):
+    fixtures = set(test.fixturenames)
+    if test.get_closest_marker("no_repeat") or "postgres" in fixtures:
+        return False
+    if "browser" in fixtures:  # these test the pages' scripts, so the quick ones are enough
+        return not test.get_closest_marker("slow")
+    return bool(
+        fixtures & {"db", "transactional_db", "site"}
+        or test.get_closest_marker("django_db")
+        or hasattr(test.module, "Site")
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    """Marks the database tests before `-m` selects, and orders the files afterwards."""
+    if not config.getoption("real_adrs"):
+        items[:] = [item for item in items if "real_adrs" not in item.fixturenames]
+    for test in filter(_uses_the_default_database, items):
+        test.add_marker("database")
+    yield
+    # Slow files go first, so that no process is left working alone at the end. Browser tests go
+    # last: once Playwright's event loop is running, Django's ORM refuses to share its thread.
+    slow_tests = Counter(test.path for test in items if test.get_closest_marker("slow"))
+    items.sort(key=lambda test: (test.path.parent.name == "browser", -slow_tests[test.path]))
 
 
 @pytest.fixture

@@ -106,6 +106,7 @@ def test_drafts_from_notes_are_kept(web, project, restored_whole):
     assert ["Tuesdays" in draft["what"] for draft in restored["conflicts.notesdraft"]] == [True]
 
 
+@pytest.mark.slow
 def test_single_sign_on_ties_are_kept_whatever_variables_are_set(sites, tmp_path):
     first, second, file = sites(), sites(), tmp_path / "site.backup"
     with closing(Provider()) as provider:
@@ -123,6 +124,7 @@ def test_single_sign_on_ties_are_kept_whatever_variables_are_set(sites, tmp_path
         assert "single sign-on ties, which need the oidc extra" in error
 
 
+@pytest.mark.slow
 def test_a_site_moves_to_postgresql_and_back(sites, postgres, tmp_path):
     first, second, third = sites(""), sites(postgres.url), sites("")
     files = [tmp_path / f"{n}.backup" for n in range(4)]
@@ -143,6 +145,7 @@ def test_a_site_moves_to_postgresql_and_back(sites, postgres, tmp_path):
     assert contents(files[3]) == contents(files[2])
 
 
+@pytest.mark.slow
 def test_a_backup_taken_during_captures_is_one_whole_state(site, sites, tmp_path):
     server, done, ids = site.prepare().serve(workers=1), threading.Event(), []
 
@@ -168,6 +171,7 @@ def test_a_backup_taken_during_captures_is_one_whole_state(site, sites, tmp_path
     site.run("verify_ledger", "acme", "--head", head)
 
 
+@pytest.mark.slow
 def test_a_backup_of_older_tables_is_migrated(site, sites, tmp_path):
     site.prepare().run("migrate", "auth", "0010")
     site.run("backup", tmp_path / "old.backup")
@@ -177,6 +181,7 @@ def test_a_backup_of_older_tables_is_migrated(site, sites, tmp_path):
     assert sql(copy, "SELECT username FROM auth_user") == [("admin",)]
 
 
+@pytest.mark.slow
 def test_bad_files_are_refused_in_one_sentence_and_leave_the_site_empty(site, tmp_path):
     whole, (header, *rows) = FIRST_RELEASE.read_bytes(), lines_of(FIRST_RELEASE)
 
@@ -200,6 +205,7 @@ def test_bad_files_are_refused_in_one_sentence_and_leave_the_site_empty(site, tm
     assert HEAD in site.run("restore", FIRST_RELEASE)
 
 
+@pytest.mark.slow
 def test_a_lost_side_of_a_conflict_is_named_and_can_be_skipped(site, tmp_path):
     header, *rows = lines_of(FIRST_RELEASE)
     header, kept = json.loads(header), contents(FIRST_RELEASE)

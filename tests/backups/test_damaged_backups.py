@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.server import Site
 
+pytestmark = pytest.mark.slow
+
 LEDGER = "".join(
     f'{{"type": "decision", "id": "D-{n}", "what": "Shelf {n} holds maps", "why": ""}}\n'
     for n in range(1, 6)

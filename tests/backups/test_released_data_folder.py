@@ -66,6 +66,7 @@ def serve_and_compare(site, expected):
 
 
 @pytest.mark.parametrize("name", ["0.1.0", "format-1", "format-2"])
+@pytest.mark.no_repeat
 def test_a_released_data_folder_opens_whole(name, tmp_path):
     expected = unpack(name, tmp_path)
     with Site(tmp_path / "data", database_url="") as site:
@@ -87,6 +88,7 @@ def test_a_released_data_folder_opens_whole(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2"])
+@pytest.mark.slow
 def test_a_released_backup_restores_whole(name, site, tmp_path):
     expected = unpack(name, released := tmp_path / "released")
     site.run("restore", released / "site.backup")

@@ -1,9 +1,12 @@
 from zipfile import ZipFile
 
+import pytest
 from openpyxl import load_workbook
 
 from tests.proposals.test_corrections import correct
 from tests.support.server import Site
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_correction_survives_a_restore_and_shows_in_exports(api, command, site, tmp_path):

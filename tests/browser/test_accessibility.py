@@ -7,6 +7,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.server.test_every_url import PAGES
 
+pytestmark = pytest.mark.slow
+
 SITE_PAGES = ["", "search/?q=trial", "account/", "account/password/", "people/", "projects/new/"]
 FORMS = [f"propose/?type={type}" for type in ("milestone", "requirement", "task")]
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 COPIED = (
     '<b style="font-weight:normal"><h1>Trials</h1><p>Studios sign up online.</p><h2>Rules</h2><ul>'

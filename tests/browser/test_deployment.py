@@ -14,6 +14,8 @@ from playwright.sync_api import expect
 from tests.support.programs import program
 from tests.support.server import PASSWORD, free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).resolve().parents[2] / "docs/deploy.md").read_text()
 
 

@@ -1,8 +1,11 @@
 import secrets
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import PASSWORD
+
+pytestmark = pytest.mark.slow
 
 TEXT = "Open the shop on Sundays"
 

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_accessibility import audit, faults  # noqa: F401
 from tests.proposals.test_from_notes import NOTES
+
+pytestmark = pytest.mark.slow
 
 
 def test_notes_in_the_title_become_drafts_that_survive_each_step(server, page, audit, faults):  # noqa: F811

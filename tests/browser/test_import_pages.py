@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_pages_follow_the_jobs_from_a_question_to_the_result(server, page, tmp_path):

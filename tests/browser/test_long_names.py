@@ -1,8 +1,12 @@
 """The longest names that the site takes, with no space to break at, on a phone."""
 
+import pytest
+
 from tests.browser.test_accessibility import FORMS, OVERFLOW, SITE_PAGES
 from tests.server.test_every_url import PAGES
 from tests.support.server import PASSWORD
+
+pytestmark = pytest.mark.slow
 
 PHONE = {"width": 390, "height": 800}
 USERNAME = "w" * 150

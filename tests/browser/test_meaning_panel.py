@@ -5,6 +5,8 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 FEE = "We do not charge guests a booking fee"
 PARAPHRASE = "Add a €2.50 service charge to each reservation"
 LONGER_TRIAL = "The free trial lasts 30 days"

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.support.oidc_provider import CLIENT_SECRET, Provider, new_key
 
+pytestmark = pytest.mark.slow
+
 INVITE = (
     "from decisions.accounts.links import invitation_link as link;"
     "print(link(Project.objects.get(), role='contributor'))"

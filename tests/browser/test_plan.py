@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_plan_meets_each_kind_of_conflict_and_then_passes_the_gate(server, page):

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.support.receiver import Receiver
 from tests.support.server import PASSWORD, Site, wait_until
 
+pytestmark = pytest.mark.slow
+
 WHAT = "The free trial lasts 30 days"
 OBJECTION = "Support cannot carry longer trials"
 ANSWER = "we hire two more agents in May."

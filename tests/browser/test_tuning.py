@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_admin_tunes_a_false_warning_away_in_one_domain(server, page):

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+import pytest
 from django.db import transaction
 
 from irp_site.api import api as ninja_api
@@ -27,6 +28,7 @@ parameters = { "path.id" = "CONFLICT-001" }
 """
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_its_schema(
     site, tmp_path, effort
 ):

@@ -195,6 +195,7 @@ def test_a_large_undo_takes_several_lines(api, load, command, sound, monkeypatch
     sound(api.project)
 
 
+@pytest.mark.slow
 def test_a_restored_backup_keeps_an_undo_and_can_undo_its_last_import(
     api, load, command, site, tmp_path
 ):

@@ -58,6 +58,7 @@ def test_an_agent_reads_checks_and_proposes_but_decides_nothing(site):
         ApiClient(server.url, token=token).get("/current.json")
 
 
+@pytest.mark.slow
 def test_an_agent_that_asks_for_all_sees_an_old_never(site):
     server = site.prepare().serve(workers=1)
     server.api("PATCH", "/settings", {"window_size": 1})

@@ -118,7 +118,10 @@ def test_long_jobs_and_dead_webhooks_leave_each_other_and_mail_a_thread(db):
         projects = [Project.objects.create(slug=f"p{n}", name="P") for n in range(5)]
         assert len(started("export")) == 4
         webhooks = started("webhook")
-        assert len(webhooks) == len(set(webhooks)) == 4
+        assert (len(webhooks), len(set(webhooks))) == (
+            8,
+            5,
+        )  # a full lane, with every project in it
         assert len(started("mail")) == 1
 
 

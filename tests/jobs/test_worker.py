@@ -15,6 +15,8 @@ from tests.support import job_site
 from tests.support.server import Site, wait_until
 from tests.support.web import job_worker_of
 
+pytestmark = pytest.mark.slow
+
 COMMAND = (sys.executable, job_site.__file__)
 
 

@@ -12,6 +12,8 @@ from decisions import limits
 from tests.support.server import Site
 from tests.support.web import Browser
 
+pytestmark = pytest.mark.slow
+
 DECISIONS = 400
 BODY = ("reconciliation" * 70 + " ") * (limits.BODY_CHARS // 981)
 

@@ -28,6 +28,7 @@ def test_the_first_page_offers_the_models_and_takes_no_for_an_answer(db, client)
 
 def test_a_failed_download_leaves_a_working_site_and_a_retry(client, run_jobs, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # fails at once, without 23 seconds of retries
     home = client.post(first_admin_link(), ACCOUNT | {"meaning": "on"}, follow=True)
     assert "Installing the check by meaning" in home.text
     project = create_project(slug="early", owner=home.context["user"])

@@ -1,7 +1,11 @@
 import subprocess
 
+import pytest
+
 from decisions.ml import catalogue
 from tests.support.server import free_port, wait_until
+
+pytestmark = [pytest.mark.slow, pytest.mark.no_repeat]
 
 
 def test_an_install_from_a_folder_survives_a_kill_and_mends_damage(site, models):

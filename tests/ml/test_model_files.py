@@ -152,6 +152,8 @@ def test_sound_files_that_cannot_be_opened_show_in_the_settings(
             site_models().process.wait()
 
 
+@pytest.mark.slow
+@pytest.mark.no_repeat
 def test_the_button_repairs_damage_without_a_download(
     admin_client, models, folder, weights, monkeypatch, tmp_path
 ):

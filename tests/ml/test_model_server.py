@@ -120,6 +120,7 @@ def shared(models, tmp_path):
     shared.process.wait()
 
 
+@pytest.mark.slow
 def test_the_server_answers_as_local_models_do_and_follows_their_files(shared, models, tmp_path):
     local, words = models_in(models), ["fee", "line\nbreak", "\ud800"]
     np.testing.assert_array_equal(shared.vector(FEE), local.vector(FEE), strict=True)
@@ -194,6 +195,7 @@ def has_ended(pid):
         return True
 
 
+@pytest.mark.slow
 def test_a_site_has_one_server_which_is_restarted_and_ends_with_it(site, models):
     site.env["IRP_MODELS_DIR"] = str(models)
     server = site.prepare().serve()

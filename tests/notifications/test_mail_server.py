@@ -101,6 +101,7 @@ def test_tls_with_a_password(configure, settings, monkeypatch, certificate, sche
     assert len(smtp.messages) == 1
 
 
+@pytest.mark.slow
 def test_mail_outlasts_an_outage_and_a_kill(site, smtp):
     site.prepare().env.update(smtp.env)
     smtp.stop()

@@ -1,4 +1,4 @@
-"""Installs the project away from the checkout, as users do. Slow: `make test-installs` runs it."""
+"""Installs the project away from the checkout, as users do."""
 
 import re
 import subprocess
@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.models import FOLDER
 from tests.support.server import Site
+
+pytestmark = [pytest.mark.slow, pytest.mark.no_repeat]
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -29,7 +31,15 @@ def wheel(folder):
 def test_an_install_serves_with_all_its_files(tmp_path, source):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     bin = tmp_path / "venv/bin"
-    run(bin / "pip", "install", "-q", "-c", ROOT / "constraints.txt", source(tmp_path))
+    run(
+        bin / "pip",
+        "install",
+        "-q",
+        "--no-compile",
+        "-c",
+        ROOT / "constraints.txt",
+        source(tmp_path),
+    )
     [packages] = (tmp_path / "venv/lib").glob("python*/site-packages")
     tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).split()
     for name in tracked:
@@ -58,7 +68,7 @@ def test_the_lowest_versions_that_we_name_work(tmp_path):
     floors = [re.sub(r">=([\d.]+).*", r"==\1", requirement) for requirement in named]
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     bin = tmp_path / "venv/bin"
-    run(bin / "pip", "install", "-q", ROOT, *floors)
+    run(bin / "pip", "install", "-q", "--no-compile", ROOT, *floors)
 
     with Site(tmp_path / "data", command=[bin / "irp-web"]) as site:
         site.env |= {

@@ -372,6 +372,7 @@ def test_making_vectors_stops_with_the_reason(api, project, switch, command, run
     assert (job.failure_status, BUSY in job.detail) == (503, True)
 
 
+@pytest.mark.slow
 def test_a_real_site_reads_it_after_damaged_models_and_a_restore(site, models, tmp_path):
     damaged = prepared_in(tmp_path / "damaged")
     damaged.mkdir(parents=True)

@@ -306,6 +306,7 @@ def test_the_example_waits_for_whoever_opened_it(admin_user):
     assert say(caller, id).json()["decision"]
 
 
+@pytest.mark.slow
 def test_answers_survive_a_restore(site, tmp_path):
     build = (
         "from conflicts.example.build import build_example as build;"

@@ -20,6 +20,8 @@ import pytest
 from tests.support.server import Site, wait_until
 from tests.support.web import Browser, workers_of
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("IRP_TEST_KILLS", "4"))
 BATCH = 40
 linux = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc and prlimit")
@@ -185,6 +187,7 @@ def test_postgresql_restarts_under_load(postgres, tmp_path):
 
 
 @linux
+@pytest.mark.no_repeat
 def test_writes_fail_as_on_a_full_disk(tmp_path):
     with Site(tmp_path / "data", database_url="") as site:
         load = Load(site.prepare().serve(workers=1))

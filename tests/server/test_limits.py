@@ -116,6 +116,7 @@ def test_a_small_file_that_would_fill_the_memory(capped, name):
     assert cause in capped.send("GET", preview).text
 
 
+@pytest.mark.slow
 def test_a_long_ledger_takes_no_more_memory_than_a_short_one(site, tmp_path):
     def peak_mb(lines):
         (tmp_path / "a.jsonl").write_bytes(b"{}\n" * lines)

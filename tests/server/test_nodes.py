@@ -13,6 +13,8 @@ import pytest
 
 from tests.support.server import PASSWORD, Site, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 class Visitor:
     """Cookies ignore ports, so this is one browser behind a load balancer."""

@@ -5,6 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import pytest
+
 from tests.support.server import wait_until
 
 
@@ -31,6 +33,7 @@ def test_errors_are_one_sentence(site):
     assert "migrate" in errors[0]
 
 
+@pytest.mark.slow
 def test_400_captures_at_once_get_400_ids_and_readers_see_whole_states(site):
     server, done = site.prepare().serve(workers=2), threading.Event()
 
@@ -83,6 +86,7 @@ def test_captures_at_once_see_each_other_and_verdicts_at_once_apply_once(site):
     assert server.api("GET", "/decisions")[1]["count"] == 1
 
 
+@pytest.mark.slow
 def test_the_weekly_sweep_runs_once_however_many_workers_and_servers(site):
     server = site.prepare().serve(workers=1)
     for path, count in (("a.md", 30), ("b.md", 50)):

@@ -114,6 +114,7 @@ def test_the_released_runner_starts_jobs(api, project, run_jobs):
     assert (listed(api), project.conflicts.count()) == ([("done", [])] * 2, 1)
 
 
+@pytest.mark.slow
 def test_a_sweep_whose_worker_is_killed_runs_again_and_files_once(site):
     texts = ["Keep up to 30 memos.", "Keep up to 50 memos."]
     texts += ["Memo sync runs on the device.", "Memo sync runs in our cloud."]

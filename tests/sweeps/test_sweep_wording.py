@@ -3,7 +3,7 @@ import pytest
 from conflicts.sweeps.finder import findings_in
 from decisions.imports.formats.conversion import html_to_markdown, markdown_of
 from tests.support.word import paragraph, word_file
-from tests.sweeps.test_edited_sides import PAYMENTS, SHIPPING, disputed, put, sweep
+from tests.sweeps.test_edited_documents import PAYMENTS, SHIPPING, disputed, put, sweep
 
 SWEEPS = "/p/acme/sweeps/"
 NOTES = "Weekly meeting notes.md"

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from conflicts.kinds import question_for
+from tests.judging.test_conflict_status import OTHER, PAGE, standing
 from tests.judging.test_judging import NEW, OLD, clash, judge
-from tests.judging.test_standing import OTHER, PAGE, standing
 from tests.proposals.test_corrections import correct
 
 LONGER = "The free trial lasts 45 days"

@@ -12,6 +12,8 @@ from irp_site.server.write_queue import MOST_WAITING, THREADS
 from tests.support.server import Site
 from tests.support.web import Browser
 
+pytestmark = [pytest.mark.slow, pytest.mark.no_repeat]
+
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql", "pgbouncer"])
 def server(request, tmp_path_factory):

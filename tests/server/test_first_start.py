@@ -27,6 +27,7 @@ def test_windows_is_told_to_use_wsl(monkeypatch):
         main()
 
 
+@pytest.mark.slow
 def test_nodes_start_and_work_behind_transaction_pooling(pooled_url, tmp_path):
     # Several sessions in the pool, so that each transaction lands on another.
     with ExitStack() as clients:
