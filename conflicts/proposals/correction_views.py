@@ -175,7 +175,7 @@ def _check(request: HttpRequest, form: CorrectionForm) -> dict[str, Any]:
     try:
         changes = validated(Correction, form.edits() if form.is_bound else {}).changes()
     except BadInput as refusal:
-        return {"check_error": form.worded(refusal)}
+        return {"check_error": form.error_message(refusal)}
     fields = fields_to_check(record, changes)
     panel = check_panel(
         record.project,

@@ -158,7 +158,7 @@ def _check(request: HttpRequest, access: Access, form: ProposalForm) -> dict[str
     try:
         draft = form.draft()
     except BadInput as refusal:
-        return {"check_error": form.worded(refusal)}
+        return {"check_error": form.error_message(refusal)}
     fields, live = draft.written(), is_fragment(request)
     panel = check_panel(
         access.project,

@@ -65,7 +65,9 @@ class ListsForm(EditForm):
     def typed(self) -> dict[str, Any]:
         """An item of several words, which the API can set, stays one item."""
         words = {
-            name: WordsField.keeping(self.began.get(name, []), self.data.get(name, ""))
+            name: WordsField.split_keeping_phrases(
+                self.began.get(name, []), self.data.get(name, "")
+            )
             for name in ("stopwords", "keep_words")
         }
         return super().typed | words

@@ -29,13 +29,13 @@ from decisions.ledger.lookup import at_positions, positions_of
 from decisions.models import Comment, Notification, Project, Record
 from decisions.notifications.inbox import clear, notify
 
-# Links by which one matter goes on under a new id. So does a proposal that replaces a proposal.
+# Links that continue a thread under a new id. So does a proposal that replaces a proposal.
 _CONTINUING = ("accepts", "reinstates")
 
-_ADDRESS_STARTS = ("http://", "https://", "www.")  # so that "README.md" is no link
+_URL_PREFIXES = ("http://", "https://", "www.")  # so that "README.md" is no link
 
 Kind = Notification.Kind
-_DEEDS = {
+_VERBS = {
     Kind.MENTIONED: "mentioned you on",
     Kind.ANSWERED: "commented on",
     Kind.ASKED: "asks you about",
@@ -43,10 +43,7 @@ _DEEDS = {
 _TITLE_CHARS = 100
 _EXCERPT_CHARS = 200
 
-_JUST_NOW = timedelta(minutes=10)
-
-
-# -- Which comments belong together.
+_DUPLICATE_WINDOW = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Thread:
     url: str  # of the page that shows it
     form_url: str
     positions: list[int]  # of the entries that it is about
-    proposed: list[int]  # of those whose proposers hear of each comment
+    proposed: list[int]  # of the entries whose proposers are notified of each comment
 
     def comments(self) -> QuerySet[Comment]:
         return self.project.comments.filter(subject__in=self.subjects).select_related("author")
@@ -69,7 +66,7 @@ class Thread:
         return [record.id for record in at_positions(self.project, self.positions) if record.id]
 
     def proposers(self) -> list[User | None]:
-        """Who made each proposal, and who answers for each entry."""
+        """Who made each proposal, and who is responsible for each entry."""
         records = at_positions(self.project, self.proposed)
         makers = [record.entry.user for record in records if record.type == "proposal"]
         return [*makers, *map(responsible_for, records)]
@@ -78,7 +75,7 @@ class Thread:
 def thread_of_entry(record: Record) -> Thread:
     """A proposal, its revisions and the decision that accepts it share one thread."""
     project = record.project
-    positions = [record.seq, *_other_forms(record)]
+    positions = [record.seq, *_linked_positions(record)]
     return Thread(
         project=project,
         subjects=[f"entry:{seq}" for seq in positions],
@@ -90,7 +87,7 @@ def thread_of_entry(record: Record) -> Thread:
     )
 
 
-def _other_forms(record: Record) -> list[int]:
+def _linked_positions(record: Record) -> list[int]:
     keys, found = set[str](), {record.key} - {""}
     while found:
         keys |= found
@@ -98,7 +95,7 @@ def _other_forms(record: Record) -> list[int]:
     if len(keys) < 2:
         return []
     positions = set(positions_of(record.project, keys).values())
-    # An entry that only shares its id with one of them is another matter.
+    # An entry that only shares its id with one of them has its own thread.
     return sorted(positions - {record.seq}) if record.seq in positions else []
 
 
@@ -121,10 +118,9 @@ def _continuations(project: Project, keys: Iterable[str]) -> set[str]:
     }
 
 
-# -- Finds the web addresses and the @mentions in a comment. All the rest is plain text.
+class Segment(NamedTuple):
+    """Part of a comment: plain text, a URL or an @mention."""
 
-
-class Piece(NamedTuple):
     text: str
     url: str = ""
     member: User | None = None
@@ -149,73 +145,71 @@ class CommentReader:
         self._mention = re.compile(rf"(?<!\w)@({either})(?![.@+-]?\w)", re.IGNORECASE)
 
     def mentioned(self, text: str) -> set[User]:
-        return {piece.member for piece in self.pieces(text) if piece.member}
+        return {segment.member for segment in self.segments(text) if segment.member}
 
-    def pieces(self, text: str) -> Iterator[Piece]:
+    def segments(self, text: str) -> Iterator[Segment]:
         start = 0
-        for begin, end, url in _addresses(text):
+        for begin, end, url in _urls(text):
             yield from self._with_mentions(text[start:begin])
-            yield Piece(text[begin:end], url=url)
+            yield Segment(text[begin:end], url=url)
             start = end
         yield from self._with_mentions(text[start:])
 
-    def _with_mentions(self, text: str) -> Iterator[Piece]:
+    def _with_mentions(self, text: str) -> Iterator[Segment]:
         start = 0
         for found in self._mention.finditer(text):
             if member := self._member(found[1]):
-                yield Piece(text[start : found.start()])
-                yield Piece(found[0], member=member)
+                yield Segment(text[start : found.start()])
+                yield Segment(found[0], member=member)
                 start = found.end()
-        yield Piece(text[start:])
+        yield Segment(text[start:])
 
     def _member(self, name: str) -> User | None:
         named = self._named.get(name.lower(), set())
         return self._accounts.get(name) or (next(iter(named)) if len(named) == 1 else None)
 
 
-def _addresses(text: str) -> Iterator[tuple[int, int, str]]:
-    if not any(start in text.lower() for start in _ADDRESS_STARTS):
+def _urls(text: str) -> Iterator[tuple[int, int, str]]:
+    if not any(start in text.lower() for start in _URL_PREFIXES):
         return
-    # One for each text: it keeps its place between calls, so threads cannot share one.
+    # A new one each time: it keeps state between calls, so it is not thread-safe.
     for found in LinkifyIt(options={"fuzzy_email": False}).match(text) or ():
-        if found.raw.lower().startswith(_ADDRESS_STARTS):
+        if found.raw.lower().startswith(_URL_PREFIXES):
             yield found.index, found.last_index, found.url
 
 
-# -- Who hears of a comment. Each person gets one item for it.
-
-
-def tell_of_new(thread: Thread, comment: Comment) -> None:
+def _notify_of_comment(thread: Thread, comment: Comment) -> None:
+    """Each person who is mentioned or involved gets one notification."""
     earlier = list(thread.comments().exclude(pk=comment.pk).defer("text"))
     mentioned = CommentReader(members_of(thread.project)).mentioned(comment.text)
     involved = {*(each.author for each in earlier), *thread.proposers()}
     # Whoever replies has dealt with what was said before.
     topics = [each.topic for each in earlier]
     thread.project.notifications.filter(user=comment.author, topic__in=topics).delete()
-    tell(mentioned, Kind.MENTIONED, thread, comment)
-    tell(involved - mentioned, Kind.ANSWERED, thread, comment)
+    _notify(mentioned, Kind.MENTIONED, thread, comment)
+    _notify(involved - mentioned, Kind.ANSWERED, thread, comment)
 
 
-def tell_of_edit(thread: Thread, comment: Comment, former_text: str) -> None:
-    """Only those who are newly mentioned hear of it. No item goes on quoting the former text."""
+def _notify_of_edit(thread: Thread, comment: Comment, former_text: str) -> None:
+    """Notifies only the newly mentioned, and updates notifications that quote the old text."""
     project, reader = thread.project, CommentReader(members_of(thread.project))
     before, now = reader.mentioned(former_text), reader.mentioned(comment.text)
     clear(project, topic=comment.topic, kinds=[Kind.MENTIONED, Kind.ASKED], users=before - now)
     clear(project, topic=comment.topic, users=now - before)
-    for kind in _DEEDS:
+    for kind in _VERBS:
         items = project.notifications.filter(topic=comment.topic, kind=kind)
-        text = _sentence(kind, thread, comment)
+        text = _notification_text(kind, thread, comment)
         items.update(text=text, api_text=without_full_names(text))
-    tell(now - before, Kind.MENTIONED, thread, comment)
+    _notify(now - before, Kind.MENTIONED, thread, comment)
 
 
-def tell(users: Iterable[User | None], kind: Kind, thread: Thread, comment: Comment) -> None:
+def _notify(users: Iterable[User | None], kind: Kind, thread: Thread, comment: Comment) -> None:
     notify(
         users,
         project=thread.project,
         kind=kind,
         entries=thread.entry_ids(),
-        text=_sentence(kind, thread, comment),
+        text=_notification_text(kind, thread, comment),
         url=thread.url_of(comment),
         actor=comment.author,
         topic=comment.topic,
@@ -226,54 +220,55 @@ def author_name(comment: Comment) -> str:
     return signed_name(comment.author) if comment.author else "A former member"
 
 
-def _sentence(kind: Kind, thread: Thread, comment: Comment) -> str:
+def _notification_text(kind: Kind, thread: Thread, comment: Comment) -> str:
     title = Truncator(thread.title).chars(_TITLE_CHARS)
     excerpt = Truncator(" ".join(comment.text.split())).chars(_EXCERPT_CHARS)
-    return f"{author_name(comment)} {_DEEDS[kind]} “{title}”: {excerpt}"
-
-
-# -- Posting, editing and deleting comments.
+    return f"{author_name(comment)} {_VERBS[kind]} “{title}”: {excerpt}"
 
 
 def post_comment(thread: Thread, text: str, *, author: User) -> Comment:
     with locked(thread.project):
-        comment = _add(thread, _checked(text), author)
-        tell_of_new(thread, comment)
+        comment = _add(thread, _clean_text(text), author)
+        _notify_of_comment(thread, comment)
     return comment
 
 
 def post_question(thread: Thread, text: str, *, author: User, asked: User | None) -> None:
-    """A comment that is put to one person. The same question is put only once."""
-    text = _checked(text)
+    """Posts a comment addressed to one person, unless the author has already posted it."""
+    text = _clean_text(text)
     with locked(thread.project):
         if not thread.comments().filter(author=author, text=text).exists():
-            tell([asked], Kind.ASKED, thread, _add(thread, text, author))
+            _notify([asked], Kind.ASKED, thread, _add(thread, text, author))
 
 
 def just_posted(thread: Thread, text: str, *, author: User) -> Comment | None:
     """The author's latest comment, if it is recent and says the same."""
     latest = thread.comments().filter(author=author).last()
-    if latest and latest.text == _checked(text) and timezone.now() - latest.created_at < _JUST_NOW:
+    if (
+        latest
+        and latest.text == _clean_text(text)
+        and timezone.now() - latest.created_at < _DUPLICATE_WINDOW
+    ):
         return latest
     return None
 
 
 def edit_comment(thread: Thread, number: int, text: str, *, author: User) -> Comment:
     with locked(thread.project):
-        if (comment := _own(thread, number, author)) is None:
+        if (comment := _own_comment(thread, number, author)) is None:
             raise NotFound("That comment has been deleted. You can post your text as a new one.")
-        former, comment.text = comment.text, _checked(text)
+        former, comment.text = comment.text, _clean_text(text)
         if comment.text != former:
             comment.edited_at = timezone.now()
             comment.save(update_fields=["text", "edited_at"])
-            tell_of_edit(thread, comment, former)
+            _notify_of_edit(thread, comment, former)
     return comment
 
 
 def delete_comment(thread: Thread, number: int, *, author: User) -> None:
     """Deleting one that is gone already is no error."""
     with locked(thread.project):
-        if comment := _own(thread, number, author):
+        if comment := _own_comment(thread, number, author):
             clear(thread.project, topic=comment.topic)
             comment.delete()
 
@@ -282,14 +277,14 @@ def _add(thread: Thread, text: str, author: User) -> Comment:
     return thread.project.comments.create(subject=thread.subjects[0], author=author, text=text)
 
 
-def _own(thread: Thread, number: int, author: User) -> Comment | None:
+def _own_comment(thread: Thread, number: int, author: User) -> Comment | None:
     comment = thread.comments().filter(pk=number).first()
     if comment and comment.author != author:
         raise Forbidden("Only its author can edit or delete a comment.")
     return comment
 
 
-def _checked(text: str) -> str:
+def _clean_text(text: str) -> str:
     text = text.replace("\r\n", "\n").strip()
     if not text:
         raise BadInput("A comment needs some text.")

@@ -1,4 +1,4 @@
-"""Takes the forms of a thread. Its own page shows a form that was refused, with its text."""
+"""Handles a thread's forms. The thread's own page shows a refused form with its text."""
 
 import secrets
 from typing import Any
@@ -35,7 +35,7 @@ def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
     refused, status = {}, 200
     if request.method == "POST":
         try:
-            return redirect(_act(request, thread))
+            return redirect(_handle_post(request, thread))
         except (BadInput, Forbidden, NotFound) as refusal:
             typed = payloads.text(request.POST.get("text"))
             refused, status = (
@@ -53,7 +53,7 @@ def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
     return {
         "thread": thread,
         "comments": [
-            (each, author_name(each), list(reader.pieces(each.text))) for each in comments
+            (each, author_name(each), list(reader.segments(each.text))) for each in comments
         ],
         "editing": own.get(str(request.POST.get("edit"))),
         "mentionable": [[each.get_username(), full_name(each)] for each in members if each != user],
@@ -63,8 +63,8 @@ def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
     }
 
 
-def _act(request: HttpRequest, thread: Thread) -> str:
-    """Does what the button says, and gives the address at which to see it."""
+def _handle_post(request: HttpRequest, thread: Thread) -> str:
+    """Posts, edits or deletes a comment, and returns the URL to redirect to."""
     posted, author = request.POST, user_of(request)
     text = str(posted.get("text", ""))
     if "delete" in posted:
@@ -75,7 +75,7 @@ def _act(request: HttpRequest, thread: Thread) -> str:
         return thread.url_of(edit_comment(thread, row_id(posted, "edit"), text, author=author))
 
     def write() -> Answer:
-        # After Back, a browser may load the form afresh and refill its text.
+        # After Back, a browser may reload the form and restore its text.
         if comment := just_posted(thread, text, author=author):
             messages.info(request, "You have just said that, so it was not posted again.")
         return {"url": thread.url_of(comment or post_comment(thread, text, author=author))}

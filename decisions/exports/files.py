@@ -20,7 +20,7 @@ from decisions.ledger.payloads import text
 from decisions.models import Project
 from decisions.search.current_state import state_pieces, state_to_serve
 from decisions.search.filters import Filters
-from decisions.web.streaming import gathered, through_file
+from decisions.web.streaming import in_chunks, through_file
 
 _LATEST = 50
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -107,4 +107,4 @@ def write_records(project: Project, format: str, records: Selection) -> Iterable
         "adr": lambda: through_file(partial(write_zip, adr.each_file(records))),
         "digest": lambda: [markdown.digest(project.name, records)],
     }
-    return gathered(writers[format]())
+    return in_chunks(writers[format]())

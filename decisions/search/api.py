@@ -29,7 +29,7 @@ from decisions.search.filters import Filters, search
 from decisions.search.ranking import as_asked_by
 from decisions.web import schemas
 from decisions.web.api import access_of, file_of, shaped, unless_unchanged
-from decisions.web.streaming import gathered, json_listing
+from decisions.web.streaming import in_chunks, json_listing
 
 router = Router(tags=["Ledger"])
 _JSON = "application/json"
@@ -63,7 +63,7 @@ def _listing(
     if fit_one_batch(project, seqs):
         return head | {key: list(map(describe, lookup.at_positions(project, seqs)))}
     parts = json_listing(head, key, map(describe, lookup.each_at(project, seqs)))
-    return StreamingHttpResponse(gathered(parts), content_type=f"{_JSON}; charset=utf-8")
+    return StreamingHttpResponse(in_chunks(parts), content_type=f"{_JSON}; charset=utf-8")
 
 
 @router.get(

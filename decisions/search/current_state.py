@@ -11,7 +11,7 @@ from decisions.ledger.chain import head_of
 from decisions.ledger.lookup import at_positions, each_at, fit_one_batch
 from decisions.models import Project, Record
 from decisions.search.filters import Filters, search
-from decisions.web.streaming import gathered, json_listing
+from decisions.web.streaming import in_chunks, json_listing
 
 _PACE_SAMPLE = 50
 
@@ -74,7 +74,7 @@ def state_pieces(project: Project, state: State) -> Iterable[bytes]:
 
 
 def streamed_state(project: Project, seqs: list[int]) -> Iterator[bytes]:
-    return gathered(_written(each_at(project, seqs)))
+    return in_chunks(_written(each_at(project, seqs)))
 
 
 def _written(records: Iterable[Record]) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ from decisions.errors import Forbidden, NotSignedIn
 from decisions.ledger.idempotency import Answer, once
 from decisions.models import Project
 
-_ONLY_DESCRIBED = GetPydanticSchema(
+_DOCUMENT_ONLY = GetPydanticSchema(
     lambda shape, schema_of: core_schema.json_or_python_schema(
         json_schema=schema_of(shape), python_schema=core_schema.any_schema()
     )
@@ -29,36 +29,33 @@ _ONLY_DESCRIBED = GetPydanticSchema(
 Route = Callable[..., Status | Answer]
 
 
-# -- Tells who is calling the API.
-
-
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Caller:
         found = token_for(token.strip())
         if found is None:
             raise NotSignedIn("The token in 'Authorization' is unknown or revoked: make a new one.")
-        return _admitted(request, Caller(found.user, found))
+        return _authorise(request, Caller(found.user, found))
 
 
 class BrowserOrAnyone(APIKeyCookie):
-    """A signed-in browser, or nobody: each route then says whether that is enough."""
+    """A signed-in browser, or nobody: each route then checks the role."""
 
     param_name = "sessionid"
 
     def __init__(self) -> None:
-        # Checked below, and only for a session: a caller without one must hear 401, not 403.
+        # Checked below, and only for a session: a caller without one must get 401, not 403.
         super().__init__(csrf=False)
 
     def authenticate(self, request: HttpRequest, key: Any) -> Caller:
         if not request.user.is_authenticated:
-            return _admitted(request, Caller())
+            return _authorise(request, Caller())
         if check_csrf(request):
             raise Forbidden("Send the CSRF cookie's value as 'X-CSRFToken', or use a token.")
-        return _admitted(request, Caller(request.user))
+        return _authorise(request, Caller(request.user))
 
 
-def _admitted(request: HttpRequest, caller: Caller) -> Caller:
-    """Turn outsiders away before their request's body is read or judged."""
+def _authorise(request: HttpRequest, caller: Caller) -> Caller:
+    """Refuses outsiders before the request body is read or validated."""
     route = request.resolver_match
     if route and "slug" in route.kwargs:
         vars(request)["access"] = access_to(route.kwargs["slug"], caller, Level.PUBLIC)
@@ -78,26 +75,20 @@ def access_of(request: HttpRequest, level: Level) -> Access:
     return access
 
 
-# -- Gives a route's answer a schema in the OpenAPI file.
-
-
 def shaped(shape: type) -> Any:
-    """For a route's `response`. The answer goes out as it is, and tests hold it to `shape`.
+    """A route's `response`. Documents `shape` in OpenAPI without validating it; tests do that.
 
-    Checking it here would turn a write that succeeded into an error, as when a receipt that an
+    Validating it here would turn a write that succeeded into an error, as when a receipt that an
     earlier release stored is sent again.
     """
-    return Annotated[shape, _ONLY_DESCRIBED]
+    return Annotated[shape, _DOCUMENT_ONLY]
 
 
 def file_of(*media_types: str) -> dict[str, Any]:
-    """For a route's `openapi_extra`, where the answer is a download."""
+    """For a route's `openapi_extra`, where the response is a download."""
     bare = sorted({media_type.partition(";")[0] for media_type in media_types})
     content = {name: {"schema": {"type": "string", "contentMediaType": name}} for name in bare}
     return {"responses": {200: {"content": content}}}
-
-
-# -- The `Idempotency-Key` header: a write that is sent again gets its first answer.
 
 
 def answer_once(
@@ -106,52 +97,54 @@ def answer_once(
     body: BaseModel | None,
     write: Callable[[], Status | Answer],
 ) -> Status:
-    """Check the caller's role first. With a key, `write` runs under the lock, so keep it short."""
+    """Handles `Idempotency-Key`: a write that is sent again gets its first response.
+
+    Check the caller's role first. With a key, `write` runs under the lock, so keep it short.
+    """
 
     def first_answer() -> Answer:
         answer = write()
-        reply = answer if isinstance(answer, Status) else Status(200, answer)
-        content = json.loads(json.dumps(reply.value, cls=NinjaJSONEncoder))
-        return {"status": reply.status_code, "content": content}
+        response = answer if isinstance(answer, Status) else Status(200, answer)
+        content = json.loads(json.dumps(response.value, cls=NinjaJSONEncoder))
+        return {"status": response.status_code, "content": content}
 
     sent = body.model_dump(mode="json", exclude_unset=True) if body else None
-    kept = once(
+    stored = once(
         project,
         user=caller_of(request).user,
         key=request.headers.get("Idempotency-Key", ""),
         request=[request.method, request.path_info, sent],
         write=first_answer,
     )
-    return Status(kept["status"], kept["content"])
+    return Status(stored["status"], stored["content"])
 
 
 def repeatable(level: Level) -> Callable[[Route], Route]:
-    """For a project's route that needs `level`, and whose whole work may run under the lock."""
+    """Makes a project's route idempotent, and requires `level`. It may all run under the lock."""
 
     def decorate(route: Route) -> Route:
         @wraps(route)
-        def guarded(request: HttpRequest, **given: Any) -> Status:
+        def guarded(request: HttpRequest, **kwargs: Any) -> Status:
             project = access_of(request, level).project
-            return answer_once(request, project, given.get("body"), lambda: route(request, **given))
+            return answer_once(
+                request, project, kwargs.get("body"), lambda: route(request, **kwargs)
+            )
 
         return guarded
 
     return decorate
 
 
-# -- Replies for programs that poll: a 304 while nothing has changed.
-
-
 def unless_unchanged(
     request: HttpRequest, etag: str, write: Callable[[], HttpResponseBase]
 ) -> HttpResponseBase:
-    """`write` is not called for a reader who already has this ETag."""
+    """Responds 304, without calling `write`, to a client that already has this ETag."""
     headers = {"ETag": etag, "Cache-Control": "private, no-cache"}
     blank = HttpResponse(headers=headers)
-    answer = get_conditional_response(request, etag=etag, response=blank)
-    if answer is not None and answer is not blank:
-        return answer
-    reply = write()
+    conditional = get_conditional_response(request, etag=etag, response=blank)
+    if conditional is not None and conditional is not blank:
+        return conditional
+    response = write()
     for name, value in headers.items():
-        reply[name] = value
-    return reply
+        response[name] = value
+    return response

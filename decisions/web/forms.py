@@ -19,7 +19,7 @@ from decisions.ledger.fields import FIELDS
 from decisions.limits import ADDRESS_CHARS
 from decisions.models import Project, Record
 
-# Boxes that are no field of an entry, on pages that have no form object to ask.
+# Labels of inputs that are not entry fields, for pages that have no form object.
 _LABELS = {
     "q": "Search",
     "since": "From",
@@ -39,22 +39,20 @@ _NOT_A_MEMBER = {"invalid_choice": "%(value)s is not a member of this project."}
 
 
 def on_screen(refusal: Refusal, label: str = "") -> str:
+    """The message for a page. Services start it with a quoted JSON key; pages show the label."""
     """The refusal's text for a page, with the field's label in place of its JSON key."""
-    return refusal.page_text(label or _usual_label(refusal.field))
+    return refusal.page_text(label or _default_label(refusal.field))
 
 
-def _usual_label(key: str) -> str:
+def _default_label(key: str) -> str:
     names = [part for part in key.split(".") if not part.isdecimal()] or [key]
     if label := _LABELS.get(".".join(names)) or _LABELS.get(names[0]):
         return label
     return FIELDS[names[0]].label if names[0] in FIELDS else names[0].replace("_", " ").capitalize()
 
 
-# -- Form parts that several pages share.
-
-
 class PlainForm(forms.Form):
-    # The field that stands for each key of a service, where their names differ.
+    # Maps a service's key to this form's field, where their names differ.
     field_for_key: dict[str, str] = {}
 
     @contextmanager
@@ -66,12 +64,12 @@ class PlainForm(forms.Form):
             self.refuse(refusal)
 
     def refuse(self, refusal: Refusal) -> None:
-        """Put it beside the field that it names, or else above the form."""
+        """Adds the error to the field that it names, or else to the form as a whole."""
         field = self._field_in(refusal)
         name = field.name if field is not None and field.html_name in self.data else None
-        self.add_error(name, self.worded(refusal))
+        self.add_error(name, self.error_message(refusal))
 
-    def worded(self, refusal: Refusal) -> str:
+    def error_message(self, refusal: Refusal) -> str:
         field = self._field_in(refusal)
         return on_screen(refusal, "" if field is None else str(field.label))
 
@@ -139,7 +137,7 @@ class WordsField(ListField):
         self.separator = r"[\s,;]"
 
     @staticmethod
-    def keeping(phrases: Sequence[str], typed: str) -> list[str]:
+    def split_keeping_phrases(phrases: Sequence[str], typed: str) -> list[str]:
         """The words typed, with each of these phrases left whole."""
         kept = []
         for phrase in sorted(phrases, key=len, reverse=True):
@@ -151,13 +149,13 @@ class WordsField(ListField):
 
 
 class _RefilledInput(forms.TextInput):
-    """Not of the type "hidden", so that Back or a kept draft refills it with the other boxes."""
+    """Not type="hidden", so that Back or a saved draft restores it with the other inputs."""
 
     is_hidden = True
 
 
 class SeenField(forms.CharField):
-    """How many corrections and reviews a form's values came after."""
+    """How many corrections and reviews the entry had when the form was opened."""
 
     def __init__(self) -> None:
         super().__init__(required=False, widget=_RefilledInput({"hidden": True}))
@@ -169,14 +167,14 @@ class SeenField(forms.CharField):
 
 
 class SubmissionField(forms.CharField):
-    """The same on both halves of a double click, so that they record once."""
+    """An idempotency token, so that a double click records once."""
 
     def __init__(self) -> None:
         super().__init__(required=False, widget=forms.HiddenInput, initial=secrets.token_hex)
 
     @staticmethod
     def key(form: forms.Form) -> str:
-        # With all that was typed in the key, going Back and sending other text is a new entry.
+        # The key covers the values too, so going Back and sending other text makes a new entry.
         typed = sorted(item for item in form.data.items() if item[0] != "csrfmiddlewaretoken")
         return payloads.digest(typed) if form.data.get("submission") else ""
 
@@ -190,7 +188,7 @@ def row_id(posted: QueryDict, name: str) -> int:
 
 
 def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> dict[str, object]:
-    """A filter's drop-down. A value from the address stays selected even if it is not listed."""
+    """A filter's drop-down. A value from the URL stays selected even if it is not listed."""
     known = {value.casefold(): value for value, _ in options}
     if chosen and chosen.casefold() not in known:
         options = [*options, (chosen, chosen)]
@@ -206,9 +204,6 @@ def uploaded_files(request: HttpRequest) -> dict[str, bytes]:
     for number, (name, file) in enumerate(zip(map(payloads.text, names), files, strict=True)):
         found[f"{number}/{name}" if name in found else name] = file.read()
     return found
-
-
-# -- Form fields that pick from a project's members. What they send is the account name.
 
 
 class MemberField(forms.ModelChoiceField):
@@ -244,7 +239,7 @@ class OwnerField(forms.CharField):
 
 
 def replace_instead(request: HttpRequest, record: Record) -> HttpResponse:
-    """For someone who tries to correct or review a part of the plan."""
-    said = f"A {record.type} is not corrected or reviewed. To change it, press “Replace…”."
-    messages.info(request, said)
+    """Redirects someone who tries to correct or review a plan entry, which must be replaced."""
+    message = f"A {record.type} is not corrected or reviewed. To change it, press “Replace…”."
+    messages.info(request, message)
     return redirect(record)

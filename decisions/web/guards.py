@@ -1,4 +1,9 @@
-"""Decorators that admit people to pages, and keep what they typed when a form cannot be taken."""
+"""Access decorators for pages, and ways to save what was typed when a form cannot be accepted.
+
+The site stores no drafts. `drafts.js` saves one in the browser, per account, as it is typed. A
+signed cookie carries the proposal form through signing in, and the resend page returns any other
+form to the browser. Neither of those needs JavaScript.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -23,33 +28,30 @@ from decisions.ledger.idempotency import Answer, once
 from decisions.web.forms import SubmissionField
 
 # The fields in which people write prose.
-_PROSE = ("what", "why", "body", "reason", "rationale", "text", "comment")
+_PROSE_FIELDS = ("what", "why", "body", "reason", "rationale", "text", "comment")
 
 _COOKIE = "draft"
-_COOKIE_BYTES = 2_048  # proxies refuse a reply whose headers pass 4 kB
-_MOST_CHARS = 20_000  # more would hardly ever compress to that
-_KEPT_SECONDS = 86_400
+_COOKIE_BYTES = 2_048  # proxies refuse a response whose headers pass 4 kB
+_MAX_DRAFT_CHARS = 20_000  # more would hardly ever compress to that
+_COOKIE_MAX_AGE = 86_400
 _KEY_CHARS = 16
 
 View = Callable[..., HttpResponseBase]
 
 
-# -- Hands a form that could not be taken back to the browser, ready to be sent again.
-
-
 def prose_in(request: HttpRequest) -> list[str]:
-    return [text for name in _PROSE if (text := str(request.POST.get(name, "")).strip())]
+    return [text for name in _PROSE_FIELDS if (text := str(request.POST.get(name, "")).strip())]
 
 
 def can_resend(request: HttpRequest) -> bool:
     """Never a form from another site, which the page would give a valid CSRF token."""
-    is_ours = (
+    is_same_origin = (
         getattr(request, "csrf_processing_done", False)
         or request.headers.get("Sec-Fetch-Site") == "same-origin"
         or request.headers.get("Origin") == f"{request.scheme}://{request.headers.get('Host')}"
     )
     return (
-        is_ours
+        is_same_origin
         and request.method == "POST"
         and request.content_type in ("application/x-www-form-urlencoded", "multipart/form-data")
         and "HX-Request" not in request.headers
@@ -68,19 +70,13 @@ def resend_page(request: HttpRequest, status: int, title: str, detail: str) -> H
         "csrf_token": get_token(request),
     }
     # No request context: the page must render when the database is what failed.
-    reply = HttpResponse(render_to_string("web/resend.html", context), status=status)
-    add_never_cache_headers(reply)
-    return reply
-
-
-# -- Drafts stay in the browser, each under its account. The site stores none.
-#
-# `drafts.js` keeps one as it is typed. The cookie here carries one through signing in, which
-# needs no script.
+    response = HttpResponse(render_to_string("web/resend.html", context), status=status)
+    add_never_cache_headers(response)
+    return response
 
 
 def account_key(request: HttpRequest) -> str:
-    """With the time of joining, as another site at this address numbers its accounts alike."""
+    """Includes the join date, since another site at this address would reuse account ids."""
     user = request.user
     if not user.is_authenticated:
         return ""
@@ -92,13 +88,13 @@ def draft_key(request: HttpRequest) -> str:
 
 
 def keep_draft(request: HttpRequest) -> bool:
-    """Hold on to the proposal form until its page is next opened. False if it does not fit."""
+    """Saves the proposal form until its page is next opened. False if it does not fit."""
     route = request.resolver_match
     if "what" not in request.POST or (route and route.url_name != "propose"):
         return False
     typed = request.POST.copy()
     typed.pop("csrfmiddlewaretoken", None)
-    if len(encoded := typed.urlencode()) > _MOST_CHARS:
+    if len(encoded := typed.urlencode()) > _MAX_DRAFT_CHARS:
         return False
     cookie = signing.dumps([request.path, encoded], salt=_COOKIE, compress=True)
     if len(cookie) > _COOKIE_BYTES:
@@ -111,7 +107,9 @@ def take_draft(request: HttpRequest) -> QueryDict | None:
     if _COOKIE not in request.COOKIES:
         return None
     try:
-        path, encoded = signing.loads(request.COOKIES[_COOKIE], salt=_COOKIE, max_age=_KEPT_SECONDS)
+        path, encoded = signing.loads(
+            request.COOKIES[_COOKIE], salt=_COOKIE, max_age=_COOKIE_MAX_AGE
+        )
     except signing.BadSignature:
         return None
     typed = QueryDict(encoded)
@@ -132,25 +130,22 @@ class DraftCookieMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        reply = self.get_response(request)
+        response = self.get_response(request)
         cookie, route = vars(request).get("draft_cookie"), request.resolver_match
         signs_out = route and route.url_name in ("sign_out", "logout") and request.method == "POST"
         if cookie:
-            reply.set_cookie(
+            response.set_cookie(
                 _COOKIE,
                 cookie,
-                max_age=_KEPT_SECONDS,
+                max_age=_COOKIE_MAX_AGE,
                 path=settings.SESSION_COOKIE_PATH,
                 secure=settings.SESSION_COOKIE_SECURE,
                 httponly=True,
                 samesite="Lax",
             )
         elif _COOKIE in request.COOKIES and (cookie == "" or signs_out):
-            reply.delete_cookie(_COOKIE, path=settings.SESSION_COOKIE_PATH, samesite="Lax")
-        return reply
-
-
-# -- Decorators that admit people to pages, and keep what they typed when they must sign in.
+            response.delete_cookie(_COOKIE, path=settings.SESSION_COOKIE_PATH, samesite="Lax")
+        return response
 
 
 def caller_from(request: HttpRequest) -> Caller:
@@ -210,11 +205,8 @@ def absolute_url(request: HttpRequest, path: str) -> str:
     return request.build_absolute_uri(path)
 
 
-# -- Forms that answer with a secret. Reloading such a page sends the form again.
-
-
 def secret_once(request: HttpRequest, form: forms.Form, make: Callable[[], str]) -> str | None:
-    """What `make` gives, or None if this form was sent before. The receipt holds no secret."""
+    """Makes a secret, or returns None if a reload resent the form. The secret is not stored."""
     made = []
 
     def write() -> Answer:

@@ -17,52 +17,50 @@ from decisions.imports.matching import file_key
 from decisions.ledger.lookup import positions_of
 from decisions.models import Project
 
-# The parser takes a step at each mark. The longest body fits with one in seven characters.
-MOST_MARKS = 72_000
-# Of this thread's own processor time, so a busy machine does not use it up.
-MOST_SECONDS = 1.5
+# Parsing time grows with the number of markup characters. This allows the longest body if one in
+# seven of its characters is markup.
+_MAX_MARKS = 72_000
+# CPU time of this thread, so that a busy machine does not use it up.
+MAX_SECONDS = 1.5
 _MARKS = "\n\r!#$%&*+-:<=>@[\\]^_`{|}~"
 
 _HYPHENATED = re.compile(r"\b\w++(?:-\w++)++")
 _FILE = re.compile(r"[(/ ]([^\s(/]{1,200}?\.md)\b")
 _BLANK_LINES = re.compile(r"\n{3,}")
-_MOST_LINKS = 500
-# In all of a page's links. One long address can be named by thousands of short references.
-_MOST_ADDRESS_CHARS = 1_000_000
-_AS_WRITTEN = (
+_MAX_LINKS = 500
+# Across all of a page's links, since thousands of short references can repeat one long URL.
+_MAX_URL_CHARS = 1_000_000
+_PLAIN_HTML = (
     '<p class="hint">There is too much formatting here to lay out, so this is the text as it was '
     'written.</p><pre class="as-written">{}</pre>'
 )
 
 
-# -- Parses people's Markdown within a page's allowance, since some texts take minutes to parse.
-
-
-class _OutOfTime(Exception):
+class _ParseTimeout(Exception):
     pass
 
 
-def _watch_clock(state: Any, *arguments: Any) -> bool:
+def _check_deadline(state: Any, *arguments: Any) -> bool:
     """A rule that matches nothing. The parser tries it before each step."""
     if time.thread_time() > state.env["deadline"]:
-        raise _OutOfTime
+        raise _ParseTimeout
     return False
 
 
 markdown = MarkdownIt("commonmark", {"html": False, "alerts": True})
 markdown.enable(["table", "strikethrough"])
-markdown.inline.ruler.before("text", "clock", _watch_clock)
+markdown.inline.ruler.before("text", "clock", _check_deadline)
 # With `alt`, it also runs while another rule looks ahead for the end of its block.
 markdown.block.ruler.before(
-    "table", "clock", _watch_clock, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+    "table", "clock", _check_deadline, {"alt": ["paragraph", "reference", "blockquote", "list"]}
 )
 
 
 class Parser:
-    """One for each page: its texts share the allowance."""
+    """Some texts take minutes to parse, so all the texts of a page share one budget."""
 
     def __init__(self) -> None:
-        self._marks, self._seconds = MOST_MARKS, MOST_SECONDS
+        self._marks, self._seconds = _MAX_MARKS, MAX_SECONDS
 
     def parse(self, text: str) -> list[Token] | None:
         """None for a text that would take too long."""
@@ -73,13 +71,10 @@ class Parser:
         deadline = time.thread_time() + self._seconds
         try:
             return markdown.parse(text, {"deadline": deadline})
-        except _OutOfTime:
+        except _ParseTimeout:
             return None
         finally:
             self._seconds = deadline - time.thread_time()
-
-
-# -- Renders people's Markdown: no raw HTML, no remote images, and ids as links.
 
 
 class Prose:
@@ -87,14 +82,14 @@ class Prose:
 
     def __init__(self, project: Project, texts: Sequence[str]) -> None:
         words = dict.fromkeys(word for text in texts for word in _HYPHENATED.findall(text))
-        ids = [word for word in words if any(map(str.isdigit, word))][:_MOST_LINKS]
+        ids = [word for word in words if any(map(str.isdigit, word))][:_MAX_LINKS]
         self.urls = {
             id: reverse("entry", args=[project.slug, seq])
             for id, seq in positions_of(project, ids).items()
         }
-        self._parser, self._address_chars = Parser(), 0
+        self._parser, self._url_chars = Parser(), 0
         names = {name for text in texts for name in _FILE.findall(text)}
-        files = {file_key(linked_name(name)) for name in sorted(names)[:_MOST_LINKS]}
+        files = {file_key(linked_name(name)) for name in sorted(names)[:_MAX_LINKS]}
         records = project.records.filter(import_key__in=files)
         # The latest entry made from each file wins.
         for seq, key in sorted(records.values_list("seq", "import_key")):
@@ -102,13 +97,13 @@ class Prose:
 
     def render(self, text: str) -> SafeString:
         blocks = self._parser.parse(text)
-        return _as_written(text) if blocks is None else self._html(blocks, keep_breaks=True)
+        return _plain_html(text) if blocks is None else self._html(blocks, keep_breaks=True)
 
     def render_document(self, text: str) -> SafeString:
         """A whole file: without its comments, and without the title that the page shows."""
         blocks = self._parser.parse(_without_comments(text))
         if blocks is None:
-            return _as_written(text)
+            return _plain_html(text)
         return self._html(blocks[3:] if blocks and blocks[0].tag == "h1" else blocks, False)
 
     def blocks_of(self, text: str) -> list[Token] | None:
@@ -132,8 +127,8 @@ class Prose:
 
     def _target(self, href: str) -> str | None:
         """A relative link leads somewhere only if it names a file that was imported."""
-        self._address_chars += len(href)
-        if self._address_chars > _MOST_ADDRESS_CHARS:
+        self._url_chars += len(href)
+        if self._url_chars > _MAX_URL_CHARS:
             return None
         if href.lower().startswith(("http://", "https://", "mailto:")):
             return href
@@ -170,12 +165,12 @@ def html_of(blocks: list[Token], keep_breaks: bool = False) -> SafeString:
     return SafeString(markdown.renderer.render(blocks, options, {}))
 
 
-def _as_written(text: str) -> SafeString:
-    return format_html(_AS_WRITTEN, _BLANK_LINES.sub("\n\n", text))
+def _plain_html(text: str) -> SafeString:
+    return format_html(_PLAIN_HTML, _BLANK_LINES.sub("\n\n", text))
 
 
 def _without_comments(text: str, keep_lines: bool = False) -> str:
-    """Odd parts are code, where a comment is content."""
+    """Removes HTML comments, except inside code, which the odd-numbered parts hold."""
     parts = re.split(r"(```(?:[^`]|`(?!``))*+```|`[^`\n]++`)", text)
     for n in range(0, len(parts), 2):
         kept, *commented = parts[n].split("<!--")

@@ -1,7 +1,7 @@
 """Form fields for choosing entries by searching for them. Show one with `web/picker.html`.
 
-A search posts the form to its own page, with or without a script, and the page draws it again with
-what was found. `PickerForm.for_request` builds a form that submits nothing on a search; a page that
+A search posts the form to its own page, with or without a script, and the page renders again with
+the results. `PickerForm.for_request` builds a form that submits nothing on a search; a page that
 acts only on its own buttons needs only to set the form's `project`.
 """
 
@@ -21,14 +21,14 @@ from decisions.search.index import Positions
 from decisions.search.index_cache import ledger_view
 from decisions.web.forms import PlainForm
 
-_MOST_ENTRIES = 6
-_MOST_DOCUMENTS = 3
+_MAX_ENTRIES = 6
+_MAX_DOCUMENTS = 3
 _SEARCH_BUTTON = "picker-search"
 
 
 class Option(NamedTuple):
     value: str
-    record: Record | None = None  # None for a document, or for an id that nothing here holds
+    record: Record | None = None  # None for a document, or for an id that is not in the project
     is_document: bool = False
 
 
@@ -71,7 +71,7 @@ class EntryPicker(forms.CharField):
         return BoundPicker(form, self, field_name)
 
 
-class _Ticks(forms.TextInput):
+class _CheckboxValues(forms.TextInput):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
         """A picker always sends an empty value too. One value alone may list ids with commas."""
         sent = data.getlist(name) if hasattr(data, "getlist") else texts(data.get(name))
@@ -82,7 +82,7 @@ class EntriesPicker(EntryPicker):
     """Gives a list of ids, which may be empty."""
 
     takes_several = True
-    widget = _Ticks
+    widget = _CheckboxValues
 
     def __init__(self, *, types: Sequence[str], lists_newest: bool = False, **options: Any) -> None:
         super().__init__(types=types, required=False, **options)
@@ -111,7 +111,7 @@ class BoundPicker(forms.BoundField):
 
     @cached_property
     def chosen(self) -> list[Option]:
-        """They stay on show whatever is searched for next."""
+        """The selected options, which stay visible during later searches."""
         given = texts(self.data if self.form.is_bound else self.initial)
         values = list(dict.fromkeys(filter(None, map(_searchable, given))))
         records = find_briefs(self.form.project, values)
@@ -134,25 +134,25 @@ class BoundPicker(forms.BoundField):
 
     @property
     def has_more(self) -> bool:
-        return len(self.entry_positions) > _MOST_ENTRIES
+        return len(self.entry_positions) > _MAX_ENTRIES
 
     @cached_property
     def found(self) -> list[Option]:
         if not self.is_listing:
             return []
-        records = briefs_at(self.form.project, self.entry_positions[:_MOST_ENTRIES].tolist())
+        records = briefs_at(self.form.project, self.entry_positions[:_MAX_ENTRIES].tolist())
         options = [Option(r.id, r) for r in records if r.id and r.id not in self.form.never_offered]
         if self.field.documents and self.query:
             documents = self.form.project.documents.filter(removed=False).order_by("path")
             for word in self.query.split():
                 documents = documents.filter(path__icontains=word)
-            paths = documents.values_list("path", flat=True)[:_MOST_DOCUMENTS]
+            paths = documents.values_list("path", flat=True)[:_MAX_DOCUMENTS]
             options += [Option(path, is_document=True) for path in paths]
         return options
 
     @property
     def options(self) -> list[tuple[Option, bool]]:
-        """Each with whether it is chosen."""
+        """Pairs of an option and whether it is selected."""
         taken = {each.value for each in self.chosen}
         others = [(each, False) for each in self.found if each.value not in taken]
         return [(each, True) for each in self.chosen] + others

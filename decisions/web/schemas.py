@@ -1,4 +1,4 @@
-"""The shapes of the answers about projects, the ledger, documents and the team."""
+"""Response schemas for projects, the ledger, documents and the team."""
 
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, NotRequired
@@ -66,14 +66,14 @@ class Entry(TypedDict):
 
 
 class ListedEntry(Entry):
-    """An entry, with its position and its standing today."""
+    """An entry, with its position and its current status."""
 
     seq: Position
     status: Status
 
 
 class SingleEntry(ListedEntry):
-    """An entry, with its position, its standing today and what replaced it."""
+    """An entry, with its position, its current status and what replaced it."""
 
     superseded_by: str | None
 

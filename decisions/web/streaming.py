@@ -1,4 +1,4 @@
-"""Files and JSON written a piece at a time, so that none is ever whole in memory."""
+"""Files and JSON written in chunks, so that none is ever whole in memory."""
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -7,27 +7,27 @@ from typing import IO, Any
 
 from decisions.ledger import payloads
 
-PIECE_BYTES = 2**20
+CHUNK_BYTES = 2**20
 
 
-def gathered(parts: Iterable[bytes]) -> Iterator[bytes]:
-    """Joins small parts into pieces that are worth a write. No part is cut."""
-    piece = bytearray()
+def in_chunks(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """Joins small parts into chunks that are worth a write. No part is cut."""
+    chunk = bytearray()
     for part in parts:
-        piece += part
-        if len(piece) >= PIECE_BYTES:
-            yield bytes(piece)
-            piece.clear()
-    if piece:
-        yield bytes(piece)
+        chunk += part
+        if len(chunk) >= CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    if chunk:
+        yield bytes(chunk)
 
 
 def through_file(write: Callable[[IO[bytes]], None]) -> Iterator[bytes]:
-    """For a writer that goes back over what it wrote, as that of a zip does."""
+    """Streams through a temporary file, for a writer that seeks, such as a zip's."""
     with tempfile.TemporaryFile() as file:
         write(file)
         file.seek(0)
-        yield from iter(partial(file.read, PIECE_BYTES), b"")
+        yield from iter(partial(file.read, CHUNK_BYTES), b"")
 
 
 def json_listing(head: payloads.Fields, key: str, items: Iterable[Any]) -> Iterator[bytes]:

@@ -25,8 +25,8 @@ from decisions.web.forms import filter_menu, on_screen
 from decisions.web.guards import is_fragment, project_page, signed_in, user_of
 
 _PAGE_SIZE = 30
-_IN_VIEW = ("status", "domain", "owner")
-_DAYS = ("since", "until", "as_of")
+_VISIBLE_FILTERS = ("status", "domain", "owner")
+_DATE_FILTERS = ("since", "until", "as_of")
 _TYPES = [
     ("decision", "Decisions"),
     ("proposal", "Proposals"),
@@ -36,14 +36,14 @@ _TYPES = [
 ]
 _REVIEWS = [("due", "Review due"), ("soon", f"Review due within {REVIEW_NOTICE_DAYS} days")]
 
-_SHOWN = 5
+_RESULTS_PER_PROJECT = 5
 
 
 @project_page(Level.PUBLIC)
 def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
     try:
-        found, problem = _listed(request.GET, access), ""
+        found, problem = _results(request.GET, access), ""
     except BadInput as refusal:
         found, problem = Answer(np.zeros(0, np.int64)), on_screen(refusal)
     seqs = found.seqs
@@ -75,20 +75,20 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
         project, view, chosen["owner"], for_member=access.is_member
     )
     menus = {name: filter_menu(name, options, chosen[name]) for name, options in choices.items()}
-    context["menus"] = [menus.pop(name) for name in _IN_VIEW]
+    context["menus"] = [menus.pop(name) for name in _VISIBLE_FILTERS]
     context["folded_menus"] = list(menus.values())
-    context["is_unfolded"] = any(request.GET.get(name) for name in (*menus, *_DAYS))
+    context["is_unfolded"] = any(request.GET.get(name) for name in (*menus, *_DATE_FILTERS))
     return render(request, "dashboard/list.html", context)
 
 
-def _listed(query: QueryDict, access: Access) -> Answer:
+def _results(query: QueryDict, access: Access) -> Answer:
     filters = filters_from(query)
     if query.get("type") == "all" and not filters.q:  # the whole ledger, line by line
         return Answer(search(access.project, filters, for_member=access.is_member))
     return answer(access.project, filters, for_member=access.is_member)
 
 
-class _Found(NamedTuple):
+class _ProjectResults(NamedTuple):
     project: Project
     total: int
     records: list[Record]
@@ -111,12 +111,14 @@ def site_search(request: HttpRequest) -> HttpResponse:
     return render(request, "dashboard/site_search.html", context)
 
 
-def _in_each_project(user: User, filters: Filters) -> Iterator[_Found]:
+def _in_each_project(user: User, filters: Filters) -> Iterator[_ProjectResults]:
     for project in projects_of(user):
         found = answer(project, filters, for_member=True)
         if len(seqs := found.seqs):
-            records = briefs_at(project, seqs[:_SHOWN].tolist())
-            yield _Found(project, len(seqs), records, found, _conflict_numbers(project, records))
+            records = briefs_at(project, seqs[:_RESULTS_PER_PROJECT].tolist())
+            yield _ProjectResults(
+                project, len(seqs), records, found, _conflict_numbers(project, records)
+            )
 
 
 def _conflict_numbers(project: Project, records: Sequence[Record]) -> dict[int, int]:

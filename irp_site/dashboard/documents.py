@@ -44,24 +44,21 @@ _SINGLE_LINES = 5_000
 _LINES_IN_A_ROW = 500
 
 
-# -- What the Documents page does with an upload, and with the answers about same-named files.
-
-
-def take_upload(request: HttpRequest, access: Access) -> Uploaded:
+def _handle_upload(request: HttpRequest, access: Access) -> Uploaded:
     if "held" not in request.POST:
         return upload_files(access.project, _files(request), user=access.user)
     try:
         key = signing.loads(str(request.POST["held"]), salt=_SALT)
     except signing.BadSignature:
         raise BadInput(_EXPIRED) from None
-    # It stays until the daily clearing, so that a double click finds it twice.
+    # The upload stays until the daily cleanup, so that a double click works.
     if not (upload := access.project.uploads.filter(pk=key).first()):
         raise BadInput(_EXPIRED)
     answers = {n: str(request.POST.get(f"is-{n}", "")) for n in range(len(request.POST))}
     return apply_answers(upload, answers, user=access.user)
 
 
-def held_key(access: Access, questions: list[Question]) -> str:
+def _sign_held_upload(access: Access, questions: list[Question]) -> str:
     """Signed, so that nobody can name another person's upload."""
     return signing.dumps(save_questions(access.project, questions).pk, salt=_SALT)
 
@@ -82,9 +79,6 @@ def _files(request: HttpRequest) -> Files:
     return sent
 
 
-# -- The list of a project's documents, and the viewer.
-
-
 def _require_contributor(request: HttpRequest, access: Access) -> None:
     access_to(access.project.slug, caller_from(request), Level.CONTRIBUTE)
 
@@ -95,7 +89,7 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
     if request.method == "POST":
         _require_contributor(request, access)
         try:
-            changed, unchanged, skipped, questions = take_upload(request, access)
+            changed, unchanged, skipped, questions = _handle_upload(request, access)
         except BadInput as refusal:
             context["problem"] = on_screen(refusal)
         else:
@@ -105,9 +99,9 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
                 return redirect("documents", access.project.slug)
             context |= {"outcome": outcome, "skipped": skipped, "saved": changed + unchanged}
             if questions:
-                context |= {"questions": questions, "held": held_key(access, questions)}
+                context |= {"questions": questions, "held": _sign_held_upload(access, questions)}
     page = Paginator(documents_of(access.project), _PER_PAGE).get_page(request.GET.get("page"))
-    rows = [(document, standing, LABELS[standing]) for document, standing in page]
+    rows = [(document, status, LABELS[status]) for document, status in page]
     context["counts"] = _unsettled_by_document(access.project)
     return render(request, "dashboard/documents/list.html", context | {"page": page, "rows": rows})
 
@@ -125,7 +119,7 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
         revision = document.revisions.filter(number=row_id(request.GET, "revision")).first()
     if revision is None:
         raise NotFound("This document has no such revision.")
-    standing = comparison_status_of(access.project, document)
+    status = comparison_status_of(access.project, document)
     marked = _marked_lines(document, revision)
     context = {
         "marked": marked,
@@ -133,10 +127,10 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
         "revision": revision,
         "is_current": revision == document.current,
         "revisions": document.revisions.defer("text").order_by("-number"),
-        "standing": standing,
-        "standing_label": LABELS[standing],
+        "status": status,
+        "status_label": LABELS[status],
         "as_lines": request.GET.get("view") == "lines",
-        "job": _job_named(request, access),
+        "job": _requested_job(request, access),
     }
     if not context["as_lines"]:
         quoted = (
@@ -147,7 +141,7 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
     return render(request, "dashboard/documents/document.html", context)
 
 
-def _job_named(request: HttpRequest, access: Access) -> Job | None:
+def _requested_job(request: HttpRequest, access: Access) -> Job | None:
     """The sweep that a new revision started."""
     try:
         return visible_jobs(access).filter(pk=UUID(request.GET.get("job", ""))).first()
@@ -167,14 +161,14 @@ class _Line(NamedTuple):
     is_disputed: bool
 
 
-class _Marked(NamedTuple):
+class _MarkedText(NamedTuple):
     lines: list[_Line]
     # Each with the first line that it quotes, or 0 if its quotes have all gone.
     unsettled: list[tuple[Conflict, int]]
     agreed: list[Conflict]  # edited so that the sides agree, and not yet closed
 
 
-def _marked_lines(document: Document, revision: Revision) -> _Marked:
+def _marked_lines(document: Document, revision: Revision) -> _MarkedText:
     """Evidence has the line numbers of the latest text, so earlier revisions get no marks."""
     lines = revision.text.removesuffix("\n").split("\n")
     quotes = document.evidence.exclude(conflict__status=Conflict.Status.DISMISSED)
@@ -194,7 +188,9 @@ def _marked_lines(document: Document, revision: Revision) -> _Marked:
     edited = Evidence.objects.filter(conflict__in=unsettled, line=0).exclude(document=None)
     pks = set(edited.values_list("conflict", flat=True))
     agreed = [c for c in unsettled if c.pk in pks and (e := edit_of(c)) and e.result == "agree"]
-    return _Marked(marked, [each for each in unsettled.items() if each[0] not in agreed], agreed)
+    return _MarkedText(
+        marked, [each for each in unsettled.items() if each[0] not in agreed], agreed
+    )
 
 
 def _rows(lines: list[str], quoted: list[int]) -> Iterator[tuple[int, str]]:

@@ -26,22 +26,19 @@ from irp_site.dashboard.summary.open_items import (
     waiting_and_overdue,
 )
 from irp_site.dashboard.summary.sections import NAME_CHARS, Scope, one_line
-from irp_site.dashboard.summary.views import summary_address
+from irp_site.dashboard.summary.views import summary_url
 
-_DOMAINS_A_PAGE = 50
-_DECISIONS_A_PAGE = 30
-_SHOWN_BESIDE = 4
+_DOMAINS_PER_PAGE = 50
+_DECISIONS_PER_PAGE = 30
+_SIDEBAR_ITEMS = 4
 
-# Browsers and proxies drop or merge these: control characters, and a path's empty or dotted steps.
-_ALTERED_ON_THE_WAY = re.compile(
+# Browsers and proxies drop or merge these: control characters, and a path's empty or dot segments.
+_NEEDS_ESCAPING = re.compile(
     r"[\x00-\x1f\x7f\\]|%(?=[0-9A-Fa-f]{2})|^/|/(?=/|\Z)|(?<![^/])\.(?=\.?(?:/|\Z))"
 )
 
 
-# -- Each domain in a few figures, for the list of them.
-
-
-class DomainFigures(NamedTuple):
+class DomainCounts(NamedTuple):
     name: str
     in_force: int
     waiting: int
@@ -50,7 +47,7 @@ class DomainFigures(NamedTuple):
     last_decided: date | None
 
 
-def figures_of(scope: Scope, domains: list[str]) -> list[DomainFigures]:
+def _counts_for(scope: Scope, domains: list[str]) -> list[DomainCounts]:
     view, conflicts = scope.view, open_conflicts(scope)
     in_force, waiting = view.in_force(), view.having("status", Status.PROPOSED)
     decisions, due = view.confirmed("decision"), view.mask_of(reviews_due(scope))
@@ -59,7 +56,7 @@ def figures_of(scope: Scope, domains: list[str]) -> list[DomainFigures]:
         seqs, _ = view.index.facets["domain"].lookup(name.casefold(), view.head)
         last_day = int(np.max(view.days[seqs[decisions[seqs]]], initial=0))
         figures.append(
-            DomainFigures(
+            DomainCounts(
                 name,
                 in_force=int(in_force[seqs].sum()),
                 waiting=int(waiting[seqs].sum()),
@@ -71,7 +68,7 @@ def figures_of(scope: Scope, domains: list[str]) -> list[DomainFigures]:
     return figures
 
 
-def in_force_without_domain(scope: Scope) -> int:
+def _count_without_domain(scope: Scope) -> int:
     def count() -> int:
         left, postings = scope.view.in_force(), scope.view.index.facets["domain"]
         for key in postings.terms():
@@ -81,19 +78,16 @@ def in_force_without_domain(scope: Scope) -> int:
     return scope.view.remember("in force without a domain", count)
 
 
-# -- The list of domains, and where the team stands on one.
-
-
 @project_page(Level.PUBLIC)
 def domain_list(request: HttpRequest, access: Access) -> HttpResponse:
     scope = Scope(access)
     names, followed = scope.domain_names, _followed(access)
-    page = Paginator(sorted(names), _DOMAINS_A_PAGE).get_page(request.GET.get("page"))
-    figures = figures_of(scope, [names[key] for key in page])
+    page = Paginator(sorted(names), _DOMAINS_PER_PAGE).get_page(request.GET.get("page"))
+    figures = _counts_for(scope, [names[key] for key in page])
     context = {
         "page": page,
         "domains": [(each, each.name.casefold() in followed) for each in figures],
-        "without_domain": in_force_without_domain(scope),
+        "without_domain": _count_without_domain(scope),
     }
     return render(request, "dashboard/summary/domains.html", context)
 
@@ -104,16 +98,16 @@ def domain_page(request: HttpRequest, access: Access, domain: str) -> HttpRespon
     if request.method == "POST":
         return _follow(request, scope)
     decisions, lately = in_force(scope), recent(scope.today)
-    page = Paginator(range(len(decisions)), _DECISIONS_A_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(range(len(decisions)), _DECISIONS_PER_PAGE).get_page(request.GET.get("page"))
     changed = Changes(scope, lately).sections()
     context = {
         "domain": key_of(scope.domain),
         "page": page,
-        "in_force": decisions.excerpt(_DECISIONS_A_PAGE, (page.number - 1) * _DECISIONS_A_PAGE),
-        "waiting": [each.excerpt(_SHOWN_BESIDE) for each in waiting_and_overdue(scope) if each],
-        "changed": [each.excerpt(_SHOWN_BESIDE) for each in changed if each],
+        "in_force": decisions.excerpt(_DECISIONS_PER_PAGE, (page.number - 1) * _DECISIONS_PER_PAGE),
+        "waiting": [each.excerpt(_SIDEBAR_ITEMS) for each in waiting_and_overdue(scope) if each],
+        "changed": [each.excerpt(_SIDEBAR_ITEMS) for each in changed if each],
         "recent_days": RECENT_DAYS,
-        "address": summary_address(scope, lately),
+        "address": summary_url(scope, lately),
         "is_followed": scope.domain.casefold() in _followed(access),
         # A site admin may read a project without being one of its members.
         "can_follow": access.is_member and access.project.memberships.filter(user=access.user),
@@ -126,7 +120,7 @@ def _followed(access: Access) -> list[str]:
 
 
 def _follow(request: HttpRequest, scope: Scope) -> HttpResponse:
-    """The form says what is wanted, so sending it twice does no harm."""
+    """The form sends the wanted state, not a toggle, so sending it twice does no harm."""
     scope.access.require(Level.VIEW)
     project, user, key = scope.project, user_of(request), scope.domain.casefold()
     is_wanted, name = request.POST.get("follow") == "yes", one_line(scope.domain, NAME_CHARS)
@@ -140,10 +134,9 @@ def _follow(request: HttpRequest, scope: Scope) -> HttpResponse:
     return redirect(request.get_full_path())
 
 
-# -- A domain's name as the last part of an address.
-
-
 class DomainConverter:
+    """A domain's name as the last part of a URL."""
+
     regex = ".+"
 
     def to_python(self, value: str) -> str:
@@ -152,4 +145,4 @@ class DomainConverter:
         return name
 
     def to_url(self, value: object) -> str:
-        return _ALTERED_ON_THE_WAY.sub(lambda found: f"%{ord(found[0]):02X}", key_of(str(value)))
+        return _NEEDS_ESCAPING.sub(lambda found: f"%{ord(found[0]):02X}", key_of(str(value)))

@@ -44,11 +44,11 @@ from decisions.web.forms import PlainForm, SubmissionField, TextArea
 from decisions.web.guards import project_page, take_draft
 from decisions.web.markdown import Prose
 from irp_site.dashboard.lineage import (
+    edges_of,
+    edges_to_latest,
     neighbourhood_of,
     relations_of,
     shared_ids,
-    ties_of,
-    ties_to_latest,
 )
 
 _WORD = re.compile(r"[^\W_]+")
@@ -56,7 +56,7 @@ _WORD = re.compile(r"[^\W_]+")
 _MAX_CONFLICTS = 50
 _CHARS_SHOWN = 2_000
 _CHARS_BEFORE_A_CHANGE = 200
-_PIECE = re.compile(r"\w+|\W")
+_TOKEN = re.compile(r"\w+|\W")
 
 # Each action: its verb, what it does, and the question that it asks.
 _REMARKS = {
@@ -69,7 +69,7 @@ _REMARKS = {
     "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
     "complete": ("Complete", "It stays in the plan, marked as done.", "What was done?"),
 }
-_DONE = {
+_SUCCESS_MESSAGES = {
     "note": "Your note is added.",
     "retire": "Retired {id}. It no longer holds.",
     "reject": "Rejected {id}. It no longer waits for a decision.",
@@ -79,22 +79,19 @@ _NOTE_LINKS = {"note": "about", "reject": "rejects", "complete": "completes"}
 _PLAN_FACTS = ("due", "capacity_days", "priority", "effort_days", "category")
 
 
-# -- An ADR's reason and alternatives are cut from its text, which its page shows in full.
+def _is_in_body(content: str, fields: Fields) -> bool:
+    """Whether the ADR's body, which the page shows in full, already contains this text.
 
-
-def is_in_full_text(said: str, fields: Fields) -> bool:
-    """Whether each line's words stand in the ADR in that order, whatever markup lies between."""
+    An ADR's reason and alternatives are extracted from its body. Markup is ignored.
+    """
     if fields["source"] != "adr" or not (body := _WORD.findall(text(fields.get("body")).lower())):
         return False
-    for line in said.lower().splitlines():
+    for line in content.lower().splitlines():
         words, rest = _WORD.findall(line), iter(body)
         whole = words[:-1] if line.endswith("…") else words
         if not all(word in rest for word in whole):
             return False
     return True
-
-
-# -- What each correction and review changed, as an entry's page shows it.
 
 
 class Side(NamedTuple):
@@ -108,37 +105,42 @@ class FieldChange(NamedTuple):
     after: Side
 
 
-class LoggedMend(NamedTuple):
-    mend: Record
+class HistoryItem(NamedTuple):
+    entry: Record
     reason: str
     fields: list[FieldChange]
 
 
-def mend_log(record: Record) -> list[LoggedMend]:
+def _correction_history(record: Record) -> list[HistoryItem]:
     """Newest first. For a correction or a review, that one alone."""
     target = mended_by(record)
     changes = changes_to(target or record)
-    return [_logged(each) for each in changes if not target or each.mend.seq == record.seq][::-1]
+    shown = [each for each in changes if not target or each.mend.seq == record.seq]
+    return [_history_item(each) for each in reversed(shown)]
 
 
-def _logged(change: Change) -> LoggedMend:
+def _history_item(change: Change) -> HistoryItem:
     mend, zone = change.mend, change.mend.project.zone
     fields = [
-        _compared(label_of(name), _said(name, change.before, zone), _said(name, change.after, zone))
+        _diff(
+            label_of(name),
+            _field_text(name, change.before, zone),
+            _field_text(name, change.after, zone),
+        )
         for name in changes_of(mend.fields)
     ]
-    return LoggedMend(mend, text(mend.fields.get("reason")), fields)
+    return HistoryItem(mend, text(mend.fields.get("reason")), fields)
 
 
-def _said(name: str, fields: Fields, zone: tzinfo) -> str:
-    said = ", ".join(texts(as_correctable(fields).get(name)))
-    day = written_day_of(said, zone) if name in ("timestamp", "review_on") else None
-    return format_date(day, "j M Y") if day else said
+def _field_text(name: str, fields: Fields, zone: tzinfo) -> str:
+    content = ", ".join(texts(as_correctable(fields).get(name)))
+    day = written_day_of(content, zone) if name in ("timestamp", "review_on") else None
+    return format_date(day, "j M Y") if day else content
 
 
-def _compared(label: str, before: str, after: str) -> FieldChange:
+def _diff(label: str, before: str, after: str) -> FieldChange:
     before, after = _excerpts(before, after)
-    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
     return FieldChange(
         label,
@@ -157,12 +159,13 @@ def _excerpts(before: str, after: str) -> list[str]:
     start = max(0, next(differing, min(len(before), len(after))) - _CHARS_BEFORE_A_CHANGE)
     end = start + _CHARS_SHOWN
     return [
-        "…" * (start > 0) + said[start:end] + "…" * (len(said) > end) for said in (before, after)
+        "…" * (start > 0) + content[start:end] + "…" * (len(content) > end)
+        for content in (before, after)
     ]
 
 
-def _span(pieces: list[str], first: int, last: int) -> tuple[int, int]:
-    return sum(map(len, pieces[:first])), sum(map(len, pieces[:last]))
+def _span(tokens: list[str], first: int, last: int) -> tuple[int, int]:
+    return sum(map(len, tokens[:first])), sum(map(len, tokens[:last]))
 
 
 class RemarkForm(PlainForm):
@@ -187,35 +190,35 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     why = fields["why"] or text(fields.get("reason"))
     body = text(fields.get("body"))
     remarks = [(remark, _remark_text(remark)) for remark in relations.remarks]
-    prose = Prose(access.project, [why, body, *(said for _, said in remarks)])
+    prose = Prose(access.project, [why, body, *(content for _, content in remarks)])
     latest, alternatives = latest_version(record), texts(fields.get("alternatives"))
     is_mendable = record.type in MENDABLE_TYPES and record.is_live
     latest_other = latest if latest.seq != record.seq else None
-    ties = ties_of(relations.links)
+    edges = edges_of(relations.links)
     context = {
         "record": record,
-        "picture": neighbourhood_of(record, ties + ties_to_latest(latest_other, ties)),
+        "picture": neighbourhood_of(record, edges + edges_to_latest(latest_other, edges)),
         "first": earlier_form(record),
         "sign_off": _sign_off_panel(record, access),
         "subject": lookup.find(access.project, fields["about"]) if record.is_sign_off else None,
         "is_signed": bool(record.owner) and _is_owned_by_signers(record),
         "why": prose.render(why),
-        "why_is_in_body": is_in_full_text(why, fields),
+        "why_is_in_body": _is_in_body(why, fields),
         "body": prose.render_document(body),
-        "alternatives": [] if is_in_full_text("\n".join(alternatives), fields) else alternatives,
+        "alternatives": [] if _is_in_body("\n".join(alternatives), fields) else alternatives,
         "limits": texts(fields.get("limits")),
         "is_planned": record.type in PLAN_TYPES,
         "plan_facts": _plan_facts(fields),
         "files": texts(fields.get("files")),
         "context": _context_rows(payloads.with_where_decided(fields.get("context"), ""))
         + _context_rows({"From": fields.get("source_ref")}),
-        "mends": mend_log(record),
+        "history": _correction_history(record),
         "mended_entry": mended_by(record),
         "is_mendable": is_mendable,
         "is_up_for_review": is_mendable and bool(record.review_state),
         "relations": relations,
         "shared": shared_ids(record, relations),
-        "remarks": [(remark, prose.render(said)) for remark, said in remarks],
+        "remarks": [(remark, prose.render(content)) for remark, content in remarks],
         "back": reinstated_as(record),
         "latest": latest_other,
         "stored": text(
@@ -263,22 +266,27 @@ def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpR
             form.refuse(refusal)
             status = refusal.status
         else:
-            messages.success(request, _DONE[action].format(id=record.id))
+            messages.success(request, _SUCCESS_MESSAGES[action].format(id=record.id))
             return redirect(record)
     context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
     return render(request, "dashboard/remark.html", context, status=status)
 
 
 def _record_remark(access: Access, record: Record, action: str, form: forms.Form) -> None:
-    project, user, said = access.project, access.user, form.cleaned_data["what"]
+    project, user, content = access.project, access.user, form.cleaned_data["what"]
     if not record.id:
         raise BadInput("This entry was imported without an id, so nothing can refer to it.")
 
     def write() -> dict[str, Any]:
         if action == "retire":
-            made = changes.retire(project, record.id, reason=said, user=user, source="web")
+            made = changes.retire(project, record.id, reason=content, user=user, source="web")
         else:
-            note = {"type": "note", "what": said, _NOTE_LINKS[action]: record.id, "source": "web"}
+            note = {
+                "type": "note",
+                "what": content,
+                _NOTE_LINKS[action]: record.id,
+                "source": "web",
+            }
             made = changes.record_draft(project, validated(Draft, note), user=user)
         return {"seq": made.seq}
 

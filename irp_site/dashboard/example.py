@@ -35,7 +35,7 @@ from decisions.notifications.inbox import follow_only
 from decisions.projects import SettingsChange, create_domain, create_project, update_project
 
 # No form accepts this account name, so it is never a real person's.
-_ROLE = "Finance (example)"
+_APPROVER = "Finance (example)"
 _DAYS_TO_DECIDE = 7
 _ANSWERS = (
     ("object", "Would this need a paid seat for every teacher?"),
@@ -43,25 +43,25 @@ _ANSWERS = (
 )
 
 _STORY = Path(__file__).parent / "example.toml"
-# Whoever opens the example stands for this name in it.
-_OWNERS_ROLE = "Leadership"
-_DIRECTIONS = ("name", "ago", "comment", "verdict")
+# This name in the story becomes an alias of whoever creates the example.
+_OWNER_ALIAS = "Leadership"
+_CONTROL_KEYS = ("name", "ago", "comment", "verdict")
 _DAYS_AHEAD = ("review_on", "due")
 _SINGLE_LINKS = ("milestone", "completes")
 
 
-# -- Gives the example a proposal that waits for the yes of whoever opened it.
-
-
-def ask_for_sign_off(proposal: Record, owner: User) -> None:
+def _request_sign_off(proposal: Record, owner: User) -> None:
+    """Leaves a proposal waiting for the approval of whoever created the example."""
     project, locked_out = proposal.project, {"is_active": False, "password": make_password(None)}
-    role, _ = User.objects.get_or_create(username=_ROLE, defaults=locked_out)
+    role, _ = User.objects.get_or_create(username=_APPROVER, defaults=locked_out)
     approvers = [Approver(user.pk, user.get_username()) for user in (role, owner)]
     day = project.today() + timedelta(days=_DAYS_TO_DECIDE)
-    # Named by the role, since nobody is told of their own act.
+    # Recorded as the made-up approver, since nobody is notified of their own action.
     append(project, [approvers_line(proposal, approvers, day, source="web")], user=role)
     for verdict, comment in _ANSWERS:
-        append(project, [approval_line(proposal, _ROLE, verdict, comment, source="web")], user=role)
+        append(
+            project, [approval_line(proposal, _APPROVER, verdict, comment, source="web")], user=role
+        )
 
 
 def build_example(owner: User, zone: str = "") -> Project:
@@ -73,13 +73,13 @@ def build_example(owner: User, zone: str = "") -> Project:
         for name in story["domains"]:
             create_domain(project, name)
         follow_only(project, owner, story["domains"][:1])
-        teller = _Teller(project, owner)
-        with locked(project):  # so by rules alone, which is quick
+        builder = _StoryBuilder(project, owner)
+        with locked(project):  # under the lock the check uses only rules, which is quick
             for step in sorted(story["steps"], key=lambda step: -step["ago"]):
-                teller.tell(step)
-            ask_for_sign_off(teller.records["attendance"], owner)
-        if owner.get_username().casefold() != _OWNERS_ROLE.casefold():
-            add_alias(project, _OWNERS_ROLE, owner)
+                builder.apply(step)
+            _request_sign_off(builder.records["attendance"], owner)
+        if owner.get_username().casefold() != _OWNER_ALIAS.casefold():
+            add_alias(project, _OWNER_ALIAS, owner)
         for path, text in story["documents"].items():
             save_document(project, path, text, user=owner)
         run_in_process(request_sweep(project, user=owner))
@@ -88,14 +88,14 @@ def build_example(owner: User, zone: str = "") -> Project:
     return project
 
 
-class _Teller:
+class _StoryBuilder:
     """Dates in the story count back from today, and its links use short names."""
 
     def __init__(self, project: Project, owner: User) -> None:
         self.project, self.owner = project, owner
         self.records: dict[str, Record] = {}
 
-    def tell(self, step: dict[str, Any]) -> None:
+    def apply(self, step: dict[str, Any]) -> None:
         actor = Actor(self.owner, timezone.now() - timedelta(days=step["ago"]))
         if "settings" in step:
             with logging_changes(self.project, *actor):
@@ -133,7 +133,7 @@ class _Teller:
         number = self.project.records.filter(key__startswith=f"IRP-{day}").count() + 1
         fields: Fields = {"type": "decision", "id": f"IRP-{day}-{number:03d}"}
         fields |= {"confidence": "high", "tags": []}
-        fields |= {name: value for name, value in step.items() if name not in _DIRECTIONS}
+        fields |= {name: value for name, value in step.items() if name not in _CONTROL_KEYS}
         fields["why"] = step.get("why", "").format_map(ids)
         for name in step.keys() & LINK_FIELDS:
             targets = [ids[target] for target in step[name]]

@@ -10,7 +10,7 @@ from decisions.ledger.lookup import batches, briefs_at, find_briefs
 from decisions.ledger.reinstatements import with_former_keys, with_later_keys
 from decisions.models import Link, Record, Status
 
-_MOST_NAMESAKES = 20
+_MAX_SAME_ID = 20
 # For each kind of link: its heading on the entry that makes it, and on the entry that it names.
 _HEADINGS = {
     "supersedes": ("Replaces", "Replaced by"),
@@ -28,10 +28,10 @@ _HEADINGS = {
     "retires": ("Retires", None),
 }
 
-_MOST_PER_SIDE = 6
+_MAX_PER_SIDE = 6
 # These lead back to an earlier form of the same decision.
 _EARLIER_FORMS = ("accepts", "reinstates")
-# Each kind of link, in order of weight: its label on the entry that makes it, and on the other.
+# Each kind of link, most important first: its label on the entry that makes it, and on the other.
 _LABELS = {
     "supersedes": ("Replaces", "Replaced by"),
     "reinstates": ("Reinstates", "Reinstated as"),
@@ -40,9 +40,6 @@ _LABELS = {
     "accepts": ("Accepts", "Accepted as"),
     "rests_on": ("Rests on", "Relied on by"),
 }
-
-
-# -- How one entry is tied to others, in both directions.
 
 
 class Relation(NamedTuple):
@@ -59,7 +56,7 @@ class Relation(NamedTuple):
 class Relations(NamedTuple):
     links: list[Relation]
     remarks: list[Record]  # notes, rejections and retirements, oldest first
-    namesakes: list[Record]
+    same_id: list[Record]
 
     def by_heading(self) -> dict[str, list[Relation]]:
         grouped = defaultdict(list)
@@ -70,7 +67,7 @@ class Relations(NamedTuple):
 
 def relations_of(record: Record) -> Relations:
     project = record.project
-    if record.is_undo:  # it names thousands of ids, for irp-capture's sake
+    if record.is_undo:  # it lists thousands of ids, which only irp-capture needs
         return Relations([], [], [])
     # Two queries, since SQLite would scan the whole project for an OR of the two.
     made = [
@@ -78,17 +75,17 @@ def relations_of(record: Record) -> Relations:
         for link in project.links.filter(source=record.key).order_by("pk")
         if link.kind in _HEADINGS and (link.seq == record.seq or _made_on_behalf(link, record))
     ]
-    named_by = [
+    incoming = [
         link
         for link in project.links.filter(target=record.key).order_by("pk")
         if link.kind in _HEADINGS and _can_be_named(record)
     ]
-    made, named_by = _following_reinstatements(record, made, named_by)
-    makers = {r.seq: r for r in briefs_at(project, [link.seq for link in named_by])}
-    holders = find_briefs(project, [link.target for link in made] + [ln.source for ln in named_by])
+    made, incoming = _following_reinstatements(record, made, incoming)
+    makers = {r.seq: r for r in briefs_at(project, [link.seq for link in incoming])}
+    holders = find_briefs(project, [link.target for link in made] + [ln.source for ln in incoming])
     links = [Relation(link.kind, True, link.target, holders.get(link.target)) for link in made]
     remarks = {}
-    for link in named_by:
+    for link in incoming:
         maker = makers[link.seq]
         if maker.type == "undo" and record.status == Status.UNDONE:
             continue
@@ -97,7 +94,7 @@ def relations_of(record: Record) -> Relations:
         else:
             other = maker if maker.key == link.source else holders.get(link.source)
             links.append(Relation(link.kind, False, link.source, other))
-    return Relations(links, list(remarks.values()), _namesakes(record))
+    return Relations(links, list(remarks.values()), _same_id_entries(record))
 
 
 def shared_ids(record: Record, relations: Relations) -> dict[str, list[Record]]:
@@ -107,13 +104,13 @@ def shared_ids(record: Record, relations: Relations) -> dict[str, list[Record]]:
     for keys in batches([link.id for link in relations.links if link.outgoing]):
         for seq, key in sorted(holders.filter(key__in=keys).values_list("seq", "key")):
             seqs[key].append(seq)
-    shared = {key: held[:_MOST_NAMESAKES] for key, held in seqs.items() if len(held) > 1}
+    shared = {key: held[:_MAX_SAME_ID] for key, held in seqs.items() if len(held) > 1}
     briefs = {r.seq: r for r in briefs_at(project, [n for held in shared.values() for n in held])}
     return {key: [briefs[seq] for seq in held] for key, held in shared.items()}
 
 
 def _following_reinstatements(
-    record: Record, made: list[Link], named_by: list[Link]
+    record: Record, made: list[Link], incoming: list[Link]
 ) -> tuple[list[Link], list[Link]]:
     """An amendment amends its decision under each id that the decision comes back with."""
     project = record.project
@@ -122,8 +119,8 @@ def _following_reinstatements(
     reinstated = [link.target for link in made if link.kind == "reinstates"]
     if former := with_former_keys(project, reinstated) - {record.key}:
         inherited = project.links.filter(kind="amends", target__in=former).order_by("pk")
-        named_by = [*inherited, *named_by]
-    return [*made, *(Link(kind="amends", target=key) for key in later)], named_by
+        incoming = [*inherited, *incoming]
+    return [*made, *(Link(kind="amends", target=key) for key in later)], incoming
 
 
 def _made_on_behalf(link: Link, record: Record) -> bool:
@@ -135,14 +132,11 @@ def _can_be_named(record: Record) -> bool:
     return record.type != "retirement" and record.status != Status.UNCONFIRMED
 
 
-def _namesakes(record: Record) -> list[Record]:
+def _same_id_entries(record: Record) -> list[Record]:
     if not record.key or record.type == "retirement":
         return []
     others = record.project.records.readable().holders().not_undone().filter(~Q(seq=record.seq))
-    return list(others.filter(key=record.key)[:_MOST_NAMESAKES])
-
-
-# -- The lineage picture: one entry, with what came before it and what followed, each once.
+    return list(others.filter(key=record.key)[:_MAX_SAME_ID])
 
 
 class Node(NamedTuple):
@@ -157,12 +151,11 @@ class Node(NamedTuple):
         return cls(record.title[:300], url, record.status, record.get_status_display())
 
 
-class Tie(NamedTuple):
+class Edge(NamedTuple):
     node: Node
     kind: str
     label: str
     before: bool
-    url: str = ""  # unused, but callers unpack five fields
 
     @property
     def label_from_neighbour(self) -> str:
@@ -172,11 +165,11 @@ class Tie(NamedTuple):
 
 class Neighbour(NamedTuple):
     node: Node
-    ties: list[Tie]
+    edges: list[Edge]
 
     @property
     def label(self) -> str:
-        return ", ".join(tie.label for tie in self.ties)
+        return ", ".join(edge.label for edge in self.edges)
 
 
 class Neighbourhood(NamedTuple):
@@ -186,57 +179,57 @@ class Neighbourhood(NamedTuple):
     left_out: int
 
 
-def ties_of(links: Iterable[Relation]) -> list[Tie]:
-    ties = (
-        Tie(Node.of(link.record), kind, labels[0 if link.outgoing else 1], link.outgoing)
+def edges_of(links: Iterable[Relation]) -> list[Edge]:
+    edges = (
+        Edge(Node.of(link.record), kind, labels[0 if link.outgoing else 1], link.outgoing)
         for link in links
         if link.record and (labels := _LABELS.get(kind := link.kind))
     )
-    return sorted(dict.fromkeys(ties), key=lambda tie: list(_LABELS).index(tie.kind))
+    return sorted(dict.fromkeys(edges), key=lambda edge: list(_LABELS).index(edge.kind))
 
 
-def ties_to_latest(latest: Record | None, ties: Sequence[Tie]) -> list[Tie]:
+def edges_to_latest(latest: Record | None, edges: Sequence[Edge]) -> list[Edge]:
     """The far end of a chain of replacements, unless it is the very next step."""
     if latest is None:
         return []
     node = Node.of(latest)
-    is_next = any(tie.kind == "supersedes" and tie.node == node for tie in ties)
-    return [] if is_next else [Tie(node, "latest", "Latest version", before=False)]
+    is_next = any(edge.kind == "supersedes" and edge.node == node for edge in edges)
+    return [] if is_next else [Edge(node, "latest", "Latest version", before=False)]
 
 
-def neighbourhood_of(record: Record, ties: Iterable[Tie]) -> Neighbourhood | None:
-    """An entry that is tied in several ways stands on the side of its first tie."""
+def neighbourhood_of(record: Record, edges: Iterable[Edge]) -> Neighbourhood | None:
+    """An entry that is linked in several ways is drawn on the side of its first edge."""
     subject = Node.of(record)
-    by_entry: dict[str, dict[str, Tie]] = {}
-    for tie in ties:
-        if not _is_drawn_already(tie, subject):
-            by_entry.setdefault(tie.node.url, {}).setdefault(tie.label, tie)
+    by_entry: dict[str, dict[str, Edge]] = {}
+    for edge in edges:
+        if not _is_drawn_already(edge, subject):
+            by_entry.setdefault(edge.node.url, {}).setdefault(edge.label, edge)
     if not by_entry:
         return None
     firsts = [next(iter(labelled.values())) for labelled in by_entry.values()]
     before, after = (
         [
-            Neighbour(tie.node, list(by_entry[tie.node.url].values()))
-            for tie in fair_share([tie for tie in firsts if tie.before == is_before])
+            Neighbour(edge.node, list(by_entry[edge.node.url].values()))
+            for edge in _round_robin([edge for edge in firsts if edge.before == is_before])
         ]
         for is_before in (True, False)
     )
     return Neighbourhood(subject, before, after, len(by_entry) - len(before) - len(after))
 
 
-def _is_drawn_already(tie: Tie, subject: Node) -> bool:
-    if tie.kind in _EARLIER_FORMS and tie.before:
-        return tie.node.title == subject.title
+def _is_drawn_already(edge: Edge, subject: Node) -> bool:
+    if edge.kind in _EARLIER_FORMS and edge.before:
+        return edge.node.title == subject.title
     # An accepted proposal's links have passed to its decision.
-    return tie.node.url == subject.url or (tie.node.status == Status.ACCEPTED and not tie.before)
+    return edge.node.url == subject.url or (edge.node.status == Status.ACCEPTED and not edge.before)
 
 
-def fair_share(ties: list[Tie]) -> list[Tie]:
+def _round_robin(edges: list[Edge]) -> list[Edge]:
     """Kinds take turns, so that fifty dependants do not crowd out one amendment."""
     counts: dict[str, int] = {}
     turns = []
-    for tie in ties:
-        counts[tie.kind] = counts.get(tie.kind, 0) + 1
-        turns.append(counts[tie.kind])
-    kept = sorted(range(len(ties)), key=turns.__getitem__)[:_MOST_PER_SIDE]
-    return [ties[n] for n in sorted(kept)]
+    for edge in edges:
+        counts[edge.kind] = counts.get(edge.kind, 0) + 1
+        turns.append(counts[edge.kind])
+    kept = sorted(range(len(edges)), key=turns.__getitem__)[:_MAX_PER_SIDE]
+    return [edges[n] for n in sorted(kept)]

@@ -23,13 +23,10 @@ from decisions.web.guards import project_page
 
 _MONTHS = 12
 
-_MINE_SHOWN = 5
+_NOTIFICATIONS_SHOWN = 5
 _WAITING_SHOWN = 3
 _LATEST_SHOWN = 8
 _DOMAINS_SHOWN = 8
-
-
-# -- Decisions counted by month, by domain and by project. Each count is that of a filtered list.
 
 
 class Month(NamedTuple):
@@ -39,7 +36,7 @@ class Month(NamedTuple):
     share: int  # of the busiest month, in percent
 
 
-def monthly_activity(project: Project) -> list[Month]:
+def _monthly_activity(project: Project) -> list[Month]:
     """The twelve months up to the latest decision, so that an old log still shows its shape."""
     view = ledger_view(project)
     days = view.days[view.having("type", "decision")]
@@ -98,7 +95,7 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
     due = project.records.readable().review_due(project.today()).order_by("review_on", "seq")
     domains = view.remember("in force by domain", lambda: by_domain(view, in_force))
     context = _for_me(access)
-    # A person's own items would come again among the team's, which are then only counted.
+    # The team's items would repeat the user's own, so only count them if the user has any.
     named = 0 if context["mine"] else _WAITING_SHOWN
     context |= {
         "is_empty": not (decisions | proposals).any(),
@@ -112,7 +109,7 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
         "in_force": int(in_force.sum()),
         "replaced": int((decisions & view.having("status", Status.SUPERSEDED)).sum()),
         "domains": domains[:_DOMAINS_SHOWN],
-        "months": monthly_activity(project),
+        "months": _monthly_activity(project),
     }
     if access.is_member:
         conflicts = project.conflicts.needing_attention(project.today()).order_by("-number")
@@ -122,10 +119,10 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
 
 
 def _for_me(access: Access) -> dict[str, Any]:
-    """What is to be done comes before news."""
+    """The user's open notifications, with tasks before news."""
     if access.user is None or not access.is_member:
         return {"mine": []}
     items = open_items(access.user, access.project)
     ranked = items.alias(is_news=~Q(kind__in=Notification.TASKS)).order_by("is_news", "-pk")
-    mine = list(ranked[:_MINE_SHOWN])
+    mine = list(ranked[:_NOTIFICATIONS_SHOWN])
     return {"mine": mine, "mine_count": items.count() if mine else 0}

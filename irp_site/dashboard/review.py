@@ -50,7 +50,7 @@ def review_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         return replace_instead(request, record)
     if request.method != "POST":
         mendable(record)
-    # A day that is still well ahead stays, unless the person changes it.
+    # Keep a review date that is not yet near, unless the user changes it.
     planned = None if record.review_state else record.review_on
     form = ReviewForm(
         request.POST or None, initial={"review_on": planned, "seen": str(count_changes(record))}
@@ -64,7 +64,7 @@ def review_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         except Refusal as refusal:
             if isinstance(refusal, Stale):
                 record = at(access.project, seq)
-                form = ReviewForm(_caught_up(request.POST, form, record))
+                form = ReviewForm(_merge_concurrent_review(request.POST, form, record))
             form.refuse(refusal)
             status = refusal.status
         else:
@@ -73,7 +73,7 @@ def review_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     return render(request, "dashboard/review.html", {"record": record, "form": form}, status=status)
 
 
-def _caught_up(posted: QueryDict, form: ReviewForm, current: Record) -> QueryDict:
+def _merge_concurrent_review(posted: QueryDict, form: ReviewForm, current: Record) -> QueryDict:
     """What was sent, with a colleague's review date unless the person chose another."""
     data, former = posted.copy(), as_seen(current, form.cleaned_data["seen"])
     is_left_alone = form.cleaned_data["review_on"] in (None, former.review_on)

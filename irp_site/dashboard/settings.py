@@ -96,9 +96,6 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     )
 
 
-# -- What a site admin sets for the whole site.
-
-
 def installation() -> dict[str, Any]:
     """For `ml/installation.html`."""
     fault = models_fault()

@@ -23,26 +23,23 @@ from decisions.web.forms import on_screen
 from decisions.web.guards import project_page
 from irp_site.dashboard.overview import by_domain
 
-_MOST = 20
+_MAX_PERIODS = 20
 _MONTHS = (1, 3, 6, *(12 * years for years in (1, 2, 5, 10, 25, 50, 100, 250, 1000)))
 _STYLES = {1: "M", 3: "quarter", 6: "half"}
 _END = date.max.toordinal() + 1
 
 NO_DOMAIN = ""
-_MOST_MARKS, _MARKS_PER_CELL = 100, 3
+_MAX_MARKS, _MARKS_PER_CELL = 100, 3
 
 _LANES_PER_PAGE = 15
 _ROWS_PER_PAGE = 30
-
-
-# -- Cutting a stretch of time into few enough calendar periods to draw.
 
 
 class Period(NamedTuple):
     first: date
     last: date
     label: str
-    year: str  # empty where the label or the period before says it
+    year: str  # empty if the label or the previous period already shows it
 
     @property
     def name(self) -> str:
@@ -52,7 +49,9 @@ class Period(NamedTuple):
 
 def periods_between(first: date, last: date) -> list[Period]:
     """The finest periods that cover both days, the outer ones cut to fit."""
-    edges, style = next(cut for cut in _cuts(first, last) if len(cut[0]) <= _MOST + 1)
+    edges, style = next(
+        cut for cut in _candidate_boundaries(first, last) if len(cut[0]) <= _MAX_PERIODS + 1
+    )
     periods: list[Period] = []
     for start, end in pairwise(edges):
         begins = max(first, date.fromordinal(start))
@@ -73,15 +72,15 @@ def _label(start: date, style: str) -> str:
     return format_date(start, style)
 
 
-def _cuts(first: date, last: date) -> Iterator[tuple[list[int], str]]:
+def _candidate_boundaries(first: date, last: date) -> Iterator[tuple[list[int], str]]:
     start, end = first.toordinal(), last.toordinal()
-    if end - start < 7 * _MOST:
+    if end - start < 7 * _MAX_PERIODS:
         yield list(range(start, end + 2)), "j M"
         yield list(range(start - first.weekday(), end + 8, 7)), "j M"
     low, high = (day.year * 12 + day.month - 1 for day in (first, last))
     for size in _MONTHS:
         months = range(low - low % size, high + size + 1, size)
-        if len(months) <= _MOST + 1:
+        if len(months) <= _MAX_PERIODS + 1:
             yield [_start_of(n) for n in months], _STYLES.get(size, "Y")
 
 
@@ -92,9 +91,6 @@ def _start_of(month: int) -> int:
     return date(year, month % 12 + 1, 1).toordinal() if year else 1
 
 
-# -- The timeline's columns: calendar periods up to today, with each empty stretch folded into one.
-
-
 class Column(NamedTuple):
     period: Period
     heading: str
@@ -103,7 +99,7 @@ class Column(NamedTuple):
 
 
 def columns_for(days: NDArray[np.int32], today: date, *, reaches_today: bool) -> list[Column]:
-    """`days` are ordinals, in order. Those ahead share a column, so today stays near the end."""
+    """`days` are ordinals, in order. Future ones share a column, so today stays near the end."""
     past, ahead = np.split(days, [np.searchsorted(days, today.toordinal(), "right")])
     if not len(past) and not reaches_today:
         return _calendar(ahead, date.fromordinal(int(ahead[-1])), today)
@@ -116,6 +112,7 @@ def columns_for(days: NDArray[np.int32], today: date, *, reaches_today: bool) ->
 
 
 def _calendar(days: NDArray[np.int32], last: date, today: date) -> list[Column]:
+    """A column for each period, with each run of empty periods merged into one."""
     periods = periods_between(date.fromordinal(int(days[0])) if len(days) else last, last)
     ends = np.searchsorted(days, [period.last.toordinal() for period in periods], "right")
     plain = [
@@ -125,11 +122,11 @@ def _calendar(days: NDArray[np.int32], last: date, today: date) -> list[Column]:
     columns = []
     for is_gap, run in groupby(plain, lambda column: column.is_vacant and not column.is_today):
         together = list(run)
-        columns += [_folded(together)] if is_gap else together
+        columns += [_merge_empty(together)] if is_gap else together
     return columns
 
 
-def _folded(columns: list[Column]) -> Column:
+def _merge_empty(columns: list[Column]) -> Column:
     first, last = columns[0], columns[-1]
     if first is last:
         return first
@@ -146,9 +143,6 @@ def _heading(period: Period) -> str:
     return f"{'Week of ' if is_week else ''}{period.label} {first.year}"
 
 
-# -- The timeline's lanes, one for each domain: counted in the index, and bounded in their titles.
-
-
 class Cell(NamedTuple):
     column: Column
     decisions: int
@@ -160,7 +154,7 @@ class Lane(NamedTuple):
     cells: list[Cell]
 
 
-def decided_between(view: LedgerView, since: date | None, until: date | None) -> Mask:
+def _decided_between(view: LedgerView, since: date | None, until: date | None) -> Mask:
     low, high = (since or date.min).toordinal(), (until or date.max).toordinal()
     mask: Mask = view.having("type", "decision") & (view.days >= low) & (view.days <= high)
     return mask
@@ -180,24 +174,26 @@ def in_domain(view: LedgerView, domain: str) -> Mask:
     return mask
 
 
-def domains_among(view: LedgerView, shown: Mask) -> list[str]:
+def _lane_domains(view: LedgerView, shown: Mask) -> list[str]:
     """The busiest first, and last the lane for decisions that have none."""
     counts = by_domain(view, shown)
     has_rest = sum(count for _, count in counts) < np.count_nonzero(shown)
     return [name for name, _ in counts] + [NO_DOMAIN] * bool(has_rest)
 
 
-def lanes_of(
+def _lanes(
     project: Project, view: LedgerView, shown: Mask, domains: Sequence[str], columns: list[Column]
 ) -> list[Lane]:
-    """The lanes that were busy most lately come first, so that the picture opens on some marks."""
+    """The most recently active lanes come first, so that the first screen is not empty."""
     starts = [column.period.first.toordinal() for column in columns[1:]]
     ordered = {name: view.newest_first(shown & in_domain(view, name))[::-1] for name in domains}
     rows = {
         name: np.split(seqs, np.searchsorted(view.days[seqs], starts))
         for name, seqs in sorted(ordered.items(), key=lambda lane: -view.days[lane[1][-1]])
     }
-    records = {record.seq: record for record in briefs_at(project, _named(list(rows.values())))}
+    records = {
+        record.seq: record for record in briefs_at(project, _titled_positions(list(rows.values())))
+    }
     return [
         Lane(
             name,
@@ -214,11 +210,11 @@ def _newest(cell: Positions) -> list[int]:
     return [int(seq) for seq in cell[::-1][:_MARKS_PER_CELL]]
 
 
-def _named(rows: list[list[Positions]]) -> list[int]:
+def _titled_positions(rows: list[list[Positions]]) -> list[int]:
     """Those shown by title: each cell's newest before any cell's second, and late columns first."""
     cells = [_newest(cell) for column in list(zip(*rows, strict=True))[::-1] for cell in column]
     ranked = [cell[rank] for rank in range(_MARKS_PER_CELL) for cell in cells if rank < len(cell)]
-    return ranked[:_MOST_MARKS]
+    return ranked[:_MAX_MARKS]
 
 
 @project_page(Level.PUBLIC)
@@ -229,7 +225,7 @@ def timeline(request: HttpRequest, access: Access) -> HttpResponse:
         days, problem = validated(Filters, asked), ""
     except BadInput as refusal:
         days, problem = Filters(), on_screen(refusal)
-    shown = decided_between(view, days.since, days.until)
+    shown = _decided_between(view, days.since, days.until)
     context: dict[str, Any] = {"days": days, "problem": problem}
     if (without := request.GET.get("without")) in ("date", "domain"):
         lacking = undated(view) if without == "date" else shown & in_domain(view, NO_DOMAIN)
@@ -240,14 +236,14 @@ def timeline(request: HttpRequest, access: Access) -> HttpResponse:
         today = project.today()
         reaches_today = (days.since or date.min) <= today <= (days.until or date.max)
         columns = columns_for(np.sort(view.days[shown]), today, reaches_today=reaches_today)
-        domains = Paginator(domains_among(view, shown), _LANES_PER_PAGE)
+        domains = Paginator(_lane_domains(view, shown), _LANES_PER_PAGE)
         page = domains.get_page(request.GET.get("page"))
-        lanes = lanes_of(project, view, shown, list(page), columns)
+        lanes = _lanes(project, view, shown, list(page), columns)
         context |= {"columns": columns, "lanes": lanes, "page": page}
     return render(request, "dashboard/timeline.html", context)
 
 
 def _listing(request: HttpRequest, project: Project, seqs: Positions) -> dict[str, Any]:
-    """For the counts that no filter of the list of decisions can name."""
+    """Lists decisions that lack a date or a domain, which the main list cannot filter for."""
     page = Paginator(range(len(seqs)), _ROWS_PER_PAGE).get_page(request.GET.get("page"))
     return {"page": page, "records": briefs_at(project, [int(seqs[n]) for n in page])}

@@ -50,7 +50,7 @@ _LINK_VERBS = {
 }
 
 
-class Built(NamedTuple):
+class DependentWork(NamedTuple):
     """Something that a person did with an imported entry."""
 
     text: str
@@ -62,9 +62,9 @@ class UndoReview:
     span: ImportSpan
     last_entry: Entry
     displaced: list[int]
-    built: list[Built]
+    built: list[DependentWork]
     more_built: int
-    # Differs as soon as there is another import to undo, or more to know about this one.
+    # A digest of the review. It changes after another import, or new work on this one.
     seen: str
 
     def named_displaced(self) -> list[Record]:
@@ -82,7 +82,7 @@ def review_undo(project: Project) -> UndoReview:
     displaced = sorted(displaced_by(span).values_list("seq", flat=True))
     links = _later_links(span)
     others = _verdicts_on(span)
-    built = _described(project, links[:MOST_NAMED]) + others[:MOST_NAMED]
+    built = _describe_links(project, links[:MOST_NAMED]) + others[:MOST_NAMED]
     return UndoReview(
         span,
         project.entries.defer("payload").get(seq=span.last_seq),
@@ -100,7 +100,7 @@ def _later_links(span: ImportSpan) -> list[tuple[int, str, str]]:
     return sorted(links.values_list("seq", "kind", "target"))
 
 
-def _described(project: Project, links: list[tuple[int, str, str]]) -> list[Built]:
+def _describe_links(project: Project, links: list[tuple[int, str, str]]) -> list[DependentWork]:
     makers = {record.seq: record for record in briefs_at(project, [seq for seq, *_ in links])}
     targets = find_briefs(project, [target for *_, target in links])
     built = []
@@ -109,18 +109,18 @@ def _described(project: Project, links: list[tuple[int, str, str]]) -> list[Buil
         who = f"“{maker.title[:120]}”, by {maker.entry.recorded_by},"
         title = targets[target].title[:120] if target in targets else target
         text = f"{who} {_LINK_VERBS.get(kind, kind)} “{title}”."
-        built.append(Built(text, maker.get_absolute_url()))
+        built.append(DependentWork(text, maker.get_absolute_url()))
     return built
 
 
-def _verdicts_on(span: ImportSpan) -> list[Built]:
+def _verdicts_on(span: ImportSpan) -> list[DependentWork]:
     project = span.project
     quoting = Evidence.objects.filter(seq__range=span.seqs).values("conflict")
     sides = Q(earlier_seq__range=span.seqs) | Q(newer_seq__range=span.seqs)
     conflicts = project.conflicts.filter(sides | Q(pk__in=quoting))
     judgments = Judgment.objects.filter(conflict__in=conflicts).select_related("conflict__project")
     return [
-        Built(
+        DependentWork(
             f"{each.judged_by} gave a verdict on {each.conflict.name}: "
             f"{each.conflict.question[:200]}",
             each.conflict.get_absolute_url(),
@@ -174,7 +174,7 @@ def undo_page(request: HttpRequest, access: Access) -> HttpResponse:
         job = latest_job(project, UNDO, arguments)
         if job and job.status != JobStatus.FAILED:  # a second click
             return redirect(_job_url(project.slug, job.id))
-    elif job := _undo_job_named(project, request.GET.get("job", "")):
+    elif job := _requested_job(project, request.GET.get("job", "")):
         return render(request, "imports/undo.html", {"job": job})
     context: dict[str, Any]
     try:
@@ -197,7 +197,7 @@ def _file_name(span: ImportSpan) -> str:
     return text(job.arguments.get("name")) if job else ""
 
 
-def _undo_job_named(project: Project, id: str) -> Job | None:
+def _requested_job(project: Project, id: str) -> Job | None:
     try:
         return project.jobs.filter(pk=UUID(id), kind=UNDO).first()
     except ValueError:

@@ -13,15 +13,15 @@ from irp_site.dashboard import (
     undo_import,
 )
 from irp_site.dashboard.domains import DomainConverter
-from irp_site.dashboard.summary import views as summary_views
-from irp_site.integrations import views as integrations_views
+from irp_site.dashboard.summary.views import summary_page
+from irp_site.integrations.views import integrations
 
 register_converter(DomainConverter, "domain")
 
 _project = [
     path("domains/", domains.domain_list, name="domains"),
     path("domains/<domain:domain>", domains.domain_page, name="domain"),
-    path("summary/", summary_views.summary_page, name="summary"),
+    path("summary/", summary_page, name="summary"),
     path("settings/", settings.project_settings, name="settings"),
     path("", overview.overview, name="overview"),
     path("decisions/", decision_list.decision_list, name="decisions"),
@@ -33,7 +33,7 @@ _project = [
     path("timeline/", timeline.timeline, name="timeline"),
     path("documents/", documents.document_list, name="documents"),
     path("documents/<path:path>", documents.document_page, name="document"),
-    path("integrations/", integrations_views.integrations, name="integrations"),
+    path("integrations/", integrations, name="integrations"),
 ]
 urlpatterns = [
     path("projects/example/", home.create_example, name="create_example"),

@@ -18,7 +18,7 @@ from decisions import http_client
 _PROJECTS = "/api/v1/projects"
 _API_PATH = re.compile(r"/api/v1(?:/projects(?:/(?P<slug>[^/]+).*)?)?$")
 _TIMEOUT = 60
-_REPLY_BYTES = 256 * 2**20
+_MAX_RESPONSE_BYTES = 256 * 2**20
 
 _INSTRUCTIONS = (
     "This is a team's ledger of decisions. Read `current_state` with `all` before you plan, since "
@@ -29,14 +29,13 @@ _INSTRUCTIONS = (
 _Status = Literal["", "in_force", "proposed", "superseded", "retired", "accepted", "rejected"]
 
 
-# -- One project's HTTP API, called with a token from anywhere.
-
-
 class ApiError(Exception):
-    """A sentence that says why a call failed."""
+    """A failed call. Its message is written for the user."""
 
 
 class ApiClient:
+    """Calls one project's HTTP API with a token."""
+
     def __init__(self, url: str, *, token: str, project: str = "") -> None:
         self._site, named = _site_and_project(url.strip())
         if project and named and project != named:
@@ -73,18 +72,18 @@ class ApiClient:
                 headers=headers,
                 body=body,
                 seconds=_TIMEOUT,
-                most_bytes=_REPLY_BYTES,
+                most_bytes=_MAX_RESPONSE_BYTES,
                 use_proxies=True,
             )
         except http_client.NoReply as cause:
             raise ApiError(f"Cannot reach {self._site}: {cause}.") from None
         if reply.status >= 300:
-            raise ApiError(self._sentence(reply))
+            raise ApiError(self._error_message(reply))
         if not (answer := _json_object(reply.body)):
             raise ApiError(f"{self._site} did not answer as irp-web does: check the address.")
         return answer
 
-    def _sentence(self, refusal: http_client.Reply) -> str:
+    def _error_message(self, refusal: http_client.Reply) -> str:
         if refusal.status < 400:
             return (
                 f"{self._site} redirects to {refusal.headers.get('Location', 'another address')}, "
@@ -116,9 +115,6 @@ def _json_object(content: bytes) -> dict[str, Any]:
     return parsed if isinstance(parsed, dict) else {}
 
 
-# -- The tools that an agent gets. Each is one call to a site's API, which decides what is allowed.
-
-
 @contextmanager
 def _as_tool_error() -> Iterator[None]:
     try:
@@ -128,6 +124,8 @@ def _as_tool_error() -> Iterator[None]:
 
 
 class _Tools:
+    """Each is one API call, so the site checks permissions. Agents read the docstrings."""
+
     def __init__(self, api: ApiClient) -> None:
         self._api = api
 

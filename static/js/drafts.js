@@ -32,7 +32,7 @@
   forget((key) => !(read(key)?.at > Date.now() - KEPT_MS));
   const ownKey = PREFIX + box.closest("form").elements.draft_key.value;
   const notice = document.getElementById("draft-restored");
-  // A picker's choices come and go.
+  // A picker's inputs are added and removed as the user searches.
   const fields = () => [...box.querySelectorAll("input:not([type=hidden]), textarea, select")];
   const isChoice = (field) => ["radio", "checkbox"].includes(field.type);
   const nameOf = (field) => (isChoice(field) ? `${field.name}=${field.value}` : field.name);
@@ -92,6 +92,6 @@
     forget((key) => key === ownKey);
     location.replace(location.pathname + location.search);
   });
-  // A form that the server filled with what was sent is newer than anything kept.
+  // A form that the server filled with what was sent is newer than any saved draft.
   if (!("sent" in box.dataset)) restore(read(ownKey)?.values ?? {});
 })();

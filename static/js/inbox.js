@@ -1,4 +1,4 @@
-// Keys for the inbox. They act only while nothing is being typed.
+// Keyboard shortcuts for the inbox. They act only while nothing is being typed.
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("select, textarea, input:not([type=checkbox])");

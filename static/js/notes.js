@@ -1,6 +1,6 @@
 // Saves each draft as it is edited, and checks one at a time: a check by meaning takes a second.
 
-const TIMEOUT_MS = 60_000; // the first answer waits for the models to load
+const TIMEOUT_MS = 60_000; // the first response waits for the models to load
 const TYPING_PAUSE_MS = 500;
 const form = document.getElementById("notes");
 const meeting = document.getElementById("meeting");
@@ -24,7 +24,7 @@ async function check(draft) {
   const body = valuesOf(draft);
   const reply = await send(body, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const html = reply?.status === 200 && (await reply.text().catch(() => ""));
-  if (String(body) !== String(valuesOf(draft))) return; // the newer text has its own turn
+  if (String(body) !== String(valuesOf(draft))) return; // the newer text is sent separately
   const panel = panelOf(draft);
   if (html) panel.innerHTML = html;
   panel.hidden = !html;

@@ -1,4 +1,4 @@
-// Puts a check's answer on the page without losing, or moving, what the person is working on.
+// Merges a check's response into the page without losing or moving what the user is editing.
 
 const part = (root, name) => root.querySelector(`[data-part=${name}]`);
 const cards = (root) => [...root.querySelectorAll("article[data-seq]")];
@@ -63,7 +63,7 @@ function isInView(element) {
   return bottom > 0 && top < innerHeight && bottom > top;
 }
 
-// A finger gives no sign of where it is going, so whatever it can see counts.
+// Touch screens have no hover, so treat everything in the viewport as about to be tapped.
 const isTouch = () => matchMedia("(hover: none)").matches;
 const isInUse = (element) => element.matches(":hover, :focus-within") || (isTouch() && isInView(element));
 
@@ -77,7 +77,7 @@ function anchorIn(form) {
 
 function showFirstAnswer(panel, html) {
   const fresh = parsed(html);
-  // A verdict on one text is none on another.
+  // A verdict does not carry over to a rewritten text.
   if (fresh.querySelector("[data-rewritten]")) return panel.replaceChildren(fresh);
   keepingState(panel, fresh, () => {
     // What the person has judged stays until the model, which may have raised it, has read again.

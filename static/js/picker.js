@@ -1,4 +1,4 @@
-// Searches within a picker without losing what was picked while the answer was on its way.
+// Searches within a picker without losing what was picked while the request was in flight.
 
 const choices = (picker) => [...picker.querySelectorAll(".found input")];
 

@@ -1,6 +1,6 @@
-// Keeps the live check honest: what it shows is about the text in the form, or says that it is not.
+// Runs the live check, and marks its result as outdated when the text has changed.
 
-const MODEL_TIMEOUT_MS = 60_000; // its first answer waits for the models to load
+const MODEL_TIMEOUT_MS = 60_000; // its first response waits for the models to load
 const form = document.getElementById("proposal");
 const draft = document.getElementById("draft");
 const check = document.getElementById("check");
@@ -68,7 +68,7 @@ for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
 }
 check.addEventListener("change", ({ target }) => mirrorPick(check, target));
 
-// A verdict that is out of sight is not given.
+// A hidden verdict is not submitted.
 form.addEventListener("submit", () => {
   const inputs = check.hidden ? [...check.querySelectorAll("input")] : [];
   for (const input of inputs) input.disabled = true;

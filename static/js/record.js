@@ -1,4 +1,4 @@
-// Sends Record from the page, so that a lost connection leaves the form as it is.
+// Submits the Record button by script, so that a lost connection leaves the form as it is.
 
 (() => {
   const TIMEOUT_MS = 90_000; // the model may read the text before it is recorded
@@ -23,7 +23,7 @@
     } else if (!reply || reply.status >= 500) {
       unsent.hidden = false;
     } else {
-      // Nothing was written. Sent the ordinary way, it brings back the page that says why.
+      // Nothing was written. An ordinary submit gets the page that shows the error.
       state = "refused";
       form.requestSubmit(submitter);
     }

@@ -1,4 +1,4 @@
-// Small comforts on every page. Each page works without them.
+// Progressive enhancements for every page. Each page works without them.
 
 for (const button of document.querySelectorAll("[data-copy]")) {
   button.hidden = false;
@@ -12,7 +12,7 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
-// A secret is shown in the first answer only, which the second half of a double click would discard.
+// Only the first response shows a secret, and a double click would discard that response.
 for (const button of document.querySelectorAll("[data-shows-secret]")) {
   button.addEventListener("click", (click) => click.detail > 1 && click.preventDefault());
 }

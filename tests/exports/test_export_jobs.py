@@ -22,7 +22,7 @@ from tests.support.factories import ProjectFactory
 def _large(load, monkeypatch):
     load(*({"type": "decision", "id": f"D-{n}", "what": f"Rule {n}"} for n in range(12)))
     monkeypatch.setattr(exports_tasks, "MOST_IN_A_REQUEST", 10)
-    monkeypatch.setattr(streaming, "PIECE_BYTES", 200)
+    monkeypatch.setattr(streaming, "CHUNK_BYTES", 200)
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def test_mentions(text, names):
     members.append(User(pk=3, username="bo@example.com", first_name="Bo", last_name="Lind"))
     reader = CommentReader(members)
     assert {user.username for user in reader.mentioned(text)} == names
-    assert "".join(piece.text for piece in reader.pieces(text)) == text
+    assert "".join(segment.text for segment in reader.segments(text)) == text
 
 
 def test_addresses_are_links_and_all_else_is_text(api, web):

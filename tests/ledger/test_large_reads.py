@@ -109,7 +109,7 @@ def test_a_body_with_too_many_marks_shows_as_written(api, web, unit):
 
 
 def test_a_text_that_outlasts_the_page_shows_as_written(project, monkeypatch):
-    monkeypatch.setattr(markdown, "MOST_SECONDS", -1)
+    monkeypatch.setattr(markdown, "MAX_SECONDS", -1)
     assert '<pre class="as-written">*One*</pre>' in Prose(project, []).render("*One*")
 
 

@@ -113,7 +113,7 @@ class DraftCard:
         try:
             fields = as_ledger_draft(self.draft).written()
         except BadInput as refusal:
-            self.check_error = self.form.worded(refusal)
+            self.check_error = self.form.error_message(refusal)
             return
         project = self.draft.notes.project
         panel = check_panel(project, fields, QueryDict(), quick=quick, wanted=wanted)

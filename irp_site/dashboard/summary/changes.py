@@ -28,10 +28,9 @@ from irp_site.dashboard.summary.sections import (
 _SUCCESSORS_SHOWN = 5
 
 
-# -- Tells a decision that people brought back from the copy that undoing an import leaves.
+class Reinstatements(NamedTuple):
+    """Separates decisions that people brought back from copies made by undoing an import."""
 
-
-class Comebacks(NamedTuple):
     # By position: the copy that took a decision's place. To people the two are one decision,
     # which never left force.
     copies: dict[int, int]
@@ -50,11 +49,11 @@ class Comebacks(NamedTuple):
         return seq
 
 
-def comebacks_in(scope: Scope) -> Comebacks:
-    return scope.view.remember("comebacks", lambda: _read(scope))
+def _reinstatements_in(scope: Scope) -> Reinstatements:
+    return scope.view.remember("reinstatements", lambda: _read_reinstatements(scope))
 
 
-def _read(scope: Scope) -> Comebacks:
+def _read_reinstatements(scope: Scope) -> Reinstatements:
     project, view = scope.project, scope.view
     # Only a copy replaces the very decision that it reinstates.
     replaces_it = project.links.filter(
@@ -67,7 +66,7 @@ def _read(scope: Scope) -> Comebacks:
         for key, seq in project.records.holders().filter(key__in=keys).values_list("key", "seq"):
             holders[key].append(seq)
     decisions = view.confirmed("decision")
-    found = Comebacks({}, {}, np.zeros_like(decisions), np.zeros_like(decisions))
+    found = Reinstatements({}, {}, np.zeros_like(decisions), np.zeros_like(decisions))
     for seq, key, is_copy in made:
         # Where ids repeat, each holder has a copy of its own, in the same order.
         formers = (n for n in holders[key] if n < seq and decisions[n] and n not in found.returns)
@@ -83,21 +82,21 @@ def _read(scope: Scope) -> Comebacks:
 class Changes:
     def __init__(self, scope: Scope, period: Period) -> None:
         self.scope, self.period, self.view = scope, period, scope.view
-        self.comebacks = comebacks_in(scope)
-        self.decisions = self.view.confirmed("decision") & ~self.comebacks.copied
+        self.reinstatements = _reinstatements_in(scope)
+        self.decisions = self.view.confirmed("decision") & ~self.reinstatements.copied
         self.in_force = self.view.in_force()
         self.holds = self.in_force.copy()  # itself, or as the entry that brought it back
-        for seq in self.comebacks.returns:
-            self.holds[seq] = self.in_force[self.comebacks.latest_return(seq)]
+        for seq in self.reinstatements.returns:
+            self.holds[seq] = self.in_force[self.reinstatements.latest_return(seq)]
 
     def sections(self) -> list[Section]:
-        view, back = self.view, self.comebacks.brought_back
+        view, back = self.view, self.reinstatements.brought_back
         made = self.decisions & self.scope.entries & self._within(view.days)
         retired = self._ended(Status.RETIRED) & self.scope.entries
         replaced = self._replaced()
         for seq in np.flatnonzero(retired | replaced).tolist():
             # Back on the same day, as when a verdict is corrected: to a reader, nothing happened.
-            again = self.comebacks.returns.get(seq)
+            again = self.reinstatements.returns.get(seq)
             if again and view.days[again] == view.column("left_day")[seq]:
                 retired[seq] = replaced[seq] = made[again] = False
         return [
@@ -108,7 +107,7 @@ class Changes:
         ]
 
     def undated(self) -> int:
-        """Decisions that no period can hold."""
+        """Counts the decisions with no date, which no period includes."""
         return int(np.count_nonzero(self.decisions & self.scope.entries & (self.view.days == 0)))
 
     def _within(self, days: NDArray[np.int32]) -> Mask:
@@ -131,12 +130,12 @@ class Changes:
         """A replacement belongs to the domains of both its sides."""
         view, wanted = self.view, self.scope.entries
         seqs = np.flatnonzero(self._ended(Status.SUPERSEDED))
-        enders = view.column("left_at")[seqs]
-        is_real = ~view.having("type", "undo")[enders]
-        seqs, enders = seqs[is_real], enders[is_real]
-        belongs = wanted[seqs] | wanted[enders]
-        # A note may speak for the successor, and an import may list the successor first.
-        unsure = seqs[~belongs & ((enders == seqs) | ~view.having("type", "decision")[enders])]
+        ended_by = view.column("left_at")[seqs]
+        is_real = ~view.having("type", "undo")[ended_by]
+        seqs, ended_by = seqs[is_real], ended_by[is_real]
+        belongs = wanted[seqs] | wanted[ended_by]
+        # A note may record the replacement, and an import may list the successor first.
+        unsure = seqs[~belongs & ((ended_by == seqs) | ~view.having("type", "decision")[ended_by])]
         replaced = view.mask_of(seqs[belongs])
         for seq, successors in self._successors(unsure.tolist()).items():
             replaced[seq] = wanted[list(successors.values())].any()
@@ -155,7 +154,9 @@ class Changes:
                 if seq <= self.view.head and not undos[seq]:
                     sources[target].append(source)
         held = positions_of(project, (id for ids in sources.values() for id in ids))
-        held = {id: self.comebacks.latest_copy(n) for id, n in held.items() if n <= self.view.head}
+        held = {
+            id: self.reinstatements.latest_copy(n) for id, n in held.items() if n <= self.view.head
+        }
         return {seq: {id: held.get(id, 0) for id in sources[key]} for seq, key in keys.items()}
 
     def _is_back(self, record: Record) -> bool:
@@ -184,8 +185,10 @@ class Changes:
 
     def _domain_of(self, record: Record) -> list[str]:
         key = record.domain.casefold()
-        is_news = key and key != self.scope.domain.casefold()
-        return [one_line(self.scope.domain_names.get(key, key), NAME_CHARS)] if is_news else []
+        is_other_domain = key and key != self.scope.domain.casefold()
+        return (
+            [one_line(self.scope.domain_names.get(key, key), NAME_CHARS)] if is_other_domain else []
+        )
 
     def _briefs(self, seqs: list[int]) -> dict[int, Record]:
         return {r.seq: r for r in briefs_at(self.scope.project, [n for n in set(seqs) if n])}
@@ -195,14 +198,14 @@ class Changes:
             seq: list(successors.items())[:_SUCCESSORS_SHOWN]
             for seq, successors in self._successors(seqs).items()
         }
-        enders = self.view.column("left_at")[seqs].tolist()
-        briefs = self._briefs([*seqs, *enders, *(n for some in named.values() for _, n in some)])
+        ended_by = self.view.column("left_at")[seqs].tolist()
+        briefs = self._briefs([*seqs, *ended_by, *(n for some in named.values() for _, n in some)])
         items = []
-        for seq, ender in zip(seqs, enders, strict=True):
+        for seq, ending_seq in zip(seqs, ended_by, strict=True):
             successors = [self._as_successor(id, briefs.get(n)) for id, n in named[seq]]
             reasons = (briefs[n].fields["why"] for _, n in named[seq] if n)
             # A verdict's note says why the one gave way to the other.
-            verdict = briefs[ender].fields["why"] if briefs[ender].type == "note" else ""
+            verdict = briefs[ending_seq].fields["why"] if briefs[ending_seq].type == "note" else ""
             item = self._as_ended(briefs[seq], verdict or next(reasons, ""), "The old one is back")
             items.append(item._replace(successors=successors))
         return items
@@ -217,9 +220,9 @@ class Changes:
         return mention._replace(remark=f"since {record.get_status_display().lower()}")
 
     def _as_retired(self, seqs: list[int]) -> list[Item]:
-        enders = self.view.column("left_at")[seqs].tolist()
-        briefs = self._briefs([*seqs, *enders])
+        ended_by = self.view.column("left_at")[seqs].tolist()
+        briefs = self._briefs([*seqs, *ended_by])
         return [
-            self._as_ended(briefs[seq], retirement_reason(briefs[ender]))
-            for seq, ender in zip(seqs, enders, strict=True)
+            self._as_ended(briefs[seq], retirement_reason(briefs[ending_seq]))
+            for seq, ending_seq in zip(seqs, ended_by, strict=True)
         ]

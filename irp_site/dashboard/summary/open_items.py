@@ -24,8 +24,6 @@ from irp_site.dashboard.summary.sections import (
     one_line,
 )
 
-# -- The days by which waiting proposals are to be decided, and on which reviews fell due.
-
 
 def reviews_due(scope: Scope) -> Positions:
     """In the whole project, the longest overdue first."""
@@ -38,16 +36,16 @@ def reviews_due(scope: Scope) -> Positions:
     return scope.view.remember(("reviews due, in order", scope.today), read)
 
 
-def decide_by_days(scope: Scope) -> dict[int, date]:
-    """By the position of each waiting proposal that has such a day."""
-    return scope.view.remember("decide by days", lambda: _read_decide_by_days(scope))
+def _deadlines(scope: Scope) -> dict[int, date]:
+    """The "decide by" date of each waiting proposal that has one, by position."""
+    return scope.view.remember("decide by days", lambda: _read_deadlines(scope))
 
 
-def _read_decide_by_days(scope: Scope) -> dict[int, date]:
-    project, namings = scope.project, scope.view.having("type", "approvers")
-    if not namings.any():
+def _read_deadlines(scope: Scope) -> dict[int, date]:
+    project, approver_entries = scope.project, scope.view.having("type", "approvers")
+    if not approver_entries.any():
         return {}
-    # As on a proposal's own page, a line that came in a file counts for nothing.
+    # As on a proposal's own page, imported sign-off entries are ignored.
     imports = project.import_spans.filter(
         Exists(project.entries.filter(seq=OuterRef("last_seq"), hash=OuterRef("last_hash"))),
         first_seq__lte=OuterRef("seq"),
@@ -59,7 +57,9 @@ def _read_decide_by_days(scope: Scope) -> dict[int, date]:
         target__in=project.records.waiting().values("key"),
         seq__lte=scope.view.head,
     )
-    latest = {key: seq for seq, key in sorted(links.values_list("seq", "target")) if namings[seq]}
+    latest = {
+        key: seq for seq, key in sorted(links.values_list("seq", "target")) if approver_entries[seq]
+    }
     lines = each_at(project, list(latest.values()))
     days = {line.seq: line.fields.get("decide_by") for line in lines}
     return {
@@ -69,16 +69,13 @@ def _read_decide_by_days(scope: Scope) -> dict[int, date]:
     }
 
 
-# -- The conflicts that nobody has settled, and the domains that each belongs to.
-
-
 class OpenConflicts(NamedTuple):
-    """One place in each array for each conflict, newest first."""
+    """Parallel arrays with one element per conflict, newest first."""
 
     numbers: Positions
     sides: Positions  # two positions each, with 0 for a side that is not an entry
     revisit_days: Positions  # 0 unless it is deferred
-    filed_under: dict[str, list[int]]  # by domain, the places of those with a document as a side
+    filed_under: dict[str, list[int]]  # by domain, the indexes of those with a document as a side
 
     def in_domain(self, domain: str, entries: Mask) -> Mask:
         """By its sides as they read today, so that it follows a corrected domain."""
@@ -88,21 +85,21 @@ class OpenConflicts(NamedTuple):
 
 
 def open_conflicts(scope: Scope) -> OpenConflicts:
-    """None for the public."""
+    """Empty for visitors, who see no conflicts."""
     unsettled = scope.project.conflicts.unsettled().order_by("-number")
     columns = ("number", "earlier_seq", "newer_seq", "revisit_on", "domain")
     rows = list(unsettled.values_list(*columns)) if scope.access.is_member else []
     sides = np.array([(row[1] or 0, row[2] or 0) for row in rows], np.int64).reshape(-1, 2)
     sides[sides > scope.view.head] = 0
     filed_under: dict[str, list[int]] = {}
-    for place in np.flatnonzero(~sides.all(axis=1)).tolist():
-        filed_under.setdefault(rows[place][4].casefold(), []).append(place)
+    for index in np.flatnonzero(~sides.all(axis=1)).tolist():
+        filed_under.setdefault(rows[index][4].casefold(), []).append(index)
     numbers = np.array([row[0] for row in rows], np.int64)
     days = np.array([row[3].toordinal() if row[3] else 0 for row in rows], np.int64)
     return OpenConflicts(numbers, sides, days, filed_under)
 
 
-def conflict_sections(scope: Scope) -> tuple[Section, Section]:
+def _conflict_sections(scope: Scope) -> tuple[Section, Section]:
     """The deferrals whose day has come, and all the others."""
 
     def describe(numbers: list[int]) -> list[Item]:
@@ -133,9 +130,6 @@ def _item(scope: Scope, conflict: Conflict) -> Item:
     return Item(Mention(question, conflict.get_absolute_url()), facts)
 
 
-# -- How things stand today: what is in force, what waits, and what is overdue.
-
-
 def in_force(scope: Scope) -> Section:
     seqs = scope.view.newest_first(scope.view.in_force() & scope.entries)
     return Section("in-force", "In force", seqs, partial(_as_decisions, scope))
@@ -143,12 +137,12 @@ def in_force(scope: Scope) -> Section:
 
 def waiting_and_overdue(scope: Scope) -> list[Section]:
     """What is overdue comes first, and nothing is listed twice."""
-    view, days, reviews = scope.view, decide_by_days(scope), reviews_due(scope)
+    view, days, reviews = scope.view, _deadlines(scope), reviews_due(scope)
     waiting = view.having("status", Status.PROPOSED) & scope.entries
     past = sorted((day, seq) for seq, day in days.items() if day < scope.today and waiting[seq])
     overdue = np.array([seq for _, seq in past], np.int64)
     waiting[overdue] = False
-    deferrals, conflicts = conflict_sections(scope)
+    deferrals, conflicts = _conflict_sections(scope)
     as_proposals, as_reviews = partial(_as_proposals, scope), partial(_as_reviews, scope)
     return [
         Section("overdue", "Proposals past their day", overdue, as_proposals),
@@ -173,7 +167,7 @@ def _as_decisions(scope: Scope, seqs: list[int]) -> list[Item]:
 
 
 def _as_proposals(scope: Scope, seqs: list[int]) -> list[Item]:
-    days, items = decide_by_days(scope), []
+    days, items = _deadlines(scope), []
     for record in briefs_at(scope.project, seqs):
         item = item_of(scope, record, f"Proposed {decided(record)}" if record.day else "")
         if day := days.get(record.seq):

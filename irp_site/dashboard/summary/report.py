@@ -23,9 +23,6 @@ CHANGES_SHOWN = 50
 WAITING_SHOWN = 20
 
 
-# -- A period's summary, cut to a length that a page or a message can hold.
-
-
 class Part(NamedTuple):
     heading: str
     excerpts: list[Excerpt]  # none of them empty
@@ -62,7 +59,7 @@ class Summary:
         ]
 
     def notes(self) -> list[str]:
-        """What a reader must know so as not to take it for more than it is."""
+        """Caveats about what the summary covers."""
         zone = self.scope.project.timezone
         notes = [f"Days are those of the {zone} time zone, and the wording is as last corrected."]
         if self.period.last >= self.scope.today:
@@ -73,11 +70,11 @@ class Summary:
         return notes
 
 
-# -- A summary to paste elsewhere. People's text never starts a line, so it cannot pose as ours.
-
-
 class PlainText:
-    """For mail and chat, which would show Markdown's backslashes."""
+    """For mail and chat, which would show Markdown's backslashes.
+
+    Users' text never starts a line, so it cannot pass for a heading or an item.
+    """
 
     label = "Plain text"
 

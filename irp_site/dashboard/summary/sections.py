@@ -19,10 +19,9 @@ REASON_CHARS = 400
 NAME_CHARS = 60
 
 
-# -- The part of a project that one reader is shown: all of it, or one domain.
-
-
 class Scope:
+    """The part of a project that a reader is shown: all of it, or one domain."""
+
     def __init__(self, access: Access, domain: str = "") -> None:
         self.access, self.project = access, access.project
         self.view, self.today = ledger_view(self.project), self.project.today()
@@ -46,7 +45,7 @@ class Scope:
         if self.access.is_member:  # a conflict between documents has their domain
             names += self.project.conflicts.values_list("domain", flat=True).distinct()
         for name in names:
-            # An imported name may be too long for an address, which then holds its short form.
+            # An imported name may be too long for a URL, which then holds its short form.
             if key in (name.casefold(), key_of(name).casefold()):
                 return name
         raise NotFound(f"Nothing in this project has the domain “{key_of(domain)}”.")
@@ -61,9 +60,6 @@ class Scope:
             return record.owner
         people = self._roster.people_in(record.owner)
         return ", ".join(each if isinstance(each, str) else full_name(each) for each in people)
-
-
-# -- A list under a heading, in words, whichever way it is then shown.
 
 
 class Mention(NamedTuple):
@@ -94,7 +90,7 @@ class Excerpt(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """It knows all that it holds by number, and reads only the part that is shown."""
+    """A list under a heading. It holds all its items' numbers, and loads only those shown."""
 
     key: str
     heading: str
@@ -119,7 +115,7 @@ def mention_of(record: Record) -> Mention:
 
 
 def item_of(scope: Scope, record: Record, when: str = "") -> Item:
-    """`when` stands in place of the day decided."""
+    """`when`, if given, replaces the decision date."""
     domain = "" if scope.domain else record.domain
     names = (scope.owner_of(record), scope.domain_names.get(domain.casefold(), domain))
     facts = [when or decided(record), *(one_line(name, NAME_CHARS) for name in names if name)]

@@ -23,9 +23,6 @@ from irp_site.dashboard.summary.sections import Scope
 _DOMAINS_OFFERED = 200
 
 
-# -- Choosing the period and the domain of a summary.
-
-
 class PeriodForm(forms.Form):
     """Two days, or the name of a period. With neither, it gives the recent days."""
 
@@ -55,8 +52,8 @@ class PeriodForm(forms.Form):
         return given
 
 
-def summary_address(scope: Scope, period: Period, **more: str) -> str:
-    """It names both days, and so means the same whenever it is opened."""
+def summary_url(scope: Scope, period: Period, **more: str) -> str:
+    """The URL holds both dates, so it shows the same period whenever it is opened."""
     query = {"since": period.first, "until": period.last, "domain": key_of(scope.domain)} | more
     given = {name: value for name, value in query.items() if value}
     return f"{reverse('summary', args=[scope.project.slug])}?{urlencode(given)}"
@@ -74,15 +71,15 @@ def summary_page(request: HttpRequest, access: Access) -> HttpResponse:
     period = form.cleaned_data["days"]
     if not form.cleaned_data["until"]:
         kept = {name: query.get(name, "") for name in ("as", "only")}
-        return redirect(summary_address(scope, period, **kept))
-    summary, address = Summary(scope, period), summary_address(scope, period)
+        return redirect(summary_url(scope, period, **kept))
+    summary, address = Summary(scope, period), summary_url(scope, period)
     earlier, later = period.shifted(-1), period.shifted(1)
     context = _choices(scope, form, period) | {
         "summary": summary,
         "address": address,
         "link": absolute_url(request, address),
-        "earlier": earlier and summary_address(scope, earlier),
-        "later": later and later.first <= scope.today and summary_address(scope, later),
+        "earlier": earlier and summary_url(scope, earlier),
+        "later": later and later.first <= scope.today and summary_url(scope, later),
     }
     if writer := WRITERS.get(query.get("as", "")):
         context["written"] = writer(partial(absolute_url, request)).write(summary, address)
@@ -105,7 +102,7 @@ def _choices(scope: Scope, form: PeriodForm, period: Period | None) -> dict[str,
         "domain": key_of(scope.domain),
         "domains": sorted(map(key_of, offered), key=str.casefold),
         "presets": [
-            (each.label, summary_address(scope, each.period), each.period == period)
+            (each.label, summary_url(scope, each.period), each.period == period)
             for each in presets(scope.today).values()
         ],
     }
