@@ -4,8 +4,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
-from django_tasks_db.admin import DBTaskResultAdmin  # noqa: F401 (registers it)
-from django_tasks_db.models import DBTaskResult
 
 from decisions.models import Entry, Membership, Project
 
@@ -43,5 +41,4 @@ class MembershipAdmin(admin.ModelAdmin):
     list_filter = ["project"]
 
 
-admin.site.unregister(DBTaskResult)  # jobs have pages of their own
 admin.site.site_header = admin.site.site_title = "irp-web admin"

@@ -61,7 +61,6 @@ INSTALLED_APPS = [
     "axes",
     "corsheaders",
     "django_htmx",
-    "django_tasks_db",
     "ninja",
     "template_partials",
 ]
@@ -125,15 +124,13 @@ if _database["ENGINE"].endswith("sqlite3"):
     _database["OPTIONS"] = {
         # Writers queue at BEGIN; a reader that turned writer later could only fail.
         "transaction_mode": "IMMEDIATE",
-        "timeout": 120,  # for jobs and commands; irp_site.writers limits a request's wait
+        "timeout": 120,  # for jobs and commands; server/write_queue.py limits a request's wait
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 # Outside a transaction, a pooler such as PgBouncer would look for the cursor in another session.
 _database["DISABLE_SERVER_SIDE_CURSORS"] = True
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-# No list of queues, since each project has its own.
-TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": []}}
 
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",

@@ -1,8 +1,8 @@
 """Which workers are alive.
 
-On SQLite an import can keep everyone else from writing for a long time, so a heartbeat would
-prove nothing. There, each worker locks a file beside the database, and the system lets go when the
-process dies. PostgreSQL's workers may be on other machines, so each renews a row instead.
+On SQLite a long import blocks all other writes, so a missed heartbeat would prove nothing. There,
+each worker locks a file beside the database, and the system releases the lock when the process
+dies. On PostgreSQL, workers may run on other machines, so each updates a row instead.
 """
 
 import fcntl
@@ -33,7 +33,7 @@ def _lock_folder() -> Path | None:
 def living_workers() -> set[str]:
     if folder := _lock_folder():
         return {file.stem for file in folder.glob("*.lock") if _is_held(file)}
-    recent = Heartbeat.objects.filter(at__gt=Now() - DEAD_AFTER)  # by the database's one clock
+    recent = Heartbeat.objects.filter(at__gt=Now() - DEAD_AFTER)  # the database's clock
     return set(recent.values_list("worker", flat=True))
 
 
@@ -50,7 +50,7 @@ def _is_held(path: Path) -> bool:
 
 
 class Presence:
-    """While it is open, `name` is among the living workers."""
+    """A context manager that keeps `name` among `living_workers()`."""
 
     def __init__(self) -> None:
         self.name = uuid4().hex
@@ -78,7 +78,7 @@ class Presence:
     def announce(self) -> None:
         if self._folder:
             self._folder.mkdir(exist_ok=True)
-            # Locked before it gets its name, or it could be cleared as a dead worker's.
+            # Lock it before the rename, or another worker could delete it as a dead worker's.
             draft = self._folder / self.name
             self._file = draft.open("w")
             fcntl.flock(self._file, fcntl.LOCK_EX)
@@ -87,8 +87,8 @@ class Presence:
             Heartbeat.objects.update_or_create(worker=self.name, defaults={"at": Now()})
 
     @property
-    def can_judge_others(self) -> bool:
-        """After an outage every heartbeat is old, and the living need time to send another."""
+    def can_detect_dead_workers(self) -> bool:
+        """False just after an outage, when every heartbeat is old and workers need time to beat."""
         now = time.monotonic()
         steady = now - self._last_beat < _LONGEST_STEADY_GAP < now - self._steady_since
         return bool(self._folder) or steady

@@ -18,18 +18,18 @@ from decisions.accounts.access import Access
 from decisions.errors import NotFound, Refusal, Stale
 from decisions.jobs.heartbeats import living_workers
 from decisions.jobs.registry import GENERAL_LANE, KINDS
-from decisions.jobs.running import CANCELLED, perform, run_job
+from decisions.jobs.running import CANCELLED, run_job
 from decisions.ml.client import person_waiting
 from decisions.models import Job, JobStatus, Project
 from decisions.models.jobs import UNFINISHED
 
-_GIVES_WAY = -1  # a priority
+_LOW_PRIORITY = -1
 
-# In each web worker. A waiter holds one of its threads, and pages need the rest.
+# Per web process. A request that waits for a job holds a thread, and pages need the rest.
 MOST_WAITERS = 2
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
 _SECONDS_WITHOUT_WORKER = 30
-_places = threading.BoundedSemaphore(MOST_WAITERS)
+_waiter_slots = threading.BoundedSemaphore(MOST_WAITERS)
 
 NO_SUCH_JOB = "There is no such job. A finished one is cleared after some days."
 
@@ -43,7 +43,7 @@ def _digest(project: Project | None, kind: str, arguments: Mapping[str, Any]) ->
 
 
 def latest_job(project: Project | None, kind: str, arguments: Mapping[str, Any]) -> Job | None:
-    """However it ended. This writes nothing."""
+    """The newest job for this request, whatever its status."""
     return Job.objects.filter(request_digest=_digest(project, kind, arguments)).first()
 
 
@@ -56,22 +56,28 @@ def start_job(
     reuse: bool = False,
     after: timedelta | None = None,
 ) -> Job:
-    """Asking again gives the job that is under way or, with `reuse`, one that is done.
+    """Queues a job in the caller's transaction, to start at once or `after` a delay.
 
-    It is queued in the caller's transaction. `after` delays the start of a new one.
+    If the same job is unfinished or, with `reuse`, done, that one is returned instead.
     """
     digest = _digest(project, kind, arguments)
-    good = [*UNFINISHED, JobStatus.DONE] if reuse else UNFINISHED
+    reusable = [*UNFINISHED, JobStatus.DONE] if reuse else UNFINISHED
     same = Job.objects.filter(request_digest=digest)
-    if job := same.filter(status__in=good).first():
+    if job := same.filter(status__in=reusable).first():
         return job
+    # A delayed delivery is usually a retry, which must not hold up those to healthy receivers.
+    is_retry = KINDS[kind].lane != GENERAL_LANE and after
     try:
         with transaction.atomic():
-            job = Job.objects.create(
-                project=project, user=user, kind=kind, arguments=arguments, request_digest=digest
+            return Job.objects.create(
+                project=project,
+                user=user,
+                kind=kind,
+                arguments=arguments,
+                request_digest=digest,
+                run_after=timezone.now() + (after or timedelta()),
+                priority=_LOW_PRIORITY if is_retry else 0,
             )
-            _hand_over(job, after)
-            return job
     except IntegrityError:  # someone asked at the same moment
         return same.latest("created_at")
 
@@ -85,22 +91,13 @@ def retry_job(project: Project, kind: str) -> Job:
     return job
 
 
-def _hand_over(job: Job, after: timedelta | None) -> None:
-    """Each project has a queue in each lane, so that a worker can share its threads out."""
-    start, lane = timezone.now() + after if after else None, KINDS[job.kind].lane
-    queue = f"{job.project_id or 'site'}{lane.suffix}"
-    # A delayed delivery is usually a retry, which must not hold up those to healthy receivers.
-    priority = _GIVES_WAY if after and lane != GENERAL_LANE else perform.priority
-    perform.using(queue_name=queue, run_after=start, priority=priority).enqueue(str(job.id))
-
-
 def has_worker() -> bool:
-    """If not, `wait_for` runs its job itself, so that released routes answer on any site."""
+    """Without a worker, `wait_for` runs the job in the request."""
     return bool(living_workers())
 
 
 def cancel_job(job: Job) -> None:
-    """One that is running stops at its next report."""
+    """A running job stops at its next report of progress."""
     own = Job.objects.filter(pk=job.pk)
     own.filter(status=JobStatus.QUEUED).update(
         status=JobStatus.FAILED,
@@ -130,14 +127,14 @@ class JobFailed(Refusal):
 
 
 def wait_for(job: Job) -> Job:
-    """The job, done. If it failed, this raises its reason."""
+    """For routes that respond only when their job is done. Raises `JobFailed` if it failed."""
     if not job.is_finished:
-        if not _places.acquire(blocking=False):
+        if not _waiter_slots.acquire(blocking=False):
             raise TooManyWaiting("The site is busy with other long work. Try again in a moment.")
         try:
             _wait(job)
         finally:
-            _places.release()
+            _waiter_slots.release()
     if job.status == JobStatus.FAILED:
         raise JobFailed(job)
     return job
@@ -181,5 +178,5 @@ def job_in(access: Access, id: UUID) -> Job:
 
 
 def may_cancel(access: Access, job: Job) -> bool:
-    """A job is shared by all who asked for it, so only its first asker or an admin stops it."""
+    """A job is shared by all who asked for it, so only its starter or an admin may cancel it."""
     return access.is_admin or job.user == access.user

@@ -16,10 +16,10 @@ from decisions.accounts.access import Level
 if TYPE_CHECKING:
     from decisions.jobs.running import RunningJob
 
-Work = Callable[["RunningJob"], dict[str, Any]]
+JobFunction = Callable[["RunningJob"], dict[str, Any]]
 
-Look = Callable[[], object]
-_INTERVALS: dict[Look, timedelta] = {}
+PeriodicTask = Callable[[], object]
+_INTERVALS: dict[PeriodicTask, timedelta] = {}
 _SECONDS_BEFORE_RETRY = 10
 _log = logging.getLogger(__name__)
 
@@ -30,20 +30,19 @@ _log = logging.getLogger(__name__)
 class Lane(NamedTuple):
     """A share of each worker's threads. A job never waits for the jobs of another lane."""
 
-    suffix: str  # ends the names of its queues, which are stored with the queued tasks
+    name: str
     threads: int
     threads_per_project: int  # so that no project keeps the others waiting
 
 
-GENERAL_LANE = Lane("", threads=4, threads_per_project=3)
-MAIL_LANE = Lane("/mail", threads=1, threads_per_project=1)
+GENERAL_LANE = Lane("general", threads=4, threads_per_project=3)
+MAIL_LANE = Lane("mail", threads=1, threads_per_project=1)
 # A webhook has one job at a time, so a silent receiver takes one of its project's threads.
-WEBHOOK_LANE = Lane("/in-turn", threads=8, threads_per_project=4)
-LANES = (MAIL_LANE, WEBHOOK_LANE, GENERAL_LANE)
+WEBHOOK_LANE = Lane("webhooks", threads=8, threads_per_project=4)
 
 
 class JobKind(NamedTuple):
-    run: Work
+    run: JobFunction
     title: str
     level: Level
     private: bool = False  # seen only by the person who started it
@@ -55,10 +54,10 @@ KINDS: dict[str, JobKind] = {}
 
 def job_kind(
     name: str, *, title: str, level: Level, private: bool = False, lane: Lane = GENERAL_LANE
-) -> Callable[[Work], Work]:
-    """The work may be killed and run again, so it must be safe to repeat."""
+) -> Callable[[JobFunction], JobFunction]:
+    """Registers a job function. It may be killed and run again, so it must be idempotent."""
 
-    def register(run: Work) -> Work:
+    def register(run: JobFunction) -> JobFunction:
         KINDS[name] = JobKind(run, title, level, private, lane)
         return run
 
@@ -76,34 +75,36 @@ def discover_kinds() -> None:
 # -- What workers do by the clock.
 
 
-def every(interval: timedelta) -> Callable[[Look], Look]:
+def every(interval: timedelta) -> Callable[[PeriodicTask], PeriodicTask]:
     """Each worker calls the function as it starts, and then at this interval.
 
-    It should only look for what is due, and start jobs: `start_job` makes one however many ask.
+    It should only find what is due and call `start_job`, which ignores duplicates.
     """
 
-    def register(look: Look) -> Look:
-        _INTERVALS[look] = interval
-        return look
+    def register(task: PeriodicTask) -> PeriodicTask:
+        _INTERVALS[task] = interval
+        return task
 
     return register
 
 
 class Schedule:
+    """When one worker next runs each periodic task."""
+
     def __init__(self) -> None:
         self._due = dict.fromkeys(_INTERVALS, 0.0)
 
     def run_due(self) -> None:
-        for look, due in self._due.items():
+        for task, due in self._due.items():
             if time.monotonic() < due:
                 continue
-            pause = _INTERVALS[look].total_seconds()
+            pause = _INTERVALS[task].total_seconds()
             try:
-                look()
+                task()
             except Error as cause:
-                _log.warning("%s will be tried again: %s", look.__name__, cause)
+                _log.warning("%s will be tried again: %s", task.__name__, cause)
                 connection.close()
                 pause = min(pause, _SECONDS_BEFORE_RETRY)
             except Exception:
-                _log.exception("%s failed.", look.__name__)
-            self._due[look] = time.monotonic() + pause
+                _log.exception("%s failed.", task.__name__)
+            self._due[task] = time.monotonic() + pause

@@ -14,9 +14,6 @@ from django.db import DataError, InterfaceError, OperationalError, connection, t
 from django.db.models import QuerySet
 from django.urls import set_script_prefix
 from django.utils import timezone
-from django_tasks import TaskContext, TaskResultStatus
-from django_tasks import task as queued_task
-from django_tasks_db.models import DBTaskResult
 
 from decisions.errors import Refusal, Stale
 from decisions.jobs.heartbeats import Presence, living_workers
@@ -36,75 +33,9 @@ stopping = threading.Event()  # set when this process has been told to stop
 _SECONDS_BETWEEN_REPORTS = 0.5
 _PROGRESS_WAIT_MS = 20
 _PAUSE_AFTER_OUTAGE = timedelta(seconds=3)
-_SECONDS_TO_KEEP_AN_OUTCOME = 600
+_SECONDS_TO_RETRY_SAVING = 600
 _OUTAGES = (OperationalError, InterfaceError)
 _UNEXPECTED = "Something went wrong on the server. Its log has the cause."
-
-
-# -- A job's task: its row in the queue of django-tasks-db, from when it is asked for until it ends.
-#
-# The library stores, delays, orders and hands out tasks. This adds what it lacks: a task whose run
-# was interrupted goes back on the queue.
-
-
-def job_id(task: DBTaskResult) -> str:
-    return str(task.args_kwargs["args"][0])
-
-
-def _job_of(task: DBTaskResult) -> QuerySet[Job]:
-    return Job.objects.filter(pk=job_id(task))
-
-
-def still_held(task: DBTaskResult) -> QuerySet[DBTaskResult]:
-    """Empty once the task has been taken from the worker that claimed it."""
-    return DBTaskResult.objects.running().filter(pk=task.pk, started_at=task.started_at)
-
-
-def claim(tasks: QuerySet[DBTaskResult], worker: str) -> DBTaskResult | None:
-    if not tasks.exists():  # looking first spares an idle worker the write lock
-        return None
-    with transaction.atomic():
-        task: DBTaskResult | None = tasks.get_locked()  # type: ignore[attr-defined]
-        if task:
-            task.claim(worker)
-            _job_of(task).filter(status=JobStatus.QUEUED).update(status=JobStatus.RUNNING)
-        return task
-
-
-def finish(task: DBTaskResult, **outcome: Any) -> None:
-    with transaction.atomic():
-        if still_held(task).delete()[0]:
-            running = _job_of(task).filter(status=JobStatus.RUNNING)
-            running.update(**outcome, finished_at=timezone.now())
-
-
-def put_back(task: DBTaskResult, *, counts: bool = True, after: timedelta = timedelta()) -> None:
-    """For another attempt, unless it has had them all. A clean stop does not count as one."""
-    attempts = task.worker_ids if counts else task.worker_ids[:-1]
-    if len(attempts) >= MOST_ATTEMPTS:
-        finish(task, status=JobStatus.FAILED, detail=_GIVEN_UP, failure_status=500)
-        return
-    with transaction.atomic():
-        if still_held(task).update(
-            status=TaskResultStatus.READY, worker_ids=attempts, run_after=timezone.now() + after
-        ):
-            running = _job_of(task).filter(status=JobStatus.RUNNING)
-            running.update(status=JobStatus.QUEUED, percent=0, detail="")
-
-
-def abandoned(worker: str, *, under_way: Collection[Any], others: bool) -> list[DBTaskResult]:
-    """Tasks that `worker` claimed and is not running and, with `others`, those of dead workers."""
-    # Tasks first: a worker that starts in between has claimed none of these.
-    claimed = list(DBTaskResult.objects.running().exclude(pk__in=under_way))
-    living = living_workers() if claimed else set()
-    return [
-        task
-        for task in claimed
-        if task.worker_ids[-1] == worker or (others and task.worker_ids[-1] not in living)
-    ]
-
-
-# -- Runs one job, and keeps its progress and its outcome.
 
 
 class Cancelled(Stale):
@@ -112,14 +43,66 @@ class Cancelled(Stale):
 
 
 class Interrupted(BaseException):
-    """This run must end, and the job goes on in another. No `except Exception` may stop it."""
+    """Ends this attempt, so that the job is run again. `except Exception` does not catch it."""
+
+
+def due_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(status=JobStatus.QUEUED, run_after__lte=timezone.now())
+
+
+def claim(jobs: QuerySet[Job], worker: str) -> Job | None:
+    """Marks the first of `jobs` as running on `worker`, and returns it."""
+    if not jobs.exists():  # a read first, so that an idle worker takes no write lock
+        return None
+    in_order = jobs.order_by("-priority", "run_after", "created_at")
+    with transaction.atomic():
+        if job := in_order.select_for_update(skip_locked=True).first():
+            job.status, job.worker, job.claimed_at = JobStatus.RUNNING, worker, timezone.now()
+            job.attempts += 1
+            job.save(update_fields=["status", "worker", "claimed_at", "attempts"])
+        return job
+
+
+def _current_attempt(job: Job) -> QuerySet[Job]:
+    """The job's row. Empty once the job has been requeued, so a stale attempt writes nothing."""
+    return Job.objects.filter(pk=job.pk, status=JobStatus.RUNNING, claimed_at=job.claimed_at)
+
+
+def finish(job: Job, **outcome: Any) -> None:
+    _current_attempt(job).update(**outcome, finished_at=timezone.now())
+
+
+def requeue(job: Job, *, count_attempt: bool = True, after: timedelta = timedelta()) -> None:
+    """Queues a claimed job again, or fails it if it has used all its attempts."""
+    attempts = job.attempts if count_attempt else job.attempts - 1
+    if attempts >= MOST_ATTEMPTS:
+        finish(job, **_failure(_GIVEN_UP, 500))
+        return
+    _current_attempt(job).update(
+        status=JobStatus.QUEUED,
+        attempts=attempts,
+        run_after=timezone.now() + after,
+        percent=0,
+        detail="",
+    )
+
+
+def abandoned(worker: str, *, under_way: Collection[UUID], others: bool) -> list[Job]:
+    """Jobs that `worker` claimed and is not running and, with `others`, those of dead workers."""
+    # Jobs are read first: a worker that starts between the two reads has claimed none of them.
+    running = Job.objects.filter(status=JobStatus.RUNNING).exclude(pk__in=under_way)
+    claimed = list(running.only("worker", "claimed_at", "attempts"))
+    living = living_workers() if claimed else set()
+    return [job for job in claimed if job.worker == worker or (others and job.worker not in living)]
 
 
 class RunningJob:
-    def __init__(self, job: Job, task: DBTaskResult) -> None:
+    """What a job's function is given: its arguments, and a way to report progress."""
+
+    def __init__(self, job: Job) -> None:
         self.id, self.user = job.id, job.user
         self.arguments: dict[str, Any] = job.arguments
-        self._project, self._task = job.project, task
+        self._project, self._job = job.project, job
         self._next_report = 0.0
 
     @property
@@ -137,9 +120,9 @@ class RunningJob:
         wanted = Job.objects.filter(pk=self.id, cancelled=False)
         if not wanted.exists():
             raise Cancelled(CANCELLED)
-        if not still_held(self._task).exists():
+        if not _current_attempt(self._job).exists():
             raise Interrupted
-        # Under the lock nobody would see the progress, and the row would make a Cancel wait.
+        # Inside the project's transaction, progress would be invisible and would block Cancel.
         if not holds_lock():
             with _skipped_if_busy():
                 wanted.update(percent=min(99, int(percent)), detail=detail)
@@ -148,7 +131,7 @@ class RunningJob:
 
 @contextmanager
 def _skipped_if_busy() -> Iterator[None]:
-    """Progress is worth neither waiting nor failing for while another holds SQLite's lock."""
+    """Skips a write of progress while another connection holds SQLite's write lock."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         yield
         return
@@ -162,19 +145,17 @@ def _skipped_if_busy() -> Iterator[None]:
             cursor.execute(f"PRAGMA busy_timeout = {usual}")
 
 
-@queued_task(takes_context=True)
-def perform(context: TaskContext, job_id: str) -> dict[str, Any]:
-    """What the queue calls. Returns the job's outcome, as values for its row."""
-    job = Job.objects.filter(pk=job_id, status=JobStatus.RUNNING).first()
-    if job is None:  # cancelled while it waited, or gone with its project
-        return {}
-    task = context.task_result.db_result  # type: ignore[attr-defined]
-    # Django sets this for its main thread and for requests, and jobs make links too.
+def _perform(claimed: Job) -> dict[str, Any]:
+    """Calls the job's function. Returns the outcome, as values for the job's row."""
+    job = _current_attempt(claimed).select_related("project", "user").first()
+    if job is None:  # requeued, or deleted with its project
+        raise Interrupted
+    # Django sets the prefix only for its main thread and for requests, but jobs build URLs too.
     set_script_prefix(settings.FORCE_SCRIPT_NAME or "/")
     try:
         if job.cancelled:
             raise Cancelled(CANCELLED)
-        result = KINDS[job.kind].run(RunningJob(job, task))
+        result = KINDS[job.kind].run(RunningJob(job))
     except Refusal as refusal:
         return _failure(str(refusal), refusal.status)
     except _OUTAGES:
@@ -190,29 +171,30 @@ def _failure(detail: str, status: int) -> dict[str, Any]:
     return {"status": JobStatus.FAILED, "detail": detail, "failure_status": status}
 
 
-def run_task(task: DBTaskResult) -> None:
-    """Runs a claimed task. If this raises, the database is away and the task is still claimed."""
+def run_claimed(job: Job) -> None:
+    """If this raises, the database is unavailable and the job is still claimed."""
     try:
-        outcome = task.task.call(TaskContext(task_result=task.task_result), job_id(task))
+        outcome = _perform(job)
     except Interrupted:
-        put_back(task, counts=False)
+        requeue(job, count_attempt=False)
     except _OUTAGES as cause:
-        logger.warning("The database interrupted job %s: %s", job_id(task), cause)
-        put_back(task, after=_PAUSE_AFTER_OUTAGE)
+        logger.warning("The database interrupted job %s: %s", job.id, cause)
+        requeue(job, after=_PAUSE_AFTER_OUTAGE)
     else:
         try:
-            _store(task, outcome)
+            _save_outcome(job, outcome)
         except (DataError, TypeError, ValueError):
-            logger.exception("The outcome of job %s cannot be stored.", job_id(task))
-            _store(task, _failure(_UNEXPECTED, 500))
+            logger.exception("The outcome of job %s cannot be stored.", job.id)
+            _save_outcome(job, _failure(_UNEXPECTED, 500))
 
 
-def _store(task: DBTaskResult, outcome: dict[str, Any]) -> None:
-    """Waits out an outage, so that finished work is not done again."""
-    deadline = time.monotonic() + _SECONDS_TO_KEEP_AN_OUTCOME
+def _save_outcome(job: Job, outcome: dict[str, Any]) -> None:
+    """Retries through an outage, so that finished work is not done again."""
+    deadline = time.monotonic() + _SECONDS_TO_RETRY_SAVING
     while True:
         try:
-            return finish(task, **outcome)
+            with transaction.atomic():  # a failed save must not break a caller's transaction
+                return finish(job, **outcome)
         except _OUTAGES:
             if connection.in_atomic_block or time.monotonic() > deadline or stopping.wait(1):
                 raise
@@ -220,10 +202,8 @@ def _store(task: DBTaskResult, outcome: dict[str, Any]) -> None:
 
 
 def run_job(job_id: UUID) -> None:
-    """Stands in for a worker, for one job. Does nothing if the job is taken, finished or gone."""
-    own = DBTaskResult.objects.filter(
-        status=TaskResultStatus.READY, args_kwargs__args__0=str(job_id)
-    )
+    """Runs one queued job in this thread, even a delayed one. Otherwise does nothing."""
+    queued = Job.objects.filter(pk=job_id, status=JobStatus.QUEUED)
     with Presence() as presence:
-        if task := claim(own, presence.name):
-            run_task(task)
+        if job := claim(queued, presence.name):
+            run_claimed(job)

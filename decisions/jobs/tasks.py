@@ -16,10 +16,10 @@ from decisions.models import Heartbeat, Job, Notification, Receipt, Upload
 UPLOADS_KEPT_FOR = timedelta(days=1)
 JOBS_KEPT_FOR = timedelta(days=7)
 RECEIPTS_KEPT_FOR = timedelta(days=30)
-READ_NEWS_KEPT_FOR = timedelta(days=90)
+READ_NOTIFICATIONS_KEPT_FOR = timedelta(days=90)
 _HEARTBEATS_KEPT_FOR = timedelta(days=1)
 # Each batch is a short write of its own. An upload, or what a job made, can be 100 MB.
-_SMALL_ROWS_AT_ONCE, _LARGE_ROWS_AT_ONCE = 500, 1
+_SMALL_ROW_BATCH, _LARGE_ROW_BATCH = 500, 1
 
 
 @every(timedelta(hours=1))
@@ -37,14 +37,14 @@ def clear_expired(job: RunningJob) -> dict[str, Any]:
         "receipts": Receipt.objects.filter(created_at__lt=now - RECEIPTS_KEPT_FOR),
         "jobs": Job.objects.filter(finished_at__lt=now - JOBS_KEPT_FOR),
         "news": Notification.objects.filter(
-            read=True, created_at__lt=now - READ_NEWS_KEPT_FOR
+            read=True, created_at__lt=now - READ_NOTIFICATIONS_KEPT_FOR
         ).exclude(kind__in=Notification.TASKS),
         "heartbeats": Heartbeat.objects.filter(at__lt=now - _HEARTBEATS_KEPT_FOR),
     }
     cleared = dict.fromkeys(expired, 0)
     for done, (name, rows) in enumerate(expired.items()):
-        at_once = _LARGE_ROWS_AT_ONCE if rows.model in (Upload, Job) else _SMALL_ROWS_AT_ONCE
-        while keys := list(rows.order_by().values_list("pk", flat=True)[:at_once]):
+        batch_size = _LARGE_ROW_BATCH if rows.model in (Upload, Job) else _SMALL_ROW_BATCH
+        while keys := list(rows.order_by().values_list("pk", flat=True)[:batch_size]):
             job.report(100 * done / len(expired), f"Clearing old {name}.")
             rows.filter(pk__in=keys).only("pk").delete()
             cleared[name] += len(keys)

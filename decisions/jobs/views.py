@@ -28,7 +28,7 @@ def job_page(request: HttpRequest, access: Access, id: UUID) -> HttpResponse:
     job = job_in(access, id)
     if request.method == "POST" and not may_cancel(access, job):
         raise Forbidden("Only the person who started this, or an admin, can cancel it.")
-    return _answer(request, job)
+    return _job_response(request, job)
 
 
 @signed_in
@@ -38,7 +38,7 @@ def site_job_page(request: HttpRequest, id: UUID) -> HttpResponse:
     job = Job.objects.filter(project=None, pk=id).first()
     if job is None:
         raise NotFound(NO_SUCH_JOB)
-    return _answer(request, job)
+    return _job_response(request, job)
 
 
 def _came_from(request: HttpRequest, job: Job) -> str:
@@ -48,7 +48,7 @@ def _came_from(request: HttpRequest, job: Job) -> str:
     return path if is_ours and not path.startswith(job.get_absolute_url()) else ""
 
 
-def _answer(request: HttpRequest, job: Job) -> HttpResponse:
+def _job_response(request: HttpRequest, job: Job) -> HttpResponse:
     came_from = _came_from(request, job)
     if request.method == "POST":
         cancel_job(job)

@@ -22,7 +22,7 @@ UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING)
 
 
 class Job(models.Model):
-    """One piece of long work, as people see it. A job of the whole site has no project."""
+    """A background job. The unfinished rows are the queue. A site-wide job has no project."""
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="jobs")
@@ -39,8 +39,15 @@ class Job(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 
+    run_after = models.DateTimeField(default=timezone.now)
+    priority = models.SmallIntegerField(default=0)  # higher runs first
+    attempts = models.PositiveSmallIntegerField(default=0)
+    worker = models.CharField(max_length=32, blank=True)  # the last one to claim it
+    claimed_at = models.DateTimeField(null=True)  # identifies the current attempt
+
     class Meta:
         ordering = ["-created_at"]
+        indexes = [models.Index(fields=["status", "run_after"], name="job_queue")]
         constraints = [
             models.UniqueConstraint(
                 fields=["request_digest"],

@@ -42,7 +42,6 @@ DERIVED = {
 # Work in progress, sessions and the secret key. A restored site starts without them.
 TRANSIENT = {
     "axes",
-    "django_tasks_database",
     "sessions",
     "decisions.delivery",
     "decisions.exportpiece",

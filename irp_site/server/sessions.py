@@ -13,6 +13,8 @@ _SIGNED_OUT_BYTES = 8_192
 
 
 class SessionStore(db.SessionStore):
+    """Django salts sessions with this class's name, so renaming it signs everyone out."""
+
     def get_session_cookie_age(self) -> int:
         return super().get_session_cookie_age() if SESSION_KEY in self else _SIGNED_OUT_SECONDS
 

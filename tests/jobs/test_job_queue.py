@@ -8,14 +8,13 @@ from django.contrib.sessions.models import Session
 from django.db import OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from django_tasks_db.models import DBTaskResult
 
 from decisions.accounts.access import Level
 from decisions.jobs import queue, running, worker
 from decisions.jobs.heartbeats import Presence
 from decisions.jobs.queue import cancel_job, start_job
 from decisions.jobs.registry import KINDS, JobKind
-from decisions.jobs.running import run_task
+from decisions.jobs.running import run_claimed
 from decisions.jobs.tasks import start_daily_clearing
 from decisions.models import Heartbeat, Job, Project, Receipt
 from irp_site.backups.file import checked_header
@@ -31,13 +30,13 @@ def start(project, monkeypatch):
 
 
 def claim(worker="someone"):
-    return running.claim(DBTaskResult.objects.ready(), worker)
+    return running.claim(running.due_jobs(), worker)
 
 
 def test_a_change_that_is_rolled_back_queues_nothing(start):
     with transaction.atomic():
         start()
-        assert DBTaskResult.objects.count() == 1
+        assert running.due_jobs().count() == 1
         transaction.set_rollback(True)
     assert (Job.objects.count(), claim()) == (0, None)
 
@@ -49,24 +48,24 @@ def test_a_delayed_job_waits_and_looking_for_it_only_reads(start, monkeypatch):
     assert [query["sql"].split()[0] for query in queries] == ["SELECT"]
     later = timezone.now() + timedelta(minutes=6)
     monkeypatch.setattr(timezone, "now", lambda: later)
-    run_task(claim())
+    run_claimed(claim())
     job.refresh_from_db()
-    assert (job.status, DBTaskResult.objects.count()) == ("done", 0)
+    assert (job.status, claim()) == ("done", None)
 
 
-def test_a_run_that_lost_its_task_stops_and_stores_nothing(start):
+def test_a_run_that_lost_its_claim_stops_and_stores_nothing(start):
     def work(job):
-        running.put_back(first)
+        running.requeue(first)
         claim("another")
         job.report(10, "Begun.")
         pytest.fail("it went on")
 
     job = start(work)
-    run_task(first := claim())
+    run_claimed(first := claim())
     running.finish(first, status="done")
     job.refresh_from_db()
     assert job.status == "running"
-    assert DBTaskResult.objects.running().get().worker_ids == ["someone", "another"]
+    assert (job.worker, job.attempts) == ("another", 2)
 
 
 @pytest.mark.parametrize("was_running", [False, True])
@@ -75,11 +74,11 @@ def test_a_cancelled_job_does_not_start_again(start, was_running):
     killed = was_running and claim()
     cancel_job(job)
     if killed:
-        running.put_back(killed)
-    run_task(claim())
+        running.requeue(killed)
+        run_claimed(claim())
     job.refresh_from_db()
     assert (job.status, job.detail) == ("failed", "It was cancelled.")
-    assert not DBTaskResult.objects.exists()
+    assert claim() is None
 
 
 def test_a_job_that_the_database_interrupts_is_tried_again(start, run_jobs):
@@ -111,18 +110,26 @@ def test_long_jobs_and_dead_webhooks_leave_each_other_and_mail_a_thread(db):
             for number in range(2):
                 for owner in [None] if kind == "mail" else projects:
                     start_job(owner, kind, {"number": number}, user=None)
-            while task := busy._claim():
-                busy._threads[task] = threading.Thread()
+            while job := busy._claim():
+                busy._threads[job] = threading.Thread()
             return list(Job.objects.filter(kind=kind, status="running").values_list("project"))
 
         projects = [Project.objects.create(slug=f"p{n}", name="P") for n in range(5)]
         assert len(started("export")) == 4
         webhooks = started("webhook")
-        assert (len(webhooks), len(set(webhooks))) == (
-            8,
-            5,
-        )  # a full lane, with every project in it
+        assert (len(webhooks), len(set(webhooks))) == (8, len(projects))
         assert len(started("mail")) == 1
+
+
+def test_a_project_takes_only_its_share_of_a_lane(project):
+    for owner in (project, None):
+        for number in range(5):
+            start_job(owner, "export", {"number": number}, user=None)
+    with Presence() as presence:
+        busy = worker.Worker(presence)
+        while job := busy._claim():
+            busy._threads[job] = threading.Thread()
+    assert [job.project for job in busy._threads] == [project, project, project, None]
 
 
 def test_the_page_says_when_no_worker_is_running(start, web):
@@ -142,12 +149,12 @@ def test_nobody_waits_for_good_on_a_job_whose_worker_is_gone(start, monkeypatch)
         queue.wait_for(job)
 
 
-def test_a_backup_holds_no_job_task_or_worker(site):
+def test_a_backup_holds_no_job_or_worker(site):
     site.run("migrate")
     site.run("backup", path := site.folder / "site.backup")
     tables = {table.model for table in checked_header(path).tables}
     assert "decisions.entry" in tables
-    assert not tables & {model._meta.label_lower for model in (Job, DBTaskResult, Heartbeat)}
+    assert not tables & {model._meta.label_lower for model in (Job, Heartbeat)}
 
 
 def test_the_daily_job_clears_only_what_has_expired(project, run_jobs):

@@ -16,13 +16,12 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from django_tasks_db.models import DBTaskResult
 
 from decisions import http_client
 from decisions.accounts.members import set_role, switch_account
 from decisions.jobs.heartbeats import Presence
 from decisions.jobs.queue import start_job
-from decisions.jobs.running import job_id, run_job
+from decisions.jobs.running import run_job
 from decisions.jobs.worker import Worker
 from decisions.ledger.lock import locked
 from decisions.models import Delivery, Job
@@ -187,8 +186,7 @@ def test_slack_is_paced(api, slack, receiver, monkeypatch, answer, seconds):
     monkeypatch.setattr(timezone, "now", lambda: now + timedelta(minutes=1))
     run_job(queued().get().id)
     api.decide("Use blue")
-    task = DBTaskResult.objects.get(args_kwargs__args__0=str(queued().get().id))
-    assert task.run_after == timezone.now() + timedelta(seconds=seconds)
+    assert queued().get().run_after == timezone.now() + timedelta(seconds=seconds)
 
 
 def test_a_sweep_sends_slack_one_summary_and_a_program_each_conflict(api, hook, receiver, run_jobs):
@@ -397,9 +395,9 @@ def test_a_silent_receiver_has_one_job_and_stops_no_other(api, receiver, monkeyp
 def taken_by_a_worker():
     """The jobs that it would start, if none of them ended."""
     worker, jobs = Worker(Presence()), []
-    while task := worker._claim():
-        worker._threads[task] = None
-        jobs.append(Job.objects.get(pk=job_id(task)))
+    while job := worker._claim():
+        worker._threads[job] = None
+        jobs.append(job)
     return jobs
 
 
