@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from conflicts.engine.check import check, scope_of
-from conflicts.engine.pipeline import MOST_MATCHES
+from conflicts.engine.pipeline import MAX_MATCHES
 from conflicts.engine.types import Match, Outcome
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.methods import method_for, readers_for, with_fallback
@@ -80,7 +80,7 @@ def caught_up(
     def order(match: Match) -> tuple[bool, bool]:
         return not match.warns, match.kind != "duplicate"
 
-    matches = sorted([*standing, *since], key=order)[:MOST_MATCHES]
+    matches = sorted([*standing, *since], key=order)[:MAX_MATCHES]
     outcome, first = by_rules.with_matches(matches), early.outcome
     has_unread = scope[early.head + 1 :].any() or any(scope[seq] for seq in corrected)
     if has_unread and not first.needs_model:
@@ -111,7 +111,7 @@ def check_fields(
     # One match for each entry: an exact finding says more than a reading of its text.
     exact = {m.earlier.seq: m for m in reversed(list(plan_matches(plan_of(project), fields)))}
     read = [match for match in outcome.matches if match.earlier.seq not in exact]
-    return outcome.with_matches([*reversed(exact.values()), *read][:MOST_MATCHES])
+    return outcome.with_matches([*reversed(exact.values()), *read][:MAX_MATCHES])
 
 
 @one_check()

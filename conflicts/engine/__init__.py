@@ -1,0 +1,1 @@
+"""Finds conflicts between texts, without Django. Start at `check.py`."""

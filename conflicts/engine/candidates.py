@@ -1,4 +1,8 @@
-"""The candidates stage: finds the earlier entries closest to a proposal, and measures how close."""
+"""The candidates stage: finds the earlier entries closest to a proposal, and scores how close.
+
+`WordSearch` retrieves entries from the word index. Each is then parsed and compared with the
+proposal by TF-IDF similarity.
+"""
 
 import math
 from collections import Counter
@@ -21,16 +25,17 @@ from decisions.search.tokens import stems
 
 Scores = NDArray[np.float32]
 
-# What a term gains a text, by the weight that the index gives it there.
+# The log-scaled term frequency, for each weight that the index can store.
 _GAINS = np.array([0, *(1 + math.log(weight) for weight in range(1, 16))], np.float32)
 _TITLE_GAINS = _GAINS * (np.arange(len(_GAINS)) >= TITLE_WEIGHT)
 _POSITION_BITS = 32
 _POSITION_MASK = 2**_POSITION_BITS - 1
-_SORTED_WHOLE_UP_TO = 100
+_FULL_SORT_LIMIT = 100
 
 Loader = Callable[[Sequence[int]], list[Text]]
 
-_WHY_READ = 3000
+_MAX_WHY_LENGTH = 3000  # characters
+# A word is common if over this share of the entries have it, in a ledger of at least this size.
 _COMMON_SHARE, _COMMON_FROM = 0.25, 20
 # The share of each measure in a pair's closeness.
 _WHOLE_SHARE, _TITLE_SHARE, _CROSSED_SHARE, _PAIRS_SHARE = 0.6, 0.1, 0.1, 0.2
@@ -41,89 +46,88 @@ WordPairs = frozenset[tuple[str, str]]
 # A synonym, opposite or rival of a title's word counts for this much of the word itself.
 RELATED_WEIGHT = 0.7
 # Added to each entry's length, so that a very short one is not favoured without limit.
-_LEAST_LENGTH = 10
-
-
-# -- The one search for candidates by words: over a ledger's entries, or a sweep's statements.
+_MIN_LENGTH = 10
 
 
 class WordSearch:
-    """Ready for many queries, in one thread. `sizes` and `scope` are addressed by position."""
+    """Searches a word index of ledger entries or of a sweep's statements.
+
+    Reusable across queries, but not thread-safe. `sizes` and `scope` are indexed by position.
+    """
 
     def __init__(self, words: Postings, sizes: Scores, scope: Mask, limits: Search) -> None:
         self._words, self._limits, self._last = words, limits, len(sizes) - 1
         self._scope = scope
         self._factors = scope / sizes**limits.damping
         self._scores = np.zeros(len(sizes), np.float32)
-        self._holders: dict[str, tuple[Positions, Scores]] = {}
+        self._postings: dict[str, tuple[Positions, Scores]] = {}
         self._usable: dict[str, bool] = {}
 
     def closest(self, query: Mapping[str, float], besides: int = -1) -> list[int]:
         """The positions that score highest for these weighted terms, best first."""
         weighted = [(weight, term) for term, weight in query.items() if self._is_usable(term)]
-        scores, held = self._scores, []
-        for weight, term in sorted(weighted, reverse=True)[: self._limits.most_terms]:
-            positions, gains = self._holding(term)
+        scores, matched = self._scores, []
+        for weight, term in sorted(weighted, reverse=True)[: self._limits.max_terms]:
+            positions, gains = self._lookup(term)
             np.add.at(scores, positions, gains * np.float32(weight))
-            held.append(positions)
-        if not held:
+            matched.append(positions)
+        if not matched:
             return []
         if besides >= 0:
             scores[besides] = 0
-        if sum(map(len, held)) > len(scores):
+        if sum(map(len, matched)) > len(scores):
             scores *= self._factors
-            touched = _contenders(scores, self._limits.most_found)
+            touched = _top_positions(scores, self._limits.max_results)
             best = self._highest(touched, scores[touched], repeats=1)
             scores.fill(0)
         else:
-            touched = np.concatenate(held)
-            best = self._highest(touched, scores[touched] * self._factors[touched], len(held))
+            touched = np.concatenate(matched)
+            best = self._highest(touched, scores[touched] * self._factors[touched], len(matched))
             scores[touched] = 0
         return best
 
     def _is_usable(self, term: str) -> bool:
         if term not in self._usable:
-            holders = self._words.count(term, self._last)
-            if holders > self._limits.most_holders:
-                holders = int(np.count_nonzero(self._scope[self._holding(term)[0]]))
-            self._usable[term] = 0 < holders <= self._limits.most_holders
+            frequency = self._words.count(term, self._last)
+            if frequency > self._limits.max_frequency:
+                frequency = int(np.count_nonzero(self._scope[self._lookup(term)[0]]))
+            self._usable[term] = 0 < frequency <= self._limits.max_frequency
         return self._usable[term]
 
-    def _holding(self, term: str) -> tuple[Positions, Scores]:
-        if term not in self._holders:
+    def _lookup(self, term: str) -> tuple[Positions, Scores]:
+        if term not in self._postings:
             positions, weights = self._words.lookup(term, self._last)
             gains = _TITLE_GAINS if self._limits.titles_only else _GAINS
-            self._holders[term] = positions, gains.take(weights)
-        return self._holders[term]
+            self._postings[term] = positions, gains.take(weights)
+        return self._postings[term]
 
     def _highest(self, positions: Positions, scores: Scores, repeats: int) -> list[int]:
         """A position may be listed up to `repeats` times."""
-        # A score's bits sort as it does, and the position breaks a tie the same way everywhere.
+        # A positive float's bits sort like its value. The position breaks ties deterministically.
         keys = (scores.view(np.int32).astype(np.int64) << _POSITION_BITS) | positions
-        kept = self._limits.most_found * repeats
-        if len(keys) > max(kept, _SORTED_WHOLE_UP_TO):
-            keys.partition(-kept)
-            keys = keys[-kept:]
+        limit = self._limits.max_results * repeats
+        if len(keys) > max(limit, _FULL_SORT_LIMIT):
+            keys.partition(-limit)
+            keys = keys[-limit:]
         keys.sort()
-        best = list(dict.fromkeys(keys[: -kept - 1 : -1].tolist()))[: self._limits.most_found]
+        best = list(dict.fromkeys(keys[: -limit - 1 : -1].tolist()))[: self._limits.max_results]
         return [key & _POSITION_MASK for key in best if key > _POSITION_MASK]
 
 
-def _contenders(scores: Scores, count: int) -> Positions:
-    """The best are nearly always within half of the top, and those are far fewer to sort."""
+def _top_positions(scores: Scores, count: int) -> Positions:
+    """Positions worth sorting: those above half the top score, if there are enough of them."""
     positions = np.flatnonzero(scores > scores.max() / 2)
     return positions if len(positions) >= count else np.flatnonzero(scores)
 
 
-# -- The ledger as one check sees it: the index at one position, and a way to read entries.
-
-
 class Corpus:
+    """The ledger as one check sees it: the index at one position, and a loader for entries."""
+
     def __init__(
         self, view: LedgerView, load: Loader, window_size: int, readers: Readers | None = None
     ) -> None:
         self.view, self.load, self.window_size = view, load, window_size
-        self.readers = readers  # without them, `meaning` runs as `ranked`
+        self.readers = readers  # if None, `meaning` falls back to `ranked`
 
     @property
     def in_force(self) -> Mask:
@@ -149,9 +153,6 @@ class Corpus:
         )
 
 
-# -- Measures how alike two texts are in their words, each weighted by its rarity in the ledger.
-
-
 class Wording(NamedTuple):
     """A text as unit vectors of TF-IDF weights, and its pairs of neighbouring words."""
 
@@ -162,9 +163,11 @@ class Wording(NamedTuple):
 
 
 class Likeness(NamedTuple):
+    """Similarity measures for two texts, which `closeness` combines into one score."""
+
     whole: float
     title: float
-    crossed: float  # each title against the other's whole text
+    crossed: float  # each title compared with the other side's whole text
     pairs: float
     names_title: bool  # the proposal repeats two neighbouring words of the earlier title
 
@@ -173,12 +176,12 @@ UNMEASURED = Likeness(0, 0, 0, 0, False)
 
 
 @lru_cache(maxsize=1024)
-def _counted(what: str, why: str, vocabulary: Vocabulary) -> Wording:
-    """The part of a wording that does not depend on the ledger."""
+def _term_counts(what: str, why: str, vocabulary: Vocabulary) -> Wording:
+    """Term frequencies and word pairs, which do not depend on the ledger and so can be cached."""
     language, stopped = vocabulary.lexicon.language, vocabulary.stop_stems
     title, detail = (
         [stem for stem in stems(text, language) if stem not in stopped]
-        for text in (what, why[:_WHY_READ])
+        for text in (what, why[:_MAX_WHY_LENGTH])
     )
     counts = Counter(title * TITLE_WEIGHT + detail)
     return Wording(
@@ -190,7 +193,7 @@ def _counted(what: str, why: str, vocabulary: Vocabulary) -> Wording:
 
 
 class Rarities:
-    """How much each word says in one ledger."""
+    """The inverse document frequency of each word in one ledger."""
 
     def __init__(self, view: LedgerView) -> None:
         self.view = view
@@ -198,12 +201,12 @@ class Rarities:
 
     def rarity(self, stem: str) -> float:
         if stem not in self._rarities:
-            holders = self.view.index.words.count(stem, self.view.head)
-            self._rarities[stem] = 1 + math.log((self.view.head + 1) / (holders + 1))
+            frequency = self.view.index.words.count(stem, self.view.head)
+            self._rarities[stem] = 1 + math.log((self.view.head + 1) / (frequency + 1))
         return self._rarities[stem]
 
     def common(self, concepts: Iterable[str]) -> set[str]:
-        """Those in so many entries that they say little, such as the product's own name."""
+        """The concepts that are too frequent to be informative, such as the product's name."""
         head, words = self.view.head, self.view.index.words
         if head < _COMMON_FROM:
             return set()
@@ -214,7 +217,7 @@ class Rarities:
         return {stem: count * (known(stem) or rarity(stem)) for stem, count in counts.items()}
 
     def wording(self, text: Text, vocabulary: Vocabulary) -> Wording:
-        whole, title, pairs, title_pairs = _counted(text.what, text.why, vocabulary)
+        whole, title, pairs, title_pairs = _term_counts(text.what, text.why, vocabulary)
         return Wording(_unit(self.weighted(whole)), _unit(self.weighted(title)), pairs, title_pairs)
 
 
@@ -247,9 +250,6 @@ def closeness(likeness: Likeness) -> float:
     )
 
 
-# -- The candidates stage: the earlier entries closest to a proposal, each parsed beside it.
-
-
 @dataclass(eq=False)
 class Candidate:
     """One pair on its way through the pipeline. The later stages change it in place."""
@@ -259,9 +259,9 @@ class Candidate:
     likeness: Likeness = UNMEASURED
     finding: RuleFinding | None = None
     basis: Basis = "rule"  # what raised the finding
-    cosine: float = 0  # of the two vectors, where the models run
-    linked_words: tuple[str, ...] = ()  # those that a finding by meaning rests on
-    background: bool = False  # a side may describe how things were
+    cosine: float = 0  # similarity of the two embeddings, if the models ran
+    linked_words: tuple[str, ...] = ()  # the words behind a model's finding
+    background: bool = False  # a side may describe the past, and not a decision
 
     def sensitivity(self, of_project: str) -> str:
         return self.pair.vocabulary.own_sensitivity or of_project
@@ -269,18 +269,18 @@ class Candidate:
 
 def ledger_search(view: LedgerView, scope: Mask, limits: Search) -> WordSearch:
     def sizes() -> Scores:
-        return np.sqrt(np.add(view.column("length"), _LEAST_LENGTH, dtype=np.float32))
+        return np.sqrt(np.add(view.column("length"), _MIN_LENGTH, dtype=np.float32))
 
     return WordSearch(view.index.words, view.remember("sizes", sizes), scope, limits)
 
 
-def vocabularies_for(proposal: Text, setup: Setup) -> list[Vocabulary]:
-    """A proposal with no domain is read in each earlier entry's own."""
+def _vocabularies_for(proposal: Text, setup: Setup) -> list[Vocabulary]:
+    """A proposal with no domain is searched with the vocabulary of every domain."""
     domains = [proposal.domain] if proposal.domain else ["", *sorted(setup.domains)]
     return list(dict.fromkeys(setup.vocabulary(domain) for domain in domains))
 
 
-def positions_by_words(
+def _positions_by_words(
     proposal: Text,
     vocabularies: Iterable[Vocabulary],
     rarities: Rarities,
@@ -324,19 +324,19 @@ def find_candidates(
 
     `is_linked` is another way to tell that a pair has more in common than the team's stopwords.
     """
-    rarities, vocabularies = Rarities(corpus.view), vocabularies_for(proposal, setup)
-    found = positions_by_words(proposal, vocabularies, rarities, scope, profile)
+    rarities, vocabularies = Rarities(corpus.view), _vocabularies_for(proposal, setup)
+    found = _positions_by_words(proposal, vocabularies, rarities, scope, profile)
     untuned = [each.untuned for each in vocabularies]
     if untuned != vocabularies:  # a stopword may be what sets the right entry apart from many
-        found += positions_by_words(proposal, untuned, rarities, scope, profile)
+        found += _positions_by_words(proposal, untuned, rarities, scope, profile)
     wordings = {each: rarities.wording(proposal, each) for each in {*vocabularies, *untuned}}
     candidates = []
     for earlier in corpus.load(list(dict.fromkeys([*found, *also]))):
         pair = parse_pair(proposal, earlier, setup, rarities)
         if is_linked and pair.is_tuned and is_linked(pair):
             pair = pair.untuned()
-        alike = likeness(wordings[pair.weighed_by], rarities.wording(earlier, pair.weighed_by))
-        candidates.append(Candidate(pair, closeness(alike), alike))
+        similarity = likeness(wordings[pair.weighed_by], rarities.wording(earlier, pair.weighed_by))
+        candidates.append(Candidate(pair, closeness(similarity), similarity))
     return closest_first(candidates)
 
 

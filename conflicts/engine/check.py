@@ -1,4 +1,4 @@
-"""The check: the same ledger, settings and proposal always give the same answer."""
+"""The entry point of the check. The same ledger, settings and proposal give the same result."""
 
 from collections.abc import Collection
 
@@ -8,22 +8,18 @@ from conflicts.engine.candidates import Corpus
 from conflicts.engine.meaning.pipeline import (
     candidates_by_meaning,
     meaning_matches,
-    settled_by_reading,
+    warns_by_meaning,
 )
-from conflicts.engine.pipeline import MOST_MATCHES, ranked_matches, settled_by_pair
+from conflicts.engine.pipeline import MAX_MATCHES, ranked_matches, warns_at_any_rank
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Match, Outcome, Readers, Span, Text
 from decisions.search.index import Mask
 from decisions.search.tokens import models_read, tokenise
 
-RULE = "shared_keyword"
-_BATCH = 25
+_KEYWORD_RULE = "shared_keyword"
+_LOAD_BATCH_SIZE = 25
 _WORDS_IN_REASON = 5
-
 _SCORE_DIGITS = 3
-
-
-# -- The protocol's classic check: the newest decision in the window that shares a word.
 
 
 def _words(text: Text, language: str) -> list[str]:
@@ -31,33 +27,34 @@ def _words(text: Text, language: str) -> list[str]:
     return list(dict.fromkeys(token.word for token in tokenise(whole, language)))
 
 
-def spans_of(what: str, words: Collection[str], language: str) -> list[Span]:
+def _spans_of(what: str, words: Collection[str], language: str) -> list[Span]:
     return [(token.start, token.end) for token in tokenise(what, language) if token.word in words]
 
 
-def keyword_matches(
+def _keyword_matches(
     proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str]
 ) -> list[Match]:
+    """The `keyword` method: the newest decision in the window that shares a word."""
     words = _words(proposal, setup.language)
-    for start in range(0, len(corpus.window), _BATCH):
-        for earlier in corpus.load(corpus.window[start : start + _BATCH]):
+    for start in range(0, len(corpus.window), _LOAD_BATCH_SIZE):
+        for earlier in corpus.load(corpus.window[start : start + _LOAD_BATCH_SIZE]):
             stopwords = setup.vocabulary(proposal.domain or earlier.domain).stopwords
-            kept = [word for word in words if word not in stopwords]
+            keywords = [word for word in words if word not in stopwords]
             theirs = set(_words(earlier, setup.language))
-            shared = [word for word in kept if word in theirs]
+            shared = [word for word in keywords if word in theirs]
             if shared and earlier.id not in exempt:
                 return [
                     Match(
                         earlier,
                         level="conflict",
                         kind="overlap",
-                        score=len(shared) / len(kept),
+                        score=len(shared) / len(keywords),
                         reason=f"Both mention {', '.join(shared[:_WORDS_IN_REASON])}.",
                         matched_on=shared,
                         severity="low",
-                        proposal_spans=spans_of(proposal.what, shared, setup.language),
-                        earlier_spans=spans_of(earlier.what, shared, setup.language),
-                        rule=RULE,
+                        proposal_spans=_spans_of(proposal.what, shared, setup.language),
+                        earlier_spans=_spans_of(earlier.what, shared, setup.language),
+                        rule=_KEYWORD_RULE,
                     )
                 ]
     return []
@@ -67,7 +64,7 @@ def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] 
     """`exempt` holds the ids that the proposal says it replaces or amends: they never warn."""
     view, method, scope = corpus.view, setup.check_method, scope_of(corpus, setup)
     if method == "keyword":
-        matches = keyword_matches(proposal, corpus, setup, exempt)
+        matches = _keyword_matches(proposal, corpus, setup, exempt)
     elif readers := _readers_for(proposal, corpus, setup):
         candidates = candidates_by_meaning(proposal, corpus, setup, scope, readers)
         matches = meaning_matches(candidates, setup, exempt, readers)
@@ -84,10 +81,11 @@ def check(proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] 
         return (match.warns, match.kind == "duplicate", match.score, int(view.days[seq]), seq)
 
     return Outcome(
-        sorted(matches, key=order, reverse=True)[:MOST_MATCHES],
+        sorted(matches, key=order, reverse=True)[:MAX_MATCHES],
         checked=int(np.count_nonzero(scope)),
         superseded=corpus.out_of_force,
-    ).ran_as(method)
+        method=method,
+    )
 
 
 def scope_of(corpus: Corpus, setup: Setup) -> Mask:
@@ -108,9 +106,9 @@ def _readers_for(proposal: Text, corpus: Corpus, setup: Setup) -> Readers | None
 def warns_about(
     earlier: Text, proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str]
 ) -> bool:
-    """Whether `check` warns about this entry. It ranks the ledger only where that could matter."""
+    """Whether `check` warns about this entry. Skips ranking the ledger where it can."""
     if setup.check_method == "keyword":
-        matches = keyword_matches(proposal, corpus, setup, exempt)
+        matches = _keyword_matches(proposal, corpus, setup, exempt)
         return any(match.earlier.seq == earlier.seq for match in matches)
     if (
         setup.check_scope == "window"
@@ -120,10 +118,10 @@ def warns_about(
         return False
     if readers := _readers_for(proposal, corpus, setup):
         found = candidates_by_meaning(proposal, corpus, setup, scope_of(corpus, setup), readers)
-        settled = settled_by_reading(earlier, found, setup, exempt, readers)
+        warns = warns_by_meaning(earlier, found, setup, exempt, readers)
     else:
-        settled = settled_by_pair(proposal, earlier, corpus, setup)
-    if settled is not None:
-        return settled
+        warns = warns_at_any_rank(proposal, earlier, corpus, setup)
+    if warns is not None:
+        return warns
     warnings = check(proposal, corpus, setup, exempt).warnings
     return any(match.earlier.seq == earlier.seq for match in warnings)

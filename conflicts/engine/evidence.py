@@ -1,7 +1,11 @@
-"""What the rules say of one pair of statements."""
+"""Runs the rules on one pair of statements.
+
+Parsing is slow, so each text first gets a bit mask of the signs that it shows. A rule runs only
+on a pair whose masks satisfy its trigger.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,11 +13,11 @@ from conflicts.engine.lexicon import Lexicon
 from conflicts.engine.parser.statements import read_statement
 from conflicts.engine.parser.times import Moment
 from conflicts.engine.rules import RULES
-from conflicts.engine.rules.base import Clash, Rule
+from conflicts.engine.rules.base import Rule, RuleHit
 from conflicts.engine.rules.different_definition import DEFINING
 from conflicts.engine.setup import Vocabulary
 from conflicts.engine.stopwords import is_otherwise_alike
-from conflicts.engine.subjects import LEAST_SHARED, Finding, Pair
+from conflicts.engine.subjects import MIN_SHARED, Pair
 from conflicts.engine.types import Span, Text
 from conflicts.engine.values import Value, agree, differing, match_up
 from decisions.search.tokens import stems
@@ -26,20 +30,18 @@ DEFINITION = _BITS[DEFINING]
 
 _Phrases = dict[str, list[tuple[frozenset[str], int]]]
 
+# The strength that a finding needs to warn, by sensitivity.
 WARNS_FROM = {"low": 0.75, "normal": 0.6, "high": 0.47}
-# Being the closest entry strengthens evidence, and cannot stand in for it.
-_LEAST_STRENGTH = 0.1
+# No ranking bonus lowers the threshold below this, so closeness alone never warns.
+_MIN_STRENGTH = 0.1
 
 _CERTAIN = 0.8
-_FLAT_CLASHES = {"contradiction", "number", "timeline", "reversal"}
-
-
-# -- A cheap test of whether any rule could warn about a pair, made from the rules' triggers.
+_SEVERE_KINDS = {"contradiction", "number", "timeline", "reversal"}
 
 
 @lru_cache(maxsize=16)
 def _by_stem(lexicon: Lexicon) -> _Phrases:
-    """Each sign's phrases, under their longest stem."""
+    """Each sign's phrases and bits, keyed by the phrase's longest stem."""
     bits: dict[frozenset[str], int] = defaultdict(int)
     for sign, bit in _BITS.items():
         for phrase in filter(None, map(frozenset, sign.stems(lexicon) if sign.stems else ())):
@@ -53,17 +55,17 @@ def _by_stem(lexicon: Lexicon) -> _Phrases:
 @lru_cache(maxsize=4096)
 def triggers_of(text: str, lexicon: Lexicon) -> int:
     """One bit for each sign in the text, without parsing it. They fit in 31 bits."""
-    known, held = _by_stem(lexicon), set(stems(text, lexicon.language))
+    known, present = _by_stem(lexicon), set(stems(text, lexicon.language))
     bits = sum(bit for bit, shows in _IN_TEXT if shows(text))
-    for stem in known.keys() & held:
+    for stem in known.keys() & present:
         for phrase, bit in known[stem]:
-            if phrase <= held:
+            if phrase <= present:
                 bits |= bit
     return bits
 
 
 def triggers_of_entry(entry: Text, lexicon: Lexicon) -> int:
-    """With the signs in its other fields: its limits, its alternatives and its reason."""
+    """Like `triggers_of`, plus the signs in the entry's limits, alternatives and reason."""
     return triggers_of(entry.what, lexicon) | sum(bit for bit, shows in _IN_ENTRY if shows(entry))
 
 
@@ -89,6 +91,8 @@ def both_define(a: int, b: int) -> bool:
 
 
 class RuleFinding(NamedTuple):
+    """Why a pair is reported. `rule` is empty if the model, and not a rule, found it."""
+
     rule: str
     kind: str
     strength: float  # 0 to 1
@@ -98,46 +102,41 @@ class RuleFinding(NamedTuple):
 
 
 def rule_evidence(pair: Pair, sensitivity: str, support: float = 0) -> RuleFinding | None:
-    """The most specific finding that is strong enough, with what the ranking adds or takes."""
+    """The most specific finding that is strong enough. `support` lowers the threshold."""
     if pair.new.defers or pair.old.defers:
         return None
-    for rule in _worth_running(pair):
-        best = max(rule.find(pair), key=lambda clash: clash.strength, default=None)
-        if best and best.strength >= _needed(rule, sensitivity, support):
+    for rule in _applicable_rules(pair):
+        best = max(rule.find(pair), key=lambda hit: hit.strength, default=None)
+        if best and best.strength >= _threshold(rule, sensitivity, support):
             return _finding(rule, best, pair)
     return None
 
 
-def findings_of(rule: Rule, pair: Pair) -> Iterator[RuleFinding]:
-    """All that one rule sees, however weak."""
-    return (_finding(rule, clash, pair) for clash in rule.find(pair))
-
-
-def _worth_running(pair: Pair) -> list[Rule]:
+def _applicable_rules(pair: Pair) -> list[Rule]:
     signs = (triggers_of_entry(entry, pair.lexicon) for entry in (pair.proposal, pair.earlier))
-    in_touch = pair.shared >= LEAST_SHARED or bool(pair.earlier.alternatives)
+    shares_words = pair.shared >= MIN_SHARED or bool(pair.earlier.alternatives)
     return [
         rule
         for rule in triggered(*signs)
-        if (in_touch or not rule.trigger.shared) and (rule.any_language or pair.lexicon.english)
+        if (shares_words or not rule.trigger.shared) and (rule.any_language or pair.lexicon.english)
     ]
 
 
-def _needed(rule: Rule, sensitivity: str, support: float) -> float:
+def _threshold(rule: Rule, sensitivity: str, support: float) -> float:
     weight = rule.closest_weight if support > 0 else min(1, rule.closest_weight)
-    return max(_LEAST_STRENGTH, WARNS_FROM[sensitivity] - support * weight)
+    return max(_MIN_STRENGTH, WARNS_FROM[sensitivity] - support * weight)
 
 
-def _finding(rule: Rule, clash: Clash, pair: Pair) -> RuleFinding:
-    new, old = pair.said(clash.new or (0, 0), clash.old or (0, 0))
+def _finding(rule: Rule, hit: RuleHit, pair: Pair) -> RuleFinding:
+    new, old = pair.said(hit.new or (0, 0), hit.old or (0, 0))
     between_tasks = pair.proposal.type == pair.earlier.type == "task"
     return RuleFinding(
         rule.id,
         "plan" if between_tasks and rule.kind != "duplicate" else rule.kind,
-        clash.strength,
-        rule.reason.format(new=new, old=old, quote=clash.quote),
-        [clash.new] if clash.new else [],
-        [clash.old] if clash.old else [],
+        hit.strength,
+        rule.reason.format(new=new, old=old, quote=hit.quote),
+        [hit.new] if hit.new else [],
+        [hit.old] if hit.old else [],
     )
 
 
@@ -158,24 +157,16 @@ def differing_values(pair: Pair) -> tuple[str, Span, Span] | None:
     return None
 
 
-# -- Makes a pair of two texts, and says how serious a finding is.
-
-
 def pair_of(
     proposal: Text, earlier: Text, vocabulary: Vocabulary, common: Collection[str] = ()
 ) -> Pair:
+    """Parses both texts. The team's own stopwords are ignored if the pair is alike without them."""
     new, old = (read_statement(text.what, vocabulary.lexicon) for text in (proposal, earlier))
     pair = Pair((proposal, earlier), (new, old), vocabulary, common)
     return pair.untuned() if pair.is_tuned and is_otherwise_alike(pair) else pair
 
 
-def best_finding(pair: Pair, sensitivity: str, support: float = 0) -> Finding | None:
-    """The released form of `rule_evidence`, without the rule's id."""
-    finding = rule_evidence(pair, sensitivity, support)
-    return Finding(*finding[1:]) if finding else None
-
-
-def severity_of(finding: Finding | RuleFinding) -> str:
+def severity_of(finding: RuleFinding) -> str:
     if finding.kind == "overlap" or finding.strength < WARNS_FROM["high"]:
         return "low"
-    return "high" if finding.kind in _FLAT_CLASHES and finding.strength >= _CERTAIN else "medium"
+    return "high" if finding.kind in _SEVERE_KINDS and finding.strength >= _CERTAIN else "medium"

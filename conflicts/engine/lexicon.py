@@ -23,6 +23,7 @@ def _items(text: str) -> list[str]:
 
 @cache
 def labelled(name: str) -> list[tuple[str, list[str]]]:
+    """The lines of a data file in the form `label: word, word`."""
     pairs = (line.split(":", 1) for line in _lines(name))
     return [(label, _items(words)) for label, words in pairs]
 
@@ -40,9 +41,11 @@ class Lexicon:
         self, language: str, synonyms: Groups, rivals: Groups, incompatible: Groups
     ) -> None:
         self.language, self.english = language, language == "en"
+        # A concept is the canonical stem of a word or phrase, which its synonyms share.
         self.concepts: dict[tuple[str, ...], str] = {}
         self.opposites: dict[str, set[str]] = defaultdict(set)
         self.rival_groups: dict[str, set[int]] = defaultdict(set)
+        # For each rival group: its choices, the words for its slot, and the kind of its choices.
         self.rivals: list[set[str]] = []
         self.slots: list[set[str]] = []
         self.kinds: list[str] = []
@@ -56,6 +59,7 @@ class Lexicon:
         for slot, choices in labelled("rivals") if self.english else []:
             self._add_rivals(choices, _items(slot))
         self.verbs = self.classes["verb"] | self.classes["light"]
+        # Rival groups from this index on are the project's own.
         self.starter_groups = len(self.rivals)
         for group in rivals:
             self._add_rivals(group, [])
@@ -105,7 +109,7 @@ class Lexicon:
             self.rival_groups[concept].add(len(self.rivals) - 1)
 
     def undone_by(self, word: str) -> str:
-        """What an adjective with "un" denies. A verb such as "unlock" denies nothing."""
+        """The concept that an adjective such as "unpaid" negates. Empty for verbs ("unlock")."""
         if word[:2].lower() != "un" or not word.endswith(("ed", "able", "aid")):
             return ""
         key = tuple(stems(word[2:], self.language))

@@ -1,4 +1,4 @@
-"""The stages in order: parse, candidates, evidence, decide, matches."""
+"""The `ranked` method: adds the rules' evidence to candidates, and turns them into matches."""
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -17,8 +17,8 @@ _CLEAR_LEAD = 1.1
 # Long records that share a title and less than this of their text are versions of each other.
 _SAME_TEXT = 0.98
 
-MOST_MATCHES = 10
-_MOST_SHARED_WORDS = 12
+MAX_MATCHES = 10
+_MAX_SHARED_WORDS = 12
 _WORDS_IN_REASON = 4
 # With fewer shared words than this in the titles, the start of each `why` is searched too.
 _ENOUGH_SHARED_WORDS = 3
@@ -26,49 +26,46 @@ _WHY_SEARCHED = 1000
 _tokens = lru_cache(maxsize=16)(tokenise)
 
 
-# -- The evidence and decide stages: what the rules see in each candidate, and what is reported.
-
-
 def add_rule_evidence(candidates: Sequence[Candidate], sensitivity: str, profile: Profile) -> None:
-    """Gives each candidate the rules' finding, if it is strong enough. They come closest first."""
+    """Sets each candidate's finding, if one is strong enough. Pass them closest first."""
     for candidate in candidates:
         pair, support = candidate.pair, _support(candidate, candidates, profile)
         level = candidate.sensitivity(sensitivity)
         candidate.finding = rule_evidence(pair, level, support)
         if candidate.finding is None and not profile.ordered and _earlier_may_reverse(pair):
-            turned = pair_of(pair.earlier, pair.proposal, pair.vocabulary, pair.common)
-            if finding := rule_evidence(turned, level, support):
-                candidate.pair, candidate.finding = turned, finding
+            swapped = pair_of(pair.earlier, pair.proposal, pair.vocabulary, pair.common)
+            if finding := rule_evidence(swapped, level, support):
+                candidate.pair, candidate.finding = swapped, finding
 
 
 def decide(
     candidates: Sequence[Candidate],
     sensitivity: str,
     profile: Profile,
-    replacement_score: replacement.Score = replacement.BY_WORDS,
+    replacement_score: replacement.ReplacementScore = replacement.BY_WORDS,
 ) -> None:
     """Drops what the profile does not report, and may ask about the closest candidate."""
     for candidate in candidates:
         is_duplicate = candidate.finding and candidate.finding.kind == "duplicate"
-        if is_duplicate and (not profile.reports_duplicates or is_long_and_differs(candidate)):
+        if is_duplicate and (not profile.reports_duplicates or _is_long_and_differs(candidate)):
             candidate.finding = None
     if profile.asks_about_replacement and candidates and candidates[0].finding is None:
         level = candidates[0].sensitivity(sensitivity)
         candidates[0].finding = replacement.question(candidates, level, replacement_score)
 
 
-def is_long_and_differs(candidate: Candidate) -> bool:
+def _is_long_and_differs(candidate: Candidate) -> bool:
     return replacement.is_long(candidate.pair) and candidate.likeness.whole < _SAME_TEXT
 
 
 def _earlier_may_reverse(pair: Pair) -> bool:
-    return pair.old.speaks_of_change or "rather" in pair.old.text
+    return pair.old.announces_change or "rather" in pair.old.text
 
 
 def _support(candidate: Candidate, candidates: Sequence[Candidate], profile: Profile) -> float:
-    """What the candidate's setting adds to a rule's evidence, or takes from it."""
+    """The bonus or penalty to a rule's evidence, from the candidate's rank and kind of text."""
     if profile.prose:
-        return -_doubt(candidate, profile.prose)
+        return -_prose_penalty(candidate, profile.prose)
     if replacement.is_long(candidate.pair):
         return min(0, candidate.closeness - profile.long_record_closeness)
     runner_up = candidates[1].closeness if len(candidates) > 1 else 0
@@ -80,25 +77,22 @@ def _support(candidate: Candidate, candidates: Sequence[Candidate], profile: Pro
     return profile.closest_bonus if leads or shares_most else 0
 
 
-def _doubt(candidate: Candidate, prose: Prose) -> float:
+def _prose_penalty(candidate: Candidate, prose: Prose) -> float:
     longest = max(len(candidate.pair.proposal.what), len(candidate.pair.earlier.what))
-    length_doubt = max(0, longest - prose.plain_length) * prose.doubt_per_character
+    length_penalty = max(0, longest - prose.plain_length) * prose.penalty_per_character
     return (
-        prose.background_doubt * candidate.background
-        + min(prose.most_length_doubt, length_doubt)
+        prose.background_penalty * candidate.background
+        + min(prose.max_length_penalty, length_penalty)
         + max(0, prose.sure_closeness - candidate.closeness)
     )
 
 
-# -- The last stage: each candidate as a match to show, with its reason and the words to highlight.
-
-
 def matches_of(candidates: Sequence[Candidate], exempt: Collection[str]) -> list[Match]:
-    """Each with a finding, and the closest of the rest as related. They come closest first."""
+    """Every candidate with a finding, and the closest of the rest. Pass them closest first."""
     return [
         _match(candidate, candidate.pair.earlier.id in exempt)
         for place, candidate in enumerate(candidates)
-        if candidate.finding or (candidate.closeness > 0 and place < MOST_MATCHES)
+        if candidate.finding or (candidate.closeness > 0 and place < MAX_MATCHES)
     ]
 
 
@@ -126,7 +120,7 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
     if finding.kind != "duplicate" and not exempt:
         match.level, match.severity = "conflict", severity_of(finding)
         if candidate.basis == "meaning" and match.severity == "high":
-            match.severity = "medium"  # the model's chance moves with every word typed
+            match.severity = "medium"  # the model's probability changes with every word typed
     if finding.new_spans:
         match.shared_spans = (new_spans, old_spans)
         match.proposal_spans, match.earlier_spans = finding.new_spans, finding.old_spans
@@ -155,8 +149,8 @@ def shared_words(pair: Pair) -> tuple[list[str], list[Span], list[Span]]:
             and token.stem not in vocabulary.stop_stems
             and not token.word.isdigit()
         ]
-    kept = [word for word in dict.fromkeys(words) if word not in vocabulary.stopwords]
-    return kept[:_MOST_SHARED_WORDS], new_spans, old_spans
+    informative = [word for word in dict.fromkeys(words) if word not in vocabulary.stopwords]
+    return informative[:_MAX_SHARED_WORDS], new_spans, old_spans
 
 
 def ranked_matches(
@@ -169,13 +163,13 @@ def ranked_matches(
 
 
 def finding_for(candidate: Candidate, sensitivity: str, profile: Profile) -> RuleFinding | None:
-    """For the sweep and the plan, which have too many pairs to keep, and so take one at a time."""
+    """Evaluates one pair. The sweep and the plan have too many pairs to hold in memory."""
     add_rule_evidence([candidate], sensitivity, profile)
     decide([candidate], sensitivity, profile)
     return candidate.finding
 
 
-def settled_by_pair(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool | None:
+def warns_at_any_rank(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool | None:
     """Whether a candidate warns wherever it ranks, or None if that depends on its rank."""
     pair = parse_pair(proposal, earlier, setup, Rarities(corpus.view))
     if replacement.is_long(pair):

@@ -10,19 +10,20 @@ from conflicts.engine.subjects import Pair, concepts
 from decisions.search.tokens import is_unspaced
 
 RULE = "replacement"
+# Thresholds for short pairs, by sensitivity: title similarity, and the share of words changed.
 _NEAR_COPY = {"low": 0.7, "normal": 0.5, "high": 0.35}
 _CHANGED_SHARE = {"low": 0.85, "normal": 0.7, "high": 0.4}
-# Below this many characters, the rules have read all that an entry says.
-_LONG = 200
+# An entry with fewer characters is short: the rules parse nearly all of it.
+_LONG_ENTRY_LENGTH = 200
 # The closest candidate is measured against the mean of this many after it.
 _RUNNERS_UP = 4
 _RATIO_SMOOTHING = 0.05
-_LONGEST_QUOTE = 89
+_MAX_QUOTE_LENGTH = 89
 
 Features = dict[str, float]
 
 
-class Score(NamedTuple):
+class ReplacementScore(NamedTuple):
     """A linear score of how far the closest of some long records stands out."""
 
     features: Callable[[Sequence[Candidate]], Features]
@@ -34,27 +35,27 @@ class Score(NamedTuple):
         return sum(weight * values[name] for name, weight in self.weights.items())
 
 
-def word_features(candidates: Sequence[Candidate]) -> Features:
-    """Of the first candidate, which is the closest."""
+def _word_features(candidates: Sequence[Candidate]) -> Features:
+    """The features of the first candidate, which is the closest."""
     first = candidates[0]
     pair, likeness, close = first.pair, first.likeness, first.closeness
-    field = sum(each.closeness for each in candidates[1 : 1 + _RUNNERS_UP]) / _RUNNERS_UP
-    announces = pair.new.speaks_of_change or pair.new.concepts & pair.lexicon.classes["change"]
+    runners_up = sum(each.closeness for each in candidates[1 : 1 + _RUNNERS_UP]) / _RUNNERS_UP
+    announces = pair.new.announces_change or pair.new.concepts & pair.lexicon.classes["change"]
     return {
-        "lead": close - field,
-        "lead_ratio": math.log((close + _RATIO_SMOOTHING) / (field + _RATIO_SMOOTHING)),
+        "lead": close - runners_up,
+        "lead_ratio": math.log((close + _RATIO_SMOOTHING) / (runners_up + _RATIO_SMOOTHING)),
         "title": likeness.title,
-        "word_pairs": likeness.pairs,  # weighs against: records from one template share many
+        "word_pairs": likeness.pairs,  # negative weight: records from one template share many
         "names_title": float(likeness.names_title),
         "announces_change": float(bool(announces)),
-        # Weighs against: it is easy to lead a field with empty places.
+        # Negative weight: it is easy to stand out among few candidates.
         "few_runners_up": float(len(candidates) <= _RUNNERS_UP),
     }
 
 
 # Fitted on public decision logs by training/refit_replacement.py.
-BY_WORDS = Score(
-    word_features,
+BY_WORDS = ReplacementScore(
+    _word_features,
     weights={
         "lead": 5.2,
         "lead_ratio": 1.41,
@@ -66,8 +67,8 @@ BY_WORDS = Score(
     },
     asks_from={"low": 3.14, "normal": 2.48, "high": 2.0},
 )
-BY_MEANING = Score(
-    word_features,
+BY_MEANING = ReplacementScore(
+    _word_features,
     weights={
         "lead": 7.91,
         "lead_ratio": 0.62,
@@ -82,11 +83,14 @@ BY_MEANING = Score(
 
 
 def is_long(pair: Pair) -> bool:
-    return min(len(text.what) + len(text.why) for text in (pair.proposal, pair.earlier)) >= _LONG
+    return (
+        min(len(text.what) + len(text.why) for text in (pair.proposal, pair.earlier))
+        >= _LONG_ENTRY_LENGTH
+    )
 
 
 def _short_change(pair: Pair) -> float:
-    """A short proposal may replace what it does not contradict, if it says that it changes it."""
+    """How much of an earlier clause the proposal mentions while announcing a change."""
     changing = [c for c in pair.new.clauses if c.cues.keys() & {"replace", "move", "instead"}]
     return max(
         (
@@ -102,32 +106,32 @@ def _short_change(pair: Pair) -> float:
     )
 
 
-def _is_unread(pair: Pair) -> bool:
+def _is_unparsed(pair: Pair) -> bool:
     return not pair.lexicon.english or is_unspaced(pair.new.text)
 
 
 def may_ask(pair: Pair, sensitivity: str) -> bool:
     """Whether `question` could ask about this short pair, were it the closest."""
-    return _is_unread(pair) or _short_change(pair) >= _CHANGED_SHARE[sensitivity]
+    return _is_unparsed(pair) or _short_change(pair) >= _CHANGED_SHARE[sensitivity]
 
 
 def question(
-    candidates: Sequence[Candidate], sensitivity: str, score: Score = BY_WORDS
+    candidates: Sequence[Candidate], sensitivity: str, score: ReplacementScore = BY_WORDS
 ) -> RuleFinding | None:
-    """About the first candidate, which is the closest."""
+    """The question about the first (closest) candidate, if it is worth asking."""
     pair = candidates[0].pair
     if pair.new.defers:
         return None
     if is_long(pair):
         asks = score.of(candidates) >= score.asks_from[sensitivity]
-    elif _is_unread(pair):
-        # No rule reads stance here, so a near copy is worth the question.
+    elif _is_unparsed(pair):
+        # The rules cannot parse this language, so ask about any near copy.
         asks = candidates[0].likeness.title >= _NEAR_COPY[sensitivity]
     else:
         asks = _short_change(pair) >= _CHANGED_SHARE[sensitivity]
     if not asks:
         return None
     title = pair.earlier.what
-    if len(title) > _LONGEST_QUOTE:
-        title = f"{title[: _LONGEST_QUOTE - 1]}…"
+    if len(title) > _MAX_QUOTE_LENGTH:
+        title = f"{title[: _MAX_QUOTE_LENGTH - 1]}…"
     return RuleFinding(RULE, "overlap", 0, f"Does this replace “{title}”?", [], [])

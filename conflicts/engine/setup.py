@@ -1,4 +1,4 @@
-"""The settings that a check runs under, and the profiles of the check, the sweep and the plan."""
+"""A check's settings and vocabulary, and the profiles of the check, the sweep and the plan."""
 
 import math
 from collections.abc import Mapping
@@ -13,9 +13,6 @@ from decisions.text.languages import default_stopwords, language_code
 VOCABULARY_LISTS = ("stopwords", "keep_words", "synonyms", "rivals", "incompatible")
 
 
-# -- The settings that a check runs under.
-
-
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """The words in effect for one domain."""
@@ -28,7 +25,7 @@ class Vocabulary:
 
     @cached_property
     def untuned(self) -> "Vocabulary":
-        """Without the stopwords that the team added to its language's. Itself, if it added none."""
+        """This vocabulary without the stopwords that the team added. Returns self if none."""
         language = self.lexicon.language
         stopwords = self.stopwords.intersection(default_stopwords(language))
         stop_stems = self.stop_stems & _stems(stopwords, language)
@@ -43,7 +40,7 @@ def _stems(words: frozenset[str], language: str) -> frozenset[str]:
 
 
 class Setup:
-    """Made from plain data: the project's settings, with each domain's lists under `domains`."""
+    """A project's settings, from plain data. Each domain's word lists are under `domains`."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
@@ -67,15 +64,17 @@ class Setup:
         return self._vocabularies[key]
 
     def _combine(self, own: Mapping[str, Any]) -> Vocabulary:
-        def both(name: str) -> list[Any]:
+        def merged(name: str) -> list[Any]:
             return [*self.values.get(name, ()), *own.get(name, ())]
 
         # The narrower list wins: a domain may stop a word that the project keeps, or the reverse.
-        kept = frozenset(both("keep_words")) - (
+        kept = frozenset(merged("keep_words")) - (
             set(own.get("stopwords", ())) - set(own.get("keep_words", ()))
         )
-        stopwords = frozenset(both("stopwords")) - kept
-        groups = [tuple(map(tuple, both(name))) for name in ("synonyms", "rivals", "incompatible")]
+        stopwords = frozenset(merged("stopwords")) - kept
+        groups = [
+            tuple(map(tuple, merged(name))) for name in ("synonyms", "rivals", "incompatible")
+        ]
         return Vocabulary(
             lexicon_for(self.language, *groups),
             stopwords,
@@ -85,37 +84,36 @@ class Setup:
         )
 
 
-# -- All that differs between the check, the sweep and the plan, as numbers for the one pipeline.
-
-
 class Search(NamedTuple):
     """The limits of one look-up in a word index."""
 
-    most_found: int
-    most_terms: int  # only the query's heaviest terms are looked up
-    most_holders: float = math.inf  # a term that more texts hold is passed over
+    max_results: int
+    max_terms: int  # only the query's heaviest terms are looked up
+    max_frequency: float = math.inf  # a term that occurs in more texts is ignored
     titles_only: bool = False
     # A long text shares words with everything, so its score is divided by its size to this power.
     damping: float = 1
 
 
 class Prose(NamedTuple):
-    """Prose argues and qualifies, so it needs more evidence than a typed decision."""
+    """Penalties for sentences from documents, which need more evidence than a typed decision."""
 
-    background_doubt: float  # for a statement that may describe how things were
-    plain_length: int  # each character beyond this many adds doubt
-    doubt_per_character: float
-    most_length_doubt: float
-    sure_closeness: float  # what a pair's closeness lacks of this is doubt
+    background_penalty: float  # for a statement that may describe the past
+    plain_length: int  # each character beyond this many adds a penalty
+    penalty_per_character: float
+    max_length_penalty: float
+    sure_closeness: float  # any shortfall from this closeness is a penalty
 
 
 class Profile(NamedTuple):
+    """The parameters by which the check, the sweep and the plan differ in one pipeline."""
+
     by_text: Search
     # A second search, by the title's words with their synonyms, opposites and rivals.
     by_title: Search | None = None
     # Evidence counts for this much more on the candidate that is clearly the closest.
     closest_bonus: float = 0
-    # A long record's title is a heading: what it seems to say needs the text to be this close.
+    # A long record's title is only a heading, so evidence is weakened below this closeness.
     long_record_closeness: float = 0
     prose: Prose | None = None
     ordered: bool = True  # if not, either side may be the one that reverses the other
@@ -124,22 +122,22 @@ class Profile(NamedTuple):
 
 
 CHECK = Profile(
-    by_text=Search(most_found=11, most_terms=40),
-    by_title=Search(most_found=6, most_terms=40, titles_only=True, damping=0.5),
+    by_text=Search(max_results=11, max_terms=40),
+    by_title=Search(max_results=6, max_terms=40, titles_only=True, damping=0.5),
     closest_bonus=0.13,
     long_record_closeness=0.65,
     reports_duplicates=True,
     asks_about_replacement=True,
 )
 SWEEP = Profile(
-    by_text=Search(most_found=4, most_terms=3, most_holders=1500),
+    by_text=Search(max_results=4, max_terms=3, max_frequency=1500),
     prose=Prose(
-        background_doubt=0.3,
+        background_penalty=0.3,
         plain_length=110,
-        doubt_per_character=1 / 300,
-        most_length_doubt=0.3,
+        penalty_per_character=1 / 300,
+        max_length_penalty=0.3,
         sure_closeness=0.55,
     ),
     ordered=False,
 )
-PLAN = Profile(by_text=Search(most_found=3, most_terms=40, most_holders=200, damping=0))
+PLAN = Profile(by_text=Search(max_results=3, max_terms=40, max_frequency=200, damping=0))

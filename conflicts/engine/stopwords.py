@@ -1,7 +1,7 @@
-"""Tells whether two statements are about the same thing besides the words that a team has stopped.
+"""Decides whether two statements share a subject apart from the stopwords that a team added.
 
-Such a pair is weighed as if the team had stopped nothing: "free" says little alone, but it is half
-of "free tier". For any other pair a stopword weighs nothing, so a match that rests on it is quiet.
+If so, the team's stopwords are ignored for that pair: "free" says little alone, but it is half of
+"free tier". For any other pair a stopword has no weight, so a match that rests on one is dropped.
 """
 
 from functools import cache
@@ -9,22 +9,22 @@ from itertools import pairwise
 
 from conflicts.engine.lexicon import Lexicon
 from conflicts.engine.parser.statements import Statement
-from conflicts.engine.subjects import LEAST_SHARED, Pair
+from conflicts.engine.subjects import MIN_SHARED, Pair
 from conflicts.engine.values import equal, match_up
 from decisions.search.tokens import stems, tokenise
 from decisions.text.languages import default_stopwords
 
 
 def is_otherwise_alike(pair: Pair) -> bool:
-    """`pair` is weighed with every stopword."""
-    if pair.shared >= LEAST_SHARED or _meets_small_print(pair):
+    """`pair` must have all stopwords applied, including the team's."""
+    if pair.shared >= MIN_SHARED or _names_alternative_or_limit(pair):
         return True
     new, old = pair.new, pair.old
     # Words as written, since some are read as grammar and so are no concept: "gives up", "waive".
     words = _unstopped_words(pair, new) & _unstopped_words(pair, old)
     if _share_a_phrase(pair, words):
         return True
-    # What else they share says little, so they may not be about much besides.
+    # The remaining overlap is weak, so it counts only if the sides say little else.
     ours, theirs = _counterparts(pair)
     says_more = [
         bool(pair.strong(new.terms, besides=old.concepts | ours)),
@@ -44,12 +44,12 @@ def _bounds(side: Statement) -> set[str]:
 
 @cache
 def _function_words(language: str) -> frozenset[str]:
-    """These link nothing, even for a team that has taken them off its list."""
+    """Words that never link two statements, even if a team took them off its stopwords."""
     return frozenset(default_stopwords(language))
 
 
 def _unstopped_words(pair: Pair, side: Statement) -> set[str]:
-    """Without its values: that both count in days says nothing of what they count."""
+    """Stems that have weight, except within values: a shared "days" is no shared subject."""
     return {
         token.stem
         for token in tokenise(side.text, pair.lexicon.language)
@@ -60,7 +60,7 @@ def _unstopped_words(pair: Pair, side: Statement) -> set[str]:
 
 
 def _share_a_phrase(pair: Pair, words: set[str]) -> bool:
-    """One of these has the same word after it on both sides, or the same stopword before it."""
+    """Whether one of `words` has the same next word, or preceding stopword, on both sides."""
     language, vocabulary = pair.lexicon.language, pair.vocabulary
     added = vocabulary.stop_stems - vocabulary.untuned.stop_stems
     ours, theirs = (set(pairwise(stems(side.text, language))) for side in (pair.new, pair.old))
@@ -69,18 +69,19 @@ def _share_a_phrase(pair: Pair, words: set[str]) -> bool:
 
 def _counterparts(pair: Pair) -> tuple[set[str], set[str]]:
     """On each side, the words that have a counterpart on the other."""
-    met = [
+    pairs = [
         (ours, theirs)
         for ours in pair.new.concepts - pair.old.concepts
         for theirs in pair.old.concepts - pair.new.concepts
         if pair.weight(ours) or pair.weight(theirs)
-        if _answers(pair.lexicon, ours, theirs) or _answers(pair.lexicon, theirs, ours)
+        if _is_counterpart(pair.lexicon, ours, theirs)
+        or _is_counterpart(pair.lexicon, theirs, ours)
     ]
-    return {ours for ours, _ in met}, {theirs for _, theirs in met}
+    return {ours for ours, _ in pairs}, {theirs for _, theirs in pairs}
 
 
-def _answers(lexicon: Lexicon, word: str, other: str) -> bool:
-    """The other is its opposite, its rival or the slot that it fills, or does not work with it."""
+def _is_counterpart(lexicon: Lexicon, word: str, other: str) -> bool:
+    """Whether `other` is the word's opposite, rival or category, or is incompatible with it."""
     return (
         other in lexicon.opposites.get(word, ())
         or other in lexicon.incompatible.get(word, ())
@@ -91,9 +92,9 @@ def _answers(lexicon: Lexicon, word: str, other: str) -> bool:
     )
 
 
-def _meets_small_print(pair: Pair) -> bool:
+def _names_alternative_or_limit(pair: Pair) -> bool:
     """The proposal names what the earlier entry rejected, or one of its limits."""
-    small_print = " ".join([*pair.earlier.alternatives, *pair.earlier.limits])
+    details = " ".join([*pair.earlier.alternatives, *pair.earlier.limits])
     language = pair.lexicon.language
-    named = set(stems(small_print, language)).intersection(stems(pair.new.text, language))
+    named = set(stems(details, language)).intersection(stems(pair.new.text, language))
     return any(pair.weight(each) == 1 for each in named)

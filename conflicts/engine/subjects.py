@@ -1,7 +1,6 @@
-"""Tells whether two clauses are about one thing, in one scope."""
+"""`Pair`: two parsed statements, and measures of whether they share a subject and a scope."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
 
 from conflicts.engine.lexicon import listed
 from conflicts.engine.parser.clauses import Clause, Term
@@ -9,19 +8,11 @@ from conflicts.engine.parser.statements import Statement
 from conflicts.engine.setup import Vocabulary
 from conflicts.engine.types import Span, Text
 
-_LIGHT, _GENERIC = 0.15, 0.4
-LEAST_SHARED = 2 * _GENERIC  # less weight of words in common is chance
+_LIGHT, _GENERIC = 0.15, 0.4  # the weights of light verbs and generic words; others weigh 1
+MIN_SHARED = 2 * _GENERIC  # a smaller weight of shared words is coincidence
 _SHORTER_SHARE = 0.7  # of a fit; the rest is how much of the longer is shared
-_ANOTHER_TOPIC, _ANOTHER_ACTION = 0.6, 0.7
+_ANOTHER_TOPIC, _ANOTHER_ACTION = 0.6, 0.7  # factors by which a fit is reduced
 _MORE_THAN_A_WORD = 1.4
-
-
-class Finding(NamedTuple):
-    kind: str
-    strength: float  # 0 to 1
-    reason: str
-    new_spans: list[Span]
-    old_spans: list[Span]
 
 
 def span_of(terms: Sequence[Term]) -> Span:
@@ -67,10 +58,11 @@ class Pair:
         return (one, other) if any(one is clause for clause in self.new.clauses) else (other, one)
 
     def said(self, new: Span, old: Span) -> tuple[str, str]:
+        """The text of one span on each side."""
         return self.new.text[new[0] : new[1]], self.old.text[old[0] : old[1]]
 
     def weight(self, concept: str) -> float:
-        """How much it says of the subject."""
+        """How informative a concept is: from 0 for a stopword to 1."""
         if concept not in self._weights:
             classes, stopped = self.lexicon.classes, self.weighed_by.stop_stems
             forms = self.lexicon.forms.get(concept, ())
@@ -87,10 +79,11 @@ class Pair:
         return sum(map(self.weight, sorted(some)))
 
     def strong(self, terms: Iterable[Term], besides: Collection[str] = ()) -> list[Term]:
+        """The terms that have full weight, except the concepts in `besides`."""
         return [t for t in terms if self.weight(t.concept) == 1 and t.concept not in besides]
 
     def own(self, clause: Clause) -> list[Term]:
-        """Its telling terms that the other statement lacks."""
+        """The clause's full-weight terms that the other statement lacks."""
         is_new = any(clause is each for each in self.new.clauses)
         return self.strong(clause.terms, besides=(self.old if is_new else self.new).concepts)
 
@@ -98,7 +91,7 @@ class Pair:
         return [term for term in terms if term.concept in self.lexicon.classes[name]]
 
     def names(self, terms: Iterable[Term]) -> list[Term]:
-        """Those that name a product or a place. "API" has capitals too, but is a kind of thing."""
+        """The terms that name a product or a place. An acronym such as "API" is not a name."""
         rivals = self.lexicon.rival_groups
         return [t for t in terms if t.named and (not t.acronym or t.concept in rivals)]
 
@@ -112,13 +105,13 @@ class Pair:
         """1 when both name the same things. Mostly, how much of the shorter is in the longer."""
         ours, theirs = concepts(new), concepts(old)
         shared = self.total(ours & theirs)
-        if shared < LEAST_SHARED:
+        if shared < MIN_SHARED:
             return 0
         shorter, longer = sorted((self.total(ours), self.total(theirs)))
         return _SHORTER_SHARE * shared / shorter + (1 - _SHORTER_SHARE) * shared / longer
 
     def scopes_differ(self, new: Clause, old: Clause, apart: Collection[str] = ()) -> bool:
-        """`apart` holds the concepts that are the disagreement itself, and so no scope."""
+        """`apart` holds the concepts in dispute, which do not count as a scope."""
         ours = concepts(new.terms) - self.old.concepts - set(apart)
         theirs = concepts(old.terms) - self.new.concepts - set(apart)
         if not ours or not theirs:
@@ -129,7 +122,7 @@ class Pair:
         return any(self._contrast(a, b, ours, theirs) for a in new.phrases for b in old.phrases)
 
     def topics_differ(self, new: Clause, old: Clause, apart: Collection[str] = ()) -> bool:
-        """One is about something of the other's: "the gala" and "the gala invitations"."""
+        """One side's subject only modifies the other's: "the gala", "the gala invitations"."""
         for clause, other in ((new, old), (old, new)):
             own = concepts(self.own(clause)) - set(apart)
             heads = {phrase[-1].concept for phrase in other.phrases[:1]}
@@ -151,7 +144,7 @@ class Pair:
         is_setting = shared and all(t.marker in listed("syntax", "aside") for t in shared)
         return bool(is_setting and topic) and not concepts(topic) & self.old.concepts
 
-    def _telling(self, terms: Iterable[Term], own: set[str]) -> bool:
+    def _has_distinct_term(self, terms: Iterable[Term], own: set[str]) -> bool:
         """Stopwords count here: "audit logs" and "debug logs" differ, whatever is stopped."""
         plain = self.lexicon.classes["light"], self.lexicon.classes["generic"]
         return any(
@@ -170,8 +163,8 @@ class Pair:
             same_place
             and whole
             and not wide
-            and self._telling(a, ours)
-            and self._telling(b, theirs)
+            and self._has_distinct_term(a, ours)
+            and self._has_distinct_term(b, theirs)
         )
 
     def subjects_differ(self, new: Clause, old: Clause, apart: Collection[str] = ()) -> bool:
@@ -180,18 +173,18 @@ class Pair:
             for clause, other in ((new, self.old), (old, self.new))
         )
         return all(
-            concepts(clause.subject) <= own and self._telling(clause.subject, own)
+            concepts(clause.subject) <= own and self._has_distinct_term(clause.subject, own)
             for clause, own in zip((new, old), owns, strict=True)
         )
 
     def actions_differ(self, new: Clause, old: Clause, apart: Collection[str] = ()) -> bool:
-        """The proposal does something that the earlier one does not speak of."""
-        deeds = self.strong(t for t in new.terms if t.verb and t.concept not in apart)
-        is_new_deed = bool(deeds) and not concepts(deeds) & self.old.concepts
-        return is_new_deed or ("drop" in new.cues) != ("drop" in old.cues)
+        """The proposal has an action that the earlier entry does not mention."""
+        actions = self.strong(t for t in new.terms if t.verb and t.concept not in apart)
+        is_new_action = bool(actions) and not concepts(actions) & self.old.concepts
+        return is_new_action or ("drop" in new.cues) != ("drop" in old.cues)
 
     def rests_on_one_word(self, new: Clause, old: Clause) -> bool:
-        """They share one telling word at most, and each has others of its own."""
+        """They share one informative word at most, and each has others of its own."""
         shared = self.total(concepts(new.terms) & concepts(old.terms))
         both_say_more = self.strong(self.new.terms, self.old.concepts) and self.strong(
             self.old.terms, self.new.concepts
@@ -199,6 +192,7 @@ class Pair:
         return shared < _MORE_THAN_A_WORD and bool(both_say_more)
 
     def same_subject(self, new: Clause, old: Clause, apart: Collection[str] = ()) -> float:
+        """From 0 to 1: the `fit` of two clauses, reduced if scope, topic or action differs."""
         fit = self.fit(*([t for t in c.terms if t.concept not in apart] for c in (new, old)))
         if not fit or self.scopes_differ(new, old, apart):
             return 0

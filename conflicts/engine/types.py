@@ -1,7 +1,7 @@
-"""What goes into a check, and what comes out."""
+"""The inputs and results of a check, and the interface that it needs from the models."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -29,6 +29,8 @@ class Text(NamedTuple):
 
 @dataclass
 class Match:
+    """An earlier entry that a check shows, as a warning or as merely related."""
+
     earlier: Text
     level: str  # "conflict" or "related"
     kind: str
@@ -52,39 +54,34 @@ class Match:
 
 
 class Abandoned(Exception):
-    """Nobody waits for this check's answer any more."""
+    """Raised to cancel a check whose caller no longer needs the result."""
 
 
-class _Found(NamedTuple):
+@dataclass(frozen=True)
+class Outcome:
+    """The result of one check."""
+
     matches: list[Match]
-    checked: int
-    superseded: int
-
-
-class Outcome(_Found):
-    """It unpacks to the three fields above; the rest are attributes only."""
-
-    method = "ranked"  # the one that really ran
-    notice = ""  # why that is less than was asked for
-    needs_model = False  # the model should have compared more than it did
+    checked: int  # how many entries the proposal was compared with
+    superseded: int  # how many decisions were skipped as no longer in force
+    method: str = "ranked"  # the method that actually ran
+    notice: str = ""  # why the check fell back from the requested method, if it did
+    needs_model: bool = False  # the model skipped some entries, so it must run again later
 
     def ran_as(self, method: str, notice: str = "", needs_model: bool = False) -> "Outcome":
-        self.method, self.notice, self.needs_model = method, notice, needs_model
-        return self
+        return replace(self, method=method, notice=notice, needs_model=needs_model)
 
     def with_matches(self, matches: list[Match]) -> "Outcome":
-        outcome = Outcome(matches, self.checked, self.superseded)
-        return outcome.ran_as(self.method, self.notice, self.needs_model)
+        return replace(self, matches=matches)
 
     @property
     def warnings(self) -> list[Match]:
         return [match for match in self.matches if match.warns]
 
 
-# -- What the check by meaning needs from outside the engine.
-
-
 class Models(Protocol):
+    """The embedding model (`vector`, `word_vectors`) and the inference model (`states`)."""
+
     @property
     def vector(self) -> Callable[[str], Vector]: ...
 
@@ -95,7 +92,9 @@ class Models(Protocol):
 
 
 class Readers(NamedTuple):
+    """What the check by meaning needs: the models, and the stored vectors of the entries."""
+
     models: Models
     vectors: VectorIndex
-    # Asked before each slow step. Once it says no, the check is abandoned.
+    # Called before each slow step. If it returns False, the check raises `Abandoned`.
     wanted: Callable[[], bool] = lambda: True

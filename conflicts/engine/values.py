@@ -1,4 +1,4 @@
-"""Compares amounts and times exactly, whatever they are amounts or times of."""
+"""Compares amounts and times, regardless of the subject that they belong to."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ def comparable(a: Value, b: Value) -> bool:
     if a.dimension != b.dimension or a.lead_time != b.lead_time:
         return False
     if a.dimension == "money" and a.per and b.per and a.per != b.per:
-        return a.low == b.low  # a yearly price need not be twelve monthly ones, but it is not one
+        return a.low == b.low  # only the same price for two periods is a clear conflict
     if a.noun and b.noun:
         ours, theirs = a.noun.split(), b.noun.split()
         return ours[0] in theirs or theirs[0] in ours or bool(a.per and b.per)
@@ -52,9 +52,11 @@ def agree(a: Value, b: Value) -> bool:
 
 
 def equal(a: Value, b: Value) -> bool:
-    """One value, perhaps in two units."""
+    """Whether they are the same value, possibly in different units."""
     if isinstance(a, Moment) or isinstance(b, Moment):
-        return isinstance(a, Moment) and isinstance(b, Moment) and _unplaced(a) == _unplaced(b)
+        return (
+            isinstance(a, Moment) and isinstance(b, Moment) and _without_span(a) == _without_span(b)
+        )
     alike = (a.bound, a.version, bool(a.per)) == (b.bound, b.version, bool(b.per))
     if not (alike and comparable(a, b) and agree(a, b)):
         return False
@@ -63,7 +65,7 @@ def equal(a: Value, b: Value) -> bool:
     return same_width and same_start and _is_working(a) == _is_working(b)
 
 
-def _unplaced(moment: Moment) -> Moment:
+def _without_span(moment: Moment) -> Moment:
     return moment._replace(start=0, end=0)
 
 
@@ -130,7 +132,7 @@ def differing(ours: Sequence[_Value], theirs: Sequence[_Value]) -> list[tuple[_V
 
 def differing_amounts(new: Clause, old: Clause) -> tuple[Quantity, Quantity] | None:
     found = differing(new.quantities, old.quantities)
-    # With two differences, one names the case: "$5 for 10 seats", "$20 for 50 seats".
+    # If two dimensions differ, these are separate cases: "$5 for 10 seats", "$20 for 50 seats".
     return found[0] if len({a.dimension for a, _ in found}) == 1 else None
 
 
@@ -142,11 +144,11 @@ def match_up(
     ours: Sequence[Value], theirs: Sequence[Value], test: Callable[[Value, Value], bool]
 ) -> bool:
     """Each value passes the test with its counterpart: the first price with the first price."""
-    in_order = (sorted(side, key=_measure) for side in (ours, theirs))
+    in_order = (sorted(side, key=_dimension) for side in (ours, theirs))
     return len(ours) == len(theirs) and all(
         comparable(a, b) and test(a, b) for a, b in zip(*in_order, strict=True)
     )
 
 
-def _measure(value: Value) -> str:
+def _dimension(value: Value) -> str:
     return value.scale if isinstance(value, Moment) else value.dimension

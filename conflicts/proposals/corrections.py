@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
-from conflicts.engine.pipeline import settled_by_pair
+from conflicts.engine.pipeline import warns_at_any_rank
 from conflicts.engine.types import Match
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.judging.recording import Actor, between, raises_again, record_check
@@ -56,7 +56,7 @@ def _clashes(conflict: Conflict, record: Record, fields: Fields, warnings: Seque
         text_of(project, fields if seq == record.seq else at(project, seq).fields, seq)
         for seq in conflict.pair
     )
-    return bool(settled_by_pair(newer, earlier, corpus_of(project, setup), setup))
+    return bool(warns_at_any_rank(newer, earlier, corpus_of(project, setup), setup))
 
 
 # -- Records a correction together with the conflicts that the mended text raises.

@@ -136,7 +136,7 @@ def _two_names(pair: Pair) -> RuleFinding | None:
     return _hint(pair, "rival", VALUES_DIFFER, ours[-1].span, theirs[-1].span)
 
 
-class Score(NamedTuple):
+class SweepScore(NamedTuple):
     """A logistic model of the probability that two statements conflict."""
 
     weights: Mapping[str, float]  # by feature
@@ -148,8 +148,8 @@ class Score(NamedTuple):
 
 
 @cache
-def sweep_score(method: str) -> Score:
-    return Score(**json.loads(WEIGHTS_FILE.read_bytes())[method])
+def sweep_score(method: str) -> SweepScore:
+    return SweepScore(**json.loads(WEIGHTS_FILE.read_bytes())[method])
 
 
 def _size_penalty(method: str, statements: int) -> float:
@@ -242,7 +242,7 @@ class Comparison:
     def _penalty(self, method: str) -> float:
         return _size_penalty(method, len(self.pairer.wordings))
 
-    def _warns(self, parsed: ParsedPair, score: Score) -> bool:
+    def _warns(self, parsed: ParsedPair, score: SweepScore) -> bool:
         sensitivity = parsed.pair.vocabulary.own_sensitivity or self.setup.sensitivity
         return parsed.chance >= score.warns_from[sensitivity]
 

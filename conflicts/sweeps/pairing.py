@@ -21,7 +21,7 @@ CLOSE_FROM = 0.38
 # With up to this many targets, we can afford to search by all their words.
 _MAX_TARGETS_FOR_WIDE_SEARCH, _WIDE_SEARCH = (
     5000,
-    Search(most_found=8, most_terms=20, most_holders=1500),
+    Search(max_results=8, max_terms=20, max_frequency=1500),
 )
 # Two definitions may share only their term, so above the first closeness they get the second.
 _DEFINITIONS_CLOSE_FROM, _DEFINITIONS_CLOSENESS = 0.095, 0.76

@@ -30,7 +30,7 @@ def test_the_search_agrees_with_scoring_every_text(vocabulary_size):
     # Sizes and weights are powers of two, so that both ways tie exactly.
     texts = [chance.sample(terms, chance.choice([1, 2, 4])) for _ in range(3000)]
     scope = [chance.random() < 0.8 for _ in texts]
-    search = search_over(texts, Search(most_found=5, most_terms=4), scope)
+    search = search_over(texts, Search(max_results=5, max_terms=4), scope)
     for asking in range(30):
         query = dict(zip(chance.sample(terms, 4), (1, 2, 4, 8), strict=True))
         scores = [
@@ -45,8 +45,8 @@ def test_the_search_agrees_with_scoring_every_text(vocabulary_size):
 def test_the_search_passes_over_light_common_and_unknown_terms():
     texts, query = [["a"], ["a"], ["b"], ["c"]], {"unknown": 4, "a": 3, "b": 2, "c": 1}
     assert search_over(texts, Search(9, 9, math.inf)).closest(query) == [1, 0, 2, 3]
-    assert search_over(texts, Search(9, most_terms=2)).closest(query) == [1, 0, 2]
-    assert search_over(texts, Search(9, 9, most_holders=1)).closest(query) == [2, 3]
+    assert search_over(texts, Search(9, max_terms=2)).closest(query) == [1, 0, 2]
+    assert search_over(texts, Search(9, 9, max_frequency=1)).closest(query) == [2, 3]
 
 
 def test_an_entry_found_in_another_way_joins_the_candidates_once():

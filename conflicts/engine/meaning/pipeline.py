@@ -21,36 +21,35 @@ from conflicts.engine.meaning.reading import (
     ranked_by_meaning,
     worth_reading,
 )
-from conflicts.engine.meaning.score import Score, fitted_score
+from conflicts.engine.meaning.score import ModelScore, fitted_score
 from conflicts.engine.pipeline import add_rule_evidence, decide, matches_of
 from conflicts.engine.replacement import is_long
-from conflicts.engine.rules.picks_rejected import PICKS_REJECTED
+from conflicts.engine.rules.reversal import PICKS_REJECTED
 from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Setup
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Readers, Text
 from decisions.search.index import Mask
 
-# A second warning needs this chance: the model often sees one clash in several neighbours.
-SURE = 0.6
-# A long record's title is a heading, which the model takes for a claim too readily.
+# A second warning needs this probability: the model often flags several similar entries at once.
+SECOND_WARNING_FROM = 0.6
+# A long record needs this probability, because the model mistakes its heading for a claim.
 _LONG_RECORD_FROM = 0.93
 _SAME_FROM = 0.8
-# A rule's finding stands from this strength, whatever the model makes of the pair.
+# The model cannot overrule a rule's finding of at least this strength.
 _EXACT_FROM = 0.95
 
 
-# -- Weighs the model's reading of each pair against what the rules found.
-
-
 class Opinion(NamedTuple):
+    """The model's probability that one candidate conflicts."""
+
     candidate: Candidate
     inspection: Inspection
     chance: float
 
 
-def opinion_of(
-    candidate: Candidate, candidates: Sequence[Candidate], readers: Readers, score: Score
+def _opinion_of(
+    candidate: Candidate, candidates: Sequence[Candidate], readers: Readers, score: ModelScore
 ) -> Opinion:
     inspection = inspect(candidate, readers)
     features = features_of(candidate, candidates, score.clash(inspection.states))
@@ -60,40 +59,44 @@ def opinion_of(
 def add_model_evidence(
     candidates: Sequence[Candidate],
     readers: Readers,
-    score: Score,
+    score: ModelScore,
     sensitivity: str,
     exempt: Collection[str] = (),
 ) -> None:
-    """Adds the findings that the model is sure enough of, and drops the guesses that it doubts."""
-    field = contenders(candidates, exempt)
-    opinions = [opinion_of(each, field, readers, score) for each in worth_reading(field)]
-    least = 0.0
+    """Adds the model's confident findings, and drops the rules' weak ones that it rejects."""
+    eligible = contenders(candidates, exempt)
+    opinions = [_opinion_of(each, eligible, readers, score) for each in worth_reading(eligible)]
+    floor = 0.0
     for opinion in sorted(opinions, key=lambda each: -each.chance):
-        needed = max(least, score.warns_from[opinion.candidate.sensitivity(sensitivity)])
-        settle(opinion, needed, readers, score)
+        threshold = max(floor, score.warns_from[opinion.candidate.sensitivity(sensitivity)])
+        _choose_finding(opinion, threshold, readers, score)
         if (finding := opinion.candidate.finding) and finding.kind != "duplicate":
-            least = SURE
+            floor = SECOND_WARNING_FROM
 
 
-def settle(opinion: Opinion, needed: float, readers: Readers, score: Score) -> None:
-    """Leaves on the candidate the finding that holds, if any."""
+def _choose_finding(
+    opinion: Opinion, threshold: float, readers: Readers, score: ModelScore
+) -> None:
+    """Sets the candidate's finding to the rule's, the model's or None."""
     candidate, inspection, chance = opinion
-    pair, ruled = candidate.pair, candidate.finding
-    if ruled and (is_exact(ruled, pair) or (ruled.kind != "duplicate" and chance >= needed)):
+    pair, rule_finding = candidate.pair, candidate.finding
+    if rule_finding and (
+        is_exact(rule_finding, pair) or (rule_finding.kind != "duplicate" and chance >= threshold)
+    ):
         return
-    if chance >= max(needed, _LONG_RECORD_FROM * is_long(pair)):
+    if chance >= max(threshold, _LONG_RECORD_FROM * is_long(pair)):
         kind = score.kinds(inspection.states)[0]
         explain_clash(candidate, inspection, kind, chance, readers.models)
-    elif not (ruled and ruled.kind == "duplicate"):
+    elif not (rule_finding and rule_finding.kind == "duplicate"):
         candidate.finding = None
         if score.sameness(inspection.states) >= _SAME_FROM and _may_be_the_same(pair):
             explain_duplicate(candidate)
 
 
 def is_exact(finding: RuleFinding, pair: Pair) -> bool:
-    """The model is not shown a team's lists, nor an entry's limits and rejected alternatives."""
+    """Whether a finding overrides the model, which sees no team lists, limits or alternatives."""
     if finding.kind == "duplicate":
-        # The rules read only the `what`, and a `why` may take it back.
+        # The rules read only the `what`, and a `why` may contradict it.
         return not pair.proposal.why
     return (
         finding.strength >= _EXACT_FROM
@@ -110,9 +113,6 @@ def _are_listed_rivals(pair: Pair) -> bool:
 
 def _may_be_the_same(pair: Pair) -> bool:
     return not is_long(pair) and (values_agree(pair) or not (pair.new.values or pair.old.values))
-
-
-# -- The pipeline's stages, with the two that the models add.
 
 
 def candidates_by_meaning(
@@ -134,7 +134,7 @@ def meaning_matches(
     return matches_of(candidates, exempt)
 
 
-def settled_by_reading(
+def warns_by_meaning(
     earlier: Text,
     candidates: list[Candidate],
     setup: Setup,
@@ -145,11 +145,13 @@ def settled_by_reading(
     own = next((each for each in candidates if each.pair.earlier.seq == earlier.seq), None)
     if own is None:
         return False
-    if own in worth_reading(field := contenders(candidates, exempt)):
+    if own in worth_reading(eligible := contenders(candidates, exempt)):
         score = fitted_score()
-        opinion = opinion_of(own, field, readers, score)
-        settle(opinion, score.warns_from[own.sensitivity(setup.sensitivity)], readers, score)
-        if own.finding and opinion.chance < SURE:
+        opinion = _opinion_of(own, eligible, readers, score)
+        _choose_finding(
+            opinion, score.warns_from[own.sensitivity(setup.sensitivity)], readers, score
+        )
+        if own.finding and opinion.chance < SECOND_WARNING_FROM:
             return None
     decide(candidates, setup.sensitivity, CHECK, replacement.BY_MEANING)
     return own.finding is not None and own.finding.kind != "duplicate"

@@ -1,4 +1,4 @@
-"""Ranks candidates by meaning, and has the model read the relevant sentences of the closest."""
+"""Ranks candidates by embedding, and runs the inference model on excerpts of the closest."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -17,31 +17,28 @@ from decisions.search.tokens import stems, tokenise
 from decisions.search.vectors import Vector, cosine, whole_text
 
 # A side of up to this many characters is read whole; reading time grows with the length.
-_LONGEST_EXCERPT = 240
+_MAX_EXCERPT_LENGTH = 240
 _SENTENCES_COMPARED = 5
 _CHARACTERS_SEARCHED = 3000
 # An earlier entry's `why` is read when it brings the entry this much closer than its `what` is.
 _WHY_GAIN = 0.08
-RECORD_FROM = 150  # characters of `why`
+_RECORD_FROM = 150  # characters of `why`
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[^a-z])|\n+")
 
 _FOUND_BY_WHOLE, _FOUND_BY_SENTENCE = 8, 3
-# The cosine's share in a candidate's closeness. Long records have words enough to go by.
+# The cosine's share in a candidate's closeness. It is lower for long records, rich in words.
 _COSINE_SHARE, _LONG_COSINE_SHARE = 0.8, 0.4
 # A pair is read if it is among the first few, near enough, and not far behind the first.
-_MOST_READ, _MOST_LONG_READ = 4, 1
-_LEAST_COSINE = 0.2
-_FARTHEST_BEHIND = 0.14
-_CLOSE_ENOUGH = 0.62  # from here a pair is behind nothing, however close another is
-_MOST_RULED_READ = 3  # others that a rule has flagged
-
-
-# -- What the model is shown of a pair: the sentences that matter, in words that both sides share.
+_MAX_READ, _MAX_LONG_READ = 4, 1
+_MIN_COSINE = 0.2
+_MAX_LAG = 0.14
+_CLOSE_ENOUGH = 0.62  # a pair this close is never counted as lagging behind another
+_MAX_FLAGGED_READ = 3  # further pairs, which a rule has flagged
 
 
 def sentences_of(*texts: str) -> list[str]:
     parts = (part for text in texts for part in _SENTENCE_END.split(text[:_CHARACTERS_SEARCHED]))
-    return [" ".join(part.split())[:_LONGEST_EXCERPT] for part in parts if part.strip()]
+    return [" ".join(part.split())[:_MAX_EXCERPT_LENGTH] for part in parts if part.strip()]
 
 
 def nearness(proposal: Text, vector: Vector, models: Models) -> float:
@@ -51,7 +48,7 @@ def nearness(proposal: Text, vector: Vector, models: Models) -> float:
 
 
 def vectors_of(proposal: Text, models: Models) -> list[Vector]:
-    """Of the whole, and then of each of its first sentences."""
+    """The vector of the whole proposal, followed by those of its first sentences."""
     return [models.vector(text) for text in _whole_and_parts(proposal.what, proposal.why)]
 
 
@@ -60,19 +57,19 @@ def _whole_and_parts(what: str, why: str) -> list[str]:
     return [whole_text(what, why), *sentences_of(what, why)[:_SENTENCES_COMPARED]]
 
 
-def in_earlier_words(pair: Pair) -> Text:
+def _in_earlier_words(pair: Pair) -> Text:
     """The proposal, with a team's own synonyms and equal values spelled as the earlier side does.
 
     The model knows no team's jargon, and is unsure whether 48 hours are two days.
     """
     what = pair.proposal.what
-    twins = {
+    respellings = {
         (ours.start, ours.end): pair.old.text[theirs.start : theirs.end]
         for ours in pair.new.values
         for theirs in pair.old.values
         if equal(ours, theirs)
     }
-    for (start, end), spelling in sorted(twins.items(), reverse=True):
+    for (start, end), spelling in sorted(respellings.items(), reverse=True):
         what = what[:start] + spelling + what[end:]
     what, why = (with_synonyms(text, pair) for text in (what, pair.proposal.why))
     return pair.proposal._replace(what=what, why=why)
@@ -81,14 +78,14 @@ def in_earlier_words(pair: Pair) -> Text:
 def with_synonyms(text: str, pair: Pair) -> str:
     earlier = f"{pair.earlier.what} {pair.earlier.why[:_CHARACTERS_SEARCHED]}"
     for group in pair.vocabulary.synonyms:
-        theirs = next((phrase for phrase in group if _places(phrase, earlier)), None)
+        theirs = next((phrase for phrase in group if _phrase_spans(phrase, earlier)), None)
         for phrase in group if theirs else ():
-            for start, end in reversed(_places(phrase, text)) if phrase != theirs else ():
+            for start, end in reversed(_phrase_spans(phrase, text)) if phrase != theirs else ():
                 text = f"{text[:start]}{theirs}{text[end:]}"
     return text
 
 
-def _places(phrase: str, text: str) -> list[tuple[int, int]]:
+def _phrase_spans(phrase: str, text: str) -> list[tuple[int, int]]:
     wanted, (found, spans) = stems(phrase), _stems_and_spans(text[:_CHARACTERS_SEARCHED])
     return [
         (spans[at][0], spans[at + len(wanted) - 1][1])
@@ -103,26 +100,26 @@ def _stems_and_spans(text: str) -> tuple[list[str], list[tuple[int, int]]]:
     return [token.stem for token in tokens], [(token.start, token.end) for token in tokens]
 
 
-def proposal_excerpt(proposal: Text, earlier: Text, vector: Vector, models: Models) -> str:
+def _proposal_excerpt(proposal: Text, earlier: Text, vector: Vector, models: Models) -> str:
     """All of a short one. Of a long one, the first sentence and the one closest to `earlier`."""
     whole = whole_text(proposal.what, proposal.why)
     first, *later = sentences_of(proposal.what, proposal.why) or [""]
-    if len(whole) <= _LONGEST_EXCERPT or not later:
-        return whole[:_LONGEST_EXCERPT]
+    if len(whole) <= _MAX_EXCERPT_LENGTH or not later:
+        return whole[:_MAX_EXCERPT_LENGTH]
     shortlist = [*later[: _SENTENCES_COMPARED - 1], _most_like(later, earlier.what)]
     return whole_text(first, max(shortlist, key=lambda each: cosine(models.vector(each), vector)))
 
 
 def earlier_excerpt(earlier: Text, proposal: Text, vector: Vector, models: Models) -> str:
-    """A reason blurs what was decided, so it is read only where it is what the proposal meets."""
+    """The `what`. A `why` dilutes it, so is added only if it matches the proposal better."""
     first, *later = sentences_of(earlier.what) or [""]
-    fits = len(earlier.what) <= _LONGEST_EXCERPT
+    fits = len(earlier.what) <= _MAX_EXCERPT_LENGTH
     decided = " ".join(earlier.what.split()) if fits else first
     rest = [*([] if fits else later), *sentences_of(earlier.why)]
     if not rest:
         return decided
     # A record's title is often a mere heading, and the choice stands in its text.
-    is_record = len(earlier.why) >= RECORD_FROM > len(proposal.why)
+    is_record = len(earlier.why) >= _RECORD_FROM > len(proposal.why)
     if fits and not is_record:
         alone = nearness(proposal, models.vector(decided), models)
         if nearness(proposal, vector, models) - alone < _WHY_GAIN:
@@ -131,16 +128,13 @@ def earlier_excerpt(earlier: Text, proposal: Text, vector: Vector, models: Model
 
 
 def _most_like(sentences: Sequence[str], text: str) -> str:
-    """By the letters of shared words, so that short words count for little. On a tie, the first."""
+    """The sentence with the most letters in shared words. The first wins a tie."""
     words = set(stems(text[:_CHARACTERS_SEARCHED]))
     return max(sentences, key=lambda each: sum(map(len, words.intersection(stems(each)))))
 
 
-# -- Ranks the candidates by meaning too, and has the model read the closest.
-
-
 class Inspection(NamedTuple):
-    """One pair as the model read it."""
+    """The two excerpts that the inference model was given, and its hidden states."""
 
     new: str
     old: str
@@ -155,7 +149,7 @@ def positions_by_meaning(proposal: Text, readers: Readers, scope: Mask) -> list[
     return found
 
 
-def vector_of(entry: Text, readers: Readers) -> Vector:
+def _vector_of(entry: Text, readers: Readers) -> Vector:
     stored = readers.vectors.get(entry.seq)
     return readers.models.vector(whole_text(entry.what, entry.why)) if stored is None else stored
 
@@ -163,7 +157,7 @@ def vector_of(entry: Text, readers: Readers) -> Vector:
 def ranked_by_meaning(candidates: Sequence[Candidate], readers: Readers) -> list[Candidate]:
     for candidate in candidates:
         pair = candidate.pair
-        proposal, vector = in_earlier_words(pair), vector_of(pair.earlier, readers)
+        proposal, vector = _in_earlier_words(pair), _vector_of(pair.earlier, readers)
         candidate.cosine = nearness(proposal, vector, readers.models)
     # One share for all, since candidates are compared with each other.
     share = _LONG_COSINE_SHARE if candidates and is_long(candidates[0].pair) else _COSINE_SHARE
@@ -173,37 +167,37 @@ def ranked_by_meaning(candidates: Sequence[Candidate], readers: Readers) -> list
 
 
 def contenders(candidates: Sequence[Candidate], exempt: Collection[str] = ()) -> list[Candidate]:
-    """Those that could be warned about. What a proposal replaces must not put them in the shade."""
+    """The candidates that may warn. Exempt entries are dropped, so they outrank no others."""
     return [c for c in candidates if _is_for_the_model(c) and c.pair.earlier.id not in exempt]
 
 
-def _lag(candidate: Candidate, field: Sequence[Candidate]) -> float:
-    others = (each.closeness for each in field if _may_outshine(each))
+def _lag(candidate: Candidate, eligible: Sequence[Candidate]) -> float:
+    others = (each.closeness for each in eligible if _can_outrank(each))
     return max(0, min(max(others, default=0), _CLOSE_ENOUGH) - candidate.closeness)
 
 
-def _may_outshine(candidate: Candidate) -> bool:
-    """A copy of the proposal says nothing of what else it is about."""
+def _can_outrank(candidate: Candidate) -> bool:
+    """A duplicate of the proposal must not make other candidates look distant."""
     return not (candidate.finding and candidate.finding.kind == "duplicate")
 
 
 def worth_reading(readable: Sequence[Candidate]) -> list[Candidate]:
-    """Of the contenders. Entries that say the same share one place."""
+    """The contenders to run the model on. Entries with the same text count as one rank."""
     wordings = list(dict.fromkeys(each.pair.earlier.what for each in readable))
     closest = [
         each
         for each in readable
         if wordings.index(each.pair.earlier.what)
-        < (_MOST_LONG_READ if is_long(each.pair) else _MOST_READ)
-        and each.cosine >= _LEAST_COSINE
-        and _lag(each, readable) <= _FARTHEST_BEHIND
-    ][: 2 * _MOST_READ]
-    ruled = [each for each in readable if each.finding and each not in closest]
-    return closest + ruled[:_MOST_RULED_READ]
+        < (_MAX_LONG_READ if is_long(each.pair) else _MAX_READ)
+        and each.cosine >= _MIN_COSINE
+        and _lag(each, readable) <= _MAX_LAG
+    ][: 2 * _MAX_READ]
+    flagged = [each for each in readable if each.finding and each not in closest]
+    return closest + flagged[:_MAX_FLAGGED_READ]
 
 
 def _is_for_the_model(candidate: Candidate) -> bool:
-    """An open question clashes with nothing, and two tasks are the plan's business."""
+    """An open question conflicts with nothing, and the plan's own check compares tasks."""
     pair = candidate.pair
     between_tasks = pair.proposal.type == pair.earlier.type == "task"
     return not (pair.new.defers or pair.old.defers or between_tasks)
@@ -213,8 +207,8 @@ def inspect(candidate: Candidate, readers: Readers) -> Inspection:
     if not readers.wanted():
         raise Abandoned
     earlier, models = candidate.pair.earlier, readers.models
-    proposal, vector = in_earlier_words(candidate.pair), vector_of(earlier, readers)
-    new = proposal_excerpt(proposal, earlier, vector, models)
+    proposal, vector = _in_earlier_words(candidate.pair), _vector_of(earlier, readers)
+    new = _proposal_excerpt(proposal, earlier, vector, models)
     old = earlier_excerpt(earlier, proposal, vector, models)
     return Inspection(new, old, models.states(old, new))
 
@@ -222,17 +216,17 @@ def inspect(candidate: Candidate, readers: Readers) -> Inspection:
 def features_of(
     candidate: Candidate, candidates: Sequence[Candidate], clash: float
 ) -> dict[str, float]:
-    """`candidates` are the contenders. `clash` is the head's reading of the model's states."""
+    """`candidates` are the contenders. `clash` is the clash head's logit."""
     pair, finding = candidate.pair, candidate.finding
     others = [each for each in candidates if each.pair.earlier.what != pair.earlier.what]
-    best_other = max((each.closeness for each in others if _may_outshine(each)), default=0)
+    best_other = max((each.closeness for each in others if _can_outrank(each)), default=0)
     lead = candidate.closeness - best_other
     return {
         "bias": 1,
         "clash": clash,
         "cosine": candidate.cosine,
         # Capped, so that a ledger of one decision does not make every pair look certain.
-        "lead": min(max(lead, 0), _FARTHEST_BEHIND),
+        "lead": min(max(lead, 0), _MAX_LAG),
         "lag": _lag(candidate, candidates),
         "shared_words": candidate.likeness.title,
         "rule_strength": finding.strength if finding and finding.kind != "duplicate" else 0,

@@ -1,4 +1,4 @@
-"""From what the model made of a pair to the chance that it conflicts, and the kind.
+"""Turns the inference model's hidden states into a probability of conflict, and a kind.
 
 `make refit` writes both files of weights.
 """
@@ -20,7 +20,7 @@ KINDS = ("contradiction", "number", "timeline", "reversal", "rival", "terminolog
 States = NDArray[np.float16]
 
 
-class Score(NamedTuple):
+class ModelScore(NamedTuple):
     # Each head is linear in the model's states. Its last value is its bias.
     clash_head: NDArray[np.float32]
     same_head: NDArray[np.float32]
@@ -52,10 +52,10 @@ def _chance(logit: float) -> float:
 
 
 @cache
-def fitted_score() -> Score:
+def fitted_score() -> ModelScore:
     with np.load(HEADS_FILE) as heads:
         named = json.loads(WEIGHTS_FILE.read_bytes())
-        return Score(heads["clash"], heads["same"], heads["kinds"], **named)
+        return ModelScore(heads["clash"], heads["same"], heads["kinds"], **named)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The pieces that a text is cut into, and the clauses that they make up."""
+"""Splits a text into lexemes, and defines the clauses and terms that are built from them."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from conflicts.engine.parser.times import Moment, moments_in
 from conflicts.engine.types import Span
 from decisions.search.tokens import Token, stems, tokenise
 
+# The stances of a term: "use X", "never use X", "without X", "stop using X", "Y instead of X".
 AFFIRMED, DENIED, WITHOUT, DROPPED, REJECTED = (
     "affirmed",
     "denied",
@@ -22,14 +23,13 @@ AFFIRMED, DENIED, WITHOUT, DROPPED, REJECTED = (
 # Roles whose words are verbs, and so are matched in any form.
 _INFLECTED = {"copula", "must", "not", "without", "drop", "replace", "move", "everyone"}
 _PAUSE = re.compile(r"(?P<stop>[;!?\n。；]|\.\s|\s[—–-]\s|—)|(?P<comma>[,(，])|(?P<colon>[:=])")
-_LONGEST_CUE = 4
-
-
-# -- What one clause says: its terms and their stance, its values, and its order of events.
+_MAX_CUE_LENGTH = 4
 
 
 @dataclass(slots=True, eq=False)
 class Term:
+    """A content word or phrase in a clause."""
+
     concept: str
     span: Span
     phrase: int  # neighbours with no word of grammar between them share a number
@@ -46,6 +46,8 @@ class Term:
 
 @dataclass
 class Clause:
+    """What one clause says: its terms, its values and its cue words."""
+
     terms: list[Term] = field(default_factory=list)
     quantities: list[Quantity] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
@@ -66,10 +68,9 @@ class Clause:
         return [term for term in self.terms if term.stance in stances]
 
 
-# -- Cuts a text into pieces: values, words of grammar, concepts and punctuation.
+class Lexeme(NamedTuple):
+    """A value, a grammar word, a concept or a punctuation mark."""
 
-
-class Piece(NamedTuple):
     role: str  # "word", "value", "stop", "comma", "colon", or a role from grammar.txt
     key: str  # a word's concept; a cue as written
     start: int
@@ -97,18 +98,18 @@ def _grammar() -> _Grammar:
     return grammar
 
 
-def pieces_of(text: str, lexicon: Lexicon) -> list[Piece]:
+def lexemes_of(text: str, lexicon: Lexicon) -> list[Lexeme]:
     values = _values(text, lexicon.english)
     blanked = _blank(text, [(value.start, value.end) for value in values])
     tokens = tokenise(blanked.replace("’", "'"), lexicon.language)
-    pieces = [Piece("value", "", value.start, value.end, value) for value in values]
-    pauses = [Piece(p.lastgroup or "", p[0], *p.span()) for p in _PAUSE.finditer(blanked)]
+    lexemes = [Lexeme("value", "", value.start, value.end, value) for value in values]
+    pauses = [Lexeme(p.lastgroup or "", p[0], *p.span()) for p in _PAUSE.finditer(blanked)]
     at = 0
     while at < len(tokens):
-        piece, size = _next_piece(text, tokens[at : at + _LONGEST_CUE + 2], lexicon)
-        pieces.append(piece)
+        lexeme, size = _next_lexeme(text, tokens[at : at + _MAX_CUE_LENGTH + 2], lexicon)
+        lexemes.append(lexeme)
         at += size
-    return sorted(pieces + pauses, key=lambda piece: piece.start)
+    return sorted(lexemes + pauses, key=lambda lexeme: lexeme.start)
 
 
 def _values(text: str, english: bool) -> list[Quantity | Moment]:
@@ -118,17 +119,17 @@ def _values(text: str, english: bool) -> list[Quantity | Moment]:
 
 
 def _blank(text: str, spans: list[tuple[int, int]]) -> str:
-    signs = list(text) if spans else []
+    characters = list(text) if spans else []
     for start, end in spans:
-        signs[start:end] = "·" * (end - start)
-    return "".join(signs) if spans else text
+        characters[start:end] = "·" * (end - start)
+    return "".join(characters) if spans else text
 
 
-def _next_piece(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Piece, int]:
+def _next_lexeme(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Lexeme, int]:
     """The longest phrase that starts here. Grammar wins a tie, unless written in capitals."""
     first, grammar = ahead[0], _grammar()
     if first.stem not in grammar.longest and first.stem not in lexicon.longest:
-        return Piece("word", first.stem, first.start, first.end), 1
+        return Lexeme("word", first.stem, first.start, first.end), 1
     acronym = text[first.start : first.end] in listed("syntax", "acronym")
     # "Replaceable" has the stem of "replace", and replaces nothing.
     plain = acronym or (first.word.endswith("able") and first.word != "able")
@@ -139,8 +140,8 @@ def _next_piece(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Piece,
             continue
         key, words = tuple([t.stem for t in run]), tuple([t.word for t in run])
         if cues and (role := grammar.by_word.get(words) or grammar.by_stem.get(key)):
-            return Piece(role, " ".join(words), first.start, run[-1].end), size
+            return Lexeme(role, " ".join(words), first.start, run[-1].end), size
         if concept := lexicon.concepts.get(key):
-            return Piece("word", concept, first.start, run[-1].end), size
+            return Lexeme("word", concept, first.start, run[-1].end), size
     concept = "usa" if acronym and first.word == "us" else first.stem
-    return Piece("word", concept, first.start, first.end), 1
+    return Lexeme("word", concept, first.start, first.end), 1

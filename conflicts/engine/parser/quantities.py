@@ -12,9 +12,6 @@ WEEK, MONTH, YEAR = 7 * DAY, 30 * DAY, 365 * DAY
 _FREEZING_FAHRENHEIT, _FAHRENHEIT_PER_CELSIUS = 32, 1.8
 
 
-# -- Units and number words.
-
-
 class Unit(NamedTuple):
     dimension: str
     size: float
@@ -37,7 +34,7 @@ def _unit(label: str) -> Unit:
     return Unit(dimension, float(size.lstrip("~")), "".join(scale), size.startswith("~"))
 
 
-def valued(label: str) -> dict[str, float]:
+def word_values(label: str) -> dict[str, float]:
     """A line of `amounts.txt` that gives each word a number."""
     return {word: float(value) for word, value in map(str.split, listed("amounts", label))}
 
@@ -49,17 +46,17 @@ UNIT_NAMED = {
     for form in ([name, f"{name}s"] if len(name) > 1 else [name])
 }
 UNITS = {name: (unit.dimension, unit.size) for name, unit in UNIT_NAMED.items()}
-PERIODS = {word: hours * HOUR for word, hours in valued("periods").items()}
+PERIODS = {word: hours * HOUR for word, hours in word_values("periods").items()}
 NUMBER_WORDS: dict[str, float] = {word: n for n, word in enumerate(listed("amounts", "ones"))}
 NUMBER_WORDS |= {word: 20 + 10 * n for n, word in enumerate(listed("amounts", "tens"))}
-SCALES, TIMES = valued("scales"), valued("times")
+SCALES, TIMES = word_values("scales"), word_values("times")
 GRAMMAR_WORDS = frozenset(word for _, words in labelled("grammar") for word in words)
 
 CJK_DIGITS = {digit: n for n, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
 CJK_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 
 
-def cjk_number(written: str) -> float:
+def _cjk_number(written: str) -> float:
     total = section = digit = 0
     for sign in written:
         if sign in CJK_DIGITS:
@@ -73,7 +70,7 @@ def cjk_number(written: str) -> float:
 
 _CJK_NUMERALS = "".join([*CJK_DIGITS, *CJK_SCALES])
 _CJK_UNITS = "|".join(sorted((u for u in UNITS if u[0] > "\u3000"), key=len, reverse=True))
-_PIECE = re.compile(
+_TOKEN = re.compile(
     r"[0-9]{1,3}+(?:[ \u00a0\u202f][0-9]{3}(?![0-9]))++|"  # "10 000"
     rf"[0-9]++(?:[.,][0-9]++)*+|[{_CJK_NUMERALS}]{{1,12}}+(?={_CJK_UNITS})|{_CJK_UNITS}"
     r"|km/h|°[cf]?+|[a-zà-ÿа-я]++[0-9]*+|[^\s-]"
@@ -88,7 +85,7 @@ _BOUNDS = {
 _OPENERS = {*NUMBER_WORDS, *PERIODS, *TIMES, *_WORDS["every"], *_WORDS["article"], "half"}
 _OPENERS |= _WORDS["currency sign"]
 _COUNT = Unit("count", 1)
-_LONGEST_VERSION = 11
+_MAX_VERSION_LENGTH = 11
 
 
 @dataclass
@@ -110,9 +107,9 @@ class _Reader:
     def __init__(self, text: str, english: bool) -> None:
         self.text, self.english = text, english
         lowered = text.lower()
-        found = list(_PIECE.finditer(lowered if len(lowered) == len(text) else text))
-        self.words = [piece[0] for piece in found]
-        self.spans = [piece.span() for piece in found]
+        found = list(_TOKEN.finditer(lowered if len(lowered) == len(text) else text))
+        self.words = [token[0] for token in found]
+        self.spans = [token.span() for token in found]
         self.has_digits = any(word[0].isdigit() for word in self.words)
 
     def word(self, at: int) -> str:
@@ -138,7 +135,7 @@ class _Reader:
         """ "0042" numbers something, and counts nothing."""
         return self.words[at][0] == "0" and self.words[at][1:2].isdigit()
 
-    def _made(self, dimension: str, low: float, first: int, after: int) -> tuple[Quantity, int]:
+    def _quantity(self, dimension: str, low: float, first: int, after: int) -> tuple[Quantity, int]:
         return Quantity(dimension, low, low, self.spans[first][0], self.spans[after - 1][1]), after
 
     def _number(self, at: int) -> tuple[float, int] | None:
@@ -146,7 +143,7 @@ class _Reader:
         if "0" <= word[:1] <= "9":
             value = _digits("".join(word.split()), self.english)
         elif word and word[0] in _CJK_NUMERALS and self.word(at + 1) in UNITS:
-            value = cjk_number(word)
+            value = _cjk_number(word)
         elif word == "one" and (self.word(at - 1) == "no" or self.word(at + 1) == "of"):
             return None
         elif word in NUMBER_WORDS and self.english:
@@ -195,18 +192,18 @@ class _Reader:
     def _frequency(self, at: int) -> tuple[Quantity, int] | None:
         word = self.words[at]
         if word in PERIODS and not self._names_an_amount(at):
-            return self._made("frequency", PERIODS[word], at, at + 1)
+            return self._quantity("frequency", PERIODS[word], at, at + 1)
         if word in _WORDS["every"]:
             other = (2, at + 2) if self.word(at + 1) == "other" else None
             count, after = other or self._number(at + 1) or (1, at + 1)
             if period := self._period(after):
-                return self._made("frequency", count * period[0], at, period[1])
+                return self._quantity("frequency", count * period[0], at, period[1])
         times: tuple[float, int] | None = (TIMES[word], at + 1) if word in TIMES else None
         if self.word(at + 1) == "times" and (number := self._number(at)) and number[0]:
             times = (number[0], at + 2)
         if times and self.word(times[1]) in _WORDS["per"]:
             period = self._period(times[1] + 1)
-            return period and self._made("frequency", period[0] / times[0], at, period[1])
+            return period and self._quantity("frequency", period[0] / times[0], at, period[1])
         return None
 
     def _names_an_amount(self, at: int) -> bool:
@@ -218,7 +215,7 @@ class _Reader:
         """ "version 3", "Python 3.11", "Java 21". A bare "v2" is more often a name."""
         word = self.words[at]
         if (
-            not ("0" <= word[0] <= "9" and at and len(word) <= _LONGEST_VERSION)
+            not ("0" <= word[0] <= "9" and at and len(word) <= _MAX_VERSION_LENGTH)
             or not word.replace(".", "").isdigit()
         ):
             return None
@@ -229,7 +226,7 @@ class _Reader:
         measures = self._sign(at)[0] < 0 or self._unit(at + 1)[0] is not _COUNT
         if measures or self._currency(at - 1) or not (named or name.lower() == "version"):
             return None
-        quantity, after = self._made("version", 0, at, at + 1)
+        quantity, after = self._quantity("version", 0, at, at + 1)
         quantity.version = tuple(map(int, word.split(".")))
         if self.word(after) == "+" or " ".join(self.words[after : after + 2]) in _WORDS["or later"]:
             quantity.bound = "least"
@@ -290,7 +287,7 @@ class _Reader:
 
     def _range_end(self, first: int, after: int) -> tuple[float, int] | None:
         joiner = self.word(after)
-        # "from 14 to 30" is a change, and only the second number stands.
+        # "from 14 to 30" is a change, and only the second number applies.
         is_range = (joiner in ("to", "–") and self.word(first - 1) != "from") or (
             joiner == "and" and self.word(first - 1) == "between"
         )

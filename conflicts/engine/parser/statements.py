@@ -1,4 +1,4 @@
-"""Reads a statement into clauses. It does not depend on stopwords, so "not" always negates."""
+"""Parses a statement into clauses. It does not depend on stopwords, so "not" always negates."""
 
 import re
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from conflicts.engine.lexicon import Lexicon, labelled, listed
 from conflicts.engine.parser.clause_builder import clause_of
-from conflicts.engine.parser.clauses import AFFIRMED, DROPPED, Clause, Piece, Term, pieces_of
+from conflicts.engine.parser.clauses import AFFIRMED, DROPPED, Clause, Lexeme, Term, lexemes_of
 from conflicts.engine.parser.quantities import Quantity
 from conflicts.engine.parser.times import Moment
 
 # Clauses are compared in pairs, so these keep a check's time in step with the text's length.
-_MOST_CLAUSES = 6
-_LONGEST_CLAUSE = 60
+_MAX_CLAUSES = 6
+_MAX_CLAUSE_LENGTH = 60
 _STANCE_ROLES = {"only", "before"}
 
 # A definition names its term within a sentence's first words, so only those are searched.
@@ -27,9 +27,9 @@ class Statement:
     text: str
     clauses: list[Clause]
     concepts: frozenset[str]
-    defers: bool  # it leaves its subject open on purpose
-    speaks_of_change: bool
-    values: tuple[Quantity | Moment, ...] = ()  # all, even those that no clause decides
+    defers: bool  # it postpones the decision: "to be decided later"
+    announces_change: bool
+    values: tuple[Quantity | Moment, ...] = ()  # including those in no clause, such as an old value
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -45,8 +45,8 @@ class Statement:
 
 @lru_cache(maxsize=4096)
 def read_statement(text: str, lexicon: Lexicon) -> Statement:
-    pieces = _without_label(pieces_of(text, lexicon), lexicon)
-    runs = [run[:_LONGEST_CLAUSE] for run in _runs(pieces, lexicon) if run][:_MOST_CLAUSES]
+    lexemes = _without_label(lexemes_of(text, lexicon), lexicon)
+    runs = [run[:_MAX_CLAUSE_LENGTH] for run in _runs(lexemes, lexicon) if run][:_MAX_CLAUSES]
     clauses: list[Clause] = []
     for run in runs:
         clause = clause_of(text, run, lexicon)
@@ -54,27 +54,27 @@ def read_statement(text: str, lexicon: Lexicon) -> Statement:
             clauses[-1] = _dropped(clauses[-1].subject, clause)
         elif clause.terms:
             clauses.append(clause)
-    roles = {piece.role for piece in pieces}
+    roles = {lexeme.role for lexeme in lexemes}
     concepts = frozenset(term.concept for clause in clauses for term in clause.terms)
     return Statement(
         text,
         clauses,
         concepts,
         defers="defer" in roles,
-        speaks_of_change=any(
+        announces_change=any(
             clause.cues.keys() & {"drop", "replace", "move", "instead"} for clause in clauses
         ),
-        values=tuple(piece.value for piece in pieces if piece.value),
+        values=tuple(lexeme.value for lexeme in lexemes if lexeme.value),
     )
 
 
-def _drops_it(run: list[Piece]) -> bool:
+def _drops_it(run: list[Lexeme]) -> bool:
     """ "The forum is empty, so shut it down" drops what the clause before is about."""
-    for at, piece in enumerate(run):
-        if piece.role == "drop":
-            words = [*piece.key.split(), *(after.key for after in run[at + 1 : at + 2])]
+    for at, lexeme in enumerate(run):
+        if lexeme.role == "drop":
+            words = [*lexeme.key.split(), *(after.key for after in run[at + 1 : at + 2])]
             return any(word in listed("syntax", "refers back") for word in words)
-        if piece.role in ("not", "condition", "word"):
+        if lexeme.role in ("not", "condition", "word"):
             break
     return False
 
@@ -84,40 +84,42 @@ def _dropped(subject: list[Term], clause: Clause) -> Clause:
     return clause
 
 
-def _without_label(pieces: list[Piece], lexicon: Lexicon) -> list[Piece]:
-    for at, piece in enumerate(pieces[1:4], start=1):
-        if piece.role == "colon" and pieces[at - 1].key in lexicon.classes["label"]:
-            return pieces[at + 1 :]
-    return pieces
+def _without_label(lexemes: list[Lexeme], lexicon: Lexicon) -> list[Lexeme]:
+    for at, lexeme in enumerate(lexemes[1:4], start=1):
+        if lexeme.role == "colon" and lexemes[at - 1].key in lexicon.classes["label"]:
+            return lexemes[at + 1 :]
+    return lexemes
 
 
-def _runs(pieces: list[Piece], lexicon: Lexicon) -> Iterator[list[Piece]]:
-    """Each clause's pieces. A reason ("because …") decides nothing, and is left out."""
-    run: list[Piece] = []
+def _runs(lexemes: list[Lexeme], lexicon: Lexicon) -> Iterator[list[Lexeme]]:
+    """Each clause's lexemes. A reason ("because …") decides nothing, and is left out."""
+    run: list[Lexeme] = []
     in_reason = False
-    for at, piece in enumerate(pieces):
-        parts = _concludes(pieces, at) or (len(run) > 1 and _parts(pieces, at, run, lexicon))
-        if piece.role == "stop" or parts:
+    for at, lexeme in enumerate(lexemes):
+        splits = _concludes(lexemes, at) or (
+            len(run) > 1 and _starts_clause(lexemes, at, run, lexicon)
+        )
+        if lexeme.role == "stop" or splits:
             yield run
             run, in_reason = [], False
-        elif piece.role == "reason" and run:
+        elif lexeme.role == "reason" and run:
             in_reason = True
         elif not in_reason:
-            run.append(piece)
+            run.append(lexeme)
     yield run
 
 
-def _concludes(pieces: list[Piece], at: int) -> bool:
+def _concludes(lexemes: list[Lexeme], at: int) -> bool:
     """ "So let's …" brings the decision, where "so people can …" brings its reason."""
-    if pieces[at].key != "so" or at + 1 == len(pieces):
+    if lexemes[at].key != "so" or at + 1 == len(lexemes):
         return False
-    after = pieces[at + 1]
+    after = lexemes[at + 1]
     return after.key in listed("syntax", "concludes") or after.role in ("drop", "replace", "move")
 
 
-def _parts(pieces: list[Piece], at: int, run: list[Piece], lexicon: Lexicon) -> bool:
-    """Whether a new clause starts after this piece."""
-    role, ahead = pieces[at].role, pieces[at + 1 : at + 7]
+def _starts_clause(lexemes: list[Lexeme], at: int, run: list[Lexeme], lexicon: Lexicon) -> bool:
+    """Whether a new clause starts after this lexeme."""
+    role, ahead = lexemes[at].role, lexemes[at + 1 : at + 7]
     if (
         role not in ("comma", "and", "but")
         or len(ahead) < 2
@@ -127,7 +129,7 @@ def _parts(pieces: list[Piece], at: int, run: list[Piece], lexicon: Lexicon) -> 
     if role == "but":
         return True
     if run[0].role in ("condition", "before", "after", "preposition") and role == "comma":
-        return any(piece.role == "comma" for piece in run)  # the first one only ends the opening
+        return any(lexeme.role == "comma" for lexeme in run)  # the first one only ends the opening
     opens = ahead[0].key in listed("syntax", "opens a clause") or ahead[0].role in (
         "not",
         "drop",
@@ -138,11 +140,8 @@ def _parts(pieces: list[Piece], at: int, run: list[Piece], lexicon: Lexicon) -> 
         return opens or (
             acts and ahead[1].key not in listed("syntax", "refers back") and len(run) > 3
         )
-    in_list = any(piece.role in ("comma", "and") for piece in ahead[1:4])
+    in_list = any(lexeme.role in ("comma", "and") for lexeme in ahead[1:4])
     return opens or ahead[0].role == "and" or (len(run) > 2 and len(ahead) > 2 and not in_list)
-
-
-# -- Finds the term that a statement defines, by the wordings in `definitions.txt`.
 
 
 def _pattern(wording: str) -> re.Pattern[str]:
@@ -182,8 +181,9 @@ def looks_like_definition(text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def definition_in(statement: Statement) -> Definition | None:
+    """The term that a statement defines, if it matches a wording in `definitions.txt`."""
     start, end, stated = _term_in(statement.text) or (0, 0, False)
-    return _parted(statement, start, end, stated)
+    return _split_definition(statement, start, end, stated)
 
 
 def description_in(statement: Statement) -> Definition | None:
@@ -192,11 +192,13 @@ def description_in(statement: Statement) -> Definition | None:
         if "copula" in clause.cues and clause.subject and not clause.negated:
             said = [term for term in clause.terms if term.span > clause.cues["copula"]]
             if said and not (said[0].verb or said[0].inflected):
-                return _parted(statement, 0, clause.cues["copula"][0], False)
+                return _split_definition(statement, 0, clause.cues["copula"][0], False)
     return None
 
 
-def _parted(statement: Statement, start: int, end: int, stated: bool) -> Definition | None:
+def _split_definition(
+    statement: Statement, start: int, end: int, stated: bool
+) -> Definition | None:
     term = [each for each in statement.terms if start <= each.span[0] < end]
     meaning = [each for each in statement.terms if each not in term]
     return Definition(term, meaning, stated) if term and meaning else None

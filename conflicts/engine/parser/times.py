@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from conflicts.engine.lexicon import listed
-from conflicts.engine.parser.quantities import GRAMMAR_WORDS, UNITS, valued
+from conflicts.engine.parser.quantities import GRAMMAR_WORDS, UNITS, word_values
 
 
 def _any_of(*labels: str) -> str:
@@ -15,7 +15,7 @@ _MONTHS = [month[:3] for month in listed("amounts", "months")]
 _WEEKDAYS = listed("amounts", "weekdays")
 _MONTH, _WEEKDAY = _any_of("months", "short months"), _any_of("weekdays")
 _YEAR_CUE = "|".join(rf"(?<=\b{re.escape(cue)}\ )" for cue in listed("amounts", "before a year"))
-_ORDINALS, _NAMED_HOURS = valued("ordinals"), valued("named hours")
+_ORDINALS, _NAMED_HOURS = word_values("ordinals"), word_values("named hours")
 _DAY = r"[0-3]?[0-9](?![0-9:])"
 _SUFFIX = r"(?:st|nd|rd|th)?+"
 _YEAR = r"(?:19|20)[0-9]{2}\b"

@@ -1,11 +1,9 @@
 """The rules. Each is one named test on a pair of statements, with its own examples."""
 
 from conflicts.engine.rules import opposites, prohibition, reversal, rival, technical, timing
-from conflicts.engine.rules.breaks_only import BREAKS_ONLY
 from conflicts.engine.rules.different_definition import DIFFERENT_DEFINITION
 from conflicts.engine.rules.different_number import DIFFERENT_NUMBER
 from conflicts.engine.rules.duplicate import DUPLICATE
-from conflicts.engine.rules.picks_rejected import PICKS_REJECTED
 
 # The more specific come first: of two rules that both warn, the earlier is reported.
 RULES = (
@@ -14,7 +12,7 @@ RULES = (
     technical.BEYOND_LIMIT,
     technical.EXCLUDING_NEEDS,
     DIFFERENT_DEFINITION,
-    PICKS_REJECTED,
+    reversal.PICKS_REJECTED,
     reversal.DROPS_CHOICE,
     reversal.RESTORES_DROPPED,
     DIFFERENT_NUMBER,
@@ -25,7 +23,7 @@ RULES = (
     opposites.MAKES_OPTIONAL,
     prohibition.DOES_FORBIDDEN,
     prohibition.GOES_WITHOUT,
-    BREAKS_ONLY,
+    prohibition.BREAKS_ONLY,
     rival.KNOWN_RIVAL,
     rival.DIFFERENT_NAME,
     rival.DIFFERENT_OWNER,

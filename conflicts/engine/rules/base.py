@@ -1,4 +1,4 @@
-"""What a rule is made of, and the tests that several rules share."""
+"""The `Rule` type and its trigger, and functions that several rules share."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from conflicts.engine.values import differing_amounts, differing_times
 from decisions.search.tokens import stems
 
 # The share of their words that two statements have in common when they are about one thing.
-MOST_WORDS = 0.55
+TYPICAL_OVERLAP = 0.55
 
 Example = tuple[str | Text, str | Text]  # the earlier entry, then the proposal
 VALUES_DIFFER = "{new} here, {old} there."
@@ -21,12 +21,9 @@ STANCES_DIFFER = "This one says “{new}”, and the earlier one says “{old}�
 _ONE_WORD = 0.5
 
 
-# -- What a rule needs to see in two texts before they are worth parsing.
-
-
 @dataclass(frozen=True, eq=False)
 class Sign:
-    """Something that a statement shows without being parsed. Any one of the three is enough."""
+    """A feature of a text that can be detected without parsing. Any of the three tests will do."""
 
     stems: Callable[[Lexicon], Iterable[Iterable[str]]] | None = None  # all stems of any phrase
     in_text: Callable[[str], object] | None = None
@@ -38,7 +35,7 @@ class Trigger(NamedTuple):
 
     one: Sign | None
     other: Sign | None = None
-    shared: float = MOST_WORDS
+    shared: float = TYPICAL_OVERLAP
 
 
 def grammar(*roles: str, classes: tuple[str, ...] = ()) -> Sign:
@@ -63,18 +60,15 @@ def forms_of(concepts: Iterable[str], lexicon: Lexicon) -> list[tuple[str, ...]]
 CAPITAL = Sign(in_text=lambda text: text[1:] != text[1:].lower())
 
 
-# -- What a rule is made of.
-
-
-class Clash(NamedTuple):
-    """One thing that a rule sees in a pair."""
+class RuleHit(NamedTuple):
+    """One possible conflict that a rule detects. The strongest may become a `RuleFinding`."""
 
     strength: float  # 0 to 1
     new: Span | None = None
     old: Span | None = None
-    quote: str = ""  # words for the reason that the two spans do not hold
+    quote: str = ""  # extra text for the reason, from outside the two spans
 
-    def turned(self) -> "Clash":
+    def swapped(self) -> "RuleHit":
         return self._replace(new=self.old, old=self.new)
 
 
@@ -82,32 +76,31 @@ class Clash(NamedTuple):
 class Rule:
     id: str
     kind: str
-    find: Callable[[Pair], Iterable[Clash]]
+    find: Callable[[Pair], Iterable[RuleHit]]
     reason: str  # may hold {new}, {old} and {quote}
     trigger: Trigger
-    warns: tuple[Example, ...]
-    quiet: tuple[Example, ...]
+    warns: tuple[Example, ...]  # examples that it must flag, which the tests run
+    quiet: tuple[Example, ...]  # examples that it must not flag
     # How many times the ranking's bonus counts, on the entry that is clearly the closest.
     closest_weight: float = 1
     any_language: bool = False
     example_settings: Mapping[str, object] = field(default_factory=dict)
 
 
-# -- What the rules about opposite stances share.
-
-
-def speak_of_one_case(new: Clause, old: Clause) -> bool:
+def values_compatible(new: Clause, old: Clause) -> bool:
     return not differing_times(new, old) and not differing_amounts(new, old)
 
 
-def either_way(pair: Pair, test: Callable[[Pair, Clause, Clause], Clash | None]) -> Iterator[Clash]:
+def in_both_directions(
+    pair: Pair, test: Callable[[Pair, Clause, Clause], RuleHit | None]
+) -> Iterator[RuleHit]:
     """Tries each side as the one that restricts. `test` gives that side's span first."""
     for new, old in pair.clause_pairs():
-        turned = test(pair, old, new)
-        for clash in (test(pair, new, old), turned and turned.turned()):
-            if clash and speak_of_one_case(new, old) and not pair.topics_differ(new, old):
-                doubt = _ONE_WORD if pair.rests_on_one_word(new, old) else 1
-                yield clash._replace(strength=clash.strength * doubt)
+        swapped = test(pair, old, new)
+        for hit in (test(pair, new, old), swapped and swapped.swapped()):
+            if hit and values_compatible(new, old) and not pair.topics_differ(new, old):
+                factor = _ONE_WORD if pair.rests_on_one_word(new, old) else 1
+                yield hit._replace(strength=hit.strength * factor)
 
 
 def with_cue(clause: Clause, role: str, terms: list[Term]) -> Span:
@@ -116,6 +109,6 @@ def with_cue(clause: Clause, role: str, terms: list[Term]) -> Span:
     return min(cue[0], span[0]), max(cue[1], span[1])
 
 
-def echo_of(terms: list[Term], clause: Clause) -> Span:
+def repeated_span(terms: list[Term], clause: Clause) -> Span:
     """Where the clause repeats these terms."""
     return span_of([t for t in clause.terms if t.concept in concepts(terms)] or clause.terms)

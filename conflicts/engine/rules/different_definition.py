@@ -1,19 +1,19 @@
-"""One term, two definitions."""
+"""The rule for one term that is defined in two ways."""
 
 from collections.abc import Iterator
 
 from conflicts.engine.parser.statements import definition_in, description_in, looks_like_definition
-from conflicts.engine.rules.base import Clash, Rule, Sign, Trigger, grammar
+from conflicts.engine.rules.base import Rule, RuleHit, Sign, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts, span_of
 from conflicts.engine.values import differing
 
 DEFINING = Sign(in_text=looks_like_definition)
 _STATED, _IMPLIED = 0.9, 0.7
 _SAME_MEANING = 0.6
-_MOST_UNSHARED = 0.6  # of the two terms' words: a generic one may differ
+_MAX_UNSHARED = 0.6  # of the two terms' words: a generic one may differ
 
 
-def _find(pair: Pair) -> Iterator[Clash]:
+def _find(pair: Pair) -> Iterator[RuleHit]:
     ours, theirs = definition_in(pair.new), definition_in(pair.old)
     if any(each and each.stated for each in (ours, theirs)):
         ours, theirs = ours or description_in(pair.new), theirs or description_in(pair.old)
@@ -23,13 +23,13 @@ def _find(pair: Pair) -> Iterator[Clash]:
     stated = ours.stated or theirs.stated
     # "Overdue" is short for "an overdue loan", where the other side says that it defines.
     shorthand = stated and (a < b or b < a) and len(a & b) == 1
-    if not pair.total(a & b) or (pair.total(a ^ b) > _MOST_UNSHARED and not shorthand):
+    if not pair.total(a & b) or (pair.total(a ^ b) > _MAX_UNSHARED and not shorthand):
         return
     alike = pair.fit(ours.meaning, theirs.meaning) > _SAME_MEANING
     if not alike or differing(pair.new.values, pair.old.values):
         term = pair.new.text[slice(*span_of(ours.term))]
         strength = _STATED if stated else _IMPLIED
-        yield Clash(strength, span_of(ours.meaning), span_of(theirs.meaning), term)
+        yield RuleHit(strength, span_of(ours.meaning), span_of(theirs.meaning), term)
 
 
 DIFFERENT_DEFINITION = Rule(

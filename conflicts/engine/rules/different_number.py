@@ -1,4 +1,4 @@
-"""One quantity, two values."""
+"""The rule for one quantity that is given two values."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from conflicts.engine.parser.quantities import (
     UNITS,
     Quantity,
 )
-from conflicts.engine.rules.base import VALUES_DIFFER, Clash, Rule, Sign, Trigger
+from conflicts.engine.rules.base import VALUES_DIFFER, Rule, RuleHit, Sign, Trigger
 from conflicts.engine.subjects import Pair
 from conflicts.engine.values import differing_amounts
 from decisions.search.tokens import stems
@@ -26,20 +26,20 @@ _AMOUNT = Sign(
 )
 
 
-def _find(pair: Pair) -> Iterator[Clash]:
+def _find(pair: Pair) -> Iterator[RuleHit]:
     for new, old in pair.clause_pairs():
         values = differing_amounts(new, old) if new.negated == old.negated else None
         if not values or _tightens_for_some(pair, new, old, *values):
             continue
         ours, theirs = values
         if "unless_added" in new.cues or (ours.bound == "beyond" and not theirs.bound):
-            continue  # a second one, or the point from which something else happens
+            continue  # an additional item, or a threshold that triggers something else
         # Kept for, erased after and expires in all give one lifetime.
         lifetime = pair.lexicon.classes["lifetime"]
         strength = max(pair.same_subject(new, old), pair.same_subject(new, old, lifetime))
         if _has_own_label(pair, new, ours) and _has_own_label(pair, old, theirs):
             strength *= _TWO_ATTRIBUTES
-        yield Clash(strength, (ours.start, ours.end), (theirs.start, theirs.end))
+        yield RuleHit(strength, (ours.start, ours.end), (theirs.start, theirs.end))
 
 
 def _has_own_label(pair: Pair, clause: Clause, value: Quantity) -> bool:
@@ -51,7 +51,7 @@ def _has_own_label(pair: Pair, clause: Clause, value: Quantity) -> bool:
 
 
 def _tightens_for_some(pair: Pair, new: Clause, old: Clause, a: Quantity, b: Quantity) -> bool:
-    """A stricter bound on a narrower subject keeps the earlier one."""
+    """A stricter bound on a narrower subject is consistent with the earlier one."""
     stricter = a.low > b.low if a.bound == "least" else a.bound == "most" and a.high < b.high
     narrower = pair.own(new) and not pair.own(old)
     return a.bound == b.bound and stricter and bool(narrower)

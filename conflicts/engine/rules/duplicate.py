@@ -1,15 +1,15 @@
-"""We have decided this already: the same things, the same stance, and every value the same."""
+"""The rule for a proposal that repeats an entry: the same terms, stance and values."""
 
 from collections.abc import Iterator
 
-from conflicts.engine.rules.base import Clash, Rule, Trigger
+from conflicts.engine.rules.base import Rule, RuleHit, Trigger
 from conflicts.engine.subjects import Pair
 from conflicts.engine.values import equal, match_up
 
 _NEARLY_ALL_WORDS = 0.72
 
 
-def _find(pair: Pair) -> Iterator[Clash]:
+def _find(pair: Pair) -> Iterator[RuleHit]:
     new, old = pair.new, pair.old
     share = pair.shared / pair.total(new.concepts | old.concepts) if pair.shared >= 1 else 0
     if share < _NEARLY_ALL_WORDS:
@@ -22,7 +22,7 @@ def _find(pair: Pair) -> Iterator[Clash]:
         and match_up(new.values, old.values, equal)
         and not any(pair.scopes_differ(*both) for both in pair.clause_pairs())
     ):
-        yield Clash(share)
+        yield RuleHit(share)
 
 
 DUPLICATE = Rule(

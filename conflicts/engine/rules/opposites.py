@@ -1,4 +1,4 @@
-"""The two sides use opposite words of one subject."""
+"""Rules for pairs that use opposite words about one subject."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -7,14 +7,14 @@ from conflicts.engine.parser.clauses import AFFIRMED, Clause, Term
 from conflicts.engine.parser.statements import Statement
 from conflicts.engine.rules.base import (
     STANCES_DIFFER,
-    Clash,
     Rule,
+    RuleHit,
     Sign,
     Trigger,
     concept_in,
-    either_way,
     grammar,
-    speak_of_one_case,
+    in_both_directions,
+    values_compatible,
 )
 from conflicts.engine.subjects import Pair, span_of
 
@@ -22,16 +22,16 @@ HAS_OPPOSITE = concept_in(lambda lexicon: lexicon.opposites)
 _UNDOING = Sign(in_text=lambda text: " un" in f" {text.lower()}")
 
 
-def _opposed(pair: Pair, opposes: Callable[[Term, Term], bool]) -> Iterator[Clash]:
+def _opposed(pair: Pair, opposes: Callable[[Term, Term], bool]) -> Iterator[RuleHit]:
     for new, old in pair.clause_pairs():
-        for ours, theirs in product(_said_of(new, pair.old), _said_of(old, pair.new)):
+        for ours, theirs in product(_own_terms(new, pair.old), _own_terms(old, pair.new)):
             same_stance = (ours.stance == AFFIRMED) == (theirs.stance == AFFIRMED)
-            if opposes(ours, theirs) and same_stance and speak_of_one_case(new, old):
+            if opposes(ours, theirs) and same_stance and values_compatible(new, old):
                 strength = pair.same_subject(new, old, {ours.concept, theirs.concept})
-                yield Clash(strength, ours.span, theirs.span)
+                yield RuleHit(strength, ours.span, theirs.span)
 
 
-def _said_of(clause: Clause, other: Statement) -> list[Term]:
+def _own_terms(clause: Clause, other: Statement) -> list[Term]:
     """Its own words, but not its subject's: "public tours" and "private tours" are two things."""
     return [
         t for t in clause.terms if t.concept not in other.concepts and t not in clause.subject[:-1]
@@ -69,19 +69,19 @@ UNDOING_PREFIX = Rule(
 )
 
 
-def _eased(pair: Pair, easing: Clause, other: Clause) -> Clash | None:
+def _made_optional(pair: Pair, easing: Clause, other: Clause) -> RuleHit | None:
     optional = pair.of_class("optional", easing.terms)
     if not optional or "must" not in other.cues or other.negated or easing.negated:
         return None
     rest = [term for term in easing.terms if term not in optional]
     strength = min(pair.fit(rest, other.terms), pair.covered(rest, other.terms))
-    return Clash(strength, span_of(optional), other.cues["must"])
+    return RuleHit(strength, span_of(optional), other.cues["must"])
 
 
 MAKES_OPTIONAL = Rule(
     "makes-optional",
     "contradiction",
-    lambda pair: either_way(pair, _eased),
+    lambda pair: in_both_directions(pair, _made_optional),
     STANCES_DIFFER,
     Trigger(grammar(classes=("optional",)), grammar("must")),
     warns=(

@@ -1,11 +1,11 @@
-"""Another choice where there is room for one."""
+"""Rules for competing choices where only one is possible, such as two databases."""
 
 from collections.abc import Iterator
 from itertools import product
 
 from conflicts.engine.lexicon import listed
 from conflicts.engine.parser.clauses import AFFIRMED, Clause, Term
-from conflicts.engine.rules.base import CAPITAL, Clash, Rule, Trigger, concept_in
+from conflicts.engine.rules.base import CAPITAL, Rule, RuleHit, Trigger, concept_in
 from conflicts.engine.subjects import Pair, concepts, span_of
 
 HAS_RIVAL = concept_in(lambda lexicon: lexicon.rival_groups)
@@ -23,7 +23,7 @@ def _choosing(pair: Pair) -> list[tuple[Clause, Clause]]:
     ]
 
 
-def _known_rivals(pair: Pair) -> Iterator[Clash]:
+def _known_rivals(pair: Pair) -> Iterator[RuleHit]:
     groups = pair.lexicon.rival_groups
     for new, old in _choosing(pair):
         ours, theirs = (
@@ -32,7 +32,7 @@ def _known_rivals(pair: Pair) -> Iterator[Clash]:
         )
         for a, b in product(ours, theirs):
             for group in sorted(groups[a.concept] & groups[b.concept]):
-                yield Clash(_same_slot(pair, new, old, group, a.named), a.span, b.span)
+                yield RuleHit(_same_slot(pair, new, old, group, a.named), a.span, b.span)
 
 
 def _same_slot(pair: Pair, new: Clause, old: Clause, group: int, named: bool) -> float:
@@ -50,7 +50,7 @@ def _same_slot(pair: Pair, new: Clause, old: Clause, group: int, named: bool) ->
         names_the_slot = not ours and slot & pair.old.concepts
         return max(fit, _SAME_SLOT if ours & theirs or names_the_slot else 0)
     # An everyday word, such as "password", may be no choice at all.
-    chooses = named or not ours or not slot or pair.new.speaks_of_change
+    chooses = named or not ours or not slot or pair.new.announces_change
     return max(fit, _SAME_SLOT if chooses else 0)
 
 
@@ -95,7 +95,7 @@ def _choices(pair: Pair, clause: Clause) -> list[Term]:
     ]
 
 
-def _different_names(pair: Pair) -> Iterator[Clash]:
+def _different_names(pair: Pair) -> Iterator[RuleHit]:
     for new, old in _choosing(pair):
         ours, theirs = _choices(pair, new), _choices(pair, old)
         # "A desk in Lisbon costs €200" gives its own thing a value, and chooses nothing.
@@ -104,7 +104,9 @@ def _different_names(pair: Pair) -> Iterator[Clash]:
         if ours and theirs and pair.names(ours + theirs) and not two_subjects and not valued:
             rest = ([t for t in c.terms if t not in ours + theirs] for c in (new, old))
             apart = pair.scopes_differ(new, old, concepts(ours + theirs))
-            yield Clash(0 if apart else _UNLISTED * pair.fit(*rest), span_of(ours), span_of(theirs))
+            yield RuleHit(
+                0 if apart else _UNLISTED * pair.fit(*rest), span_of(ours), span_of(theirs)
+            )
 
 
 DIFFERENT_NAME = Rule(
@@ -133,12 +135,12 @@ DIFFERENT_NAME = Rule(
 )
 
 
-def _different_owners(pair: Pair) -> Iterator[Clash]:
+def _different_owners(pair: Pair) -> Iterator[RuleHit]:
     for new, old in _choosing(pair):
         ours, theirs = ([t for t in pair.own(c) if t in c.subject] for c in (new, old))
         if ours and theirs and all(pair.of_class("charge", c.terms) for c in (new, old)):
             duties = ([t for t in c.terms if t not in c.subject and not t.verb] for c in (new, old))
-            yield Clash(_UNLISTED * pair.fit(*duties), span_of(ours), span_of(theirs))
+            yield RuleHit(_UNLISTED * pair.fit(*duties), span_of(ours), span_of(theirs))
 
 
 _IN_CHARGE = concept_in(lambda lexicon: lexicon.classes["charge"])

@@ -1,11 +1,11 @@
-"""A requirement or task needs what a decision rules out, or what its technology cannot do."""
+"""Rules for a requirement or task that needs what a decision rules out or cannot provide."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
 
 from conflicts.engine.parser.clauses import AFFIRMED, Clause, Term
 from conflicts.engine.parser.statements import Statement, read_statement
-from conflicts.engine.rules.base import Clash, Rule, Sign, Trigger, concept_in, grammar
+from conflicts.engine.rules.base import Rule, RuleHit, Sign, Trigger, concept_in, grammar
 from conflicts.engine.rules.opposites import HAS_OPPOSITE
 from conflicts.engine.rules.rival import HAS_RIVAL
 from conflicts.engine.subjects import Pair, concepts, span_of
@@ -13,7 +13,7 @@ from conflicts.engine.types import Text
 from conflicts.engine.values import differing_amounts
 
 NEEDS = ("requirement", "task")
-_MOST_LIMITS = 20
+_MAX_LIMITS = 20
 _LISTED_BY_PROJECT, _RULED_OUT, _OVER_LIMIT, _EXCLUDED = 0.9, 0.85, 0.8, 0.75
 _LISTED = concept_in(lambda lexicon: lexicon.incompatible)
 
@@ -29,18 +29,18 @@ def _need(what: str) -> Text:
 
 
 def _need_against_decision(
-    pair: Pair, test: Callable[[Pair, Statement, Text], Iterator[Clash]]
-) -> Iterator[Clash]:
+    pair: Pair, test: Callable[[Pair, Statement, Text], Iterator[RuleHit]]
+) -> Iterator[RuleHit]:
     if pair.proposal.type in NEEDS and pair.earlier.type not in NEEDS:
         yield from test(pair, pair.new, pair.earlier)
     elif pair.earlier.type in NEEDS and pair.proposal.type not in NEEDS:
-        yield from (clash.turned() for clash in test(pair, pair.old, pair.proposal))
+        yield from (hit.swapped() for hit in test(pair, pair.old, pair.proposal))
 
 
-def _incompatible(pair: Pair) -> Iterator[Clash]:
+def _incompatible(pair: Pair) -> Iterator[RuleHit]:
     for ours, theirs in product(_wanted(pair.new), _wanted(pair.old)):
         if theirs.concept in pair.lexicon.incompatible.get(ours.concept, ()):
-            yield Clash(_LISTED_BY_PROJECT, ours.span, theirs.span)
+            yield RuleHit(_LISTED_BY_PROJECT, ours.span, theirs.span)
 
 
 LISTED_INCOMPATIBLE = Rule(
@@ -56,7 +56,7 @@ LISTED_INCOMPATIBLE = Rule(
 )
 
 
-def _ruled_out(pair: Pair, need: Statement, decision: Text) -> Iterator[Clash]:
+def _ruled_out(pair: Pair, need: Statement, decision: Text) -> Iterator[RuleHit]:
     """ "No database" rules out PostgreSQL, as that is one."""
     lexicon = pair.lexicon
     for clause in read_statement(decision.what, lexicon).clauses:
@@ -67,7 +67,7 @@ def _ruled_out(pair: Pair, need: Statement, decision: Text) -> Iterator[Clash]:
             if ban[-1].concept in {lexicon.kinds[group] for group in groups}:
                 said = need.text[slice(*term.span)], decision.what[slice(*span_of(ban))]
                 quote = "“{}” is needed, and “{}” is ruled out".format(*said)
-                yield Clash(_RULED_OUT, term.span, span_of(ban), quote)
+                yield RuleHit(_RULED_OUT, term.span, span_of(ban), quote)
 
 
 NEEDS_RULED_OUT = Rule(
@@ -93,11 +93,11 @@ def _runs_into(pair: Pair, need: Clause, limit: Clause) -> float:
     return max(pair.covered(each, need.having(AFFIRMED)) for each in (beyond, nouns))
 
 
-def _beyond_limits(pair: Pair, need: Statement, decision: Text) -> Iterator[Clash]:
-    for limit in decision.limits[:_MOST_LIMITS]:
+def _beyond_limits(pair: Pair, need: Statement, decision: Text) -> Iterator[RuleHit]:
+    for limit in decision.limits[:_MAX_LIMITS]:
         for clause, wanted in product(read_statement(limit, pair.lexicon).clauses, need.clauses):
             if echo := [term for term in wanted.terms if term.concept in concepts(clause.terms)]:
-                yield Clash(_runs_into(pair, wanted, clause), span_of(echo), quote=limit)
+                yield RuleHit(_runs_into(pair, wanted, clause), span_of(echo), quote=limit)
 
 
 _PAGER = Text("Use pagers", limits=("Cannot send photos", "Messages of at most 80 characters"))
@@ -122,14 +122,14 @@ BEYOND_LIMIT = Rule(
 )
 
 
-def _excluding_needs(pair: Pair) -> Iterator[Clash]:
+def _excluding_needs(pair: Pair) -> Iterator[RuleHit]:
     """ "Works fully offline" is said of the whole product, so it needs no shared subject."""
     if pair.proposal.type in NEEDS or pair.earlier.type in NEEDS:
         ours, theirs = _wanted(pair.new), _wanted(pair.old)
         for a, b in product(ours, theirs):
             opposed = b.concept in pair.lexicon.opposites.get(a.concept, ())
             if opposed and (pair.strong(ours) == [a] or pair.strong(theirs) == [b]):
-                yield Clash(_EXCLUDED, a.span, b.span)
+                yield RuleHit(_EXCLUDED, a.span, b.span)
 
 
 EXCLUDING_NEEDS = Rule(

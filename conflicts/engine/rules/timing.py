@@ -1,4 +1,4 @@
-"""One event at two times, or two events in both orders."""
+"""Rules for one event at two times, and for two events in opposite orders."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from conflicts.engine.parser.clauses import Clause, Term
 from conflicts.engine.parser.statements import Statement
 from conflicts.engine.parser.times import TIME_WORDS, has_digit
-from conflicts.engine.rules.base import VALUES_DIFFER, Clash, Rule, Sign, Trigger, grammar
+from conflicts.engine.rules.base import VALUES_DIFFER, Rule, RuleHit, Sign, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts
 from conflicts.engine.types import Span
 from conflicts.engine.values import differing_times
@@ -17,13 +17,13 @@ _ORDERING = grammar("before", "after", "first")
 _NEARLY_ALL_WORDS = 0.85
 
 
-def _different_time(pair: Pair) -> Iterator[Clash]:
+def _different_time(pair: Pair) -> Iterator[RuleHit]:
     for new, old in pair.clause_pairs():
         if not (new.negated or old.negated or "unless_added" in new.cues) and (
             moments := differing_times(new, old)
         ):
             ours, theirs = ((moment.start, moment.end) for moment in moments)
-            yield Clash(pair.same_subject(new, old), ours, theirs)
+            yield RuleHit(pair.same_subject(new, old), ours, theirs)
 
 
 DIFFERENT_TIME = Rule(
@@ -86,7 +86,7 @@ def _split(terms: list[Term], cue: Span) -> tuple[list[Term], list[Term]]:
     return [t for t in terms if t.span < cue], [t for t in terms if t.span > cue]
 
 
-def _opposite_order(pair: Pair) -> Iterator[Clash]:
+def _opposite_order(pair: Pair) -> Iterator[RuleHit]:
     if (ours := _order(pair.new)) and (theirs := _order(pair.old)):
         crossed = _in_common(pair, ours.first, theirs.second) + _in_common(
             pair, ours.second, theirs.first
@@ -95,7 +95,7 @@ def _opposite_order(pair: Pair) -> Iterator[Clash]:
             pair, ours.second, theirs.second
         )
         if crossed >= kept + 1:
-            yield Clash(pair.fit(pair.new.terms, pair.old.terms), ours.cue, theirs.cue)
+            yield RuleHit(pair.fit(pair.new.terms, pair.old.terms), ours.cue, theirs.cue)
 
 
 def _in_common(pair: Pair, ours: list[Term], theirs: list[Term]) -> float:

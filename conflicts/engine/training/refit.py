@@ -18,7 +18,7 @@ from sklearn.model_selection import GroupKFold
 
 from conflicts.engine.candidates import find_candidates
 from conflicts.engine.meaning import score
-from conflicts.engine.meaning.pipeline import SURE, candidates_by_meaning
+from conflicts.engine.meaning.pipeline import SECOND_WARNING_FROM, candidates_by_meaning
 from conflicts.engine.meaning.reading import contenders, features_of, inspect, worth_reading
 from conflicts.engine.setup import CHECK
 from conflicts.engine.training.cached_models import CachedModels
@@ -90,7 +90,7 @@ def figures(
     warned, n = dict[Proposal, Example](), Counter[str]()
     for at in np.argsort(-chances):
         example = examples[at]
-        if chances[at] >= (max(line, SURE) if example.proposal in warned else line):
+        if chances[at] >= (max(line, SECOND_WARNING_FROM) if example.proposal in warned else line):
             warned[example.proposal] = example
             n["right" if example.label in score.KINDS else "wrong"] += 1
     harmless = [each for each in proposals if not each.conflicts]
@@ -132,7 +132,10 @@ def refit(examples: list[Example], proposals: list[Proposal], *, errors: bool = 
     tried = {line: figures(examples, chances, proposals, line) for line in np.arange(5, 99) / 100}
     lines = {
         name: float(
-            min((line for line in tried if tried[line]["precision"] >= least), default=SURE)
+            min(
+                (line for line in tried if tried[line]["precision"] >= least),
+                default=SECOND_WARNING_FROM,
+            )
         )
         for name, least in PRECISION.items()
     }

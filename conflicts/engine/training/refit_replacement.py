@@ -63,7 +63,7 @@ def replay(path: Path, models: Models | None = None) -> Iterator[Record]:
     ledger, ids = MemoryLedger(models), dict[str, str]()
     candidates_of = by_meaning if models else by_words
     features = (replacement.BY_MEANING if models else replacement.BY_WORDS).features
-    never = replacement.Score(features, {}, {"normal": np.inf})
+    never = replacement.ReplacementScore(features, {}, {"normal": np.inf})
     for row in map(json.loads, path.read_bytes().splitlines()):
         replaced = {ids[name] for name in row["replaces"] if name in ids}
         linked = replaced | {ids[name] for name in row["amends"] if name in ids}
