@@ -18,7 +18,7 @@ from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions, find
 from decisions.ledger.payloads import Fields
-from decisions.ledger.sign_off import require_not_retyped
+from decisions.ledger.sign_off import require_not_awaiting_approval
 from decisions.models import Project, Status
 
 
@@ -71,7 +71,7 @@ def _write(
     verdicts = _still_raised(project, verdicts, outcome, missed)
     if verdicts:
         fields = compose(project, _as_judged(project, draft, fields, verdicts, afresh))
-    require_not_retyped(project, fields)
+    require_not_awaiting_approval(project, fields)
     [record] = append(project, [fields], user=actor.user)
     for link in filter(None, (draft.accepts, draft.reinstates)):
         if former := find(project, link):

@@ -1,4 +1,4 @@
-"""The Django admin: accounts and memberships can be mended here, the ledger only read."""
+"""The Django admin. Accounts and memberships are editable, and the ledger is read-only."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ class EntryAdmin(ReadOnlyAdmin):
 
 @admin.register(Project)
 class ProjectAdmin(ReadOnlyAdmin):
-    """Settings change on the project's own pages, which keep every worker in step."""
+    """Read-only: the project's own settings pages also invalidate the workers' caches."""
 
     list_display = ["name", "slug", "public"]
 

@@ -75,13 +75,13 @@ def _trusted() -> ssl.SSLContext:
 
 
 async def _start_of_error(response: httpx2.Response) -> bytes:
-    """The status is the answer, so a body that is slow or broken must not hide it."""
+    """Only the status matters here, so a slow or broken body is ignored."""
     content = b""
     if response.is_error:
         with suppress(TimeoutError, httpx2.HTTPError):
             async with asyncio.timeout(_SECONDS_FOR_AN_ERROR_BODY):
-                async for piece in response.aiter_raw():
-                    content += piece
+                async for chunk in response.aiter_raw():
+                    content += chunk
                     if len(content) >= _ERROR_BODY_BYTES:
                         break
     return content[:_ERROR_BODY_BYTES]
@@ -129,8 +129,8 @@ def send(
                     response.status_code, response.headers, await _start_of_error(response)
                 )
             content = bytearray()
-            async for piece in response.aiter_raw():
-                content += piece
+            async for chunk in response.aiter_raw():
+                content += chunk
                 if len(content) > most_bytes:
                     raise Oversized(f"the reply is over {most_bytes:,} bytes")
             return Reply(response.status_code, response.headers, bytes(content))

@@ -1,4 +1,4 @@
-"""How much the site takes at once. Each is well above real use."""
+"""Size limits on input. Each is well above normal use."""
 
 WHAT_CHARS = 2_000
 WHY_CHARS = 20_000

@@ -71,7 +71,7 @@ def settings_of(project: Project) -> dict[str, object]:
 def create_project(
     *, slug: str, name: str = "", owner: User | None = None, timezone: str = ""
 ) -> Project:
-    """`timezone` is a browser's guess, so one that we do not know gives way to UTC."""
+    """`timezone` comes from the browser, so an unknown one falls back to UTC."""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,60}", slug):
         raise BadInput("takes 1 to 60 letters, digits, hyphens or underscores.", field="slug")
     if len(name) > limits.NAME_CHARS:

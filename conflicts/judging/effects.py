@@ -13,7 +13,7 @@ from conflicts.models import Conflict, Judgment
 from decisions.errors import BadInput, Stale
 from decisions.ledger import changes
 from decisions.ledger.append import append
-from decisions.ledger.correction_entries import MENDABLE_TYPES
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES
 from decisions.ledger.corrections import Correction, correction_line
 from decisions.ledger.fields import Act, carried
 from decisions.ledger.lock import requires_lock
@@ -29,7 +29,7 @@ _SOURCE = "judgment"
 
 def taken_over(earlier: Record, newer: Record) -> Fields:
     """Only what the newer one lacks, so that it stays in the domain that the other was in."""
-    if not {earlier.type, newer.type} <= set(MENDABLE_TYPES):
+    if not {earlier.type, newer.type} <= set(CORRECTABLE_TYPES):
         return {}
     own = carried(newer, Act.REWORD)
     return {

@@ -18,7 +18,7 @@ from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, Refusal, Stale, validated
 from decisions.ledger.changes import dating_notices
 from decisions.ledger.correction_entries import changes_to
-from decisions.ledger.corrections import Correction, differences, mendable
+from decisions.ledger.corrections import Correction, differences, require_correctable
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
 from decisions.ledger.lookup import at
@@ -142,7 +142,7 @@ def correct_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse
     if record.type in PLAN_TYPES:
         return replace_instead(request, record)
     if request.method != "POST":
-        mendable(record)
+        require_correctable(record)
     form = CorrectionForm(request.POST if request.method == "POST" else None, record)
     if request.POST.get("record") and not is_fragment(request) and form.is_valid():
         try:

@@ -47,7 +47,7 @@ from decisions.ledger.drafts import Draft
 from decisions.ledger.idempotency import first_answer, just_recorded
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
-from decisions.ledger.sign_off import Retyped
+from decisions.ledger.sign_off import AwaitingApproval
 from decisions.models import Project, Record, Status
 from decisions.search.index_cache import ledger_view
 from decisions.web.guards import draft_key, is_fragment, project_page, take_draft
@@ -91,7 +91,7 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
                 form = _form(request, project, start, form.caught_up(*start))
             form.refuse(refusal)
             status = refusal.status
-            awaited = refusal.proposal if isinstance(refusal, Retyped) else None
+            awaited = refusal.proposal if isinstance(refusal, AwaitingApproval) else None
     try:
         context = _check(request, access, form)
     except Abandoned:

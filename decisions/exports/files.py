@@ -18,7 +18,7 @@ from decisions.imports.formats.archives import write_zip
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import text
 from decisions.models import Project
-from decisions.search.current_state import state_pieces, state_to_serve
+from decisions.search.current_state import state_chunks, state_to_serve
 from decisions.search.filters import Filters
 from decisions.web.streaming import in_chunks, through_file
 
@@ -93,7 +93,7 @@ def export(
     if format == "jsonl":
         return jsonl.write(project)
     if format == "current":
-        return state_pieces(project, state_to_serve(project))
+        return state_chunks(project, state_to_serve(project))
     if format == "atom":
         return [_atom_feed(project, absolute)]
     return write_records(project, format, Selection(project, filters, format=format))

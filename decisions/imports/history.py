@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from decisions.imports.formats.records import PLAN_LINKS, Choices, Line, Log, LogRecord, Remark
 from decisions.imports.matching import LIVE, Match, Matching
-from decisions.ledger.correction_entries import MENDABLE_TYPES, holder_number
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES, holder_number
 from decisions.ledger.fields import CORRECTABLE
 from decisions.ledger.ids import fresh_ids
 from decisions.ledger.lookup import at_positions
-from decisions.ledger.payloads import MEND_SCHEMA, PLAN_TYPES, Fields, key_of
+from decisions.ledger.payloads import EDIT_SCHEMA, PLAN_TYPES, Fields, key_of
 from decisions.models import Project, Record, Status
 
 _MOST_COMMAS = 8
@@ -213,12 +213,12 @@ class History:
         earlier, logged = match.earlier, match.logged
         if earlier is None or logged.status in LIVE or not match.is_edited:
             return
-        names = [n for n in match.edits if n in CORRECTABLE and earlier.type in MENDABLE_TYPES]
+        names = [n for n in match.edits if n in CORRECTABLE and earlier.type in CORRECTABLE_TYPES]
         # A page's full text changes with its status alone.
         if names and names != ["body"]:
             holder = holder_number(earlier)
             yield (
-                {"type": "correction", "id": next(self.ids), "schema": MEND_SCHEMA}
+                {"type": "correction", "id": next(self.ids), "schema": EDIT_SCHEMA}
                 | {"about": earlier.id}
                 | ({"holder": holder} if holder > 1 else {})
                 | {"changes": {name: logged.fields.get(name) or None for name in names}}

@@ -72,7 +72,7 @@ class _WarningFinder:
         for kind, target in payloads.links_of(fields):
             yield from self._of_link(own, kind, key_of(target))
         if fields["type"] not in payloads.TYPES and not (
-            payloads.is_mend(fields) or payloads.is_undo(fields) or payloads.is_sign_off(fields)
+            payloads.is_edit(fields) or payloads.is_undo(fields) or payloads.is_sign_off(fields)
         ):
             yield f"Its type '{fields['type'][:40]}' is not one we know: it is only kept."
         if (

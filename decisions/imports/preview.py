@@ -85,7 +85,7 @@ def listings(project: Project, plan: ImportPlan, records_from: int, ended_from: 
     for number, line in enumerate(plan.new):
         if payloads.type_of(line.value) not in (*_LISTED_TYPES, "correction"):
             continue
-        if payloads.is_mend(fields := payloads.normalised(line.value)):
+        if payloads.is_edit(fields := payloads.normalised(line.value)):
             if corrections.takes_next():
                 corrections.rows.append(_correction(line.where, fields))
         elif fields["type"] in _LISTED_TYPES:

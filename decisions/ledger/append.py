@@ -1,4 +1,4 @@
-"""The two ways into the ledger: one entry, or a whole import."""
+"""Appends to the ledger: `append` for a few entries, and `BulkAppend` for an import."""
 
 from collections.abc import Generator, Sequence, Set
 from datetime import datetime
@@ -10,10 +10,9 @@ from django.db import connection
 from django.utils import timezone
 
 from decisions.imports.formats.records import Spool
-from decisions.ledger import derive as ledger_derive
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import Head, hash_of, hashes_after, head_of
-from decisions.ledger.derive import derive, insert_rows
+from decisions.ledger.derive import apply_edits, apply_undos, derive, insert_rows, update_statuses
 from decisions.ledger.derived_values import (
     LinkValues,
     RecordValues,
@@ -35,9 +34,6 @@ _ENTRY_COLUMNS = ("project_id", "recorded_at", "recorded_by", "user_id", "seq", 
 _RECORD_COLUMNS = ("entry_id", "project_id", "seq", "changed_at", "left_at", "left_day")
 _LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
 _KEY = RecordValues._fields.index("key")
-
-
-# -- The way into the ledger. `bulk` does the same for a whole import.
 
 
 def name_of(user: User | None) -> str:
@@ -68,10 +64,10 @@ def append(project: Project, lines: Sequence[Fields | str], *, user: User | None
             entries.append(entry)
         for start in range(0, len(entries), BATCH):
             records += derive(project, Entry.objects.bulk_create(entries[start : start + BATCH]))
-        handed_on = require_signed_off(project, records)
+        carried_approvers = require_signed_off(project, records)
         ledger_changed.send(Project, project=project, records=records)
-        if handed_on:
-            append(project, handed_on, user=user)
+        if carried_approvers:
+            append(project, carried_approvers, user=user)
     return records
 
 
@@ -85,9 +81,6 @@ def _as_payloads(project: Project, lines: Sequence[Fields | str]) -> list[str]:
     ]
 
 
-# -- Appending many entries: all that can be is worked out first, so that the lock is held briefly.
-
-
 class _Chain(NamedTuple):
     after: Head
     recorded_at: datetime
@@ -95,18 +88,21 @@ class _Chain(NamedTuple):
 
 
 class BulkAppend:
-    """`add` each line, `chain` them, then `write`. It gives the same rows as `append`."""
+    """Call `add` for each line, then `chain`, then `write`. The rows are the same as `append`'s.
+
+    Only `write` takes the lock, so most of the work keeps no other writer waiting.
+    """
 
     def __init__(self, project: Project, *, user: User | None) -> None:
         self._project, self._user = project, user
         self._payloads = Spool[str]()
-        # Plain tuples: they come back from a spool several times as fast as named ones.
+        # Plain tuples load from a spool several times as fast as named ones.
         self._derived = Spool[tuple[tuple[Any, ...], list[tuple[Any, ...]]]]()
         self._names = Spool[tuple[str, str]]()
         self._chain: _Chain | None = None
 
     def add(self, value: Fields, line: str = "") -> None:
-        """`line` is the text that the value was read from, where that must be kept."""
+        """`line` is the value's original JSON text, if that must be stored unchanged."""
         payload = payloads.one_line(line) or payloads.dump(value)
         value = value if line else payloads.parse(payload)
         fields = payloads.normalised(value)
@@ -118,7 +114,7 @@ class BulkAppend:
         self._chain = None
 
     def holds_any(self, names: Set[str]) -> bool:
-        """Whether one of these is the key or the digest of a line."""
+        """Whether any added line has one of these keys or digests."""
         return not all(map(names.isdisjoint, self._names))
 
     def chain(self) -> _Chain:
@@ -131,7 +127,7 @@ class BulkAppend:
         return self._chain
 
     def write(self) -> Generator[int, None, None]:
-        """Yields how many are written so far. Stopping before the end leaves nothing."""
+        """Yields the number written so far. Stopping early rolls everything back."""
         project = self._project
         with locked(project):
             head, now, hashes = self.chain()
@@ -147,13 +143,13 @@ class BulkAppend:
                 ended |= self._write_derived(seqs, list(islice(derived, len(batch))), awaited)
                 seq = seqs[-1]
                 yield seq - head.seq
-            mends = project.records.filter(type__in=payloads.MEND_LINKS, seq__gt=head.seq)
-            positions = sorted(mends.values_list("seq", flat=True))
-            ended |= ledger_derive.apply_mends(project, each_at(project, positions))
+            edits = project.records.filter(type__in=payloads.EDIT_LINKS, seq__gt=head.seq)
+            positions = sorted(edits.values_list("seq", flat=True))
+            ended |= apply_edits(project, each_at(project, positions))
             undos = project.records.filter(type="undo", seq__gt=head.seq)
             positions = sorted(undos.values_list("seq", flat=True))
-            ended |= ledger_derive.apply_undos(project, each_at(project, positions))
-            ledger_derive.settle_statuses(project, ended)
+            ended |= apply_undos(project, each_at(project, positions))
+            update_statuses(project, ended)
             if seq > head.seq:
                 last_hash = head_of(project).hash
                 project.import_spans.create(

@@ -18,7 +18,7 @@ class Head(NamedTuple):
 
 
 def head_of(project: Project) -> Head:
-    # Nearly every request asks, and the ORM would take ten times as long as the query.
+    # Raw SQL: nearly every request runs this, and the ORM would take ten times as long.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT seq, hash FROM decisions_entry WHERE project_id = %s ORDER BY seq DESC LIMIT 1",

@@ -1,4 +1,4 @@
-"""Turns a draft into the next entry, once its links are known to hold."""
+"""Builds new entries from drafts, validates their links, and retires entries."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -36,13 +36,13 @@ _DAY = "j M Y"
 
 
 def continuation(record: Record, act: Act, **changed: Any) -> Draft:
-    """The draft that takes a record's place, with all that the act carries."""
+    """A draft for the record's next version, with the fields that `act` carries over."""
     kept = carried(record, act)
     return validated(Draft, {"what": record.fields["what"]} | changed).keeping(kept)
 
 
 def with_carried(project: Project, draft: Draft) -> Draft:
-    """Accepting and reinstating keep whatever the draft does not mention."""
+    """Fills the draft's unset fields from the entry that it accepts or reinstates."""
     for id, act in ((draft.accepts, Act.ACCEPT), (draft.reinstates, Act.REINSTATE)):
         if id and (former := find(project, id)):
             draft = draft.keeping(carried(former, act))
@@ -69,7 +69,7 @@ def compose(project: Project, draft: Draft) -> Fields:
 
 
 def _proposed_targets(project: Project, id: str) -> list[str]:
-    """What a waiting proposal would replace, provided that it all still stands."""
+    """The ids that a waiting proposal would replace. Raises Stale if one has left force."""
     proposal = find(project, id)
     if proposal is None or not proposal.is_live:
         return []
@@ -89,7 +89,7 @@ def _proposed_targets(project: Project, id: str) -> list[str]:
 
 
 def current_version(record: Record) -> Record | None:
-    """What holds in a record's place today, after any replacements and reinstatements."""
+    """The live version of a record, following replacements and reinstatements."""
     seen = set()
     while not record.is_live and record.seq not in seen:
         seen.add(record.seq)
@@ -98,7 +98,7 @@ def current_version(record: Record) -> Record | None:
 
 
 def _inherited_links(draft: Draft, targets: dict[str, Record]) -> set[tuple[str, str]]:
-    """The links that come from the entry that the draft continues. They are not made anew."""
+    """Links copied from the entry that the draft continues. They are not validated again."""
     ids = (draft.accepts, draft.reinstates, *draft.supersedes)
     formers = [targets[id].fields for id in ids if id in targets]
     links = {(kind, id) for old in formers for kind in _LASTING for id in texts(old.get(kind))}
@@ -122,7 +122,7 @@ def _timestamp(project: Project, given: str) -> str:
 
 
 def _defer_replacements(project: Project, fields: Fields) -> None:
-    """irp-capture acts on `supersedes` whatever the type, so a proposal only says it would."""
+    """Moves a proposal's `supersedes` to `would_supersede`, since irp-capture would act on it."""
     named = fields.pop("supersedes", [])
     targets = find_all(project, named)
     for id in named:
@@ -160,8 +160,8 @@ def require_live(record: Record) -> None:
         if latest.seq != record.seq and latest.key != successors[0]:
             replaced += f", and the latest version is {latest.id}"
         raise Stale(f"{replaced}: start from that.")
-    standing = record.get_status_display().lower()
-    raise Stale(f"{record.id} is already {standing}, so it cannot be changed.")
+    status = record.get_status_display().lower()
+    raise Stale(f"{record.id} is already {status}, so it cannot be changed.")
 
 
 @requires_lock
@@ -193,11 +193,8 @@ def record_draft(project: Project, draft: Draft, *, user: User | None) -> Record
         return append(project, [compose(project, draft)], user=user)[0]
 
 
-# -- Warns of a replacement that is dated before what it replaces.
-
-
 def dating_notices(project: Project, fields: Fields) -> list[str]:
-    """For a draft's fields or an entry's."""
+    """Warns if a draft or an entry is dated before an entry that it replaces."""
     ids = [*texts(fields.get("supersedes")), *texts(fields.get("would_supersede"))]
     return predating_notices(fields["timestamp"], find_all(project, ids).values())
 

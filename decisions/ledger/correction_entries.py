@@ -1,4 +1,7 @@
-"""Corrections and reviews: which entry each one mends, and what it changes there."""
+"""Reads edits: which entry each one targets, and what it changes there.
+
+An edit is a correction or a review: an entry that changes fields of an earlier one.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +13,7 @@ from decisions.ledger.fields import CORRECTABLE
 from decisions.ledger.payloads import Fields, key_of, text
 from decisions.models import Project, Record, Status
 
-MENDABLE_TYPES = ("decision", "proposal")
+CORRECTABLE_TYPES = ("decision", "proposal")
 
 
 class Target(NamedTuple):
@@ -19,20 +22,20 @@ class Target(NamedTuple):
 
 
 class Change(NamedTuple):
-    mend: Record
+    edit: Record
     before: Fields
     after: Fields
 
 
-def target_of(mend: Fields) -> Target:
-    holder = mend.get("holder")
+def target_of(edit: Fields) -> Target:
+    holder = edit.get("holder")
     is_given = isinstance(holder, int) and holder > 0
-    return Target(key_of(text(mend["about"])), mend["holder"] if is_given else 1)
+    return Target(key_of(text(edit["about"])), edit["holder"] if is_given else 1)
 
 
-def changes_of(mend: Fields) -> Fields:
-    allowed = CORRECTABLE if mend["type"] == "correction" else ("review_on",)
-    return {name: value for name, value in mend["changes"].items() if name in allowed}
+def changes_of(edit: Fields) -> Fields:
+    allowed = CORRECTABLE if edit["type"] == "correction" else ("review_on",)
+    return {name: value for name, value in edit["changes"].items() if name in allowed}
 
 
 def _holders(project: Project, key: str) -> QuerySet[Record]:
@@ -43,16 +46,16 @@ def holder_number(record: Record) -> int:
     return _holders(record.project, record.key).filter(seq__lte=record.seq).count()
 
 
-def mended_by(mend: Record) -> Record | None:
-    """The entry that this one mends, which stands before it in the ledger."""
-    if not payloads.is_mend(mend.fields):
+def edited_by(edit: Record) -> Record | None:
+    """The earlier entry that this correction or review changes, if any."""
+    if not payloads.is_edit(edit.fields):
         return None
-    project, (key, holder) = mend.project, target_of(mend.fields)
+    project, (key, holder) = edit.project, target_of(edit.fields)
     seqs = sorted(_holders(project, key).values_list("seq", flat=True))
-    if holder > len(seqs) or seqs[holder - 1] >= mend.seq:
+    if holder > len(seqs) or seqs[holder - 1] >= edit.seq:
         return None
     record = project.records.readable().get(seq=seqs[holder - 1])
-    return record if record.type in MENDABLE_TYPES else None
+    return record if record.type in CORRECTABLE_TYPES else None
 
 
 def changes_to(record: Record) -> Iterator[Change]:
@@ -60,10 +63,10 @@ def changes_to(record: Record) -> Iterator[Change]:
     if not record.mended:
         return
     project, own = record.project, Target(record.key, holder_number(record))
-    links = project.links.filter(target=record.key, kind__in=payloads.MEND_LINKS.values())
+    links = project.links.filter(target=record.key, kind__in=payloads.EDIT_LINKS.values())
     fields = record.recorded_fields
     for seq in sorted(seq for seq in links.values_list("seq", flat=True) if seq > record.seq):
-        mend = project.records.readable().get(seq=seq)
-        if target_of(mend.fields) == own:
-            before, fields = fields, payloads.with_changes(fields, changes_of(mend.fields))
-            yield Change(mend, before, fields)
+        edit = project.records.readable().get(seq=seq)
+        if target_of(edit.fields) == own:
+            before, fields = fields, payloads.with_changes(fields, changes_of(edit.fields))
+            yield Change(edit, before, fields)

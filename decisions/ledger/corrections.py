@@ -1,4 +1,4 @@
-"""What a correction or a review may say, and the entry that says it."""
+"""Validates and builds corrections and reviews, and detects concurrent edits."""
 
 from copy import copy
 from datetime import date
@@ -11,7 +11,7 @@ from decisions.errors import BadInput, NotFound, Stale, validated
 from decisions.ledger import payloads
 from decisions.ledger.append import append
 from decisions.ledger.changes import require_live
-from decisions.ledger.correction_entries import MENDABLE_TYPES, changes_to, holder_number
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES, changes_to, holder_number
 from decisions.ledger.dates import day_of
 from decisions.ledger.drafts import Body, Confidence, Day, Name, Names, Phrases, What, Why
 from decisions.ledger.fields import CORRECTABLE, label_of
@@ -28,7 +28,7 @@ _CHARS_SHOWN = 300
 
 
 class Correction(BaseModel):
-    """The fields to mend. One that is left out stays as it is, and null empties it."""
+    """The fields to correct. One that is left out stays as it is, and null empties it."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -58,8 +58,8 @@ class Review(BaseModel):
     reason: Why | None = None
 
 
-def mendable(record: Record) -> Record:
-    if record.type not in MENDABLE_TYPES:
+def require_correctable(record: Record) -> Record:
+    if record.type not in CORRECTABLE_TYPES:
         advice = " To change it, replace it." if record.type in payloads.PLAN_TYPES else ""
         raise NotFound(f"{record.id or 'This entry'} is not a decision or a proposal.{advice}")
     if not record.id:
@@ -69,7 +69,7 @@ def mendable(record: Record) -> Record:
 
 
 def differences(fields: Fields, changes: Fields) -> Fields:
-    """Those of the changes that change something."""
+    """The changes whose values differ from those in `fields`."""
 
     def plain(name: str, values: Fields) -> object:
         return texts(values.get(name)) if name in _LISTS else text(values.get(name))
@@ -80,7 +80,7 @@ def differences(fields: Fields, changes: Fields) -> Fields:
 
 
 def correction_line(record: Record, correction: Correction, *, source: str) -> Fields:
-    project = mendable(record).project
+    project = require_correctable(record).project
     changes = differences(record.fields, correction.changes())
     if not changes:
         raise BadInput("This correction changes nothing: edit at least one field.")
@@ -108,10 +108,10 @@ def record_review(
     user: User | None,
     source: str,
 ) -> Record:
-    """Says that the entry at this position still holds, and when to look at it again."""
+    """Records that the entry at this position still holds, and its next review date."""
     review = validated(Review, {"review_on": review_on, "reason": reason})
     with locked(project):
-        record = mendable(at(project, seq))
+        record = require_correctable(at(project, seq))
         if review_on and review_on < project.today():
             past = "is in the past: give the day of the next review"
             refusal = BadInput(f"{past}, or null.", field="review_on")
@@ -122,7 +122,7 @@ def record_review(
 
 
 def _line(type: str, record: Record, changes: Fields, reason: str | None, source: str) -> Fields:
-    line: Fields = {"type": type, "schema": payloads.MEND_SCHEMA, "about": record.id}
+    line: Fields = {"type": type, "schema": payloads.EDIT_SCHEMA, "about": record.id}
     if (holder := holder_number(record)) > 1:
         line["holder"] = holder
     line["changes"] = changes
@@ -132,15 +132,12 @@ def _line(type: str, record: Record, changes: Fields, reason: str | None, source
     return line | {"timestamp": record.project.today().isoformat(), "source": source}
 
 
-# -- What colleagues changed in an entry while someone had a form open on it.
-
-
 def count_changes(record: Record) -> int:
     return len(list(changes_to(record)))
 
 
 def as_seen(record: Record, seen: int | None) -> Record:
-    """The entry as it read after that many corrections and reviews. It is only for reading."""
+    """The entry as it was after `seen` corrections and reviews. Do not save the result."""
     later = [] if seen is None else list(changes_to(record))[seen:]
     if not later:
         return record
@@ -151,16 +148,17 @@ def as_seen(record: Record, seen: int | None) -> Record:
 
 
 def require_as_seen(record: Record, seen: int | None) -> None:
+    """Raises Stale if someone edited the entry while the user's form was open."""
     values = as_correctable(record.fields)
     now = {name: values.get(name) for name in CORRECTABLE}
     if changed := differences(as_seen(record, seen).fields, now):
-        said = " ".join(_now(name, value) for name, value in changed.items())
+        diff = " ".join(_describe_change(name, value) for name, value in changed.items())
         raise Stale(
-            f"Someone changed {record.id} while your form was open. {said} Nothing was recorded. "
+            f"Someone changed {record.id} while your form was open. {diff} Nothing was recorded. "
             "The boxes that you left alone now hold their values. Look it over, and send it again."
         )
 
 
-def _now(name: str, value: object) -> str:
+def _describe_change(name: str, value: object) -> str:
     shown = ", ".join(texts(value))[:_CHARS_SHOWN]
     return f"“{label_of(name)}” is now {f'“{shown}”' if shown else 'empty'}."

@@ -1,4 +1,4 @@
-"""The day that a timestamp names."""
+"""Converts an entry's timestamp to a date."""
 
 import re
 from datetime import date, datetime, tzinfo
@@ -9,7 +9,7 @@ MONTH_ONLY = re.compile(r"[0-9]{4}-[0-9]{2}")
 
 
 def written_day_of(timestamp: str, zone: tzinfo) -> date | None:
-    """Also reads "12 Jan 2026", as imported lines may have it. 03/04/2026 names no one day."""
+    """Like `day_of`, but also reads "12 Jan 2026". An ambiguous 03/04/2026 gives None."""
     if day := day_of(timestamp, zone):
         return day
     found = read_date(timestamp)
@@ -20,7 +20,7 @@ def written_day_of(timestamp: str, zone: tzinfo) -> date | None:
 
 
 def day_of(timestamp: str, zone: tzinfo) -> date | None:
-    """A moment falls on the project's local day. A plain date is the same day everywhere."""
+    """The date in `zone` for a timestamp with an offset, or else the date as written."""
     written = timestamp.strip()
     if MONTH_ONLY.fullmatch(written):
         written += "-01"

@@ -1,4 +1,4 @@
-"""Works out records, links and statuses from entries, as they arrive or all over again."""
+"""Derives records, links and statuses from entries, incrementally or in a full rebuild."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from django.db.models import Case, F, Value, When
 
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import head_of
-from decisions.ledger.correction_entries import changes_of, changes_to, mended_by
+from decisions.ledger.correction_entries import changes_of, changes_to, edited_by
 from decisions.ledger.derived_values import (
     ENDINGS,
     FIRST_STATUS,
@@ -28,15 +28,13 @@ from decisions.models import Entry, Link, Project, Record, Status
 
 _DIGESTS_A_QUERY = 5000
 
-_MENDED_COLUMNS = ("day", "review_on", "terms", "facets", "haystack")
-
-
-# -- Inserting many rows. bulk_create prepares each value by itself, at several times the cost.
+_EDITED_COLUMNS = ("day", "review_on", "terms", "facets", "haystack")
 
 
 def insert_rows(
     model: type[models.Model], columns: Iterable[str], rows: Sequence[Sequence[Any]]
 ) -> None:
+    """Faster than `bulk_create`, which prepares each value separately."""
     if not rows:
         return
     names = [connection.ops.quote_name(column) for column in columns]
@@ -51,19 +49,17 @@ def insert_rows(
             cursor.executemany(f"INSERT INTO {table} VALUES ({values})", rows)
 
 
-# -- Which entries an `undo` line takes back, and what their records become.
-#
-# It names them by digest, which is the same wherever an export of the ledger is imported.
-
-
 def undone_values(undo_seq: int) -> Fields:
-    """With no key of its source left, no later import takes it for one of its own records."""
+    """An undone record's columns. `import_key` is cleared so that no later import matches it."""
     left = {"left_at": undo_seq, "left_day": 0, "changed_at": undo_seq}
     return left | {"status": Status.UNDONE, "import_key": ""}
 
 
-def taken_back_by(undo: Record) -> list[int]:
-    """For each digest, the latest entry before the undo that has it and is not yet undone."""
+def undone_by(undo: Record) -> list[int]:
+    """The positions that an undo takes back: the latest entry not yet undone, for each digest.
+
+    An undo names entries by digest, because a digest survives an export and an import.
+    """
     wanted = Counter(texts(undo.fields["entries"]))
     earlier = undo.project.records.filter(seq__lt=undo.seq).not_undone()
     digests, seqs = list(wanted), []
@@ -77,19 +73,19 @@ def taken_back_by(undo: Record) -> list[int]:
 
 
 class Undone:
-    """The same, worked out from the ledger alone."""
+    """Tracks undone entries from the ledger alone, to verify the stored records."""
 
     def __init__(self) -> None:
-        self._standing: dict[str, list[int]] = defaultdict(list)
-        self.by: dict[int, int] = {}  # for each undone position, that of its undo
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        self.by: dict[int, int] = {}  # maps an undone position to the position of its undo
 
     def note(self, record: Record) -> None:
-        """Give it every record, in order."""
+        """Call with every record, in ledger order."""
         if record.is_undo:
             for digest in texts(record.fields["entries"]):
-                if seqs := self._standing.get(digest):
+                if seqs := self._positions.get(digest):
                     self.by[seqs.pop()] = record.seq
-        self._standing[record.digest].append(record.seq)
+        self._positions[record.digest].append(record.seq)
 
     def mark(self, record: Record) -> None:
         if record.seq in self.by:
@@ -99,7 +95,7 @@ class Undone:
 
 
 def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
-    """Bring the derived state up to these entries, the newest of the ledger."""
+    """Updates the derived state for these newly appended entries."""
     records = [record_of(project, entry) for entry in entries]
     links = [link for record in records for link in links_of(record)]
     columns = [field.attname for field in Record._meta.fields]
@@ -107,30 +103,30 @@ def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
     Link.objects.bulk_create(links)
     keys = {record.key for record in records} | {link.target for link in links}
     ids.reserve(project, keys)
-    keys |= apply_mends(project, records)
-    settle_statuses(project, keys | apply_undos(project, records), records)
+    keys |= apply_edits(project, records)
+    update_statuses(project, keys | apply_undos(project, records), records)
     return records
 
 
-def apply_mends(project: Project, records: Iterable[Record]) -> set[str]:
-    """Let the corrections and reviews among these act, in order.
+def apply_edits(project: Project, records: Iterable[Record]) -> set[str]:
+    """Applies the corrections and reviews among these records, in order.
 
-    Returns the keys whose status must be settled again: an entry leaves force on the day of the
+    Returns the keys whose status must be recomputed: an entry leaves force on the day of the
     one that replaces it, and that day may have been corrected.
     """
-    unsettled: set[str] = set()
-    for mend in records:
-        if not mend.is_mend or (record := mended_by(mend)) is None:
+    changed_keys: set[str] = set()
+    for edit in records:
+        if not edit.is_edit or (record := edited_by(edit)) is None:
             continue
         day, wording = record.day, (record.fields["what"], record.fields["why"])
-        apply_changes(record, changes_of(mend.fields), mend.seq if mend.type == "correction" else 0)
-        unsettled |= _store_mended(record, day, wording)
-    return unsettled
+        apply_changes(record, changes_of(edit.fields), edit.seq if edit.type == "correction" else 0)
+        changed_keys |= _save_edited(record, day, wording)
+    return changed_keys
 
 
-def _store_mended(record: Record, former_day: int, former_wording: tuple[str, str]) -> set[str]:
+def _save_edited(record: Record, former_day: int, former_wording: tuple[str, str]) -> set[str]:
     project = record.project
-    record.save(update_fields=["mended", "corrected_at", *_MENDED_COLUMNS])
+    record.save(update_fields=["mended", "corrected_at", *_EDITED_COLUMNS])
     if former_wording != (record.fields["what"], record.fields["why"]):
         project.vectors.filter(pk=record.pk).delete()
     if former_day == record.day:
@@ -142,29 +138,31 @@ def _store_mended(record: Record, former_day: int, former_wording: tuple[str, st
 
 
 def apply_undos(project: Project, records: Iterable[Record]) -> set[str]:
-    """Let the undos among these act, in order: what they take back no longer acts on anything.
+    """Applies the undos among these records, in order. An undone entry loses all its effects.
 
-    Returns the keys whose status must be settled again.
+    Returns the keys whose status must be recomputed.
     """
-    unsettled: set[str] = set()
+    changed_keys: set[str] = set()
     for undo in (record for record in records if record.is_undo):
-        for seqs in batches(taken_back_by(undo)):
+        for seqs in batches(undone_by(undo)):
             rows, links = project.records.filter(seq__in=seqs), project.links.filter(seq__in=seqs)
             made = list(links.values_list("seq", "kind", "target"))
             links.delete()
-            # A guess never held its id, and must not come to.
+            # An unconfirmed entry does not own its id, and must not gain it by being undone.
             rows.filter(status=Status.UNCONFIRMED).update(key="")
             rows.update(**undone_values(undo.seq))
             project.vectors.filter(pk__in=rows.values("pk")).delete()
-            unsettled |= _reopen(project, {key for _, kind, key in made if kind in ENDINGS})
-            for seq in {seq for seq, kind, _ in made if kind in payloads.MEND_LINKS.values()}:
-                if record := mended_by(project.records.readable().get(seq=seq)):
-                    unsettled |= _mend_again(record)
-    return unsettled
+            changed_keys |= _reset_statuses(
+                project, {key for _, kind, key in made if kind in ENDINGS}
+            )
+            for seq in {seq for seq, kind, _ in made if kind in payloads.EDIT_LINKS.values()}:
+                if record := edited_by(project.records.readable().get(seq=seq)):
+                    changed_keys |= _reapply_edits(record)
+    return changed_keys
 
 
-def _reopen(project: Project, keys: set[str]) -> set[str]:
-    """As they were before any link acted on them."""
+def _reset_statuses(project: Project, keys: set[str]) -> set[str]:
+    """Resets these keys' records to their initial status."""
     first_status = Case(
         *(When(type=type, then=Value(status)) for type, status in FIRST_STATUS.items()),
         default=Value(Status.RECORDED),
@@ -175,33 +173,33 @@ def _reopen(project: Project, keys: set[str]) -> set[str]:
     return keys
 
 
-def _mend_again(record: Record) -> set[str]:
-    """From its own line, with the corrections and reviews that still act."""
+def _reapply_edits(record: Record) -> set[str]:
+    """Recomputes a record from its payload and the edits that are not undone."""
     day, wording = record.day, (record.fields["what"], record.fields["why"])
-    mends = [change.mend for change in changes_to(record)]
+    edits = [change.edit for change in changes_to(record)]
     record.mended, record.corrected_at = "", 0
-    _read_again(record)
-    for mend in mends:
-        apply_changes(record, changes_of(mend.fields), mend.seq if mend.type == "correction" else 0)
-    return _store_mended(record, day, wording)
+    _refresh_columns(record)
+    for edit in edits:
+        apply_changes(record, changes_of(edit.fields), edit.seq if edit.type == "correction" else 0)
+    return _save_edited(record, day, wording)
 
 
 def apply_changes(record: Record, changes: Fields, corrected_at: int) -> None:
-    """In memory. `corrected_at` is 0 for a review, which changes nothing that is indexed."""
+    """Does not save. `corrected_at` is 0 for a review, which changes nothing that is indexed."""
     record.mended = payloads.dump(payloads.parse(record.mended or "{}") | changes)
     record.corrected_at = max(record.corrected_at, corrected_at)
-    _read_again(record)
+    _refresh_columns(record)
 
 
-def _read_again(record: Record) -> None:
+def _refresh_columns(record: Record) -> None:
     record.fields = payloads.current_fields(record.entry.payload, record.mended)
     values = record_values(record.project, {}, record.fields)
-    for name in _MENDED_COLUMNS:
+    for name in _EDITED_COLUMNS:
         setattr(record, name, getattr(values, name))
 
 
-def settle_statuses(project: Project, keys: set[str], fresh: Sequence[Record] = ()) -> None:
-    """Let the links that name these keys act, on the stored records and on `fresh`."""
+def update_statuses(project: Project, keys: set[str], fresh: Sequence[Record] = ()) -> None:
+    """Updates the statuses of these keys from their links, in the database and in `fresh`."""
     in_memory = {record.seq: record for record in fresh}
     for batch in batches(sorted(keys - {""})):
         if endings := endings_of(project, batch):
@@ -226,6 +224,6 @@ def rebuild(project: Project) -> int:
 
 
 def drop_indexes(project: Project) -> None:
-    """Make every worker load the project's index afresh."""
+    """Makes every worker reload the project's index."""
     Project.objects.filter(pk=project.pk).update(epoch=F("epoch") + 1)
     project.refresh_from_db(fields=["epoch"])

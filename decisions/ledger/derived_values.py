@@ -1,4 +1,4 @@
-"""What follows from an entry's own line: its record, its links, and what they end."""
+"""Computes an entry's record and links from its payload, and statuses from links."""
 
 import json
 from collections import defaultdict
@@ -20,8 +20,9 @@ from decisions.search.index import pack_terms
 DERIVED_VERSION = 3
 
 FIRST_STATUS = {"decision": Status.IN_FORCE, "proposal": Status.PROPOSED}
+FIRST_STATUS |= dict.fromkeys(payloads.PLAN_TYPES, Status.IN_FORCE)
 
-# Each link that ends an entry's standing: the status it gives, and the one type it acts on.
+# Links that end an entry: the status that each gives, and the only type it acts on, if any.
 ENDINGS = {
     "supersedes": (Status.SUPERSEDED, None),
     "retires": (Status.RETIRED, None),
@@ -32,10 +33,6 @@ ENDINGS = {
 _WRITTEN_ORDER = (*payloads.LINK_FIELDS, "retires")
 
 
-# -- What follows from one entry's own line: its record and its links.
-
-
-FIRST_STATUS |= dict.fromkeys(payloads.PLAN_TYPES, Status.IN_FORCE)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 _ALSO_SEARCHED = (
     "reason",
@@ -50,7 +47,7 @@ _ALSO_SEARCHED = (
 
 
 class RecordValues(NamedTuple):
-    """The columns of a record that follow from its line, wherever in the ledger that stands."""
+    """The columns of a record that depend on its payload and not on its position."""
 
     key: str
     original_key: str
@@ -139,9 +136,6 @@ def link_values(fields: Fields, key: str, day: int) -> list[LinkValues]:
     ]
 
 
-# -- The links that end an entry's standing, and the status that they leave it in.
-
-
 def apply_endings(record: Record, links: Sequence[Link]) -> bool:
     """Set the record's status from the links that name it, oldest first. The first one counts."""
     if record.type == "retirement" or record.status in (Status.UNCONFIRMED, Status.UNDONE):
@@ -164,7 +158,7 @@ def ended_keys(project: Project) -> set[str]:
 
 
 def endings_of(project: Project, keys: Sequence[str]) -> dict[str, list[Link]]:
-    """For each key, oldest first. The first and the last of each kind stand for all of them."""
+    """The links that end each key, oldest first. Only the first and last of each kind."""
     endings: dict[str, list[Link]] = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute(

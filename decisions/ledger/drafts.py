@@ -1,4 +1,4 @@
-"""What a person or a plugin may ask to record."""
+"""Draft: the validated input for a new entry, from a form or the API."""
 
 import json
 from collections.abc import Iterable
@@ -78,7 +78,7 @@ def _require_within_limits(unknown: dict[str, Any], context: Any) -> None:
 
 
 class Draft(BaseModel):
-    """An entry's fields. Those that are not listed here are kept as they come."""
+    """An entry's fields. Unknown fields are stored unchanged."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -135,9 +135,9 @@ class Draft(BaseModel):
         return self
 
     def keeping(self, stored: dict[str, Any]) -> Self:
-        """With an earlier entry's fields wherever this draft is silent.
+        """A copy that takes an earlier entry's value for each field that this draft leaves unset.
 
-        They are in the ledger already, so they pass as they are, within our limits or not.
+        Those values are already in the ledger, so they are not validated.
         """
         draft = self.model_copy()
         draft._kept = stored | self._kept
@@ -154,7 +154,7 @@ class Draft(BaseModel):
         return {name: value for name, value in self._kept.items() if name not in given}
 
     def written(self) -> dict[str, Any]:
-        """The fields to store: optional ones only where they say something."""
+        """The fields to store. Empty optional fields are left out."""
         extra = self.model_extra or {}
         return {
             name: value

@@ -1,4 +1,4 @@
-"""Each field of an entry, declared once: its label, and what a change to the entry does to it."""
+"""Each field of an entry: its label, and which actions carry it over to a new version."""
 
 from enum import Flag, auto
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Act(Flag):
     REINSTATE = auto()
     REWORD = auto()
     AMEND = auto()
-    # A text that was written by itself turns out to replace it, by a verdict in the form.
+    # A verdict in the form makes an independently written draft replace the entry.
     TAKE_OVER = auto()
 
 
@@ -66,7 +66,7 @@ FIELDS = {
     "serves": EntryField("Serves", _CONTINUED),
     "depends_on": EntryField("Depends on", _CONTINUED),
     "files": EntryField("Files", _CONTINUED),
-    # True of one line of the ledger, and of no other
+    # These describe a single ledger line, and are never carried over
     "type": EntryField("Type"),
     "id": EntryField("Id"),
     "source": EntryField("Source"),
@@ -84,7 +84,7 @@ CORRECTABLE = (*(name for name, field in FIELDS.items() if field.correctable), W
 
 
 def field_named(name: str) -> EntryField:
-    """A field that we do not know is the team's own, and stays with the decision."""
+    """An unknown field is treated as a custom field, which stays with the decision."""
     return FIELDS.get(name) or EntryField(name, _CONTINUED)
 
 
@@ -93,7 +93,7 @@ def label_of(name: str) -> str:
 
 
 def carried(record: Record, act: Act) -> Fields:
-    """What the next entry takes from this one, as stored: an import may hold any JSON in it."""
+    """The fields that `act` carries over, as stored. Imported ones may hold any JSON."""
     fields = record.fields | {"review_on": record.review_on and record.review_on.isoformat()}
     if act is not Act.TAKE_OVER:
         fields["owner"] = fields.get("owner") or record.owner

@@ -24,12 +24,9 @@ _RECENT = timedelta(hours=1)
 _LATEST_ENTRIES = 50
 
 
-# -- Makes a write safe to send twice.
-
-
 @contextmanager
 def _account_locked(user: User | None) -> Iterator[None]:
-    """Keeps one user's writes outside any project in single file."""
+    """Serialises a user's writes that belong to no project."""
     with transaction.atomic():
         if user:
             User.objects.select_for_update(no_key=True).filter(pk=user.pk).first()
@@ -53,7 +50,7 @@ def once(
     request: Any,
     write: Callable[[], Answer],
 ) -> Answer:
-    """Run `write`, or give back its first answer if this user has sent this key before."""
+    """Runs `write`, or returns the stored response if this user has sent this key before."""
     if not key:
         return write()
     scoped = _scoped(user, key)
@@ -63,26 +60,26 @@ def once(
             if receipt.request != fingerprint:
                 raise Stale("'Idempotency-Key' was used for another request: send a new key.")
             return dict(json.loads(receipt.answer))
-        answer = write()
+        response = write()
         Receipt.objects.create(
-            project=project, key=scoped, request=fingerprint, answer=json.dumps(answer)
+            project=project, key=scoped, request=fingerprint, answer=json.dumps(response)
         )
-        return answer
-
-
-# -- Recognises a form that is sent again after Back, when the browser has loaded it afresh.
+        return response
 
 
 def just_recorded(project: Project, draft: Draft, user: User | None) -> Record | None:
-    """The user's own recent entry that says all that this draft says, and that still stands."""
+    """The user's recent, live entry that matches this draft, if any.
+
+    It catches a form sent again after Back, which has a new key if the browser reloaded it.
+    """
     latest = project.entries.order_by("-seq").values_list("seq", "user", "recorded_at")
     since, account, asked = timezone.now() - _RECENT, user and user.pk, draft.written()
     own = [seq for seq, by, at in latest[:_LATEST_ENTRIES] if by == account and at >= since]
-    return next((r for r in each_at(project, own) if r.is_live and _says(r.fields, asked)), None)
+    return next((r for r in each_at(project, own) if r.is_live and _matches(r.fields, asked)), None)
 
 
-def _says(stored: Fields, asked: Fields) -> bool:
-    """An entry may say more than its draft: a date, and what a verdict added."""
+def _matches(stored: Fields, asked: Fields) -> bool:
+    """The entry may have more fields than its draft: a date, and what a verdict added."""
     replaced = {*texts(stored.get("supersedes")), *texts(stored.get("would_supersede"))}
     return all(
         replaced.issuperset(value) if name == "supersedes" else stored.get(name) == value

@@ -14,9 +14,6 @@ _DATED_NAME = re.compile(r"(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])(?:[-_.]?[0-3]\d)
 _NUMBERED_NAME = re.compile(r"(?:([a-z]{2,4})[-_ ]?)?(\d{1,6})(?!\d)", re.I | re.A)
 
 
-# -- New ids: the project's local date, then that day's next number.
-
-
 def is_ours(id: str) -> bool:
     return bool(_OUR_ID.fullmatch(id))
 
@@ -30,7 +27,7 @@ def _highest(ids: Iterable[str]) -> dict[str, int]:
 
 
 def fresh_ids(project: Project, avoiding: Iterable[str] = ()) -> Iterator[str]:
-    """Ids that no entry holds or links to. They stay free only under the project's lock."""
+    """Unused ids, made of the project's date and a counter. Nothing is reserved until `append`."""
     prefix = f"IRP-{project.today().isoformat()}-"
     last = project.counters.filter(prefix=prefix).values_list("last", flat=True)[:1]
     used = max(int(last[0]) if last else 0, _highest(avoiding).get(prefix, 0))
@@ -38,7 +35,7 @@ def fresh_ids(project: Project, avoiding: Iterable[str] = ()) -> Iterator[str]:
 
 
 def reserve(project: Project, ids: Iterable[str]) -> None:
-    """Linked ids count too: a new decision under one would be born superseded."""
+    """Advances the counters past these ids. Pass link targets too, or a new id might be one."""
     highest = _highest(ids)
     if not highest:
         return
@@ -55,23 +52,20 @@ def reserve(project: Project, ids: Iterable[str]) -> None:
     )
 
 
-# -- The number that a record had in the log that it came from, such as "ADR-7" or "D-12".
-
-
 def own_number(fields: Fields) -> str:
-    """Empty where it has none, or where its id is that number."""
+    """Its number in its original log, such as "ADR-7". Empty if it has none besides its id."""
     return next(iter(number_spellings(fields)), "")
 
 
 def number_spellings(fields: Fields) -> list[str]:
-    """The one to show, and then any other that people may search for."""
+    """Spellings of the original number: the one to display, then others for search."""
     original = text(fields.get("original_id"))
     if original and original != fields["id"] and not is_ours(original):
         return [original]
     if fields["source"] != "adr" or not isinstance(mark := fields.get("imported"), dict):
         return []
     name = PurePosixPath(text(fields.get("source_ref"))).name
-    # The name of a file that holds a whole log numbers none of its records.
+    # A file name gives a number only if the file holds this one record.
     is_own_file = text(mark.get("key")).startswith(f"file:{name}")
     found = _NUMBERED_NAME.match(name) if is_own_file and not _DATED_NAME.match(name) else None
     if found is None:

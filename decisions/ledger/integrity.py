@@ -8,7 +8,7 @@ from django.db import connections, models
 from decisions.errors import Refusal
 from decisions.ledger import derive, derived_values
 from decisions.ledger.chain import GENESIS, Head, hash_of
-from decisions.ledger.correction_entries import MENDABLE_TYPES, changes_of, target_of
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES, changes_of, target_of
 from decisions.ledger.derive import Undone
 from decisions.ledger.lock import snapshot
 from decisions.models import Entry, Link, Project, Record, Status
@@ -25,41 +25,38 @@ END $$
 """
 
 
-# -- Checks the chain, and that the derived state is what the ledger gives.
-
-
 class BrokenLedger(Refusal):
     pass
 
 
-class _Mends:
-    """Which entries mend or undo which, worked out from the ledger alone."""
+class _Edits:
+    """Tracks corrections, reviews and undos from the ledger alone."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        # For each key, the position of each holder; 0 for one that cannot be mended.
+        # For each key, the positions of its entries; 0 for one that cannot be corrected.
         self._holders: dict[str, list[int]] = defaultdict(list)
         self._of: dict[int, list[int]] = defaultdict(list)
         self.undone = Undone()
 
     def note(self, record: Record) -> None:
-        """Give it every record, in order."""
+        """Call with every record, in ledger order."""
         self.undone.note(record)
-        if record.is_mend:
+        if record.is_edit:
             key, holder = target_of(record.fields)
             for seq in filter(None, self._holders[key][holder - 1 : holder]):
                 self._of[seq].append(record.seq)
         if record.type != "retirement" and record.status != Status.UNCONFIRMED:
-            self._holders[record.key].append(record.seq if record.type in MENDABLE_TYPES else 0)
+            self._holders[record.key].append(record.seq if record.type in CORRECTABLE_TYPES else 0)
 
     def record_of(self, entry: Entry) -> Record:
         record = derived_values.record_of(self._project, entry)
         for seq in self._of.get(entry.seq, ()):
             if seq in self.undone.by:
                 continue
-            mend = derived_values.record_of(self._project, self._project.entries.get(seq=seq))
-            corrected_at = seq if mend.type == "correction" else 0
-            derive.apply_changes(record, changes_of(mend.fields), corrected_at)
+            edit = derived_values.record_of(self._project, self._project.entries.get(seq=seq))
+            corrected_at = seq if edit.type == "correction" else 0
+            derive.apply_changes(record, changes_of(edit.fields), corrected_at)
         self.undone.mark(record)
         return record
 
@@ -77,16 +74,16 @@ def verify(project: Project, *, known_head: str = "") -> Head:
     with snapshot():
         project.refresh_from_db()
         vars(project).pop("domain_names", None)
-        mends = _Mends(project)
-        head, links = _verify_chain(project, known_head.strip().lower(), mends)
-        links = [link for link in links if link.seq not in mends.undone.by]
-        mends.redate(links)
+        edits = _Edits(project)
+        head, links = _verify_chain(project, known_head.strip().lower(), edits)
+        links = [link for link in links if link.seq not in edits.undone.by]
+        edits.redate(links)
         _verify_links(project, links)
-        _verify_records(project, links, mends, head)
+        _verify_records(project, links, edits, head)
     return head
 
 
-def _verify_chain(project: Project, known_head: str, mends: _Mends) -> tuple[Head, list[Link]]:
+def _verify_chain(project: Project, known_head: str, edits: _Edits) -> tuple[Head, list[Link]]:
     head = Head(0, GENESIS)
     links: list[Link] = []
     head_found = known_head in ("", GENESIS)
@@ -98,7 +95,7 @@ def _verify_chain(project: Project, known_head: str, mends: _Mends) -> tuple[Hea
                 raise BrokenLedger(f"Entry {entry.seq} does not match its hash: it was changed.")
             head = Head(entry.seq, entry.hash)
             head_found = head_found or entry.hash == known_head
-            mends.note(record := derived_values.record_of(project, entry))
+            edits.note(record := derived_values.record_of(project, entry))
             links += derived_values.links_of(record)
     if not head_found:
         raise BrokenLedger(f"No entry has the hash {known_head}: the ledger was cut or rewritten.")
@@ -118,7 +115,7 @@ def _verify_links(project: Project, links: list[Link]) -> None:
         raise _outdated(project, min(differing)[0])
 
 
-def _verify_records(project: Project, links: list[Link], mends: _Mends, head: Head) -> None:
+def _verify_records(project: Project, links: list[Link], edits: _Edits, head: Head) -> None:
     if project.records.filter(seq__gt=head.seq).exists():
         raise BrokenLedger(f"Entry {head.seq + 1} is missing from the end of the ledger.")
     naming = defaultdict(list)
@@ -128,16 +125,13 @@ def _verify_records(project: Project, links: list[Link], mends: _Mends, head: He
         rows = project.records.filter(seq__range=(entries[0].seq, entries[-1].seq))
         stored = {row["seq"]: row for row in rows.values(*_RECORD_COLUMNS)}
         for entry in entries:
-            if stored.get(entry.seq) != _expected_row(mends.record_of(entry), naming):
+            if stored.get(entry.seq) != _expected_row(edits.record_of(entry), naming):
                 raise _outdated(project, entry.seq)
 
 
 def _expected_row(record: Record, naming: dict[str, list[Link]]) -> dict:
     derived_values.apply_endings(record, naming.get(record.key, []))
     return {name: getattr(record, name) for name in _RECORD_COLUMNS}
-
-
-# -- Makes the database itself refuse to change a row of an append-only table.
 
 
 def install_triggers(using: str = "default") -> None:

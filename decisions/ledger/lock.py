@@ -33,10 +33,10 @@ def requires_lock(function: Callable[_P, _R]) -> Callable[_P, _R]:
     return checked
 
 
-def kept_under_lock() -> dict[str, Any]:
-    """A place for what need be read only once in a write. It is dropped with the outermost lock."""
-    kept = _held.get()
-    return {} if kept is None else kept
+def lock_cache() -> dict[str, Any]:
+    """A cache that lasts until the outermost `locked` block ends."""
+    cache = _held.get()
+    return {} if cache is None else cache
 
 
 @contextmanager
@@ -57,7 +57,7 @@ def locked(project: Project) -> Iterator[None]:
         if current != (project.revision, project.epoch):
             project.refresh_from_db()
             vars(project).pop("domain_names", None)
-        before = _held.set(kept_under_lock())
+        before = _held.set(lock_cache())
         try:
             yield
         finally:
@@ -86,7 +86,7 @@ def snapshot() -> Iterator[None]:
 
 @contextmanager
 def _streaming() -> Iterator[None]:
-    """Lets `iterator()` fetch in pieces, which inside a transaction is safe behind a pooler."""
+    """Enables server-side cursors, which are safe behind a pooler inside a transaction."""
     usual = connection.settings_dict  # shared with other threads, so replaced and not changed
     connection.settings_dict = usual | {"DISABLE_SERVER_SIDE_CURSORS": False}
     try:

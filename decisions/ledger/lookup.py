@@ -13,7 +13,7 @@ from decisions.models import Project, Record, Status
 
 BATCH_ROWS = 2000
 BATCH_BYTES = 4 * 2**20
-# So few rows fit in memory whatever they hold, and are not worth a query for their sizes.
+# Up to this many rows always fit in memory, so their sizes are not queried.
 _FEW_ROWS = 8
 
 BATCH = 2000
@@ -41,9 +41,6 @@ _REPLACEMENTS_SINCE = """
 """
 
 
-# -- Splits a large read by bytes as well as by rows, since one entry may hold megabytes.
-
-
 class Bytes(Func):
     """The size of a text column. PostgreSQL knows it without reading the text."""
 
@@ -54,7 +51,7 @@ class Bytes(Func):
         return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
 
 
-# What reading a record brings into memory.
+# The number of bytes that loading a record reads.
 RECORD_BYTES = Bytes("entry__payload") + Bytes("mended")
 
 
@@ -103,11 +100,8 @@ def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
-# -- Finding entries by id or position.
-
-
 def find_all(project: Project, ids: Iterable[str]) -> dict[str, Record]:
-    """The first holder of each id. An unconfirmed entry yields its id to any other."""
+    """The first entry with each id. A confirmed entry is preferred to an unconfirmed one."""
     wanted = {key_of(id): id for id in ids if id}
     holders = [
         record
@@ -161,7 +155,7 @@ def at_positions(project: Project, seqs: Sequence[int]) -> list[Record]:
 
 
 def each_at(project: Project, seqs: Sequence[int]) -> Iterator[Record]:
-    """The same, a few megabytes at a time. No query stays open between two records."""
+    """Like `at_positions`, but reads a few megabytes at a time and leaves no query open."""
     for batch in position_batches(project, seqs):
         yield from at_positions(project, batch)
 
@@ -174,11 +168,8 @@ def successors_of(record: Record) -> list[str]:
     return [link.source for link in sorted(links, key=lambda link: link.seq)]
 
 
-# -- Records with only what a list shows of them, so that a page can hold many.
-
-
 def briefs_at(project: Project, seqs: Sequence[int]) -> list[Record]:
-    """In the order given. Their `fields` have no body, context or field of a user's own."""
+    """Records for a list, in the order given, without body, context or custom fields."""
     short = project.records.readable().alias(size=RECORD_BYTES)
     found = {
         record.seq: _abridged(record)
@@ -200,9 +191,9 @@ def _abridged(record: Record) -> Record:
     fields = {name: record.fields[name] for name in _SHOWN if name in record.fields}
     for name in ("what", "why", "reason"):
         # Only an imported ledger can hold a longer one.
-        if isinstance(said := fields.get(name), str) and len(said) > limits.WHY_CHARS:
-            fields[name] = f"{said[: limits.WHY_CHARS]}…"
-    if record.is_mend:
+        if isinstance(written := fields.get(name), str) and len(written) > limits.WHY_CHARS:
+            fields[name] = f"{written[: limits.WHY_CHARS]}…"
+    if record.is_edit:
         fields |= {
             "schema": record.fields["schema"],
             "about": record.fields["about"],
@@ -214,9 +205,6 @@ def _abridged(record: Record) -> Record:
     del record.entry.payload, record.mended  # Django reads them again if they are asked for
     record.break_cycle()
     return record
-
-
-# -- Follows "replaced by" along a chain of any length, without reading the entries on the way.
 
 
 def latest_version(record: Record) -> Record:

@@ -29,15 +29,15 @@ LINK_FIELDS = (
     "milestone",
     "completes",
 )
-# The entries that mend another, each with its kind of link.
-MEND_LINKS = {"correction": "corrects", "review": "reviews"}
-# Only a line that names this schema mends: other tools may use the same types for other things.
-MEND_SCHEMA = "irp-web/mend/1"
+# Edits, the entry types that change an earlier entry's fields, with the link kind of each.
+EDIT_LINKS = {"correction": "corrects", "review": "reviews"}
+# An edit must name this schema, since other tools may use the same types for other things.
+EDIT_SCHEMA = "irp-web/edit/1"
 UNDO_SCHEMA = "irp-web/undo/1"
 SIGN_OFF_SCHEMA = "irp-web/sign-off/1"
 SIGN_OFF_TYPES = ("approvers", "approval")
 SIGN_OFF_LINK = "signs_off"
-# Where a decision was made is a row of its `context`: any new field may be a team's own already.
+# Stored as a key of `context`, because a new top-level field could clash with a custom one.
 WHERE_DECIDED = "where_decided"
 WHERE_DECIDED_ROW = "Where it was decided"
 _OLDER_NAMES = {"what": "decision", "why": "reasoning"}
@@ -159,11 +159,11 @@ def normalised(value: Fields) -> Fields:
     }
 
 
-def is_mend(fields: Fields) -> bool:
+def is_edit(fields: Fields) -> bool:
     """Whether a normalised entry is a correction or a review that acts on another."""
     return (
-        fields["type"] in MEND_LINKS
-        and fields.get("schema") == MEND_SCHEMA
+        fields["type"] in EDIT_LINKS
+        and fields.get("schema") == EDIT_SCHEMA
         and isinstance(fields.get("changes"), dict)
         and isinstance(fields.get("about"), str)
         and bool(fields["about"].strip())
@@ -192,12 +192,12 @@ def is_undo(value: Fields) -> bool:
 
 def where_decided(fields: Fields) -> str:
     context = fields.get("context")
-    said = context.get(WHERE_DECIDED_ROW) if isinstance(context, dict) else None
-    return text(said) if isinstance(said, str) else ""
+    written = context.get(WHERE_DECIDED_ROW) if isinstance(context, dict) else None
+    return text(written) if isinstance(written, str) else ""
 
 
 def with_where_decided(context: Any, where: str) -> Any:
-    """A context with that row set, or taken out. None if nothing is left of it."""
+    """The context with "where decided" set or removed. None if that leaves it empty."""
     if where:
         rows = context if isinstance(context, dict) else {"Context": context} if context else {}
         return rows | {WHERE_DECIDED_ROW: where}
@@ -212,7 +212,7 @@ def as_correctable(fields: Fields) -> Fields:
 
 
 def with_changes(fields: Fields, changes: Fields) -> Fields:
-    """A normalised entry once it is mended. Null takes a field away."""
+    """A normalised entry with the changes applied. Null removes a field."""
     older = {old: changes[n] for n, old in _OLDER_NAMES.items() if n in changes and old in fields}
     changes = changes | older
     if WHERE_DECIDED in changes:
@@ -223,7 +223,7 @@ def with_changes(fields: Fields, changes: Fields) -> Fields:
 
 
 def current_fields(payload: str, mended: str) -> Fields:
-    """An entry as it reads today, from its line and its record's `mended`."""
+    """An entry's current fields: its payload, with the changes in `Record.mended` applied."""
     fields = normalised(parse(payload))
     return with_changes(fields, parse(mended)) if mended else fields
 
@@ -243,8 +243,8 @@ def links_of(fields: Fields) -> list[tuple[str, str]]:
     links = [(kind, id) for kind in LINK_FIELDS if kind in fields for id in texts(fields[kind])]
     if fields["type"] == "retirement" and fields["id"]:
         links.append(("retires", fields["id"]))
-    elif is_mend(fields):
-        links = [(MEND_LINKS[fields["type"]] if k == "about" else k, id) for k, id in links]
+    elif is_edit(fields):
+        links = [(EDIT_LINKS[fields["type"]] if k == "about" else k, id) for k, id in links]
     elif is_sign_off(fields):
         links = [(SIGN_OFF_LINK if kind == "about" else kind, id) for kind, id in links]
     return list(dict.fromkeys(links))

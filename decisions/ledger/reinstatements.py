@@ -19,7 +19,7 @@ def reinstated_as(record: Record) -> Record | None:
 
 
 def first_form(record: Record) -> Record:
-    """The entry as which this decision was first recorded, before any return to force."""
+    """The decision's original entry, before any reinstatement."""
     while ids := texts(record.fields.get("reinstates")):
         former = find(record.project, ids[0])
         if former is None or former.seq >= record.seq:

@@ -19,7 +19,7 @@ from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
 from decisions.ledger.reinstatements import first_form
 from decisions.models import Project, Record, Status
 
-# What an approver says yes to. A change to any of these asks everyone again.
+# The fields that an approval covers. Changing one of them resets all approvals.
 WORDING = ("what", "why", "alternatives", "limits", "body")
 
 # The links by which an entry takes a proposal's place.
@@ -30,14 +30,11 @@ _DECIMAL_MARK = re.compile(r"(?<=\d)(?:\.|,(?!\d{3}))(?=\d)")
 _IGNORED_CATEGORIES = "PZC"  # Unicode's punctuation, spaces and invisible characters
 
 
-# -- Where a proposal's sign-off stands, read from the `approvers` and `approval` entries.
-
-
 class Approver(NamedTuple):
     account: int
     name: str
-    answer: Record | None = None  # their latest, whichever wording it was given to
-    is_current: bool = False  # whether that was today's wording
+    answer: Record | None = None  # their latest response, to any version of the text
+    is_current: bool = False  # whether that response was to the current text
 
     @property
     def last_verdict(self) -> str:
@@ -80,7 +77,7 @@ class SignOff:
 
 
 def wording_of(fields: Fields) -> str:
-    """A digest, which spacing does not change."""
+    """A digest of the fields that an approval covers, ignoring whitespace."""
     return payloads.digest([" ".join(texts(fields.get(name))).split() for name in WORDING])
 
 
@@ -106,7 +103,7 @@ def sign_off_of(proposal: Record) -> SignOff:
 
 
 def proposal_behind(record: Record) -> Record | None:
-    """A proposal itself, or the one that a decision accepted."""
+    """The record if it is a proposal, or else the proposal that it accepted."""
     if record.type == "proposal":
         return record
     ids = texts(first_form(record).fields.get("accepts")) if record.type == "decision" else []
@@ -115,7 +112,7 @@ def proposal_behind(record: Record) -> Record | None:
 
 
 def sign_offs_in(project: Project, keys: Iterable[str] | None = None) -> list[SignOff]:
-    """Of the proposals with these keys that have approvers; or of all that nobody accepted."""
+    """Sign-offs of the proposals with these keys, or by default of all unaccepted proposals."""
     links = project.links.filter(kind=SIGN_OFF_LINK).values_list("target", flat=True)
     proposals = project.records.filter(type="proposal").not_undone()
     if keys is None:
@@ -140,20 +137,20 @@ def approvers_line(
 
 
 def approval_line(proposal: Record, by: str, verdict: str, comment: str, *, source: str) -> Fields:
-    said = {"by": by, "verdict": verdict, "comment": comment}
-    payloads.require_storable(said)
-    return _line("approval", proposal, said | {"wording": wording_of(proposal.fields)}, source)
+    values = {"by": by, "verdict": verdict, "comment": comment}
+    payloads.require_storable(values)
+    return _line("approval", proposal, values | {"wording": wording_of(proposal.fields)}, source)
 
 
 def imported_lines_about(proposal: Record) -> list[Record]:
-    """Those that came in a file. Anyone can write a file, so they count for nothing."""
+    """Imported sign-off entries. They are ignored, because anyone can write a file."""
     seqs = _positions_about(proposal)
     return at_positions(proposal.project, sorted(_imported(proposal.project, seqs)))
 
 
-def _line(type: str, proposal: Record, said: Fields, source: str) -> Fields:
+def _line(type: str, proposal: Record, values: Fields, source: str) -> Fields:
     head = {"type": type, "schema": payloads.SIGN_OFF_SCHEMA, "about": proposal.id}
-    return head | said | {"timestamp": proposal.project.today().isoformat(), "source": source}
+    return head | values | {"timestamp": proposal.project.today().isoformat(), "source": source}
 
 
 def _positions_about(proposal: Record) -> set[int]:
@@ -179,12 +176,9 @@ def _imported(project: Project, seqs: set[int]) -> set[int]:
 
 
 def _worded_at(proposal: Record) -> int:
-    """The position at which it got today's wording."""
+    """The position of the entry that gave the proposal its current text."""
     rewordings = (c for c in changes_to(proposal) if wording_of(c.before) != wording_of(c.after))
-    return max((change.mend.seq for change in rewordings), default=proposal.seq)
-
-
-# -- Nothing goes round a proposal's approvers. Both ways into the ledger ask here.
+    return max((change.edit.seq for change in rewordings), default=proposal.seq)
 
 
 @requires_lock
@@ -193,7 +187,7 @@ def require_signed_off(project: Project, records: Sequence[Record]) -> list[Fiel
 
     Returns the lines that hand the approvers on to each new version of a proposal.
     """
-    handed_on = []
+    carried_approvers = []
     for record in (record for record in records if not record.is_undo):
         keys = {key_of(id) for kind, id in payloads.links_of(record.fields) if kind in _CONTINUING}
         sign_offs = sign_offs_in(project, keys)
@@ -201,8 +195,8 @@ def require_signed_off(project: Project, records: Sequence[Record]) -> list[Fiel
             for sign_off in sign_offs:
                 _require_approved(sign_off, record)
         elif sign_offs:
-            handed_on.append(_handed_on(sign_offs, record))
-    return handed_on
+            carried_approvers.append(_carried_approvers(sign_offs, record))
+    return carried_approvers
 
 
 def _require_approved(sign_off: SignOff, record: Record) -> None:
@@ -217,7 +211,7 @@ def _require_approved(sign_off: SignOff, record: Record) -> None:
         )
 
 
-def _handed_on(sign_offs: list[SignOff], record: Record) -> Fields:
+def _carried_approvers(sign_offs: list[SignOff], record: Record) -> Fields:
     waiting = [each for each in sign_offs if each.proposal.left_at == record.seq]
     if len(waiting) > 1:
         ids = " and ".join(each.proposal.id for each in waiting)
@@ -247,7 +241,7 @@ class ImportGuard:
 
     @requires_lock
     def require_untouched(self, after: int) -> None:
-        """Call once the import's entries, those `after` this position, have acted."""
+        """Call after the import's entries, those `after` this position, have been applied."""
         links = self._project.links.filter(seq__gt=after, kind__in=_NOT_BY_IMPORT)
         for key, before in self._before.items():
             now = sign_off_of(at(self._project, before.proposal.seq))
@@ -265,10 +259,7 @@ def _cannot_change(id: str) -> str:
     return f"{id} has approvers here, so an import cannot accept it, change it or answer for them."
 
 
-# -- A proposal that lacks a yes cannot be put in force by typing its statement again.
-
-
-class Retyped(Stale):
+class AwaitingApproval(Stale):
     def __init__(self, sign_off: SignOff) -> None:
         self.proposal = sign_off.proposal
         names = ", ".join(each.name for each in sign_off.missing)
@@ -278,8 +269,11 @@ class Retyped(Stale):
         )
 
 
-def require_not_retyped(project: Project, fields: Fields) -> None:
-    """Without sign-off, this is one indexed look at the waiting proposals, and reads no text."""
+def require_not_awaiting_approval(project: Project, fields: Fields) -> None:
+    """Refuses a decision that repeats the text of a proposal which still awaits approval.
+
+    If no proposal has approvers, this costs one indexed query and reads no text.
+    """
     if fields["type"] != "decision":
         return
     named = project.links.filter(target=OuterRef("key"), kind=SIGN_OFF_LINK)
@@ -291,7 +285,7 @@ def require_not_retyped(project: Project, fields: Fields) -> None:
     statement = _bare(fields["what"])
     for proposal in each_at(project, sorted(seqs)):
         if _bare(proposal.title) == statement and (sign_off := sign_off_of(proposal)).missing:
-            raise Retyped(sign_off)
+            raise AwaitingApproval(sign_off)
 
 
 def _bare(statement: str) -> str:

@@ -34,12 +34,12 @@ class Invitation(models.Model):
     made_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+"
     )
-    address = models.EmailField(blank=True, default="")  # if it was to go by mail
+    address = models.EmailField(blank=True, default="")  # set if the invitation is sent by mail
     mailed_at = models.DateTimeField(null=True, blank=True)
 
 
 class MemberAlias(models.Model):
-    """An admin's word that a name in the ledger, such as an imported one, means this person."""
+    """Maps a name in the ledger, such as an imported one, to a member. Admins create these."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="aliases")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")

@@ -6,7 +6,7 @@ from decisions.models.projects import Project
 
 
 class Comment(models.Model):
-    """Talk about an entry or a conflict. It is for members only, and is not in the ledger."""
+    """A comment on an entry or a conflict. Only members see it, and it is not in the ledger."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="comments", db_index=False)
     # What it was written on, such as "entry:12". Not a link to a record, which a rebuild deletes.
@@ -24,7 +24,7 @@ class Comment(models.Model):
 
     @property
     def topic(self) -> str:
-        """That of the notifications which tell of it."""
+        """The subject of the notifications about this comment."""
         return f"comment:{self.pk}"
 
     @property

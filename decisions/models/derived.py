@@ -1,4 +1,4 @@
-"""State that follows from the ledger. Every row here can be deleted and rebuilt."""
+"""State derived from the ledger. Every row here can be deleted and rebuilt."""
 
 from datetime import date, timedelta
 from functools import cached_property
@@ -34,7 +34,7 @@ class RecordQuerySet(models.QuerySet["Record"]):
         return self.select_related("entry").defer("terms", "facets", "haystack")
 
     def holders(self) -> "RecordQuerySet":
-        """Those that own their id: a retirement only borrows its target's."""
+        """Excludes retirements, which carry their target's id instead of their own."""
         return self.exclude(type="retirement")
 
     def not_undone(self) -> "RecordQuerySet":
@@ -58,7 +58,7 @@ class RecordQuerySet(models.QuerySet["Record"]):
 
 
 class Record(models.Model):
-    """What the ledger says of one entry today."""
+    """The current state of one ledger entry."""
 
     entry = models.OneToOneField(Entry, models.DO_NOTHING, primary_key=True, related_name="record")
     project = models.ForeignKey(Project, models.CASCADE, related_name="records", db_index=False)
@@ -116,17 +116,17 @@ class Record(models.Model):
 
     @cached_property
     def fields(self) -> dict[str, Any]:
-        """With its corrections and reviews."""
+        """The entry's fields, with its corrections and reviews applied."""
         return payloads.current_fields(self.entry.payload, self.mended)
 
     @property
     def recorded_fields(self) -> dict[str, Any]:
-        """As its own line has them."""
+        """The entry's fields as first recorded."""
         return payloads.current_fields(self.entry.payload, "")
 
     @property
-    def is_mend(self) -> bool:
-        return self.type in payloads.MEND_LINKS and payloads.is_mend(self.fields)
+    def is_edit(self) -> bool:
+        return self.type in payloads.EDIT_LINKS and payloads.is_edit(self.fields)
 
     @property
     def is_sign_off(self) -> bool:
@@ -144,7 +144,7 @@ class Record(models.Model):
     def title(self) -> str:
         if self.type == "retirement":
             return f"Retired {self.id}"
-        if self.is_mend:
+        if self.is_edit:
             about = payloads.text(self.fields["about"])
             return f"Corrected {about}" if self.type == "correction" else f"{about} still holds"
         if self.is_sign_off:
@@ -177,11 +177,11 @@ class Record(models.Model):
     def is_live(self) -> bool:
         """Whether a new entry may still replace or retire it."""
         live = (Status.IN_FORCE, Status.PROPOSED, Status.RECORDED)
-        return self.status in live and not (self.is_mend or self.is_undo or self.is_sign_off)
+        return self.status in live and not (self.is_edit or self.is_undo or self.is_sign_off)
 
 
 class EntryVector(models.Model):
-    """What an entry's `what` and `why` mean, to one version of the embedding model."""
+    """The embedding of an entry's `what` and `why`, for one version of the model."""
 
     entry = models.OneToOneField(Entry, models.DO_NOTHING, primary_key=True, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="vectors", db_index=False)
@@ -194,13 +194,13 @@ class EntryVector(models.Model):
 
 
 class Link(models.Model):
-    """One id named by one entry. It holds ids, not rows, as the target may not exist yet."""
+    """A reference from an entry to an id. Not a foreign key, as the target may not exist yet."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="links", db_index=False)
     seq = models.PositiveIntegerField()
     day = models.PositiveIntegerField()
     kind = models.CharField(max_length=16)
-    # The entry's own id, or the `successor` that a note speaks for.
+    # The entry's own id, or the `successor` named by a note.
     source = models.TextField()
     target = models.TextField()
 

@@ -19,7 +19,7 @@ class Document(models.Model):
     doc_type = models.TextField(default="")
     tags = models.JSONField(default=list)
     supersedes = models.JSONField(default=list)
-    synced = models.BooleanField(default=False)  # from a folder, which it leaves with
+    synced = models.BooleanField(default=False)  # synced from a folder; removed with its file
     removed = models.BooleanField(default=False)
 
     class Meta:

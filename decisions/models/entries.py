@@ -1,4 +1,4 @@
-"""The ledger's rows, which can be added and never changed."""
+"""Append-only models. Triggers from `decisions.ledger.integrity` also stop raw SQL."""
 
 from collections.abc import Iterable
 from typing import Any, NoReturn, TypeVar
@@ -11,9 +11,6 @@ from decisions.errors import AppendOnlyError
 from decisions.models.projects import Project
 
 _Row = TypeVar("_Row", bound=models.Model)
-
-
-# -- Rows that can be added and never changed. `decisions.ledger.integrity` guards against raw SQL.
 
 
 def _refuse(model: type[models.Model]) -> NoReturn:
@@ -61,7 +58,7 @@ class AppendOnlyModel(models.Model):
 
 
 class Entry(AppendOnlyModel):
-    """One line of the ledger. Only `append` and `bulk` in `decisions.ledger` make these."""
+    """One line of the ledger. Only `decisions.ledger.append` creates these."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="entries", db_index=False)
     seq = models.PositiveIntegerField()
@@ -81,7 +78,7 @@ class Entry(AppendOnlyModel):
 
 
 class Receipt(models.Model):
-    """The answer to a write, kept so that sending the write again records nothing."""
+    """The stored response to a write, returned when its idempotency key is sent again."""
 
     # Null for a write that belongs to no project, such as making a token.
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, null=True)

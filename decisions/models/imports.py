@@ -4,7 +4,7 @@ from decisions.models.projects import Project
 
 
 class ImportSpan(models.Model):
-    """The positions that one import filled. Whether it was undone is for the ledger to say."""
+    """The positions that one import filled. Only the ledger records whether it was undone."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="import_spans")
     first_seq = models.PositiveIntegerField()
@@ -22,10 +22,10 @@ class ImportSpan(models.Model):
 
 
 class RememberedChoices(models.Model):
-    """How a person had a log read, for its next import."""
+    """The options chosen for importing a log, reused for its next import."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="remembered_choices")
-    # What tells the log from others: see `importing.remembering.Marks`.
+    # Identifies the log. See `decisions.imports.source.Marks`.
     marks = models.JSONField()
     choices = models.JSONField()
 

@@ -10,7 +10,7 @@ from decisions.models.projects import Project
 
 
 class Notification(models.Model):
-    """One item of a person's "For me". Only `notifications.telling` makes these."""
+    """One item on a person's "For me" page."""
 
     class Kind(models.TextChoices):
         APPROVAL_WANTED = "approval_wanted", "Approval wanted"
@@ -63,7 +63,7 @@ class Notification(models.Model):
 
 
 class FollowedDomain(models.Model):
-    """A person wants word of what is decided in a domain."""
+    """A person's subscription to notifications about a domain."""
 
     project = models.ForeignKey(
         Project, models.CASCADE, related_name="followed_domains", db_index=False
@@ -91,7 +91,7 @@ class MailChoice(models.Model):
 
 
 class OutgoingMail(models.Model):
-    """A row of the outbox. It holds no text and no link: those are written as it is sent."""
+    """A queued mail. Its text and links are not stored, but rendered when it is sent."""
 
     class Kind(models.TextChoices):
         ITEM = "item"
@@ -117,12 +117,12 @@ class OutgoingMail(models.Model):
     # Why the last attempt failed, if the site's set-up or its mail server was at fault.
     site_fault = models.TextField(blank=True, default="")
     created_at = models.DateTimeField(default=timezone.now)
-    # Null for a reset that is dealt with, and stays a while to count towards the limits.
+    # Null for a handled password reset, whose row remains to count towards the rate limits.
     due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
 
 
 class Webhook(models.Model):
-    """An address that is told what happens in a project."""
+    """A URL that receives a project's events."""
 
     class Format(models.TextChoices):
         JSON = "json", "Signed JSON"
@@ -146,16 +146,16 @@ class Webhook(models.Model):
     site = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
 
-    # The admin who added it, or who last kept it. See `webhooks.makers`.
+    # The admin who added it, or who last confirmed it.
     made_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
     kept_at = models.DateTimeField(null=True)
     # For one from before makers were recorded: the ids of the admins who may have added it.
     possible_makers = models.JSONField(default=list)
-    is_paused = models.BooleanField(default=False)  # its maker is no longer an admin
+    is_paused = models.BooleanField(default=False)  # its creator is no longer an admin
 
-    is_disabled = models.BooleanField(default=False)  # its receiver refused it for good
+    is_disabled = models.BooleanField(default=False)  # its receiver rejected it permanently
     last_error = models.TextField(default="")  # empty once a message gets through
     failing_since = models.DateTimeField(null=True)
     last_delivered_at = models.DateTimeField(null=True)
@@ -218,7 +218,7 @@ class Delivery(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
     attempts = models.PositiveIntegerField(default=0)
     detail = models.TextField(default="")  # how the last attempt went
-    # The receiver is away or has asked for a pause, so its other messages wait behind this one.
+    # The receiver is down or rate limiting, so its other messages wait behind this one.
     holds_up_others = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now)

@@ -39,7 +39,7 @@ class Project(models.Model):
     stopwords = models.JSONField(default=default_stopwords)
     weekly_sweep = models.BooleanField(default=False)
     priority_ladder = models.JSONField(default=default_ladder)
-    # Each tells every worker to drop a cache: of the settings, and of the index.
+    # Incremented to invalidate every worker's cache: of the settings, and of the index.
     revision = models.PositiveIntegerField(default=0, editable=False)
     epoch = models.PositiveIntegerField(default=0, editable=False)
     # The DERIVED_VERSION by which its derived state was built, or 0 if it needs a rebuild.

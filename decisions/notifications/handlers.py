@@ -126,7 +126,7 @@ def tell_of_entries(project: Project, records: Sequence[Record] | None, **signal
         if ended:
             clear_reviews(project)
         _tell_of_return(record)
-        if record.is_mend:
+        if record.is_edit:
             _follow_mend(record)
         elif record.type == "decision" and record.status == Status.IN_FORCE:
             _tell_followers(record, told)

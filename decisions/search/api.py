@@ -21,7 +21,7 @@ from decisions.search.current_state import (
     CurrentState,
     all_in_force,
     ledger_etag,
-    state_pieces,
+    state_chunks,
     state_to_serve,
     window_positions,
 )
@@ -86,7 +86,7 @@ def current(
     if isinstance(state, CurrentState):
         whole = partial(HttpResponse, state.body, content_type=_JSON)
         return unless_unchanged(request, state.etag, whole)
-    return unless_unchanged(request, state.etag, lambda: streamed(state_pieces(project, state)))
+    return unless_unchanged(request, state.etag, lambda: streamed(state_chunks(project, state)))
 
 
 @router.get("/{slug}/health", response=shaped(schemas.Health))

@@ -16,11 +16,8 @@ from decisions.web.streaming import in_chunks, json_listing
 _PACE_SAMPLE = 50
 
 
-# -- The window: the last N decisions in force.
-
-
 def window_positions(project: Project, newest: int = limits.WINDOW_SIZE) -> list[int]:
-    """Oldest first. `newest` cuts it short for a page."""
+    """The window (the last N decisions in force), oldest first. `newest` limits its length."""
     seqs = project.records.in_force().newest_first().values_list("seq", flat=True)
     return list(seqs[: min(newest, project.window_size)])[::-1]
 
@@ -35,7 +32,7 @@ class CurrentState(NamedTuple):
 
 
 class LargeState(NamedTuple):
-    """A current.json that is too large to hold, and is written afresh for each reader."""
+    """A current.json that is too large to cache, and is streamed for each request."""
 
     seqs: list[int]
     etag: str
@@ -46,15 +43,15 @@ _states: dict[object, tuple[object, State]] = {}
 
 
 def state_to_serve(project: Project, as_of: date | None = None) -> State:
-    """Plugins poll current.json, so each worker keeps the latest."""
+    """Plugins poll current.json, so each worker caches the latest."""
     if as_of:
         newest = search(project, Filters(as_of=as_of))[: project.window_size]
         return _state_at(project, newest[::-1].tolist())
     stamp = (head_of(project), project.revision, project.epoch)
-    kept = _states.get(project.uid)
-    if kept is None or kept[0] != stamp:
-        kept = _states[project.uid] = (stamp, _state_at(project, window_positions(project)))
-    return kept[1]
+    cached = _states.get(project.uid)
+    if cached is None or cached[0] != stamp:
+        cached = _states[project.uid] = (stamp, _state_at(project, window_positions(project)))
+    return cached[1]
 
 
 def _state_at(project: Project, seqs: list[int]) -> State:
@@ -67,7 +64,7 @@ def _state_at(project: Project, seqs: list[int]) -> State:
     return LargeState(seqs, f'"{payloads.digest([hashes[seq] for seq in seqs])}"')
 
 
-def state_pieces(project: Project, state: State) -> Iterable[bytes]:
+def state_chunks(project: Project, state: State) -> Iterable[bytes]:
     if isinstance(state, CurrentState):
         return [state.body]
     return streamed_state(project, state.seqs)
@@ -96,7 +93,7 @@ def state_as_of(project: Project, day: date) -> CurrentState:
 
 
 def _whole(project: Project, state: State) -> CurrentState:
-    return CurrentState(b"".join(state_pieces(project, state)), state.etag)
+    return CurrentState(b"".join(state_chunks(project, state)), state.etag)
 
 
 def days_per_decision(project: Project) -> float | None:
@@ -104,9 +101,6 @@ def days_per_decision(project: Project) -> float | None:
     dated = project.records.in_force().filter(day__gt=0).newest_first()
     days = list(dated.values_list("day", flat=True)[:_PACE_SAMPLE])
     return (days[0] - days[-1]) / (len(days) - 1) if len(days) > 1 else None
-
-
-# -- Every decision in force, however old, in the shape of current.json.
 
 
 def ledger_etag(project: Project, *variant: str) -> str:
@@ -120,7 +114,7 @@ def ledger_etag(project: Project, *variant: str) -> str:
 
 
 def all_in_force(project: Project, as_of: date | None = None) -> Iterator[bytes]:
-    """Oldest first. Only their positions are ever in memory together."""
+    """Every decision in force, oldest first, in the shape of current.json. It is streamed."""
     if as_of:
         newest = search(project, Filters(as_of=as_of)).tolist()
     else:

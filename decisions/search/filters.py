@@ -22,9 +22,6 @@ from decisions.search.tokens import is_plain_word, tokenise
 _FEW = 900
 
 
-# -- The owner filter, which takes all the spellings of a member for one person.
-
-
 class OwnerMenu(NamedTuple):
     options: list[tuple[str, str]]
     chosen: str
@@ -47,7 +44,7 @@ def owned_by(view: LedgerView, roster: Roster, name: str) -> Mask:
 
 
 def owner_menu(project: Project, view: LedgerView, chosen: str, *, for_member: bool) -> OwnerMenu:
-    """Each person once. The public gets one of the spellings that the ledger already shows."""
+    """One option per person. Non-members see only spellings that are already in the ledger."""
     roster = roster_for(project, view, for_member=for_member)
     options: dict[User | str, tuple[str, str]] = {}
     for label in view.labels("owner"):
@@ -67,16 +64,13 @@ def owner_menu(project: Project, view: LedgerView, chosen: str, *, for_member: b
 
 
 def unmatched_owners(view: LedgerView, roster: Roster) -> list[str]:
-    """The most used names that mean no member."""
+    """The most used owner names that match no member."""
     people = (person for label in view.labels("owner") for person in roster.people_in(label))
     return sorted({person for person in people if isinstance(person, str)}, key=str.casefold)
 
 
 def _identity(person: User | str) -> User | str:
     return name_key(person) if isinstance(person, str) else person
-
-
-# -- Filters, and the search in which every word must match. `answering` takes a question.
 
 
 class Filters(BaseModel):
@@ -110,7 +104,7 @@ def search(project: Project, filters: Filters, *, for_member: bool = False) -> P
 def passing_filters(
     project: Project, view: LedgerView, filters: Filters, *, for_member: bool
 ) -> Mask:
-    """By all but `q`. Only a member may name an owner by their full name."""
+    """Applies every filter except `q`. Only a member may filter by an owner's full name."""
     passing = view.everything()
     if filters.type:
         passing &= np.any([view.having("type", type) for type in filters.type.split(",")], axis=0)
@@ -132,12 +126,12 @@ def passing_filters(
 
 
 def _matching(project: Project, view: LedgerView, query: str, passing: Mask) -> Mask:
-    """Every piece must match: a word by its stem or its start, anything else to the letter."""
-    pieces = query.split()
-    for word in filter(is_plain_word, pieces):
+    """Every term must match: a word by its stem or prefix, and anything else exactly."""
+    terms = query.split()
+    for word in filter(is_plain_word, terms):
         for token in tokenise(word, project.language):
             passing &= view.containing(token)
-    for literal in (piece for piece in pieces if not is_plain_word(piece)):
+    for literal in (term for term in terms if not is_plain_word(term)):
         records = project.records.filter(haystack__contains=literal.casefold())
         if np.count_nonzero(passing) <= _FEW:
             records = records.filter(seq__in=np.flatnonzero(passing).tolist())

@@ -1,4 +1,7 @@
-"""The inverted index of one ledger: its words, its facets, and when each entry was in force."""
+"""The inverted index of one ledger: its words, its facets, and when each entry was in force.
+
+The index only grows, so readers need no lock. A correction makes a copy.
+"""
 
 import copy
 from array import array
@@ -27,9 +30,6 @@ FACETS = ("domain", "owner", "confidence", "source", "tag")
 _COLUMNS = ("type", "status", "day", "left_at", "left_day", "length")
 _NEVER_IN_FORCE = "unconfirmed"
 _Value = TypeVar("_Value")
-
-
-# -- An inverted index that only grows, so that a reader needs no lock. A mend makes a copy.
 
 
 def pack_terms(title: str, detail: str, rest: Iterable[str] = (), language: str = "en") -> str:
@@ -106,9 +106,6 @@ class Postings:
         return np.right_shift(packed, _WEIGHT_BITS, dtype=np.int64), packed & _HEAVIEST
 
 
-# -- The index of one ledger: its words, its facets, and when each entry was in force.
-
-
 class Facets(NamedTuple):
     domain: str
     owner: str
@@ -117,7 +114,7 @@ class Facets(NamedTuple):
     tags: Sequence[str]
 
 
-class Standing(NamedTuple):
+class EntryStatus(NamedTuple):
     status: str
     left_at: int
     left_day: int
@@ -134,7 +131,7 @@ class Indexed(NamedTuple):
 
 
 class Origin:
-    """Shared by an index and the corrected copies that follow from it."""
+    """An identity shared by an index and its corrected copies, used as a cache key."""
 
 
 class LedgerIndex:
@@ -150,7 +147,7 @@ class LedgerIndex:
         self.corrected: tuple[int, ...] = ()
 
     def with_corrected(self, entries: Sequence[Indexed]) -> "LedgerIndex":
-        """A copy that reads these entries anew, so that views of this one stay as they are."""
+        """A copy with these entries reindexed. Existing views of this index are unaffected."""
         index, fresh, seqs = copy.copy(self), LedgerIndex(), [entry.seq for entry in entries]
         fresh.grow(max(seqs))
         for entry in sorted(entries):
@@ -190,11 +187,11 @@ class LedgerIndex:
                 self.labels[name].setdefault(key, label)
                 self.facets[name].add(seq, key)
 
-    def set_standing(self, seq: int, standing: Standing) -> None:
-        self.columns["status"][seq] = self._code(standing.status)
-        if standing.left_at:
-            self.columns["left_at"][seq] = standing.left_at
-            self.columns["left_day"][seq] = standing.left_day
+    def set_status(self, seq: int, entry_status: EntryStatus) -> None:
+        self.columns["status"][seq] = self._code(entry_status.status)
+        if entry_status.left_at:
+            self.columns["left_at"][seq] = entry_status.left_at
+            self.columns["left_day"][seq] = entry_status.left_day
 
 
 class LedgerView:
@@ -206,7 +203,7 @@ class LedgerView:
         self._left_out = 0
 
     def remember(self, key: Hashable, work_out: Callable[[], _Value]) -> _Value:
-        """For what every check at this position needs. Callers must not change the value."""
+        """Caches a value for this view. Callers must not change the value."""
         if key not in self._remembered:
             self._remembered[key] = work_out()
         return cast(_Value, self._remembered[key])
@@ -215,7 +212,7 @@ class LedgerView:
         return LedgerView(self.index, min(head, self.head))
 
     def without(self, seq: int) -> "LedgerView":
-        """As if this entry had never been in force: a corrected text is not its own rival."""
+        """A view in which this entry was never in force, so that its correction cannot match it."""
         view = LedgerView(self.index, self.head)
         view._left_out = seq if seq <= self.head else 0
         return view
@@ -273,7 +270,7 @@ class LedgerView:
     def newest_first(self, mask: Mask, limit: int | None = None) -> Positions:
         """By the day decided and then by position; unknown days come last."""
         if limit is not None and np.count_nonzero(tail := mask[-2 * limit - 64 :]) >= limit:
-            # Late entries are mostly recent, and none older than their Nth can be wanted.
+            # The last entries are usually the newest, so the Nth newest of them is a lower bound.
             mask = mask & (self.days >= np.sort(self.days[-len(tail) :][tail])[-limit])
         keys = self._recency(np.flatnonzero(mask))
         if limit is not None and limit < len(keys):

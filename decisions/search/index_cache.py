@@ -1,4 +1,4 @@
-"""Each worker's in-memory index of a project, kept in step with the ledger."""
+"""Each worker's in-memory index of a project, cached in step with the ledger."""
 
 import json
 import threading
@@ -10,13 +10,13 @@ from django.db import connection
 from decisions.ledger.chain import GENESIS, Head, head_of
 from decisions.ledger.lookup import spans
 from decisions.models import Project, Status
-from decisions.search.index import Facets, Indexed, LedgerIndex, LedgerView, Standing
+from decisions.search.index import EntryStatus, Facets, Indexed, LedgerIndex, LedgerView
 
 _NEW = """
     SELECT seq, status, left_at, left_day, type, day, terms, facets FROM decisions_record
     WHERE project_id = %s AND seq BETWEEN %s AND %s ORDER BY seq
 """
-_STANDINGS = """
+_STATUSES = """
     SELECT seq, status, left_at, left_day FROM decisions_record
     WHERE project_id = %s AND changed_at > %s
 """
@@ -34,7 +34,7 @@ _ENDED_BY_CORRECTED = """
 """
 
 
-class _Kept:
+class _Cached:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.reset(epoch=-1)
@@ -44,25 +44,29 @@ class _Kept:
         self.view = LedgerView(self.index, 0)
 
 
-_kept: dict[object, _Kept] = {}
+_cache: dict[object, _Cached] = {}
 
 
 def ledger_view(project: Project) -> LedgerView:
     """The project's index as of now. Later entries do not change what the view sees."""
-    kept = _kept.get(project.uid) or _kept.setdefault(project.uid, _Kept())
-    with kept.lock:
+    cached = _cache.get(project.uid) or _cache.setdefault(project.uid, _Cached())
+    with cached.lock:
         head = head_of(project)
-        follows = head == kept.head or (head.seq > kept.head.seq and _in_chain(project, kept.head))
-        if project.epoch > kept.epoch or not follows:
-            kept.reset(project.epoch)
-        if head != kept.head:
+        follows = head == cached.head or (
+            head.seq > cached.head.seq and _in_chain(project, cached.head)
+        )
+        if project.epoch > cached.epoch or not follows:
+            cached.reset(project.epoch)
+        if head != cached.head:
             try:
-                kept.index = _catch_up(project, kept.index, after=kept.head.seq, upto=head.seq)
+                cached.index = _catch_up(
+                    project, cached.index, after=cached.head.seq, upto=head.seq
+                )
             except BaseException:
-                kept.reset(epoch=-1)  # half a catch-up cannot be resumed
+                cached.reset(epoch=-1)  # half a catch-up cannot be resumed
                 raise
-            kept.head, kept.view = head, LedgerView(kept.index, head.seq)
-        return kept.view
+            cached.head, cached.view = head, LedgerView(cached.index, head.seq)
+        return cached.view
 
 
 def _in_chain(project: Project, head: Head) -> bool:
@@ -80,13 +84,13 @@ def _catch_up(project: Project, index: LedgerIndex, *, after: int, upto: int) ->
             has_corrections = has_corrections or type == "correction"
             if status != Status.UNDONE:
                 index.add(seq, type, day, terms, _facets(project, facets))
-            index.set_standing(seq, Standing(status, left_at, left_day))
+            index.set_status(seq, EntryStatus(status, left_at, left_day))
     if after:
-        for seq, *standing in _rows(_STANDINGS, project.pk, after):
-            if seq <= after and standing[0] == Status.UNDONE:  # an index forgets no entry
+        for seq, *entry_status in _rows(_STATUSES, project.pk, after):
+            if seq <= after and entry_status[0] == Status.UNDONE:  # an index cannot drop an entry
                 return _catch_up(project, LedgerIndex(), after=0, upto=upto)
             if seq <= after:
-                index.set_standing(seq, Standing(*standing))
+                index.set_status(seq, EntryStatus(*entry_status))
     return _corrected(project, index, after, upto) if after and has_corrections else index
 
 
@@ -99,10 +103,10 @@ def _corrected(project: Project, index: LedgerIndex, after: int, upto: int) -> L
     if not entries:
         return index
     index = index.with_corrected(entries)
-    # What a redated entry replaced has left force on another day.
-    for seq, *standing in _rows(_ENDED_BY_CORRECTED, project.pk, after):
+    # If an entry's date was corrected, what it replaced left force on another day.
+    for seq, *entry_status in _rows(_ENDED_BY_CORRECTED, project.pk, after):
         if seq <= upto:
-            index.set_standing(seq, Standing(*standing))
+            index.set_status(seq, EntryStatus(*entry_status))
     return index
 
 

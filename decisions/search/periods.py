@@ -1,4 +1,4 @@
-"""A run of whole days, and the names that people give to one."""
+"""Date ranges, their presets, and phrases such as "last week" in English questions."""
 
 import re
 from calendar import month_name, monthrange
@@ -30,14 +30,14 @@ def day_in_words(day: date) -> str:
 
 
 class Period(NamedTuple):
-    """Both days belong to it."""
+    """A range of days, including both ends."""
 
     first: date
     last: date
 
     @property
     def months(self) -> int:
-        """How many it covers, or 0 unless it is made of whole months."""
+        """The number of months covered, or 0 unless it consists of whole months."""
         if self.first.day > 1 or self.last != _end_of(_month_of(self.last)):
             return 0
         return _month_of(self.last) - _month_of(self.first) + 1
@@ -57,7 +57,7 @@ class Period(NamedTuple):
         return f"{start} to {day_in_words(last)}"
 
     def shifted(self, steps: int) -> "Period | None":
-        """A period like this one, so many later. None where the calendar ends."""
+        """This period shifted by a multiple of its length. None if that is out of range."""
         try:
             if self.months:
                 return _months_from(_month_of(self.first) + steps * self.months, self.months)
@@ -111,9 +111,6 @@ def _end_of(month: int) -> date:
 
 def _months_from(month: int, count: int) -> Period:
     return Period(_end_of(month).replace(day=1), _end_of(month + count - 1))
-
-
-# -- Finds the "last week" of "what did we decide last week?". It reads English only.
 
 
 def period_asked(question: str, today: date) -> tuple[Period | None, str]:

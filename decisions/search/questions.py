@@ -25,7 +25,7 @@ _MOST_COMPLETIONS = 100
 # For each position, from 0 to 1: how prominently the entry says something.
 Strengths = NDArray[np.float32]
 IN_TITLE, IN_LABEL, IN_REASON, ELSEWHERE = 1.0, 0.9, 0.6, 0.35
-# What "planet" is worth to someone who typed "plan".
+# The weight of a prefix match, such as "planet" for "plan".
 _COMPLETED = 0.5
 _SHORTEST_START, _SHORTEST_START_WHILE_TYPING = 4, 2
 # What may stand for a space in a phrase: a line break, a hyphen or Markdown's emphasis.
@@ -35,21 +35,18 @@ _QUESTION_WORDS = Path(__file__).parent / "question_words"
 _UNSPACED_LANGUAGES = ("zh", "ja", "ko")
 _QUOTED = re.compile(r'["“”„«»「『]([^"“”„«»「」『』]*)["“”«»」』]')
 # A comma or a colon between digits belongs to its number.
-_BETWEEN_PIECES = re.compile(
+_BETWEEN_TERMS = re.compile(
     r'[\s?!;¿¡…—"“”„«»「」『』()\[\]{}、。؟،\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]+'
     r"|(?<!\d),|,(?!\d)"
 )
-_AROUND_A_PIECE = ".:'‘’`*_-–/<>#@"
+_AROUND_A_TERM = ".:'‘’`*_-–/<>#@"
 _JOINED_WORDS = re.compile(r"[^\W\d_]{2,}(?:[-/][^\W\d_]+)+")
 # Thai, Lao, Burmese and Khmer have no spaces, and the index does not split them.
 _UNSPLIT_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 
 
-# -- The words of an index, found by how they start and whatever their accents.
-
-
 class Spellings:
-    """It only grows. A word that a correction has removed stays, and leads to no entry."""
+    """An index's words, looked up by prefix and ignoring accents. Words are never removed."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -75,19 +72,16 @@ class Spellings:
         return {line.rpartition(_SEPARATOR)[2] for line in shortest}
 
 
-_kept: WeakKeyDictionary[Origin, Spellings] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Origin, Spellings] = WeakKeyDictionary()
 
 
 def spellings_in(view: LedgerView) -> Spellings:
-    spellings = _kept.setdefault(view.index.origin, Spellings())
+    spellings = _cache.setdefault(view.index.origin, Spellings())
     return view.remember(Spellings, lambda: spellings.learn(view.index.words.terms()))
 
 
-# -- Where a question's words stand: in which entries of an index, and where in a text.
-
-
 class WordMatcher:
-    """Looks up one question's parts, and remembers them so as to mark them in the results."""
+    """Finds a question's terms in the index, and remembers them to highlight in the results."""
 
     def __init__(self, view: LedgerView, language: str) -> None:
         self._view, self._language = view, language
@@ -176,15 +170,12 @@ def _between_words(text: str) -> str:
     return _SPACE.join(map(re.escape, re.split(r"[\s-]+", text.casefold())))
 
 
-# -- Reads what someone typed into a search box: which parts of it say what to look for.
-
-
 class Question(NamedTuple):
     text: str
     words: list[str]  # each matches in any of its forms
-    literals: list[str]  # such as "$40" or "A/B": each matches to the letter
+    literals: list[str]  # each must match exactly
     phrases: list[str]  # quoted: every result has them all
-    pieces: list[str]  # any of these may be an id
+    terms: list[str]  # any of these may be an id
 
     @property
     def subject(self) -> str:
@@ -202,18 +193,18 @@ def read_question(text: str, language: str = "en") -> Question:
     text = " ".join(text.split())
     phrases = [phrase.strip() for phrase in _QUOTED.findall(text) if phrase.strip()]
     unquoted = _QUOTED.sub(" ", text)
-    pieces = _pieces(unquoted)
-    words, literals = _words_and_literals(_pieces(_unspaced_filler().sub(" ", unquoted)))
+    terms = _terms(unquoted)
+    words, literals = _words_and_literals(_terms(_unspaced_filler().sub(" ", unquoted)))
     filler = _filler(language_code(language))
     # "US" and "IT" are not "us" and "it".
     acronyms = [] if text.isupper() else [w for w in words if w.isupper() and len(w) > 1]
     words = [word for word in words if word in acronyms or folded(word) not in filler]
     if words or phrases:
         literals = [each for each in literals if len(each) > 1]
-    elif not literals and len(pieces) <= 1 and text:  # one word, whatever it is, is the subject
-        words, literals = _words_and_literals(pieces or [text])
+    elif not literals and len(terms) <= 1 and text:  # one word, whatever it is, is the subject
+        words, literals = _words_and_literals(terms or [text])
     lower = [word.lower() for word in words]
-    return Question(text, *(list(dict.fromkeys(p)) for p in (lower, literals, phrases, pieces)))
+    return Question(text, *(list(dict.fromkeys(p)) for p in (lower, literals, phrases, terms)))
 
 
 def is_indexed(text: str) -> bool:
@@ -223,24 +214,24 @@ def is_indexed(text: str) -> bool:
     return bool(tokens) and not is_cut_short and not _UNSPLIT_SCRIPT.search(text)
 
 
-def _pieces(text: str) -> list[str]:
+def _terms(text: str) -> list[str]:
     stripped = (
-        piece.lstrip(_AROUND_A_PIECE).rstrip(_AROUND_A_PIECE.replace("#", ""))
-        for piece in _BETWEEN_PIECES.split(text)
+        term.lstrip(_AROUND_A_TERM).rstrip(_AROUND_A_TERM.replace("#", ""))
+        for term in _BETWEEN_TERMS.split(text)
     )
-    return [piece for piece in stripped if piece]
+    return [term for term in stripped if term]
 
 
-def _words_and_literals(pieces: list[str]) -> tuple[list[str], list[str]]:
+def _words_and_literals(terms: list[str]) -> tuple[list[str], list[str]]:
     words, literals = [], []
-    for piece in pieces:
-        spans = [piece[token.start : token.end] for token in tokenise(piece)]
-        if is_unspaced(piece) and len(piece) > 1:
+    for term in terms:
+        spans = [term[token.start : token.end] for token in tokenise(term)]
+        if is_unspaced(term) and len(term) > 1:
             words += [span for span in spans if len(span) > 1]
-        elif is_indexed(piece) and (spans == [piece] or _JOINED_WORDS.fullmatch(piece)):
+        elif is_indexed(term) and (spans == [term] or _JOINED_WORDS.fullmatch(term)):
             words += spans
         else:
-            literals.append(piece)
+            literals.append(term)
     return words, literals
 
 

@@ -49,18 +49,15 @@ _UNRELATED = 0.2
 _CLOSE, _SHARE_OF_CLOSEST = 0.33, 0.8
 _MOST_BY_MEANING_ALONE = 5
 _MEANING_WEIGHT = 2.0
-# What a decision inherits of the score of one that it replaced.
+# The share of a replaced decision's score that its successor gets.
 _INHERITED = 0.8
 _MOST_FOLLOWED = 100
-
-
-# -- The decisions that mean most nearly what a question asks about.
 
 
 def closeness(
     project: Project, view: LedgerView, question: Question, allowed: Mask
 ) -> dict[int, float]:
-    """The cosine of each of the closest, best first. Empty where the models cannot help."""
+    """The cosines of the decisions closest in meaning, best first. Empty without usable models."""
     is_readable = question.words and models_read(language_code(project.language), question.text)
     if not (is_readable and models_installed()):
         return {}
@@ -74,14 +71,11 @@ def closeness(
 
 
 def _with_vectors(project: Project, view: LedgerView) -> Mask:
-    """A project that checks by meaning keeps them all. Another has those that it once made."""
+    """A project that checks by meaning has every vector. Others have only those made earlier."""
     if project.check_method == "meaning":
         return view.confirmed("decision")
     stored = project.vectors.filter(model_version=EMBEDDER_VERSION).values_list("seq", flat=True)
     return view.remember("with vectors", lambda: view.mask_of(np.fromiter(stored, np.int64)))
-
-
-# -- Scores entries by the words, literals and phrases of a question.
 
 
 class WordScores:
@@ -176,9 +170,6 @@ class WordScores:
         return strengths
 
 
-# -- Puts together what was found by id, by words and by meaning.
-
-
 @dataclass(frozen=True)
 class Answer:
     seqs: Positions  # best first
@@ -239,7 +230,7 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
 
 
 def _shown_as_decisions(view: LedgerView, listed: Mask, filters: Filters) -> Mask:
-    """The accepted proposals whose decisions stand for them."""
+    """The accepted proposals to hide, because their decisions are listed instead."""
     accepted = view.having("status", Status.ACCEPTED) & listed
     if filters.status == Status.ACCEPTED or filters.type == "proposal":
         return np.zeros_like(accepted)
@@ -251,13 +242,13 @@ def _shown_as_decisions(view: LedgerView, listed: Mask, filters: Filters) -> Mas
 def _named_by_id(
     project: Project, view: LedgerView, question: Question, *, is_last_resort: bool
 ) -> Mask:
-    """By a whole id. Where nothing else was found, by part of one."""
-    pieces = [*question.pieces, *question.phrases]
-    keys = {key_of(spelt) for piece in pieces for spelt in (piece, piece.upper(), piece.lower())}
+    """Entries matched by a whole id or, if nothing else was found, by part of one."""
+    terms = [*question.terms, *question.phrases]
+    keys = {key_of(spelt) for term in terms for spelt in (term, term.upper(), term.lower())}
     records = project.records.values_list("seq", flat=True)
     seqs = list(records.filter(key__in=keys))
-    if not seqs and is_last_resort and len(pieces) == 1 and not pieces[0].isalpha():
-        seqs = list(records.filter(key__icontains=pieces[0]))
+    if not seqs and is_last_resort and len(terms) == 1 and not terms[0].isalpha():
+        seqs = list(records.filter(key__icontains=terms[0]))
     return view.mask_of(np.array(seqs, np.int64))
 
 
@@ -274,7 +265,7 @@ def _add_meaning(scores: Strengths, cosines: dict[int, float]) -> dict[int, Foun
 
 
 def _add_successors(view: LedgerView, scores: Strengths, allowed: Mask) -> dict[int, FoundBy]:
-    """Whoever asks about Heroku needs the decision that moved off it, however that is worded."""
+    """Also scores the successors of matches: "Heroku" should find the decision to move off it."""
     ended = view.having("status", Status.SUPERSEDED) | view.having("status", Status.ACCEPTED)
     left_at, in_force = view.column("left_at"), view.in_force()
     is_wanted = view.confirmed("decision") & allowed
@@ -292,9 +283,6 @@ def _add_successors(view: LedgerView, scores: Strengths, allowed: Mask) -> dict[
                     added[latest] = "replacement"
                 scores[latest] = max(scores[latest], _INHERITED * scores[seq])
     return added
-
-
-# -- Lets "Export these" on the list page export what that page found.
 
 
 class ExportFilters(Filters):

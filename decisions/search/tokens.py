@@ -58,7 +58,7 @@ def stem(word: str, language: str = "en") -> str:
 
 @cache
 def stemmer_of(language: str) -> Callable[[str], str]:
-    """For many words: a cache whose key is one string is the quickest to ask."""
+    """A cached stemmer for one language. A single string key makes the cache fastest."""
 
     @lru_cache(maxsize=_REMEMBERED_WORDS)
     def stem_of(word: str) -> str:
@@ -94,17 +94,14 @@ def stems(text: str, language: str = "en") -> list[str]:
     return [stem(word, language) for word in words(text)]
 
 
-def is_plain_word(piece: str) -> bool:
-    """Whether the index holds all of `piece`: true of `annual`, not of `A/B` or `$40`."""
-    return len(piece) <= _LONGEST_WORD and bool(_PLAIN.fullmatch(piece))
+def is_plain_word(term: str) -> bool:
+    """Whether the index holds all of `term`: true of `annual`, not of `A/B` or `$40`."""
+    return len(term) <= _LONGEST_WORD and bool(_PLAIN.fullmatch(term))
 
 
 def is_unspaced(text: str) -> bool:
     """Whether the text has Chinese, Japanese or Korean in it."""
     return bool(re.search(f"[{_CJK}]", text))
-
-
-# -- One spelling for a word, whatever its accents and letter case.
 
 
 def folded(text: str) -> str:
@@ -114,9 +111,6 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_WHOLE_LETTERS)
 
 
-# -- The models read English only, and are confidently wrong about the rest.
-
-
 @cache
 def _function_words() -> tuple[frozenset[str], list[frozenset[str]]]:
     english = frozenset(default_stopwords("en"))
@@ -124,7 +118,10 @@ def _function_words() -> tuple[frozenset[str], list[frozenset[str]]]:
 
 
 def models_read(language: str, text: str) -> bool:
-    """`language` is the project's. A text in an English project may still be in another."""
+    """Whether the text is English, the only language that the models get right.
+
+    `language` is the project's. A text in an English project may still be in another.
+    """
     written = words(text)
     if language != "en":
         return False

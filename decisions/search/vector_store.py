@@ -24,14 +24,14 @@ _MOST_MADE_AT_ONCE = 100
 _STORED_AT_ONCE = 100
 
 
-class _Kept:
+class _Cached:
     def __init__(self) -> None:
         self.lock, self.index = threading.Lock(), VectorIndex()
         self.corrections_seen = 0
 
 
-# They are dropped with the word index, which knows when the ledger is no longer the same.
-_kept: WeakKeyDictionary[Origin, _Kept] = WeakKeyDictionary()
+# Keyed on the word index, so that both are invalidated together.
+_cache: WeakKeyDictionary[Origin, _Cached] = WeakKeyDictionary()
 
 
 def vector_for(fields: payloads.Fields) -> Vector:
@@ -40,29 +40,29 @@ def vector_for(fields: payloads.Fields) -> Vector:
 
 def vectors_of(project: Project, view: LedgerView, wanted: Mask) -> tuple[VectorIndex, int]:
     """The index, and how many of the wanted entries it still lacks. Writes nothing."""
-    kept = _kept.setdefault(view.index.origin, _Kept())
-    with kept.lock:
-        kept.index.grow(view.head)
-        for seq in view.index.corrected[kept.corrections_seen :]:
-            kept.index.forget(seq)
-            kept.corrections_seen += 1
-        for seqs in batches(kept.index.lacking(wanted)):
+    cached = _cache.setdefault(view.index.origin, _Cached())
+    with cached.lock:
+        cached.index.grow(view.head)
+        for seq in view.index.corrected[cached.corrections_seen :]:
+            cached.index.forget(seq)
+            cached.corrections_seen += 1
+        for seqs in batches(cached.index.lacking(wanted)):
             stored = project.vectors.filter(model_version=EMBEDDER_VERSION, seq__in=seqs)
             for seq, values in stored.values_list("seq", "values"):
-                kept.index.add(seq, np.frombuffer(values, np.int8))
-        lacking = kept.index.lacking(wanted)
-        corrections_seen = kept.corrections_seen
+                cached.index.add(seq, np.frombuffer(values, np.int8))
+        lacking = cached.index.lacking(wanted)
+        corrections_seen = cached.corrections_seen
     if len(lacking) > _MOST_MADE_AT_ONCE:
-        return kept.index, len(lacking)
+        return cached.index, len(lacking)
     outdated = 0
     for record in _records(project, lacking):
         vector = vector_for(record.fields)  # outside the lock, where other checks would pile up
-        with kept.lock:
-            if kept.corrections_seen == corrections_seen:  # or else its text may be outdated
-                kept.index.add(record.seq, vector)
+        with cached.lock:
+            if cached.corrections_seen == corrections_seen:  # or else its text may be outdated
+                cached.index.add(record.seq, vector)
             else:
                 outdated += 1
-    return kept.index, outdated
+    return cached.index, outdated
 
 
 def _records(project: Project, seqs: Sequence[int]) -> list[Record]:
@@ -89,14 +89,14 @@ def store_vectors(vectors: Sequence[tuple[Record, Vector]]) -> None:
 
 
 def comparable_entries(view: LedgerView) -> Mask:
-    """All that are in force or once were: a replay needs those too."""
+    """Entries that are in force or once were. A replay needs the latter too."""
     return np.asarray(np.any([view.confirmed(type) for type in _COMPARED_TYPES], axis=0))
 
 
 def store_missing_vectors(
     project: Project, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> int:
-    """Newest first, and in short writes. Returns how many it made."""
+    """Embeds and stores missing vectors, newest first, in short writes. Returns their number."""
     view = ledger_view(project)
     stored = project.vectors.filter(model_version=EMBEDDER_VERSION).values_list("seq", flat=True)
     missing = comparable_entries(view) & ~view.mask_of(np.fromiter(stored, np.int64))

@@ -1,4 +1,4 @@
-"""A ledger's vectors, in memory: which entries mean most nearly what a text means."""
+"""An in-memory index of a ledger's embeddings, for nearest-neighbour search."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +59,7 @@ class VectorIndex:
         return list(np.flatnonzero(wanted & ~self._held[: len(wanted)])[::-1].tolist())
 
     def closest(self, vector: Vector, scope: Mask, count: int) -> list[int]:
-        """Closest first; of two as close, the newer."""
+        """Closest first. Ties go to the newer entry."""
         known = min(len(scope), len(self._held))
         seqs = np.flatnonzero(scope[:known] & self._held[:known])
         scores = cosines(self._rows[:known], vector)[seqs]

@@ -25,11 +25,11 @@ from decisions.comments.views import thread_context
 from decisions.errors import BadInput, NotFound, Refusal, validated
 from decisions.ledger import changes, lookup, payloads
 from decisions.ledger.correction_entries import (
-    MENDABLE_TYPES,
+    CORRECTABLE_TYPES,
     Change,
     changes_of,
     changes_to,
-    mended_by,
+    edited_by,
 )
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.drafts import Draft
@@ -113,23 +113,23 @@ class HistoryItem(NamedTuple):
 
 def _correction_history(record: Record) -> list[HistoryItem]:
     """Newest first. For a correction or a review, that one alone."""
-    target = mended_by(record)
+    target = edited_by(record)
     changes = changes_to(target or record)
-    shown = [each for each in changes if not target or each.mend.seq == record.seq]
+    shown = [each for each in changes if not target or each.edit.seq == record.seq]
     return [_history_item(each) for each in reversed(shown)]
 
 
 def _history_item(change: Change) -> HistoryItem:
-    mend, zone = change.mend, change.mend.project.zone
+    edit, zone = change.edit, change.edit.project.zone
     fields = [
         _diff(
             label_of(name),
             _field_text(name, change.before, zone),
             _field_text(name, change.after, zone),
         )
-        for name in changes_of(mend.fields)
+        for name in changes_of(edit.fields)
     ]
-    return HistoryItem(mend, text(mend.fields.get("reason")), fields)
+    return HistoryItem(edit, text(edit.fields.get("reason")), fields)
 
 
 def _field_text(name: str, fields: Fields, zone: tzinfo) -> str:
@@ -192,7 +192,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     remarks = [(remark, _remark_text(remark)) for remark in relations.remarks]
     prose = Prose(access.project, [why, body, *(content for _, content in remarks)])
     latest, alternatives = latest_version(record), texts(fields.get("alternatives"))
-    is_mendable = record.type in MENDABLE_TYPES and record.is_live
+    is_correctable = record.type in CORRECTABLE_TYPES and record.is_live
     latest_other = latest if latest.seq != record.seq else None
     edges = edges_of(relations.links)
     context = {
@@ -213,9 +213,9 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "context": _context_rows(payloads.with_where_decided(fields.get("context"), ""))
         + _context_rows({"From": fields.get("source_ref")}),
         "history": _correction_history(record),
-        "mended_entry": mended_by(record),
-        "is_mendable": is_mendable,
-        "is_up_for_review": is_mendable and bool(record.review_state),
+        "mended_entry": edited_by(record),
+        "is_correctable": is_correctable,
+        "is_up_for_review": is_correctable and bool(record.review_state),
         "relations": relations,
         "shared": shared_ids(record, relations),
         "remarks": [(remark, prose.render(content)) for remark, content in remarks],

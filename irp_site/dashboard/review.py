@@ -12,9 +12,9 @@ from decisions.errors import Refusal, Stale
 from decisions.ledger.corrections import (
     as_seen,
     count_changes,
-    mendable,
     record_review,
     require_as_seen,
+    require_correctable,
 )
 from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
@@ -49,7 +49,7 @@ def review_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     if record.type in PLAN_TYPES:
         return replace_instead(request, record)
     if request.method != "POST":
-        mendable(record)
+        require_correctable(record)
     # Keep a review date that is not yet near, unless the user changes it.
     planned = None if record.review_state else record.review_on
     form = ReviewForm(

@@ -14,7 +14,7 @@ from decisions.errors import Refusal
 from decisions.imports import undo
 from decisions.ledger import derive, lookup
 from decisions.ledger.integrity import verify
-from decisions.ledger.payloads import MEND_SCHEMA
+from decisions.ledger.payloads import EDIT_SCHEMA
 from tests.ledger.test_derived_state import state
 from tests.support.factories import ProjectFactory
 from tests.support.server import Site
@@ -85,7 +85,7 @@ def test_what_was_displaced_comes_back_and_the_file_imports_afresh(api, load, co
     vans, bikes = api.decide("Rent vans", **facts), api.decide("Keep bikes")
     soup, rye = api.decide("Sell soup", type="proposal"), api.decide("Bake rye")
     api.ok("post", f"/decisions/{vans}/corrections", {"tags": ["fleet"]})
-    mend = {"type": "correction", "schema": MEND_SCHEMA, "changes": {"what": "Wrong"}}
+    mend = {"type": "correction", "schema": EDIT_SCHEMA, "changes": {"what": "Wrong"}}
     lines = [
         mend | {"id": "M-1", "about": vans},
         mend | {"id": "M-2", "about": rye},

@@ -84,7 +84,7 @@ def test_the_index_is_mended_in_place_and_equals_a_fresh_one(api, project, histo
     assert ledger_view(project).index.origin is before.index.origin
     assert before.index.words.count("month", before.head) == 1
     mended = index_contents(project)
-    index_cache._kept.clear()
+    index_cache._cache.clear()
     assert index_contents(project) == mended
 
 

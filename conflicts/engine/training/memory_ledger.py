@@ -7,7 +7,7 @@ from conflicts.engine.candidates import Corpus
 from conflicts.engine.check import check
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Models, Outcome, Readers, Text
-from decisions.search.index import Facets, LedgerIndex, LedgerView, Standing, pack_terms
+from decisions.search.index import Facets, LedgerIndex, LedgerView, EntryStatus, pack_terms
 from decisions.search.vectors import VectorIndex, whole_text
 from decisions.text.languages import default_stopwords
 
@@ -36,11 +36,11 @@ class MemoryLedger:
         self.index.grow(seq)
         terms = pack_terms(what, why, language=self.setup.language)
         self.index.add(seq, "decision", 1, terms, Facets("", "", "", "", []))
-        self.index.set_standing(seq, Standing("in_force", 0, 0))
+        self.index.set_status(seq, EntryStatus("in_force", 0, 0))
         if self.readers:
             self.readers.vectors.add(seq, self.readers.models.vector(whole_text(what, why)))
         for id in supersedes:
-            self.index.set_standing(int(id), Standing("superseded", seq, 1))
+            self.index.set_status(int(id), EntryStatus("superseded", seq, 1))
         return str(seq)
 
     def corpus(self) -> Corpus:

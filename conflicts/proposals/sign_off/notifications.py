@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 
 from decisions.accounts.people import members_of, responsible_for
 from decisions.ledger import payloads
-from decisions.ledger.correction_entries import changes_to, mended_by
+from decisions.ledger.correction_entries import changes_to, edited_by
 from decisions.ledger.derived_values import ENDINGS
 from decisions.ledger.lookup import find
 from decisions.ledger.payloads import key_of
@@ -38,7 +38,7 @@ def follow_sign_offs(project: Project, records: Sequence[Record] | None, **signa
         if record.is_sign_off:
             _follow_line(record)
             continue
-        if record.is_mend and record.type == "correction":
+        if record.is_edit and record.type == "correction":
             _tell_of_rewording(record)
         links = payloads.links_of(record.fields)
         keys = {key_of(id) for kind, id in links if kind in ENDINGS or kind == "corrects"}
@@ -70,7 +70,7 @@ def follow_leaving(project: Project, user: User, **signal: Any) -> None:
 
 def _tell_of_rewording(correction: Record) -> None:
     """A decision stays in force when it is corrected, so its approvers must hear of it."""
-    decision = mended_by(correction)
+    decision = edited_by(correction)
     if not (decision and decision.type == "decision" and (proposal := proposal_behind(decision))):
         return
     approved, actor = sign_off_of(proposal).approved, correction.entry.user
@@ -128,7 +128,7 @@ def _is_repeated(objection: Record, sign_off: SignOff) -> bool:
 
 
 def _rewords(record: Record, proposal: Record) -> bool:
-    own = (change for change in changes_to(proposal) if change.mend.seq == record.seq)
+    own = (change for change in changes_to(proposal) if change.edit.seq == record.seq)
     return any(wording_of(change.before) != wording_of(change.after) for change in own)
 
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from decisions.jobs.queue import start_job
-from decisions.ledger.lock import kept_under_lock, requires_lock
+from decisions.ledger.lock import lock_cache, requires_lock
 from decisions.models import Delivery, Project, Webhook
 
 # The names of the events, by topic. A webhook may ask for either.
@@ -95,7 +95,7 @@ def listening(project: Project) -> list[Webhook]:
     muted = _muted.get()
     if set(muted) == set(Webhook.Format.values):
         return []
-    kept, key = kept_under_lock(), f"webhooks of {project.pk}"
+    kept, key = lock_cache(), f"webhooks of {project.pk}"
     if key not in kept:
         kept[key] = [webhook for webhook in project.webhooks.all() if webhook.is_active]
     return [webhook for webhook in kept[key] if webhook.format not in muted]
