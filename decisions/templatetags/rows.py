@@ -9,7 +9,7 @@ from django.utils.text import Truncator
 from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.ledger.payloads import text
 from decisions.models import Entry, Project, Record
-from decisions.search.excerpts import excerpt
+from decisions.search.questions import excerpt
 from decisions.search.ranking import Answer
 from decisions.templatetags.ledger import badge, marked
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from decisions.search import ranking
-from decisions.search.excerpts import excerpt
+from decisions.search.questions import excerpt
 from tests.support.api import Api
 from tests.support.factories import ProjectFactory
 

@@ -7,7 +7,7 @@ from conflicts.engine.candidates import Corpus
 from conflicts.engine.check import check
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Models, Outcome, Readers, Text
-from decisions.search.index import Facets, LedgerIndex, LedgerView, EntryStatus, pack_terms
+from decisions.search.index import EntryStatus, Facets, LedgerIndex, LedgerView, pack_terms
 from decisions.search.vectors import VectorIndex, whole_text
 from decisions.text.languages import default_stopwords
 
