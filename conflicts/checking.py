@@ -13,12 +13,12 @@ from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.methods import method_for, readers_for, with_fallback
 from conflicts.plan.faults import plan_matches
 from conflicts.plan.plan import plan_of
+from decisions.errors import ModelsUnavailable
 from decisions.ledger import payloads
 from decisions.ledger.lock import holds_lock
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstatements import amendment_partners
 from decisions.ml.client import one_check
-from decisions.ml.errors import ModelsUnavailable
 from decisions.models import Project
 from decisions.search.index import Mask
 from decisions.search.vector_store import vector_for

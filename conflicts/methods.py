@@ -9,9 +9,9 @@ from django.db import OperationalError
 
 from conflicts.engine.meaning.score import score_version
 from conflicts.engine.types import Readers
+from decisions.errors import ModelsUnavailable
 from decisions.jobs.queue import retry_job
 from decisions.ml.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import how_to_install, models_installed, site_models
 from decisions.models import Project
 from decisions.search.index import LedgerView, Mask

@@ -10,12 +10,11 @@ from conflicts.models import Conflict, PastedNotes, PendingCheck
 from conflicts.pending_checks import run_pending_checks
 from conflicts.proposals.notes.drafts import NOTES_KEPT_FOR
 from decisions.accounts.access import Level
-from decisions.errors import Unavailable
+from decisions.errors import ModelsUnavailable, Unavailable
 from decisions.jobs.queue import latest_job, retry_job
 from decisions.jobs.registry import every, job_kind
 from decisions.jobs.running import RunningJob
 from decisions.ledger.lock import locked
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import INSTALL_JOB, model_files_usable
 from decisions.models import JobStatus, Project
 from decisions.notifications.handlers import remind_of_reviews

@@ -1,4 +1,4 @@
-"""Refusals: errors that are shown to whoever made the request, each with an HTTP status."""
+"""Refusals, which are shown to whoever made the request, and the error of the local models."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
@@ -118,3 +118,7 @@ def validated(model: type[_Model], values: Mapping[str, Any]) -> _Model:
         return model.model_validate(values)
     except pydantic.ValidationError as error:
         raise refusal_from(error.errors()) from None
+
+
+class ModelsUnavailable(Exception):
+    """The models gave no answer. The text is a clause for users, such as "the models are busy."."""

@@ -16,7 +16,7 @@ from decisions.ledger.derive import drop_indexes, rebuild
 from decisions.ledger.derived_values import DERIVED_VERSION
 from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
-from decisions.ml.status import models_installed, models_on_their_way, require_models
+from decisions.ml.status import models_being_installed, models_installed, require_models
 from decisions.models import Domain, Membership, Project, Role
 from decisions.text.languages import LANGUAGES, default_stopwords, language_code
 
@@ -76,7 +76,7 @@ def create_project(
         raise BadInput("takes 1 to 60 letters, digits, hyphens or underscores.", field="slug")
     if len(name) > limits.NAME_CHARS:
         raise BadInput(f"takes at most {limits.NAME_CHARS} characters.", field="name")
-    by_meaning = models_installed() or models_on_their_way()
+    by_meaning = models_installed() or models_being_installed()
     try:
         with transaction.atomic():
             project = Project.objects.create(

@@ -37,7 +37,7 @@ class _StrictParser(Parser):
         return parse_request(request.body)
 
 
-def _counted(
+def _rate_limited(
     authenticate: Callable[[HttpRequest, Any], Caller], request: HttpRequest, key: Any
 ) -> Caller:
     try:
@@ -51,12 +51,12 @@ def _counted(
 
 class Token(TokenAuth):
     def authenticate(self, request: HttpRequest, token: str) -> Caller:
-        return _counted(super().authenticate, request, token)
+        return _rate_limited(super().authenticate, request, token)
 
 
 class Session(BrowserOrAnyone):
     def authenticate(self, request: HttpRequest, key: Any) -> Caller:
-        return _counted(super().authenticate, request, key)
+        return _rate_limited(super().authenticate, request, key)
 
 
 class _Api(NinjaAPI):

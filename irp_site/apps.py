@@ -6,7 +6,7 @@ from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
 _M_ARENA_MAX = -8  # from malloc.h
-_HEAPS = 2
+_MALLOC_ARENAS = 2
 
 
 class SiteConfig(AppConfig):
@@ -17,9 +17,9 @@ class SiteConfig(AppConfig):
         from irp_site.server.migrate import after_migrate
 
         post_migrate.connect(after_migrate, sender=self)
-        # Imports, sweeps and indexes make millions of objects that live on. At Python's default
+        # Imports, sweeps and indexes make millions of long-lived objects. At Python's default
         # of 700, the collector would keep walking them.
         gc.set_threshold(50_000)
         # glibc would reserve a heap of 64 MB for each thread, which counts against a memory cap.
         if platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _HEAPS)
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _MALLOC_ARENAS)

@@ -1,14 +1,19 @@
-"""Reads the operator's environment variables, with errors that name the fix."""
+"""Reads the settings that come from the environment, and the secret key. Errors name the fix."""
 
 import os
+import tempfile
+from contextlib import suppress
 from email.utils import getaddresses
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+from django.utils.crypto import get_random_string
 
-_USUAL_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtp+tls": 587, "smtps": 465}
+_DEFAULT_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtp+tls": 587, "smtps": 465}
 _THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
 _BAD_URL = (
     "IRP_EMAIL_URL must look like smtp://host:25, smtp+starttls://user:password@host:587 or "
@@ -53,14 +58,11 @@ def address(name: str) -> SplitResult:
     return parts
 
 
-# -- Django's mail settings, from IRP_EMAIL_URL and IRP_EMAIL_FROM. No error repeats their values.
-
-
 class MailServer(NamedTuple):
     """With no host, the site sends no mail."""
 
     host: str = ""
-    port: int = _USUAL_PORTS["smtp"]
+    port: int = _DEFAULT_PORTS["smtp"]
     user: str = ""
     password: str = ""
     starttls: bool = False
@@ -69,17 +71,18 @@ class MailServer(NamedTuple):
 
 
 def mail_server() -> MailServer:
+    """From IRP_EMAIL_URL and IRP_EMAIL_FROM. Errors never quote the password."""
     if not (value := os.environ.get("IRP_EMAIL_URL", "").strip()):
         return MailServer()
     try:
         url = urlsplit(value)
-        host, port = url.hostname, url.port or _USUAL_PORTS.get(url.scheme, 0)
+        host, port = url.hostname, url.port or _DEFAULT_PORTS.get(url.scheme, 0)
     except ValueError:
         raise ImproperlyConfigured(_BAD_URL) from None
     user, password = unquote(url.username or ""), unquote(url.password or "")
     has_more = url.path.strip("/") or url.query or url.fragment
     can_sign_in = bool(user) == bool(password) and (user + password).isascii()
-    if url.scheme not in _USUAL_PORTS or not host or has_more or not can_sign_in:
+    if url.scheme not in _DEFAULT_PORTS or not host or has_more or not can_sign_in:
         raise ImproperlyConfigured(_BAD_URL)
     # A password never crosses a network in the clear.
     exposed = url.scheme == "smtp" and bool(password) and host not in _THIS_MACHINE
@@ -93,3 +96,33 @@ def _sender() -> str:
     if not value.isprintable() or len(addresses) != 1 or "@" not in addresses[0].strip("@"):
         raise ImproperlyConfigured(_BAD_SENDER)
     return value
+
+
+@cache
+def secret_key(data_dir: Path) -> str:
+    """IRP_SECRET_KEY, or one made on first use: in a file beside SQLite, or in PostgreSQL."""
+    if given := os.environ.get("IRP_SECRET_KEY"):
+        return given
+    if connection.vendor != "sqlite":
+        return _shared_key()
+    path = data_dir / "secret_key"
+    if not path.exists():
+        _write_once(path, get_random_string(64))
+    return path.read_text().strip()
+
+
+def _shared_key() -> str:
+    from irp_site.models import SharedSecret  # settings import this module before models load
+
+    return SharedSecret.objects.get_or_create(pk=1, defaults={"key": get_random_string(64)})[0].key
+
+
+def _write_once(path: Path, text: str) -> None:
+    """Atomic, so that two processes that start together read the same whole key."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            os.link(draft.name, path)

@@ -11,8 +11,7 @@ from django.utils.functional import lazy
 
 from decisions import limits
 from irp_site import environment
-from irp_site.environment import mail_server
-from irp_site.server.secret_key import secret_key
+from irp_site.environment import mail_server, secret_key
 from irp_site.sso import config as oidc
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -158,7 +157,7 @@ SOCIALACCOUNT_PROVIDERS = oidc.providers()
 SOCIALACCOUNT_ADAPTER = "irp_site.sso.views.Adapter"
 OIDC_DOMAINS = oidc.sign_up_domains()
 OIDC_CLIENT_AUTH = oidc.client_auth()
-# Even with no provider set, so that `backup` and `restore` see the ties to one.
+# Even with no provider set, so that `backup` and `restore` see linked accounts.
 if oidc.is_installed():
     INSTALLED_APPS += oidc.APPS
     MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
@@ -215,7 +214,7 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "irp_site.server.logs.DiscreetFormatter"}},
+    "formatters": {"plain": {"()": "irp_site.server.logs.RedactingFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"level": "ERROR"}},

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from irp_site.server.middleware import see_past_proxies
+from irp_site.server.middleware import apply_proxy_headers
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "irp_site.settings")
 _django = get_wsgi_application()
@@ -17,5 +17,5 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     path = environ.get("PATH_INFO", "")
     if prefix and not environ.get("SCRIPT_NAME") and f"{path}/".startswith(f"{prefix}/"):
         environ["PATH_INFO"] = path.removeprefix(prefix) or "/"
-    see_past_proxies(environ)
+    apply_proxy_headers(environ)
     return _django(environ, start_response)

@@ -37,7 +37,7 @@ from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, validated
 from decisions.ledger.payloads import text
 from decisions.ml.catalogue import has_runtime
-from decisions.ml.status import models_fault, models_installed, models_on_their_way
+from decisions.ml.status import models_being_installed, models_fault, models_installed
 from decisions.models import Job, JobStatus, Project
 from decisions.web.forms import filter_menu, row_id
 from decisions.web.guards import project_page
@@ -95,7 +95,7 @@ def method_context(project: Project) -> dict[str, Any]:
         "models_installed": installed,
         "models_fault": fault,
         "lacks_runtime": not installed and not has_runtime(),
-        "models_on_their_way": (not installed or bool(fault)) and models_on_their_way(),
+        "models_being_installed": (not installed or bool(fault)) and models_being_installed(),
         "falls_back": method_for(project).name != project.check_method,
         "offers_meaning": installed and not fault and project.check_method == "ranked",
     }

@@ -34,7 +34,7 @@ def _address_field() -> forms.EmailField:
 
 
 @contextmanager
-def _beside_the_field() -> Iterator[None]:
+def _as_validation_error() -> Iterator[None]:
     try:
         yield
     except BadInput as refusal:
@@ -55,12 +55,12 @@ class NewAccountForm(UserCreationForm):
 
     def clean_username(self) -> str:
         name: str = super().clean_username()
-        with _beside_the_field():
+        with _as_validation_error():
             people.require_free_account_name(name or "", joining=self._joining)
         return name
 
     def clean_full_name(self) -> str:
-        with _beside_the_field():
+        with _as_validation_error():
             typed = self.cleaned_data["full_name"]
             return people.checked_full_name(User(), typed, joining=self._joining)
 
@@ -89,12 +89,12 @@ class DetailsForm(PlainForm):
             del self.fields["password"]
 
     def clean_full_name(self) -> str:
-        with _beside_the_field():
+        with _as_validation_error():
             return people.checked_full_name(self._user, self.cleaned_data["full_name"])
 
     def clean_password(self) -> str:
         password: str = self.cleaned_data["password"]
-        with _beside_the_field():
+        with _as_validation_error():
             address = self.cleaned_data.get("email", self._user.email)
             people.require_may_change_address(self._user, address, password)
         return password

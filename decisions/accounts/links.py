@@ -1,4 +1,4 @@
-"""Links that let someone in: the first admin's, invitations and password resets.
+"""Secret links: the first admin's, invitations and password resets.
 
 Each keeps its secret in the query string, which the site never logs.
 """
@@ -16,7 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from decisions.accounts.tokens import digest_of
+from decisions.accounts.access import digest_of
 from decisions.errors import BadInput, NotFound
 from decisions.models import Invitation, Membership, Project, Role
 
@@ -24,20 +24,22 @@ INVITATION_LIFE = timedelta(days=7)
 _FIRST_ADMIN_LOCK = int.from_bytes(b"irp-admn")
 
 
-# -- Which invitations still hold. A link speaks for its maker, so it ends with their role.
-
-
 def open_invitations() -> QuerySet[Invitation]:
-    """Asked at each use, since a role can also change in the Django admin."""
-    runs_project = Membership.objects.filter(
+    """Unexpired invitations whose maker is still an admin.
+
+    The role is checked at each use, since it can also change in the Django admin.
+    """
+    is_project_admin = Membership.objects.filter(
         project=OuterRef("project"), user=OuterRef("made_by"), role=Role.ADMIN
     )
-    may_invite = Q(made_by__is_active=True) & (Q(made_by__is_superuser=True) | Exists(runs_project))
+    may_invite = Q(made_by__is_active=True) & (
+        Q(made_by__is_superuser=True) | Exists(is_project_admin)
+    )
     return Invitation.objects.filter(may_invite | Q(made_by=None), expires_at__gt=timezone.now())
 
 
 def end_invitations_of(former_admin: User, projects: QuerySet[Project]) -> None:
-    """For good, even if the role comes back. One with no known maker may be theirs, so it goes."""
+    """Deletes their invitations, and those with no recorded maker, which may be theirs."""
     theirs = Q(made_by=former_admin) | Q(made_by=None)
     Invitation.objects.filter(theirs, project__in=projects).delete()
 
@@ -65,7 +67,7 @@ def save_first_admin(user: User, key: str) -> None:
     """Of several people who use the link at once, one becomes the admin."""
     user.is_superuser = user.is_staff = True
     with transaction.atomic():
-        if connection.vendor != "sqlite":  # which has taken its one write lock already
+        if connection.vendor != "sqlite":  # SQLite already holds its write lock
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_FIRST_ADMIN_LOCK])
         require_first_admin_key(key)
@@ -110,7 +112,7 @@ def reset_link(user: User, *, made_by: User | None = None) -> str:
 
 
 def maker_of_reset(key: str) -> User | None:
-    """Whom the key names as its maker, while they are a site admin."""
+    """The user whom the key names as its maker, if they are still a site admin."""
     named = re.match(r"([0-9]{1,9})_", key)
     site_admins = User.objects.filter(is_superuser=True, is_active=True)
     return site_admins.filter(pk=named[1]).first() if named else None

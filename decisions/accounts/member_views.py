@@ -93,9 +93,6 @@ def _change_member(request: HttpRequest, access: Access) -> HttpResponse:
     return redirect("members", access.project.slug)
 
 
-# -- The page on which an admin says which member a name in the ledger means.
-
-
 class AliasForm(PlainForm):
     name = forms.CharField(
         label="The name, as written",

@@ -1,4 +1,4 @@
-"""Joining a project, changing or ending a membership, and switching an account off."""
+"""Memberships, roles and aliases, and deactivating an account."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -14,10 +14,8 @@ from decisions.models import Invitation, Project, Role
 member_left = Signal()
 
 
-# -- Saying that a name in the ledger is a member. The ledger itself does not change.
-
-
 def add_alias(project: Project, name: str, member: User) -> None:
+    """Records that a name in the ledger means this member. The ledger does not change."""
     if not (key := name_key(name)):
         raise BadInput("Give the name as it is written in the decisions.")
     with locked(project):
@@ -32,7 +30,7 @@ def add_alias(project: Project, name: str, member: User) -> None:
 
 
 def keep_full_name(project: Project, member: User) -> None:
-    """Call before they leave, so that their full name and account name stay one person."""
+    """Call before a member leaves, so that their full name still resolves to their account."""
     name = member.get_full_name()
     if name and member_named(project, name) == member:
         project.aliases.get_or_create(key=name_key(name), defaults={"name": name, "user": member})
@@ -48,8 +46,8 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
     with locked(project):
         if not open_invitations().filter(pk=invitation.pk).delete()[0]:
             raise NotFound("This invitation has just been used or withdrawn. Ask for a new one.")
-        held = project.memberships.filter(user=user).values_list("role", flat=True)
-        role = max([invitation.role, *held], key=Role.values.index)
+        current_roles = project.memberships.filter(user=user).values_list("role", flat=True)
+        role = max([invitation.role, *current_roles], key=Role.values.index)
         project.memberships.update_or_create(user=user, defaults={"role": role})
 
 
@@ -81,14 +79,14 @@ def change_member(project: Project, username: str, role: str | None, *, seen: st
     """`set_role` for someone who is a member now. `seen` is the role that the page showed."""
     with locked(project):
         member = project.memberships.filter(user__username=username)
-        held = member.values_list("role", flat=True).first()
-        if held == role:
+        current_role = member.values_list("role", flat=True).first()
+        if current_role == role:
             return
-        if held is None:
+        if current_role is None:
             raise Stale(f"{username} is no longer a member. To bring them back, invite them.")
-        if seen and seen != held:
+        if seen and seen != current_role:
             raise Stale(
-                f"Someone has made {username} {held} here since you opened this page, "
+                f"Someone has made {username} {current_role} here since you opened this page, "
                 "so your change was not saved."
             )
         set_role(project, username, role)
@@ -101,10 +99,12 @@ def switch_account(person: User, *, on: bool, by: User) -> None:
         left = []
         if person.is_active and not on:
             left = list(Project.objects.filter(memberships__user=person))
-            run = Project.objects.all()
+            administered = Project.objects.all()
             if not person.is_superuser:
-                run = run.filter(memberships__user=person, memberships__role=Role.ADMIN)
-            end_invitations_of(person, run)
+                administered = administered.filter(
+                    memberships__user=person, memberships__role=Role.ADMIN
+                )
+            end_invitations_of(person, administered)
         for project in left:
             keep_full_name(project, person)
         person.is_active = on

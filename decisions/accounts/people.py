@@ -1,6 +1,6 @@
 """A project's people: what they are called, and whom a typed name means.
 
-Full names are for members' eyes. The ledger, JSON and public pages hold account names.
+Only members see full names. The ledger, JSON and public pages hold account names.
 """
 
 import re
@@ -16,8 +16,8 @@ from decisions.models import MemberAlias, Project, Record
 # The sizes of Django's columns. `first_name` holds the whole name, as not every name has two parts.
 FULL_NAME_CHARS = 150
 ADDRESS_CHARS = 254
-_BRACKETS_AND_UNSEEN = ("Ps", "Pe", "Cc", "Cf", "Cs")
-_JOINERS = "\u200c\u200d"  # unseen, but part of Persian and Indic spelling
+_BRACKETS_AND_INVISIBLE = ("Ps", "Pe", "Cc", "Cf", "Cs")
+_JOINERS = "\u200c\u200d"  # invisible, but part of Persian and Indic spelling
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -26,7 +26,7 @@ def full_name(user: User) -> str:
 
 
 def signed_name(user: User) -> str:
-    """For what an account did. People choose their full name, so it never stands alone."""
+    """Full name and account name, for attribution: people choose their own full name."""
     name, account = full_name(user), user.get_username()
     return account if name == account else f"{name} ({account})"
 
@@ -51,7 +51,7 @@ class Roster:
     """Every name of a project's members, read once for many look-ups.
 
     A visitor's roster is given `public_names`, the keys of the names that the ledger shows. It
-    knows no full name and no other alias, so its answers cannot confirm a guess at one.
+    knows no full name and no other alias, so it cannot be used to confirm a guess at one.
     """
 
     def __init__(self, project: Project, public_names: Collection[str] | None = None) -> None:
@@ -66,11 +66,11 @@ class Roster:
                 for alias in aliases
                 if alias.key in public_names and alias.key != name_key(alias.user.get_full_name())
             ]
-        # Later ones win, so a full name takes nothing that an admin or an account name gives.
-        self._named = _unshared(full_names)
+        # Later ones win: account names override aliases, which override full names.
+        self._named = _unambiguous(full_names)
         self._named |= {name_key(alias.user.get_username()): alias.user for alias in aliases}
         self._named |= {alias.key: alias.user for alias in aliases}
-        self._named |= _unshared(list(self._accounts.items()))
+        self._named |= _unambiguous(list(self._accounts.items()))
 
     def person_named(self, text: str) -> User | None:
         """An alias still holds for someone who has left, so this may be a former member."""
@@ -96,7 +96,7 @@ class Roster:
         return next((user for user in owners if user in self.members), None)
 
 
-def _unshared(names: list[tuple[str, User]]) -> dict[str, User | None]:
+def _unambiguous(names: list[tuple[str, User]]) -> dict[str, User | None]:
     """A name that two people have means neither."""
     named: dict[str, User | None] = {}
     for name, user in names:
@@ -115,18 +115,17 @@ def responsible_for(record: Record) -> User | None:
     return Roster(record.project).responsible_for(record)
 
 
-# -- An account's full name and e-mail address. Nobody may choose a name that is someone else's.
-
-
 def checked_full_name(user: User, typed: str, *, joining: Project | None = None) -> str:
-    """The name as it would be stored."""
+    """The normalised name. Raises `BadInput` if it is invalid or resembles someone else's."""
     name = " ".join(typed.split())
     if not name or name == user.get_full_name():
         return name
     if len(name) > FULL_NAME_CHARS:
         raise BadInput(f"A name can have at most {FULL_NAME_CHARS} characters.")
-    signs = set(unicodedata.normalize("NFKC", name)).difference(_JOINERS)
-    if "@" in signs or any(unicodedata.category(sign) in _BRACKETS_AND_UNSEEN for sign in signs):
+    characters = set(unicodedata.normalize("NFKC", name)).difference(_JOINERS)
+    if "@" in characters or any(
+        unicodedata.category(char) in _BRACKETS_AND_INVISIBLE for char in characters
+    ):
         raise BadInput("Leave out brackets, @ and invisible characters.")
     if not _letters(name):
         raise BadInput("A name needs at least one letter.")
@@ -143,7 +142,7 @@ def require_free_account_name(name: str, *, joining: Project | None = None) -> N
 
 
 def require_may_change_address(user: User, address: str, password: str) -> None:
-    """Whoever holds the address can reset the password, so an open browser is not enough."""
+    """Whoever holds the address can reset the password, so a session alone is not enough."""
     if address != user.email and user.has_usable_password() and not user.check_password(password):
         raise BadInput("To change your e-mail address, give your current password.")
 
@@ -168,4 +167,4 @@ def _chosen_names(user: User, joining: Project | None) -> set[str]:
 def _letters(name: str) -> str:
     """What is left of a name without its case, accents, spaces and punctuation."""
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", name).casefold())
-    return "".join(sign for sign in plain if unicodedata.category(sign)[0] in "LMN")
+    return "".join(char for char in plain if unicodedata.category(char)[0] in "LMN")

@@ -12,10 +12,9 @@ from django.views.decorators.cache import never_cache
 
 from decisions import limits
 from decisions.accounts import links
-from decisions.accounts.access import projects_of
+from decisions.accounts.access import create_token, projects_of
 from decisions.accounts.forms import DetailsForm, NewAccountForm
 from decisions.accounts.members import accept_invitation, switch_account
-from decisions.accounts.tokens import create_token
 from decisions.errors import BadInput
 from decisions.jobs.queue import start_job
 from decisions.ml.catalogue import has_runtime
@@ -23,8 +22,6 @@ from decisions.ml.status import INSTALL_JOB, download_size, models_installed
 from decisions.models import Token
 from decisions.web.forms import PlainForm, SubmissionField, row_id
 from decisions.web.guards import absolute_url, caller_from, secret_once, signed_in, user_of
-
-# -- Making accounts and setting passwords, by links that need no mail server.
 
 
 class PersonForm(PlainForm):
@@ -109,7 +106,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
 @signed_in
 @never_cache
 def people(request: HttpRequest) -> HttpResponse:
-    """For site admins alone: a reset link opens every project that its account is in."""
+    """For site admins only, since a reset link gives access to all of an account's projects."""
     admin = caller_from(request).require_superuser()
     context: dict[str, object] = {"submission": PersonForm()["submission"].value()}
     if request.method == "POST":
@@ -167,6 +164,6 @@ def tokens(request: HttpRequest) -> HttpResponse:
             )
             return redirect("tokens")
         form = TokenForm(user)
-    held = user.tokens.select_related("project").order_by("-created_at")
-    context = {"details": details, "form": form, "secret": secret, "tokens": held}
+    own_tokens = user.tokens.select_related("project").order_by("-created_at")
+    context = {"details": details, "form": form, "secret": secret, "tokens": own_tokens}
     return render(request, "accounts/tokens.html", context)

@@ -1,10 +1,10 @@
-"""How a long step tells its caller how far it has come."""
+"""Progress callbacks, by which long work reports to a job or a command."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
-# Takes the share that is done, from 0 to 1. It may raise, to stop the work.
+# Takes the fraction that is done, from 0 to 1. It may raise, to stop the work.
 Progress = Callable[[float], None]
 LINES_A_REPORT = 1000
 

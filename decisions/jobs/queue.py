@@ -34,9 +34,6 @@ _waiter_slots = threading.BoundedSemaphore(MOST_WAITERS)
 NO_SUCH_JOB = "There is no such job. A finished one is cleared after some days."
 
 
-# -- Asking for a job, and cancelling one.
-
-
 def _digest(project: Project | None, kind: str, arguments: Mapping[str, Any]) -> str:
     request = [project and project.pk, kind, arguments]
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
@@ -109,9 +106,6 @@ def cancel_job(job: Job) -> None:
     own.filter(status=JobStatus.RUNNING).update(cancelled=True)
 
 
-# -- For the routes that answer only when their job is done.
-
-
 class TooManyWaiting(Refusal):
     status = 503
 
@@ -154,9 +148,6 @@ def _wait(job: Job) -> None:
             time.sleep(pause)
             pause = min(_LONGEST_PAUSE, pause * 1.5)
         job.refresh_from_db()
-
-
-# -- Which jobs a caller may see and cancel.
 
 
 def _jobs_for(access: Access) -> QuerySet[Job]:

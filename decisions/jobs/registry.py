@@ -24,9 +24,6 @@ _SECONDS_BEFORE_RETRY = 10
 _log = logging.getLogger(__name__)
 
 
-# -- What each kind of job does, who may see it, and the lane that it runs in.
-
-
 class Lane(NamedTuple):
     """A share of each worker's threads. A job never waits for the jobs of another lane."""
 
@@ -70,9 +67,6 @@ def discover_kinds() -> None:
         root = Path(apps.get_app_config(label).path)
         for file in sorted(root.rglob("tasks.py")):
             import_module(".".join(file.relative_to(root.parent).with_suffix("").parts))
-
-
-# -- What workers do by the clock.
 
 
 def every(interval: timedelta) -> Callable[[PeriodicTask], PeriodicTask]:

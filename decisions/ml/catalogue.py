@@ -1,4 +1,4 @@
-"""The pinned files, and where they lie in a models folder. This needs no model runtime."""
+"""The pinned files, and their paths in a models folder. This needs no model runtime."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,7 +78,7 @@ DOWNLOAD_BYTES = sum(file.size for file in FILES)
 
 
 def prepared_in(folder: Path) -> Path:
-    """It appears last, by one rename, so an install that was cut short has none."""
+    """Created last, by one rename, so an interrupted install does not have it."""
     return folder / f"{EMBEDDER_VERSION}+{INFERENCE_VERSION}"
 
 
@@ -87,7 +87,7 @@ def has_runtime() -> bool:
 
 
 def is_installed(folder: Path) -> bool:
-    """Whether an install was finished. `install.verify` tells whether its files are still sound."""
+    """Whether an install was finished. `install.verify` tells whether its files are intact."""
     try:
         prepared_in(folder).stat()
     except PermissionError:

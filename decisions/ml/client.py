@@ -25,12 +25,12 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from decisions.errors import ModelsUnavailable
 from decisions.ml import catalogue
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.loaded import Models
 from decisions.ml.server import BUSY
 
-# In each web worker. A check that waits holds one of its threads, and pages need the rest.
+# Per web process. A check that waits holds a thread, and pages need the rest.
 MOST_THREADS_WAITING = 4
 _PROTOCOL = 1  # raise it when the messages change, so that two releases never share a server
 _STOPPED = "the models stopped unexpectedly."
@@ -41,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Person:
+class _WaitingRequest:
     seconds: float
     refusal: str = ""
 
@@ -52,17 +52,17 @@ class _Check:
     calls: int = 0
 
 
-_person: ContextVar[_Person | None] = ContextVar("person", default=None)
+_person: ContextVar[_WaitingRequest | None] = ContextVar("person", default=None)
 _check: ContextVar[_Check | None] = ContextVar("check", default=None)
 
 
 @contextmanager
 def person_waiting(seconds: float | None) -> Iterator[None]:
-    """Calls inside go before those of jobs, and each check gives up after `seconds`.
+    """Gives calls inside priority over those of jobs, with a timeout of `seconds` per check.
 
-    Once one has given up, the rest do so at once. With None, calls count as a job's again.
+    After one failure, the remaining calls fail at once. With None, calls count as a job's again.
     """
-    token = _person.set(None if seconds is None else _Person(seconds))
+    token = _person.set(None if seconds is None else _WaitingRequest(seconds))
     try:
         yield
     finally:
@@ -80,7 +80,7 @@ def one_check() -> Iterator[None]:
 
 
 class SharedModels(Models):
-    """The models of `folder`, in a server whose socket, locks and log lie in `run_folder`."""
+    """The models of `folder`, in a server whose socket, locks and log are in `run_folder`."""
 
     def __init__(self, folder: Path, run_folder: Path) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ class SharedModels(Models):
         name = hashlib.sha256(served).hexdigest()[:8]
         self._socket = run_folder.absolute() / f"{name}.socket"
         self._log_file = run_folder / "log"
-        self._places = threading.BoundedSemaphore(MOST_THREADS_WAITING)
+        self._waiter_slots = threading.BoundedSemaphore(MOST_THREADS_WAITING)
         self._starting = threading.Lock()
         self._clients_lock: IO[str] | None = None
         self.process: subprocess.Popen[bytes] | None = None  # the latest that we started
@@ -104,14 +104,14 @@ class SharedModels(Models):
         request = {"operation": operation, "texts": list(texts), "check": None}
         if person := _person.get():
             return self._run_for(person, request)
-        with suppress(ConnectionError):  # a job outlasts one death of the server
+        with suppress(ConnectionError):  # a job retries once if the server dies
             return self._call(request, _JOB_SECONDS)
         try:
             return self._call(request, _JOB_SECONDS)
         except ConnectionError as error:
             raise ModelsUnavailable(_STOPPED) from error
 
-    def _run_for(self, person: _Person, request: dict[str, Any]) -> NDArray[Any]:
+    def _run_for(self, person: _WaitingRequest, request: dict[str, Any]) -> NDArray[Any]:
         check = _check.get() or _Check()
         if is_first := not check.calls:
             check.began = time.monotonic()
@@ -123,7 +123,7 @@ class SharedModels(Models):
         try:
             if person.refusal or left <= 0:
                 raise ModelsUnavailable(person.refusal or BUSY)
-            with self._place(is_first):
+            with self._waiter_slot(is_first):
                 return self._call(request, left)
         except ConnectionError as error:
             person.refusal = _STOPPED
@@ -133,16 +133,16 @@ class SharedModels(Models):
             raise
 
     @contextmanager
-    def _place(self, is_first: bool) -> Iterator[None]:
+    def _waiter_slot(self, is_first: bool) -> Iterator[None]:
         """Only a new check is refused, so that no work is thrown away."""
-        has_place = self._places.acquire(blocking=False)
-        if is_first and not has_place:
+        has_slot = self._waiter_slots.acquire(blocking=False)
+        if is_first and not has_slot:
             raise ModelsUnavailable(BUSY)
         try:
             yield
         finally:
-            if has_place:
-                self._places.release()
+            if has_slot:
+                self._waiter_slots.release()
 
     def _call(self, request: dict[str, Any], seconds: float) -> NDArray[Any]:
         """Raises ConnectionError if the server dies before it has replied."""

@@ -1,4 +1,4 @@
-"""The model that turns a text into a vector, so that texts of like meaning lie close: MPNet."""
+"""The model that turns a text into a vector, so that similar texts are close: MPNet."""
 
 import shutil
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from decisions.ml.runtime import TokenReader, open_session
 _GRAPH, _TOKENIZER = "embedder.onnx", "embedder.json"
 _MOST_TOKENS = 96
 _FIRST_POSITION = 2  # the model keeps 0 and 1 for padding
-# Later layers blend each word into its sentence. At this one it still means itself.
+# Later layers blend each word into its sentence. This one keeps each word's own meaning.
 _WORD_LAYER = 8
 # MPNet tells this many distances apart exactly, and as many more on a log scale up to `_FARTHEST`.
 _EXACT_DISTANCES, _FARTHEST = 8, 128
@@ -25,24 +25,24 @@ class Embedder:
         self._session = open_session(prepared / _GRAPH)
 
     def _states(self, ids: Sequence[int]) -> list[NDArray[np.float32]]:
-        places = np.arange(len(ids))
+        indices = np.arange(len(ids))
         inputs = {
             "ids": np.array(ids),
-            "positions": places + _FIRST_POSITION,
-            "distances": _distance_classes(places[None, :] - places[:, None]),
+            "positions": indices + _FIRST_POSITION,
+            "distances": _relative_position_buckets(indices[None, :] - indices[:, None]),
         }
         return list(self._session.run(None, inputs))
 
     def vector(self, text: str) -> NDArray[np.float32]:
-        """Of length 1."""
+        """The text's embedding, normalised to length 1."""
         return _unit(self._states(self._tokens.ids(text))[-1].mean(axis=0))
 
     def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """One for each word of a sentence, as it is meant there. Those past the limit are 0."""
+        """A contextual embedding for each word. Words past the token limit get zeros."""
         opening, closing = self._tokens.ids("")
-        pieces = [self._tokens.ids(word)[1:-1] for word in words]
-        owners = np.repeat(np.arange(len(words)), [len(each) for each in pieces])[:_MOST_TOKENS]
-        ids = [id for each in pieces for id in each][:_MOST_TOKENS]
+        tokens = [self._tokens.ids(word)[1:-1] for word in words]
+        owners = np.repeat(np.arange(len(words)), [len(each) for each in tokens])[:_MOST_TOKENS]
+        ids = [id for each in tokens for id in each][:_MOST_TOKENS]
         states = self._states([opening, *ids, closing])[0][1:-1]
         sums = np.zeros((len(words), states.shape[1]), np.float32)
         np.add.at(sums, owners, states)
@@ -54,7 +54,7 @@ def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
 
-def _distance_classes(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+def _relative_position_buckets(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     exact, far = _EXACT_DISTANCES, np.abs(offsets)
     scaled = np.log(np.maximum(far, exact) / exact) / np.log(_FARTHEST / exact) * exact
     one_way = np.minimum(np.minimum(far, exact) + scaled.astype(np.int64), 2 * exact - 1)

@@ -12,8 +12,8 @@ from safetensors import safe_open
 
 Floats = NDArray[np.float32]
 RUNTIME_OPS = "com.microsoft"
-# Weights and inputs are both rounded in blocks of this many values, each with its own scale.
-# One scale for a whole matrix lets a few huge values drown the rest, and flips answers.
+# Weights and inputs are quantised in blocks of this many values, each with its own scale.
+# With one scale for a whole matrix, a few outliers cost enough precision to change results.
 _BLOCK = 128
 _HIGHEST, _ZERO = 127, 128
 _ROUND_INPUTS = 4  # MatMulNBits' `accuracy_level` for int8 arithmetic
@@ -21,7 +21,7 @@ _OPSET, _IR_VERSION = 20, 9
 
 
 class Graph:
-    """Each method adds operations, and returns the name of their result. It reads one text."""
+    """Each method adds operations, and returns the name of their result. The batch size is 1."""
 
     def __init__(self, config: Path, weights: Path) -> None:
         self.config = json.loads(config.read_bytes())

@@ -1,4 +1,4 @@
-"""The model that reads two statements together: DeBERTa, trained to tell what contradicts what."""
+"""The natural language inference model, DeBERTa, which reads two statements together."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ from decisions.ml.runtime import TokenReader, open_session
 _GRAPH, _TOKENIZER = "inference.onnx", "inference.json"
 # Up to this length, DeBERTa has a vector of its own for each distance between two tokens.
 _MOST_TOKENS = 128
-# The states after these layers, of 24, tell a conflict better than the model's own verdict does.
+# The states after these layers, of 24, predict a conflict better than the model's own output.
 _LAYERS_READ = (20, 22)
 _ATTENTION_TERMS = 3  # word to word, word to distance, and distance to word
 
@@ -23,16 +23,16 @@ class Inference:
         self._session = open_session(prepared / _GRAPH)
 
     def states(self, premise: str, hypothesis: str) -> NDArray[np.float32]:
-        """What the model makes of the pair: each side's mean state, at each layer that we read."""
+        """Features of the pair: each side's mean hidden state, at each of `_LAYERS_READ`."""
         ids = self._tokens.ids(premise, hypothesis)
-        count, places = len(ids), np.arange(len(ids))
+        count, indices = len(ids), np.arange(len(ids))
         distances = np.arange(_MOST_TOKENS - count, _MOST_TOKENS + count - 1)
-        between = places[:, None] - places[None, :] + count - 1
+        between = indices[:, None] - indices[None, :] + count - 1
         inputs = {
             "ids": np.array(ids),
             "distances": distances,
-            "by_query": between + places[:, None] * len(distances),
-            "by_key": between + places[None, :] * len(distances),
+            "by_query": between + indices[:, None] * len(distances),
+            "by_key": between + indices[None, :] * len(distances),
         }
         separator = ids.index(ids[-1])
         sides = (slice(separator), slice(separator + 1, None))

@@ -1,4 +1,4 @@
-"""Fetches, verifies and prepares the models. Cut short anywhere, it can simply be run again."""
+"""Fetches, verifies and prepares the models. An interrupted install can be run again."""
 
 import hashlib
 import json
@@ -11,10 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from decisions.errors import Refusal
+from decisions.errors import ModelsUnavailable, Refusal
 from decisions.ml import catalogue
 from decisions.ml.catalogue import PinnedFile
-from decisions.ml.errors import ModelsUnavailable
 
 # Takes the share that is done, from 0 to 1, and what is under way.
 Progress = Callable[[float, str], None]
@@ -25,7 +24,7 @@ NO_RUNTIME = (
 )
 _FETCHING_SHARE = 0.9
 _DAMAGED = "the models' files are damaged."
-# The result of the latest verification, with the sizes and times of the files that it holds for.
+# The result of the latest verification, with the sizes and times of the files that it applies to.
 _LAST_RESULT = "verified.json"
 _results_not_saved: dict[tuple[Path, str], str] = {}  # for folders that this process cannot write
 _hashing = threading.Lock()
@@ -39,12 +38,12 @@ def verify(folder: Path) -> None:
 
 def known_fault(folder: Path) -> str:
     """What `verify` would say, or "". It hashes only if a file has changed since the last time."""
-    return _fault_in(folder, _saved_or_hashed)
+    return _fault_in(folder, _cached_or_hashed)
 
 
-def _fault_in(folder: Path, judge: Callable[[Path, str], str]) -> str:
+def _fault_in(folder: Path, check: Callable[[Path, str], str]) -> str:
     try:
-        return judge(folder, _fingerprint(catalogue.prepared_in(folder)))
+        return check(folder, _fingerprint(catalogue.prepared_in(folder)))
     except (FileNotFoundError, NotADirectoryError):
         return "some of the models' files are missing."
     except PermissionError:
@@ -54,13 +53,13 @@ def _fault_in(folder: Path, judge: Callable[[Path, str], str]) -> str:
 
 
 def _fingerprint(prepared: Path) -> str:
-    """Opens each file, because another user's saved result does not show that this one may."""
-    marks = []
+    """Opens each file, since a result saved by another user does not prove read access."""
+    parts = []
     for name in (catalogue.CHECKSUMS, *catalogue.PREPARED_FILES):
         with (prepared / name).open("rb") as file:
             status = os.fstat(file.fileno())
-        marks.append(f"{status.st_size}@{status.st_mtime_ns}")
-    return " ".join(marks)
+        parts.append(f"{status.st_size}@{status.st_mtime_ns}")
+    return " ".join(parts)
 
 
 def _hash_and_save(folder: Path, fingerprint: str) -> str:
@@ -75,7 +74,7 @@ def _hash_and_save(folder: Path, fingerprint: str) -> str:
     return fault
 
 
-def _saved_or_hashed(folder: Path, fingerprint: str) -> str:
+def _cached_or_hashed(folder: Path, fingerprint: str) -> str:
     with _hashing:
         if (folder, fingerprint) in _results_not_saved:
             return _results_not_saved[folder, fingerprint]
@@ -97,7 +96,7 @@ def install(folder: Path, *, source: Path | None = None, progress: Progress) -> 
             folder.mkdir(parents=True, exist_ok=True)
             _let_all_read(folder)
         with FileLock(folder / "install.lock"):
-            was_private = _share(folder)
+            was_private = _make_public(folder)
             return _complete(folder, source, progress) or was_private
     except OSError as error:
         advice = " Run install_models as its owner." if isinstance(error, PermissionError) else ""
@@ -108,23 +107,23 @@ def install(folder: Path, *, source: Path | None = None, progress: Progress) -> 
 
 
 def _complete(folder: Path, source: Path | None, progress: Progress) -> bool:
-    wanted = [file for file in catalogue.FILES if not _is_sound(file.path_in(folder), file)]
+    wanted = [file for file in catalogue.FILES if not _is_intact(file.path_in(folder), file)]
     is_prepared = not _fault_in(folder, _hash_and_save)
     scratch = folder / "unfinished"
     shutil.rmtree(scratch, ignore_errors=True)
     try:
-        _gather(wanted, folder, scratch, source, progress)
+        _fetch(wanted, folder, scratch, source, progress)
         if not is_prepared:
             progress(_FETCHING_SHARE, "Preparing the models")
             _prepare(folder, scratch)
             _hash_and_save(folder, _fingerprint(catalogue.prepared_in(folder)))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    _share(folder)
+    _make_public(folder)
     return bool(wanted) or not is_prepared
 
 
-def _share(folder: Path) -> bool:
+def _make_public(folder: Path) -> bool:
     """The models are public, and nodes that share them may run as other users. True if changed."""
     ours = (folder / "downloads", catalogue.prepared_in(folder))
     changed = [_let_all_read(path) for path in ours if path.exists()]
@@ -148,11 +147,11 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _is_sound(path: Path, pinned: PinnedFile) -> bool:
+def _is_intact(path: Path, pinned: PinnedFile) -> bool:
     return path.is_file() and path.stat().st_size == pinned.size and _digest(path) == pinned.sha256
 
 
-def _gather(
+def _fetch(
     files: list[PinnedFile], folder: Path, scratch: Path, source: Path | None, progress: Progress
 ) -> None:
     done, total = 0, sum(file.size for file in files)
@@ -171,16 +170,16 @@ def _gather(
             advance(file.size)
         else:
             arrived = _download(file, scratch, advance)
-        if not _is_sound(arrived, file):
+        if not _is_intact(arrived, file):
             raise Refusal(f"{file.name} of {file.repository} arrived damaged: try again.")
         file.path_in(folder).parent.mkdir(parents=True, exist_ok=True)
         arrived.replace(file.path_in(folder))
 
 
 def _find(file: PinnedFile, source: Path) -> Path:
-    """By content, so that a clone, Hugging Face's cache or another site's folder all serve."""
+    """By content, so that a clone, Hugging Face's cache or another site's folder all work."""
     for path in sorted(source.rglob("*")):
-        if _is_sound(path, file):
+        if _is_intact(path, file):
             return path
     raise Refusal(
         f"{source} has no sound copy of {file.name} from {file.repository} "

@@ -12,23 +12,23 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from decisions.errors import ModelsUnavailable
 from decisions.ml import catalogue, install
-from decisions.ml.errors import ModelsUnavailable
 from decisions.search.vectors import Vector, packed
 
 NOT_OPENED = "the models could not be opened."
-_ANSWERS_KEPT = 4096
+_CACHE_SIZE = 4096
 _Model = TypeVar("_Model")
 _log = logging.getLogger(__name__)
 
 
 class Models(ABC):
-    """Every call raises `ModelsUnavailable` if it gets no answer."""
+    """Every call raises `ModelsUnavailable` if it gets no result."""
 
     def __init__(self) -> None:
         # A check is repeated as the person types on, and again when they record.
-        self.vector = lru_cache(_ANSWERS_KEPT)(self._vector)
-        self.states = lru_cache(_ANSWERS_KEPT)(self._states)
+        self.vector = lru_cache(_CACHE_SIZE)(self._vector)
+        self.states = lru_cache(_CACHE_SIZE)(self._states)
 
     @abstractmethod
     def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
@@ -37,7 +37,7 @@ class Models(ABC):
     @property
     @abstractmethod
     def failed_to_open(self) -> bool:
-        """Whether the runtime refused sound files at the last try. It makes no call."""
+        """Whether the runtime last failed to open intact files. This does not call the models."""
 
     def _vector(self, text: str) -> Vector:
         return self.run("vector", [text])

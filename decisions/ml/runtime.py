@@ -1,4 +1,4 @@
-"""What both models need of the runtime. Import this only once the models are known to be there."""
+"""ONNX Runtime sessions and tokenisers. Import this only if the `meaning` extra is installed."""
 
 import os
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ class TokenReader:
         self._most_tokens = most_tokens
 
     def ids(self, *texts: str) -> list[int]:
-        """Of one text or a pair, unpadded, so that a result never depends on its neighbours."""
+        """Token ids of one text or a pair. Unpadded, so that results do not depend on a batch."""
         cut = [
             text[: self._most_tokens * _CHARACTERS_A_TOKEN].encode(errors="replace").decode()
             for text in texts

@@ -25,7 +25,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from decisions.ml.errors import ModelsUnavailable
+from decisions.errors import ModelsUnavailable
 from decisions.ml.loaded import LocalModels
 
 BUSY = "the models are busy."
@@ -38,9 +38,6 @@ SECONDS_BETWEEN_JOB_CALLS = 1.0
 # A call takes well under a second, and opening the models a few. Past this, the runtime has hung.
 LONGEST_CALL_SECONDS = 120
 _log = logging.getLogger(__name__)
-
-
-# -- The model server's queue: which call runs next, and which are refused.
 
 
 @dataclass(eq=False)
@@ -81,7 +78,7 @@ class CallQueue:
             self._changed.notify()
 
     def run_next(self) -> bool:
-        """Runs the call whose turn it is. False if it is nobody's yet."""
+        """Runs the next call. False if none may run yet."""
         with self._changed:
             call = self._take()
         if call is None:
@@ -129,7 +126,7 @@ class CallQueue:
 def _run(models: LocalModels, operation: str, texts: list[str]) -> NDArray[Any]:
     faulthandler.dump_traceback_later(LONGEST_CALL_SECONDS, exit=True)
     try:
-        # These two keep their answers, which then serve every web worker.
+        # These two cache their results, which every web worker then shares.
         if operation == "vector":
             return models.vector(*texts)
         if operation == "states":

@@ -1,4 +1,4 @@
-"""This site's models. All but the check by meaning works without them."""
+"""Whether this site's models are installed and usable. Only the check by meaning needs them."""
 
 from django.conf import settings
 
@@ -37,7 +37,7 @@ def model_server() -> SharedModels:
     return shared_models(settings.MODELS_DIR, settings.DATA_DIR / "model-server")
 
 
-def models_on_their_way() -> bool:
+def models_being_installed() -> bool:
     return Job.objects.filter(project=None, kind=INSTALL_JOB, status__in=UNFINISHED).exists()
 
 
@@ -46,7 +46,7 @@ def download_size() -> str:
 
 
 def how_to_install() -> str:
-    if models_on_their_way():
+    if models_being_installed():
         return "They are being installed now."
     if not catalogue.has_runtime():
         return "This server lacks the software that runs them. The site's settings say more."

@@ -1,4 +1,4 @@
-"""Installs the models in a process of its own, which gives back its memory and can be stopped."""
+"""Installs the models in a subprocess, which frees its memory on exit and can be killed."""
 
 import os
 import re
@@ -13,15 +13,14 @@ from django.conf import settings
 from django.urls import reverse
 
 from decisions.accounts.access import Level
-from decisions.errors import Refusal
+from decisions.errors import ModelsUnavailable, Refusal
 from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import INSTALL_JOB, site_models
 from decisions.models import Project
 from decisions.search.vector_store import store_vectors_later
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _STEP = re.compile(r"^ *(\d+)% (.+)\n", re.MULTILINE)
 
 
@@ -36,7 +35,7 @@ def install_models(job: RunningJob) -> dict[str, Any]:
             stderr=file,
         )
         try:
-            _follow(command, log, job)
+            _report_progress(command, log, job)
         finally:
             command.kill()
             command.wait()
@@ -62,10 +61,10 @@ def _open_again() -> None:
         ) from error
 
 
-def _follow(command: subprocess.Popen[bytes], log: Path, job: RunningJob) -> None:
+def _report_progress(command: subprocess.Popen[bytes], log: Path, job: RunningJob) -> None:
     while command.poll() is None:
         steps = _STEP.findall(log.read_text("utf-8", "replace"))
         percent, doing = steps[-1] if steps else (0, "Starting")
         job.report(int(percent), f"{doing}.")
         with suppress(subprocess.TimeoutExpired):
-            command.wait(_SECONDS_BETWEEN_LOOKS)
+            command.wait(_POLL_SECONDS)

@@ -12,7 +12,7 @@ from decisions.web.api import caller_of, shaped
 from decisions.web.guards import absolute_url
 
 router = Router(tags=["For me"])
-_AT_ONCE = 200
+_PAGE_SIZE = 200
 
 
 class Paging(BaseModel):
@@ -37,6 +37,6 @@ def list_notifications(request: HttpRequest, paging: Query[Paging]) -> dict[str,
             "url": absolute_url(request, item.url),
             "read": item.read,
         }
-        for item in items[paging.offset : paging.offset + _AT_ONCE]
+        for item in items[paging.offset : paging.offset + _PAGE_SIZE]
     ]
     return {"count": items.count(), "notifications": listed}

@@ -1,4 +1,4 @@
-"""The notifications that new entries, imports and due reviews cause."""
+"""Creates and clears notifications for new entries, imports and reviews that are due."""
 
 import json
 from collections import defaultdict
@@ -17,44 +17,39 @@ from decisions.models import Notification, Project, Record, Status
 from decisions.models.derived import RecordQuerySet
 from decisions.notifications.inbox import Concerned, clear, followers_in, notify, quoted, who
 
-_KIND = Notification.Kind.REVIEW_DUE
-# More that fall due together, as after an import, make one item.
-_MOST_TOLD_SINGLY = 3
-
 _Kind = Notification.Kind
+# If more reviews than this fall due together, as after an import, they share one notification.
+_MOST_SEPARATE_REMINDERS = 3
 
-# A summary takes the first of these kinds that it holds.
+# An import's summary takes the first of these kinds that it holds.
 _PHRASES: dict[str, str] = {
-    Notification.Kind.REPLACED: "replaced or retired {count:,} of your decisions",
-    Notification.Kind.PROPOSAL_SETTLED: "settled {count:,} of your proposals",
-    Notification.Kind.DOMAIN: "added {count:,} decision{s} in domains that you follow",
+    _Kind.REPLACED: "replaced or retired {count:,} of your decisions",
+    _Kind.PROPOSAL_SETTLED: "settled {count:,} of your proposals",
+    _Kind.DOMAIN: "added {count:,} decision{s} in domains that you follow",
 }
 _MOST_IDS = 50
 
 
-# -- Tells people that a decision of theirs is due for review, until it no longer is.
-
-
 def remind_of_reviews(project: Project) -> None:
-    """Safe to repeat: nobody hears twice of one review."""
-    # Looked for without the lock, since nearly every look finds nothing new.
-    if untold := _untold(project, list(_due(project).values_list("seq", flat=True))):
-        remind_of(project, sorted(seq for seqs in untold.values() for seq in seqs))
+    """Notifies owners of reviews that are due. Idempotent: each is reminded once per review."""
+    # Check without the lock first, since there is rarely anything new.
+    if pending := _not_yet_reminded(project, list(_due(project).values_list("seq", flat=True))):
+        _remind_of(project, sorted(seq for seqs in pending.values() for seq in seqs))
 
 
-def remind_of(project: Project, seqs: Sequence[int]) -> None:
-    """Of those at these positions that are due."""
+def _remind_of(project: Project, seqs: Sequence[int]) -> None:
+    """Sends reminders for those of the entries at `seqs` that are due for review."""
     with locked(project):
         due = set(_due(project).values_list("seq", flat=True))
-        for user, own in _untold(project, [seq for seq in seqs if seq in due]).items():
-            groups = [own] if len(own) > _MOST_TOLD_SINGLY else [[seq] for seq in own]
+        for user, own in _not_yet_reminded(project, [seq for seq in seqs if seq in due]).items():
+            groups = [own] if len(own) > _MOST_SEPARATE_REMINDERS else [[seq] for seq in own]
             for group in groups:
-                _tell(project, user, group)
+                _notify_of_reviews(project, user, group)
 
 
 def clear_reviews(project: Project, *, done: Collection[str] = ()) -> None:
-    """Drop what is no longer due, and the decisions whose keys are `done`."""
-    items = list(project.notifications.filter(kind=_KIND))
+    """Clears reminders that are no longer due, and those for the decision keys in `done`."""
+    items = list(project.notifications.filter(kind=_Kind.REVIEW_DUE))
     if not items:
         return
     due = set(_due(project).values_list("key", flat=True)).difference(done)
@@ -63,7 +58,7 @@ def clear_reviews(project: Project, *, done: Collection[str] = ()) -> None:
         if not left:
             item.delete()
         elif left != item.entries:
-            item.entries, item.text = left, _counted(len(left))
+            item.entries, item.text = left, _reviews_due_text(len(left))
             item.save(update_fields=["entries", "text"])
 
 
@@ -71,32 +66,35 @@ def _due(project: Project) -> RecordQuerySet:
     return project.records.review_due(project.today()).filter(type="decision").exclude(key="")
 
 
-def _untold(project: Project, seqs: Sequence[int]) -> dict[User, list[int]]:
+def _not_yet_reminded(project: Project, seqs: Sequence[int]) -> dict[User, list[int]]:
     if not seqs:
         return {}
-    items = project.notifications.filter(kind=_KIND).values_list("user", "entries")
-    told = {(user, id) for user, ids in items for id in ids}
-    concerned, untold = Concerned(project), defaultdict(list)
+    items = project.notifications.filter(kind=_Kind.REVIEW_DUE).values_list("user", "entries")
+    notified = {(user, id) for user, ids in items for id in ids}
+    concerned, pending = Concerned(project), defaultdict(list)
     for record in each_at(project, sorted(seqs)):
         for user in concerned.by(record):
-            if (user.pk, record.id) not in told:
-                untold[user].append(record.seq)
-    return untold
+            if (user.pk, record.id) not in notified:
+                pending[user].append(record.seq)
+    return pending
 
 
-def _tell(project: Project, user: User, seqs: Sequence[int]) -> None:
+def _notify_of_reviews(project: Project, user: User, seqs: Sequence[int]) -> None:
     if len(seqs) == 1:
         [record] = each_at(project, seqs)
         text = f"Your decision {quoted(record)} is due for review."
         url, topic = record.get_absolute_url(), f"review:{record.seq}"
     else:
-        text, url = _counted(len(seqs)), reverse("decisions", args=[project.slug]) + "?review=due"
+        text, url = (
+            _reviews_due_text(len(seqs)),
+            reverse("decisions", args=[project.slug]) + "?review=due",
+        )
         topic = f"reviews:{seqs[0]}:{project.today()}"
     ids = [record.id for record in each_at(project, seqs)]
     notify(
         [user],
         project=project,
-        kind=_KIND,
+        kind=_Kind.REVIEW_DUE,
         entries=ids,
         text=text,
         url=url,
@@ -105,43 +103,40 @@ def _tell(project: Project, user: User, seqs: Sequence[int]) -> None:
     )
 
 
-def _counted(count: int) -> str:
+def _reviews_due_text(count: int) -> str:
     return f"{count:,} of your decisions {'is' if count == 1 else 'are'} due for review."
 
 
-# -- The word that new entries give, however they were written.
-
-
-def tell_of_entries(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
-    """A rebuild, an import or an undo only clears. An import has its own summary."""
+def notify_of_entries(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
+    """Receives `ledger_changed`. A rebuild, an import or an undo only clears notifications."""
     if records is None or any(record.is_undo for record in records):
         clear_reviews(project)
         return
     for record in records:
-        if _is_put_back(record):
+        if _is_restored_copy(record):
             clear_reviews(project)
             continue
         ended = _ended_by(record)
-        told = {user for former in ended for user in _tell_of_ending(former, record)}
+        notified = {user for former in ended for user in _notify_of_ending(former, record)}
         if ended:
             clear_reviews(project)
-        _tell_of_return(record)
+        _notify_of_reinstatement(record)
         if record.is_edit:
-            _follow_mend(record)
+            _update_reminders(record)
         elif record.type == "decision" and record.status == Status.IN_FORCE:
-            _tell_followers(record, told)
+            _notify_followers(record, notified)
             if record.review_state == "due":
-                remind_of(project, [record.seq])
+                _remind_of(project, [record.seq])
 
 
-def kind_for_ending(former: Record) -> str:
-    """A proposal that gives way to a new wording is not settled yet."""
+def _kind_for_ending(former: Record) -> str:
+    """The notification kind. A proposal that is replaced by a rewording is not settled yet."""
     is_settled = former.type == "proposal" and former.status != Status.SUPERSEDED
     return _Kind.PROPOSAL_SETTLED if is_settled else _Kind.REPLACED
 
 
-def _is_put_back(record: Record) -> bool:
-    """An undo restores a decision by a copy that takes its place, which is no news."""
+def _is_restored_copy(record: Record) -> bool:
+    """Whether this is the copy by which an undo restores a decision. Nobody is notified."""
     return record.fields.get("reinstates") in texts(record.fields.get("supersedes"))
 
 
@@ -151,7 +146,7 @@ def _ended_by(record: Record) -> list[Record]:
     if not keys:
         return []
     rows = record.project.records.values_list("seq", "left_at", "type")
-    # Picked out here, so that SQLite looks the keys up.
+    # Filtered in Python, so that SQLite uses the index on keys.
     seqs = [
         seq
         for batch in batches(keys)
@@ -161,18 +156,20 @@ def _ended_by(record: Record) -> list[Record]:
     return list(each_at(record.project, seqs))
 
 
-def _tell_of_ending(former: Record, cause: Record) -> set[User]:
+def _notify_of_ending(former: Record, cause: Record) -> set[User]:
     actor, users = cause.entry.user, Concerned(former.project).by(former)
     has_successor = cause.type in ("decision", "proposal")
-    said = f"{who(actor)} {former.get_status_display().lower()} your {former.type} {quoted(former)}"
+    summary = (
+        f"{who(actor)} {former.get_status_display().lower()} your {former.type} {quoted(former)}"
+    )
     if has_successor and former.status == Status.SUPERSEDED:
-        said += f" with {quoted(cause)}"
+        summary += f" with {quoted(cause)}"
     notify(
         users,
         project=former.project,
-        kind=kind_for_ending(former),
+        kind=_kind_for_ending(former),
         entries=[former.id, cause.id] if has_successor else [former.id],
-        text=f"{said}.",
+        text=f"{summary}.",
         url=(cause if has_successor else former).get_absolute_url(),
         actor=actor,
         topic=f"ended:{former.seq}",
@@ -180,8 +177,8 @@ def _tell_of_ending(former: Record, cause: Record) -> set[User]:
     return users
 
 
-def _tell_of_return(record: Record) -> None:
-    """Word that a decision is back takes the place of the word that it had ended."""
+def _notify_of_reinstatement(record: Record) -> None:
+    """Replaces the notification that a decision ended with one that it is reinstated."""
     project, actor = record.project, record.entry.user
     if record.type != "decision" or not (id := text(record.fields.get("reinstates"))):
         return
@@ -199,11 +196,11 @@ def _tell_of_return(record: Record) -> None:
         )
 
 
-def _tell_followers(record: Record, told: set[User]) -> None:
+def _notify_followers(record: Record, notified: set[User]) -> None:
     followers = followers_in(record.project)
     if followers and (users := followers.get(record.domain.casefold())):
         notify(
-            set(users) - told,
+            set(users) - notified,
             project=record.project,
             kind=_Kind.DOMAIN,
             entries=[record.id],
@@ -214,28 +211,25 @@ def _tell_followers(record: Record, told: set[User]) -> None:
         )
 
 
-def _follow_mend(mend: Record) -> None:
-    """A review is done with; a correction may move its day, or hand it to a new owner."""
-    project, key = mend.project, key_of(text(mend.fields["about"]))
-    changed = mend.fields["changes"].keys()
-    if mend.type == "review":
+def _update_reminders(change: Record) -> None:
+    """A review clears its reminder. A correction may change the review date or the owner."""
+    project, key = change.project, key_of(text(change.fields["about"]))
+    changed = change.fields["changes"].keys()
+    if change.type == "review":
         clear_reviews(project, done=[key])
     elif changed & {"owner", "review_on"}:
         clear_reviews(project, done=[key] if "owner" in changed else [])
-        remind_of(project, list(project.records.filter(key=key).values_list("seq", flat=True)))
+        _remind_of(project, list(project.records.filter(key=key).values_list("seq", flat=True)))
 
 
-# -- One summary for each person whom an import concerns, however much it holds.
-
-
-def tell_of_import(project: Project, after: int, actor: User | None, **signal: Any) -> None:
-    """`after` is where the ledger stood before it."""
-    news: dict[User, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+def notify_of_import(project: Project, after: int, actor: User | None, **signal: Any) -> None:
+    """One summary for each person concerned. `after` is the ledger's head before the import."""
+    by_user: dict[User, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for user, kind, seq in (*_endings(project, after), *_followed(project, after)):
-        news[user][kind].append(seq)
-    for user, own in news.items():
+        by_user[user][kind].append(seq)
+    for user, own in by_user.items():
         counts = {kind: len(own[kind]) for kind in _PHRASES if kind in own}
-        said = [_PHRASES[kind].format(count=n, s=pluralize(n)) for kind, n in counts.items()]
+        summary = [_PHRASES[kind].format(count=n, s=pluralize(n)) for kind, n in counts.items()]
         seqs = [seq for kind in counts for seq in own[kind]][:_MOST_IDS]
         page = ("entry", [project.slug, *seqs]) if len(seqs) == 1 else ("decisions", [project.slug])
         notify(
@@ -243,7 +237,7 @@ def tell_of_import(project: Project, after: int, actor: User | None, **signal: A
             project=project,
             kind=next(iter(counts)),
             entries=[record.id for record in each_at(project, seqs) if record.id],
-            text=f"An import {', and '.join(said)}.",
+            text=f"An import {', and '.join(summary)}.",
             url=reverse(page[0], args=page[1]),
             actor=actor,
             topic=f"import:{after}",
@@ -258,16 +252,16 @@ def _endings(project: Project, after: int) -> Iterator[tuple[User, str, int]]:
     concerned = Concerned(project)
     for record in each_at(project, sorted(seqs)):
         for user in concerned.by(record):
-            yield user, kind_for_ending(record), record.seq
+            yield user, _kind_for_ending(record), record.seq
 
 
 def _followed(project: Project, after: int) -> Iterator[tuple[User, str, int]]:
     if not (followers := followers_in(project)):
         return
-    # The facets say enough, and an import's entries may be too many to read again.
+    # Use the facets, since an import may have too many entries to parse again.
     for seq, facets in (
         project.records.in_force().filter(seq__gt=after).values_list("seq", "facets")
     ):
         domain, *_, tags = json.loads(facets)
         for user in followers.get(project.domain_of(domain, tags).casefold(), ()):
-            yield user, Notification.Kind.DOMAIN, seq
+            yield user, _Kind.DOMAIN, seq

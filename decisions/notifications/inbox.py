@@ -23,9 +23,6 @@ _OPEN = Q(read=False) | Q(kind__in=Notification.TASKS)
 _TITLE_CHARS = 120
 
 
-# -- Adds to people's "For me", and clears from it, in the caller's transaction.
-
-
 def notify(
     users: Iterable[User | None],
     *,
@@ -37,9 +34,10 @@ def notify(
     actor: User | None,
     topic: str,
 ) -> list[Notification]:
-    """Tell those who are members, but not the actor. `url` is a path on this site.
+    """Notifies those of `users` who are members, except the actor.
 
-    The new item takes the place of a person's earlier one of this kind and topic.
+    It writes in the caller's transaction, and replaces a person's earlier notification of the same
+    kind and topic. `url` is a path on this site.
     """
     wanted = {user.pk for user in users if user and user != actor}
     if not wanted:
@@ -52,11 +50,11 @@ def notify(
         item["api_text"] = api_text
     with transaction.atomic(savepoint=False):
         clear(project, topic=topic, kinds=[kind], users=members)
-        made = Notification.objects.bulk_create(
+        created = Notification.objects.bulk_create(
             Notification(user=user, project=project, **item) for user in members
         )
-        notified.send(Notification, notifications=made)
-    return made
+        notified.send(Notification, notifications=created)
+    return created
 
 
 def clear(
@@ -66,7 +64,7 @@ def clear(
     kinds: Iterable[str] | None = None,
     users: Iterable[User] | None = None,
 ) -> None:
-    """Remove the items on a topic that is done: of any kind and for everyone, unless told."""
+    """Deletes the notifications on a topic, optionally only some kinds or for some users."""
     items = project.notifications.filter(topic=topic)
     if kinds is not None:
         items = items.filter(kind__in=list(kinds))
@@ -75,39 +73,33 @@ def clear(
     items.delete()
 
 
-# -- A person's items across their projects, and reading them.
-
-
-def items_of(user: User, project: Project | None = None) -> QuerySet[Notification]:
+def _notifications_of(user: User, project: Project | None = None) -> QuerySet[Notification]:
     """Newest first, and only from the projects that they belong to now."""
     items = Notification.objects.filter(user=user, project__memberships__user=user).order_by("-pk")
     return items.filter(project=project) if project else items
 
 
 def open_items(user: User, project: Project | None = None) -> QuerySet[Notification]:
-    """What is still to do, and news that they have not read."""
-    return items_of(user, project).filter(_OPEN)
+    """Open tasks, and unread notifications."""
+    return _notifications_of(user, project).filter(_OPEN)
 
 
 def read_news(user: User, project: Project | None = None) -> QuerySet[Notification]:
-    return items_of(user, project).exclude(_OPEN)
+    return _notifications_of(user, project).exclude(_OPEN)
 
 
 def mark_read(user: User, *, key: int) -> Notification | None:
     """None if the item has cleared, or is not theirs."""
-    item = items_of(user).filter(pk=key).first()
+    item = _notifications_of(user).filter(pk=key).first()
     if item and not item.read:
         Notification.objects.filter(pk=key).update(read=True)
     return item
 
 
 def mark_all_read(user: User, *, newest: int, project: Project | None = None) -> None:
-    """`newest` is the latest item that they had in front of them."""
+    """`newest` is the id of the newest one on their page, so that later ones stay unread."""
     unread = Notification.objects.filter(user=user, read=False, pk__lte=newest)
     (unread.filter(project=project) if project else unread).update(read=True)
-
-
-# -- The phrases that items share.
 
 
 def quoted(record: Record) -> str:
@@ -118,11 +110,8 @@ def who(actor: User | None) -> str:
     return signed_name(actor) if actor else "Someone"
 
 
-# -- Whom an entry concerns.
-
-
 class Concerned:
-    """Reads the project's people once, and only when asked about an entry."""
+    """Finds the members whom an entry concerns. The roster is loaded once, on first use."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -132,13 +121,10 @@ class Concerned:
         return Roster(self._project)
 
     def by(self, record: Record) -> set[User]:
-        """Its owners. Whoever recorded it counts if it has none, or is a proposal."""
+        """Its owners, plus its recorder if it has no owner or is a proposal."""
         owners = self._roster.people_in(record.owner)
         recorder = record.entry.user_id if not owners or record.type == "proposal" else None
         return {user for user in self._roster.members if user in owners or user.pk == recorder}
-
-
-# -- Who wants word of which domain.
 
 
 def follow_only(project: Project, user: User, domains: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-""" "For me", and the pages on which people choose what they are told and how."""
+"""The "For me" page, followed domains, mail preferences and the forgotten password page."""
 
 import re
 
@@ -32,9 +32,6 @@ _PAGE_SIZE = 50
 _READ_NEWS_SHOWN = 20
 
 
-# -- What concerns one person, across their projects.
-
-
 @signed_in
 @require_http_methods(["GET", "HEAD", "POST"])
 def for_me(request: HttpRequest) -> HttpResponse:
@@ -42,10 +39,10 @@ def for_me(request: HttpRequest) -> HttpResponse:
     slug = request.GET.get("project", "")
     only = access_to(slug, Caller(user), Level.VIEW).project if slug else None
     if request.method == "POST":
-        mark_all_read(user, newest=_key(request.POST.get("newest", "")), project=only)
+        mark_all_read(user, newest=_id_from(request.POST.get("newest", "")), project=only)
         return redirect(request.get_full_path() if only else "for_me")
     if "open" in request.GET:
-        if item := mark_read(user, key=_key(request.GET.get("open", ""))):
+        if item := mark_read(user, key=_id_from(request.GET.get("open", ""))):
             return HttpResponseRedirect(item.url)
         messages.info(request, "That has been dealt with since.")
         return redirect("for_me")
@@ -60,11 +57,8 @@ def for_me(request: HttpRequest) -> HttpResponse:
     return render(request, "notifications/for_me.html", context)
 
 
-def _key(given: str) -> int:
+def _id_from(given: str) -> int:
     return int(given) if re.fullmatch(r"[0-9]{1,18}", given) else 0
-
-
-# -- Choosing the domains to hear of.
 
 
 @project_page(Level.VIEW, ("GET", "POST"))
@@ -80,9 +74,6 @@ def following(request: HttpRequest, access: Access) -> HttpResponse:
         return redirect("following", project.slug)
     domains = [(name, key in followed) for key, name in sorted(names.items())]
     return render(request, "notifications/following.html", {"domains": domains})
-
-
-# -- Choosing and stopping mail, and asking by mail for a new password.
 
 
 class FrequencyForm(PlainForm):
@@ -109,7 +100,7 @@ def mail_choice(request: HttpRequest) -> HttpResponse:
     return render(request, "notifications/mail_choice.html", context)
 
 
-@csrf_exempt  # a mail program posts here with no cookie (RFC 8058), and the key is the proof
+@csrf_exempt  # mail clients post here with no cookie (RFC 8058); the key authenticates
 @never_cache
 def stop_mail(request: HttpRequest) -> HttpResponse:
     """A GET only asks, since scanners open every link in a mail."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
+from decisions.errors import ModelsUnavailable
 from decisions.ledger.payloads import key_of
 from decisions.ml.catalogue import EMBEDDER_VERSION
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import models_installed, site_models
 from decisions.models import Project, Status
 from decisions.search.filters import Filters, owned_by, passing_filters, search

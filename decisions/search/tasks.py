@@ -1,10 +1,9 @@
 from typing import Any
 
 from decisions.accounts.access import Level
-from decisions.errors import Unavailable
+from decisions.errors import ModelsUnavailable, Unavailable
 from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import require_models
 from decisions.search.vector_store import VECTORS_JOB, store_missing_vectors
 

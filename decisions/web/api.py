@@ -14,8 +14,7 @@ from ninja.utils import check_csrf
 from pydantic import BaseModel, GetPydanticSchema
 from pydantic_core import core_schema
 
-from decisions.accounts.access import Access, Caller, Level, access_to
-from decisions.accounts.tokens import token_for
+from decisions.accounts.access import Access, Caller, Level, access_to, token_for
 from decisions.errors import Forbidden, NotSignedIn
 from decisions.ledger.idempotency import Answer, once
 from decisions.models import Project

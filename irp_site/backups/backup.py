@@ -1,4 +1,4 @@
-"""Copies the site as it stood at one moment, while others go on writing."""
+"""Writes a consistent snapshot of the site, which may be in use."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,17 +19,17 @@ from irp_site.backups.file import ENTRIES, Damage, Header, Inspector, entry_from
 
 _MOST_NAMED = 20
 
-_ROWS_AT_ONCE = 50  # an entry or a document may hold megabytes
+_BATCH_SIZE = 50  # an entry or a document may hold megabytes
 
 
 def heads_of(header: Header) -> list[str]:
-    """The same lines from `backup` and from `restore`, to compare."""
+    """One line per project. `backup` and `restore` both print them, so they can be compared."""
     return [
         f"{slug}: {seq} entries. Head: {hash}" for slug, (seq, hash) in sorted(header.heads.items())
     ]
 
 
-def described(damage: Sequence[Damage]) -> list[str]:
+def describe_damage(damage: Sequence[Damage]) -> list[str]:
     slugs = dict(Project.objects.values_list("pk", "slug"))
     named = [
         f"Entry {each.seq} of {slugs.get(each.project, 'an unknown project')} {each.cause}."
@@ -40,9 +40,9 @@ def described(damage: Sequence[Damage]) -> list[str]:
 
 
 def back_up(path: Path) -> file.Header:
-    """Raises if the site is damaged. `path` is then left alone, and the copy lies beside it."""
+    """Raises if the site is damaged. `path` is then left alone, and the copy is put beside it."""
     path = path.resolve()
-    aside = path.with_name(f"{path.name}.damaged")
+    damaged_path = path.with_name(f"{path.name}.damaged")
     _require_replaceable(path)
     with _snapshot():
         # The tables as they are, not as this version would have them: it works before an upgrade.
@@ -50,7 +50,7 @@ def back_up(path: Path) -> file.Header:
         migrations = file.applied(loader)
         _require_known(loader)
         _require_installed(loader)
-        models = file.kept_models(loader, migrations)
+        models = file.backed_up_models(loader, migrations)
         header = file.Header(
             migrations=migrations,
             heads={project.slug: head_of(project) for project in Project.objects.only("slug")},
@@ -60,13 +60,13 @@ def back_up(path: Path) -> file.Header:
         rows = (
             row for table in header.tables for row in _rows(models[table.model], table, inspector)
         )
-        with file.drafted(path, header, rows) as draft:
-            problems = [*described(inspector.found), *_broken_references()]
-            file.put_in_place(draft, aside if problems else path)
+        with file.temporary_backup(path, header, rows) as draft:
+            problems = [*describe_damage(inspector.found), *_broken_references()]
+            file.put_in_place(draft, damaged_path if problems else path)
     if problems:
         raise BrokenLedger(
             f"The site is damaged. {' '.join(problems)} {path} was left as it was, and this copy "
-            f"is in {aside}. `restore --skip-damaged` loads the entries that are sound."
+            f"is in {damaged_path}. `restore --skip-damaged` loads the entries that are sound."
         )
     return header
 
@@ -74,14 +74,14 @@ def back_up(path: Path) -> file.Header:
 def _rows(model: type[Model], table: file.Table, inspector: Inspector) -> Iterator[Sequence[Any]]:
     order = ("project_id", "seq") if table.model == ENTRIES else ("pk",)
     stored = model._base_manager.order_by(*order).values_list(*table.fields)
-    for row in stored.iterator(chunk_size=_ROWS_AT_ONCE):
+    for row in stored.iterator(chunk_size=_BATCH_SIZE):
         if table.model == ENTRIES:
             inspector.inspect(entry_from(table.fields, row))
         yield row
 
 
 def _broken_references() -> list[str]:
-    """SQLite can hold a row that names an absent one, and `restore` would refuse it."""
+    """SQLite can hold a dangling foreign key, and `restore` would refuse it."""
     try:
         if connection.vendor == "sqlite":
             connection.check_constraints()

@@ -1,4 +1,7 @@
-"""The backup file: gzipped JSON lines. A header, then the rows of each table that it lists."""
+"""The backup file: its format, which tables it holds, and finding damaged entries in it.
+
+It is gzipped JSON lines: a header, then the rows of each table that the header lists.
+"""
 
 import base64
 import gzip
@@ -81,15 +84,9 @@ def damaged(path: Path) -> BadInput:
     return BadInput(f"{path} is cut off, damaged or not a backup: use another copy.")
 
 
-def write(path: Path, header: Header, rows: Iterable[Sequence[Any]]) -> None:
-    """`path` keeps what it held until the whole new file is on the disk."""
-    with drafted(path, header, rows) as draft:
-        put_in_place(draft, path)
-
-
 @contextmanager
-def drafted(path: Path, header: Header, rows: Iterable[Sequence[Any]]) -> Iterator[Path]:
-    """A whole file beside `path`, which is deleted unless it has been put in place."""
+def temporary_backup(path: Path, header: Header, rows: Iterable[Sequence[Any]]) -> Iterator[Path]:
+    """Writes a temporary file beside `path`, which is deleted unless `put_in_place` moves it."""
     try:
         handle, name = tempfile.mkstemp(dir=path.parent, prefix=".irp-backup-")  # mode 600
     except OSError as error:
@@ -150,9 +147,6 @@ def rows_of(path: Path) -> Iterator[list[Any]]:
         yield from map(json.loads, lines)
 
 
-# -- Which tables a backup holds, as they stood after a given set of migrations.
-
-
 def is_left_out(model: type[Model]) -> bool:
     return bool({model._meta.app_label, model._meta.label_lower} & (DERIVED | TRANSIENT))
 
@@ -174,9 +168,10 @@ def applied(loader: MigrationLoader) -> list[tuple[str, str]]:
     return sorted(key for key in loader.applied_migrations if key in loader.graph.nodes)
 
 
-def kept_models(
+def backed_up_models(
     loader: MigrationLoader, migrations: Collection[tuple[str, str]]
 ) -> dict[str, type[Model]]:
+    """The models that a backup holds, by label, as they were after `migrations`."""
     if not migrations:
         return {}
     models = loader.project_state(list(migrations)).apps.get_models(include_auto_created=True)
@@ -185,9 +180,6 @@ def kept_models(
         for model in sorted(models, key=lambda model: model._meta.label_lower)
         if model._meta.managed and not model._meta.proxy and not is_left_out(model)
     }
-
-
-# -- Finds the damaged entries among a backup's rows, and on request closes their gaps.
 
 
 class Damage(NamedTuple):
@@ -217,16 +209,16 @@ class Inspector:
         damage = [Damage(entry.project_id, lost, _MISSING) for lost in range(seq + 1, entry.seq)]
         is_dated = isinstance(entry.recorded_at, datetime)
         hashes = [hash_of(entry, each) for each in previous] if is_dated else []
-        is_sound = entry.hash in hashes or (is_dated and bool(damage))
-        if not is_sound:
+        is_intact = entry.hash in hashes or (is_dated and bool(damage))
+        if not is_intact:
             damage.append(Damage(entry.project_id, entry.seq, _CHANGED))
-        self._last[entry.project_id] = (entry.seq, [entry.hash, *([] if is_sound else hashes[:1])])
+        self._last[entry.project_id] = (entry.seq, [entry.hash, *([] if is_intact else hashes[:1])])
         self.found += damage
         return damage
 
 
 class Salvage:
-    """Puts a note in each damaged entry's place, and chains what follows afresh."""
+    """Puts a note in each damaged entry's place, and recomputes the hashes that follow."""
 
     def __init__(self) -> None:
         self.inspector = Inspector()
@@ -234,7 +226,7 @@ class Salvage:
         self._hashes: dict[int, str] = {}
 
     @property
-    def mended(self) -> set[int]:
+    def rechained(self) -> set[int]:
         """The projects whose heads have changed."""
         return {note.project_id for note in self.notes}
 

@@ -23,11 +23,11 @@ from decisions.ledger.chain import head_of
 from decisions.ledger.integrity import BrokenLedger, verify
 from decisions.models import Entry, Project
 from irp_site.backups import file
-from irp_site.backups.backup import described
+from irp_site.backups.backup import describe_damage
 from irp_site.backups.file import ENTRIES, Salvage
 from irp_site.server.migrate import migrate, migration_lock
 
-_BATCH = 50  # an entry or a document may hold megabytes
+_BATCH_SIZE = 50  # an entry or a document may hold megabytes
 
 
 def restore(path: Path, *, salvage: Salvage | None = None) -> file.Header:
@@ -39,19 +39,19 @@ def restore(path: Path, *, salvage: Salvage | None = None) -> file.Header:
         migrate()
         with _transaction():
             _require_empty()
-            _go_back_to(recorded)
+            _migrate_back_to(recorded)
             skip_damaged, salvage = salvage is not None, salvage or Salvage()
-            _load(path, header, file.kept_models(MigrationLoader(None), recorded), salvage)
+            _load(path, header, file.backed_up_models(MigrationLoader(None), recorded), salvage)
             # Before the rebuild, which expects every entry to be there and to be readable.
             if salvage.notes and not skip_damaged:
                 raise BrokenLedger(
-                    f"Nothing was restored. {' '.join(described(salvage.inspector.found))} "
+                    f"Nothing was restored. {' '.join(describe_damage(salvage.inspector.found))} "
                     "Add --skip-damaged to load the entries that are sound."
                 )
             Entry.objects.bulk_create(salvage.notes)
             connection.check_constraints()
-            _go_forward()
-            for project in Project.objects.filter(pk__in=salvage.mended):
+            _migrate_forward()
+            for project in Project.objects.filter(pk__in=salvage.rechained):
                 header.heads[project.slug] = head_of(project)
             _verify(path, header)
     return header
@@ -71,7 +71,7 @@ def _known_migrations(path: Path, header: file.Header) -> set[tuple[str, str]]:
 
 def _present_models() -> dict[str, type[Model]]:
     loader = MigrationLoader(connection)
-    return file.kept_models(loader, file.applied(loader))
+    return file.backed_up_models(loader, file.applied(loader))
 
 
 def _require_empty() -> None:
@@ -86,7 +86,7 @@ def _quoted(model: type[Model]) -> str:
 
 @contextmanager
 def _transaction() -> Iterator[None]:
-    """One in which nobody else writes, and in which migrations can run."""
+    """A transaction that excludes other writers, and in which migrations can run."""
     # SQLite alters tables only with foreign keys off, so `check_constraints` looks at them.
     with connection.constraint_checks_disabled(), transaction.atomic():
         if connection.vendor != "sqlite":
@@ -98,15 +98,15 @@ def _transaction() -> Iterator[None]:
 
 
 def _executor() -> MigrationExecutor:
-    def settle(action: str, *details: Any) -> None:
+    def check_constraints(action: str, *details: Any) -> None:
         # PostgreSQL alters no table while checks of its rows are still deferred.
         if action.endswith("apply_success"):
             connection.check_constraints()
 
-    return MigrationExecutor(connection, settle)
+    return MigrationExecutor(connection, check_constraints)
 
 
-def _go_back_to(recorded: set[tuple[str, str]]) -> None:
+def _migrate_back_to(recorded: set[tuple[str, str]]) -> None:
     executor = _executor()
     graph, apps = executor.loader.graph, {app for app, _ in recorded}
     later = [key for key in graph.nodes if key[0] in apps and key not in recorded]
@@ -117,7 +117,7 @@ def _go_back_to(recorded: set[tuple[str, str]]) -> None:
         executor.migrate([], plan=plan[::-1])
 
 
-def _go_forward() -> None:
+def _migrate_forward() -> None:
     executor = _executor()
     executor.migrate(executor.loader.graph.leaf_nodes())
     ContentType.objects.clear_cache()
@@ -147,7 +147,7 @@ def _load(
 
 
 def _insert(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> None:
-    """In SQL, because `bulk_create` would stamp creation times afresh."""
+    """In SQL, because `bulk_create` would overwrite `auto_now_add` fields."""
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
     sql = f"INSERT INTO {_quoted(model)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
@@ -160,7 +160,7 @@ def _insert(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> 
         ]
 
     with connection.cursor() as cursor:
-        while batch := [prepared(row) for row in islice(rows, _BATCH)]:
+        while batch := [prepared(row) for row in islice(rows, _BATCH_SIZE)]:
             cursor.executemany(sql, batch)
 
 

@@ -1,4 +1,4 @@
-"""Error replies, as JSON for the API and as a page for people, including database outages."""
+"""Error responses, as JSON for the API and as a page for people, including database outages."""
 
 import shutil
 import sqlite3
@@ -23,13 +23,13 @@ from decisions import limits
 from decisions.errors import Refusal
 from decisions.web.forms import on_screen
 from decisions.web.guards import can_resend, resend_page
-from irp_site.server.request_limits import BODY_TOO_LARGE, TooFast
+from irp_site.server.request_limits import BODY_TOO_LARGE, RateLimited
 from irp_site.server.write_queue import LockBusy
 
 RETRY_SECONDS = 5
 _BUSY = "The database is busy"
 _FULL = "The database cannot write, and its disk may be full"
-_ABSENT = "The database is out of reach"
+_UNREACHABLE = "The database is out of reach"
 _SQLITE = {
     sqlite3.SQLITE_BUSY: _BUSY,
     sqlite3.SQLITE_LOCKED: _BUSY,
@@ -37,17 +37,17 @@ _SQLITE = {
     sqlite3.SQLITE_FULL: _FULL,
     sqlite3.SQLITE_IOERR: _FULL,
     sqlite3.SQLITE_READONLY: _FULL,
-    sqlite3.SQLITE_CANTOPEN: _ABSENT,
+    sqlite3.SQLITE_CANTOPEN: _UNREACHABLE,
 }
 # By SQLSTATE, or by its class.
 _POSTGRESQL = {
-    "08": _ABSENT,
+    "08": _UNREACHABLE,
     "25006": _FULL,
     "40": _BUSY,
     "53": _BUSY,
     "53100": _FULL,
     "55P03": _BUSY,
-    "57": _ABSENT,
+    "57": _UNREACHABLE,
     "57014": _BUSY,
     "58": _FULL,
 }
@@ -71,9 +71,6 @@ _TOO_LARGE: dict[type[Exception], str] = {
 }
 
 
-# -- Tells a database that is busy, full or absent from a fault of ours.
-
-
 class Outage(Refusal):
     status = 503
 
@@ -82,7 +79,7 @@ class Outage(Refusal):
 
 
 def outage_behind(error: BaseException | None) -> Outage | None:
-    """Looks through the chain: sessions, for one, dress a failed write as something else."""
+    """The outage that caused `error`, if any. Sessions, for one, wrap a database error."""
     while error is not None:
         if isinstance(error, Error) and (cause := _cause_of(error)):
             _last_seen[cause] = time.monotonic()
@@ -99,11 +96,11 @@ def _cause_of(error: Error) -> str | None:
         return _SQLITE.get(getattr(driver, "sqlite_errorcode", 0) & 0xFF)
     if state := getattr(driver, "sqlstate", None):
         return _POSTGRESQL.get(state) or _POSTGRESQL.get(state[:2])
-    return _ABSENT if isinstance(error, OperationalError | InterfaceError) else None
+    return _UNREACHABLE if isinstance(error, OperationalError | InterfaceError) else None
 
 
 def require_healthy() -> None:
-    """Raises if the database is full or absent. Takes no lock: one that is held is no fault."""
+    """Raises if the database is full or absent. It takes no lock: a busy database is healthy."""
     # Only a write can show that writes fail, so go by the last one that did.
     if _FULL in _last_seen and time.monotonic() - _last_seen[_FULL] < 2 * RETRY_SECONDS:
         raise Outage(_FULL)
@@ -115,19 +112,16 @@ def require_healthy() -> None:
             raise Outage(_FULL)
 
 
-# -- Error replies: JSON for the API, a page for people.
-
-
-def is_for_programs(request: HttpRequest) -> bool:
+def is_api_request(request: HttpRequest) -> bool:
     return request.path_info.startswith(("/api/", "/health"))
 
 
 def failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    if is_for_programs(request):
-        reply: HttpResponse = JsonResponse({"detail": detail}, status=status)
+    if is_api_request(request):
+        response: HttpResponse = JsonResponse({"detail": detail}, status=status)
         if status == 401:
-            reply["WWW-Authenticate"] = "Bearer"
-        return reply
+            response["WWW-Authenticate"] = "Bearer"
+        return response
     title = _TITLES.get(status, "That didn't work")
     if status == Outage.status and _can_resend(request):
         return resend_page(request, status, title, detail)
@@ -144,13 +138,13 @@ def _can_resend(request: HttpRequest) -> bool:
 
 
 def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    detail = str(refusal) if is_for_programs(request) else on_screen(refusal)
-    reply = failure(request, refusal.status, detail)
-    if isinstance(refusal, TooFast):
-        reply["Retry-After"] = refusal.seconds
+    detail = str(refusal) if is_api_request(request) else on_screen(refusal)
+    response = failure(request, refusal.status, detail)
+    if isinstance(refusal, RateLimited):
+        response["Retry-After"] = refusal.seconds
     elif refusal.status == Outage.status:
-        reply["Retry-After"] = RETRY_SECONDS
-    return reply
+        response["Retry-After"] = RETRY_SECONDS
+    return response
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -182,12 +176,12 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def csrf_failed(request: HttpRequest, reason: str = "") -> HttpResponse:
-    if not is_for_programs(request) and _can_resend(request):
+    if not is_api_request(request) and _can_resend(request):
         return resend_page(request, 403, "This form has expired", "Nothing has been saved yet.")
     return failure(request, 403, "This form has expired. Go back, reload it and send it again.")
 
 
 def locked_out(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-    reply = failure(request, 429, "Too many failed sign-ins. Try again in 15 minutes.")
-    reply["Retry-After"] = "900"
-    return reply
+    response = failure(request, 429, "Too many failed sign-ins. Try again in 15 minutes.")
+    response["Retry-After"] = "900"
+    return response

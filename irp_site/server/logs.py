@@ -5,7 +5,7 @@ import os
 import re
 from urllib.parse import unquote, urlsplit
 
-_CARRIERS = re.compile(
+_SECRET_PATTERNS = re.compile(
     r"(?<=\?)[\w.%-]+=[^\s'\"]*"  # a query string: link keys and sign-in codes travel there
     r"|(?<=://)[^\s/]+(?=@)"  # the user and password of an address
     r"|(?<=Bearer )[^\s'\"]+",
@@ -13,19 +13,19 @@ _CARRIERS = re.compile(
 )
 _SECRETS = ("IRP_SECRET_KEY", "IRP_READER_KEY", "IRP_OIDC_CLIENT_SECRET")
 _WITH_PASSWORDS = ("DATABASE_URL", "IRP_EMAIL_URL")
-_SHORTEST = 8  # hiding a shorter one would blank out ordinary words
+_SHORTEST_SECRET = 8  # hiding a shorter one would blank out ordinary words
 
 
 def without_secrets(text: str) -> str:
     passwords = [urlsplit(os.environ.get(name, "")).password or "" for name in _WITH_PASSWORDS]
     keys = [os.environ.get(name, "") for name in _SECRETS]
     for secret in (*passwords, *map(unquote, passwords), *keys):
-        if len(secret) >= _SHORTEST:
+        if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[hidden]")
-    return _CARRIERS.sub("[hidden]", text)
+    return _SECRET_PATTERNS.sub("[hidden]", text)
 
 
-class DiscreetFormatter(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     def __init__(self) -> None:
         super().__init__("[{asctime}] {levelname} {message}", style="{")
 
@@ -33,7 +33,7 @@ class DiscreetFormatter(logging.Formatter):
         return without_secrets(super().format(record))
 
 
-def format_like_ours(logger: logging.Logger) -> None:
+def use_redacting_formatter(logger: logging.Logger) -> None:
     """For gunicorn, whose own handlers quote the whole address of a request that fails."""
     for handler in logger.handlers:
-        handler.setFormatter(DiscreetFormatter())
+        handler.setFormatter(RedactingFormatter())

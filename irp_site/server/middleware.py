@@ -13,31 +13,31 @@ from django.utils.cache import patch_vary_headers
 from decisions.errors import BadInput, Refusal
 from decisions.ml.client import person_waiting
 from decisions.web.guards import caller_from
-from irp_site.server.errors import failure, is_for_programs, outage_behind, refused
+from irp_site.server.errors import failure, is_api_request, outage_behind, refused
 from irp_site.server.request_limits import count_request, require_bounded_body
 
 
 class RefusalMiddleware:
-    """Turns a refusal raised anywhere into a reply that names its cause."""
+    """Turns a refusal raised anywhere into a response that names its cause."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         try:
-            _admit(request)
+            _check_request(request)
         except Exception as error:
             if refusal := self.process_exception(request, error):
                 return refusal
             raise
-        reply = self.get_response(request)
-        if reply.status_code == 405 and is_for_programs(request):  # Django Ninja's is plain text
-            allowed = reply["Allow"]
-            reply = failure(request, 405, f"This address takes only {allowed}.")
-            reply["Allow"] = allowed
+        response = self.get_response(request)
+        if response.status_code == 405 and is_api_request(request):  # Django Ninja's is plain text
+            allowed = response["Allow"]
+            response = failure(request, 405, f"This address takes only {allowed}.")
+            response["Allow"] = allowed
         # One address serves a page and its fragment; Back must not show the wrong one.
-        patch_vary_headers(reply, ["HX-Request"])
-        return reply
+        patch_vary_headers(response, ["HX-Request"])
+        return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         refusal = error if isinstance(error, Refusal) else outage_behind(error)
@@ -45,7 +45,7 @@ class RefusalMiddleware:
 
 
 class HeadMiddleware:
-    """Answers HEAD wherever the API answers GET, and writes no stream that nobody will read."""
+    """Answers HEAD wherever the API answers GET, without generating a streamed body."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -54,15 +54,15 @@ class HeadMiddleware:
         if request.method != "HEAD":
             return self.get_response(request)
         # Django Ninja routes only the methods that an operation lists.
-        if is_for_programs(request):
+        if is_api_request(request):
             request.method = "GET"
-        reply = self.get_response(request)
+        response = self.get_response(request)
         request.method = "HEAD"
-        if isinstance(reply, StreamingHttpResponse):
-            reply.streaming_content = ()
-        elif isinstance(reply, HttpResponse):
-            reply.content = b""
-        return reply
+        if isinstance(response, StreamingHttpResponse):
+            response.streaming_content = ()
+        elif isinstance(response, HttpResponse):
+            response.content = b""
+        return response
 
 
 class ModelsTimeoutMiddleware:
@@ -76,19 +76,17 @@ class ModelsTimeoutMiddleware:
             return self.get_response(request)
 
 
-def _admit(request: HttpRequest) -> None:
+def _check_request(request: HttpRequest) -> None:
     if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
         raise BadInput("The address holds a NUL character: remove it.")
     require_bounded_body(request)
     # The API counts a request once it has looked up the token.
-    if not is_for_programs(request):
+    if not is_api_request(request):
         count_request(request, caller_from(request).user)
 
 
-# -- Who a request came from, and over what, when proxies stand in front.
-
-
-def see_past_proxies(environ: dict[str, Any]) -> None:
+def apply_proxy_headers(environ: dict[str, Any]) -> None:
+    """Sets the request's scheme and client address from trusted proxies' headers."""
     base = urlsplit(settings.BASE_URL)
     if base.scheme == "https" and environ.get("HTTP_HOST") == base.netloc:
         environ["wsgi.url_scheme"] = "https"
@@ -97,7 +95,7 @@ def see_past_proxies(environ: dict[str, Any]) -> None:
     scheme = environ.get("HTTP_X_FORWARDED_PROTO", "").rpartition(",")[2].strip()
     if scheme in {"http", "https"}:
         environ["wsgi.url_scheme"] = scheme
-    # Each proxy appends its caller. Whatever stands further left, the client made up.
+    # Each proxy appends its caller's address. Anything further left may be forged.
     callers = environ.get("HTTP_X_FORWARDED_FOR", "").split(",")
     with suppress(IndexError, ValueError):
         environ["REMOTE_ADDR"] = str(ip_address(callers[-settings.PROXIES].strip()))

@@ -64,7 +64,7 @@ def _is_fully_migrated() -> bool:
 
 @contextmanager
 def migration_lock() -> Iterator[None]:
-    """Held by one process of the site at a time, and let go if that process dies."""
+    """Held by one process of the site at a time, and released if that process dies."""
     if connection.vendor == "sqlite":
         settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (settings.DATA_DIR / "migrate.lock").open("w") as file:
@@ -76,14 +76,14 @@ def migration_lock() -> Iterator[None]:
     holder = connections.create_connection(DEFAULT_DB_ALIAS)
     try:
         with holder.cursor() as cursor:
-            _take_turn(cursor)
+            _acquire_advisory_lock(cursor)
             yield
     finally:
         holder.close()
 
 
-def _take_turn(cursor: CursorWrapper) -> None:
-    """Asks over and over, so that no timeout of the database cuts a long wait short."""
+def _acquire_advisory_lock(cursor: CursorWrapper) -> None:
+    """Polls for the lock, so that no database timeout cuts a long wait short."""
     for attempt in count(1):
         cursor.execute("BEGIN")
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")

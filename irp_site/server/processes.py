@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from django.utils.autoreload import get_child_arguments
 
+from decisions.errors import ModelsUnavailable
 from decisions.ml.client import person_waiting
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import model_server, models_installed
 
 SECONDS_TO_STOP = 5
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 class WorkerProcess:
-    """It is given our process id, and stops by itself if we are killed."""
+    """The job worker. It is given our process id, and exits if we are killed."""
 
     def __init__(self) -> None:
         ours = get_child_arguments()
@@ -53,7 +53,7 @@ class WorkerProcess:
 
 
 class ModelServerProcess:
-    """Any caller would start it, but would then wait for the models to open.
+    """Starts the model server early, so that no request waits for the models to open.
 
     It stops by itself, once no process of the site is left.
     """

@@ -1,4 +1,4 @@
-"""Limits on a request's size, and on how often each caller may ask."""
+"""Limits on a request's size, and on each caller's rate of requests."""
 
 import math
 import threading
@@ -14,13 +14,10 @@ from decisions.errors import BadInput, NotSignedIn, Refusal, TooLarge
 
 BODY_TOO_LARGE = f"Send at most {limits.REQUEST_BYTES:,} bytes of body."
 _UPLOAD_TOO_LARGE = f"Upload at most {limits.UPLOAD_BYTES // 2**20} MB at once: send it in parts."
-_PIECE = 2**16
+_CHUNK_BYTES = 2**16
 
 _MINUTE = 60
-_CALLERS = 10_000
-
-
-# -- Refuses a body that is too large before anything reads it.
+_MOST_CALLERS = 10_000
 
 
 class _LengthRequired(Refusal):
@@ -28,6 +25,7 @@ class _LengthRequired(Refusal):
 
 
 def require_bounded_body(request: HttpRequest) -> None:
+    """Refuses a body that is too large before anything reads it."""
     if declared := request.META.get("CONTENT_LENGTH"):
         try:
             size = int(declared)
@@ -37,7 +35,7 @@ def require_bounded_body(request: HttpRequest) -> None:
             raise BadInput("'Content-Length' must be a number of bytes.")
         _require_within_limit(request, size)
     elif "HTTP_TRANSFER_ENCODING" in request.META:
-        _gather_chunks(request)
+        _read_chunked_body(request)
 
 
 def _require_within_limit(request: HttpRequest, size: int) -> None:
@@ -51,14 +49,14 @@ def _require_within_limit(request: HttpRequest, size: int) -> None:
         raise NotSignedIn("Sign in, then upload it again.")
 
 
-def _gather_chunks(request: HttpRequest) -> None:
+def _read_chunked_body(request: HttpRequest) -> None:
     """Django would take a body without a length to be empty."""
     if not request.META.get("wsgi.input_terminated"):
         raise _LengthRequired("Send the body with a 'Content-Length'.")
     body = BytesIO()
     try:
-        while piece := request.META["wsgi.input"].read(_PIECE):
-            body.write(piece)
+        while chunk := request.META["wsgi.input"].read(_CHUNK_BYTES):
+            body.write(chunk)
             _require_within_limit(request, body.tell())
     except OSError:
         raise BadInput("The body was cut off, or its chunks are malformed.") from None
@@ -67,10 +65,7 @@ def _gather_chunks(request: HttpRequest) -> None:
     vars(request)["_stream"] = body
 
 
-# -- How often each caller may ask. Counted in this worker's memory, so it costs no query.
-
-
-class TooFast(Refusal):
+class RateLimited(Refusal):
     status = 429
 
     def __init__(self, limit: int, seconds: int) -> None:
@@ -78,30 +73,30 @@ class TooFast(Refusal):
         self.seconds = seconds
 
 
-class Tally:
-    """Each caller's minute starts with their first request."""
+class RateLimiter:
+    """Counts requests in this process's memory, in a window that starts at a caller's first."""
 
-    def __init__(self, callers: int = _CALLERS) -> None:
+    def __init__(self, callers: int = _MOST_CALLERS) -> None:
         self._callers = callers
-        self._minutes: dict[int | str, tuple[float, int]] = {}
+        self._windows: dict[int | str, tuple[float, int]] = {}
         self._lock = threading.Lock()
 
     def count(self, caller: int | str, limit: int, now: float) -> None:
         with self._lock:
-            ends, used = self._minutes.get(caller, (now, 0))
+            ends, used = self._windows.get(caller, (now, 0))
             if ends <= now:
-                # Put last, so that the first caller is always the one with the oldest minute.
-                self._minutes.pop(caller, None)
-                if len(self._minutes) >= self._callers:
-                    del self._minutes[next(iter(self._minutes))]
+                # Reinsert at the end, so that the oldest window is always the first to be evicted.
+                self._windows.pop(caller, None)
+                if len(self._windows) >= self._callers:
+                    del self._windows[next(iter(self._windows))]
                 ends, used = now + _MINUTE, 0
             if used >= limit:
-                raise TooFast(limit, min(_MINUTE, math.ceil(ends - now)))
-            self._minutes[caller] = ends, used + 1
+                raise RateLimited(limit, min(_MINUTE, math.ceil(ends - now)))
+            self._windows[caller] = ends, used + 1
 
 
-# Apart, so that a crowd of addresses cannot push the users' counts out.
-_users, _addresses = Tally(), Tally()
+# Separate, so that many addresses cannot evict the users' counts.
+_users, _addresses = RateLimiter(), RateLimiter()
 
 
 def count_request(request: HttpRequest, user: User | None) -> None:

@@ -1,4 +1,8 @@
-"""Makes a request's writes wait their turn for a lock, for a limited time."""
+"""Queues a request's writes for the database lock, first come first served, with a timeout.
+
+The middleware wraps every query, including those of Django and other libraries. Jobs and commands
+are not queued: no user is waiting for them, so they can wait longer.
+"""
 
 import re
 import sqlite3
@@ -15,8 +19,8 @@ from django.http import HttpRequest, HttpResponse
 
 WAIT_SECONDS = 3
 THREADS = 16  # in each web worker
-# The other threads are for readers. A writer beyond this number stays only while its queue
-# moves, so a burst of short writes is served and a crowd behind a long one is sent away.
+# The other threads are for readers. A writer beyond this number waits only while its queue
+# moves, so a burst of short writes succeeds and a backlog behind a long write is refused.
 MOST_WAITING = 11
 STALLED_AFTER_SECONDS = 0.5
 
@@ -26,11 +30,8 @@ _ROW_LOCK = re.compile(r" FOR (NO KEY )?UPDATE$")
 _SQLITE_ATTEMPT_MS = 20
 
 
-# -- The threads of one process that wait for a lock, first come first served.
-
-
 class LockBusy(OperationalError):
-    """A database error, so that whatever copes with the database's own refusal copes with ours."""
+    """A database error, so that it is handled like the database's own lock timeout."""
 
 
 class _Queue:
@@ -43,20 +44,24 @@ class WriterQueues:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._queues: dict[Hashable, _Queue] = {}
-        self._patient = 0
+        self._full_waits = 0
 
     @contextmanager
     def turn(self, lock: Hashable) -> Iterator[float]:
-        """Yields the time by which to have `lock`. Leave once you have it, or by raising."""
+        """Waits for this thread's turn, then yields the deadline for acquiring `lock`."""
         ticket, deadline = object(), time.monotonic() + WAIT_SECONDS
         with self._changed:
             queue = self._queues.setdefault(lock, _Queue())
             queue.tickets.append(ticket)
-            is_patient = self._patient < MOST_WAITING
-            self._patient += is_patient
+            may_wait_fully = self._full_waits < MOST_WAITING
+            self._full_waits += may_wait_fully
 
         def limit() -> float:
-            return deadline if is_patient else min(deadline, queue.moved_at + STALLED_AFTER_SECONDS)
+            return (
+                deadline
+                if may_wait_fully
+                else min(deadline, queue.moved_at + STALLED_AFTER_SECONDS)
+            )
 
         try:
             with self._changed:
@@ -68,16 +73,11 @@ class WriterQueues:
             queue.moved_at = time.monotonic()
         finally:
             with self._changed:
-                self._patient -= is_patient
+                self._full_waits -= may_wait_fully
                 queue.tickets.remove(ticket)
                 if not queue.tickets:
                     del self._queues[lock]
                 self._changed.notify_all()
-
-
-# -- Puts every write of a request through the queue, Django's own and its libraries' included.
-#
-# Jobs and commands do not pass here: nobody is kept waiting by them, so they are patient.
 
 
 _queues = WriterQueues()

@@ -25,16 +25,13 @@ _LONGEST_ADDRESS = 254
 _NAME_PARTS = ("given_name", "family_name")
 
 _LONGEST_STEM = 100
-_MARK_DIGITS = 6
+_SUFFIX_DIGITS = 6
 _NAME_CLAIMS = ("preferred_username", "email", "name", "upn")  # AD FS may send only the last
 _GOOGLE = ("https://accounts.google.com", "accounts.google.com")
 
 
-# -- The e-mail address that a provider vouches for.
-
-
 def verified_address(claims: dict[str, Any]) -> str:
-    """In lower case, or empty. Some providers send the flag as text."""
+    """The verified e-mail address in lower case, or "". Some providers send the flag as text."""
     address = claims.get("email")
     verified = any(str(claims.get(flag)).lower() in ("true", "1") for flag in _VERIFIED_FLAGS)
     # ASCII alone, since letters of other scripts can pass for a colleague's.
@@ -54,11 +51,8 @@ def merged_claims(signed: dict[str, Any], userinfo: dict[str, Any]) -> dict[str,
     return claims | ({"email": address, "email_verified": True} if address else {})
 
 
-# -- The full name and e-mail address that a provider gives an account.
-
-
 def fill_blanks(user: User, claims: dict[str, Any]) -> None:
-    """What the person has set here stays. A name that they could not choose is left out."""
+    """Fills in a missing full name or address. A name that would be refused is skipped."""
     parts = [claims.get("name")] if claims.get("name") else map(claims.get, _NAME_PARTS)
     name = " ".join(part for part in parts if isinstance(part, str))
     account = User.objects.filter(pk=user.pk)
@@ -72,12 +66,9 @@ def fill_blanks(user: User, claims: dict[str, Any]) -> None:
         account.update(email=address)
 
 
-# -- The account that belongs to a person whom the provider vouches for.
-
-
 def account_for(issuer: str, subject: str, claims: dict[str, Any]) -> User:
     """Matched by issuer and subject alone: people can often choose their own name and e-mail."""
-    user = _found_or_made(issuer, subject, claims)
+    user = _get_or_create_user(issuer, subject, claims)
     fill_blanks(user, claims)
     return user
 
@@ -88,13 +79,13 @@ def identifies_someone(claims: dict[str, Any]) -> bool:
     return any(map(claims.get, _NAME_CLAIMS)) or bool(known.exists())
 
 
-def _found_or_made(issuer: str, subject: str, claims: dict[str, Any]) -> User:
+def _get_or_create_user(issuer: str, subject: str, claims: dict[str, Any]) -> User:
     identity = {"provider": issuer, "uid": subject}
     known = User.objects.filter(pk__in=SocialAccount.objects.filter(**identity).values("user"))
     if user := known.first():
         return user
     address = verified_address(claims)
-    _require_welcome(issuer, address, claims)
+    _require_allowed_domain(issuer, address, claims)
     names = _names_for(address, claims, f"{issuer} {subject}")
     try:
         with transaction.atomic():
@@ -108,7 +99,7 @@ def _found_or_made(issuer: str, subject: str, claims: dict[str, Any]) -> User:
     return user
 
 
-def _require_welcome(issuer: str, address: str, claims: dict[str, Any]) -> None:
+def _require_allowed_domain(issuer: str, address: str, claims: dict[str, Any]) -> None:
     if not settings.OIDC_DOMAINS:
         return
     advice = "Use your work account, or ask an admin for an invitation and choose a password."
@@ -129,9 +120,9 @@ def _names_for(address: str, claims: dict[str, Any], identity: str) -> Iterator[
         if settings.OIDC_DOMAINS:
             yield address.partition("@")[0]
         yield address
-    wish = address or next(filter(None, map(claims.get, _NAME_CLAIMS)), "")
-    wish = unicodedata.normalize("NFKC", str(wish)).partition("@")[0]
-    stem = re.sub(r"[^\w.+-]+", "-", wish).strip("-")[:_LONGEST_STEM] or "user"
-    marked = f"{stem}-{hashlib.sha256(identity.encode()).hexdigest()[:_MARK_DIGITS]}"
-    yield marked
-    yield from (f"{marked}-{n}" for n in count(2))
+    preferred = address or next(filter(None, map(claims.get, _NAME_CLAIMS)), "")
+    preferred = unicodedata.normalize("NFKC", str(preferred)).partition("@")[0]
+    stem = re.sub(r"[^\w.+-]+", "-", preferred).strip("-")[:_LONGEST_STEM] or "user"
+    with_suffix = f"{stem}-{hashlib.sha256(identity.encode()).hexdigest()[:_SUFFIX_DIGITS]}"
+    yield with_suffix
+    yield from (f"{with_suffix}-{n}" for n in count(2))

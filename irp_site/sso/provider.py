@@ -14,24 +14,17 @@ Document = dict[str, Any]
 _CLIENT_REFUSED = (400, 401, 403)
 
 _CLOCK_DRIFT_SECONDS = 120
-_KEY_TYPES = {
-    "RS": "RSA",
-    "PS": "RSA",
-    "ES": "EC",
-    "Ed": "OKP",
-}  # by how an algorithm's name starts
+# By the first two letters of an algorithm's name.
+_KEY_TYPES = {"RS": "RSA", "PS": "RSA", "ES": "EC", "Ed": "OKP"}
 _CLOCK_FAULTS = (jwt.ImmatureSignatureError, jwt.ExpiredSignatureError)
-
-
-# -- What the site asks the provider directly: its documents, and tokens in return for a code.
 
 
 def fetch(address: str, *, access_token: str = "") -> Document:
     headers = {"Authorization": f"Bearer {access_token}"} if access_token else {}
     with get_adapter().get_requests_session() as session:
-        reply = session.get(address, headers=headers)
-    reply.raise_for_status()
-    if document := _document_in(reply):
+        response = session.get(address, headers=headers)
+    response.raise_for_status()
+    if document := _document_in(response):
         return document
     raise ValueError(f"{address} did not answer with a JSON object.")
 
@@ -47,26 +40,26 @@ def discover(address: str) -> Document:
 
 
 def redeem(discovery: Document, client_id: str, secret: str, grant: dict[str, str]) -> Document:
-    """A provider lists the ways to send a secret, but not which one this client registered."""
+    """Exchanges a code for tokens, trying each way that the secret may be expected."""
     causes = []
     for basic in _credentials_to_try(discovery, client_id, secret):
         form = grant if basic else grant | {"client_id": client_id, "client_secret": secret}
         with get_adapter().get_requests_session() as session:
-            reply = session.post(discovery["token_endpoint"], data=form, auth=basic)
-        if reply.status_code not in _CLIENT_REFUSED:
-            reply.raise_for_status()
-        answer = _document_in(reply)
-        if reply.ok and answer.get("access_token"):
-            return answer
+            response = session.post(discovery["token_endpoint"], data=form, auth=basic)
+        if response.status_code not in _CLIENT_REFUSED:
+            response.raise_for_status()
+        document = _document_in(response)
+        if response.ok and document.get("access_token"):
+            return document
         # Only these two keys are quoted, as the rest may hold tokens.
         cause = " ".join(
-            str(answer[key]) for key in ("error", "error_description") if key in answer
+            str(document[key]) for key in ("error", "error_description") if key in document
         )
-        causes.append(f"{'basic' if basic else 'post'}: {reply.status_code} {cause:.200}")
-        if reply.ok or answer.get("error") == "invalid_grant":
+        causes.append(f"{'basic' if basic else 'post'}: {response.status_code} {cause:.200}")
+        if response.ok or document.get("error") == "invalid_grant":
             break
-    told = "; ".join(causes).replace(grant["code"], "[hidden]")
-    raise OAuth2Error(f"The provider gave no token ({told}).")
+    summary = "; ".join(causes).replace(grant["code"], "[hidden]")
+    raise OAuth2Error(f"The provider gave no token ({summary}).")
 
 
 def _credentials_to_try(
@@ -84,18 +77,16 @@ def _credentials_to_try(
     return [None, *basic]
 
 
-def _document_in(reply: Any) -> Document:
+def _document_in(response: Any) -> Document:
     try:
-        document = reply.json()
+        document = response.json()
     except ValueError:
         return {}
     return document if isinstance(document, dict) else {}
 
 
-# -- Verifies an ID token. Allauth's own check allows no clock drift and insists on a `kid`.
-
-
 def verified_claims(token: str, discovery: Document, client_id: str, secret: str) -> Document:
+    """Verifies an ID token. Allauth's own check allows no clock drift and requires a `kid`."""
     try:
         header = jwt.get_unverified_header(token)
         algorithm = str(header.get("alg"))

@@ -1,4 +1,4 @@
-"""To the provider and back. Allauth keeps the state and PKCE; none of its pages is routed."""
+"""The sign-in redirect and callback. Allauth handles state and PKCE; its pages are not routed."""
 
 import logging
 from functools import cached_property
@@ -85,8 +85,8 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         error = why.get("exception")
         if isinstance(error, OSError):
             raise ImmediateHttpResponse(_unreachable(request, error))
-        told = " ".join(request.GET.get(name, "") for name in ("error", "error_description"))
-        cause = str(error or told).strip() or (
+        reported = " ".join(request.GET.get(name, "") for name in ("error", "error_description"))
+        cause = str(error or reported).strip() or (
             "The browser came back with no code, or with a state that its session does not hold. "
             "It may have taken too long, or begun at another address of this site."
         )
@@ -104,14 +104,14 @@ def _unreachable(request: HttpRequest, error: Exception) -> HttpResponse:
 @require_POST
 def _start(request: HttpRequest) -> HttpResponse:
     try:
-        away = _Protocol(request, PROVIDER_ID).get_provider().redirect_from_request(request)
+        to_provider = _Protocol(request, PROVIDER_ID).get_provider().redirect_from_request(request)
     except _PROVIDER_FAULTS as error:
         return _unreachable(request, error)
     # The CSP's form-action binds every hop of a redirect after a form, and providers hop through
     # hosts that we cannot know. A page that refreshes starts a navigation of its own.
-    reply = render(request, "accounts/to_provider.html", {"address": away.url})
-    reply["Refresh"] = f"0; url={away.url}"
-    return reply
+    response = render(request, "accounts/to_provider.html", {"address": to_provider.url})
+    response["Refresh"] = f"0; url={to_provider.url}"
+    return response
 
 
 @require_GET

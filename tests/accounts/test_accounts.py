@@ -5,9 +5,10 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
+from decisions.accounts.access import create_token
 from decisions.accounts.links import first_admin_link
-from decisions.accounts.tokens import create_token
 from decisions.models import Token
+from irp_site.server.sessions import SessionStore
 from tests.support.api import Api
 from tests.support.factories import PASSWORD, ProjectFactory
 
@@ -107,3 +108,9 @@ def test_failed_sign_ins_lock_one_account_for_a_while(client, owner, member, pro
     assert [sign_in(owner, "wrong").status_code for _ in range(10)] == [200] * 9 + [429]
     assert sign_in(owner, PASSWORD).status_code == 429
     assert sign_in(member(project, "viewer"), PASSWORD).status_code == 302
+
+
+def test_a_session_signed_by_an_earlier_release_still_opens(settings):
+    settings.SECRET_KEY = "an-old-key"
+    stored = "eyJfYXV0aF91c2VyX2lkIjoiMSJ9:1xjtHj:LfojLbZIcFRMAEva1rHry5_7N0_9vh_EDQWbmNxRpmU"
+    assert SessionStore().decode(stored) == {"_auth_user_id": "1"}

@@ -1,9 +1,12 @@
 """The queue under the jobs, and the daily clearing. tests/jobs/test_worker.py kills workers."""
 
+import json
 import threading
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.sessions.models import Session
 from django.db import OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
@@ -130,6 +133,31 @@ def test_a_project_takes_only_its_share_of_a_lane(project):
         while job := busy._claim():
             busy._threads[job] = threading.Thread()
     assert [job.project for job in busy._threads] == [project, project, project, None]
+
+
+def test_an_upgrade_keeps_each_jobs_delay_and_attempts(db):
+    migration = import_module("decisions.migrations.0019_job_queue")
+    delayed, killed = (start_job(None, "clearing", {"n": n}, user=None) for n in range(2))
+    Job.objects.filter(pk=killed.pk).update(status="running")
+    later, no_delay = timezone.now() + timedelta(hours=1), datetime(9999, 1, 1, tzinfo=UTC)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"CREATE TABLE {migration.OLD_TABLE} (args_kwargs text, worker_ids text, "
+            f"priority integer, run_after {connection.data_types['DateTimeField']})"
+        )
+        for job, workers, priority, at in ((delayed, [], -1, later), (killed, ["a"], 0, no_delay)):
+            row = [json.dumps({"args": [str(job.pk)]}), json.dumps(workers), priority]
+            row.append(connection.ops.adapt_datetimefield_value(at))
+            cursor.execute(f"INSERT INTO {migration.OLD_TABLE} VALUES (%s, %s, %s, %s)", row)
+    migration.adopt_queued_tasks(apps, connection.schema_editor())
+
+    delayed.refresh_from_db()
+    assert (delayed.run_after, delayed.priority, claim()) == (later, -1, None)
+    [interrupted] = running.abandoned("new", under_way=[], others=True)
+    running.requeue(interrupted)
+    again = claim()
+    assert (again, again.attempts) == (killed, 2)
+    assert migration.OLD_TABLE not in connection.introspection.table_names()
 
 
 def test_the_page_says_when_no_worker_is_running(start, web):

@@ -7,7 +7,7 @@ from django.test import Client
 
 from decisions.comments.threads import CommentReader
 from decisions.models import Comment, Notification
-from irp_site.backups.file import applied, kept_models
+from irp_site.backups.file import applied, backed_up_models
 from irp_site.dashboard.example import build_example
 from tests.support.api import Api
 from tests.support.factories import MembershipFactory
@@ -196,7 +196,7 @@ def test_nobody_is_offered_to_ask_themselves(api, web):
 
 def test_backups_hold_comments(db):
     loader = MigrationLoader(connection)
-    assert "decisions.comment" in kept_models(loader, applied(loader))
+    assert "decisions.comment" in backed_up_models(loader, applied(loader))
 
 
 def test_the_example_shows_a_thread_that_followed_its_proposal(admin_user, admin_client):

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from decisions.errors import Refusal
+from decisions.errors import ModelsUnavailable, Refusal
 from decisions.jobs.running import run_job
 from decisions.ml import catalogue
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.install import install, known_fault, verify
 from decisions.ml.status import how_to_install, site_models
 from decisions.models import Job

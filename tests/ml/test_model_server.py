@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from decisions.errors import ModelsUnavailable
 from decisions.ml import catalogue, client
 from decisions.ml.client import SharedModels, one_check, person_waiting
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.loaded import models_in
 from decisions.ml.server import (
     MOST_CHECKS_WAITING,

@@ -7,8 +7,8 @@ from django.test import Client
 from django.utils import timezone
 
 from conflicts.tasks import remind_of_what_is_due
+from decisions.accounts.access import create_token
 from decisions.accounts.members import set_role
-from decisions.accounts.tokens import create_token
 from decisions.ledger.derive import rebuild
 from decisions.models import Notification
 from decisions.notifications.inbox import follow_only
@@ -187,7 +187,7 @@ def test_a_write_that_is_rolled_back_tells_nobody(api, mate):
 
 def test_backups_hold_items_and_what_is_followed(db):
     loader = MigrationLoader(connection)
-    kept = file.kept_models(loader, file.applied(loader))
+    kept = file.backed_up_models(loader, file.applied(loader))
     assert {"decisions.notification", "decisions.followeddomain"} <= kept.keys()
 
 

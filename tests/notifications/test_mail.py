@@ -290,8 +290,8 @@ def test_asking_is_limited_for_an_hour(reader, send_mail, address):
         assert ask(address).status_code == 200
         send_mail()
     assert ask(address.upper()).status_code == 429
-    OutgoingMail.objects.update(created_at=timezone.now() - mail_outbox.COUNTED_FOR)
-    mail_outbox.forget_old_resets()
+    OutgoingMail.objects.update(created_at=timezone.now() - mail_outbox.RESET_WINDOW)
+    mail_outbox.delete_old_resets()
     assert not OutgoingMail.objects.exists()
 
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from django.core.exceptions import ImproperlyConfigured
 from django.core.mail import EmailMessage
 
-from decisions.notifications.mail.smtp import ServerAway, hand_over
+from decisions.notifications.mail.smtp import ServerUnavailable, send_message
 from irp_site.environment import mail_server
 from irp_site.server.logs import without_secrets
 from tests.support.server import wait_until
@@ -94,10 +94,10 @@ def test_tls_with_a_password(configure, settings, monkeypatch, certificate, sche
         settings.EMAIL_HOST, settings.EMAIL_PORT = server.host, server.port
         settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = server.user, server.password
         settings.EMAIL_USE_TLS, settings.EMAIL_USE_SSL = server.starttls, server.tls
-        with pytest.raises(ServerAway, match="CERTIFICATE_VERIFY_FAILED"):
-            hand_over(message)
+        with pytest.raises(ServerUnavailable, match="CERTIFICATE_VERIFY_FAILED"):
+            send_message(message)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        hand_over(message)
+        send_message(message)
     assert len(smtp.messages) == 1
 
 

@@ -591,5 +591,5 @@ def test_without_webhooks_a_write_asks_once(api):
 
 def test_backups_hold_webhooks_and_no_deliveries(db):
     loader = MigrationLoader(connection)
-    kept = backups_file.kept_models(loader, backups_file.applied(loader))
+    kept = backups_file.backed_up_models(loader, backups_file.applied(loader))
     assert "decisions.webhook" in kept and "decisions.delivery" not in kept

@@ -11,11 +11,11 @@ from conflicts.sweeps.finder import findings_in
 from conflicts.sweeps.tasks import queue_due_sweeps, request_sweep, run_in_process
 from conflicts.tasks import RETRY_AFTER, start_pending_checks
 from decisions.documents.store import save_document
+from decisions.errors import ModelsUnavailable
 from decisions.jobs.queue import start_job
 from decisions.ledger.append import append
 from decisions.ledger.lock import holds_lock
 from decisions.ml.catalogue import prepared_in
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import models_fault, site_models
 from decisions.models import Job, Notification
 from tests.support.api import Api

@@ -8,8 +8,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from conflicts.sweeps.tasks import start_document_check
-from decisions.accounts.access import Access, Caller, Level
-from decisions.accounts.tokens import create_token
+from decisions.accounts.access import Access, Caller, Level, create_token
 from decisions.documents.store import save_document
 from decisions.exports.tasks import start_export
 from decisions.jobs.queue import start_job

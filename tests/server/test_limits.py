@@ -12,7 +12,7 @@ import pytest
 
 from decisions import limits
 from decisions.imports.formats.archives import zipped
-from irp_site.server.request_limits import Tally, TooFast
+from irp_site.server.request_limits import RateLimited, RateLimiter
 from tests.support.server import Site
 from tests.support.web import MULTIPART, Browser, job_worker_of, workers_of
 
@@ -149,8 +149,8 @@ def test_each_user_has_a_rate_and_site_admins_have_none(site):
 
 
 def test_a_callers_count_starts_again_after_a_minute():
-    tally = Tally()
+    tally = RateLimiter()
     tally.count("caller", 1, now=0)
-    with pytest.raises(TooFast, match="in 15 s"):
+    with pytest.raises(RateLimited, match="in 15 s"):
         tally.count("caller", 1, now=45)
     tally.count("caller", 1, now=60)

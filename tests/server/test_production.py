@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from irp_site.server.logs import DiscreetFormatter
-from irp_site.server.middleware import see_past_proxies
+from irp_site.server.logs import RedactingFormatter
+from irp_site.server.middleware import apply_proxy_headers
 from irp_site.sso import config
 from tests.support.server import PASSWORD
 
@@ -30,7 +30,7 @@ def test_forwarded_headers_count_only_from_declared_proxies(settings, proxies, f
     settings.PROXIES = proxies
     environ = {"REMOTE_ADDR": "127.0.0.1", "wsgi.url_scheme": "http"}
     environ |= {"HTTP_X_FORWARDED_FOR": forwarded, "HTTP_X_FORWARDED_PROTO": "https"}
-    see_past_proxies(environ)
+    apply_proxy_headers(environ)
     assert (environ["REMOTE_ADDR"], environ["wsgi.url_scheme"]) == seen
 
 
@@ -40,7 +40,7 @@ def test_a_lockout_follows_the_client_and_not_the_proxy(settings, client, django
 
     def attempt(address, password):
         environ = {"REMOTE_ADDR": "127.0.0.1", "HTTP_X_FORWARDED_FOR": address}
-        see_past_proxies(environ)
+        apply_proxy_headers(environ)
         form = {"username": "ana", "password": password}
         return client.post("/sign-in/", form, **environ).status_code
 
@@ -60,7 +60,7 @@ def test_a_lockout_follows_the_client_and_not_the_proxy(settings, client, django
 def test_the_log_hides_secrets_even_in_tracebacks(line, monkeypatch):
     monkeypatch.setenv("IRP_OIDC_CLIENT_SECRET", "swordfish-client")
     record = logging.makeLogRecord({"msg": line, "exc_info": (OSError, OSError(line), None)})
-    written = DiscreetFormatter().format(record)
+    written = RedactingFormatter().format(record)
     assert "swordfish" not in written
     assert written.count("[hidden]") == 2
 

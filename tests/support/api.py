@@ -2,7 +2,7 @@ import json
 
 from django.test import Client
 
-from decisions.accounts.tokens import create_token
+from decisions.accounts.access import create_token
 from tests.support.answers import require_described
 
 

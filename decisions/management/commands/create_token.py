@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import CommandError, CommandParser
 
-from decisions.accounts.tokens import create_token
+from decisions.accounts.access import create_token
 from decisions.management.base import ProjectCommand
 from decisions.models import Token
 

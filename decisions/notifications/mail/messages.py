@@ -20,7 +20,7 @@ _SUBJECT_CHARS = 150
 
 
 def _link(path: str) -> str:
-    """Never from a request's Host header, which whoever asks for a reset could choose."""
+    """Never built from the Host header, which an attacker who asks for a reset could set."""
     # A path has the site's sub-path if a request made it, and lacks it if a job did.
     below = path.removeprefix(f"{settings.FORCE_SCRIPT_NAME or ''}/").removeprefix("/")
     return f"{settings.MAIL_BASE_URL}/{below}"
@@ -38,7 +38,7 @@ def _message(address: str, subject: str, paragraphs: Sequence[str]) -> EmailMess
     return EmailMessage(subject, "\n\n".join(paragraphs) + "\n", to=[address], headers=headers)
 
 
-def _stoppable(user: User, subject: str, paragraphs: Sequence[str]) -> EmailMessage:
+def _with_unsubscribe(user: User, subject: str, paragraphs: Sequence[str]) -> EmailMessage:
     stop = _link(stop_link(user))
     footer = f"-- \nChoose how often: {_link(reverse('mail_choice'))}\nStop these mails: {stop}"
     message = _message(user.email, subject, [*paragraphs, footer])
@@ -52,7 +52,7 @@ def _paragraph(item: Notification) -> str:
 
 
 def item_mail(item: Notification) -> EmailMessage:
-    return _stoppable(item.user, f"[{item.project.name}] {item.text}", [_paragraph(item)])
+    return _with_unsubscribe(item.user, f"[{item.project.name}] {item.text}", [_paragraph(item)])
 
 
 def digest_mail(items: Sequence[Notification]) -> EmailMessage:
@@ -64,7 +64,7 @@ def digest_mail(items: Sequence[Notification]) -> EmailMessage:
     if more := len(items) - len(shown):
         paragraphs.append(f"And {more:,} more, under For me:\n{_link(reverse('for_me'))}")
     subject = f"Your daily mail: {len(items):,} thing{pluralize(len(items))} for you"
-    return _stoppable(items[0].user, subject, paragraphs)
+    return _with_unsubscribe(items[0].user, subject, paragraphs)
 
 
 def invitation_mail(invitation: Invitation, *, address: str, key: str) -> EmailMessage:

@@ -12,8 +12,8 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from decisions import limits
+from decisions.accounts.access import digest_of
 from decisions.accounts.links import invitation_link
-from decisions.accounts.tokens import digest_of
 from decisions.errors import NotFound, Refusal
 from decisions.models import Invitation, MailChoice, Membership, Notification, OutgoingMail, Project
 from decisions.notifications.mail.smtp import has_mail, require_mail
@@ -24,12 +24,10 @@ Frequency = MailChoice.Frequency
 
 _INVITATION_KEY_DIGITS = 48
 
-COUNTED_FOR = timedelta(hours=1)
+# Rate limits on password reset requests.
+RESET_WINDOW = timedelta(hours=1)
 MOST_FOR_AN_ADDRESS = 3
 MOST_FROM_A_CALLER = 20
-
-
-# -- Queues each notification for when its person wants it, and lets them change or stop that.
 
 
 def frequency_of(user: User) -> str:
@@ -38,45 +36,45 @@ def frequency_of(user: User) -> str:
 
 
 def next_digest(user: User) -> datetime:
-    """By the clock of the first project that they joined, so that there is one a day."""
+    """In the time zone of the first project that they joined, so that there is one a day."""
     first = Membership.objects.filter(user=user).select_related("project").order_by("pk").first()
     now = timezone.localtime(timezone=first.project.zone if first else None)
     today = datetime.combine(now.date(), DIGEST_TIME, now.tzinfo)
     return today if today > now else today + timedelta(days=1)
 
 
-def _timing(user: User, frequency: str) -> dict[str, Any]:
+def _schedule_for(user: User, frequency: str) -> dict[str, Any]:
     if frequency == Frequency.DAILY:
         return {"kind": OutgoingMail.Kind.DIGEST, "due_at": next_digest(user)}
     return {"kind": OutgoingMail.Kind.ITEM, "due_at": timezone.now()}
 
 
 def queue_notifications(notifications: Sequence[Notification], **signal: Any) -> None:
-    """Runs in the transaction that made them."""
+    """Receives `notified`, in the transaction that created the notifications."""
     if not has_mail():
         return
     rows = []
     for item in notifications:
         if item.user.email and (frequency := frequency_of(item.user)) != Frequency.NEVER:
-            timing = _timing(item.user, frequency)
+            timing = _schedule_for(item.user, frequency)
             rows.append(OutgoingMail(user=item.user, notification=item, **timing))
     OutgoingMail.objects.bulk_create(rows)
 
 
 def choose_frequency(user: User, frequency: str) -> None:
-    """What is waiting for them follows the new choice."""
+    """Also reschedules or deletes the mail that is already queued for them."""
     with transaction.atomic():
         MailChoice.objects.update_or_create(user=user, defaults={"frequency": frequency})
         waiting = OutgoingMail.objects.filter(user=user)
         if frequency == Frequency.NEVER:
             waiting.delete()
         else:
-            timing = _timing(user, frequency)
+            timing = _schedule_for(user, frequency)
             waiting.exclude(kind=timing["kind"]).update(**timing)
 
 
 def _stop_key(user: User) -> str:
-    """It holds for one address, so whoever had an earlier one cannot stop their mail."""
+    """Tied to the address, so that the holder of an earlier address cannot unsubscribe them."""
     signed = salted_hmac("irp-web stop mail", f"{user.pk} {user.email}", algorithm="sha256")
     return f"{user.pk}-{signed.hexdigest()[:_KEY_DIGITS]}"
 
@@ -97,11 +95,8 @@ def user_to_stop(key: str) -> User:
     return user
 
 
-# -- Invitations that go to an address.
-
-
 def invitation_key(mail: OutgoingMail) -> str:
-    """Worked out from the site's secret key each time, so that the outbox need not hold it."""
+    """Derived from the site's secret key each time, so that the outbox need not store it."""
     signed = salted_hmac("irp-web invitation", mail.seed.hex, algorithm="sha256")
     return signed.hexdigest()[:_INVITATION_KEY_DIGITS]
 
@@ -135,21 +130,18 @@ def with_mail_status(invitations: Iterable[Invitation]) -> list[tuple[Invitation
     return [(invitation, status(invitation)) for invitation in invitations]
 
 
-# -- Asking by mail for a new password.
-#
-# Every request is queued and counted alike, and only the worker looks the address up. So neither
-# the answer nor the time that it takes tells which addresses have an account.
-
-
 class TooManyResets(Refusal):
     status = 429
 
 
 def ask_for_reset(address: str, *, caller: str) -> None:
+    """Queues a reset mail. Only the worker looks the address up, so neither the response nor
+    its timing reveals which addresses have an account.
+    """
     require_mail()
     asked_from = salted_hmac("irp-web reset caller", caller, algorithm="sha256").hexdigest()
     kind = OutgoingMail.Kind.RESET
-    recent = OutgoingMail.objects.filter(kind=kind, created_at__gt=timezone.now() - COUNTED_FOR)
+    recent = OutgoingMail.objects.filter(kind=kind, created_at__gt=timezone.now() - RESET_WINDOW)
     with transaction.atomic():
         if (
             recent.filter(address__iexact=address).count() >= MOST_FOR_AN_ADDRESS
@@ -174,7 +166,7 @@ def _has_single_sign_on(user: User) -> bool:
     return identities is not None and bool(identities.exists())
 
 
-def forget_old_resets() -> None:
-    old = OutgoingMail.objects.filter(due_at=None, created_at__lt=timezone.now() - COUNTED_FOR)
-    if old.exists():  # looking first spares an idle worker the write lock
+def delete_old_resets() -> None:
+    old = OutgoingMail.objects.filter(due_at=None, created_at__lt=timezone.now() - RESET_WINDOW)
+    if old.exists():  # a read first, so that an idle worker takes no write lock
         old.delete()

@@ -1,4 +1,4 @@
-"""Hands one mail to the operator's SMTP server, and works out whose fault a refusal is."""
+"""Sends one mail through the operator's SMTP server, and classifies any failure."""
 
 import re
 import smtplib
@@ -27,23 +27,23 @@ _ABOUT_THE_SITE = re.compile(
 
 
 class NotSent(Exception):
-    """Its text is fit for logs and pages. The server's own words are not: they may quote a link."""
+    """Its message is safe for logs and pages. The server's reply is not: it may quote a link."""
 
 
 class SiteFault(NotSent):
-    """The operator can mend this, and the mail must wait until then. Others may still go."""
+    """The operator must fix this, and the mail waits until then. Other mail may still be sent."""
 
 
-class ServerAway(SiteFault):
-    """No mail can go just now."""
+class ServerUnavailable(SiteFault):
+    """No mail can be sent at present."""
 
 
 class Deferred(NotSent):
-    """This mail may go later."""
+    """A temporary failure of this mail."""
 
 
 class Rejected(NotSent):
-    """This mail will never go."""
+    """A permanent failure of this mail."""
 
 
 def has_mail() -> bool:
@@ -55,21 +55,21 @@ def require_mail() -> None:
         raise NotFound("This site sends no mail.")
 
 
-def hand_over(message: EmailMessage) -> None:
+def send_message(message: EmailMessage) -> None:
     connection = get_connection()
     try:
         try:
             connection.open()
         except OSError as error:
-            raise ServerAway(_why_not_connected(error)) from None
+            raise ServerUnavailable(_why_not_connected(error)) from None
         try:
             connection.send_messages([message])
         except OSError as error:
-            raise _refusal(error) from None
+            raise _classify(error) from None
         except ValueError:
             raise Rejected("an address is malformed") from None
     finally:
-        with suppress(OSError):  # a mail that was taken is sent, however the goodbye goes
+        with suppress(OSError):  # an accepted mail is sent, even if QUIT fails
             connection.close()
 
 
@@ -82,16 +82,18 @@ def _why_not_connected(error: OSError) -> str:
     return f"The mail server in IRP_EMAIL_URL cannot be reached ({cause})."
 
 
-def _refusal(error: OSError) -> NotSent:
+def _classify(error: OSError) -> NotSent:
     (code, words), cause = _reply(error), _cause(error)
     if code in _SIGN_IN_CODES:
         advice = "Check the user, the password and the use of TLS in IRP_EMAIL_URL."
-        return ServerAway(f"The mail server wants the site to sign in ({cause}). {advice}")
+        return ServerUnavailable(f"The mail server wants the site to sign in ({cause}). {advice}")
     if code == _CLOSING:
-        return ServerAway(f"The mail server is not taking mail ({cause}).")
+        return ServerUnavailable(f"The mail server is not taking mail ({cause}).")
     if not _ABOUT_THIS_MAIL.search(words):
         if isinstance(error, smtplib.SMTPSenderRefused):
-            return ServerAway(f"The mail server refuses the sender in IRP_EMAIL_FROM ({cause}).")
+            return ServerUnavailable(
+                f"The mail server refuses the sender in IRP_EMAIL_FROM ({cause})."
+            )
         if _ABOUT_THE_SITE.search(words):
             advice = "Check that it lets the user in IRP_EMAIL_URL send as IRP_EMAIL_FROM."
             return SiteFault(
@@ -105,15 +107,15 @@ def _refusal(error: OSError) -> NotSent:
 def _reply(error: OSError) -> tuple[int, str]:
     """The server's code and words, without the addresses that it quotes. 0 if it gave none."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
-        code, said = min(error.recipients.values())
-        return code, _words(said)
+        code, reply = min(error.recipients.values())
+        return code, _words(reply)
     if isinstance(error, smtplib.SMTPResponseException):
         return max(error.smtp_code, 0), _words(error.smtp_error)
     return 0, ""
 
 
-def _words(said: bytes | str) -> str:
-    return _ADDRESS.sub("", said.decode(errors="replace") if isinstance(said, bytes) else said)
+def _words(reply: bytes | str) -> str:
+    return _ADDRESS.sub("", reply.decode(errors="replace") if isinstance(reply, bytes) else reply)
 
 
 def _cause(error: OSError) -> str:

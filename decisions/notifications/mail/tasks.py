@@ -1,4 +1,8 @@
-"""Sends the mail that is due, and retries what could not be sent."""
+"""Sends the mail that is due, and retries what could not be sent.
+
+The whole site has one mail job at a time, so that no mail is sent twice. It has its own lane, so
+a password reset never waits for an import or a webhook.
+"""
 
 import logging
 from collections.abc import Callable
@@ -14,23 +18,22 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.encoding import punycode
 
-from decisions.accounts.access import Level
+from decisions.accounts.access import Level, digest_of
 from decisions.accounts.links import open_invitations
-from decisions.accounts.tokens import digest_of
 from decisions.jobs.queue import start_job
 from decisions.jobs.registry import MAIL_LANE, every, job_kind
 from decisions.jobs.running import RunningJob
 from decisions.models import Invitation, Notification, OutgoingMail
 from decisions.notifications.inbox import open_items
 from decisions.notifications.mail import messages
-from decisions.notifications.mail.outbox import accounts_to_reset, forget_old_resets, invitation_key
+from decisions.notifications.mail.outbox import accounts_to_reset, delete_old_resets, invitation_key
 from decisions.notifications.mail.smtp import (
     Deferred,
     Rejected,
-    ServerAway,
+    ServerUnavailable,
     SiteFault,
-    hand_over,
     has_mail,
+    send_message,
 )
 
 FIRST_PAUSE, LONGEST_PAUSE = timedelta(seconds=3), timedelta(minutes=15)
@@ -42,15 +45,12 @@ _log = logging.getLogger(__name__)
 Kind = OutgoingMail.Kind
 
 
-# -- Sends what is due in the outbox, if it still holds, and tries again when it cannot.
-
-
 def due_mail() -> QuerySet[OutgoingMail]:
     return OutgoingMail.objects.filter(due_at__lte=timezone.now())
 
 
 def send_due(between_mails: Callable[[], None]) -> int:
-    """How many went. Only one caller may run at a time."""
+    """Returns how many were sent. Only one caller may run at a time."""
     sent = 0
     while mail := _next_mail():
         between_mails()
@@ -58,7 +58,7 @@ def send_due(between_mails: Callable[[], None]) -> int:
             sent += _attempt(mail)
         except Deferred as cause:
             _log.warning("Mail %s will be tried again (%s).", mail.pk, cause)
-        except ServerAway as cause:
+        except ServerUnavailable as cause:
             _log.warning("Mail is waiting. %s", cause)
             # The rest would only wait out the same time-out, one after another.
             for attempts in set(due_mail().values_list("attempts", flat=True)):
@@ -85,14 +85,14 @@ def _attempt(mail: OutgoingMail) -> bool:
         _log.error("Mail %s has waited too long, and is given up.", mail.pk)
         _finish(mail, rows, [], is_sent=False)
         return False
-    # First, so that a mail that crashes the job neither comes straight back nor blocks the rest.
+    # Postpone first, so that a mail that crashes the job does not block the rest.
     _postpone(rows, mail.attempts)
     items = _items_still_open(mail, rows)
     message = _message_for(mail, items)
     try:
         if message:
             message.extra_headers["Message-ID"] = _message_id(mail)
-            hand_over(message)
+            send_message(message)
     except Rejected as cause:
         _log.error("Mail %s was refused, and is given up (%s).", mail.pk, cause)
         message = None
@@ -100,25 +100,25 @@ def _attempt(mail: OutgoingMail) -> bool:
         _hold(rows, mail.attempts, cause)
         raise
     except Deferred:
-        rows.update(due_at=timezone.now() + _pause_after(mail.attempts), site_fault="")
+        rows.update(due_at=timezone.now() + _backoff(mail.attempts), site_fault="")
         raise
     _finish(mail, rows, items, is_sent=message is not None)
     return message is not None
 
 
-def _pause_after(attempts: int) -> timedelta:
+def _backoff(attempts: int) -> timedelta:
     return min(LONGEST_PAUSE, FIRST_PAUSE * (1 << min(attempts, _MOST_DOUBLINGS)))
 
 
 def _postpone(rows: QuerySet[OutgoingMail], attempts: int) -> None:
-    rows.update(attempts=F("attempts") + 1, due_at=timezone.now() + _pause_after(attempts))
+    rows.update(attempts=F("attempts") + 1, due_at=timezone.now() + _backoff(attempts))
 
 
 def _hold(rows: QuerySet[OutgoingMail], attempts: int, cause: SiteFault) -> None:
-    """The pause grows as usual, but the count stops short of giving up."""
+    """Backs off as usual, but caps the attempts so that the mail is not given up."""
     rows.update(
         attempts=min(attempts + 1, _MOST_DOUBLINGS),
-        due_at=timezone.now() + _pause_after(attempts),
+        due_at=timezone.now() + _backoff(attempts),
         site_fault=str(cause),
     )
 
@@ -165,12 +165,6 @@ def _finish(
             rows.delete()
 
 
-# -- The job that empties the outbox.
-#
-# There is one for the whole site at a time, so no mail goes twice and no project's list of jobs
-# shows it. It has a lane to itself, so a password reset waits for no import and no webhook.
-
-
 @every(timedelta(seconds=1))
 def start_sending_mail() -> None:
     if has_mail() and due_mail().exists():
@@ -179,7 +173,7 @@ def start_sending_mail() -> None:
 
 @every(timedelta(hours=1))
 def clear_old_resets() -> None:
-    forget_old_resets()
+    delete_old_resets()
 
 
 @job_kind("mail", title="Sending mail", level=Level.ADMIN, lane=MAIL_LANE)

@@ -43,7 +43,7 @@ class WebhookChange(BaseModel):
     )
 
 
-def _described(webhook: Webhook) -> dict[str, Any]:
+def _serialise(webhook: Webhook) -> dict[str, Any]:
     """For one from `webhooks_of`."""
     return {
         "id": webhook.pk,
@@ -63,7 +63,7 @@ def _described(webhook: Webhook) -> dict[str, Any]:
 @router.get("/{slug}/webhooks", response=shaped(schemas.WebhookList))
 def list_webhooks(request: HttpRequest, slug: str) -> dict[str, Any]:
     """The project's webhooks and their health, without their secrets."""
-    listed = list(map(_described, webhooks_of(access_of(request, Level.ADMIN).project)))
+    listed = list(map(_serialise, webhooks_of(access_of(request, Level.ADMIN).project)))
     return {"count": len(listed), "webhooks": listed}
 
 
@@ -82,7 +82,7 @@ def create_webhook(request: HttpRequest, slug: str, body: NewWebhook) -> Status:
         by=access.user,
     )
     webhook = webhook_in(access.project, added.pk)
-    return Status(201, _described(webhook) | {"secret": webhook.secret})
+    return Status(201, _serialise(webhook) | {"secret": webhook.secret})
 
 
 @router.patch("/{slug}/webhooks/{int:n}", response=shaped(schemas.ListedWebhook))
@@ -95,7 +95,7 @@ def change_webhook(request: HttpRequest, slug: str, n: int, body: WebhookChange)
             rename_webhook(access.project, n, body.label)
         if body.active:
             resume_webhook(access.project, n, by=access.user)
-        return _described(webhook_in(access.project, n))
+        return _serialise(webhook_in(access.project, n))
 
 
 @router.delete("/{slug}/webhooks/{int:n}", response=shaped(schemas.Done))

@@ -1,4 +1,4 @@
-"""The events of decisions, proposals and imports."""
+"""Turns new entries, imports and undos into webhook events."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from decisions.ledger.lookup import find_briefs
 from decisions.models import Project, Record
 from decisions.notifications.webhooks.outbox import Event, add_topic, announce, listening
 
-# By the type of an entry: the event when it is new, and how people are told.
+# By the type of an entry: the name of its event, and the label in the event's text.
 _NEW = {
     "decision": ("decision.recorded", "Decided"),
     "proposal": ("proposal.recorded", "Proposed"),
@@ -79,11 +79,11 @@ def _events_of(project: Project, record: Record) -> Iterator[Event]:
         replaced = [each.title for (event, _), each in changes if event == "decision.replaced"]
         text = f"{label}: {record.title} ({record.id})"
         text += "".join(f", replacing “{title}”" for title in replaced)
-        yield Event(name, text, record.get_absolute_url(), common | _described(record))
+        yield Event(name, text, record.get_absolute_url(), common | _entry_data(record))
     for (name, label), target in changes:
-        data = common | _described(target) | {"cause": record.fields}
+        data = common | _entry_data(target) | {"cause": record.fields}
         yield Event(name, f"{label}: {target.title} ({target.id})", target.get_absolute_url(), data)
 
 
-def _described(record: Record) -> dict[str, Any]:
+def _entry_data(record: Record) -> dict[str, Any]:
     return {"id": record.id, "seq": record.seq, "entry": record.fields}

@@ -1,4 +1,7 @@
-"""Webhook events, their request bodies, and the queue of deliveries."""
+"""Webhook events, their request bodies, and the queue of deliveries.
+
+Only a webhook's next delivery has a job, so a webhook takes one thread however many are waiting.
+"""
 
 import html
 import json
@@ -23,14 +26,11 @@ TOPICS: dict[str, tuple[str, ...]] = {}
 
 _LINE_CHARS = 600
 # Slack leaves these alone, but chat tools that copy its format ping everyone.
-_CALL_TO_ALL = re.compile(r"@(?=(?:channel|here|everyone|all)\b)", re.IGNORECASE)
+_BROADCAST_MENTION = re.compile(r"@(?=(?:channel|here|everyone|all)\b)", re.IGNORECASE)
 
-DELIVER = "webhook"
-TRIED_FOR = timedelta(days=3)
+DELIVERY_JOB = "webhook"
+RETRY_PERIOD = timedelta(days=3)
 _muted: ContextVar[tuple[str, ...]] = ContextVar("muted", default=())
-
-
-# -- What a webhook can be told of.
 
 
 class Event(NamedTuple):
@@ -53,9 +53,6 @@ def is_wanted(event: str, wanted: Sequence[str]) -> bool:
     return not wanted or any(event in TOPICS.get(name, (name,)) for name in wanted)
 
 
-# -- An event as the body of a request, in each format.
-
-
 def line_of(event: Event) -> str:
     return Truncator(" ".join(event.text.split())).chars(_LINE_CHARS)
 
@@ -64,25 +61,20 @@ def body_of(event: Event, project: Project, webhook: Webhook) -> str:
     path = event.path.removeprefix(settings.FORCE_SCRIPT_NAME or "")
     url = (settings.BASE_URL or webhook.site) + path
     if webhook.format == Webhook.Format.SLACK:
-        text = _inert(f"{project.name}: {line_of(event)}\n{url}")
+        text = _escape_for_slack(f"{project.name}: {line_of(event)}\n{url}")
         return json.dumps({"text": text, "mrkdwn": False, "unfurl_links": False})
     data = {"project": project.slug, "text": line_of(event), "url": url} | event.data
     return json.dumps({"type": event.name, "timestamp": timezone.now().isoformat(), "data": data})
 
 
-def _inert(text: str) -> str:
+def _escape_for_slack(text: str) -> str:
     """Slack reads `&`, `<` and `>` as markup."""
-    return _CALL_TO_ALL.sub("@\N{ZERO WIDTH SPACE}", html.escape(text, quote=False))
-
-
-# -- Messages that wait to be sent.
-#
-# Only a webhook's next message has a job, so a webhook takes one thread however many wait.
+    return _BROADCAST_MENTION.sub("@\N{ZERO WIDTH SPACE}", html.escape(text, quote=False))
 
 
 @contextmanager
 def unannounced(*formats: str) -> Iterator[None]:
-    """For many writes that one summary stands for. It mutes the given formats, or all."""
+    """Mutes the given formats, or all, during bulk writes that send one summary instead."""
     before = _muted.set(_muted.get() + (formats or tuple(Webhook.Format.values)))
     try:
         yield
@@ -91,7 +83,7 @@ def unannounced(*formats: str) -> Iterator[None]:
 
 
 def listening(project: Project) -> list[Webhook]:
-    """One query, however many events a write causes."""
+    """The active webhooks that are not muted. Cached under the lock, so it costs one query."""
     muted = _muted.get()
     if set(muted) == set(Webhook.Format.values):
         return []
@@ -103,7 +95,7 @@ def listening(project: Project) -> list[Webhook]:
 
 @requires_lock
 def announce(project: Project, *events: Event) -> None:
-    """The events of one act. A chat gets only the first that it wants, as the rest repeat it."""
+    """Queues the events of one action. Slack gets only the first it wants: the rest repeat it."""
     for webhook in listening(project):
         wanted = [event for event in events if _wants(webhook, event)]
         for event in wanted[:1] if webhook.format == Webhook.Format.SLACK else wanted:
@@ -134,7 +126,7 @@ def _send_at(delivery: Delivery) -> datetime:
 
 
 def job_arguments(delivery: Delivery) -> dict[str, int | str]:
-    """They name one attempt, so a job that is run again or overtaken can tell."""
+    """They identify one attempt, so that a repeated or outdated job does nothing."""
     due = str(_send_at(delivery))
     return {"webhook": delivery.webhook_id, "delivery": delivery.pk, "due": due}
 
@@ -144,4 +136,4 @@ def start_next(webhook: Webhook) -> None:
         wait = _send_at(delivery) - timezone.now()
         after = wait if wait.total_seconds() > 0 else None
         arguments = job_arguments(delivery)
-        start_job(webhook.project, DELIVER, arguments, user=None, after=after)
+        start_job(webhook.project, DELIVERY_JOB, arguments, user=None, after=after)

@@ -1,4 +1,4 @@
-"""Adding and removing webhooks, and keeping them off the site's own network."""
+"""Managing webhooks, and checking that their URLs are not on a private network (SSRF)."""
 
 import base64
 import secrets
@@ -19,8 +19,8 @@ from decisions.errors import BadInput, NotFound, Stale
 from decisions.ledger.lock import locked
 from decisions.models import Delivery, Membership, Project, Role, Webhook
 from decisions.notifications.webhooks.outbox import (
+    RETRY_PERIOD,
     TOPICS,
-    TRIED_FOR,
     Event,
     is_known,
     queue,
@@ -40,13 +40,12 @@ MOST_WEBHOOKS = 20
 _SECRET_BYTES = 32
 
 
-# -- Pauses a webhook whose maker is no longer an admin, since they may still read its messages.
-#
-# It stays paused until an admin keeps it, even if the maker gets the role back.
-
-
 def pause_orphaned(webhooks: QuerySet[Webhook]) -> None:
-    """Also called before sending and listing, since a bulk update of roles sends no signal."""
+    """Pauses webhooks whose maker is no longer an admin, and may still read their messages.
+
+    They stay paused until an admin resumes them, even if the maker gets the role back. This is
+    also called before sending and listing, since a bulk update of roles sends no signal.
+    """
     admins: dict[int, set[int]] = {}
     running = webhooks.filter(is_paused=False)
     for webhook in running.only("project", "made_by", "possible_makers"):
@@ -54,7 +53,7 @@ def pause_orphaned(webhooks: QuerySet[Webhook]) -> None:
             admins[webhook.project_id] = _admin_ids(webhook.project_id)
         makers = {webhook.made_by_id} if webhook.made_by_id else set(webhook.possible_makers)
         if not makers or not makers <= admins[webhook.project_id]:
-            # Unless an admin has kept it since it was read.
+            # Unless another admin has taken it over since it was read.
             running.filter(pk=webhook.pk, made_by=webhook.made_by_id).update(is_paused=True)
 
 
@@ -76,9 +75,6 @@ def _on_role_change(
 ) -> None:
     if not created and update_fields != frozenset({"last_login"}):
         pause_orphaned(Webhook.objects.all())
-
-
-# -- Keeps webhooks off the network that the site itself is on.
 
 
 class PrivateAddress(BadInput):
@@ -106,9 +102,9 @@ def is_public(text: str) -> bool:
 
 
 def check_url(url: str) -> None:
-    """Refuses what can be seen to be wrong without looking the name up."""
+    """Refuses a URL that is malformed or plainly private, without a DNS lookup."""
     host, port = _host_and_port(url)
-    if _is_listed(host, port):
+    if _is_allowed_host(host, port):
         return
     literal = _as_address(host)
     if host.rstrip(".").rpartition(".")[2] == "localhost" or (literal and not is_public(literal)):
@@ -118,21 +114,21 @@ def check_url(url: str) -> None:
 def allowed_routes(url: str) -> list[Route]:
     """The ways to reach `url`, in the order to try them.
 
-    They hold the addresses that were checked, since a second look-up could give another answer.
+    They hold the addresses that were checked, since a second DNS lookup could give others.
     """
     host, port = _host_and_port(url)
-    proxy, is_listed = settings.WEBHOOK_PROXY, _is_listed(host, port)
+    proxy, is_allowed = settings.WEBHOOK_PROXY, _is_allowed_host(host, port)
     try:
-        answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        results = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except OSError:
-        if proxy and is_listed:  # on some networks only the proxy can look up outside names
+        if proxy and is_allowed:  # on some networks only the proxy can look up outside names
             return [Route(None, proxy)]
         raise
-    found = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
-    is_outside = all(map(is_public, found))
-    if not (is_outside or is_listed):
+    found = list(dict.fromkeys(str(result[4][0]) for result in results))
+    all_public = all(map(is_public, found))
+    if not (all_public or is_allowed):
         raise PrivateAddress
-    if not (proxy and is_outside):
+    if not (proxy and all_public):
         return [Route(address) for address in found]
     # Proxies allow hosts by name. If the proxy's own look-up leads somewhere else, that server
     # lacks the host's certificate and is sent nothing. Plain HTTP has no such check.
@@ -147,16 +143,16 @@ def _host_and_port(url: str) -> tuple[str, int]:
         host = parts.raw_host.decode("ascii").lower()
         host.encode("idna")  # as the resolver will
         port = _PORTS[parts.scheme] if parts.port is None else parts.port
-        is_sound = parts.scheme in _PORTS and 0 < port <= _HIGHEST_PORT and bool(parts.host)
+        is_valid = parts.scheme in _PORTS and 0 < port <= _HIGHEST_PORT and bool(parts.host)
         urlsplit(url)  # as the page will
     except (httpx2.InvalidURL, KeyError, ValueError):
-        is_sound = False
-    if not is_sound or any(character.isspace() for character in url):
+        is_valid = False
+    if not is_valid or any(character.isspace() for character in url):
         raise BadInput("Give a whole web address, starting with https:// or http://.")
     return host, port
 
 
-def _is_listed(host: str, port: int) -> bool:
+def _is_allowed_host(host: str, port: int) -> bool:
     written = f"[{host}]" if ":" in host else host
     listed = {name.lower() for name in settings.WEBHOOK_HOSTS}
     return not listed.isdisjoint((host, written, f"{written}:{port}"))
@@ -168,9 +164,6 @@ def _as_address(host: str) -> str | None:
         return str(ip_address(host if ":" in host else socket.inet_aton(host)))
     except (OSError, ValueError):
         return None
-
-
-# -- What an admin does with webhooks.
 
 
 def webhooks_of(project: Project) -> QuerySet[Webhook]:
@@ -222,10 +215,10 @@ def resume_webhook(project: Project, id: int, *, by: User | None) -> None:
     with locked(project):
         webhook, now = webhook_in(project, id), timezone.now()
         if not webhook.is_active:
-            waiting(webhook).filter(created_at__lt=now - TRIED_FOR).update(
+            waiting(webhook).filter(created_at__lt=now - RETRY_PERIOD).update(
                 status=Delivery.Status.FAILED, detail="It waited too long to be sent."
             )
-            _end_wait(webhook)
+            _retry_now(webhook)
         if webhook.is_paused or not webhook.made_by_id:
             webhook.made_by, webhook.kept_at, webhook.possible_makers = by, now, []
         if webhook.is_disabled:
@@ -236,7 +229,7 @@ def resume_webhook(project: Project, id: int, *, by: User | None) -> None:
 
 
 def remove_webhook(project: Project, id: int) -> None:
-    """What it has not been sent yet goes with it."""
+    """Its pending deliveries are deleted too."""
     with locked(project):
         webhook_in(project, id).delete()
 
@@ -246,13 +239,13 @@ def send_test(project: Project, id: int) -> None:
         webhook = webhook_in(project, id)
         if not webhook.is_active:
             raise Stale(f"This webhook is {webhook.health.label.lower()}, so no test was sent.")
-        _end_wait(webhook)
+        _retry_now(webhook)
         text = "This is a test. The webhook works."
         queue(webhook, Event("webhook.test", text, project.get_absolute_url(), {}))
 
 
-def _end_wait(webhook: Webhook) -> None:
-    """The admin may have mended the receiver, so its next try need not wait."""
+def _retry_now(webhook: Webhook) -> None:
+    """The admin may have fixed the receiver, so retry at once."""
     now = timezone.now()
     waiting(webhook).filter(holds_up_others=True, due_at__gt=now).update(due_at=now)
 

@@ -18,8 +18,8 @@ from decisions.ledger.lock import locked
 from decisions.models import Delivery, Webhook
 from decisions.notifications.webhooks import slack
 from decisions.notifications.webhooks.outbox import (
-    DELIVER,
-    TRIED_FOR,
+    DELIVERY_JOB,
+    RETRY_PERIOD,
     job_arguments,
     start_next,
     waiting,
@@ -39,23 +39,21 @@ _LONGEST_RETRY_AFTER = 86_400
 _FINISHED_KEPT = 100
 
 
-# -- One attempt at a delivery. What it says is in our words: a library's may hold the address.
-
-
 class Attempt(NamedTuple):
     detail: str
     is_delivered: bool = False
-    is_hopeless: bool = False
+    is_permanent: bool = False
     disables_webhook: bool = False
-    is_receiver_away: bool = False  # so its other messages would fare no better
+    is_receiver_down: bool = False  # so its other deliveries wait too
     retry_after: float = 0
 
 
-def attempt(delivery: Delivery) -> Attempt:
+def _attempt(delivery: Delivery) -> Attempt:
+    """Sends once. Errors get our own wording, since a library's may contain the secret URL."""
     try:
         reply = _post(delivery)
     except BadInput as refusal:
-        return Attempt(str(refusal), is_hopeless=True)
+        return Attempt(str(refusal), is_permanent=True)
     except OSError:
         detail = "Its host name could not be found."
         if settings.WEBHOOK_PROXY:
@@ -70,7 +68,7 @@ def attempt(delivery: Delivery) -> Attempt:
             detail += " This site's proxy may be down."
     else:
         return _outcome_of(reply, delivery.webhook)
-    return Attempt(detail, is_receiver_away=True)
+    return Attempt(detail, is_receiver_down=True)
 
 
 def _outcome_of(reply: http_client.Reply, webhook: Webhook) -> Attempt:
@@ -79,13 +77,13 @@ def _outcome_of(reply: http_client.Reply, webhook: Webhook) -> Attempt:
         return Attempt(detail, is_delivered=True)
     code = reply.body.decode(errors="replace").strip() if slack.is_slack(webhook) else ""
     if advice := slack.WEBHOOK_ERRORS.get(code):
-        return Attempt(f"{advice} (Slack's code: {code})", is_hopeless=True, disables_webhook=True)
+        return Attempt(f"{advice} (Slack's code: {code})", is_permanent=True, disables_webhook=True)
     if reply.status == HTTPStatus.GONE:
-        return Attempt(_GONE, is_hopeless=True, disables_webhook=True)
+        return Attempt(_GONE, is_permanent=True, disables_webhook=True)
     if advice := slack.MESSAGE_ERRORS.get(code):
-        return Attempt(f"{advice} (Slack's code: {code})", is_hopeless=True)
+        return Attempt(f"{advice} (Slack's code: {code})", is_permanent=True)
     if reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-        return Attempt(_PROXY_REFUSED, is_receiver_away=True)
+        return Attempt(_PROXY_REFUSED, is_receiver_down=True)
     if reply.status < HTTPStatus.BAD_REQUEST:
         detail += " Redirects are not followed."
     elif reply.status == HTTPStatus.TOO_MANY_REQUESTS:
@@ -96,7 +94,7 @@ def _outcome_of(reply: http_client.Reply, webhook: Webhook) -> Attempt:
         detail += " Check that the address is right, and that the receiver accepts this site."
     return Attempt(
         detail,
-        is_receiver_away=reply.status in _BUSY or reply.retry_after is not None,
+        is_receiver_down=reply.status in _BUSY or reply.retry_after is not None,
         retry_after=reply.retry_after or 0,
     )
 
@@ -132,30 +130,29 @@ def _signed_headers(delivery: Delivery) -> dict[str, str]:
     }
 
 
-# -- Sends a webhook's next message, and decides what follows.
-
-
-# It is private and nobody's, so it is in no list of jobs.
-@job_kind(DELIVER, title="Sending a webhook", level=Level.ADMIN, private=True, lane=WEBHOOK_LANE)
+# Private and started by no user, so it appears in no list of jobs.
+@job_kind(
+    DELIVERY_JOB, title="Sending a webhook", level=Level.ADMIN, private=True, lane=WEBHOOK_LANE
+)
 def deliver(job: RunningJob) -> dict[str, Any]:
     own = job.project.webhooks.filter(pk=job.arguments["webhook"])
     pause_orphaned(own)
     webhook = own.first()
     delivery = waiting(webhook).first() if webhook and webhook.is_active else None
     if delivery and job_arguments(delivery) == job.arguments:
-        outcome = attempt(delivery)
+        outcome = _attempt(delivery)
         with locked(job.project):
             if webhook := own.first():  # it may have been changed or removed meanwhile
                 _record(delivery, outcome)
                 _record_health(webhook, outcome)
-                _forget_old(webhook)
+                _prune_deliveries(webhook)
                 start_next(webhook)
     return {}
 
 
 @every(timedelta(seconds=15))
 def resume_deliveries() -> None:
-    """For a message whose job was given up, or ended just as its turn came."""
+    """Restarts deliveries that have no job, such as after one was given up."""
     unsent = Delivery.objects.filter(status=Delivery.Status.WAITING).values("webhook")
     for webhook in Webhook.objects.filter(pk__in=unsent).select_related("project"):
         start_next(webhook)
@@ -165,7 +162,7 @@ def _record(delivery: Delivery, outcome: Attempt) -> None:
     now, status = timezone.now(), Delivery.Status.WAITING
     if outcome.is_delivered:
         status = Delivery.Status.DELIVERED
-    elif outcome.is_hopeless or now - delivery.created_at > TRIED_FOR:
+    elif outcome.is_permanent or now - delivery.created_at > RETRY_PERIOD:
         status = Delivery.Status.FAILED
     pause = _SECONDS_BETWEEN_ATTEMPTS[: delivery.attempts + 1][-1]
     asked = min(outcome.retry_after, _LONGEST_RETRY_AFTER)
@@ -173,7 +170,7 @@ def _record(delivery: Delivery, outcome: Attempt) -> None:
         status=status,
         attempts=delivery.attempts + 1,
         detail=outcome.detail,
-        holds_up_others=outcome.is_receiver_away,
+        holds_up_others=outcome.is_receiver_down,
         due_at=now + timedelta(seconds=max(pause, asked)),
     )
 
@@ -192,7 +189,7 @@ def _record_health(webhook: Webhook, outcome: Attempt) -> None:
     webhook.save(update_fields=changed)
 
 
-def _forget_old(webhook: Webhook) -> None:
+def _prune_deliveries(webhook: Webhook) -> None:
     finished = webhook.deliveries.exclude(status=Delivery.Status.WAITING)
     old = finished.order_by("-pk").values_list("pk", flat=True)[_FINISHED_KEPT:]
     finished.filter(pk__in=list(old)).delete()

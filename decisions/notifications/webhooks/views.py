@@ -1,3 +1,5 @@
+"""The page on which an admin manages a project's webhooks."""
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict

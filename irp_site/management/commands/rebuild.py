@@ -1,7 +1,7 @@
 from typing import Any
 
+from decisions.errors import ModelsUnavailable
 from decisions.management.base import ProjectCommand
-from decisions.ml.errors import ModelsUnavailable
 from decisions.ml.status import models_installed
 from decisions.search.vector_store import store_missing_vectors
 from irp_site.server.migrate import rebuild_project

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from irp_site.backups.backup import described, heads_of
+from irp_site.backups.backup import describe_damage, heads_of
 from irp_site.backups.file import Salvage
 from irp_site.backups.restore import restore
 
@@ -23,7 +23,7 @@ class Command(BaseCommand):
         lines = heads_of(restore(file, salvage=salvage))
         if salvage and salvage.notes:
             lines += [
-                *described(salvage.inspector.found),
+                *describe_damage(salvage.inspector.found),
                 "Each was left out, with a note in its place, so those projects have new heads. "
                 "Whatever such an entry replaced or retired is in force again.",
             ]

@@ -14,16 +14,14 @@ from gunicorn.arbiter import Arbiter
 
 from conflicts.engine.lexicon import lexicon_for
 from decisions.accounts.links import first_admin_link
-from irp_site.server.logs import format_like_ours
+from irp_site.server.logs import use_redacting_formatter
 from irp_site.server.migrate import migrate, migration_lock
 from irp_site.server.processes import ModelServerProcess, WorkerProcess
 from irp_site.server.write_queue import THREADS
 
-# -- The names by which colleagues on the network reach this machine.
-
 
 def own_addresses(*, ipv6: bool) -> list[str]:
-    """As a URL spells them, IPv4 first. Loopback and link-local addresses reach no colleague."""
+    """This machine's addresses that others can reach, in URL form, IPv4 first."""
     found = {
         ip_address(each.ip if isinstance(each.ip, str) else each.ip[0])
         for adapter in ifaddr.get_adapters()
@@ -144,7 +142,7 @@ class Command(BaseCommand):
                 "control_socket_disable": True,
                 "graceful_timeout": 10,
                 "loglevel": "warning",
-                "on_starting": lambda server: format_like_ours(server.log.error_log),
+                "on_starting": lambda server: use_redacting_formatter(server.log.error_log),
                 "forwarded_allow_ips": "",  # IRP_PROXIES alone says whose headers count
                 "when_ready": lambda server: print(greeting, flush=True),
             }

@@ -14,7 +14,7 @@ from decisions.jobs.worker import Worker
 from irp_site.server.migrate import migrate, migration_lock
 from irp_site.server.processes import SECONDS_TO_STOP
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_POLL_SECONDS = 0.2
 
 
 class Command(BaseCommand):
@@ -35,7 +35,7 @@ class Command(BaseCommand):
         for each in (signal.SIGTERM, signal.SIGINT):
             signal.signal(each, lambda number, frame: signals.append(number))
 
-        def is_wanted() -> bool:
+        def should_run() -> bool:
             return not signals and parent in (None, os.getppid())
 
         with Presence() as presence:
@@ -44,9 +44,9 @@ class Command(BaseCommand):
             loop.start()
             if not parent:
                 print("The worker is waiting for jobs.", flush=True)
-            while is_wanted() and loop.is_alive():
-                time.sleep(_SECONDS_BETWEEN_LOOKS)
-            if is_wanted():
+            while should_run() and loop.is_alive():
+                time.sleep(_POLL_SECONDS)
+            if should_run():
                 os._exit(1)  # the loop has crashed, and has printed why
             stopping.set()
             loop.join(SECONDS_TO_STOP)
