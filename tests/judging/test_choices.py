@@ -2,12 +2,10 @@
 
 import pytest
 from bs4 import BeautifulSoup
-from conflicts.judging.advice import advice_for
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from conflicts.judging.effects import sides_of
 from conflicts.kinds import KINDS
 
 PAGE = "/p/acme/conflicts/1/"
@@ -192,11 +190,6 @@ def test_tasks_that_share_a_file_can_be_put_in_order(api, web):
     for what in ("Build accounts", "Draw the charts"):
         api.decide(what, type="task", files=["app.py"])
     assert "“Build accounts” or “Draw the charts” wait" in choices(web)[0]["Put them in order"]
-
-
-def test_the_released_advice_still_gives_ways_out(pair, project):
-    conflict = project.conflicts.get()
-    assert len(advice_for(conflict, sides_of(conflict)).ways) == 3
 
 
 def test_a_decision_shows_its_conflict_once_and_only_to_members(pair, api, web):

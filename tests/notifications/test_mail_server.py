@@ -105,7 +105,10 @@ def test_tls_with_a_password(configure, settings, monkeypatch, certificate, sche
 def test_mail_outlasts_an_outage_and_a_kill(site, smtp):
     site.prepare().env.update(smtp.env)
     smtp.stop()
-    ask = "from decisions.mail.resets import *; ask_for_reset('admin@example.org', caller='')"
+    ask = (
+        "from decisions.notifications.mail.outbox import ask_for_reset;"
+        "ask_for_reset('admin@example.org', caller='')"
+    )
     site.run("shell", "-c", ask)
     first = site.serve(workers=1)
     wait_until(lambda: "Mail is waiting" in first.output)

@@ -309,7 +309,7 @@ def test_the_example_waits_for_whoever_opened_it(admin_user):
 @pytest.mark.slow
 def test_answers_survive_a_restore(site, tmp_path):
     build = (
-        "from conflicts.example.build import build_example as build;"
+        "from irp_site.dashboard.example import build_example as build;"
         "from django.contrib.auth.models import User; build(User.objects.get())"
     )
     read = (

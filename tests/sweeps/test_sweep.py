@@ -2,12 +2,12 @@ import re
 from datetime import timedelta
 
 import pytest
-from conflicts.sweeping.runner import request_sweep, run, run_due
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
 from conflicts.models import Evidence, Sweep
+from conflicts.sweeps.tasks import look_for_sweeps, request_sweep, run_in_process
 from decisions.documents.store import save_document
 from tests.support.chat_stand_in import NO_CONFLICT, conflict_reply, stand_in
 from tests.support.factories import ProjectFactory
@@ -198,20 +198,22 @@ def test_every_quote_is_in_its_source_at_that_line(db, texts):
     project = ProjectFactory()
     for number, (front, text) in enumerate(texts):
         save_document(project, f"{number % 3}.md", front + text, user=None)
-        run(request_sweep(project, user=None))
+        run_in_process(request_sweep(project, user=None))
         for row in Evidence.objects.filter(document__project=project).exclude(line=0):
             assert row.quote in row.document.current.text.split("\n")[row.line - 1]
             assert row.source == f"{row.document.path}:{row.line}"
 
 
-def test_an_interrupted_sweep_runs_again(api, project):
+def test_an_interrupted_sweep_runs_again(api, project, run_jobs):
     put(api, VAULT)
     request_sweep(project, user=None)
     Sweep.objects.update(status="running", attempts=1)
-    run_due()
+    look_for_sweeps()
+    run_jobs()
     assert project.conflicts.count() == 0
     Sweep.objects.update(beat_at=timezone.now() - timedelta(minutes=5))
-    run_due()
+    look_for_sweeps()
+    run_jobs()
     assert (Sweep.objects.get().status, project.conflicts.count()) == ("done", 7)
 
 

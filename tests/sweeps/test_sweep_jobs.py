@@ -2,7 +2,6 @@ import threading
 from datetime import timedelta
 
 import pytest
-from conflicts.sweeping import runner
 from django.utils import timezone
 
 from conflicts.models import Sweep
@@ -105,10 +104,10 @@ def test_the_command_needs_no_job(api, command):
     assert not Job.objects.exists()
 
 
-def test_the_released_runner_starts_jobs(api, project, run_jobs):
-    runner.run_in_background(runner.request_sweep(project, user=None))
+def test_requested_and_weekly_sweeps_are_jobs(api, project, run_jobs):
+    queue_sweep(request_sweep(project, user=None))
     api.configure(weekly_sweep=True)
-    runner.keep_watch()
+    look_for_sweeps()
     assert Job.objects.count() == 2
     run_jobs()
     assert (listed(api), project.conflicts.count()) == ([("done", [])] * 2, 1)
