@@ -22,7 +22,7 @@ _SENTENCES_COMPARED = 5
 _CHARACTERS_SEARCHED = 3000
 # An earlier entry's `why` is read when it brings the entry this much closer than its `what` is.
 _WHY_GAIN = 0.08
-_RECORD_FROM = 150  # characters of `why`
+RECORD_FROM = 150  # characters of `why`
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[^a-z])|\n+")
 
 _FOUND_BY_WHOLE, _FOUND_BY_SENTENCE = 8, 3
@@ -119,7 +119,7 @@ def earlier_excerpt(earlier: Text, proposal: Text, vector: Vector, models: Model
     if not rest:
         return decided
     # A record's title is often a mere heading, and the choice stands in its text.
-    is_record = len(earlier.why) >= _RECORD_FROM > len(proposal.why)
+    is_record = len(earlier.why) >= RECORD_FROM > len(proposal.why)
     if fits and not is_record:
         alone = nearness(proposal, models.vector(decided), models)
         if nearness(proposal, vector, models) - alone < _WHY_GAIN:
