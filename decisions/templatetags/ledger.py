@@ -1,4 +1,4 @@
-"""Formatting that every page may use. Data comes from the view: nothing here should query."""
+"""Formatting that every page may use. Data comes from the view."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -195,7 +195,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     is_correctable = record.type in CORRECTABLE_TYPES and record.is_live
     latest_other = latest if latest.seq != record.seq else None
     edges = edges_of(relations.links)
-    context = {
+    context: dict[str, Any] = {
         "record": record,
         "picture": neighbourhood_of(record, edges + edges_to_latest(latest_other, edges)),
         "first": earlier_form(record),
