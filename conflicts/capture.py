@@ -1,6 +1,8 @@
 """Records a draft together with its conflicts. The form and `/capture` both end here."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
 from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
@@ -30,30 +32,33 @@ def capture(
     key: str = "",
     verdicts: Mapping[int, Verdict] | None = None,
     missed: Collection[int] = (),
-    afresh: Collection[int] = (),
-    before_writing: Callable[[], None] = lambda: None,
-    after_writing: Callable[[int], None] = lambda seq: None,
+    without_takeover: Collection[int] = (),
 ) -> dict[str, Any]:
-    """A conflict never stops the capture. `key` makes sending it twice record once.
+    """Check and record a draft. A conflict never stops it. `key` is an idempotency key.
 
-    `verdicts` are those given in the form, by the position of the entry warned about.
-    `missed` are the positions of entries that the author says it conflicts with, warned or not.
-    `afresh` are those that a verdict replaces, but from which the draft takes nothing over.
-    `before_writing` runs under the lock, and may refuse. So does `after_writing`, which is given
-    the new entry's position.
+    The other arguments come from the proposal form, and name earlier entries by position.
+    `verdicts` were given beside the warnings. `missed` are entries that the author reports as
+    conflicts, with or without a warning. `without_takeover` are entries that a verdict replaces,
+    but whose domain, tags and so on the draft must not inherit.
     """
     request, draft = draft.written(), with_carried(project, draft)
-    written = draft.written()
-    with checked_ahead(project, [] if draft.type == "note" else [written]):
-
-        def write() -> dict[str, Any]:
-            with locked(project):
-                before_writing()
-                answer = _write(project, draft, actor, verdicts or {}, missed, afresh)
-                after_writing(answer["seq"])
-                return answer
-
+    write = partial(_write, project, draft, actor, verdicts or {}, missed, without_takeover)
+    with _checked_and_locked(project, draft):
         return once(project, user=actor.user, key=key, request=request, write=write)
+
+
+def capture_transaction(project: Project, draft: Draft) -> AbstractContextManager[None]:
+    """For a caller whose own reads and writes must commit together with `capture`.
+
+    Use it instead of `locked`: it runs the slow part of the check before it takes the lock.
+    """
+    return _checked_and_locked(project, with_carried(project, draft))
+
+
+@contextmanager
+def _checked_and_locked(project: Project, draft: Draft) -> Iterator[None]:
+    with checked_ahead(project, [] if draft.type == "note" else [draft.written()]), locked(project):
+        yield
 
 
 def _write(
@@ -62,7 +67,7 @@ def _write(
     actor: Actor,
     verdicts: Mapping[int, Verdict],
     missed: Collection[int],
-    afresh: Collection[int],
+    without_takeover: Collection[int],
 ) -> dict[str, Any]:
     fields = compose(project, draft)
     # Under the lock and before our own write: the index sees every rival capture, and
@@ -70,7 +75,7 @@ def _write(
     outcome = Outcome([], 0, 0) if draft.type == "note" else check_fields(project, fields)
     verdicts = _still_raised(project, verdicts, outcome, missed)
     if verdicts:
-        fields = compose(project, _as_judged(project, draft, fields, verdicts, afresh))
+        fields = compose(project, _as_judged(project, draft, fields, verdicts, without_takeover))
     require_not_awaiting_approval(project, fields)
     [record] = append(project, [fields], user=actor.user)
     for link in filter(None, (draft.accepts, draft.reinstates)):
@@ -112,7 +117,7 @@ def _as_judged(
     draft: Draft,
     fields: Fields,
     verdicts: Mapping[int, Verdict],
-    afresh: Collection[int],
+    without_takeover: Collection[int],
 ) -> Draft:
     """An abandoned draft is kept as a proposal; one that stands says what it replaces."""
     standing = [seq for seq, verdict in verdicts.items() if verdict.outcome == "withdraw"]
@@ -130,7 +135,7 @@ def _as_judged(
     named = [*fields.get("supersedes", []), *draft.supersedes, *(r.id for r in replaced)]
     draft = draft.model_copy(update={"supersedes": list(dict.fromkeys(named))})
     for record in replaced:
-        if record.seq not in afresh:
+        if record.seq not in without_takeover:
             draft = draft.keeping(carried(record, Act.TAKE_OVER))
     return draft
 

@@ -1,8 +1,11 @@
 """The check panel of the proposal page: its warnings, their verdicts, and "Ask the owner"."""
 
 import re
+import selectors
+import socket
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 from django.contrib import messages
 from django.http import HttpRequest, QueryDict
@@ -15,14 +18,15 @@ from conflicts.judging.comments import ASK_THE_OWNER, ask_owner, owner_as_writte
 from conflicts.judging.outcomes import OUTCOMES, Verdict
 from conflicts.methods import method_for
 from conflicts.plan.forms import PlanForm
-from conflicts.proposals.forms import ProposalForm
+from conflicts.proposals.forms import ProposalForm, suggested_domain, takeover_of
 from decisions.accounts.people import full_name, responsible_for
-from decisions.errors import BadInput, Stale, validated
+from decisions.errors import BadInput, validated
+from decisions.ledger.changes import dating_notices
 from decisions.ledger.lookup import at, at_positions
 from decisions.ledger.payloads import Fields
 from decisions.models import Project, Record
 from decisions.search.tokens import stems, tokenise
-from decisions.web.guards import user_of
+from decisions.web.guards import is_fragment, user_of
 
 _VERDICT_FIELDS = ("outcome-", "rationale-", "revisit_on-", "missed", "provisional", "afresh")
 # An edit keeps more than this share of the shorter text's words. A rewrite does not.
@@ -120,13 +124,10 @@ def judged_what(posted: QueryDict, what: str) -> str:
     return (_has_verdict(posted) and _text(posted, "judged_what")) or what
 
 
-def require_verdicts_seen(posted: QueryDict) -> None:
+def is_edited_since_check(posted: QueryDict) -> bool:
+    """Whether a verdict was given on warnings about another text than the one submitted."""
     checked = _text(posted, "checked_what")
-    if _has_verdict(posted) and checked and checked != _text(posted, "what"):
-        raise Stale(
-            "You changed the text after giving a verdict, so it has been checked again. "
-            "Look over the warnings, then record it."
-        )
+    return _has_verdict(posted) and checked not in ("", _text(posted, "what"))
 
 
 def _has_verdict(posted: QueryDict) -> bool:
@@ -212,6 +213,61 @@ def check_panel(
         "judged_what": judged_what(posted, fields["what"]),
         "is_rewritten": rewritten,
     }
+
+
+def panel_for_request(
+    request: HttpRequest, project: Project, fields: Fields, posted: QueryDict, *, besides: int = 0
+) -> dict[str, Any]:
+    """A live check asks twice: for the rules' result, then with `answer=full` for the model's."""
+    is_live = is_fragment(request)
+    return check_panel(
+        project,
+        fields,
+        posted,
+        quick=is_live and request.POST.get("answer") != "full",
+        wanted=partial(is_client_connected, request) if is_live else None,
+        besides=besides,
+    )
+
+
+def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str, Any]:
+    """Check whatever is valid in the form so far."""
+    if form.is_bound:
+        form.is_valid()
+    values = form.draft_values() if form.is_bound else form.initial
+    if not values.get("what"):
+        typed = form.is_bound and form["what"].value() and form["what"].value().strip()
+        return {"check_error": form["what"].errors[0]} if typed else {}
+    try:
+        draft = form.draft()
+    except BadInput as refusal:
+        return {"check_error": form.error_message(refusal)}
+    project, fields = form.project, draft.written()
+    posted = cast(QueryDict, form.data) if form.is_bound else QueryDict()
+    panel = panel_for_request(request, project, fields, posted)
+    return {
+        "check": panel,
+        "suggested_domain": suggested_domain(project, fields, panel),
+        "replacing": fields.get("supersedes", []),
+        "is_accepting": bool(draft.accepts),
+        "can_ask": can_ask(form),
+        "takeovers": [takeover_of(card.record, draft) for card in panel["warnings"]],
+        "afresh": positions_in(request.POST, "afresh"),
+        "dating_notices": dating_notices(project, fields),
+    }
+
+
+def is_client_connected(request: HttpRequest) -> bool:
+    """False once the browser has disconnected. Always True outside gunicorn."""
+    connection = request.META.get("gunicorn.socket")
+    if type(connection) is not socket.socket:  # one wrapped in TLS cannot be peeked at
+        return True
+    try:
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection, selectors.EVENT_READ)
+            return not selector.select(0) or connection.recv(1, socket.MSG_PEEK) != b""
+    except OSError:
+        return False
 
 
 def _plan_entries_checked(project: Project, method: str, besides: int) -> int:

@@ -1,6 +1,5 @@
 """The page and form on which an entry is corrected."""
 
-from functools import partial
 from typing import Any, cast
 
 from django import forms
@@ -10,22 +9,21 @@ from django.shortcuts import redirect, render
 
 from conflicts.engine.types import Abandoned
 from conflicts.judging.recording import Actor
-from conflicts.proposals.check_panel import check_panel
-from conflicts.proposals.corrections import correct, fields_to_check
-from conflicts.proposals.views import is_waiting
+from conflicts.proposals.check_panel import panel_for_request
+from conflicts.proposals.corrections import ConcurrentEdit, correct, fields_to_check
+from conflicts.proposals.forms import domain_choices
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, Refusal, Stale, validated
 from decisions.ledger.changes import dating_notices
 from decisions.ledger.correction_entries import changes_to
-from decisions.ledger.corrections import Correction, differences, require_correctable
+from decisions.ledger.corrections import Correction, require_correctable
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Record
-from decisions.search.index_cache import ledger_view
 from decisions.web.forms import (
     DayField,
     ListField,
@@ -73,7 +71,7 @@ class CorrectionForm(PlainForm):
         self.initial = self._boxes(record.fields) | {"seen": len(self._changes)}
         seen = str(self.data.get("seen", ""))
         later = self._changes[int(seen) :] if seen.isdecimal() and len(seen) < 10 else []
-        self._shown = later[0].before if later else record.fields
+        self.shown = later[0].before if later else record.fields
         levels = ["", "low", "medium", "high", record.fields["confidence"]]
         cast(forms.ChoiceField, self.fields["confidence"]).choices = [
             (level, level.capitalize() or "Not given") for level in dict.fromkeys(levels)
@@ -97,7 +95,7 @@ class CorrectionForm(PlainForm):
 
         return [
             name
-            for name, shown in self._boxes(self._shown).items()
+            for name, shown in self._boxes(self.shown).items()
             if name in self.data and as_sent(name, self.data[name]) != as_sent(name, shown)
         ]
 
@@ -113,18 +111,14 @@ class CorrectionForm(PlainForm):
         edits = {n: self.cleaned_data[n] for n in self._edited() if n in self.cleaned_data}
         return edits | {n: str(edits[n] or "") for n in ("timestamp", "review_on") if n in edits}
 
-    def require_unchanged(self, current: Record) -> None:
-        """Refuses to overwrite what someone has changed since the form was opened."""
-        values = as_correctable(current.fields)
-        theirs = differences(self._shown, {name: values.get(name) for name in CORRECTABLE})
-        mine = differences(current.fields, self.edits())
-        if both := [name for name in mine if name in theirs]:
-            boxes = self._boxes(current.fields)
-            now = " ".join(f"“{label_of(name)}” is now “{boxes[name][:300]}”." for name in both)
-            raise Stale(
-                f"Someone changed this while your form was open. {now} "
-                "Nothing was recorded. Send yours again if it should take the place of theirs."
-            )
+    def explain(self, clash: ConcurrentEdit) -> Stale:
+        """The same refusal, quoting the other person's values as the form shows them."""
+        values = self._boxes(clash.current.fields)
+        now = " ".join(f"“{label_of(name)}” is now “{values[name][:300]}”." for name in clash.names)
+        return Stale(
+            f"Someone changed this while your form was open. {now} "
+            "Nothing was recorded. Send yours again if it should take the place of theirs."
+        )
 
     def caught_up(self, current: Record) -> "CorrectionForm":
         """The same edits, on the entry as it is now."""
@@ -162,14 +156,14 @@ def correct_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse
         "record": form.record,
         "form": form,
         "draft_key": draft_key(request),
-        "domains": sorted({*project.domain_names.values(), *ledger_view(project).labels("domain")}),
+        "domains": domain_choices(project),
         "details_open": any(form[name].errors or form[name].value() for name in _DETAILS),
     }
     return render(request, "proposals/correct.html", context, status=status)
 
 
 def _check(request: HttpRequest, form: CorrectionForm) -> dict[str, Any]:
-    record, live = form.record, is_fragment(request)
+    record = form.record
     if form.is_bound and "what" in form.errors:
         return {"check_error": form.errors["what"][0]}
     try:
@@ -177,27 +171,17 @@ def _check(request: HttpRequest, form: CorrectionForm) -> dict[str, Any]:
     except BadInput as refusal:
         return {"check_error": form.error_message(refusal)}
     fields = fields_to_check(record, changes)
-    panel = check_panel(
-        record.project,
-        fields,
-        QueryDict(),
-        quick=live and request.POST.get("answer") != "full",
-        wanted=partial(is_waiting, request) if live else None,
-        besides=record.seq,
-    )
+    panel = panel_for_request(request, record.project, fields, QueryDict(), besides=record.seq)
     return {"check": panel, "dating_notices": dating_notices(record.project, fields)}
 
 
 def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpResponse:
     correction = validated(Correction, form.edits() | {"reason": form.cleaned_data["reason"]})
-    answer = correct(
-        form.record,
-        correction,
-        Actor.now(access.user),
-        source="web",
-        key=SubmissionField.key(form),
-        before_writing=form.require_unchanged,
-    )
+    actor, key = Actor.now(access.user), SubmissionField.key(form)
+    try:
+        answer = correct(form.record, correction, actor, source="web", key=key, shown=form.shown)
+    except ConcurrentEdit as clash:
+        raise form.explain(clash) from clash
     for notice in answer.get("notices", ()):
         messages.warning(request, notice)
     # The tag tells the browser which draft to forget.

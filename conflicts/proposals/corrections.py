@@ -1,6 +1,7 @@
 """Records a correction, with the conflicts that it raises, closes or reopens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
@@ -9,9 +10,11 @@ from conflicts.engine.types import Match
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.judging.recording import Actor, between, raises_again, record_check
 from conflicts.models import Conflict
+from decisions.errors import Stale
 from decisions.ledger import payloads
 from decisions.ledger.append import append
-from decisions.ledger.corrections import Correction, correction_line
+from decisions.ledger.corrections import Correction, correction_line, differences
+from decisions.ledger.fields import CORRECTABLE
 from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at
@@ -20,6 +23,14 @@ from decisions.models import Record
 from decisions.search.tokens import words
 
 Checked = tuple[Fields, Sequence[Match]]  # an entry's fields, and the warnings on them
+
+
+class ConcurrentEdit(Stale):
+    """Someone else has changed fields that this correction changes too."""
+
+    def __init__(self, current: Record, names: list[str]) -> None:
+        super().__init__(f"Someone changed {current.id} while your form was open.")
+        self.current, self.names = current, names
 
 
 # -- Whether a correction removes a conflict's clash, or brings it back.
@@ -77,25 +88,29 @@ def correct(
     *,
     source: str,
     key: str = "",
-    before_writing: Callable[[Record], None] = lambda current: None,
+    shown: Fields | None = None,
 ) -> dict[str, Any]:
-    """A conflict never stops it. `key` makes sending it twice record once.
+    """Check and record a correction. A conflict never stops it. `key` is an idempotency key.
 
-    `before_writing` sees the entry as it is under the lock, and may refuse.
+    `shown` is the entry as its author saw it. Raises `ConcurrentEdit` if the correction would
+    overwrite a field that has changed since.
     """
     project, early = record.project, fields_to_check(record, correction.changes())
     drafts = [early] if early["what"] else []
     former = [fields_to_check(record, {})] if pairs_with(record) else []
     former = [each for each in former if _wording(each) != _wording(early)]
-    with checked_ahead(project, drafts + former, besides=record.seq):
-
-        def write() -> dict[str, Any]:
-            with locked(project):
-                before_writing(current := at(project, record.seq))
-                return _write(current, correction, actor, source)
-
-        request = ["correction", record.seq, correction.changes(), correction.reason]
+    request = ["correction", record.seq, correction.changes(), correction.reason]
+    write = partial(_write, record, correction, actor, source, shown)
+    with checked_ahead(project, drafts + former, besides=record.seq), locked(project):
         return once(project, user=actor.user, key=key, request=request, write=write)
+
+
+def _require_no_concurrent_edit(current: Record, correction: Correction, shown: Fields) -> None:
+    values = payloads.as_correctable(current.fields)
+    theirs = differences(shown, {name: values.get(name) for name in CORRECTABLE})
+    mine = differences(current.fields, correction.changes())
+    if both := [name for name in CORRECTABLE if name in mine and name in theirs]:
+        raise ConcurrentEdit(current, both)
 
 
 def _wording(fields: Fields) -> tuple[str, str]:
@@ -113,7 +128,12 @@ def is_new_clash(record: Record, match: Match) -> bool:
     return is_other_kind or not set(words(clashing)) <= set(words(" ".join(quotes)))
 
 
-def _write(record: Record, correction: Correction, actor: Actor, source: str) -> dict[str, Any]:
+def _write(
+    record: Record, correction: Correction, actor: Actor, source: str, shown: Fields | None
+) -> dict[str, Any]:
+    record = at(record.project, record.seq)  # as it is now that the lock is held
+    if shown is not None:
+        _require_no_concurrent_edit(record, correction, shown)
     project, line = record.project, correction_line(record, correction, source=source)
     fields = fields_to_check(record, line["changes"])
     outcome = check_fields(project, fields, besides=record.seq)

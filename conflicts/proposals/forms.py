@@ -8,11 +8,10 @@ from django.http import QueryDict
 
 from decisions.errors import NotFound, validated
 from decisions.ledger.changes import current_version, predating_notices
-from decisions.ledger.corrections import as_seen, count_changes, require_as_seen
+from decisions.ledger.corrections import as_seen, count_changes
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import CORRECTABLE, FIELDS, Act, carried, label_of
-from decisions.ledger.lock import requires_lock
-from decisions.ledger.lookup import at, find, find_all
+from decisions.ledger.lookup import find, find_all
 from decisions.ledger.payloads import (
     PLAN_TYPES,
     WHERE_DECIDED,
@@ -24,6 +23,7 @@ from decisions.ledger.payloads import (
 )
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record
+from decisions.search.index_cache import ledger_view
 from decisions.web.forms import (
     DayField,
     ListField,
@@ -187,13 +187,6 @@ class ProposalForm(PickerForm):
             if (now := target.current)
         }
 
-    @requires_lock
-    def require_start_unchanged(self) -> None:
-        """Refuses to drop what a colleague has corrected since."""
-        if self._start:
-            record = self._start[1]
-            require_as_seen(at(record.project, record.seq), self.cleaned_data["seen"])
-
     def caught_up(self, link: str, current: Record) -> QueryDict:
         """What was sent, with the entry's present values in the boxes that were left alone."""
         data = cast(QueryDict, self.data).copy()
@@ -315,6 +308,11 @@ def suggested_domain(project: Project, fields: Fields, panel: dict[str, Any]) ->
     return next(
         (name for name, weight in weights.items() if weight > sum(weights.values()) / 2), ""
     )
+
+
+def domain_choices(project: Project) -> list[str]:
+    """The domains that are set up or in use, for the field's list of suggestions."""
+    return sorted({*project.domain_names.values(), *ledger_view(project).labels("domain")})
 
 
 def with_domain_taken(data: QueryDict | None) -> QueryDict | None:

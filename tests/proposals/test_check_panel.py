@@ -3,7 +3,7 @@ import socket
 import pytest
 from django.test import RequestFactory
 
-from conflicts.proposals.views import is_waiting
+from conflicts.proposals.check_panel import is_client_connected
 from decisions.models import Project
 
 URL, SETTINGS = "/p/acme/propose/", "/p/acme/settings/"
@@ -129,13 +129,13 @@ def test_a_browser_that_hung_up_is_not_waiting():
     ours, theirs = socket.socketpair()
     with ours, theirs:
         request = RequestFactory().post(URL, **{"gunicorn.socket": ours})
-        assert is_waiting(request)
+        assert is_client_connected(request)
         theirs.send(b"G")
-        assert is_waiting(request)
+        assert is_client_connected(request)
         assert ours.recv(1) == b"G"
         theirs.close()
-        assert not is_waiting(request)
-    assert is_waiting(RequestFactory().post(URL))
+        assert not is_client_connected(request)
+    assert is_client_connected(RequestFactory().post(URL))
 
 
 TRIAL = "The free trial lasts 30 days"

@@ -10,12 +10,16 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from conflicts.capture import capture, capture_transaction
+from conflicts.judging.recording import Actor
 from conflicts.models import NotesDraft, PastedNotes
 from conflicts.proposals.notes.finder import Point, day_in_heading, points_in
 from conflicts.proposals.notes.sentences import Kind
 from decisions.accounts.access import Access
 from decisions.errors import NotFound, Stale
 from decisions.ledger import payloads
+from decisions.ledger.drafts import Draft
+from decisions.ledger.idempotency import just_recorded
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at
 from decisions.limits import NAME_CHARS, NOTES_DRAFTS, WHY_CHARS
@@ -85,17 +89,30 @@ def move(draft: NotesDraft, state: State) -> None:
     NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=state)
 
 
+def record_draft(access: Access, draft: NotesDraft, entry: Draft) -> list[str]:
+    """Record `entry`, which was made from `draft`, at most once. Returns notices for its author."""
+    project, user = access.project, access.user
+    if same := just_recorded(project, entry, user):
+        mark_kept(draft, same.seq)
+        return [f"Recorded as {same.id} already, so nothing was added."]
+    with capture_transaction(project, entry):
+        require_not_kept(draft)
+        result = capture(project, entry, Actor.now(user))
+        mark_kept(draft, result["seq"])
+    notices = list(result.get("notices", ()))
+    if names := ", ".join(result["conflicts"]):
+        notices.append(f"Recorded as {result['id']}. Its warnings wait under Conflicts: {names}.")
+    return notices
+
+
 @requires_lock
-def require_not_kept(draft: NotesDraft | None) -> None:
-    if not draft:
-        return
+def require_not_kept(draft: NotesDraft) -> None:
     if seq := NotesDraft.objects.filter(pk=draft.pk).values_list("seq", flat=True).first():
         raise AlreadyKept(draft.notes.project, seq)
 
 
-def mark_kept(draft: NotesDraft | None, seq: int) -> None:
-    if draft:
-        NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=State.KEPT, seq=seq)
+def mark_kept(draft: NotesDraft, seq: int) -> None:
+    NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=State.KEPT, seq=seq)
 
 
 def kept_before(project: Project, drafts: Sequence[NotesDraft]) -> dict[str, int]:

@@ -1,23 +1,18 @@
 """The forms for pasted notes and their drafts."""
 
-from functools import partial
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, QueryDict
 from django.urls import reverse
 
-from conflicts.capture import capture
-from conflicts.judging.recording import Actor
 from conflicts.models import NotesDraft
 from conflicts.proposals.forms import ProposalForm
-from conflicts.proposals.notes.drafts import mark_kept, own_draft, require_not_kept
+from conflicts.proposals.notes.drafts import own_draft
 from decisions.accounts.access import Access
 from decisions.ledger import payloads
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import label_of
-from decisions.ledger.idempotency import just_recorded
-from decisions.ledger.lock import locked
 from decisions.limits import NAME_CHARS, NOTES_CHARS, NOTES_LINES, WHAT_CHARS, WHY_CHARS
 from decisions.web.forms import DayField, OwnerField, PlainForm, TextArea, WhereDecidedField
 
@@ -96,32 +91,6 @@ def as_ledger_draft(draft: NotesDraft, **defaults: Any) -> Draft:
     form.project = draft.notes.project
     form.is_valid()  # whatever is missing, `draft` refuses by name
     return form.draft(**defaults)
-
-
-# -- Records a draft from notes, on its own page or by way of the proposal form.
-
-
-def keep(access: Access, draft: NotesDraft, type: str) -> list[str]:
-    """Records it once, as a decision or a proposal. Returns what its author should be told."""
-    project, user = access.project, access.user
-    with locked(project):
-        require_not_kept(draft)
-    confirmed = {"confirmed_by": user.get_username()} if user and type == "decision" else {}
-    entry = as_ledger_draft(draft, type=type, **confirmed)
-    if same := just_recorded(project, entry, user):
-        mark_kept(draft, same.seq)
-        return [f"Recorded as {same.id} already, so nothing was added."]
-    answer = capture(
-        project,
-        entry,
-        Actor.now(user),
-        before_writing=partial(require_not_kept, draft),
-        after_writing=partial(mark_kept, draft),
-    )
-    notices = list(answer.get("notices", ()))
-    if names := ", ".join(answer["conflicts"]):
-        notices.append(f"Recorded as {answer['id']}. Its warnings wait under Conflicts: {names}.")
-    return notices
 
 
 def full_form_url(draft: NotesDraft) -> str:

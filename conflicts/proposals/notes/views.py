@@ -13,7 +13,8 @@ from django.shortcuts import redirect, render
 
 from conflicts.engine.types import Abandoned
 from conflicts.models import NotesDraft, PastedNotes
-from conflicts.proposals.check_panel import check_panel
+from conflicts.proposals.check_panel import check_panel, is_client_connected
+from conflicts.proposals.forms import domain_choices
 from conflicts.proposals.notes.drafts import (
     NOTES_KEPT_FOR,
     AlreadyKept,
@@ -22,6 +23,7 @@ from conflicts.proposals.notes.drafts import (
     move,
     own_draft,
     own_notes,
+    record_draft,
     start_drafts,
 )
 from conflicts.proposals.notes.forms import (
@@ -30,16 +32,13 @@ from conflicts.proposals.notes.forms import (
     PasteForm,
     as_ledger_draft,
     full_form_url,
-    keep,
 )
 from conflicts.proposals.notes.sentences import Kind
-from conflicts.proposals.views import is_waiting
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.ledger.lookup import at_positions
 from decisions.models import Project, Record
-from decisions.search.index_cache import ledger_view
 from decisions.web.guards import is_fragment, project_page
 
 _MOST_RECENT = 10
@@ -194,7 +193,7 @@ def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpRe
         "open_count": sum(card.draft.state == State.OPEN for card in cards),
         "left_out": left_out,
         "left_out_count": sum(map(len, left_out.values())),
-        "domains": sorted({*project.domain_names.values(), *ledger_view(project).labels("domain")}),
+        "domains": domain_choices(project),
     }
     return render(request, "proposals/notes/drafts.html", context)
 
@@ -204,7 +203,7 @@ def _live_check(request: HttpRequest, access: Access, form: DraftForm | None) ->
         return HttpResponse(status=204)
     [card] = cards_for(access.project, [form])
     try:
-        card.run_check(quick=False, wanted=partial(is_waiting, request))
+        card.run_check(quick=False, wanted=partial(is_client_connected, request))
     except Abandoned:
         return HttpResponse(status=204)
     return render(request, "proposals/notes/check.html", {"item": card})
@@ -245,8 +244,13 @@ def _keep(
     if not draft.what and not draft.seq:
         form.add_error("what", "Say what is decided.")
         return None
+    defaults = {"type": type}
+    if type == "decision" and access.user:
+        defaults["confirmed_by"] = access.user.get_username()
     try:
-        notices = keep(access, draft, type)
+        if draft.seq:  # first, so that a recorded draft shows no validation error
+            raise AlreadyKept(access.project, draft.seq)
+        notices = record_draft(access, draft, as_ledger_draft(draft, **defaults))
     except AlreadyKept as refusal:
         notices = [str(refusal)]
     except (BadInput, Stale) as refusal:

@@ -1,0 +1,131 @@
+"""Everything that the proposal page submits, read as one form.
+
+It joins the entry's fields (`ProposalForm` or `PlanForm`), the approvers, and the verdicts in the
+check panel, and turns them into a `Submission`.
+"""
+
+from typing import Any
+
+from django.http import HttpRequest, QueryDict
+
+from conflicts.plan.forms import PlanForm, replacing_values
+from conflicts.plan.plan import plan_of
+from conflicts.proposals import check_panel
+from conflicts.proposals.forms import (
+    STARTS,
+    ProposalForm,
+    starting_point,
+    values_from,
+    with_domain_taken,
+)
+from conflicts.proposals.notes.forms import draft_in_form, proposal_values
+from conflicts.proposals.sign_off.views import ApproversForm
+from conflicts.proposals.submission import Submission
+from decisions.accounts.access import Access
+from decisions.errors import BadInput, Refusal, Stale
+from decisions.ledger.lookup import at
+from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ledger.sign_off import AwaitingApproval
+from decisions.models import Record
+from decisions.web.guards import take_draft
+
+
+class ProposalPageForm:
+    def __init__(self, request: HttpRequest, access: Access) -> None:
+        self._access, self._query, self._posted = access, request.GET, request.POST
+        data = request.POST if request.method == "POST" else take_draft(request)
+        self._start = starting_point(access.project, request.GET)
+        self.entry = self._entry_form(with_domain_taken(data))
+        self.notes_draft = draft_in_form(request, access)
+        if self.notes_draft:
+            self.entry.initial.update(proposal_values(self.notes_draft))
+        self.approvers = ApproversForm(data, access.project)
+        # The button that was pressed: an entry's type, or "ask-N" for "Ask the owner".
+        self._button = request.POST.get("record", "")
+        # Whoever names approvers means to wait for them, even if they press "Record decision".
+        self.is_held_for_sign_off = (
+            self._button == "decision"
+            and self.approvers.is_used()
+            and check_panel.can_ask(self.entry)
+        )
+        self._type = "proposal" if self.is_held_for_sign_off else self._button
+        self._awaited: Record | None = None
+
+    def _entry_form(self, data: QueryDict | None) -> ProposalForm:
+        project, start = self._access.project, self._start
+        initial = values_from(*start) if start else {"what": self._query.get("what", "")}
+        type = start[1].type if start else self._query.get("type", "")
+        if type not in PLAN_TYPES:
+            form = ProposalForm(data, initial=initial)
+        elif start and start[0] != "supersedes":
+            raise BadInput(f"A {type} is changed by replacing it.")
+        else:
+            plan = plan_of(project)
+            initial = replacing_values(start[1], plan) if start else initial
+            form = PlanForm(data, initial=initial | {"type": type}, type=type, plan=plan)
+        form.project = project
+        if start:
+            form.start_from(*start)
+        return form
+
+    @property
+    def plan_type(self) -> str:
+        """Empty unless the page is for a part of the plan, such as a task."""
+        return self.entry.type if isinstance(self.entry, PlanForm) else ""
+
+    def is_ready_to_record(self) -> bool:
+        return bool(self._type) and self.entry.is_valid() and self.approvers.suits(self._type)
+
+    def asked_about(self) -> Record | None:
+        """The earlier entry whose "Ask the owner" button was pressed, if any."""
+        return check_panel.asked_about(self._access.project, self.entry, self._posted)
+
+    def submission(self) -> Submission:
+        earlier, user = self.asked_about(), self._access.user
+        defaults = {"type": "proposal" if earlier else self._type}
+        if defaults["type"] == "decision" and user:
+            defaults["confirmed_by"] = user.get_username()
+        draft = self.entry.draft(**defaults)
+        posted = check_panel.without_outdated_verdicts(self._posted)
+        verdicts = check_panel.verdicts_from(posted)
+        if earlier:
+            verdicts = check_panel.while_asking(verdicts, earlier)
+        return Submission(
+            draft=draft,
+            form_token=self.entry.cleaned_data["submission"],
+            verdicts=verdicts,
+            missed=check_panel.misses_from(posted, verdicts),
+            without_takeover=check_panel.positions_in(posted, "afresh"),
+            edited_since_check=check_panel.is_edited_since_check(posted),
+            approvers=self.approvers.naming() if self.approvers.is_used() else None,
+            started_from=self._start[1] if self._start else None,
+            changes_seen=self.entry.cleaned_data.get("seen"),
+            notes_draft=self.notes_draft,
+        )
+
+    def refuse(self, refusal: Refusal) -> None:
+        """Show the refusal. If the earlier entry has changed, untouched fields follow it."""
+        if self._start and isinstance(refusal, Stale):
+            link, earlier = self._start
+            self._start = link, at(self._access.project, earlier.seq)
+            self.entry = self._entry_form(self.entry.caught_up(*self._start))
+        self.entry.refuse(refusal)
+        self._awaited = refusal.proposal if isinstance(refusal, AwaitingApproval) else None
+
+    def context(self) -> dict[str, Any]:
+        start = self._start
+        return {
+            "form": self.entry,
+            "awaited": self._awaited,
+            "notes_draft": self.notes_draft,
+            "approvers": self.approvers if self._can_name_approvers() else None,
+            "start": start and {"verb": STARTS[start[0]][0], "record": start[1]},
+            "was_refused": bool(self._button),
+        }
+
+    def _can_name_approvers(self) -> bool:
+        """Accepting and reinstating make a decision, and a revised proposal keeps its approvers."""
+        start, approvers = self._start, self.approvers
+        if start and (start[0] == "reinstates" or start[1].type == "proposal"):
+            return False
+        return self._access.can_contribute and (len(approvers.members) > 1 or approvers.is_used())
