@@ -46,7 +46,7 @@ def test_an_install_serves_with_all_its_files(tmp_path, source):
         if name.startswith(("templates/", "static/")):
             assert (packages / "irp_site" / name).is_file()
         elif name.startswith(("irp_site/", "decisions/", "conflicts/")):
-            assert (packages / name).is_file()
+            assert (packages / name).is_file() == ("/training/" not in name)
 
     with Site(tmp_path / "data", command=[bin / "irp-web"]) as site:
         server = site.prepare().serve()
