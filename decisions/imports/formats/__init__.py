@@ -1,1 +1,4 @@
-"""Readers of each file format. None of them uses the database."""
+"""Readers for each import format. Start at `detect.read_files`, which picks one.
+
+A reader returns `LedgerLines` or a `Log` (see `records`), and never uses the database.
+"""

@@ -1,4 +1,7 @@
-"""Folders and zips, as a mapping from relative path to content. Nothing is ever extracted."""
+"""Reads folders and zips into a mapping from path to content, and checks their size.
+
+Nothing is ever extracted to disk.
+"""
 
 import io
 import zipfile
@@ -11,17 +14,19 @@ from decisions import limits
 from decisions.errors import BadInput, TooLarge
 
 Files = dict[str, bytes]
-_CLUTTER = {"__MACOSX", ".git", ".DS_Store", "Thumbs.db", "node_modules"}
+_IGNORED_NAMES = {"__MACOSX", ".git", ".DS_Store", "Thumbs.db", "node_modules"}
 _DOCUMENT_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, IndexError)
-_MOST_WRAPPINGS = 3
-_MOST_PARTS = 100
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, IndexError)
+_MAX_ZIP_NESTING = 3
+_MAX_INNER_ZIPS = 100
 
-_WAY_OUT = "import it in parts, or have whoever runs this site use the import_ledger command"
+_TOO_LARGE_ADVICE = (
+    "import it in parts, or have whoever runs this site use the import_ledger command"
+)
 
 
-def _is_clutter(path: PurePosixPath) -> bool:
-    return not _CLUTTER.isdisjoint(path.parts) or path.name.startswith("._")
+def _is_ignored(path: PurePosixPath) -> bool:
+    return not _IGNORED_NAMES.isdisjoint(path.parts) or path.name.startswith("._")
 
 
 def _require_within_limits(count: int, size: int) -> None:
@@ -33,7 +38,7 @@ def _require_within_limits(count: int, size: int) -> None:
 
 
 def is_zip(data: bytes) -> bool:
-    """An xlsx, docx or ods is a zip too, but is one file to us."""
+    """False for xlsx, docx and ods files, which are zips but count as single files."""
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return False
     if not any(name.encode() in data for name in _DOCUMENT_PARTS):
@@ -42,7 +47,7 @@ def is_zip(data: bytes) -> bool:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return _DOCUMENT_PARTS.isdisjoint(archive.namelist())
-    except _DAMAGE:
+    except _ZIP_ERRORS:
         return False
 
 
@@ -52,14 +57,14 @@ def _require_listable(data: bytes) -> None:
 
 
 def unzip(data: bytes) -> Files:
-    """A zip of nothing but zips, as Notion sends, gives their files. The limits count them all."""
-    files = _members(data, beside={})
-    for _ in range(_MOST_WRAPPINGS):
+    """Also unpacks a zip that holds only zips, as Notion sends. The limits cover all of them."""
+    files = _members(data, already_read={})
+    for _ in range(_MAX_ZIP_NESTING):
         if not _all_zips(files):
             return files
         parts, files = files, {}
         for part in sorted(parts):
-            for name, content in _members(parts.pop(part), beside=files | parts).items():
+            for name, content in _members(parts.pop(part), already_read=files | parts).items():
                 files[name if files.get(name, content) == content else f"{part}/{name}"] = content
     if _all_zips(files):
         raise BadInput("The zip holds zips within zips: unpack it, and import the innermost.")
@@ -67,34 +72,34 @@ def unzip(data: bytes) -> Files:
 
 
 def _all_zips(files: Files) -> bool:
-    return 0 < len(files) <= _MOST_PARTS and all(map(is_zip, files.values()))
+    return 0 < len(files) <= _MAX_INNER_ZIPS and all(map(is_zip, files.values()))
 
 
-def _members(data: bytes, beside: Files) -> Files:
+def _members(data: bytes, already_read: Files) -> Files:
     _require_listable(data)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
-            sizes = [*map(len, beside.values()), *(member.file_size for member in members)]
+            sizes = [*map(len, already_read.values()), *(member.file_size for member in members)]
             _require_within_limits(len(sizes), sum(sizes))
             return {
                 str(path): read_member(archive, member)
                 for member in members
-                if not _is_clutter(path := _inside(member.filename))
+                if not _is_ignored(path := _safe_path(member.filename))
             }
-    except _DAMAGE:
+    except _ZIP_ERRORS:
         raise BadInput("The zip is damaged or has a password: make it again.") from None
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    # Only with these two, and a size to read, is the output bounded when the header lies.
+    # Only these two methods bound the output of read(size) when the header's size is false.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise BadInput("The zip uses an unusual compression: make it again as a plain zip.")
     with archive.open(member) as file:
         return file.read(member.file_size + 1)
 
 
-def _inside(name: str) -> PurePosixPath:
+def _safe_path(name: str) -> PurePosixPath:
     path = PurePosixPath(name.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or name[1:2] == ":":
         raise BadInput(f"The zip holds {name!r}, which points outside its folder: make it again.")
@@ -121,7 +126,7 @@ def files_at(path: Path, suffixes: tuple[str, ...] = ()) -> Files:
         file.relative_to(path).as_posix(): file
         for file in sorted(path.rglob("*"))
         if file.is_file()
-        and not _is_clutter(PurePosixPath(file.relative_to(path)))
+        and not _is_ignored(PurePosixPath(file.relative_to(path)))
         and (not suffixes or file.suffix.lower() in suffixes)
         and file.resolve().is_relative_to(path.resolve())
     }
@@ -132,25 +137,24 @@ def files_at(path: Path, suffixes: tuple[str, ...] = ()) -> Files:
 
 
 def without_common_folder(files: Files) -> Files:
-    """A zip of a folder gives the same paths as the folder itself."""
+    """Strips the folder that all paths share, so a zipped folder reads like the folder."""
     while files and len({name.partition("/")[:2] for name in files}) == 1 and "/" in min(files):
         files = {name.partition("/")[2]: content for name, content in files.items()}
     return files
 
 
-# -- What the site's own workers will read whole. The command, in its own process, takes more.
+def require_at_most(count: int, limit: int, unit: str) -> None:
+    """Enforces a limit for web workers. The import_ledger command accepts larger files."""
+    if count > limit:
+        raise TooLarge(f"It has more than {limit:,} {unit}: {_TOO_LARGE_ADVICE}.")
 
 
-def require_at_most(count: int, most: int, unit: str) -> None:
-    if count > most:
-        raise TooLarge(f"It has more than {most:,} {unit}: {_WAY_OUT}.")
-
-
-def require_text_size(size: int, most: int = limits.WHOLE_TEXT_BYTES) -> None:
-    if size > most:
-        raise TooLarge(f"It holds more than {most // 2**20} MB of text: {_WAY_OUT}.")
+def require_text_size(size: int, limit: int = limits.WHOLE_TEXT_BYTES) -> None:
+    if size > limit:
+        raise TooLarge(f"It holds more than {limit // 2**20} MB of text: {_TOO_LARGE_ADVICE}.")
 
 
 def require_few_lines(texts: Iterable[str]) -> None:
+    """Call before splitting: an empty line takes far more memory than its one byte."""
     if sum(max(text.count("\n"), text.count("\r")) for text in texts) > limits.LINES:
         raise TooLarge(f"The file has more than {limits.LINES:,} lines: import it in parts.")

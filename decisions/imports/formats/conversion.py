@@ -1,4 +1,7 @@
-"""Word files and HTML, as Markdown with one paragraph to a line. Images are dropped."""
+"""Converts Word, HTML, AsciiDoc, reStructuredText and Confluence pages to Markdown.
+
+Word and HTML give one paragraph per line, and lose their images.
+"""
 
 import email
 import email.policy
@@ -22,7 +25,7 @@ HTML_SUFFIXES = (".html", ".htm")
 CONVERTED_SUFFIXES = (".docx", ".doc", *HTML_SUFFIXES)
 _OLD_OR_LOCKED_WORD = b"\xd0\xcf\x11\xe0"
 _MIME_ARCHIVE = re.compile(rb"^content-type:\s*multipart/related", re.I | re.M)
-_NOT_BELIEVED = ("utf", "iso-8859-1", "latin")  # browsers read the last two as Windows-1252
+_IGNORED_CHARSETS = ("utf", "iso-8859-1", "latin")  # browsers read the last two as Windows-1252
 _HEAD_BYTES = 2_000
 _WORD_STYLES = """
 p[style-name='Title'] => h1:fresh
@@ -99,10 +102,10 @@ _ASCIIDOC_REWRITES = [
 
 
 def markdown_of(name: str, data: bytes) -> str:
-    """A file's text: converted if it is Word or HTML, and otherwise as it stands."""
+    """A file's text: converted if it is Word or HTML, and otherwise only decoded."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in HTML_SUFFIXES:
-        return html_to_markdown(_page_text(data))
+        return html_to_markdown(_decode_html(data))
     return _word_to_markdown(data) if suffix in CONVERTED_SUFFIXES else decode(data)
 
 
@@ -114,14 +117,14 @@ def markdown_name(name: str) -> str:
 
 
 def html_to_markdown(html: str) -> str:
-    # Imported here, as mammoth is below, so that no process starts more slowly for it.
-    from decisions.imports.formats.html import convert as written
+    # Imported here, as mammoth is below, because it is slow to load.
+    from decisions.imports.formats.html import convert
 
-    # Pasted and saved images are megabytes of text that nobody reads.
+    # Pasted and saved images can be megabytes of base64.
     html = re.sub(r"data:[\w/+.-]{1,50};base64,[\w+/=]+", "", html)
     _require_convertible(len(html), html.count("<"))
     try:
-        return written(html)
+        return convert(html)
     except RecursionError:
         raise BadInput("The document is nested too deeply: paste it as plain text.") from None
 
@@ -137,7 +140,7 @@ def _word_to_markdown(data: bytes) -> str:
         )
     try:
         if not data.startswith(b"PK") and _MIME_ARCHIVE.search(data[:_HEAD_BYTES]):
-            return html_to_markdown(_archived_page(data))
+            return html_to_markdown(_mhtml_page(data))
         html = mammoth.convert_to_html(
             _text_parts(data),
             style_map=_WORD_STYLES,
@@ -153,25 +156,25 @@ def _word_to_markdown(data: bytes) -> str:
     return html_to_markdown(html)
 
 
-def _page_text(data: bytes) -> str:
-    """Word saves a page in the computer's own code page, and names that in the page."""
+def _decode_html(data: bytes) -> str:
+    """Word saves HTML in the computer's code page, and declares that in the page."""
     from bs4.dammit import EncodingDetector
 
     declared = EncodingDetector.find_declared_encoding(data, is_html=True)
-    if declared and not declared.startswith(_NOT_BELIEVED) and "utf" not in encoding_of(data):
+    if declared and not declared.startswith(_IGNORED_CHARSETS) and "utf" not in encoding_of(data):
         with suppress(LookupError, ValueError):
             return data.decode(declared)
     return decode(data)
 
 
-def _archived_page(data: bytes) -> str:
+def _mhtml_page(data: bytes) -> str:
     parts = email.message_from_bytes(data, policy=email.policy.default).walk()
     page = next(part for part in parts if part.get_content_type() == "text/html")
-    return _page_text(bytes(page.get_payload(decode=True)))
+    return _decode_html(bytes(page.get_payload(decode=True)))
 
 
 def _text_parts(data: bytes) -> io.BytesIO:
-    """The file with only its XML, measured first, since mammoth expands whatever it is given."""
+    """A docx with only its XML parts, checked for size first: mammoth sets no limit."""
     if data.count(b"PK\x01\x02") > limits.FILES:
         raise TooLarge("This Word file has too many parts: save it again without its images.")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -197,6 +200,7 @@ def _require_convertible(size: int, tags: int) -> None:
 
 
 def asciidoc_to_markdown(text: str) -> str:
+    """Handles the subset of AsciiDoc that ADRs use. Includes are never followed."""
     markdown = "\n".join(_asciidoc_lines(iter([line.rstrip() for line in text.splitlines()])))
     return re.sub(r"(?m)^(\*\*.{1,41}:\*\* )\n[ \t]*(?=\w)", r"\1", markdown) + "\n"
 
@@ -236,7 +240,7 @@ def _asciidoc_inline(line: str) -> str:
 
 
 def _asciidoc_table(lines: list[str], columns: int) -> list[str]:
-    """Cells may stand one to a line, so the first line or the `cols` attribute gives the width."""
+    """Cells may be one per line, so the first line or the `cols` attribute gives the width."""
     text = "\n".join(lines).strip()
     cells = [_asciidoc_inline(" ".join(cell.split())) for cell in re.split(r"(?<!\\)\|", text)[1:]]
     first = text.partition("\n")[0].count("|")
@@ -266,13 +270,14 @@ def confluence_byline(page: str) -> str:
 
 
 def tidy_confluence(text: str) -> str:
+    """Drops the breadcrumbs and footer, and turns page properties into `Name: value` lines."""
     text = _CONFLUENCE_ATTACHMENTS.sub(
         "", _CONFLUENCE_FOOTER.sub("", text.replace("\r\n", "\n").replace("\xa0", " "))
     )
     heading = re.search(r"(?m)^# +(?:.{1,100}? : )?(.*)", text)
     if not heading:
         return text
-    text = text[heading.end() :]  # the breadcrumbs stand above it
+    text = text[heading.end() :]  # the breadcrumbs are above it
     byline = _BYLINE.search(text)
     properties: dict[str, str] = {}
 
@@ -284,7 +289,7 @@ def tidy_confluence(text: str) -> str:
         "", _BOLD_PROPERTY.sub(take, _PROPERTY_ROW.sub(take, _BYLINE.sub("", text, count=1)))
     )
     outcome = properties.pop("Outcome", "")
-    # "Resolved" says that the talk is over. The outcome says which way it went.
+    # "Resolved" only means that the discussion ended. The outcome says what was decided.
     verdict = parse_status(outcome) if len(outcome.split()) < 4 else None
     if verdict and parse_status(properties.get("Status") or "accepted") == "in_force":
         properties["Status"] = outcome
@@ -299,7 +304,7 @@ def tidy_confluence(text: str) -> str:
 
 
 def rst_to_markdown(text: str) -> str:
-    from docutils.core import publish_parts  # here, so that no process starts more slowly for it
+    from docutils.core import publish_parts  # slow to load
 
     if len(text) > limits.BODY_CHARS:
         raise TooLarge("The reStructuredText is too long to convert at once: split it.")

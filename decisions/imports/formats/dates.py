@@ -1,4 +1,8 @@
-"""Dates as people write them. One date in a file can settle the order of day and month."""
+"""Parses dates as people write them, in every language that we read.
+
+`read_dates` takes all of a file's dates at once, because one date can show whether the others put
+the day or the month first.
+"""
 
 import calendar
 import re
@@ -12,9 +16,6 @@ from decisions.imports.formats.records import Ambiguous
 
 _DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\.")
 _DAY_FIRST_LABELS = set(map(vocabulary.folded, vocabulary.words("dates", "day_first_labels")))
-
-
-# -- One date as a person wrote it, in any language that we read.
 
 
 def _months() -> dict[str, int]:
@@ -43,36 +44,36 @@ _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?) ?[-/. ] ?(\d\d?) ?[-/. ] ?(\d{4}|\d\d)")
 _MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _FILLERS = _words("fillers")
-_LONGEST = 80
+_MAX_DATE_CHARS = 80
 _UNTIL = rf"(?:->|[-→~]|{vocabulary.any_of(_words('until'))})"
 _SHORT_RANGE = re.compile(rf"(?P<start>[\w .]{{1,20}}?) ?{_UNTIL} ?(?P<end>[\w .,]+ \d{{4}})")
 _DAY = re.compile(r"(?:[a-z]{2,4} )?\d\d?(?:\.|[a-z]{1,2})?")
 _BREAK = re.compile(r"[ ,;(\[→~至到]|->|\.\.|[-/](?=\d{4}-)")
 
 
-class Either(NamedTuple):
+class TwoReadings(NamedTuple):
     """Both readings of a date such as 03/04/2027; None where there is no such day."""
 
     day_first: str | None
     month_first: str | None
 
 
-def read_date(value: object) -> str | Either | None:
-    """In ISO form, "" if empty, or None. A range gives its start, and a remark is passed over."""
-    whole = _read(value)
+def read_date(value: object) -> str | TwoReadings | None:
+    """ISO form, "" if empty, or None. A range gives its start, and a trailing note is ignored."""
+    whole = _parse_whole(value)
     if whole is not None or not isinstance(value, str):
         return whole
-    text = re.sub("[‐-―−]", "-", vocabulary.folded(" ".join(value[:400].split())))[:_LONGEST]
+    text = re.sub("[‐-―−]", "-", vocabulary.folded(" ".join(value[:400].split())))[:_MAX_DATE_CHARS]
     return _range_start(text) or _before_remark(text)
 
 
 def _range_start(text: str) -> str | None:
-    """Of "2-6 March 2026" or "Dec 28 to Jan 3, 2027", which name the year only once."""
+    """The start of "2-6 March 2026" or "Dec 28 to Jan 3, 2027", which give the year once."""
     if not (found := _SHORT_RANGE.fullmatch(text)):
         return None
     start, end = found["start"], found["end"]
     month = next((word for word in re.findall(r"[^\W\d]+", start) if word in _MONTHS), "")
-    last = _named(end) or _named(f"{month} {end}")
+    last = _parse_with_month_name(end) or _parse_with_month_name(f"{month} {end}")
     if not last or len(last) < len("2026-03-06"):
         return None
     number = str(_MONTHS[month]) if month else last[5:7]
@@ -83,18 +84,18 @@ def _range_start(text: str) -> str | None:
     return first if first and first <= last else None
 
 
-def _before_remark(text: str) -> str | Either | None:
+def _before_remark(text: str) -> str | TwoReadings | None:
     for cut in reversed(list(_BREAK.finditer(text))):
         start, rest = text[: cut.start()], text[cut.start() :]
         # Without a full year, "March 12-16" would be read as a day in 2016.
-        if not re.search(r"\d{4}|\d[./]\d\d?[./]\d", start) or not (found := _read(start)):
+        if not re.search(r"\d{4}|\d[./]\d\d?[./]\d", start) or not (found := _parse_whole(start)):
             continue
         if len(found) != len("2026-03") or not re.match(r"\W*\d\d?\b", rest):
             return found
     return None
 
 
-def _read(value: object) -> str | Either | None:
+def _parse_whole(value: object) -> str | TwoReadings | None:
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.date()).isoformat()
     if isinstance(value, date):
@@ -104,30 +105,30 @@ def _read(value: object) -> str | Either | None:
     text = "" if value is None else " ".join(str(value).split())
     if not text:
         return ""
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_DATE_CHARS:
         return None
     text = text.replace("+00:00Z", "Z")
     if _TIME.search(text.lower()):
         try:
-            return _read(datetime.fromisoformat(text))
+            return _parse_whole(datetime.fromisoformat(text))
         except ValueError:
             pass
     text = re.sub("[‐-―−]", "-", _TIME.sub("", vocabulary.folded(text)))
-    return _written(_WEEKDAY.sub("", text).strip(" ,.'@()"))
+    return _parse_text(_WEEKDAY.sub("", text).strip(" ,.'@()"))
 
 
-def _written(text: str) -> str | Either | None:
+def _parse_text(text: str) -> str | TwoReadings | None:
     if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
         return _iso(*match.groups())
     if match := _YEAR_LAST.fullmatch(text):
         first, second, year = match.groups()
-        return Either(_iso(year, second, first), _iso(year, first, second))
+        return TwoReadings(_iso(year, second, first), _iso(year, first, second))
     if match := _MONTH_YEAR.fullmatch(text):
         return _iso(match[2], match[1], None)
-    return _named(text)
+    return _parse_with_month_name(text)
 
 
-def _named(text: str) -> str | None:
+def _parse_with_month_name(text: str) -> str | None:
     # Not dateutil: it fills in a missing year or day from today's date.
     words = [word for word in re.findall(r"[^\W\d]+", text) if word not in _FILLERS]
     numbers = re.findall(r"\d+", text)
@@ -155,46 +156,43 @@ def _iso(year: str, month: str, day: str | None) -> str | None:
     return f"{y}-{m:02}-{int(day):02}" if 1 <= int(day) <= calendar.monthrange(y, m)[1] else None
 
 
-# -- Dates as people write them, read a file at a time so that one date can settle the others.
-
-
 def read_dates(
     values: Sequence[object], order: str, headers: Sequence[str] = ()
 ) -> list[str | None]:
     """Each value in ISO form: "" where it is empty, and None where it cannot be read."""
     readings = [read_date(value) for value in values]
-    order = order or _order(values, readings, headers)
-    return [_settled(r, order) if isinstance(r, Either) else r for r in readings]
+    order = order or _infer_order(values, readings, headers)
+    return [_in_order(r, order) if isinstance(r, TwoReadings) else r for r in readings]
 
 
-def _settled(reading: Either, order: str) -> str | None:
+def _in_order(reading: TwoReadings, order: str) -> str | None:
     if order == "day-first":
         return reading.day_first or reading.month_first
     return reading.month_first or reading.day_first
 
 
-def _order(
-    values: Sequence[object], readings: list[str | Either | None], headers: Sequence[str]
+def _infer_order(
+    values: Sequence[object], readings: list[str | TwoReadings | None], headers: Sequence[str]
 ) -> str:
-    dots_tell = not _DAY_FIRST_LABELS.isdisjoint(map(vocabulary.folded, headers))
-    shown, doubtful, dotted = set(), None, None
+    dots_mean_day_first = not _DAY_FIRST_LABELS.isdisjoint(map(vocabulary.folded, headers))
+    proven, ambiguous, dotted = set(), None, None
     for value, reading in zip(values, readings, strict=True):
-        if not isinstance(reading, Either) or reading.day_first == reading.month_first:
+        if not isinstance(reading, TwoReadings) or reading.day_first == reading.month_first:
             continue
-        if all(reading) and dots_tell and _DOTTED.match(str(value)):
+        if all(reading) and dots_mean_day_first and _DOTTED.match(str(value)):
             dotted = value
         elif all(reading):
-            doubtful = doubtful or value
+            ambiguous = ambiguous or value
         else:
-            shown.add("day-first" if reading.day_first else "month-first")
-    if dotted and not shown and not doubtful:
+            proven.add("day-first" if reading.day_first else "month-first")
+    if dotted and not proven and not ambiguous:
         return "day-first"
-    doubtful = doubtful or dotted
-    if doubtful and len(shown) != 1:
-        cause = "the other dates use both orders" if shown else "no other date shows which"
+    ambiguous = ambiguous or dotted
+    if ambiguous and len(proven) != 1:
+        cause = "the other dates use both orders" if proven else "no other date shows which"
         raise Ambiguous(
-            f"The date '{doubtful}' could have the day or the month first, and {cause}.",
+            f"The date '{ambiguous}' could have the day or the month first, and {cause}.",
             code="date_order",
             hint="Choose with --day-first or --month-first.",
         )
-    return shown.pop() if shown else ""
+    return proven.pop() if proven else ""

@@ -1,4 +1,4 @@
-"""Tells a format by its content, and reads it."""
+"""Detects the format of imported files from their names and content, and calls its reader."""
 
 import io
 import re
@@ -18,12 +18,12 @@ from decisions.imports.formats.archives import (
 )
 from decisions.imports.formats.encodings import decode, encoding_of
 from decisions.imports.formats.records import Choices, LedgerLines, Log, Remark
-from decisions.imports.formats.sheets.columns import header_score
+from decisions.imports.formats.sheets.columns import MIN_HEADER_SCORE, header_score
 from decisions.imports.formats.sheets.reader import read_sheet
 from decisions.jobs.progress import Progress, unwatched
 
-_LINES = 50
-_TEXT_AND_A_FIELD = 3  # as `recognised` counts them
+_SAMPLED_LINES = 50
+
 _HTML = re.compile(
     r"(?i)(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|meta|body|table|h[1-6]|ul|div)\b"
 )
@@ -31,47 +31,44 @@ _YAML = re.compile(r"(?m)^(?:[\w-]+:[ \t]*\r?\n\s+(?:- )?|- )[\w-]+:\s")
 _TABLE_RULE = re.compile(r"(?m)^[ |:]*-{2,}[ :]*\|[-| :]*\r?$")
 _NOT_A_ROW = re.compile(r"#{1,6} |[-*•] |\d{1,3}[.)] ")
 
-_PASTE = "paste its text, or save it as Word (.docx) or Markdown"
-_SHEET = "export it as xlsx or CSV"
-_ZIP = "unpack it, or make a zip"
-# Each with how it starts, its suffixes, and the way out.
+_PASTE_ADVICE = "paste its text, or save it as Word (.docx) or Markdown"
+_SHEET_ADVICE = "export it as xlsx or CSV"
+_ZIP_ADVICE = "unpack it, or make a zip"
+# Each has a name, its magic bytes, its suffixes, and advice for the user.
 _UNSUPPORTED_FORMATS: tuple[tuple[str, tuple[bytes, ...], str, str], ...] = (
-    ("a PDF", (b"%PDF-",), ".pdf", _PASTE),
-    ("a Rich Text (RTF) file", (b"{\\rtf",), ".rtf", _PASTE),
+    ("a PDF", (b"%PDF-",), ".pdf", _PASTE_ADVICE),
+    ("a Rich Text (RTF) file", (b"{\\rtf",), ".rtf", _PASTE_ADVICE),
     (
         "an image",
         (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"),
         ".png .jpg .jpeg .gif .webp .heic .bmp .tif .tiff .svg",
         "type or paste its decisions as text",
     ),
-    ("an OpenDocument text", (), ".odt", _PASTE),
-    ("a presentation", (), ".ppt .pptx .odp .key", _PASTE),
-    ("a Pages document", (), ".pages", _PASTE),
-    ("a Numbers spreadsheet", (), ".numbers", _SHEET),
-    ("a OneNote notebook", (), ".one", _PASTE),
-    ("an email", (), ".eml .msg", _PASTE),
-    ("an SQLite database", (b"SQLite format 3\0",), ".sqlite .sqlite3", _SHEET),
-    ("a gzip or tar archive", (b"\x1f\x8b",), ".gz .tgz .tar", _ZIP),
-    ("a 7z or RAR archive", (b"7z\xbc\xaf", b"Rar!\x1a"), ".7z .rar", _ZIP),
+    ("an OpenDocument text", (), ".odt", _PASTE_ADVICE),
+    ("a presentation", (), ".ppt .pptx .odp .key", _PASTE_ADVICE),
+    ("a Pages document", (), ".pages", _PASTE_ADVICE),
+    ("a Numbers spreadsheet", (), ".numbers", _SHEET_ADVICE),
+    ("a OneNote notebook", (), ".one", _PASTE_ADVICE),
+    ("an email", (), ".eml .msg", _PASTE_ADVICE),
+    ("an SQLite database", (b"SQLite format 3\0",), ".sqlite .sqlite3", _SHEET_ADVICE),
+    ("a gzip or tar archive", (b"\x1f\x8b",), ".gz .tgz .tar", _ZIP_ADVICE),
+    ("a 7z or RAR archive", (b"7z\xbc\xaf", b"Rar!\x1a"), ".7z .rar", _ZIP_ADVICE),
     ("an XML file", (), ".xml", "export it as HTML or CSV"),
     ("a TOML file", (), ".toml", "write it as YAML, JSON or CSV"),
     ("an Org file", (), ".org", "export it as Markdown"),
-    ("a LaTeX file", (b"\\documentclass",), ".tex", _PASTE),
+    ("a LaTeX file", (b"\\documentclass",), ".tex", _PASTE_ADVICE),
 )
 
 _WORD_PARTS = (b"word/document.xml", "WordDocument".encode("utf-16-le"))
-_SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-_OPENING = 4096
+_SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_SAMPLE_SIZE = 4096
 _JSON_LINE = re.compile(r'^\s*+(?:\{\s*+["}]|\[\s*+[{\]])', re.MULTILINE)
 # No JSON document has one object closing a line and the next opening the line after it.
 _OBJECT_AFTER_OBJECT = re.compile(r"\}[ \t]*+[\r\n]\s*+\{")
 
 
-# -- What a text is, where its name does not say: a paste, a .txt, a file with no suffix.
-
-
 def _markup_suffix(opening: str) -> str:
-    """A suffix, or "" for Markdown and plain text."""
+    """The suffix that the content suggests, or "" for Markdown and plain text."""
     if _HTML.match(opening):
         return ".html"
     if re.match(r"= \S", opening):
@@ -85,7 +82,7 @@ def _may_be_yaml(opening: str) -> bool:
 
 def _is_delimited(opening: str, chosen: Mapping[str, str]) -> bool:
     """Whether its lines are the rows of a table. Prose has commas too."""
-    lines = opening.splitlines()[:_LINES]
+    lines = opening.splitlines()[:_SAMPLED_LINES]
     if not lines or _TABLE_RULE.search(opening) or re.match(r"#{1,6} |---\s", opening):
         return False
     if re.match(r'(?i)"?sep=', opening):
@@ -93,20 +90,18 @@ def _is_delimited(opening: str, chosen: Mapping[str, str]) -> bool:
     rows = [line for line in lines if line.strip() and not _NOT_A_ROW.match(line)]
     for delimiter in "\t,;|":
         cells = [[cell.strip('" ') for cell in row.split(delimiter)] for row in rows]
-        if any(header_score(row, chosen) >= _TEXT_AND_A_FIELD for row in cells):
+        if any(header_score(row, chosen) >= MIN_HEADER_SCORE for row in cells):
             return True
         is_header = cells and len(cells[0]) > 1 and all(len(c.split()) < 4 for c in cells[0])
         if is_header and Counter(map(len, cells))[len(cells[0])] > max(1, len(lines) // 2):
             return True
-    # One column, under a header that is no log's title.
+    # One column, under a header that does not look like a title such as "Decisions".
     is_column = len(rows) == len(lines) and not any(": " in row for row in rows)
     return is_column and lines[0][-1:] not in "s:" and header_score([lines[0]], chosen) > 1
 
 
-# -- Names the formats that we cannot read, so that a refusal can say what to do.
-
-
 def _unsupported_format(name: str, data: bytes) -> tuple[str, str] | None:
+    """The name and advice for a format that we recognise but cannot read."""
     suffix = PurePosixPath(name).suffix.lower()
     for format, openings, suffixes, advice in _UNSUPPORTED_FORMATS:
         if data.startswith(openings) or suffix in suffixes.split():
@@ -115,7 +110,6 @@ def _unsupported_format(name: str, data: bytes) -> tuple[str, str] | None:
 
 
 def _unsupported_name(name: str, data: bytes) -> str:
-    """Empty unless it is one that we know and cannot read."""
     return (_unsupported_format(name, data) or ("", ""))[0]
 
 
@@ -127,7 +121,7 @@ def _require_supported(name: str, data: bytes) -> None:
 def read_files(
     files: Files, choices: Choices, progress: Progress = unwatched, *, limit_memory: bool = False
 ) -> LedgerLines | Log:
-    """With `limit_memory`, a format that must be read whole is held to what a worker has room for."""
+    """`limit_memory` applies a web worker's lower limits to formats that are read whole."""
     if len(files) == 1 and is_zip(only := next(iter(files.values()))):
         files = unzip(only)
     files = without_common_folder(files)
@@ -156,17 +150,19 @@ def _main_file(files: Files) -> str | None:
 
     # irp-capture leaves replaced decisions in current.json, so its ledger wins.
     ledgers = [name for name in files if PurePosixPath(name).name == "ledger.jsonl"]
-    tables = ending(*_SHEETS)
+    tables = ending(*_SHEET_SUFFIXES)
     # Notion writes a database as "Name.csv" and "Name_all.csv", even when its id is left out.
     tables = ending("_all.csv") or tables
-    # Word files and web pages are the log only where nothing else could be.
+    # Word files and web pages count only if there is no other candidate.
     texts = ending(*pages.TEXT_SUFFIXES)
-    lists = ending(".jsonl") or tables or ending(".json") or ending(*structured.YAML_SUFFIXES)
-    written = texts or ([] if lists else ending(*pages.SUFFIXES))
-    one_table = len(tables) == 1 and all(re.search(r" [0-9a-f]{32}\.md$", page) for page in written)
-    if len(files) > 1 and written and not ledgers and not one_table:
+    data_files = ending(".jsonl") or tables or ending(".json") or ending(*structured.YAML_SUFFIXES)
+    page_files = texts or ([] if data_files else ending(*pages.SUFFIXES))
+    one_table = len(tables) == 1 and all(
+        re.search(r" [0-9a-f]{32}\.md$", page) for page in page_files
+    )
+    if len(files) > 1 and page_files and not ledgers and not one_table:
         return None
-    found = list(files) if len(files) == 1 else ledgers or lists
+    found = list(files) if len(files) == 1 else ledgers or data_files
     if len(found) != 1:
         cause = f"several logs ({', '.join(found[:3])})" if found else "no log that we can read"
         formats = sorted({_unsupported_name(*file) for file in files.items()} - {""})
@@ -180,23 +176,25 @@ def _read_one(
 ) -> LedgerLines | Log:
     _require_supported(name, data)
     suffix = PurePosixPath(name).suffix.lower()
-    if data.startswith((b"PK", b"\xd0\xcf")) and b"\0" in data[:_OPENING]:
+    if data.startswith((b"PK", b"\xd0\xcf")) and b"\0" in data[:_SAMPLE_SIZE]:
         if suffix in (".doc", ".docx") or (
-            suffix not in _SHEETS and any(part in data for part in _WORD_PARTS)
+            suffix not in _SHEET_SUFFIXES and any(part in data for part in _WORD_PARTS)
         ):
             return pages.read_one(name, data, choices, limit_memory, ".docx")
         return read_sheet(data, choices, limit_memory=limit_memory)
     encoding = encoding_of(data, choices.encoding)
     with io.TextIOWrapper(io.BytesIO(data), encoding, "replace", newline="") as file:
         start = file.read(2 * limits.REQUEST_BYTES)
-    opening = start[:_OPENING].lstrip()
+    opening = start[:_SAMPLE_SIZE].lstrip()
     if suffix in pages.SUFFIXES:
         return pages.read_one(name, data, choices, limit_memory)
     if suffix in structured.YAML_SUFFIXES:
         rows = structured.document_rows(structured.parse_yaml(decode(data, encoding)))
         return structured.read(rows, choices, "YAML", limit_memory)
     is_page = re.match(r"#{1,2} |---\r?\n", opening)
-    if _JSON_LINE.search(opening) and (opening[:1] in "{[" or not (suffix in _SHEETS or is_page)):
+    if _JSON_LINE.search(opening) and (
+        opening[:1] in "{[" or not (suffix in _SHEET_SUFFIXES or is_page)
+    ):
         if not _OBJECT_AFTER_OBJECT.search(start) and (
             document := _read_json(data, encoding, choices, limit_memory)
         ):
@@ -204,7 +202,7 @@ def _read_one(
         return jsonl.read_bytes(data, encoding, progress)
     if markup := _markup_suffix(opening):
         return pages.read_one(name, data, choices, limit_memory, markup)
-    if suffix in _SHEETS or "\0" in opening or _is_delimited(opening, choices.columns):
+    if suffix in _SHEET_SUFFIXES or "\0" in opening or _is_delimited(opening, choices.columns):
         return read_sheet(data, choices, limit_memory=limit_memory)
     if _may_be_yaml(opening) and (rows := structured.yaml_decision_rows(decode(data, encoding))):
         return structured.read(rows, choices, "YAML", limit_memory)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from decisions.errors import BadInput
 
 _CHUNK_BYTES = 2**20
-# Those that are detected, with their names in a menu. Given more, chardet garbles Western text.
+# The encodings that we detect, with their menu labels. Given more, chardet garbles Western text.
 ENCODINGS = {
     "utf-8": "Unicode (UTF-8)",
     "utf-16": "Unicode (UTF-16)",
@@ -34,6 +34,7 @@ def decode(data: bytes, encoding: str = "") -> str:
 
 
 def encoding_of(data: bytes, chosen: str = "") -> str:
+    """The codec to use: `chosen` if given, and otherwise a detected one."""
     import chardet  # slow to load, and most commands read no file
 
     name = (
@@ -47,13 +48,13 @@ def encoding_of(data: bytes, chosen: str = "") -> str:
 
 
 def _detection_sample(data: bytes) -> bytes:
-    """chardet judges by the start of what it is given, which in a log may be all ASCII."""
+    """chardet uses only the start of its input, and a log's start may be all ASCII."""
     if data.startswith(_BOMS) or b"\0" in data[:4]:
         return data[:_CHUNK_BYTES]  # Unicode, which shows at the very start
     first = None if data.isascii() else _NON_ASCII.search(data)
     start = max(0, first.start() - _LEAD_BYTES) if first else len(data)
     part = data[start : start + _CHUNK_BYTES].replace(b"\0", b"")
-    # A lone accent is told by the letters around it, but they drown words of another script.
+    # Surrounding ASCII helps to identify a lone accent, but outweighs words in another script.
     if _NON_ASCII_WORD.search(part):
         return b"".join(cell for cell in _CELL.findall(part) if not cell.isascii())
     return part
@@ -74,5 +75,4 @@ def _chunks(data: bytes) -> Iterator[bytes]:
 
 
 def decoded_chunks(data: bytes, encoding: str = "") -> Iterator[str]:
-    """The text, a little at a time."""
     return codecs.iterdecode(_chunks(data), encoding_of(data, encoding), "replace")

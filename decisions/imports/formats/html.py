@@ -10,8 +10,26 @@ from markdownify import MarkdownConverter
 from decisions import limits
 from decisions.errors import TooLarge
 
-_MOST_SIBLINGS = 20_000
-_UNREAD = {"head", "title", "script", "style", "template", "noscript", "nav", "button", "select"}
+_MAX_SIBLINGS = 20_000
+_IGNORED_TAGS = {
+    "head",
+    "title",
+    "script",
+    "style",
+    "template",
+    "noscript",
+    "nav",
+    "button",
+    "select",
+    "img",
+    "svg",
+    "video",
+    "audio",
+    "iframe",
+    "object",
+    "xml",
+    "del",
+}
 
 _INVISIBLE = re.compile("[\0\u00ad\u200b\ufeff\ud800-\udfff]")
 # Only what Markdown would take for markup: `snake_case` and `2 * 3` stay as typed.
@@ -20,24 +38,20 @@ _MARKUP = re.compile(
     r"|\](?=[(:])|~(?=~)|&(?=#?\w+;)"
 )
 _BLOCK_MARK = re.compile(r"^(?=#{1,6} |>)")
-# Two columns are often names with their values. They have a header if the second is named so.
+# A two-column table often holds name-value pairs. It has a header if its second cell matches this.
 _COLUMN_NAME = re.compile(
     r"\b(?:price|cost|fee|value|amount|limit|target|date|owner|status|priority|description"
     r"|definition|meaning|answer|detail|note|requirement|decision)s?\b",
     re.IGNORECASE,
 )
 _LABEL_WORDS = 4
-_MOST_SPANNED = 100
+_MAX_SPAN = 100
 
 
-# -- Turning what Google Docs, Confluence and Word write into the plain HTML that they mean.
-
-
-_UNREAD |= {"img", "svg", "video", "audio", "iframe", "object", "xml", "del"}
-_UNREAD_CLASSES = {"toc-macro", "msoDel", "MsoCommentReference", "msocomtxt", "aui-icon"}
+_IGNORED_CLASSES = {"toc-macro", "msoDel", "MsoCommentReference", "msocomtxt", "aui-icon"}
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _LISTS = ("ul", "ol")
-_LOOKS = {
+_EMPHASIS_STYLES = {
     "s": re.compile(r"text-decoration[\w-]*:[^;]*line-through"),
     "b": re.compile(r"(?<![\w-])font-weight:(?:bold|[6-9]00)"),
     "i": re.compile(r"(?<![\w-])font-style:italic"),
@@ -49,15 +63,16 @@ _WORD_LEVEL = re.compile(r"mso-list:l\d+level(\d)")
 
 
 def _normalise(html: str) -> BeautifulSoup:
+    """Rewrites each editor's own markup as plain, semantic HTML."""
     soup = BeautifulSoup(f"<html>{html}", "lxml")
     # Moving a tag takes time for each of its siblings.
-    if any(len(tag.contents) > _MOST_SIBLINGS for tag in soup.find_all(True)):
+    if any(len(tag.contents) > _MAX_SIBLINGS for tag in soup.find_all(True)):
         raise TooLarge("The document is too long to convert at once: split it.")
     # A page downloaded from Google Docs has its bold and struck text in classes.
     rules = dict(_CLASS_RULE.findall("".join(str(s.string) for s in soup.find_all("style"))))
     _keep_confluence_content(soup)
     for tag in soup.find_all(True):
-        if not tag.decomposed and _is_unread(tag):
+        if not tag.decomposed and _is_ignored(tag):
             tag.decompose()
     for tag in soup.find_all(True):
         _restyle(soup, tag, rules)
@@ -74,9 +89,9 @@ def _style(tag: Tag) -> str:
     return "".join(str(tag.get("style", "")).lower().split())
 
 
-def _is_unread(tag: Tag) -> bool:
+def _is_ignored(tag: Tag) -> bool:
     hidden = "display:none" in _style(tag) and "expand-content" not in _classes(tag)
-    return hidden or tag.name in _UNREAD or not _UNREAD_CLASSES.isdisjoint(_classes(tag))
+    return hidden or tag.name in _IGNORED_TAGS or not _IGNORED_CLASSES.isdisjoint(_classes(tag))
 
 
 def _keep_confluence_content(soup: BeautifulSoup) -> None:
@@ -97,8 +112,8 @@ def _restyle(soup: BeautifulSoup, tag: Tag, rules: dict[str, str]) -> None:
     elif tag.name == "p" and {"title", "MsoTitle"} & set(_classes(tag)):
         tag.name = "h1"
     elif tag.name == "span" and "mso-list:ignore" not in style:
-        for name, look in _LOOKS.items():
-            if look.search(style):
+        for name, pattern in _EMPHASIS_STYLES.items():
+            if pattern.search(style):
                 tag.wrap(soup.new_tag(name))
         tag.unwrap()
     elif tag.name == "ol" and not re.fullmatch(r"[0-9]{1,6}", str(tag.get("start", "1"))):
@@ -112,7 +127,7 @@ def _restyle(soup: BeautifulSoup, tag: Tag, rules: dict[str, str]) -> None:
 
 def _join_emphasis(soup: BeautifulSoup) -> None:
     """Editors cut a bold phrase into runs, and `**a****b**` is not bold."""
-    for tag in soup.find_all(list(_LOOKS)):
+    for tag in soup.find_all(list(_EMPHASIS_STYLES)):
         before = tag.previous_sibling
         if tag.find_parent([tag.name] if tag.name == "s" else [tag.name, *_HEADINGS]):
             tag.unwrap()
@@ -153,10 +168,8 @@ def _join_list(items: Tag, before: Tag | None) -> None:
         before = items.find_previous_sibling()
 
 
-# -- Writing tidied HTML as Markdown that reads well as text, since conflicts quote its lines.
-
-
 def convert(html: str) -> str:
+    """The Markdown must also read well as plain text, since conflicts quote its lines."""
     converter = _Converter(heading_style="atx", bullets="-", wrap=True, wrap_width=None)
     text = converter.convert_soup(_normalise(_INVISIBLE.sub("", html)))
     text = re.sub(r"\n(?: *\n){2,}", "\n\n", text).strip()
@@ -174,7 +187,7 @@ class _Converter(MarkdownConverter):
         address = str(el.get("href", ""))
         is_link = address.startswith(("http://", "https://", "mailto:"))
         if not is_link or not text.strip() or "_noformat" in parent_tags:
-            return "" if text == "↑" else text  # the way back from a footnote
+            return "" if text == "↑" else text  # a footnote's back link
         return f"[{text}]({quote(address, safe='%/:?#@!$&+,;=~', errors='replace')})"
 
     def convert_p(self, el: Tag, text: str, parent_tags: Any) -> str:
@@ -225,7 +238,7 @@ class _Converter(MarkdownConverter):
         return text
 
     def _grid(self, rows: list[Any], parent_tags: set[str]) -> list[list[str]]:
-        """A cell that spans rows is said again in each, so that every row stands alone."""
+        """A cell that spans rows is repeated in each, so that every row can be read alone."""
         grid: list[dict[int, str]] = [{} for _ in rows]
         for index, row in enumerate(rows):
             column = 0
@@ -246,8 +259,8 @@ class _Converter(MarkdownConverter):
 
 
 def _span(cell: Tag, name: str) -> int:
-    said = str(cell.get(name, ""))
-    return min(int(said), _MOST_SPANNED) if re.fullmatch(r"[1-9][0-9]{0,5}", said) else 1
+    value = str(cell.get(name, ""))
+    return min(int(value), _MAX_SPAN) if re.fullmatch(r"[1-9][0-9]{0,5}", value) else 1
 
 
 def _on_one_line(text: str) -> str:
@@ -259,7 +272,7 @@ def _on_one_line(text: str) -> str:
 
 
 def _is_header(cells: list[Tag], texts: list[str]) -> bool:
-    """Few people mark one. In doubt it is a row, since a header is not read as a statement."""
+    """Few people mark a header. In doubt it is data, since headers are never compared."""
     if all(cell.name == "th" or cell.find_parent("thead") for cell in cells):
         return True
     if all(text.startswith("**") and text.endswith("**") for text in texts if text):

@@ -1,4 +1,4 @@
-"""Ledger files: ledger.jsonl, current.json, or any JSON list of entries."""
+"""Reads and writes ledger.jsonl, and reads current.json or any JSON list of entries."""
 
 import io
 import re
@@ -23,16 +23,13 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _OPENING = re.compile(r'\s*+(?:\[|\{[^\[]{0,200}"active"\s*+:\s*+\[)')
 
 
-# -- ledger.jsonl: one JSON object on each line.
-
-
 def read_bytes(
     data: bytes, encoding: str, progress: Progress = unwatched, errors: str = "replace"
 ) -> LedgerLines:
-    """A line at a time: as one text, a file with a single emoji takes four times its size."""
+    """Decodes line by line: as one string, a file with a single emoji takes four times its size."""
     source = io.BytesIO(data)
     lines, skipped = LineSpool(), Spool[Remark]()
-    # JSON is UTF-8, and one torn line must not change how the others are read. A code page
+    # JSON is UTF-8, and one damaged line must not change how the others are read. A code page
     # applies only to the lines that are not UTF-8.
     is_code_page = not encoding.startswith("utf")
     codec = ("utf-8", "surrogateescape") if is_code_page else (encoding, errors)
@@ -53,14 +50,14 @@ def read_bytes(
 
 
 def _lines_of(file: IO[str]) -> Iterator[str]:
-    """Of a line that is too long, only enough to show that it is."""
-    most = limits.REQUEST_BYTES + 1
-    while line := file.readline(most):
-        piece = line
-        while len(piece) == most and not piece.endswith("\n"):
-            piece = file.readline(most)
-            if len(line.strip()) < most:
-                line = (line.lstrip() + piece)[: 2 * most]
+    """Truncates an over-long line, keeping enough for the length check to reject it."""
+    limit = limits.REQUEST_BYTES + 1
+    while line := file.readline(limit):
+        chunk = line
+        while len(chunk) == limit and not chunk.endswith("\n"):
+            chunk = file.readline(limit)
+            if len(line.strip()) < limit:
+                line = (line.lstrip() + chunk)[: 2 * limit]
         yield line
 
 
@@ -79,13 +76,10 @@ def _object_in(line: str) -> payloads.Fields:
 
 
 def write(project: Project, after: int = 0) -> Iterator[bytes]:
-    """Up to the entry that is the last when the writing starts."""
+    """Streams the entries that exist when it starts."""
     for span in spans(project.entries, "payload", after, head_of(project).seq):
         entries = project.entries.filter(seq__range=span).order_by("seq")
         yield "".join(f"{line}\n" for line in entries.values_list("payload", flat=True)).encode()
-
-
-# -- current.json by itself, or any JSON list of entries.
 
 
 def require_few_values(count: int) -> None:
@@ -94,7 +88,7 @@ def require_few_values(count: int) -> None:
 
 
 def read_json(text: str, *, limit_memory: bool = False) -> LedgerLines | None:
-    """None unless the whole text is such a document."""
+    """None unless the whole text is current.json or a list of entries."""
     values = sum(map(text.count, ",[{"))
     if values > (limits.WHOLE_VALUES if limit_memory else limits.CELLS):
         if not _OPENING.match(text):
@@ -114,8 +108,8 @@ def read_json(text: str, *, limit_memory: bool = False) -> LedgerLines | None:
         if not isinstance(entry, dict):
             skipped.append(Remark(f"item {number}", "It is not a JSON object."))
         else:
-            written = payloads.dump(entry)
+            serialised = payloads.dump(entry)
             if limit_memory:
-                require_at_most(len(written), limits.REQUEST_BYTES, "characters in one item")
-            lines.append(Line(f"item {number}", entry, written), len(written))
+                require_at_most(len(serialised), limits.REQUEST_BYTES, "characters in one item")
+            lines.append(Line(f"item {number}", entry, serialised), len(serialised))
     return LedgerLines(lines, skipped)

@@ -10,14 +10,14 @@ import yaml
 _TAG_OR_IMAGE = r"<(?=[A-Za-z/!?\\])|!(?=\[)"
 # The bracket before an address, in a link or a definition. With no definition, [this] is text.
 _LINK = r"\](?=[(:])"
-_LIVE = f"{_TAG_OR_IMAGE}|{_LINK}"
-# What to escape. The author's lists and emphasis still work in prose, and a quote stays easy to
-# search for. A backslash before a mark is escaped too, or it would cancel ours.
-PROSE = re.compile(rf"(?<!\\)\\++(?={_LIVE})|{_LIVE}")
+_UNSAFE = f"{_TAG_OR_IMAGE}|{_LINK}"
+# What to escape in each context. PROSE leaves lists and emphasis working, and text searchable.
+# A backslash before a mark is escaped too, or it would cancel our escape.
+PROSE = re.compile(rf"(?<!\\)\\++(?={_UNSAFE})|{_UNSAFE}")
 TABLE_CELL = re.compile(rf"[\\<|]|!(?=\[)|{_LINK}")
 EVERY_MARK = re.compile(r"[\\`*_\[\]<>|~#&]")
 
-_DEPTH = 16
+_MAX_YAML_DEPTH = 16
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"\ufeff?\s{0,20}^---[ \t]*\r?\n|\ufeff---[ \t]*\r?\n", re.M)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$\n?", re.M)
@@ -28,28 +28,20 @@ _ESCAPES = {"<": r"\x3C", "![": r"!\x5B", "](": r"\x5D(", "]:": r"\x5D:"}
 _Dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
 
 
-# -- Keeps people's text from becoming HTML, an image or a link in the Markdown that we write.
-
-
 def escaped(text: str, marks: re.Pattern[str] = PROSE) -> str:
+    """Stops user text from becoming HTML, an image or a link in the Markdown that we write."""
     return marks.sub(lambda found: "".join(f"\\{mark}" for mark in found[0]), text)
 
 
 def unescaped(prose: str, *, links: bool = True) -> str:
     """`links` is false for an older export, where a backslash in a link is the author's own."""
-    marks = _LIVE if links else _TAG_OR_IMAGE
+    marks = _UNSAFE if links else _TAG_OR_IMAGE
     return re.sub(rf"(?<!\\)((?:\\\\)*+)\\(?={marks})", lambda found: found[1][::2], prose)
 
 
-# -- File names as Markdown links spell them.
-
-
 def linked_name(written: str) -> str:
-    """Percent escapes decoded, but for a NUL: no file has one, and PostgreSQL cannot store it."""
+    """Decodes percent escapes except NUL, which no file name has and PostgreSQL cannot store."""
     return unquote(written).replace("\0", "%00")
-
-
-# -- The YAML block at the top of a Markdown file.
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
@@ -82,7 +74,7 @@ def _load(block: str) -> Any:
 def _value(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Any:
     if not isinstance(event, yaml.CollectionStartEvent):
         return event.value if isinstance(event, yaml.ScalarEvent) else ""
-    if depth > _DEPTH:
+    if depth > _MAX_YAML_DEPTH:
         raise ValueError("nested too deeply")
     items = []
     for inner in events:
@@ -92,9 +84,6 @@ def _value(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Any:
     if isinstance(event, yaml.SequenceStartEvent):
         return items
     return {k: v for k, v in zip(items[::2], items[1::2], strict=False) if isinstance(k, str)}
-
-
-# -- Writes front matter that is harmless even where a viewer takes it for Markdown.
 
 
 def _represent(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
@@ -111,8 +100,10 @@ _Dumper.add_representer(list, _represent_list)
 
 
 def front_matter(matter: dict[str, Any]) -> str:
-    """log4brains takes it for Markdown, and looks for the status in the first list above any
-    heading. So lists go in brackets, and a blank line keeps the last rule from making a heading.
+    """YAML front matter that is harmless even if a viewer renders it as Markdown.
+
+    log4brains does so, and takes the status from the first list above any heading. Lists therefore
+    go in brackets, and a blank line stops the closing `---` from making a heading.
     """
     head = yaml.dump(matter, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
     for mark, escape in _ESCAPES.items():

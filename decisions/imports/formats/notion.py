@@ -32,7 +32,7 @@ def is_export(files: Files) -> bool:
 def read(files: Files, choices: Choices, *, limit_memory: bool = False) -> Log:
     databases = _databases(files)
     log = Log("spreadsheet", sheets=list(databases))
-    log.sheet = _chosen(log.sheets, choices.sheet)
+    log.sheet = _choose_database(log.sheets, choices.sheet)
     path = databases[log.sheet]
     grid = read_grids(files[path], choices, limit_memory)[0]
     if not grid.rows:
@@ -47,7 +47,7 @@ def read(files: Files, choices: Choices, *, limit_memory: bool = False) -> Log:
 
 
 def _databases(files: Files) -> dict[str, str]:
-    """The path of each, by its name. Two of one name are told apart by their ids."""
+    """Each database's path, by name. Duplicate names get their id appended."""
     found = {
         (match[1] or "Untitled", match[2]): path
         for path in sorted(files)
@@ -57,7 +57,7 @@ def _databases(files: Files) -> dict[str, str]:
     return {name if uses[name] == 1 else f"{name} {id}": path for (name, id), path in found.items()}
 
 
-def _chosen(names: list[str], wanted: str) -> str:
+def _choose_database(names: list[str], wanted: str) -> str:
     if wanted:
         return find_sheet(wanted, names)
     likely = list(filter(mentions_decisions, names)) or names
@@ -67,7 +67,7 @@ def _chosen(names: list[str], wanted: str) -> str:
 
 
 def _pages_of(path: str, files: Files) -> Files:
-    """They are beside the database, in a folder of its name with all, some or none of its id."""
+    """A database's pages are in a folder named after it, with all, part or none of its id."""
     database = PurePosixPath(path)
     name, id = _DATABASE.findall(database.name)[0]
     for folder in (f"{name} {id}", f"{name} {id[:4]}-{id[-4:]}", name):
@@ -82,7 +82,7 @@ def _pages_of(path: str, files: Files) -> Files:
 
 
 def _add_pages(grid: Grid, pages: Files) -> set[str]:
-    """Gives the paths of the pages that a row was found for."""
+    """Adds each row's page as a last column. Returns the paths of the pages used."""
     headers, *rows = grid.rows
     titled: dict[str, dict[str, str]] = defaultdict(dict)
     for path, data in pages.items():
@@ -93,18 +93,18 @@ def _add_pages(grid: Grid, pages: Files) -> set[str]:
     for row in rows:
         cells = zip(headers, row, strict=False)
         properties = [f"{header}: {cell}\n".replace("\r\n", "\n") for header, cell in cells if cell]
-        namesakes = titled.get(_plain(row[0]), {}) if row else {}
-        # Rows of one title are told apart by the properties that their pages repeat.
-        fits = {path: sum(p in page for p in properties) for path, page in namesakes.items()}
+        same_title = titled.get(_plain(row[0]), {}) if row else {}
+        # Rows with the same title are told apart by the properties that their pages repeat.
+        fits = {path: sum(p in page for p in properties) for path, page in same_title.items()}
         best = max(fits, key=fits.__getitem__, default="")
-        texts.append(_below_properties(namesakes.pop(best, ""), properties, headers))
+        texts.append(_below_properties(same_title.pop(best, ""), properties, headers))
         used.add(best)
     if any(texts):
         has_reasons = any(
             names_field(header, "why") and any(row[n : n + 1] not in ([], [""]) for row in rows)
             for n, header in enumerate(headers)
         )
-        grid.usual = {_PAGE_HEADER: "body" if has_reasons else "why"}
+        grid.default_fields = {_PAGE_HEADER: "body" if has_reasons else "why"}
         for row, text in zip(rows, texts, strict=True):
             row += [""] * (len(headers) - len(row))
             row.insert(len(headers), text)

@@ -1,4 +1,4 @@
-"""Reads pages in Markdown, AsciiDoc, reStructuredText or Confluence HTML, singly or as a folder."""
+"""Reads text pages in any supported markup: one that may be a whole log, or a folder of ADRs."""
 
 import re
 from dataclasses import replace
@@ -26,29 +26,29 @@ _WORD = (".docx", ".doc")
 TEXT_SUFFIXES = (*MARKDOWN_SUFFIXES, *_RST, *_ASCIIDOC)
 SUFFIXES = (*TEXT_SUFFIXES, *conversion.CONVERTED_SUFFIXES)
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-# An ADR copied from a web page keeps the names of its sections, and loses their marks.
+# An ADR copied from a web page keeps the names of its sections, but not their `##`.
 _BARE_HEADING = re.compile(r"(?m)^(Status|Context|Decision|Consequences)[ \t]*\r?$(?!\n[-=]{3})")
 _FRONT_PAGE = re.compile(r"(?i)readme|index")
 
 
 def _is_decision(page: str) -> bool:
-    """A space holds much else. Of a tidied page."""
+    """Whether a tidied page has a status or a decision. A Confluence space holds much else."""
     return bool(re.search(r"(?mi)^(?:Status: |#+ (?:status|decision(?: outcome)?)\W*$)", page))
 
 
 def read_one(name: str, data: bytes, choices: Choices, limit_memory: bool, markup: str = "") -> Log:
-    """`markup` is a suffix, for a file whose name does not tell."""
+    """`markup` is a suffix, for a file whose name does not show its format."""
     _require_worker_limits([data], limit_memory)
     markup = markup or PurePosixPath(name).suffix.lower()
     text = _markdown(markup, data, choices)
     is_record = markup in TEXT_SUFFIXES
     log = read_page(
-        _as_markdown(name), text, choices, is_record=is_record, limit_memory=limit_memory
+        _markdown_path(name), text, choices, is_record=is_record, limit_memory=limit_memory
     )
     log.encoding = (
         "" if markup in _WORD else encoding_of(data, choices.encoding).removesuffix("-sig")
     )
-    return _named_as_given(log, {_as_markdown(name): name})
+    return _with_original_names(log, {_markdown_path(name): name})
 
 
 def read_folder(files: Files, choices: Choices, limit_memory: bool) -> Log:
@@ -56,7 +56,7 @@ def read_folder(files: Files, choices: Choices, limit_memory: bool) -> Log:
     _require_worker_limits(list(sources.values()), limit_memory)
     is_space = any(map(is_confluence_export, sources.values()))
     texts, left_out = _texts(sources, choices, is_space)
-    # A log among other pages: only the pages that say so are parsed to find out.
+    # One page may be a whole log. Only pages that are named like one are checked.
     counts = {
         name: count_decisions(name, text)
         for name, text in texts.items()
@@ -74,10 +74,10 @@ def read_folder(files: Files, choices: Choices, limit_memory: bool) -> Log:
         log.skipped += [Remark(name, cause) for name in files if name != logs[0]]
         return log
     left_out |= {n: f"a log of {counts[n]} decisions: import it by itself" for n in logs}
-    names = {_as_markdown(name): name for name in texts if name not in left_out}
+    names = {_markdown_path(name): name for name in texts if name not in left_out}
     pages = {name: data for name, data in files.items() if name not in sources}
     pages |= {path: texts[name].encode(errors="replace") for path, name in names.items()}
-    log = _named_as_given(read_adrs(pages, replace(choices, encoding="utf-8")), names)
+    log = _with_original_names(read_adrs(pages, replace(choices, encoding="utf-8")), names)
     log.skipped += [Remark(name, cause) for name, cause in left_out.items()]
     log.encoding = choices.encoding
     return log
@@ -93,8 +93,8 @@ def _texts(files: Files, choices: Choices, is_space: bool) -> tuple[dict[str, st
     has_source = any(not name.lower().endswith(conversion.CONVERTED_SUFFIXES) for name in files)
     for name, data in sorted(files.items()):
         is_converted = name.lower().endswith(conversion.CONVERTED_SUFFIXES)
-        if _as_markdown(name) != name and _as_markdown(name) in files:
-            left_out[name] = f"another form of {_as_markdown(name)}"
+        if _markdown_path(name) != name and _markdown_path(name) in files:
+            left_out[name] = f"another form of {_markdown_path(name)}"
         elif is_converted and has_source and not (is_space and is_confluence_export(data)):
             left_out[name] = "not a Markdown file"  # an attachment, or a site built from the rest
         else:
@@ -125,18 +125,18 @@ def _markdown(markup: str, data: bytes, choices: Choices) -> str:
         return rst_to_markdown(text)
     if markup in _ASCIIDOC:
         return asciidoc_to_markdown(text)
-    is_framed = is_confluence_export(data) and b"irp_exact:" not in data
-    return tidy_confluence(text) if is_framed else text
+    is_confluence = is_confluence_export(data) and b"irp_exact:" not in data
+    return tidy_confluence(text) if is_confluence else text
 
 
-def _as_markdown(name: str) -> str:
+def _markdown_path(name: str) -> str:
     path = PurePosixPath(name)
     if path.suffix.lower() in MARKDOWN_SUFFIXES:
         return name
     return str(path.with_suffix(".md")) if path.suffix.lower() in SUFFIXES else f"{name}.md"
 
 
-def _named_as_given(log: Log, names: dict[str, str]) -> Log:
+def _with_original_names(log: Log, names: dict[str, str]) -> Log:
     for record in log.records:
         record.where = names.get(record.where, record.where)
         if source := names.get(record.fields.get("source_ref", "")):

@@ -1,4 +1,4 @@
-"""What every reader returns: ledger lines, or a log of records with statuses."""
+"""What readers take (`Choices`) and return (`LedgerLines`, or a `Log` of records)."""
 
 import pickle
 import tempfile
@@ -17,9 +17,9 @@ _BATCH_CHARS = 2 * 2**20
 
 LogStatus = Literal["in_force", "proposed", "rejected", "superseded", "retired", "done"]
 LINKS = ("supersedes", "superseded_by", "amends", "rests_on")
-# The type that each names. They stay among the fields, as written, so that changing one is an edit.
+# The entry type that each plan link points to. They stay in `fields`, so a change is an edit.
 PLAN_LINKS = {"milestone": "milestone", "serves": "requirement", "depends_on": "task"}
-# The ways to find the decisions in one page, each with its name on screen.
+# The ways to find the decisions in one page, each with its menu label.
 SPLITS = {
     "heading": "A decision under each heading",
     "table": "A decision in each table row",
@@ -30,7 +30,10 @@ SPLITS = {
 
 
 class Spool(Sequence[_Item]):
-    """For adding at the end and reading from the start. Items come back as copies."""
+    """An append-only list that spills to a temporary file, so its length costs no memory.
+
+    Items that were spilled come back as copies.
+    """
 
     def __init__(self, items: Iterable[_Item] = ()) -> None:
         self._file: IO[bytes] | None = None
@@ -41,7 +44,7 @@ class Spool(Sequence[_Item]):
         self += items
 
     def append(self, item: _Item, chars: int = 0) -> None:
-        """Give `chars`, about how much text the item holds, wherever that can be a lot."""
+        """Pass `chars`, the item's approximate text size, if it can be large."""
         self._last.append(item)
         self._last_chars += chars
         if len(self._last) >= _BATCH_ITEMS or self._last_chars >= _BATCH_CHARS:
@@ -52,22 +55,22 @@ class Spool(Sequence[_Item]):
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         self._file.seek(self._offsets[-1])
-        pickle.dump(self._packed(self._last), self._file, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(self._pack(self._last), self._file, pickle.HIGHEST_PROTOCOL)
         self._offsets.append(self._file.tell())
         self._stored += len(self._last)
         self._last, self._last_chars = [], 0
 
-    def _packed(self, items: list[_Item]) -> list[Any]:
+    def _pack(self, items: list[_Item]) -> list[Any]:
         return items
 
-    def _unpacked(self, stored: list[Any]) -> list[_Item]:
+    def _unpack(self, stored: list[Any]) -> list[_Item]:
         return stored
 
     def batches(self) -> Iterator[list[_Item]]:
         if self._file:
             for offset in self._offsets[:-1]:
                 self._file.seek(offset)
-                yield self._unpacked(pickle.load(self._file))
+                yield self._unpack(pickle.load(self._file))
         if self._last:
             yield self._last
 
@@ -99,6 +102,8 @@ class Spool(Sequence[_Item]):
 
 
 class Remark(NamedTuple):
+    """A warning, or the reason for skipping something, with its place in the file."""
+
     where: str  # "line 3", "row 12" or a file's name
     text: str
 
@@ -117,28 +122,32 @@ class Line(NamedTuple):
 class LineSpool(Spool[Line]):
     """Stores only each line's text: parsing it again is quicker than pickling its value."""
 
-    def _packed(self, items: list[Line]) -> list[Any]:
+    def _pack(self, items: list[Line]) -> list[Any]:
         return [(where, text or dump(value)) for where, value, text in items]
 
-    def _unpacked(self, stored: list[Any]) -> list[Line]:
+    def _unpack(self, stored: list[Any]) -> list[Line]:
         return [Line(where, parse(text), text) for where, text in stored]
 
 
 @dataclass
 class LedgerLines:
+    """What a reader of ledger files returns: entries that are ready to append."""
+
     lines: Sequence[Line] = field(default_factory=list)
     skipped: Spool[Remark] = field(default_factory=Spool)
 
 
 @dataclass
 class LogRecord:
+    """A decision as a spreadsheet or ADR holds it: one record with a status, and no history."""
+
     where: str  # "row 12", or a file's path
     # `what`, `why`, `timestamp` (ISO, or "" if unknown) and any other field of an entry but its
     # id and links. `type` is left out for decisions and proposals.
     fields: Fields
     status: LogStatus = "in_force"
     id: str = ""  # only where the source gives one
-    # What other records of the same source call it: a file's path; for a row, its id.
+    # How other records in the same source refer to it: a file's path; for a row, its id.
     ref: str = ""
     # For each of LINKS, the refs or ids that it names. Either end may record a replacement.
     links: dict[str, list[str]] = field(default_factory=dict)
@@ -154,7 +163,7 @@ class Column:
 
 @dataclass
 class Log:
-    """What a reader of spreadsheets or ADRs gives back."""
+    """What a reader of spreadsheets, ADRs or pages returns."""
 
     source: str  # "adr", "spreadsheet", or "log" for one page or a list of records
     records: list[LogRecord] = field(default_factory=list)
@@ -162,25 +171,25 @@ class Log:
     warnings: list[Remark] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
     chosen_statuses: dict[str, LogStatus] = field(default_factory=dict)  # from `Choices.statuses`
-    # How many records have each status that neither we nor the person gave a meaning.
+    # The number of records with each status that is neither built in nor mapped by the user.
     unknown_statuses: dict[str, int] = field(default_factory=dict)
     encoding: str = ""  # a key of ENCODINGS, or the one chosen; "" for a workbook
     sheet: str = ""  # the worksheet or Notion database that was read
-    sheets: list[str] = field(default_factory=list)  # all that could have been
-    # For a log in one page: which of SPLITS was used, and how many records each that works gives.
+    sheets: list[str] = field(default_factory=list)  # all that are available
+    # For a log in one page: the split that was used, and the record count of each usable one.
     split: str = ""
     splits: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
 class Choices:
-    """What a person has settled where a file is ambiguous."""
+    """The user's answers to whatever is ambiguous in a file."""
 
     date_order: Literal["", "day-first", "month-first"] = ""
     # A field for each header that the reader should not guess; "" keeps the column as it is.
     columns: dict[str, str] = field(default_factory=dict)
     rename_clashes: bool = False
-    # What a status word means, in any case. It wins over the meaning that we know.
+    # What a status word means, in any case. It overrides the built-in meaning.
     statuses: dict[str, LogStatus] = field(default_factory=dict)
     encoding: str = ""  # "" to detect it
     sheet: str = ""  # a worksheet or Notion database; "" for the likeliest

@@ -1,4 +1,4 @@
-"""Lists of records in YAML or JSON, as rows."""
+"""Finds the list of decisions in a YAML or JSON document, and reads it as table rows."""
 
 import re
 from collections.abc import Iterator
@@ -12,32 +12,29 @@ from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.archives import Files
 from decisions.imports.formats.encodings import decode
 from decisions.imports.formats.records import Choices, Log, Remark
-from decisions.imports.formats.sheets.columns import header_score, names_field
+from decisions.imports.formats.sheets.columns import MIN_HEADER_SCORE, header_score, names_field
 from decisions.imports.formats.sheets.reader import NamedRows, read_rows
 from decisions.imports.formats.statuses import parse_status
 from decisions.ledger import payloads
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # builds only text, lists and mappings
-_TEXT_AND_A_FIELD = 3  # as `recognised` counts them
-_WRAPPERS = 3  # how deep the list may lie
+
+_MAX_LIST_DEPTH = 3
 _NULLS = ("null", "~")
 
 
-# -- The lists of a YAML or JSON document beside the one that holds its decisions.
-
-
 def _status_from_name(name: str) -> str:
-    """What a list's name, such as `rejected` or `superseded_decisions`, says of its records."""
+    """The status that a list's name, such as `superseded_decisions`, gives its records."""
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    said = [word for word in words if word.lower() not in ("decisions", "adrs")]
-    return said[0] if len(said) == 1 and parse_status(said[0]) else ""
+    significant = [word for word in words if word.lower() not in ("decisions", "adrs")]
+    return significant[0] if len(significant) == 1 and parse_status(significant[0]) else ""
 
 
 def _other_lists(
     document: Any, name: str, records: list[Any], depth: int
 ) -> Iterator[tuple[str, list[Any]]]:
-    """Each list of records, by its key, other than `records`, which stand under `name`."""
+    """Each list of records, with its key, other than the main list `records` under `name`."""
     if not (name and depth and isinstance(document, dict)):
         return
     for key, value in document.items():
@@ -55,7 +52,7 @@ def _other_lists(
 
 
 class _DocumentRows(NamedRows):
-    """With a remark on each list of the document that they leave out."""
+    """Rows, with a remark on each list in the document that was not read."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,11 +106,11 @@ def yaml_folder_rows(files: Files, encoding: str) -> NamedRows:
 
 
 def json_rows(text: str) -> NamedRows:
-    """Empty for broken JSON, and for a ledger's entries, which are kept to the letter."""
+    """Empty for broken JSON, and for a ledger's entries, which are imported unchanged."""
     try:
         document = payloads.parse(_unfenced(text)) if len(text) <= limits.PAGE_LOG_CHARS else None
     except (ValueError, RecursionError) as error:
-        # Read line by line, as a damaged ledger is, a list would give scraps.
+        # Read line by line, as a damaged ledger is, a list would give only fragments.
         if '"what"' not in text and re.search(r'\[\s*\{[^{}]{0,500}"title"', text):
             place = f" at line {line}" if (line := getattr(error, "lineno", 0)) else ""
             raise BadInput(f"The JSON is broken{place}: check its commas and quotes.") from None
@@ -136,34 +133,38 @@ def _is_entry(item: Any) -> bool:
 
 def document_rows(document: Any) -> NamedRows:
     """Empty where the document holds no records."""
-    lists = list(_lists(document, "", _WRAPPERS))
-    name, records = max(lists, key=_likeness, default=("", []))
-    room = [limits.EXPANDED_BYTES // 10]  # YAML's aliases can repeat a value without bound
+    lists = list(_lists(document, "", _MAX_LIST_DEPTH))
+    name, records = max(lists, key=_list_score, default=("", []))
+    budget = [limits.EXPANDED_BYTES // 10]  # YAML's aliases can repeat a value without bound
     try:
-        return _gathered(document, name, records, room)
+        return _collect_rows(document, name, records, budget)
     except RecursionError:
         raise BadInput("The records are nested too deeply to be decisions.") from None
 
 
-def _gathered(document: Any, name: str, records: list[Any], room: list[int]) -> _DocumentRows:
+def _collect_rows(document: Any, name: str, records: list[Any], budget: list[int]) -> _DocumentRows:
     """A list that is named for a status joins the decisions, and gives its records that status."""
     rows = _DocumentRows()
-    rows |= {f"item {n}": _row(record, room) for n, record in enumerate(records, 1)}
+    rows |= {f"item {n}": _row(record, budget) for n, record in enumerate(records, 1)}
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     text = next((header for header in headers if names_field(header, "what")), "decision")
     status = next((header for header in headers if names_field(header, "status")), "status")
-    if said := _status_from_name(name):
+    if list_status := _status_from_name(name):
         for row in rows.values():
-            row[status] = row.get(status) or said
-    for key, items in islice(_other_lists(document, name, records, _WRAPPERS), limits.LIST_ITEMS):
-        said = _status_from_name(key)
-        found = [_row(i if isinstance(i, dict) else {text: i}, room) for i in items if said]
+            row[status] = row.get(status) or list_status
+    for key, items in islice(
+        _other_lists(document, name, records, _MAX_LIST_DEPTH), limits.LIST_ITEMS
+    ):
+        list_status = _status_from_name(key)
+        found = [
+            _row(i if isinstance(i, dict) else {text: i}, budget) for i in items if list_status
+        ]
         if not any(text in row for row in found):
             cause = f"It is not read: the decisions are taken from '{name[:80]}'."
             rows.unread.append(Remark(f"list '{key[:80]}'", cause))
             continue
         for row in found:
-            rows[f"item {len(rows) + 1}"] = row | {status: row.get(status) or said}
+            rows[f"item {len(rows) + 1}"] = row | {status: row.get(status) or list_status}
     return rows
 
 
@@ -184,17 +185,16 @@ def read(rows: NamedRows, choices: Choices, format: str, limit_memory: bool) -> 
 
 def _are_decisions(rows: NamedRows) -> bool:
     return (
-        header_score(list({key: 0 for row in rows.values() for key in row}), {})
-        >= _TEXT_AND_A_FIELD
+        header_score(list({key: 0 for row in rows.values() for key in row}), {}) >= MIN_HEADER_SCORE
     )
 
 
-def _likeness(named: tuple[str, list[Any]]) -> tuple[bool, bool, int, int]:
+def _list_score(named: tuple[str, list[Any]]) -> tuple[bool, bool, int, int]:
     name, records = named
     keys = {_header(key) for record in records[:50] if isinstance(record, dict) for key in record}
     fields = header_score(list(keys), {})
     is_named = bool(re.search(r"(?i)decision|adr", name))
-    return is_named, fields >= _TEXT_AND_A_FIELD and bool(name), fields, len(records)
+    return is_named, fields >= MIN_HEADER_SCORE and bool(name), fields, len(records)
 
 
 def _lists(value: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
@@ -203,11 +203,11 @@ def _lists(value: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any]]]
             yield name, value
     elif isinstance(value, dict) and value:
         is_record = header_score([_header(k) for k, v in value.items() if isinstance(v, str)], {})
-        if is_record >= _TEXT_AND_A_FIELD and not isinstance(value.get("decisions"), list | dict):
+        if is_record >= MIN_HEADER_SCORE and not isinstance(value.get("decisions"), list | dict):
             yield "", [value]
         elif all(isinstance(inner, dict) for inner in value.values()):
             yield name, [{"id": key} | inner for key, inner in value.items()]
-        if depth and (is_record < _TEXT_AND_A_FIELD or "decisions" in value):
+        if depth and (is_record < MIN_HEADER_SCORE or "decisions" in value):
             for key, inner in list(value.items())[: limits.LIST_ITEMS]:
                 yield from _lists(inner, key, depth - 1)
 
@@ -216,26 +216,26 @@ def _header(key: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)
 
 
-def _row(record: Any, room: list[int]) -> dict[str, str]:
+def _row(record: Any, budget: list[int]) -> dict[str, str]:
     if not isinstance(record, dict):
-        return {"decision": _cell(record, room)}
+        return {"decision": _cell(record, budget)}
     merged = record.get("<<")
     fields = (merged if isinstance(merged, dict) else {}) | record
-    row = {_header(key): _cell(value, room) for key, value in fields.items() if key != "<<"}
+    row = {_header(key): _cell(value, budget) for key, value in fields.items() if key != "<<"}
     for key, value in fields.items():
         if isinstance(value, list) and names_field(header := _header(key), "owner"):
             row[header] = row[header].replace("\n", ", ")
     return row
 
 
-def _cell(value: Any, room: list[int]) -> str:
+def _cell(value: Any, budget: list[int]) -> str:
     if isinstance(value, dict):
-        text = "; ".join(f"{key}: {_cell(inner, room)}" for key, inner in value.items())
+        text = "; ".join(f"{key}: {_cell(inner, budget)}" for key, inner in value.items())
     elif isinstance(value, list):
-        text = "\n".join(_cell(item, room) for item in value)
+        text = "\n".join(_cell(item, budget) for item in value)
     else:
         text = "" if value is None or value in _NULLS else str(value).strip()
-    room[0] -= len(text) + 20
-    if room[0] < 0:
+    budget[0] -= len(text) + 20
+    if budget[0] < 0:
         raise TooLarge("The records hold too much text to import at once: split the file.")
     return text

@@ -1,9 +1,10 @@
-"""The words of each language that we read, from one data file apiece in `languages/`.
+"""The words of each language that we read, from one TOML file per language in `languages/`.
 
-labels: an ADR's headings, by their English name; most serve as column headers too.
-columns: other headers, by field. statuses: by standing. links: "…" stands for the other record.
-grammar: words that qualify a status, and the headers that ask for approval, with their answers.
-dates: months in order, with "/" between spellings; headers under which 03.04.2027 is in April.
+In each file, `labels` has ADR headings by English name, and most also serve as column headers.
+`columns` has other headers, by field. `statuses` has status words, by status. `links` has link
+verbs, where "…" stands for the other record. `grammar` has words that qualify a status, and
+approval headers with their answers. `dates` has the months in order, with "/" between spellings,
+and the headers under which 03.04.2027 is in April.
 """
 
 import re
@@ -37,7 +38,7 @@ def words(table: str, key: str) -> list[str]:
 
 
 def meanings(table: str) -> dict[str, str]:
-    """For each word of a table, the key that it stands under."""
+    """Maps each word of a table to the key that it is listed under."""
     tables = (language.get(table, {}) for language in _LANGUAGES)
     return {word: key for found in tables for key, listed in found.items() for word in listed}
 
@@ -59,9 +60,6 @@ def any_of(phrases: Iterable[str]) -> str:
     return f"(?:(?<!{_LETTER})(?:{spaced or '(?!)'})(?!{_LETTER})|{unspaced or '(?!)'})"
 
 
-# -- Puts "ersetzt durch" and its like into English, so that one set of rules reads them all.
-
-
 _VERBS = {
     spelling.lower(): kind.replace("_", " ")
     for phrase, kind in meanings("links").items()
@@ -81,7 +79,7 @@ _ANY = any_of(_VERBS)
 _PARTLY = any_of(words("grammar", "partly"))
 # "Ersetzt" alone means superseded, and before another record, supersedes.
 _PHRASE = re.compile(
-    rf"(?P<kept>{REFERENCE})|{_PASSIVE}|{_ANY}(?=[\w\s:*'’]{{0,30}}?(?:{REFERENCE}))", re.I
+    rf"(?P<reference>{REFERENCE})|{_PASSIVE}|{_ANY}(?=[\w\s:*'’]{{0,30}}?(?:{REFERENCE}))", re.I
 )
 # "Remplacé en partie par" is read as "en partie remplacé par".
 _INTERRUPTED = re.compile(rf"(?<!\w)(\w{{1,20}}) ({_PARTLY}) (\w{{1,8}})(?!\w)", re.I)
@@ -89,6 +87,7 @@ _HINT = re.compile("|".join(sorted({re.escape(phrase.split()[0]) for phrase in _
 
 
 def in_english(line: str) -> str:
+    """Translates link verbs such as "ersetzt durch", so that one set of rules reads them all."""
     if not _HINT.search(line.lower()):
         return line
     line = _INTERRUPTED.sub(_joined, line)
@@ -104,5 +103,5 @@ def _joined(found: re.Match[str]) -> str:
 
 
 def _translated(found: re.Match[str]) -> str:
-    verb = None if found["kept"] else _VERBS.get(found[0].lower())
+    verb = None if found["reference"] else _VERBS.get(found[0].lower())
     return f" {verb} " if verb else found[0]

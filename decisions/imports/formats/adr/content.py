@@ -1,4 +1,4 @@
-"""What one record says: its title, status, date, people and reasons."""
+"""Extracts one ADR's title, status, date, people and rationale from its outline."""
 
 import re
 from itertools import takewhile
@@ -61,22 +61,22 @@ def number_in_name(path: str) -> int | None:
 
 
 def title_and_status(page: Outline) -> tuple[str, str]:
-    """The title with no number, and any status that was written into it."""
+    """The title without its number, and any status that was written into it."""
     title, status = plain(page.title) or plain(page.title.replace("~~", "")), ""
-    title = _unnumbered(title, page.path)
+    title = _without_number(title, page.path)
     for found in _TITLE_STATUS.finditer(title):
         if _STATUS_WORD.fullmatch(word := next(filter(None, found.groups()))):
             rest = title[: found.start()] + title[found.end() :]
-            title, status = _unnumbered(rest.strip(" :"), page.path), word
+            title, status = _without_number(rest.strip(" :"), page.path), word
             break
     if not status and is_crossed_out(title):
-        title, status = _unnumbered(without_cross(title), page.path), "Rejected"
-    elif not status and is_struck(_unnumbered(page.title, page.path)):
-        title, status = _unnumbered(plain(page.title.replace("~~", "")), page.path), "Retired"
+        title, status = _without_number(without_cross(title), page.path), "Rejected"
+    elif not status and is_struck(_without_number(page.title, page.path)):
+        title, status = _without_number(plain(page.title.replace("~~", "")), page.path), "Retired"
     return title or _title_from_name(page.path), status
 
 
-def _unnumbered(title: str, path: str) -> str:
+def _without_number(title: str, path: str) -> str:
     if found := _TITLE_NUMBER.match(title):
         return title[found.end() :]
     first, _, rest = title.partition(" ")
@@ -100,18 +100,19 @@ def status_line(text: str) -> str:
 
 
 def parse_adr_status(text: str) -> LogStatus | None:
+    """The status that a Status section means. Empty means in force, and None unknown."""
     first, *rest = text.strip()[:2000].split("\n")
     paragraph = [ITEM.sub("", first), *takewhile(lambda x: x.strip() and not ITEM.match(x), rest)]
-    said = plain(LINK.sub(_link_as_read, " ".join(paragraph)))
-    said = re.sub(r"(?i)^\W*status\b", "", said)
-    if not said.strip("-–—:*_ ✅✔\ufe0f"):
+    wording = plain(LINK.sub(_neutral_link_text, " ".join(paragraph)))
+    wording = re.sub(r"(?i)^\W*status\b", "", wording)
+    if not wording.strip("-–—:*_ ✅✔\ufe0f"):
         return "in_force"
-    # adr-tools takes no word from a record that only amends or replaces another.
-    return parse_status(said) or ("in_force" if _ONLY_LINKS.match(in_english(said)) else None)
+    # In adr-tools, the status of an accepted record may hold only "Amends …" or "Supersedes …".
+    return parse_status(wording) or ("in_force" if _ONLY_LINKS.match(in_english(wording)) else None)
 
 
-def _link_as_read(link: re.Match[str]) -> str:
-    """The words of another record's title say nothing of this one."""
+def _neutral_link_text(link: re.Match[str]) -> str:
+    """Hides a linked record's title, whose words could be mistaken for a status."""
     return "ADR-0" if link.start() and ".md" in link[2] else link[1]
 
 
@@ -119,7 +120,7 @@ def date_text(page: Outline) -> str:
     written = page.value(*_DATES, "last updated", "updated", "last modified")
     written = plain(written.partition("\n")[0][:200]).replace("\\", "/").strip("[]")
     if not re.search(r"\d", written) and "date" not in page.labels:
-        written = ""  # "Data" heads a date in Italian, and something else in English
+        written = ""  # "Data" means date in Italian, but not in English
     if not written and (found := re.search(r"\b\d{4}-\d\d-\d\d\b(?!-)", plain(status_text(page)))):
         return "" if re.search(r"super[sc]eded", status_text(page), re.I) else found[0]
     return written
@@ -127,10 +128,11 @@ def date_text(page: Outline) -> str:
 
 def _names(text: str) -> list[str]:
     parts = (plain(ITEM.sub("", line, count=1)) for line in text.split("\n"))
-    return [name for part in parts for piece in part.split(",") if (name := piece.strip())]
+    return [name for part in parts for item in part.split(",") if (name := item.strip())]
 
 
 def details(page: Outline) -> Fields:
+    """The optional fields that the ADR has: owner, tags, domain and alternatives."""
     tags = [tag.strip("#`[]") for tag in _names(page.value("tags", "tag", "labels"))]
     found = {
         "owner": ", ".join(_names(page.value(*_OWNERS, "authors", "author")))[: limits.NAME_CHARS],
@@ -146,6 +148,7 @@ def details(page: Outline) -> Fields:
 
 
 def why(page: Outline) -> str:
+    """The decision followed by its context, shortened to fit `_WHY_CHARS`."""
     decision = _paragraphs(page.under(*_DECISION) or [page.labels.get("decision", "")])
     context = _paragraphs(page.under(*_CONTEXT) or [page.labels.get("context", "")])
     if not decision and not context:
@@ -153,8 +156,8 @@ def why(page: Outline) -> str:
         values = set(page.labels.values())
         context = _paragraphs([x for x in lines if x.partition(":")[2].strip("*_ ") not in values])
     # A long decision leaves some room for its context.
-    first = _cut(decision, _WHY_CHARS - min(len(context), _WHY_CHARS // 3))
-    return f"{first}\n\n{_cut(context, _WHY_CHARS - len(first))}".strip()
+    first = _truncate(decision, _WHY_CHARS - min(len(context), _WHY_CHARS // 3))
+    return f"{first}\n\n{_truncate(context, _WHY_CHARS - len(first))}".strip()
 
 
 def _paragraphs(lines: list[str]) -> str:
@@ -171,24 +174,25 @@ def _paragraphs(lines: list[str]) -> str:
     return "".join(("\n" if text.startswith("- ") else "\n\n") + text for text in texts).strip()
 
 
-def _cut(text: str, room: int) -> str:
-    if len(text) <= room:
+def _truncate(text: str, max_chars: int) -> str:
+    if len(text) <= max_chars:
         return text
-    ends = [end.end() for end in re.finditer(r"[.!?](?=\s)|。|[^:\n](?=\n)", text[: room + 1])]
-    return text[: ends[-1]] if ends else text[:room].rsplit(" ", 1)[0] + "…"
+    ends = [end.end() for end in re.finditer(r"[.!?](?=\s)|。|[^:\n](?=\n)", text[: max_chars + 1])]
+    return text[: ends[-1]] if ends else text[:max_chars].rsplit(" ", 1)[0] + "…"
 
 
 def _alternatives(page: Outline) -> list[str]:
+    """The options that were not chosen. Empty unless the ADR names the chosen one."""
     lines = page.under(_OPTIONS)
     options = [line[2:] for line in lines if line.startswith("# ")] or [
         line[item.end() :] for line in lines if (item := ITEM.match(line)) and line[0] != " "
     ]
     options = [plain(option) for option in options[: limits.LIST_ITEMS]]
     decision = _paragraphs(page.under(*_DECISION))
-    said = re.search(r"(?:chosen option|we chose|we choose)\b(.{1,300})", decision, re.I)
-    if not said:
+    sentence = re.search(r"(?:chosen option|we chose|we choose)\b(.{1,300})", decision, re.I)
+    if not sentence:
         return []
-    choice = f" {_words(re.split(r'(?i)because', said[1])[0])} "
+    choice = f" {_words(re.split(r'(?i)because', sentence[1])[0])} "
     chosen = [option for option in options if _is_named(option, choice)]
     # Where "Postgres" and "Postgres with Citus" both match, the shorter one was not chosen.
     chosen = [a for a in chosen if not any(a != b and _words(a) in _words(b) for b in chosen)]

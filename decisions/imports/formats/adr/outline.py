@@ -1,4 +1,4 @@
-"""One Markdown file as its title, labelled values and sections."""
+"""Parses one Markdown file into its title, labelled values and sections."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from decisions.imports.formats.encodings import decode
 from decisions.imports.formats.markdown import split_front_matter
 from decisions.ledger import payloads
 
-# Repeats are bounded, so that a line of brackets takes linear time.
+# Quantifiers are bounded, so that a line full of brackets takes linear time.
 LINK = re.compile(
     r"\[([^\[\]]{0,300})\]\(\s?(<[^<>]{1,500}>|(?:[^()\"]|\([^()]{0,200}\)){0,500})(?:\"[^\"]{0,200}\")?\)"
 )
@@ -46,17 +46,17 @@ class Outline:
     matter: dict[str, Any]
     text: str
     title: str
-    sections: list[Section]  # the first is what stands before any heading but the title
+    sections: list[Section]  # the first holds the text above the first section heading
     labels: dict[str, str]
 
     def value(self, *names: str) -> str:
-        """What the first of these labels says, or else the section of that name."""
+        """The value of the first of these labels, or else the text of a section of that name."""
         found = [self.labels.get(name, "") for name in names]
         found += ["\n".join(s.lines).strip() for s in self.sections if s.name in names]
         return next(filter(None, found), "")
 
     def under(self, *patterns: str) -> list[str]:
-        """The first section to match, with its subsections. Earlier patterns win."""
+        """The lines of the first matching section and its subsections. Earlier patterns win."""
         for pattern in patterns:
             for at, section in enumerate(self.sections):
                 if re.fullmatch(pattern, section.name):
@@ -75,9 +75,9 @@ class Outline:
 def plain(text: str) -> str:
     """One line with no links, emphasis or struck-out words. Code spans stay."""
     text = LINK.sub(r"\1", _STRUCK.sub("", text).replace("![", "["))
-    pieces = text.split("`")
-    pieces[::2] = [_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", piece)) for piece in pieces[::2]]
-    return " ".join("`".join(pieces).split())
+    parts = text.split("`")
+    parts[::2] = [_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", part)) for part in parts[::2]]
+    return " ".join("`".join(parts).split())
 
 
 def is_wrapped(line: str, following: str) -> bool:
@@ -143,17 +143,17 @@ def _is_title(first: Section, sections: list[Section]) -> bool:
 
 
 def _without_code_and_comments(text: str) -> str:
-    kept, fence = [], ""
+    lines, fence = [], ""
     for line in text.split("\n"):
         start = line.lstrip()
         if fence:
             fence = "" if start.startswith(fence) else fence
         elif (found := re.match(r"`{3,}|~{3,}", start)) and found[0] not in start[found.end() :]:
             fence = found[0]
-            kept.append("")
+            lines.append("")
         else:
-            kept.append(line.rstrip())
-    return _COMMENT.sub(lambda found: found[1] or "", "\n".join(kept))
+            lines.append(line.rstrip())
+    return _COMMENT.sub(lambda found: found[1] or "", "\n".join(lines))
 
 
 def _inline_references(text: str) -> str:
@@ -188,7 +188,7 @@ def _may_be_underlined(lines: list[str], rule: str) -> bool:
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
-    """With a label's value on one line, though it was wrapped or starts below the label."""
+    """Joins each label's value onto one line, where it was wrapped or starts below the label."""
     joined: list[list[str]] = []
     for previous, line in zip(["", *lines], lines, strict=False):
         label = joined and _LABELLED.match(ITEM.sub("", joined[-1][0].lstrip("> \t")))

@@ -1,4 +1,4 @@
-"""Reads a folder of ADRs: which files are records, and the links between them."""
+"""Reads a folder of ADRs: which files are records, their statuses and the links between them."""
 
 import posixpath
 import re
@@ -38,7 +38,7 @@ _VERBS = {
 }
 _IN_PART = {"superseded_by": "amended_by", "supersedes": "amends"}
 _VERB = "|".join(rf"(?<![^\W_])(?P<{kind}>{words})(?![^\W_])" for kind, words in _VERBS.items())
-# Links come first, so that a verb or a number in a link's text is never read.
+# Links match first, so that a verb or a number in a link's text is ignored.
 _TOKEN = re.compile(
     rf"(?P<link>{LINK.pattern})|(?<![\w./-])(?P<file>[\w./-]{{1,200}}\.md)\b"
     rf"|\badr[-_ #]{{0,2}}(?P<number>\d{{1,6}})(?!\d)|{_VERB}",
@@ -50,12 +50,12 @@ _STATEMENT = re.compile(
     re.I,
 )
 _NUMBERS = re.compile(r"(?:[\s,:#*&.]|and|\d)*+")
-_LISTS_ON = re.compile(
+_LIST_SEPARATOR = re.compile(
     rf"^[\W_]*$|(?:[,&+;、]|{statuses.THEN}|\bas well as)[\W_]*(?:by\W*)?$", re.I
 )
 _OWN_CLAUSE = re.compile(r"[\s*_]*(?:is|was|has|stays|remains|stands|still)\b", re.I)
 _PROSE_CHARS = 30
-_VERBS_TO_A_PARAGRAPH = 20  # each costs a look at the text around it
+_MAX_VERBS_PER_PARAGRAPH = 20  # each one rescans the text around it
 
 _NOT_RECORDS = (
     (r"readme(\W.*)?", "a README, not a decision"),
@@ -68,9 +68,6 @@ _NOT_RECORDS = (
 )
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
-
-
-# -- Finds the record that a link names.
 
 
 class _RecordIndex:
@@ -88,7 +85,7 @@ class _RecordIndex:
         if isinstance(target, str):
             if (path := posixpath.normpath(posixpath.join(folder, target))) in self._paths:
                 return path
-            # Files get moved into subfolders without their links being mended.
+            # Files get moved into subfolders without their links being updated.
             target = posixpath.basename(target).lower()
         found = self._named.get(target, [])
         if len(found) > 1:
@@ -96,11 +93,8 @@ class _RecordIndex:
         return found[0] if len(found) == 1 else None
 
 
-# -- Which records a record says that it replaces, amends or rests on.
-
-
 def _mentions(page: Outline) -> list[Mention]:
-    """Each kind of link, with the file or the number that it names."""
+    """The page's links to other records, as (kind of link, file name or ADR number)."""
     status = status_text(page)
     # "Deprecated, see ADR 17" names a successor with no verb.
     implied = "superseded_by" if parse_adr_status(status) in ("superseded", "retired") else ""
@@ -132,7 +126,8 @@ def _opens_statement(line: str) -> bool:
 
 
 def _scan(lines: list[str], implied: str = "", anywhere: bool = False) -> Iterator[Mention]:
-    heading = ""  # a verb alone on its line governs the list below it
+    """Finds links in paragraphs that open with a link verb, or with `anywhere` in all of them."""
+    heading = ""  # a verb alone on its line applies to the list below it
     for block in _blocks(lines):
         stated = _STATEMENT.match(block)
         if stated and not block[stated.end() :].strip(":*_ "):
@@ -162,7 +157,7 @@ def _targets(block: str, kind: str, anywhere: bool) -> Iterator[Mention]:
     for token in _TOKEN.finditer(block):
         between, end = block[end : token.start()], token.end()
         if token.lastgroup in _VERBS:
-            if (verbs := verbs + 1) > _VERBS_TO_A_PARAGRAPH:
+            if (verbs := verbs + 1) > _MAX_VERBS_PER_PARAGRAPH:
                 return
             kind, named = _kind(block, token), False
         elif not anywhere and len(between) > _PROSE_CHARS and kind not in _IN_PART.values():
@@ -176,7 +171,7 @@ def _targets(block: str, kind: str, anywhere: bool) -> Iterator[Mention]:
 
 def _continues_list(between: str) -> bool:
     between = re.sub(r"\([^()]*\)", "", between[-300:])
-    return not re.search(r"[.!?]\s|\(", between) and bool(_LISTS_ON.search(between))
+    return not re.search(r"[.!?]\s|\(", between) and bool(_LIST_SEPARATOR.search(between))
 
 
 def _target(token: re.Match[str]) -> str | int | None:
@@ -191,9 +186,6 @@ def _target(token: re.Match[str]) -> str | int | None:
     return int(number[1]) if number else None
 
 
-# -- Reads a folder: which files are records, and what ties them together.
-
-
 def read_adrs(files: Mapping[str, bytes], choices: Choices) -> Log:
     """`files` maps relative POSIX paths to content. Raises Ambiguous for an unclear date order."""
     log = Log("adr", chosen_statuses=choices.statuses)
@@ -204,15 +196,16 @@ def read_adrs(files: Mapping[str, bytes], choices: Choices) -> Log:
         if page.path in exports:
             exports[page.path].restore(record)
 
-    def unsettled(part: str) -> list[tuple[Outline, LogRecord]]:
+    def to_parse(part: str) -> list[tuple[Outline, LogRecord]]:
+        """The records whose `part` comes from the page: all but our own unedited exports."""
         pairs = zip(pages, log.records, strict=True)
         return [(p, r) for p, r in pairs if p.path not in exports or exports[p.path].edited(part)]
 
-    _set_statuses(unsettled("status"), log)
-    _set_dates(unsettled("date"), choices, log)
+    _set_statuses(to_parse("status"), log)
+    _set_dates(to_parse("date"), choices, log)
     # log4brains names a successor in the status.
-    ended = [pair for pair in unsettled("status") if pair[1].status == "superseded"]
-    _set_links(list({p.path: (p, r) for p, r in unsettled("notes") + ended}.values()), log)
+    ended = [pair for pair in to_parse("status") if pair[1].status == "superseded"]
+    _set_links(list({p.path: (p, r) for p, r in to_parse("notes") + ended}.values()), log)
     return log
 
 
@@ -237,14 +230,14 @@ def _pages(files: Mapping[str, bytes], log: Log) -> list[Outline]:
             reason = "too long to be one decision"
         if not reason:
             page = parse_outline(path, data)
-            if not (reason := _fault(page)):
+            if not (reason := _content_problem(page)):
                 pages.append(page)
                 continue
         log.skipped.append(Remark(path, reason))
     return pages
 
 
-def _fault(page: Outline) -> str:
+def _content_problem(page: Outline) -> str:
     if "irp_exact" in page.matter:
         return ""
     if not page.text.strip() and not page.title:
@@ -273,9 +266,9 @@ def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
     for page, record in pairs:
         text = content.status_text(page)
         said = content.status_line(text)
-        standing = chosen_status(log, said) or content.parse_adr_status(text)
-        record.status = standing or "proposed"
-        if not standing:
+        status = chosen_status(log, said) or content.parse_adr_status(text)
+        record.status = status or "proposed"
+        if not status:
             count_unknown(log, said)
             problem = f"the status '{plain(text)[:60]}' is not known, so it is read as proposed"
             log.warnings.append(Remark(page.path, problem))

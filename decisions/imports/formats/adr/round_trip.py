@@ -1,7 +1,7 @@
-"""What our own export keeps so that it reads back exactly, and how edits to it are noticed.
+"""Lets our own ADR export be imported again exactly, and detects edits made to it.
 
-The front matter holds the record as JSON, with a digest of each part that a person sees. A part
-whose digest no longer matches was edited, and is read from the page.
+The front matter holds the record as JSON, with a digest of each visible part. A part whose digest
+no longer matches was edited, and is read from the page instead.
 """
 
 import json
@@ -24,14 +24,14 @@ HEADINGS = {
 MATTER = {"status": "status", "date": "date", "owner": "decision-makers"} | {
     name: name for name in ("tags", "domain", "confidence", "review_on")
 }
-# What log4brains reads, from a list below the title. It repeats the front matter.
+# log4brains reads these from a list below the title, so the export repeats them there.
 LISTED = {"status": "Status", "date": "Date", "owner": "Deciders", "tags": "Tags"}
 _MARK = re.compile(r"^<!-- irp:(why|alternatives|body) -->[ \t]*$", re.M)
 
 
 def section(name: str, text: str) -> str:
-    harmless = escaped(payloads.text(text.replace("\r\n", "\n").replace("\r", "\n")))
-    return f"<!-- irp:{name} -->\n{HEADINGS[name]}\n\n{harmless}"
+    safe_text = escaped(payloads.text(text.replace("\r\n", "\n").replace("\r", "\n")))
+    return f"<!-- irp:{name} -->\n{HEADINGS[name]}\n\n{safe_text}"
 
 
 def _parts(matter: dict[str, Any], text: str) -> dict[str, str]:
@@ -48,7 +48,7 @@ def _parts(matter: dict[str, Any], text: str) -> dict[str, str]:
 
 
 def _digest(part: str) -> str:
-    # Editors and Git change spacing on their own, which is no edit.
+    # Editors and Git change spacing on their own, which does not count as an edit.
     return payloads.digest(part.split())[:10] if part.strip() else ""
 
 
@@ -74,79 +74,81 @@ def dump(record: LogRecord, matter: dict[str, Any], text: str) -> str:
 
 @dataclass
 class Export:
-    kept: dict[str, Any]
+    """The JSON stored in an exported page, and the page's visible parts as they are now."""
+
+    stored: dict[str, Any]
     parts: dict[str, str]
 
     def edited(self, name: str) -> bool:
-        return bool(self.kept["seen"].get(name, "") != _digest(self.parts.get(name, "")))
+        return bool(self.stored["seen"].get(name, "") != _digest(self.parts.get(name, "")))
 
-    def written(self, name: str) -> str:
-        """A part as its author meant it. Version 0.1.0 escaped nothing."""
+    def unescaped_part(self, name: str) -> str:
+        """A part without our Markdown escapes. The earliest exports have none."""
         part = self.parts.get(name, "")
-        if name in MATTER or not self.kept.get("escaped"):
+        if name in MATTER or not self.stored.get("escaped"):
             return part
-        return unescaped(part, links=bool(self.kept.get("links_escaped")))
+        return unescaped(part, links=bool(self.stored.get("links_escaped")))
 
     def restore(self, record: LogRecord) -> None:
-        """Turns the record as read from the page into the exported one, but for any edits."""
-        loose, fields = record.fields, dict(self.kept["fields"])
+        """Replaces the parsed record with the exported one, keeping any edits."""
+        parsed, fields = record.fields, dict(self.stored["fields"])
         for name in ("what", "why", "body", "confidence", "review_on"):
-            if self.edited(name) or name in self.kept["shown"]:
-                fields[name] = self.written(name)
+            if self.edited(name) or name in self.stored["shown"]:
+                fields[name] = self.unescaped_part(name)
         for name in ("owner", "tags", "domain"):
             if self.edited(name):
-                fields[name] = loose.get(name, [] if name == "tags" else "")
+                fields[name] = parsed.get(name, [] if name == "tags" else "")
         if self.edited("alternatives"):
-            lines = self.written("alternatives").split("\n")
+            lines = self.unescaped_part("alternatives").split("\n")
             fields["alternatives"] = [x[item.end() :] for x in lines if (item := ITEM.match(x))]
         if self.edited("what") and not fields["what"]:
-            fields["what"] = loose["what"]
-        # With a marker gone, or text outside the marked parts, only the whole page loses nothing.
+            fields["what"] = parsed["what"]
+        # If a marker is gone or text was added outside the markers, keep the whole page.
         if "why" not in self.parts:
-            fields["why"] = loose["why"]
+            fields["why"] = parsed["why"]
         if "why" not in self.parts or self.edited("notes"):
-            fields["body"] = loose["body"]
+            fields["body"] = parsed["body"]
         if self.edited("why"):
             fields["why"] = fields["why"][: limits.WHY_CHARS]
         record.fields = {"source_ref": record.where, "timestamp": ""} | fields
-        record.status = self.kept["status"]
-        record.links = {kind: list(ids) for kind, ids in self.kept["links"].items()}
+        record.status = self.stored["status"]
+        record.links = {kind: list(ids) for kind, ids in self.stored["links"].items()}
         # Someone who copies a file to start a new record removes or changes its id.
-        if record.id == payloads.text(self.kept["id"]):
-            record.id = self.kept["id"]
+        if record.id == payloads.text(self.stored["id"]):
+            record.id = self.stored["id"]
 
 
 def load(page: Outline) -> Export | None:
     """None unless the page is our own export, with its data intact."""
     try:
-        kept = payloads.parse(page.matter["irp_exact"])
-        list(payloads.walk(kept))
-        sound = (
-            kept["status"] in get_args(LogStatus)
-            and isinstance(kept["id"], str)
-            and isinstance(kept["shown"], list)
-            and isinstance(kept["seen"], dict)
-            and all(isinstance(kept["fields"].get(n, ""), str) for n in ("what", "why"))
-            and ("what" in kept["fields"] or "what" in kept["shown"])
+        stored = payloads.parse(page.matter["irp_exact"])
+        list(payloads.walk(stored))
+        is_valid = (
+            stored["status"] in get_args(LogStatus)
+            and isinstance(stored["id"], str)
+            and isinstance(stored["shown"], list)
+            and isinstance(stored["seen"], dict)
+            and all(isinstance(stored["fields"].get(n, ""), str) for n in ("what", "why"))
+            and ("what" in stored["fields"] or "what" in stored["shown"])
             and all(
                 kind in LINKS and isinstance(ids, list) and all(isinstance(i, str) for i in ids)
-                for kind, ids in kept["links"].items()
+                for kind, ids in stored["links"].items()
             )
         )
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError, BadInput):
         return None
-    if not sound:
+    if not is_valid:
         return None
-    export = Export(kept, _parts(page.matter, page.text))
+    export = Export(stored, _parts(page.matter, page.text))
     _take_listed_edits(export, page)
     return export
 
 
 def _take_listed_edits(export: Export, page: Outline) -> None:
-    """Of the two places that hold a value, the one that was edited wins, or the front matter."""
+    """A value is in the front matter and the list. The list wins if it alone was edited."""
     for name, label in LISTED.items():
         listed = f"listed {name}"
         if export.parts.get(listed) and export.edited(listed) and not export.edited(name):
-            export.parts[name] = page.labels[label.lower()] = export.written(listed)
+            export.parts[name] = page.labels[label.lower()] = export.unescaped_part(listed)
         elif label.lower() in page.labels:
             page.labels[label.lower()] = export.parts[name]

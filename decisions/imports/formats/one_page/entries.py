@@ -1,4 +1,7 @@
-"""The decisions of a page, as found by heading, by day or by list item."""
+"""Splits a page into decisions by heading, by day or by list item.
+
+`read_as_adrs` then rewrites each as a small ADR, so that the ADR reader extracts its fields.
+"""
 
 import re
 from collections import Counter
@@ -36,10 +39,15 @@ _DASHED = re.compile(r"([^—]+) — ((?:[^\s—]+ ){3}[^—]+)")  # a statement
 _LOG_HEADING = re.compile(r"(?i)(?:\w+ ){0,2}(?:decisions|decision log|log|entries|records)")
 _STATEMENT_WORDS = 3
 
-_VALUE_WORDS = 6  # a label with more holds prose
-_TOPIC_WORDS = 2  # a title of no more names a subject, and says nothing of it
+_VALUE_WORDS = 6  # a longer value is prose
+_TOPIC_WORDS = 2  # a title this short names a topic, and is not a statement
 _STATEMENT_CHARS = 300
-_SECTIONS = {"decision": "Decision", "why": "Context", "context": "Background"}
+_SECTIONS = {
+    "decision": "Decision",
+    "why": "Context",
+    "context": "Background",
+    "options": "Options",
+}
 
 
 @dataclass
@@ -48,9 +56,9 @@ class Entry:
     title: Title
     lines: list[str]
     section: Section
-    written: str = ""
-    is_marked: bool = False  # by an id, a date or a label, as a decision
-    # What the headings above it, or an index, say. Its own labels win.
+    original_text: str = ""
+    is_marked: bool = False  # whether an id, a date or a label shows that it is a decision
+    # Values inherited from the headings above it or from an index table. Its own labels win.
     defaults: dict[str, str] = field(default_factory=dict)
 
 
@@ -75,7 +83,7 @@ def _may_be_entry(section: Section) -> bool:
         return False
     if section.is_day or _LOG_HEADING.fullmatch(section.heading):
         return False
-    # What stands under "Options" or "Consequences" belongs to a decision.
+    # Text under "Options" or "Consequences" belongs to a decision.
     return not any(
         s.role in ("options", "other") and s.heading != "Rejected" for s in section.chain()
     )
@@ -88,7 +96,7 @@ def _is_marked(section: Section) -> bool:
 
 
 def _marked_in(section: Section) -> list[Section]:
-    """The outermost marked sections, but for those that only group others."""
+    """The outermost marked sections, except those that only group others."""
     inner = [found for child in section.children for found in _marked_in(child)]
     if not (_may_be_entry(section) and _is_marked(section)):
         return inner
@@ -104,28 +112,32 @@ def by_heading(root: Section) -> list[Entry]:
     if len(marked) == 1 and marked[0].level == 1:  # the page itself
         marked = [found for child in marked[0].children for found in _marked_in(child)]
     taken = set(marked)
-    holders = {above for section in marked for above in section.chain()}
-    free = [
+    ancestors = {above for section in marked for above in section.chain()}
+    unmarked = [
         section
         for section in root.walk()
-        if _may_be_entry(section) and section not in holders and taken.isdisjoint(section.chain())
+        if _may_be_entry(section) and section not in ancestors and taken.isdisjoint(section.chain())
     ]
     if marked:
         # Where the decisions are numbered or dated, a heading that is neither is something else.
         named = sum(bool(s.title.id or s.title.date or s.title.number) for s in marked)
-        beside = {(section.parent, section.level) for section in marked}
-        free = [s for s in free if (s.parent, s.level) in beside or s.title.number]
+        sibling_levels = {(section.parent, section.level) for section in marked}
+        unmarked = [s for s in unmarked if (s.parent, s.level) in sibling_levels or s.title.number]
         levels = {section.level for section in marked}
-        free = [s for s in free if s.level in levels and (s.title.number or named < len(marked))]
-    elif free := [s for s in free if s.level > 1 or len(root.children) > 1]:
-        filled = Counter(s.level for s in free if any(map(str.strip, s.lines)) or not s.children)
+        unmarked = [
+            s for s in unmarked if s.level in levels and (s.title.number or named < len(marked))
+        ]
+    elif unmarked := [s for s in unmarked if s.level > 1 or len(root.children) > 1]:
+        filled = Counter(
+            s.level for s in unmarked if any(map(str.strip, s.lines)) or not s.children
+        )
         level = min(filled, key=lambda level: (filled[level] < 2, level), default=0)
-        free = [section for section in free if section.level == level]
-    return [_of_section(section) for section in sorted(marked + free, key=lambda s: s.start)]
+        unmarked = [section for section in unmarked if section.level == level]
+    return [_of_section(section) for section in sorted(marked + unmarked, key=lambda s: s.start)]
 
 
 def by_bullet(root: Section) -> list[Entry]:
-    return [e for s in root.walk() if not s.is_aside for e in _runs(s) or _items(s)]
+    return [e for s in root.walk() if not s.is_aside for e in _untitled_entries(s) or _items(s)]
 
 
 def by_day(root: Section) -> list[Entry]:
@@ -141,8 +153,11 @@ def by_day(root: Section) -> list[Entry]:
             continue  # a month
         titled = [child for child in day.children if _may_be_entry(child)]
         lists = [s for s in day.children if _LOG_HEADING.fullmatch(s.heading)] or [day]
-        if (found := [_of_section(child) for child in titled if lists == [day]] or _runs(day)) or (
-            "decision" not in day.parts and (found := [e for s in lists for e in _listed(s)])
+        if (
+            found := [_of_section(child) for child in titled if lists == [day]]
+            or _untitled_entries(day)
+        ) or (
+            "decision" not in day.parts and (found := [e for s in lists for e in _entries_under(s)])
         ):
             entries += found
         elif any(map(str.strip, day.all_lines())):
@@ -150,14 +165,14 @@ def by_day(root: Section) -> list[Entry]:
     return entries
 
 
-def _listed(section: Section) -> list[Entry]:
+def _entries_under(section: Section) -> list[Entry]:
     return [_of_section(child) for child in section.children if _may_be_entry(child)] or _items(
         section
     )
 
 
-def _runs(section: Section) -> list[Entry]:
-    """Several decisions with no titles: each starts where the first label comes round again."""
+def _untitled_entries(section: Section) -> list[Entry]:
+    """Decisions without titles: each starts where the first label is repeated."""
     roles = [role_of(found[0]) if (found := parse_label(line)) else "" for line in section.lines]
     if roles.count("decision") < 2:
         return []
@@ -187,7 +202,7 @@ def _items(section: Section) -> list[Entry]:
 
 
 def _title_and_rest(first: str, rest: list[str]) -> tuple[Title, list[str]]:
-    """An item's title is its bold opening, what stands before a dash, or its first sentence."""
+    """An item's title is its bold opening, the text before a dash, or its first sentence."""
     wrapped = next(
         (n for n, line in enumerate(rest) if not line or ITEM.match(line) or parse_label(line)),
         len(rest),
@@ -226,10 +241,6 @@ def _ends_at(bold: re.Match[str]) -> bool:
     )
 
 
-# -- Writes each entry of a log as an ADR, for the reader of ADR folders.
-
-
-_SECTIONS |= {"options": "Options"}
 _PEOPLE = {
     "owner",
     "who",
@@ -244,9 +255,9 @@ _LINK_LABEL = re.compile(r"(?i)super[sc]ede|replace|amend|depends|rests|builds")
 
 def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
     paths = _paths(entries)
-    holders = Counter(entry.title.id for entry in entries)
-    path_of = {_key(e.title.id): path for path, e in paths.items() if holders[e.title.id] == 1}
-    pages = {path: _page(entry, path_of).encode() for path, entry in paths.items()}
+    id_counts = Counter(entry.title.id for entry in entries)
+    path_of = {_key(e.title.id): path for path, e in paths.items() if id_counts[e.title.id] == 1}
+    pages = {path: _as_adr(entry, path_of).encode() for path, entry in paths.items()}
     log = read_adrs(pages, replace(choices, encoding="utf-8"))
     places = {path: f"line {entry.line + 1}" for path, entry in paths.items()}
     log.skipped = [Remark(places.get(r.where, name), r.text) for r in log.skipped]
@@ -255,11 +266,11 @@ def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
     for record in log.records:
         entry = paths[record.ref]
         record.where = places[record.ref]
-        record.fields |= {"body": entry.written, "source_ref": name}
+        record.fields |= {"body": entry.original_text, "source_ref": name}
         record.fields["why"] = re.sub(r"\A(.*)\n\n\1\Z", r"\1", record.fields["why"])
         if record.fields["why"] == record.fields["what"]:
             record.fields["why"] = ""
-        if holders[entry.title.id] == 1:
+        if id_counts[entry.title.id] == 1:
             record.id = entry.title.id
         elif entry.title.id:
             cause = f"Several decisions are numbered {entry.title.id}, so each gets a fresh id."
@@ -268,12 +279,12 @@ def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
 
 
 def _key(id: str) -> str:
-    """D-3, D3 and D-003 are one."""
+    """Normalises an id, so that D-3, D3 and D-003 are equal."""
     return re.sub(r"[-_ #]*0*(\d+)", r"-\1", id)
 
 
 def _paths(entries: list[Entry]) -> dict[str, Entry]:
-    """A number in the file's name is how "Superseded by 3" finds its record."""
+    """Makes up a file name for each. Its number lets "Superseded by 3" find the record."""
     paths: dict[str, Entry] = {}
     for entry in entries:
         digits = re.fullmatch(r"\D*(\d{1,4})", entry.title.id or entry.title.number)
@@ -283,13 +294,13 @@ def _paths(entries: list[Entry]) -> dict[str, Entry]:
     return paths
 
 
-def _page(entry: Entry, path_of: dict[str, str]) -> str:
+def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     def linked(found: re.Match[str]) -> str:
         id = found[1] or found[2]
         path = path_of.get(_key(id))
         return f"[{id}]({path})" if path and id != entry.title.id else found[0]
 
-    labels, sections = _parts(entry.lines)
+    labels, sections = _labels_and_sections(entry.lines)
     opening = outline.plain(next(filter(str.strip, sections[""]), "")[:200]).strip("> .[]()")
     if len(opening.split()) == 1 and parse_status(opening):  # a status with no label
         labels.setdefault("Status", opening)
@@ -305,7 +316,7 @@ def _page(entry: Entry, path_of: dict[str, str]) -> str:
     if decided.lower() in ("", "tbd") and "status" not in stated:
         labels.setdefault("Status", "Proposed")
     elif outline.plain(decided) == title and "Context" in sections:
-        del sections["Decision"]  # or the reason would open by saying it again
+        del sections["Decision"]  # or the rationale would repeat the title
     if "Context" not in sections and "Background" not in sections and "Decision" in sections:
         sections["Context"] = sections.pop("")
     blocks = [f"{name}: {value}" for name, value in labels.items()]
@@ -314,8 +325,8 @@ def _page(entry: Entry, path_of: dict[str, str]) -> str:
     return f"# {title}\n\n" + _LINKED_ID.sub(linked, "\n\n".join(blocks)) + "\n"
 
 
-def _parts(lines: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Short labels wherever they stand, and the prose under the names that an ADR gives it."""
+def _labels_and_sections(lines: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Separates short `Name: value` labels from prose, which goes under ADR headings."""
     labels: dict[str, str] = {}
     sections: dict[str, list[str]] = {"": []}
     current, is_fenced = sections[""], False
@@ -356,10 +367,10 @@ def _row_as_label(line: str) -> str:
 
 
 def _statement(entry: Entry, sections: dict[str, list[str]]) -> str:
-    """The title, unless it names only a subject and the entry says what was decided."""
+    """The title, or the decision's first sentence where the title only names a topic."""
     title = entry.title.text
-    said = sections.get("Decision") or ([] if title else sections[""])
-    paragraph = "\n".join(said).strip().split("\n\n")[0]
+    lines = sections.get("Decision") or ([] if title else sections[""])
+    paragraph = "\n".join(lines).strip().split("\n\n")[0]
     text = outline.plain(
         paragraph[: limits.WHAT_CHARS].lstrip("-*+ " if paragraph[1:2] == " " else "")
     )

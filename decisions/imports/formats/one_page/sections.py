@@ -1,4 +1,4 @@
-"""A page as sections, each with its list items and tables."""
+"""Parses a page into a tree of sections, and its lines into labels and titles."""
 
 import re
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ _STATUS_MARK = re.compile(
 _STRUCK_LEAD = re.compile(r"[^~]{0,30}~~[^~ ]+ [^~]+~~\**(?:[.:,]| ?[(—–]| - | because )")
 _EDGES = " -–—:：·|,"
 _LONGEST_TITLE = 3_000
-# What a label or a subheading holds. The first three make a reason.
+# The roles that a label or subheading can have. The first three make up the rationale.
 _ROLES = {
     "decision": "decision|decision (made|taken|outcome)|(the|final|our) decision"
     r"|what|chosen?|choice"
@@ -92,21 +92,18 @@ _PLACEHOLDER = re.compile(r"YYYY|\b[A-Z]{1,4}-(?:X{2,}|N{2,}|#+)|^[<{\[][^<>{}\[
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 _BOLD_LINE = re.compile(r"\*\*((?:[^*]|\*(?!\*)){1,300})\*\*(?: ?\([^()]{1,60}\))?")
 _STATEMENT_WORDS = 3
-_UNMARKED_LEVEL = 7  # of a line that serves as a heading without being one
+_UNMARKED_LEVEL = 7  # for a bold or plain line that acts as a heading
 _UNDECIDED = re.compile(
     r"(?i)\W*(?:open|pending|unresolved|outstanding) (?:\w+ )?(?:questions|items|issues|decisions)"
 )
 _GROUP_WORDS = re.compile(r"(?i)\s+(?:decisions?|ideas|proposals)\b.*|\s*\(.*")
 
 
-# -- What one line of a log says: a label and its value, or a title with its id, date and status.
-
-
 @dataclass
 class Title:
     text: str
     id: str = ""  # with letters, as in "D-3"
-    number: str = ""  # a bare count, which the next edit may change
+    number: str = ""  # a plain number, which may change when the page is edited
     date: str = ""
     status: str = ""
 
@@ -124,12 +121,12 @@ def role_of(name: str) -> str:
 
 
 def _is_boilerplate(heading: str) -> bool:
-    """Whether a section is about the log, or is a blank to copy."""
+    """Whether a section describes the log itself, or is a template to copy."""
     return bool(_BOILERPLATE.fullmatch(words_of(heading)) or _PLACEHOLDER.search(heading[:200]))
 
 
 def parse_label(line: str) -> tuple[str, str] | None:
-    """Without emphasis, only a short name counts: sentences have colons too."""
+    """Splits `Name: value`. Only a known or short name counts: sentences have colons too."""
     line = line.lstrip("> \t")
     line = line[item.end() :] if (item := ITEM.match(line)) else line
     if not (found := _LABEL.match(line)):
@@ -144,11 +141,12 @@ def parse_label(line: str) -> tuple[str, str] | None:
 
 
 def split_labels(lines: list[str]) -> list[str]:
-    """Cuts `**Date:** today · **Status:** accepted` in two."""
-    return [piece for line in lines for piece in _NEXT_LABEL.split(line)]
+    """Puts each label of `**Date:** today · **Status:** accepted` on its own line."""
+    return [part for line in lines for part in _NEXT_LABEL.split(line)]
 
 
 def parse_title(written: str) -> Title:
+    """Separates the id, date and status from a heading or list item."""
     written = re.sub(r"</?(?:del|s|strike)>", "~~", written[:_LONGEST_TITLE])
     written = re.sub(rf"(?<![^\s*]){SHORTCODE}", "❌", written)  # or its colon is cut off
     title = Title(plain(written.replace("~~", "")).replace("\\.", "."))
@@ -191,7 +189,7 @@ def _take_id(title: Title) -> None:
     found = _FIRST_ID.match(title.text)
     if not found or title.id or title.number:
         return
-    # "S3 holds the backups" and "UTF-8 everywhere" open with a word, and no id.
+    # "S3 holds the backups" and "UTF-8 everywhere" start with a word, not an id.
     is_usual = re.match(r"(?:AD?R?|DE?C?|DR|DL)[-_ ]?\d|.*-0", found["id"] or "")
     if found["id"] and found["mark"] is None and not is_usual:
         return
@@ -201,11 +199,13 @@ def _take_id(title: Title) -> None:
 
 def _take_status(title: Title) -> None:
     for found in _STATUS_MARK.finditer(title.text):
-        said = re.sub(r"(?i)^status: ", "", next(filter(None, found.groups())))
+        status = re.sub(r"(?i)^status: ", "", next(filter(None, found.groups())))
         # "(open source)" and "(final price)" only start like a status.
-        is_whole = len(said.split()) == 1 or re.match(r"(?i)\w+ (by|in|on|\d.*)\b|\w+[,;]", said)
-        if not title.status and is_whole and parse_status(said):
-            title.status = said
+        is_whole = len(status.split()) == 1 or re.match(
+            r"(?i)\w+ (by|in|on|\d.*)\b|\w+[,;]", status
+        )
+        if not title.status and is_whole and parse_status(status):
+            title.status = status
             _cut_out(title, found)
             return
 
@@ -216,7 +216,7 @@ def _cut_out(title: Title, found: re.Match[str]) -> None:
 
 @dataclass
 class Table:
-    rows: list[tuple[int, list[str]]] = field(default_factory=list)  # each with its line
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)  # (line number, cells)
 
 
 @dataclass(eq=False)
@@ -236,7 +236,7 @@ class Section:
 
     @cached_property
     def role(self) -> str:
-        """ "Decision 3" is a decision, and "Decision" a part of one."""
+        """The part of a decision that the heading names. A numbered "Decision 3" names none."""
         is_numbered = re.search(r"\d", self.heading) and self.title.text in ("", "Decision")
         if is_numbered or self.title.id:
             return ""
@@ -260,7 +260,7 @@ class Section:
 
     @property
     def is_aside(self) -> bool:
-        """Whether it, or a section around it, is about the log. A page's title never is."""
+        """Whether it is, or is inside, boilerplate. A page's title never is."""
         return any(
             s.level > 1 and _is_boilerplate(s.heading) and not s.title.id for s in self.chain()
         )
@@ -271,7 +271,7 @@ class Section:
 
     @property
     def group_status(self) -> str:
-        """What a heading such as "Rejected" says of everything below it."""
+        """The status that a heading such as "Rejected" gives to everything below it."""
         for section in self.chain():
             name = _GROUP_WORDS.sub("", section.title.text)
             if _UNDECIDED.match(section.title.text):
@@ -283,6 +283,7 @@ class Section:
         return ""
 
     def chain(self) -> Iterator["Section"]:
+        """This section and its ancestors, innermost first."""
         yield self
         if self.parent:
             yield from self.parent.chain()
@@ -303,7 +304,7 @@ def _is_part(line: str) -> bool:
 
 
 def parse_sections(text: str) -> Section:
-    """The root holds what stands before the first heading."""
+    """The root section holds the text before the first heading."""
     lines = text.split("\n")
     root = section = Section(0, "", -1)
     tokens, body_from = _PARSER.parse(text), 0
@@ -333,11 +334,11 @@ def parse_sections(text: str) -> Section:
 def _headings(
     token: Token, following: list[Token], lines: list[str]
 ) -> Iterator[tuple[int, str, int, int]]:
-    """Each with its level, its text, its line and the line after it."""
+    """Yields (level, text, first line, line after) if the token acts as a heading."""
     if token.level or not token.map or token.type not in ("heading_open", "paragraph_open"):
         return
     (start, end), text = token.map, following[0].content
-    # A rule straight under a paragraph ends an entry, whatever CommonMark makes of it.
+    # A rule straight under a paragraph ends an entry, though CommonMark sees a heading.
     is_ruled_off = token.markup == "-" and ("\n" in text or parse_label(text) or text.endswith("."))
     if token.type == "heading_open" and not is_ruled_off:
         yield int(token.tag[1]), text, start, end

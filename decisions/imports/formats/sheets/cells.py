@@ -1,4 +1,4 @@
-"""The text of a cell: lists, formula guards, and the fields of a plan."""
+"""Reads and writes the text of one cell: lists, formula escapes and the fields of a plan."""
 
 import re
 from typing import Any
@@ -38,10 +38,8 @@ _OTHER_UNIT = re.compile(r"\b(?:h|hrs?|hours?|weeks?|months?|points?|pts)\b", re
 _PATH = re.compile(r"(?:\{[^{}]*\}|[^,;\n])+")
 
 
-# -- Lists and formula guards in a cell's text. Each writer here has its reader beside it.
-
-
 def escape_formula(text: str) -> str:
+    """Prefixes an apostrophe to text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -50,7 +48,7 @@ def unescape_formula(text: str) -> str:
 
 
 def join_list(items: list[str], kind: Kind) -> str:
-    """Plainly where that reads back the same, and else as JSON."""
+    """Plain separators if `split_list` would give the same items back, and otherwise JSON."""
     plain = ("\n" if kind == "phrases" else ", ").join(items)
     return plain if split_list(plain, kind) == items else payloads.dump(items)
 
@@ -67,7 +65,11 @@ def split_list(text: str, kind: Kind) -> list[str]:
         items = text.split(",")
         if re.search(r"\d,\d", text) or any(len(item.split()) > 3 for item in items):
             items = [text]
-    return [kept for item in items if (kept := item.strip()) and kept.casefold() not in _NOTHING]
+    return [
+        stripped
+        for item in items
+        if (stripped := item.strip()) and stripped.casefold() not in _NOTHING
+    ]
 
 
 def parse_json_cell(text: str) -> Any:
@@ -80,11 +82,8 @@ def parse_json_cell(text: str) -> Any:
     return value
 
 
-# -- The cells of a milestone, a requirement or a task.
-
-
 def take_plan_cell(log: Log, record: LogRecord, field: str, header: str, cell: str) -> bool:
-    """False where the cell must be kept under its own header."""
+    """Stores a cell of a milestone, requirement or task. False if it must be kept as context."""
     if field == "status":
         return _take_status(log, record, cell)
     if field not in FIELDS_OF[record.fields["type"]]:
@@ -105,9 +104,9 @@ def _value(field: str, header: str, cell: str) -> object:
     if field == "priority":
         return _PRIORITIES.get(re.sub(r"[\W_]", "", cell.casefold()))
     if field.endswith("_days"):
-        if _OTHER_UNIT.search(header) or not (written := _DAYS.fullmatch(cell.strip())):
+        if _OTHER_UNIT.search(header) or not (match := _DAYS.fullmatch(cell.strip())):
             return None
-        days = float(written[1].replace(",", "."))
+        days = float(match[1].replace(",", "."))
         return int(days) if days.is_integer() else days
     if field == "files" and "{" in cell:
         return [path.strip() for path in _PATH.findall(cell) if path.strip()]
@@ -116,13 +115,13 @@ def _value(field: str, header: str, cell: str) -> object:
 
 def _take_status(log: Log, record: LogRecord, cell: str) -> bool:
     chosen = chosen_status(log, cell)
-    standing = parse_plan_status(
+    status = parse_plan_status(
         LABELS.get(chosen, chosen) if chosen else cell, record.fields["type"]
     )
-    record.status = standing or "in_force"
-    if standing is None:
+    record.status = status or "in_force"
+    if status is None:
         count_unknown(log, cell)
         cause = f"The status '{cell[:80]}' is unknown, so the row is in force."
         log.warnings.append(Remark(record.where, cause))
     # Moving from "To do" to "In progress" must not count as an edit.
-    return standing is not None
+    return status is not None

@@ -1,4 +1,4 @@
-"""The fields that a column can hold, and which column holds which."""
+"""The fields that a column can hold, and how headers are mapped to them."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from decisions.imports.formats.records import Ambiguous, Column, LogStatus
 from decisions.imports.formats.statuses import LABELS, parse_status
 from decisions.ledger.payloads import PLAN_TYPES
 
+# The `header_score` of a row that names the decision's text and one other field.
+MIN_HEADER_SCORE = 3
 _SAMPLED_CELLS = 200
 _STATUS_WORDS = 3  # a longer cell only starts like a status
 _YES, _NO, _APPROVAL = (
@@ -19,14 +21,12 @@ _YES, _NO, _APPROVAL = (
 Kind = Literal["text", "date", "words", "phrases", "link", "special"]
 
 
-# -- A column that holds the status under another name, such as "Outcome" or "Approved?".
-
-
 def _holds_statuses(header: str, cells: list[str]) -> bool:
+    """Whether a column holds the status under another header, such as "Approved?"."""
     filled = [cell for cell in cells if cell.strip()][:_SAMPLED_CELLS]
-    is_asked = _meanings(header) is not None
+    is_asked = _yes_no_meanings(header) is not None
     known = sum(
-        (is_asked and _answer(cell) is not None)
+        (is_asked and _yes_or_no(cell) is not None)
         or (len(cell.split()) <= _STATUS_WORDS and parse_status(cell) is not None)
         for cell in filled
     )
@@ -35,31 +35,31 @@ def _holds_statuses(header: str, cells: list[str]) -> bool:
 
 def answers_as_statuses(header: str, cells: set[str]) -> dict[str, str]:
     """The status that each yes, no or blank stands for, under a header that asks for one."""
-    meanings = _meanings(header)
-    answers = {cell: answer for cell in cells if (answer := _answer(cell)) is not None}
+    meanings = _yes_no_meanings(header)
+    answers = {cell: answer for cell in cells if (answer := _yes_or_no(cell)) is not None}
     if meanings is None or not answers:
         return {}
-    yes, no, blank = (LABELS[standing] for standing in meanings)
+    yes, no, blank = (LABELS[status] for status in meanings)
     return {"": blank} | {cell: yes if answer else no for cell, answer in answers.items()}
 
 
-def _meanings(header: str) -> tuple[LogStatus, LogStatus, LogStatus] | None:
-    """Of yes, no and a blank. "Implemented?" asks about the work, and so has none."""
+def _yes_no_meanings(header: str) -> tuple[LogStatus, LogStatus, LogStatus] | None:
+    """The statuses for yes, no and a blank. None for a header such as "Implemented?"."""
     words = re.findall(r"[^\W\d_]+", vocabulary.folded(header[:200]))
     asked = " ".join(w for w in words if w not in ("is", "was", "y", "n", "yes", "no"))
     if asked in _APPROVAL:
         return "in_force", "rejected", "proposed"
     if asked in ("active", "current", "in force"):
         return "in_force", "retired", "proposed"
-    standing = parse_status(asked) if " " not in asked else None
-    if standing == "rejected" or standing == "retired" or standing == "superseded":
-        return standing, "in_force", "in_force"
+    status = parse_status(asked) if " " not in asked else None
+    if status == "rejected" or status == "retired" or status == "superseded":
+        return status, "in_force", "in_force"
     return None
 
 
-def _answer(cell: str) -> bool | None:
-    said = vocabulary.folded(cell[:20]).strip(" .!\ufe0f")
-    return True if said in _YES else False if said in _NO else None
+def _yes_or_no(cell: str) -> bool | None:
+    word = vocabulary.folded(cell[:20]).strip(" .!\ufe0f")
+    return True if word in _YES else False if word in _NO else None
 
 
 class Field(NamedTuple):
@@ -152,7 +152,7 @@ def _known() -> dict[str, tuple[str, int]]:
         for rank, header in [*enumerate([field.label, *field.headers.split(", "), field.name])][
             ::-1
         ]
-        # These two names are no sign of their fields: "Category" is usually the domain.
+        # These two field names are misleading as headers: "Category" is usually the domain.
         if header and (header != field.name or header not in ("other", "category"))
     }
     for rank, line in enumerate(_WHAT_HEADERS):
@@ -164,7 +164,7 @@ _KNOWN = _known()
 
 
 def header_score(cells: list[str], chosen: Mapping[str, str]) -> int:
-    """How much a row looks like a header: the number of fields that it names."""
+    """How much a row looks like a header: the fields it names, with `what` counting twice."""
     named = {_plain(header): field for header, field in chosen.items() if field}
     fields = {named.get(_plain(cell)) or _guess(cell)[0] for cell in cells if cell} - {""}
     return len(fields) + ("what" in fields)
@@ -182,69 +182,69 @@ def map_columns(
     headers: list[str],
     rows: list[list[str]],
     chosen: Mapping[str, str],
-    usual: Mapping[str, str] | None = None,
+    defaults: Mapping[str, str] | None = None,
 ) -> list[Column]:
-    """A person's choices come first, then what is `usual` for the file's source, then guesses."""
+    """The user's choices come first, then the source's `defaults`, then guesses."""
     samples = (next((row[n] for row in rows if row[n].strip()), "") for n in range(len(headers)))
     columns = [Column(h, "", s[:_SAMPLE_CHARS]) for h, s in zip(headers, samples, strict=True)]
-    settled, problems = _apply(chosen, columns)
-    _apply_usual(usual or {}, columns, settled)
+    assigned, problems = _apply_choices(chosen, columns)
+    _apply_defaults(defaults or {}, columns, assigned)
     taken = {column.field for column in columns}
     guesses = sorted(
         (not column.sample, _guess(column.header)[1], n)
         for n, column in enumerate(columns)
-        if n not in settled
+        if n not in assigned
     )
-    whats = []
+    text_candidates = []
     for empty, rank, n in guesses:
         field = _guess(headers[n])[0]
         if field == "what" and field not in taken:
-            whats.append(((empty, rank), n))
+            text_candidates.append(((empty, rank), n))
         elif field and field not in taken:
             columns[n].field = field
             taken.add(field)
     for n, column in enumerate(columns):
-        if n not in settled and not column.field and is_category(column.header):
+        if n not in assigned and not column.field and is_category(column.header):
             column.field = "" if "category" in taken else "category"
-    _repeat_tags(columns, settled)
-    if "what" not in taken and (own := _plan_text(columns, settled, whats)):
+    _repeat_tags(columns, assigned)
+    if "what" not in taken and (own := _plan_text(columns, assigned, text_candidates)):
         own.field = "what"
     elif "what" not in taken:
-        rivals = [n for rank, n in whats if rank == whats[0][0]]
+        rivals = [n for rank, n in text_candidates if rank == text_candidates[0][0]]
         if len(rivals) == 1 and _holds_verdicts([row[rivals[0]] for row in rows]):
-            rivals = [n for _, n in whats]
+            rivals = [n for _, n in text_candidates]
         if len(rivals) != 1:
             problems.append(_question([headers[n] for n in rivals], headers))
         else:
             columns[rivals[0]].field = "what"
     if "status" not in taken:
-        _find_status(columns, rows, settled)
+        _find_status(columns, rows, assigned)
     if problems:
         refusal = Ambiguous(" ".join(map(str, problems)), columns)
         raise refusal.on_pages(" ".join(problem.page_text() for problem in problems))
     return columns
 
 
-def _find_status(columns: list[Column], rows: list[list[str]], settled: set[int]) -> None:
+def _find_status(columns: list[Column], rows: list[list[str]], assigned: set[int]) -> None:
     for n, column in enumerate(columns):
-        is_free = n not in settled and not column.field
+        is_free = n not in assigned and not column.field
         if is_free and _holds_statuses(column.header, [row[n] for row in rows]):
             column.field = "status"
             return
 
 
-def _apply_usual(usual: Mapping[str, str], columns: list[Column], settled: set[int]) -> None:
+def _apply_defaults(defaults: Mapping[str, str], columns: list[Column], assigned: set[int]) -> None:
     taken = {column.field for column in columns} - {""}
     for n, column in enumerate(columns):
-        if n not in settled and column.header in usual and usual[column.header] not in taken:
-            column.field = usual[column.header]
-            settled.add(n)
+        if n not in assigned and column.header in defaults and defaults[column.header] not in taken:
+            column.field = defaults[column.header]
+            assigned.add(n)
 
 
-def _repeat_tags(columns: list[Column], settled: set[int]) -> None:
+def _repeat_tags(columns: list[Column], assigned: set[int]) -> None:
     tagged = {column.header for column in columns if column.field == "tags"}
     for n, column in enumerate(columns):
-        if n not in settled and _REPEAT.sub("", column.header) in tagged:
+        if n not in assigned and _REPEAT.sub("", column.header) in tagged:
             column.field = "tags"  # Jira gives each label a column of its own
 
 
@@ -262,22 +262,24 @@ def type_named(text: str) -> str:
 
 
 def _plan_text(
-    columns: list[Column], settled: set[int], whats: list[tuple[tuple[bool, int], int]]
+    columns: list[Column], assigned: set[int], text_candidates: list[tuple[tuple[bool, int], int]]
 ) -> Column | None:
     """The column headed Task, Requirement or Milestone, where it holds the text and not a link."""
-    named = {type_named(c.header): n for n, c in enumerate(columns) if n not in settled}
+    named = {type_named(c.header): n for n, c in enumerate(columns) if n not in assigned}
     own = next((named[type] for type in reversed(PLAN_TYPES) if type in named), None)
     if own is None:
         return None
     typed = any(column.field == "row_type" and type_named(column.sample) for column in columns)
-    outranked = any(typed or rank == 0 or n < own for (_, rank), n in whats if n != own)
+    outranked = any(typed or rank == 0 or n < own for (_, rank), n in text_candidates if n != own)
     return None if outranked else columns[own]
 
 
-def _apply(chosen: Mapping[str, str], columns: list[Column]) -> tuple[set[int], list[Ambiguous]]:
-    """The places of the chosen columns, and what is wrong. One fault leaves the rest as chosen."""
+def _apply_choices(
+    chosen: Mapping[str, str], columns: list[Column]
+) -> tuple[set[int], list[Ambiguous]]:
+    """Returns the indexes of the chosen columns, and any problems. Valid choices still apply."""
     places = {_plain(column.header): n for n, column in enumerate(columns)}
-    settled, problems = set(), []
+    assigned, problems = set(), []
     for header, name in chosen.items():
         if (n := places.get(_plain(header))) is None:
             listed = _listed([column.header for column in columns])
@@ -299,8 +301,8 @@ def _apply(chosen: Mapping[str, str], columns: list[Column]) -> tuple[set[int], 
                 )
             )
         column.field = field
-        settled.add(n)
-    return settled, problems
+        assigned.add(n)
+    return assigned, problems
 
 
 def _holds_verdicts(cells: list[str]) -> bool:
@@ -329,7 +331,7 @@ PLAN_COLUMNS = [field for field in ALL_FIELDS if not field.width]
 
 
 def exported_fields(headers: list[str]) -> dict[str, str]:
-    """What each column of our own export holds, so that a kept one is never taken for a field."""
+    """The field of each column in our own export, so an extra column is never guessed at."""
     has_plan = PLAN_COLUMNS[0].label in headers
     ours = {field.label: field.name for field in (ALL_FIELDS if has_plan else EXPORTED)}
     return {header: ours.get(header, "") for header in headers}

@@ -38,9 +38,6 @@ _DECLARED_SIZE = re.compile(rb"""dimension\s+ref\s*=\s*["'](?:\w+:)?([A-Za-z]+)(
 _DAYS_TO_YEAR_9999 = 2_950_000
 
 
-# -- One sheet's cells as text, and where its table starts.
-
-
 def require_few_cells(count: int) -> None:
     if count > limits.CELLS:
         raise TooLarge(
@@ -71,12 +68,14 @@ def _cell_text(cell: object) -> str:
 
 @dataclass
 class Grid:
+    """One sheet's cells, as text."""
+
     name: str
     rows: list[list[str]]
     hidden: bool = False
     warnings: list[Remark] = field(default_factory=list)
     encoding: str = ""
-    usual: dict[str, str] = field(default_factory=dict)  # fields that its source implies, by header
+    default_fields: dict[str, str] = field(default_factory=dict)  # by header
 
     def header(self, chosen: Mapping[str, str]) -> int:
         """The index of the first row that names the most fields."""
@@ -101,16 +100,14 @@ class Grid:
         return header_score(header, chosen), len(header)
 
 
-# -- The rows of a CSV or TSV file.
-
-
-# The default of 128 kB is less than a decision's body may be.
+# csv's default of 128 kB is less than a decision's body may be.
 csv.field_size_limit(max(csv.field_size_limit(), limits.UPLOAD_BYTES))
 
 
 def delimited_grid(data: bytes, chosen: Mapping[str, str], encoding: str = "") -> Grid:
+    """Reads a CSV or TSV file."""
     codec = encoding_of(data, encoding)
-    text = _checked(data.decode(codec, "replace"))
+    text = _cleaned_text(data.decode(codec, "replace"))
     if declared := _DECLARED.match(text):
         delimiters = declared[1] if declared[1] != '"' else ","
         text = text[declared.end() :]  # Excel does not count this line as a row
@@ -141,7 +138,7 @@ def delimited_grid(data: bytes, chosen: Mapping[str, str], encoding: str = "") -
     return grid
 
 
-def _checked(text: str) -> str:
+def _cleaned_text(text: str) -> str:
     if len(_BINARY.findall(text[:2000])) > 20:
         raise BadInput("This is not a spreadsheet: save it as CSV, TSV or xlsx.")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
@@ -155,14 +152,11 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]
         yield [unescape_formula(cell) for cell in row]
 
 
-# -- How large an ods file is once its repeated rows, cells and spaces are written out.
-
-
 def _checked_ods_size(archive: zipfile.ZipFile) -> int:
-    """Calamine allocates all of that, and aborts the process if it cannot."""
+    """The size with repeated rows and cells expanded. Calamine aborts if it cannot allocate it."""
     if b"spreadsheet" not in read_member(archive, archive.getinfo("mimetype")):
         raise BadInput("This OpenDocument file is no spreadsheet: save it as docx, ods or CSV.")
-    extent, parser = _Extent(), expat.ParserCreate()
+    extent, parser = _OdsExtent(), expat.ParserCreate()
     parser.StartElementHandler = extent.enter
     parser.CharacterDataHandler = lambda text: extent.add_text(len(text))
     parser.Parse(read_member(archive, archive.getinfo("content.xml")), True)
@@ -170,7 +164,7 @@ def _checked_ods_size(archive: zipfile.ZipFile) -> int:
 
 
 @dataclass
-class _Extent:
+class _OdsExtent:
     size: int = 0
     earlier_cells: int = 0  # in the sheets before this one
     # To the last filled cell: LibreOffice pads a sheet with a million empty rows.
@@ -207,10 +201,8 @@ class _Extent:
         _require_expanded_size(self.size)
 
 
-# -- The worksheets of an xlsx or ods file.
-
-
 def workbook_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
+    """Reads the worksheets of an xlsx or ods file."""
     try:
         size = _checked_size(data)
         if limit_memory:
@@ -230,7 +222,7 @@ def workbook_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
         ]
     except (BadInput, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except BaseException as error:  # a panic in calamine is no Exception
+    except BaseException as error:  # a panic in calamine is not an Exception
         raise BadInput("This workbook is damaged: open it and save it again.") from error
 
 
@@ -252,7 +244,7 @@ def _checked_size(data: bytes) -> int:
 
 
 def _copied_bytes(shared: bytes, sheets: list[bytes]) -> int:
-    """A text is stored once, but is copied into every cell that names it."""
+    """A shared string is stored once, but is copied into every cell that uses it."""
     starts = [found.start() for found in islice(_SHARED_TEXT.finditer(shared), limits.CELLS + 1)]
     require_few_cells(len(starts))
     sizes = [end - start for start, end in pairwise([*starts, len(shared)])]
@@ -277,10 +269,8 @@ def _area(xml: bytes) -> int:
     return height * max(width, 1)
 
 
-# -- The worksheets of an xls file. Not by calamine, which a damaged one can make abort.
-
-
 def xls_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
+    """Reads an xls file with xlrd, because a damaged one can make calamine abort the process."""
     import xlrd
 
     grids, cells, size = [], 0, 0

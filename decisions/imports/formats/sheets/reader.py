@@ -1,4 +1,8 @@
-"""From a file's bytes to the table that holds its decisions."""
+"""Reads a spreadsheet: picks the sheet, finds its header row and maps its columns.
+
+Jira's CSV export gets special handling: its "Done" says only that work stopped, and the Resolution
+column says how.
+"""
 
 import csv
 import io
@@ -27,10 +31,10 @@ _DECISIONS = re.compile(
     r"d[eé]cisi|decis[ãõ]|entscheid|beschl[uü]ss|besluit|beslissing|决策|决定|\badrs?\b",
     re.IGNORECASE,
 )
-_LISTED = 30
+_MAX_LISTED_SHEETS = 30
 
 # Jira writes its headers in the language of whoever exports.
-_HEADERS = {
+_JIRA_HEADERS = {
     "id": "issue key, work item key, key, clé de ticket, vorgangsschlüssel, clave de incidencia",
     "what": "summary, résumé, zusammenfassung, resumen",
     "why": "description, beschreibung, descripción",
@@ -41,29 +45,28 @@ _HEADERS = {
     "type": "issue type, work type, type de ticket, vorgangstyp, tipo de incidencia",
     "resolution": "resolution, résolution, lösung, resolución",
     # These change while the decision does not, and would make each new export an edit.
-    "passing": "updated, last viewed, status category changed, custom field (rank), mise à jour, "
+    "volatile": "updated, last viewed, status category changed, custom field (rank), mise à jour, "
     "dernier affichage, aktualisiert, zuletzt angesehen, actualizada, vista por última vez",
 }
-_ROLES = {header: role for role, headers in _HEADERS.items() for header in headers.split(", ")}
-_FIELDS = ("id", "what", "why", "status", "timestamp", "owner", "tags")
+_JIRA_ROLES = {
+    header: role for role, headers in _JIRA_HEADERS.items() for header in headers.split(", ")
+}
+_JIRA_FIELDS = ("id", "what", "why", "status", "timestamp", "owner", "tags")
 # A column that the team has added for one of these says more than Jira's own.
-_OWN = {"why": "rationale", "timestamp": "decision date", "owner": "owner"}
-_DROPPED = re.compile(
+_JIRA_CUSTOM_FIELDS = {"why": "rationale", "timestamp": "decision date", "owner": "owner"}
+_JIRA_DROPPED = re.compile(
     "won'?t ?(?:do|fix)|duplicate|cannot reproduce|incomplete|invalid|not a (?:bug|problem)"
     "|works as designed|out of scope|ne sera pas fait|doublon|wird nicht gemacht|duplikat"
     "|no se hará|duplicado"
 )
-_FINISHED = ("done", "fixed", "terminé", "fertig", "erledigt", "listo", "hecho")
-_CLOSED = ("", "closed", "fermé", "fermée", "geschlossen", "cerrada", "cerrado")
-_UNRESOLVED = ("", "unresolved", "non résolu", "nicht erledigt", "sin resolver")
+_JIRA_FINISHED = ("done", "fixed", "terminé", "fertig", "erledigt", "listo", "hecho")
+_JIRA_CLOSED = ("", "closed", "fermé", "fermée", "geschlossen", "cerrada", "cerrado")
+_JIRA_UNRESOLVED = ("", "unresolved", "non résolu", "nicht erledigt", "sin resolver")
 
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)")
 _OUR_HEADERS = [field.label for field in EXPORTED]
 
 NamedRows = dict[str, dict[str, str]]  # each row's cells by header, under its place in the file
-
-
-# -- Which of several worksheets or Notion databases is meant.
 
 
 def mentions_decisions(name: str) -> bool:
@@ -78,26 +81,23 @@ def find_sheet(wanted: str, names: list[str]) -> str:
 
 
 def ambiguous_sheet(cause: str, names: list[str]) -> Ambiguous:
-    listed = ", ".join(f"'{name}'" for name in names[:_LISTED])
+    listed = ", ".join(f"'{name}'" for name in names[:_MAX_LISTED_SHEETS])
     question = Ambiguous(f"{cause} The tables are {listed}.", hint="Choose one with --sheet NAME.")
     question.sheets = names
     return question
-
-
-# -- Jira's CSV export, in which "Done" says only that the work stopped, and Resolution says how.
 
 
 def _plain(text: str) -> str:
     return text.casefold().replace("’", "'")
 
 
-def _places(headers: list[str]) -> dict[str, int]:
-    return {_ROLES.get(_plain(header), ""): n for n, header in reversed([*enumerate(headers)])}
+def _jira_positions(headers: list[str]) -> dict[str, int]:
+    return {_JIRA_ROLES.get(_plain(header), ""): n for n, header in reversed([*enumerate(headers)])}
 
 
 def _jira_fields(headers: list[str]) -> dict[str, str]:
-    """By header. Empty unless the file is from Jira."""
-    places = _places(headers)
+    """The field for each header. Empty unless the file is from Jira."""
+    places = _jira_positions(headers)
     if "id" not in places:
         return {}
     if _plain(headers[places["id"]]) == "key" and places.keys().isdisjoint({"type", "resolution"}):
@@ -107,21 +107,25 @@ def _jira_fields(headers: list[str]) -> dict[str, str]:
     if "status" not in places and "resolution" in places:
         places["status"] = places["resolution"]
     for n, header in enumerate(map(_plain, headers)):
-        places |= {f: n for f, own in _OWN.items() if header in (own, f"custom field ({own})")}
-    return {headers[places[field]]: field for field in _FIELDS if field in places}
+        places |= {
+            f: n
+            for f, own in _JIRA_CUSTOM_FIELDS.items()
+            if header in (own, f"custom field ({own})")
+        }
+    return {headers[places[field]]: field for field in _JIRA_FIELDS if field in places}
 
 
 def _jira_decisions(log: Log, rows: Rows) -> Rows:
     """The rows that are decisions, each with a status that takes its resolution into account."""
-    places = _places([column.header for column in log.columns])
+    places = _jira_positions([column.header for column in log.columns])
     status = next((n for n, column in enumerate(log.columns) if column.field == "status"), None)
-    passing = [
+    volatile = [
         n
         for n, c in enumerate(log.columns)
-        if not c.field and _ROLES.get(_plain(c.header)) == "passing"
+        if not c.field and _JIRA_ROLES.get(_plain(c.header)) == "volatile"
     ]
-    if passing:
-        listed = ", ".join(f"'{log.columns[n].header}'" for n in passing)
+    if volatile:
+        listed = ", ".join(f"'{log.columns[n].header}'" for n in volatile)
         log.warnings.append(Remark("file", f"Jira's own bookkeeping is left out: {listed}."))
     types = {where: row[places["type"]] for where, row in rows.items()} if "type" in places else {}
     has_decisions = any(map(mentions_decisions, types.values()))
@@ -130,28 +134,28 @@ def _jira_decisions(log: Log, rows: Rows) -> Rows:
         if has_decisions and not mentions_decisions(types[where]):
             log.skipped.append(Remark(where, f"Its type is {types[where][:40]}, not decision."))
             continue
-        kept[where] = ["" if n in passing else cell for n, cell in enumerate(row)]
+        kept[where] = ["" if n in volatile else cell for n, cell in enumerate(row)]
         if status is not None and (resolution := places.get("resolution")) is not None:
-            said = "" if status == resolution else row[status]
-            kept[where][status] = _status(said, row[resolution])
+            status_cell = "" if status == resolution else row[status]
+            kept[where][status] = _jira_status(status_cell, row[resolution])
     return kept
 
 
-def _status(status: str, resolution: str) -> str:
-    if _plain(resolution) in _UNRESOLVED:
+def _jira_status(status: str, resolution: str) -> str:
+    if _plain(resolution) in _JIRA_UNRESOLVED:
         return status or LABELS["proposed"]
     if parse_status(status) in ("rejected", "superseded", "retired"):
         return status  # many workflows resolve everything as Done
-    if _DROPPED.fullmatch(_plain(resolution)):
+    if _JIRA_DROPPED.fullmatch(_plain(resolution)):
         return LABELS["rejected"]
-    if _plain(resolution) in _FINISHED:
-        return LABELS["in_force"] if _plain(status) in _CLOSED else status
+    if _plain(resolution) in _JIRA_FINISHED:
+        return LABELS["in_force"] if _plain(status) in _JIRA_CLOSED else status
     return resolution
 
 
 def read_sheet(data: bytes, choices: Choices, *, limit_memory: bool = False) -> Log:
     log = Log("spreadsheet")
-    grid = _chosen(read_grids(data, choices, limit_memory), choices, log)
+    grid = _choose_grid(read_grids(data, choices, limit_memory), choices, log)
     return read_grid(grid, choices, log, limit_memory=limit_memory)
 
 
@@ -161,7 +165,7 @@ def read_grid(grid: Grid, choices: Choices, log: Log, *, limit_memory: bool = Fa
     try:
         _fill(log, grid, choices, limit_memory)
     except Ambiguous as question:
-        # Whoever answers one question must not lose what is already settled.
+        # The preview keeps showing what was read so far while it asks.
         question.columns = question.columns or log.columns
         question.encoding, question.sheet, question.sheets = log.encoding, log.sheet, log.sheets
         raise
@@ -172,15 +176,15 @@ def _fill(log: Log, grid: Grid, choices: Choices, limit_memory: bool) -> None:
     start = grid.header(choices.columns)
     if limit_memory:
         _require_worker_limits(grid.rows[start], grid.rows[start + 1 :])
-    # Our own export is taken to the letter; in other files, outer spaces are accidents.
+    # Our own export is read exactly; in other files, outer spaces are accidents.
     exact = grid.rows[start][: len(_OUR_HEADERS)] == _OUR_HEADERS
     for number, row in enumerate(grid.rows[:start], 1):
         if sum(bool(cell.strip()) for cell in row) > 2:
             log.skipped.append(Remark(f"row {number}", "It is above the header."))
     headers, rows = _table(grid, start, exact, log)
     from_jira = {} if exact else _jira_fields(headers)
-    usual = exported_fields(headers) if exact else from_jira or grid.usual
-    log.columns = map_columns(headers, list(rows.values()), choices.columns, usual)
+    defaults = exported_fields(headers) if exact else from_jira or grid.default_fields
+    log.columns = map_columns(headers, list(rows.values()), choices.columns, defaults)
     if from_jira:
         rows = _jira_decisions(log, rows)
     add_records(log, rows, choices.date_order, exact)
@@ -203,19 +207,19 @@ def read_grids(data: bytes, choices: Choices, limit_memory: bool) -> list[Grid]:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return xls_grids(data, limit_memory=limit_memory)
     if limit_memory and len(data) > limits.WHOLE_TEXT_BYTES:
-        # What the command would refuse too comes first, so that nobody is sent there in vain.
+        # Absolute limits first, so that we never recommend a command that would also refuse.
         require_few_lines(decoded_chunks(data, choices.encoding))
         require_few_cells(data.count(b","))
         require_text_size(len(data))
     return [delimited_grid(data, choices.columns, choices.encoding)]
 
 
-def _chosen(grids: list[Grid], choices: Choices, log: Log) -> Grid:
+def _choose_grid(grids: list[Grid], choices: Choices, log: Log) -> Grid:
     filled = [grid for grid in grids if any(cell.strip() for row in grid.rows for cell in row)]
     if not filled:
         raise BadInput("The spreadsheet is empty.")
 
-    def likeness(grid: Grid) -> tuple[bool, bool, bool, int, int]:
+    def score(grid: Grid) -> tuple[bool, bool, bool, int, int]:
         fields = grid.fit(choices.columns)[0]
         named = mentions_decisions(grid.name)
         return fields > 1, not grid.hidden, named, fields, len(grid.rows)
@@ -224,7 +228,7 @@ def _chosen(grids: list[Grid], choices: Choices, log: Log) -> Grid:
     if choices.sheet and log.sheets:
         best = filled[log.sheets.index(find_sheet(choices.sheet, log.sheets))]
     else:
-        best = max(filled, key=likeness)
+        best = max(filled, key=score)
     log.sheet = best.name
     log.skipped += [
         Remark(f"sheet '{grid.name}'", f"Only '{best.name}' is read: one sheet at a time.")
@@ -280,10 +284,8 @@ def _distinct(headers: list[str]) -> list[str]:
     return names
 
 
-# -- Rows that were found in another format, handed to the reader of spreadsheets.
-
-
 def read_rows(rows: NamedRows, choices: Choices, *, limit_memory: bool = False) -> Log:
+    """Reads rows that were found in another format as if they were a spreadsheet."""
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     require_few_cells(len(headers) * len(rows))
     text = io.StringIO()

@@ -1,4 +1,4 @@
-"""From a table's rows to records."""
+"""Converts a table's rows into log records."""
 
 import re
 from collections import Counter
@@ -44,15 +44,12 @@ _WHOLE = re.compile(r"^(\d+)\.0$")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
-# -- A row that is superseded only in part stays in force, and the newer row amends it.
-
-
 def _is_partly_replaced(status: str) -> bool:
     return bool(_PARTLY.search(status[:200])) and parse_status(status) == "in_force"
 
 
 def _link_partial_replacements(log: Log) -> None:
-    """Such a status says more than a label, so it is among the cells kept as context."""
+    """A row that is superseded only in part stays in force, and the newer row amends it."""
     header = next((column.header for column in log.columns if column.field == "status"), None)
     named = {name: record for record in log.records for name in (record.id, record.ref) if name}
     for record in log.records:
@@ -75,12 +72,12 @@ def _link_partial_replacements(log: Log) -> None:
 def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
     what = next(n for n, column in enumerate(log.columns) if column.field == "what")
     others = _other_rows(log, rows)
-    _read_answers(log, rows)
+    _replace_yes_no(log, rows)
     typed = next((n for n, column in enumerate(log.columns) if column.field == "row_type"), None)
-    usual = type_named(log.columns[what].header)
+    default_type = type_named(log.columns[what].header)
     for where, row in rows.items():
-        said = "" if typed is None else row[typed]
-        type = _type_of(said, usual)
+        type_cell = "" if typed is None else row[typed]
+        type = _type_of(type_cell, default_type)
         if where in others and not (type and others[where] == "task"):
             log.skipped.append(Remark(where, f"Its type is {others[where]}, not decision."))
         elif not row[what].strip():
@@ -93,16 +90,16 @@ def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
         else:
             log.records.append(record)
             if not exact:
-                _take_marks(log, record, row)
+                _apply_cross_outs(log, record, row)
     _read_dates(log, date_order, exact)
     if not exact:
-        _drop_points(log.records)
+        _drop_decimal_zeros(log.records)
     _link_titles(log.records)
     _link_partial_replacements(log)
 
 
-def _read_answers(log: Log, rows: Rows) -> None:
-    """Writes "Rejected" for a No under "Approved?", unless the person gave No a meaning."""
+def _replace_yes_no(log: Log, rows: Rows) -> None:
+    """Writes "Rejected" for a No under "Approved?", unless the user mapped No to a status."""
     for n, column in enumerate(log.columns):
         if column.field == "status":
             meant = answers_as_statuses(column.header, {row[n] for row in rows.values()})
@@ -111,7 +108,7 @@ def _read_answers(log: Log, rows: Rows) -> None:
                     row[n] = meant[row[n]]
 
 
-def _take_marks(log: Log, record: LogRecord, row: list[str]) -> None:
+def _apply_cross_outs(log: Log, record: LogRecord, row: list[str]) -> None:
     what = record.fields["what"]
     if record.status != "in_force" or not (is_crossed_out(what) or is_struck(what)):
         return
@@ -123,9 +120,9 @@ def _take_marks(log: Log, record: LogRecord, row: list[str]) -> None:
         record.fields["what"] = without_cross(what).replace("~~", "") or what
 
 
-def _type_of(cell: str, usual: str) -> str:
+def _type_of(cell: str, default_type: str) -> str:
     """Empty for a decision."""
-    return "" if cell.casefold() == "decision" else (cell and type_named(cell)) or usual
+    return "" if cell.casefold() == "decision" else (cell and type_named(cell)) or default_type
 
 
 def _other_rows(log: Log, rows: Rows) -> dict[str, str]:
@@ -176,7 +173,7 @@ def _take_as(type: str, log: Log, record: LogRecord, column: Column, cell: str) 
 
 
 def _take(log: Log, record: LogRecord, field: str, cell: str) -> bool:
-    """False where the cell must be kept under its own header."""
+    """Stores a cell in the record. False if it must be kept as context."""
     kind = KINDS.get(field)
     if field == "status":
         return _take_status(log, record, cell)
@@ -202,16 +199,16 @@ def _take(log: Log, record: LogRecord, field: str, cell: str) -> bool:
 
 
 def _take_status(log: Log, record: LogRecord, cell: str) -> bool:
-    standing = chosen_status(log, cell) or parse_status(cell)
-    record.status = standing or "proposed"
-    if standing is None:
+    status = chosen_status(log, cell) or parse_status(cell)
+    record.status = status or "proposed"
+    if status is None:
         count_unknown(log, cell)
         cause = f"The status '{cell[:80]}' is unknown, so the row is a proposal."
         log.warnings.append(Remark(record.where, cause))
-    elif standing == "superseded" and (successor := _SUCCESSOR.search(cell)):
+    elif status == "superseded" and (successor := _SUCCESSOR.search(cell)):
         _link(record, "superseded_by", successor[1])
-    # More than a label, such as "Approved if legal agrees", says something worth keeping.
-    return standing is not None and len(cell.split()) < 3 and not _is_partly_replaced(cell)
+    # More than a label, such as "Approved if legal agrees", is also kept as context.
+    return status is not None and len(cell.split()) < 3 and not _is_partly_replaced(cell)
 
 
 def _link(record: LogRecord, kind: str, cell: str) -> None:
@@ -223,7 +220,7 @@ def _read_dates(log: Log, order: str, exact: bool) -> None:
     names = [name for name, kind in KINDS.items() if kind == "date"]
     places = [(r, name) for r in log.records for name in names if r.fields.get(name)]
     dates = read_dates(
-        [_unserialled(record.fields[name]) for record, name in places],
+        [_from_excel_serial(record.fields[name]) for record, name in places],
         order,
         [column.header for column in log.columns],
     )
@@ -235,13 +232,13 @@ def _read_dates(log: Log, order: str, exact: bool) -> None:
             record.fields[name] = iso
 
 
-def _unserialled(cell: str) -> date | str:
+def _from_excel_serial(cell: str) -> date | str:
     """A date cell that has lost its format shows Excel's count of days."""
     serial = _SERIAL.fullmatch(cell)
     return _EXCEL_EPOCH + timedelta(int(serial[1])) if serial else cell
 
 
-def _drop_points(records: list[LogRecord]) -> None:
+def _drop_decimal_zeros(records: list[LogRecord]) -> None:
     """Some tools write 12 as 12.0. Beside an id such as 12.1, the point is meant."""
     if any(re.fullmatch(r"\d+\.0*[1-9]\d*", record.id) for record in records):
         return
