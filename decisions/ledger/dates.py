@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, tzinfo
 
-from decisions.imports.formats.dates import Either, read_date
+from decisions.imports.formats.dates import TwoReadings, read_date
 
 MONTH_ONLY = re.compile(r"[0-9]{4}-[0-9]{2}")
 
@@ -13,7 +13,7 @@ def written_day_of(timestamp: str, zone: tzinfo) -> date | None:
     if day := day_of(timestamp, zone):
         return day
     found = read_date(timestamp)
-    readings = {iso for iso in (found if isinstance(found, Either) else [found]) if iso}
+    readings = {iso for iso in (found if isinstance(found, TwoReadings) else [found]) if iso}
     if len(readings) != 1 or MONTH_ONLY.fullmatch(iso := readings.pop()):
         return None
     return day_of(iso, zone)
