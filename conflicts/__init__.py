@@ -1,1 +1,1 @@
-"""What clashes: the check, and what people do with its warnings."""
+"""The conflict check, and what people do with its warnings."""

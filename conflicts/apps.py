@@ -5,8 +5,11 @@ class ConflictsConfig(AppConfig):
     name = "conflicts"
 
     def ready(self) -> None:
-        from conflicts.judging.status import follow_ledger
-        from conflicts.proposals.sign_off.notifications import follow_leaving, follow_sign_offs
+        from conflicts.judging.status import update_affected_conflicts as follow_ledger
+        from conflicts.proposals.sign_off.notifications import notify_of_departure as follow_leaving
+        from conflicts.proposals.sign_off.notifications import (
+            update_sign_off_notifications as follow_sign_offs,
+        )
         from conflicts.sweeps.known_list import on_document_changed
         from decisions.accounts.members import member_left
         from decisions.documents.store import document_changed

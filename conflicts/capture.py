@@ -1,4 +1,4 @@
-"""Records a draft together with its conflicts. The form and `/capture` both end here."""
+"""Records a draft together with its conflicts. Used by the proposal form and by `/capture`."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -70,8 +70,8 @@ def _write(
     without_takeover: Collection[int],
 ) -> dict[str, Any]:
     fields = compose(project, draft)
-    # Under the lock and before our own write: the index sees every rival capture, and
-    # nothing that could still be rolled back.
+    # Checked under the lock and before our own write, so that the index holds every concurrent
+    # capture and nothing that could still be rolled back.
     outcome = Outcome([], 0, 0) if draft.type == "note" else check_fields(project, fields)
     verdicts = _still_raised(project, verdicts, outcome, missed)
     if verdicts:
@@ -98,9 +98,10 @@ def _write(
 def _still_raised(
     project: Project, verdicts: Mapping[int, Verdict], outcome: Outcome, missed: Collection[int]
 ) -> Mapping[int, Verdict]:
-    """Drops a verdict on a warning that this text does not raise.
+    """Drop verdicts on warnings that this text no longer raises.
 
-    One on an entry that has left force meanwhile stays, so that replacing it is refused as stale.
+    A verdict on an entry that has since left force is kept, so that replacing that entry is refused
+    as stale instead of being silently ignored.
     """
     raised = {*missed, *(match.earlier.seq for match in outcome.warnings)}
     if unraised := verdicts.keys() - raised:
@@ -119,17 +120,19 @@ def _as_judged(
     verdicts: Mapping[int, Verdict],
     without_takeover: Collection[int],
 ) -> Draft:
-    """An abandoned draft is kept as a proposal; one that stands says what it replaces."""
-    standing = [seq for seq, verdict in verdicts.items() if verdict.outcome == "withdraw"]
+    """Apply the verdicts: "abandon" makes the draft a proposal, and "withdraw" adds to what it
+    supersedes.
+    """
+    withdrawn = [seq for seq, verdict in verdicts.items() if verdict.outcome == "withdraw"]
     if any(verdict.outcome == "abandon" for verdict in verdicts.values()):
-        if standing:
+        if withdrawn:
             raise BadInput(
                 "Your proposal cannot both give way to one decision and replace another."
             )
         if draft.accepts:
             raise BadInput("To keep the earlier decision, reject the proposal on its own page.")
         return draft.model_copy(update={"type": "proposal", "reinstates": ""})
-    replaced = [record for record in at_positions(project, standing) if record.id]
+    replaced = [record for record in at_positions(project, withdrawn) if record.id]
     if not replaced:
         return draft
     named = [*fields.get("supersedes", []), *draft.supersedes, *(r.id for r in replaced)]

@@ -1,4 +1,9 @@
-"""Runs the engine on a project. The form, the API and the command line all come through here."""
+"""Runs the engine on a project, for the form, the API and the command line.
+
+The model is too slow to run under the write lock. So a writer first checks its text with
+`checked_ahead`. Under the lock, `check_fields` reuses that result, and checks by rules alone
+whatever was recorded in between.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,16 +29,15 @@ from decisions.search.index import Mask
 from decisions.search.vector_store import vector_for
 from decisions.search.vectors import Vector
 
-_ARRIVED_MEANWHILE = "What was recorded at the same moment was compared by its wording alone."
+_CONCURRENT_WRITE_NOTICE = "What was recorded at the same moment was compared by its wording alone."
 
 _OWN_TARGETS = ("supersedes", "would_supersede", "amends")
 READ_LATER = "The model will read this later, and you will be told if it finds a conflict."
 
 
-# -- The model never runs under the write lock: a writer checks first, and catches up under it.
-
-
 class EarlyCheck(NamedTuple):
+    """The result of a check that ran before the lock was taken."""
+
     what: str
     why: str
     head: int  # the ledger's last position when it began
@@ -45,7 +49,7 @@ _early: ContextVar[tuple[EarlyCheck, ...]] = ContextVar("early", default=())
 
 
 @contextmanager
-def remembering(checks: Iterable[EarlyCheck]) -> Iterator[None]:
+def _using_early_checks(checks: Iterable[EarlyCheck]) -> Iterator[None]:
     before = _early.set(tuple(checks))
     try:
         yield
@@ -57,20 +61,22 @@ def early_check(what: str, why: str) -> EarlyCheck | None:
     return next((each for each in _early.get() if (each.what, each.why) == (what, why)), None)
 
 
-def caught_up(
+def _merge_early_check(
     early: EarlyCheck,
     by_rules: Outcome,
     scope: Mask,
     exempt: set[str],
     corrected: Collection[int] = (),
 ) -> Outcome:
-    """The early matches that still stand, and the rules' for entries new or `corrected` since."""
-    standing = [
+    """Merge the early matches that still apply with rule matches on entries that are new or
+    `corrected` since.
+    """
+    still_valid = [
         replace(match, level="related", severity=None) if match.earlier.id in exempt else match
         for match in early.outcome.matches
         if scope[match.earlier.seq] and match.earlier.seq not in corrected
     ]
-    known = {match.earlier.seq for match in standing}
+    known = {match.earlier.seq for match in still_valid}
     since = [
         m
         for m in by_rules.matches
@@ -80,15 +86,16 @@ def caught_up(
     def order(match: Match) -> tuple[bool, bool]:
         return not match.warns, match.kind != "duplicate"
 
-    matches = sorted([*standing, *since], key=order)[:MAX_MATCHES]
+    matches = sorted([*still_valid, *since], key=order)[:MAX_MATCHES]
     outcome, first = by_rules.with_matches(matches), early.outcome
     has_unread = scope[early.head + 1 :].any() or any(scope[seq] for seq in corrected)
     if has_unread and not first.needs_model:
-        return outcome.ran_as(first.method, _ARRIVED_MEANWHILE, needs_model=True)
+        return outcome.ran_as(first.method, _CONCURRENT_WRITE_NOTICE, needs_model=True)
     return outcome.ran_as(first.method, first.notice, first.needs_model)
 
 
 def exempt_ids(fields: Fields) -> set[str]:
+    """The entries that these fields replace or amend, which therefore raise no warning."""
     return {id for name in _OWN_TARGETS for id in texts(fields.get(name))}
 
 
@@ -102,8 +109,8 @@ def check_fields(
 ) -> Outcome:
     """Check an entry that is not in the ledger, or a new text for the one at `besides`.
 
-    It writes nothing. `wanted` is asked before each slow step; once it says no, this raises
-    `Abandoned`. If the models fail, it answers by rules, with a notice.
+    It writes nothing. `wanted` is called before each slow step, and if it returns False this raises
+    `Abandoned`. If the models fail, the check falls back to rules, with a notice.
     """
     outcome = with_fallback(lambda: _check_text(project, fields, method, wanted, besides))
     if fields.get("type") not in payloads.PLAN_TYPES:
@@ -136,7 +143,7 @@ def _check_text(
     outcome = check(proposal, corpus, setup, exempt)
     if by_meaning and holds_lock() and (early := early_check(proposal.what, proposal.why)):
         corrected = project.records.corrected_after(early.head).values_list("seq", flat=True)
-        return caught_up(early, outcome, scope_of(corpus, setup), exempt, set(corrected))
+        return _merge_early_check(early, outcome, scope_of(corpus, setup), exempt, set(corrected))
     is_partial = by_meaning and (corpus.readers is None or bool(notice))
     return outcome.ran_as(outcome.method, notice, method.lacks_models or is_partial)
 
@@ -145,10 +152,10 @@ def _check_text(
 def checked_ahead(
     project: Project, drafts: Iterable[Fields], *, besides: int = 0
 ) -> Iterator[None]:
-    """Has the model read these now, for `check_fields` to use under the lock.
+    """Run the model on these drafts now, so that `check_fields` can use the results under the lock.
 
-    It reads all of them or none. A correction compares the warnings on two texts, and would
-    take a clash for mended if the model had read only the old one.
+    The model reads all of them or none. A correction compares the warnings on two texts, and would
+    think a clash resolved if the model had read only the old one.
     """
     head = corpus_of(project, setup_of(project)).view.head  # a first load can take seconds too
     if holds_lock() or method_for(project).name != "meaning":
@@ -157,16 +164,16 @@ def checked_ahead(
 
     def read(fields: Fields) -> EarlyCheck:
         what, why = fields["what"], fields.get("why", "")
-        if known := early_check(what, why):  # an outer caller has had it read
+        if known := early_check(what, why):  # already checked by an outer caller
             return known
         outcome, vector = _check_text(project, fields, None, None, besides), None
         if method_for(project).name == "meaning":
-            with suppress(ModelsUnavailable):  # a later check makes it
+            with suppress(ModelsUnavailable):  # a later check computes it
                 vector = vector_for(fields)
         return EarlyCheck(what, why, head, outcome, vector)
 
     drafts = list(drafts)
-    with remembering(with_fallback(lambda: [read(fields) for fields in drafts])):
+    with _using_early_checks(with_fallback(lambda: [read(fields) for fields in drafts])):
         yield
 
 
@@ -176,7 +183,7 @@ def later_notices(outcome: Outcome) -> list[str]:
 
 
 def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
-    answer: dict[str, Any] = {
+    result: dict[str, Any] = {
         "command": "check",
         "status": "conflict" if outcome.warnings else "clear",
         "proposal": proposal,
@@ -185,16 +192,16 @@ def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
         "method": outcome.method,
     }
     if outcome.notice:
-        answer["notice"] = outcome.notice
+        result["notice"] = outcome.notice
     if outcome.warnings:
         first = outcome.warnings[0]
-        answer |= {
+        result |= {
             "verdict": "warn",
             "match_id": first.earlier.id,
             "matched_on": first.matched_on,
             "score": first.score,
         }
-    return answer | {"text": _summary(outcome), "matches": [_match(m) for m in outcome.matches]}
+    return result | {"text": _summary(outcome), "matches": [_match(m) for m in outcome.matches]}
 
 
 def _match(match: Match) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Turns a project's settings and entries into what the engine takes."""
+"""Converts a project's settings, vocabulary and entries into the engine's types."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -18,11 +18,8 @@ from decisions.search.index_cache import ledger_view
 
 _setups: dict[object, tuple[object, Setup]] = {}
 
-# A check reads no more than this, and is spared the query for their sizes.
-_MOST_FOR_A_CHECK = 50
-
-
-# -- Reads a project's settings and vocabulary into the form that the engine takes.
+# A check loads no more entries than this, and so skips the query that sizes the batches.
+_MAX_UNBATCHED = 50
 
 
 def unset_domain() -> dict[str, Any]:
@@ -47,17 +44,14 @@ def snapshot_of(project: Project) -> dict[str, Any]:
 
 
 def setup_of(project: Project) -> Setup:
-    """Kept by each worker until the project's revision moves on."""
+    """The project's `Setup`, cached in each process until the project's revision changes."""
     stamp = (project.revision, project.epoch)
-    kept = _setups.get(project.uid)
-    if kept is None or kept[0] != stamp:
-        kept = _setups[project.uid] = (stamp, Setup(snapshot_of(project)))
-    names = {name.casefold(): name for name in kept[1].values["domains"]}
-    vars(project).setdefault("domain_names", names)  # spares each check a query
-    return kept[1]
-
-
-# -- A project's entries as the engine sees them.
+    cached = _setups.get(project.uid)
+    if cached is None or cached[0] != stamp:
+        cached = _setups[project.uid] = (stamp, Setup(snapshot_of(project)))
+    names = {name.casefold(): name for name in cached[1].values["domains"]}
+    vars(project).setdefault("domain_names", names)  # saves each check a query
+    return cached[1]
 
 
 def text_of(project: Project, fields: Fields, seq: int = 0) -> Text:
@@ -76,12 +70,12 @@ def text_of(project: Project, fields: Fields, seq: int = 0) -> Text:
 
 
 def load_texts(project: Project, seqs: Sequence[int]) -> list[Text]:
-    batches = position_batches(project, seqs) if len(seqs) > _MOST_FOR_A_CHECK else [seqs]
+    batches = position_batches(project, seqs) if len(seqs) > _MAX_UNBATCHED else [seqs]
     return [each for batch in batches if batch for each in _texts_at(project, batch)]
 
 
 def _texts_at(project: Project, seqs: Sequence[int]) -> list[Text]:
-    # On every keystroke's path, where building model instances costs more than the check.
+    # Raw SQL: this runs on every keystroke, and model instances would cost more than the check.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT e.seq, e.payload, r.mended FROM decisions_entry e "

@@ -1,4 +1,4 @@
-"""The stop for teams that want one in CI."""
+"""The gate, which lets CI fail while a conflict or a plan finding needs attention."""
 
 from typing import Any
 

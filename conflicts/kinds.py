@@ -1,4 +1,4 @@
-"""Each kind of conflict, in the words that pages use."""
+"""The kinds of conflict, with the name and the question that pages show for each."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ class Kind(NamedTuple):
     why: str  # why the two cannot both hold
     question: str
     # Asked instead when there is a subject, and each side has a short phrase: {a} and {b}.
-    pointed: str
+    short_question: str
     suits: tuple[str, ...]  # the outcomes to offer first
     next_step: str = "Decide which side holds, record the verdict, and edit the other to match."
 
@@ -104,22 +104,29 @@ KINDS = {
 }
 PLAN_KINDS = ("plan", "scope", "technical")
 SEVERITIES = ("high", "medium", "low")
-_PHRASE, _STATEMENT = 40, 70
+_PHRASE_CHARS, _STATEMENT_CHARS = 40, 70
 
 
 def subject_of(text: str, spans: Sequence[Sequence[int]]) -> str:
-    """The stretch of a statement that holds its shared words, if that is short."""
-    said = text[spans[0][0] : spans[-1][1]] if spans else ""
-    return said if len(said) <= _PHRASE else ""
+    """The part of a statement that spans its shared words, or "" if that is long."""
+    subject_text = text[spans[0][0] : spans[-1][1]] if spans else ""
+    return subject_text if len(subject_text) <= _PHRASE_CHARS else ""
 
 
 def question_for(
     kind: str, statements: tuple[str, str], phrases: tuple[str, str], subject: str = ""
 ) -> str:
     """A neutral question: both sides in the same form, the earlier first."""
-    if KINDS[kind].pointed and subject and all(0 < len(phrase) <= _PHRASE for phrase in phrases):
-        question = KINDS[kind].pointed.format(a=f"“{phrases[0]}”", b=f"“{phrases[1]}”")
+    if (
+        KINDS[kind].short_question
+        and subject
+        and all(0 < len(phrase) <= _PHRASE_CHARS for phrase in phrases)
+    ):
+        question = KINDS[kind].short_question.format(a=f"“{phrases[0]}”", b=f"“{phrases[1]}”")
         return f"{subject[0].upper()}{subject[1:]}: i{question[1:]}"
     flat = (" ".join(each.split()) for each in statements)
-    a, b = (f"“{each}”" if len(each) <= _STATEMENT else f"“{each[:_STATEMENT]}…”" for each in flat)
+    a, b = (
+        f"“{each}”" if len(each) <= _STATEMENT_CHARS else f"“{each[:_STATEMENT_CHARS]}…”"
+        for each in flat
+    )
     return KINDS[kind].question.format(A=a, B=b)

@@ -1,4 +1,4 @@
-"""Which method a check really runs by, and what the check by meaning reads with."""
+"""Chooses the method that a check runs with, and falls back to rules when the models fail."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -47,7 +47,7 @@ def method_for(project: Project, wanted: str | None = None, text: str = "") -> M
 
 
 def fallback_notice() -> str:
-    """Empty, except while `with_fallback` is doing without the models."""
+    """Empty, except while `with_fallback` is retrying without the models."""
     return f"{_ONLY_WORDING} {failure}" if (failure := _failure.get()) else ""
 
 
@@ -69,7 +69,7 @@ def with_fallback(work: Callable[[], _Result]) -> _Result:
 def readers_for(
     project: Project, view: LedgerView, scope: Mask, wanted: Callable[[], bool] | None = None
 ) -> tuple[Readers, str]:
-    """With a notice, while some of the entries in `scope` wait for their vectors."""
+    """The models and vectors for a check, and a notice if entries in `scope` have no vector yet."""
     vectors, lacking = vectors_of(project, view, scope)
     readers = Readers(site_models(), vectors, wanted or (lambda: True))
     if not lacking:

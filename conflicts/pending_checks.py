@@ -1,9 +1,9 @@
-"""Has the model read the entries that were recorded on rules alone.
+"""Runs the model on entries that were recorded after a check by rules alone.
 
-A write whose check the model did not complete leaves a `PendingCheck` in its own transaction.
-Each is read against the ledger as it then stood, so it finds what the check would have found:
-entries recorded since have had a check of their own. Its row is deleted in the transaction that
-files its conflicts, so a run can stop anywhere and be repeated.
+A write whose check the model did not complete saves a `PendingCheck` in the same transaction. The
+entry is later checked against the ledger as it was then, because later entries have had their own
+check. The row is deleted in the transaction that records its conflicts, so a run can be interrupted
+and repeated.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,9 +14,9 @@ from conflicts.checking import exempt_ids
 from conflicts.engine.check import check
 from conflicts.engine.types import Match
 from conflicts.engine_inputs import setup_of, text_of
-from conflicts.judging.notifications import tell_author
-from conflicts.judging.recording import Actor, between, record_warnings
-from conflicts.judging.status import derive_standing
+from conflicts.judging.notifications import notify_author
+from conflicts.judging.recording import Actor, conflict_between, record_warnings
+from conflicts.judging.status import update_status
 from conflicts.methods import method_for
 from conflicts.models import Conflict, PendingCheck
 from conflicts.proposals.corrections import (
@@ -39,7 +39,7 @@ from decisions.search.vector_store import store_missing_vectors
 
 def run_pending_checks(project: Project, progress: Callable[[int, int], None]) -> int:
     """Returns how many entries it finished. Raises `ModelsUnavailable`, keeping the rest."""
-    # One that fails goes to the back, so that it cannot hold up the others.
+    # One that fails goes to the back, so that it cannot block the others.
     waiting = list(project.pending_checks.order_by("failures", "position"))
     if not waiting:
         return 0
@@ -58,7 +58,7 @@ def run_pending_checks(project: Project, progress: Callable[[int, int], None]) -
 
 
 def _run(project: Project, pending: PendingCheck) -> bool:
-    """False if what the model read has changed meanwhile. The next run reads it again."""
+    """Returns False if an entry changed while the model read it. The next run tries again."""
     past = PastLedger(project)
     record = at(project, pending.seq)
     now = _read(past, record, {}, pending.position)
@@ -77,14 +77,16 @@ def _run(project: Project, pending: PendingCheck) -> bool:
                 # Later conflicts were found on the corrected wording.
                 pairs = [each for each in pairs_with(record) if each.position <= pending.position]
                 recheck(record, pairs, before, now)
-                derive_standing(project, pairs)
+                update_status(project, pairs)
             live = {other.seq for other in others if other.is_live}
-            _file(record, [match for match in warnings if match.earlier.seq in live], pending)
+            _record_conflicts(
+                record, [match for match in warnings if match.earlier.seq in live], pending
+            )
     return True
 
 
 def _read(past: PastLedger, record: Record, changes: Fields, position: int) -> Checked | None:
-    """None if the model has nothing to say about it."""
+    """Check the entry against the ledger at `position`. None if it needs no check by the model."""
     if not record.is_live:
         return None
     project, fields = record.project, fields_to_check(record, {}) | changes
@@ -100,7 +102,7 @@ def _read(past: PastLedger, record: Record, changes: Fields, position: int) -> C
     return fields, check(text_of(project, fields), corpus, setup, exempt).warnings
 
 
-def _file(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> None:
+def _record_conflicts(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> None:
     project = record.project
     open_ones = project.conflicts.involving(record.seq).filter(status=Conflict.Status.OPEN)
     already_open = set(open_ones.values_list("pk", flat=True))
@@ -110,17 +112,21 @@ def _file(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> N
         Actor.now(pending.user),
         position=pending.position,
         reworded=pending.reworded,
-        anew=[match for match in warnings if _is_unjudged_wording(record, match, pending)],
+        force_new=[match for match in warnings if _is_unjudged_wording(record, match, pending)],
         warned_at=head_of(project).seq,
     )
     for conflict in conflicts.values():
         if conflict.pk not in already_open:
-            tell_author(conflict, record, pending.user)
+            notify_author(conflict, record, pending.user)
 
 
 def _is_unjudged_wording(record: Record, match: Match, pending: PendingCheck) -> bool:
     """Whether a correction brought new words into a pair that was judged only before it."""
-    known = between(record.project, record.seq, match.earlier.seq) if pending.retitled else None
+    known = (
+        conflict_between(record.project, record.seq, match.earlier.seq)
+        if pending.retitled
+        else None
+    )
     if known is None or known.judgments.filter(judged_at__gte=pending.created_at).exists():
         return False
     return is_new_clash(record, match)

@@ -23,11 +23,9 @@ PENDING_CHECKS = "pending_checks"
 RETRY_AFTER = timedelta(minutes=2)
 
 
-# -- The hourly look for reviews and deferrals that have fallen due.
-
-
 @every(timedelta(hours=1))
 def remind_of_what_is_due() -> None:
+    """Send reminders of reviews and deferred conflicts that have fallen due."""
     for project in Project.objects.all():
         remind_of_reviews(project)
         due = project.conflicts.filter(
@@ -38,20 +36,15 @@ def remind_of_what_is_due() -> None:
                 remind_of_deferral(project.conflicts.get(pk=key))
 
 
-# -- Deletes pasted notes once their week is over.
-
-
 @every(timedelta(hours=1))
 def clear_old_notes() -> None:
     for notes in PastedNotes.objects.filter(created_at__lt=timezone.now() - NOTES_KEPT_FOR):
         notes.delete()  # each is a short write of its own
 
 
-# -- The job that has the model read what was recorded on rules alone, retried until it can.
-
-
 @every(timedelta(seconds=10))
 def start_pending_checks() -> None:
+    """Queue the job that runs pending checks, whenever the models are usable."""
     waiting = Project.objects.filter(
         check_method="meaning", pk__in=PendingCheck.objects.values("project")
     )

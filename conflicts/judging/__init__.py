@@ -1,0 +1,1 @@
+"""Recorded conflicts: the inbox, a conflict's page, verdicts and their effects."""

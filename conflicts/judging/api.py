@@ -11,13 +11,13 @@ from typing_extensions import TypedDict
 from conflicts.checking import checked_ahead
 from conflicts.engine.types import Basis
 from conflicts.gate import gate
-from conflicts.judging.effects import entries_to_come
+from conflicts.judging.effects import entries_to_check
 from conflicts.judging.inbox import InboxFilters, filtered
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import Report, report
 from conflicts.judging.verdicts import conflict_named, judge, notices_of
-from conflicts.judging.views import report_reply
+from conflicts.judging.views import report_response
 from conflicts.models import Conflict, Judgment
 from conflicts.plan.verification import checklist_of
 from conflicts.sweeps.quotes import edit_of
@@ -130,7 +130,7 @@ def _judgment(judgment: Judgment) -> dict[str, Any]:
     return {name: getattr(judgment, name) for name in names} | effects
 
 
-def described(conflict: Conflict) -> dict[str, Any]:
+def _conflict_json(conflict: Conflict) -> dict[str, Any]:
     names = ("kind", "severity", "status", "origin", "reason", "matched_on", "domain")
     raised_by = ("method", "basis", "rule", "model_version")
     return {
@@ -154,7 +154,10 @@ def list_conflicts(request: HttpRequest, slug: str, query: Query[ConflictQuery])
     """Oldest first."""
     conflicts = filtered(access_of(request, Level.VIEW).project, query).order_by("number")
     page = conflicts.prefetch_related("evidence", "judgments")[query.offset :][: query.limit]
-    return {"count": conflicts.count(), "conflicts": [described(conflict) for conflict in page]}
+    return {
+        "count": conflicts.count(),
+        "conflicts": [_conflict_json(conflict) for conflict in page],
+    }
 
 
 @router.post("/{slug}/conflicts", response={201: shaped(ListedConflict)})
@@ -162,7 +165,7 @@ def list_conflicts(request: HttpRequest, slug: str, query: Query[ConflictQuery])
 def report_conflict(request: HttpRequest, slug: str, body: Report) -> Status:
     """Report one that the check missed. Each quote must be in its source, word for word."""
     access = access_of(request, Level.CONTRIBUTE)
-    return Status(201, described(report(access.project, body, user=access.user)))
+    return Status(201, _conflict_json(report(access.project, body, user=access.user)))
 
 
 @router.get("/{slug}/conflicts/{id}", response=shaped(SingleConflict))
@@ -170,13 +173,13 @@ def get_conflict(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
     """Once a quoted line is edited, `edit` is `agree`, `disagree`, `removed` or `unsure`."""
     conflict = conflict_named(access_of(request, Level.VIEW).project, id)
     edit = edit_of(conflict)
-    return described(conflict) | ({"edit": edit.result} if edit else {})
+    return _conflict_json(conflict) | ({"edit": edit.result} if edit else {})
 
 
 @router.get("/{slug}/conflicts/{id}/report", openapi_extra=file_of("text/markdown"))
 def get_report(request: HttpRequest, slug: str, id: str) -> HttpResponse:
     """The conflict as a Markdown file."""
-    return report_reply(conflict_named(access_of(request, Level.VIEW).project, id))
+    return report_response(conflict_named(access_of(request, Level.VIEW).project, id))
 
 
 @router.post("/{slug}/conflicts/{id}/judgments", response={201: shaped(JudgedConflict)})
@@ -187,12 +190,12 @@ def judge_conflict(request: HttpRequest, slug: str, id: str, body: SentVerdict) 
 
     def write() -> Status:
         judgment = judge(conflict, body, Actor.now(access.user), seen=body.seen)
-        answer = {"ok": True} | _judgment(judgment) | described(conflict)
+        answer = {"ok": True} | _judgment(judgment) | _conflict_json(conflict)
         notices = notices_of(judgment)
         return Status(201, answer | ({"notices": notices} if notices else {}))
 
     body.require_complete()
-    with checked_ahead(access.project, entries_to_come(conflict, body)):
+    with checked_ahead(access.project, entries_to_check(conflict, body)):
         return answer_once(request, access.project, body, write)
 
 

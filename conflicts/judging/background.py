@@ -1,4 +1,4 @@
-"""The facts that help a person choose a way out of a conflict. None of them decides it."""
+"""Background facts on a conflict's page, which help a person choose a verdict."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,17 +14,23 @@ _SHOWN = 5
 
 
 class Cuts(NamedTuple):
+    """Work that could be removed from an overfull milestone, with the days of each item."""
+
     items: list[tuple[Item, float]]
     together: bool  # False where any one of them is enough
 
 
 class Between(NamedTuple):
+    """Which side was decided first, by how many days, and the related entries in between."""
+
     first: Record
     days: int | None
     entries: list[Record]
 
 
 class Rank(NamedTuple):
+    """A side's place on the project's priority ladder."""
+
     side: Record
     category: str
     place: int

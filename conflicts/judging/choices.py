@@ -1,4 +1,4 @@
-"""The choices on a conflict's page, the likeliest first, each with what it will do."""
+"""The choices on a conflict's page, each with a description of what it will do."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from conflicts.judging.background import Background, Cuts
 from conflicts.judging.comments import ASK_THE_OWNER, owner_to_ask
 from conflicts.judging.effects import Undo, also_replaced, taken_over
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, outcome_for
-from conflicts.judging.verdicts import unfitting
+from conflicts.judging.verdicts import unfit_outcomes
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.plan.faults import exact_rule_of
@@ -41,7 +41,7 @@ _EARLIER, _NEWER = "the earlier one", "the newer one"
 _GAPS = ("orphaned_reference", "underspecified")
 _EDITS_NOTHING = "This records the verdict, and leaves the edit to you."
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 IN_VIEW = 3
 _USUAL_ORDER = (
@@ -74,16 +74,13 @@ def shortened(text: str) -> str:
     return Truncator(" ".join(text.split()).removesuffix(".")).chars(_QUOTED_CHARS)
 
 
-# -- The entries that rest on one side of a conflict.
-
-
 class Dependants(NamedTuple):
     named: list[Record]  # the first few
     total: int
 
 
 def dependants_of(side: Record, kinds: tuple[str, ...], *, besides: list[int]) -> Dependants:
-    """Those that still hold, or wait for a decision."""
+    """The entries that link to `side`, and are in force or wait for a decision."""
     project = side.project
     links = project.links.filter(target__in=with_former_keys(project, [side.id]), kind__in=kinds)
     live = project.records.filter(
@@ -93,26 +90,25 @@ def dependants_of(side: Record, kinds: tuple[str, ...], *, besides: list[int]) -
     return Dependants(briefs_at(project, seqs[:_NAMED]), len(seqs))
 
 
-# -- Says what becomes of the entries that rest on a side, if it is replaced or ended.
-
-
 class KnockOn:
+    """Describes what happens to a side's dependants if it is replaced, ended or reworded."""
+
     def __init__(self, side: Record, pair: list[int]) -> None:
         self._reasoned = dependants_of(side, REASONING_LINKS, besides=pair)
         self._planned = Dependants([], 0)
         if side.type in PLAN_TYPES:
             self._planned = dependants_of(side, PLAN_LINKS, besides=pair)
 
-    def if_ended(self, side: str, *, heir: str = "") -> str:
-        """`side` is what to call it, and `heir` what takes its place in the plan."""
-        in_plan = f"would move to {heir}" if heir else "would be left without it"
-        said = self._said(side, "would need a second look", in_plan)
-        return said or f"Nothing else rests on {side}."
+    def if_ended(self, side: str, *, successor: str = "") -> str:
+        """`side` is how to refer to it, and `successor` is what takes its place in the plan."""
+        in_plan = f"would move to {successor}" if successor else "would be left without it"
+        description = self._describe(side, "would need a second look", in_plan)
+        return description or f"Nothing else rests on {side}."
 
     def if_reworded(self, side: str) -> str:
-        return self._said(side, "may need rewording too", "would follow the new wording")
+        return self._describe(side, "may need rewording too", "would follow the new wording")
 
-    def _said(self, side: str, of_reasoned: str, of_planned: str) -> str:
+    def _describe(self, side: str, of_reasoned: str, of_planned: str) -> str:
         fates = ((self._reasoned, of_reasoned), (self._planned, of_planned))
         return " ".join(
             f"{_listed(each)} {'rests' if each.total == 1 else 'rest'} on {side}, and {fate}."
@@ -128,36 +124,33 @@ def _listed(dependants: Dependants) -> str:
     return " and ".join(names)
 
 
-# -- The verdicts on a conflict whose sides are both entries, which change the ledger.
-
-
-def names_of(earlier: Record, newer: Record) -> tuple[str, str]:
-    """By their words, unless those begin alike for longer than a quote."""
+def _names_of(earlier: Record, newer: Record) -> tuple[str, str]:
+    """The sides' quoted titles, with "earlier" and "newer" added if the quotes are the same."""
     names = quoted(earlier.title), quoted(newer.title)
     return names if names[0] != names[1] else (f"the earlier {names[0]}", f"the newer {names[1]}")
 
 
-def verdicts_between(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choice]:
-    """Each is described as it would act once `undo` is done."""
+def _entry_verdicts(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choice]:
+    """Verdicts on two entries. Each is described as it would act after `undo`."""
     if not all(side.is_live or side in undo.taken_out for side in (earlier, newer)):
         return
-    a, b = names_of(earlier, newer)
+    a, b = _names_of(earlier, newer)
     on_earlier, on_newer = (KnockOn(side, [earlier.seq, newer.seq]) for side in (earlier, newer))
     is_proposal = newer.type == "proposal" or any(newer == step.now for step in undo.acceptances)
     awaits_approvers = newer.status == Status.PROPOSED and sign_off_of(newer).missing
     if earlier.id and newer.id and not awaits_approvers:
-        is_heir = is_proposal or newer.type == earlier.type
+        is_successor = is_proposal or newer.type == earlier.type
         effect = f"{b} {'is accepted' if is_proposal else 'stands'}, and "
-        effect += f"replaces {a}." if is_heir else f"{a} is retired."
+        effect += f"replaces {a}." if is_successor else f"{a} is retired."
         if others := also_replaced([earlier, newer]):
             named = " and ".join(quoted(other.title) for other in others)
             effect += f" It also replaces {named}, as it proposes."
-        if is_heir and (taken := taken_over(earlier, newer)):
+        if is_successor and (taken := taken_over(earlier, newer)):
             facts = (
                 f"{label_of(name)}: {', '.join(texts(value))}." for name, value in taken.items()
             )
             effect += f" It takes these over. {' '.join(facts)}"
-        knock_on = on_earlier.if_ended(_EARLIER, heir=_NEWER if is_heir else "")
+        knock_on = on_earlier.if_ended(_EARLIER, successor=_NEWER if is_successor else "")
         yield _verdict("withdraw", effect, knock_on)
     if newer.id:
         effect = f"{a} stands, and {b} is {'rejected' if is_proposal else 'retired'}."
@@ -175,11 +168,10 @@ def _verdict(outcome: str, effect: str, knock_on: str = "") -> Choice:
     return Choice(outcome, OUTCOMES[outcome].label, effect[0].upper() + effect[1:], knock_on)
 
 
-# -- The verdicts on a conflict that quotes a document. They record what must change, and no more.
-
-
 class QuotedSide:
-    """`quotes` are one side's, each with the entry that it comes from as that stands today."""
+    """One side of a conflict that quotes a document. Each quote comes with its current entry, if
+    any.
+    """
 
     def __init__(self, conflict: Conflict, quotes: list[tuple[Evidence, Record | None]]) -> None:
         row, record = quotes[0]
@@ -190,7 +182,8 @@ class QuotedSide:
         self.knock_on = KnockOn(record, []).if_reworded(self.letter) if record else ""
 
 
-def verdicts_on(conflict: Conflict, sides: list[QuotedSide]) -> Iterator[Choice]:
+def _document_verdicts(conflict: Conflict, sides: list[QuotedSide]) -> Iterator[Choice]:
+    """Verdicts on a conflict that quotes a document. They only record what must change."""
     names = [side.name for side in sides]
     if len(sides) < 2 or conflict.kind in _GAPS:
         step = f" {KINDS[conflict.kind].next_step}" if conflict.kind in _GAPS else ""
@@ -225,10 +218,8 @@ def _edit(conflict: Conflict, row: Evidence, record: Record | None) -> Edit | No
     return None
 
 
-# -- The changes to the plan that would end a conflict of days, order or files.
-
-
-def plan_changes(conflict: Conflict, facts: Background) -> Iterator[Choice]:
+def _plan_changes(conflict: Conflict, facts: Background) -> Iterator[Choice]:
+    """The changes to the plan that would end a conflict over capacity, order or files."""
     if facts.capacity and facts.cuts:
         yield from _to_fit(conflict, facts.capacity, facts.cuts)
         return
@@ -260,7 +251,7 @@ def _to_fit(conflict: Conflict, capacity: Capacity, cuts: Cuts) -> Iterator[Choi
     milestone, over = capacity.milestone, _days(capacity.excess)
     which = "all" if cuts.together else "any one"
     names = (" and " if cuts.together else " or ").join(quoted(i.what) for i, _ in cuts.items)
-    if len(cuts.items) > _MOST_NAMED:
+    if len(cuts.items) > _MAX_NAMED:
         names = f"{which} of {len(cuts.items)} must-haves"
     yield Choice(
         "plan",
@@ -282,9 +273,6 @@ def _plan_edit(conflict: Conflict, item: Item, note: str = "") -> Edit:
     return Edit(f"Change {quoted(item.what)}", f"{form}?{urlencode({'supersedes': item.id})}", note)
 
 
-# -- The one list of choices on a conflict's page: those that can apply, the likeliest first.
-
-
 @dataclass
 class Situation:
     conflict: Conflict
@@ -297,15 +285,16 @@ class Situation:
 
 
 def choices_in(situation: Situation) -> list[Choice]:
+    """The choices that apply, the likeliest first."""
     conflict = situation.conflict
     offered = list(_on_the_warning(situation))
     if situation.undo or not conflict.closed_because:
         offered += _settling(situation)
     if situation.background:
-        offered += plan_changes(conflict, situation.background)
-    absent = {*unfitting(conflict, situation.sides), *_standing_verdict(situation)}
+        offered += _plan_changes(conflict, situation.background)
+    absent = {*unfit_outcomes(conflict, situation.sides), *_current_verdict(situation)}
     offered = [choice for choice in offered if choice.name not in absent]
-    # Days, order and files are worked out exactly, and only a change to the plan mends them.
+    # Capacity, order and file clashes are computed exactly, and only a plan change fixes them.
     is_exact = exact_rule_of(conflict) or (situation.background and situation.background.cuts)
     order = [*(["plan"] if is_exact else []), *KINDS[conflict.kind].suits, *_USUAL_ORDER]
     offered.sort(key=lambda choice: order.index(choice.name))
@@ -317,8 +306,8 @@ def choices_in(situation: Situation) -> list[Choice]:
     return offered
 
 
-def _standing_verdict(situation: Situation) -> list[str]:
-    """The verdict that it has already, unless giving that again would change something."""
+def _current_verdict(situation: Situation) -> list[str]:
+    """The current verdict, unless giving it again would change something."""
     conflict, latest, undo = situation.conflict, situation.latest, situation.undo
     if latest is None or latest.outcome in ("defer", *REWORDINGS):
         return []
@@ -328,7 +317,7 @@ def _standing_verdict(situation: Situation) -> list[str]:
 
 def _names(situation: Situation) -> list[str]:
     if situation.sides:
-        return list(names_of(*situation.sides))
+        return list(_names_of(*situation.sides))
     return [side.name for side in situation.quoted]
 
 
@@ -347,9 +336,9 @@ def _settling(situation: Situation) -> Iterator[Choice]:
     conflict, sides = situation.conflict, situation.sides
     both = " and ".join(_names(situation))
     if sides:
-        verdicts = list(verdicts_between(sides[0], sides[1], situation.undo))
+        verdicts = list(_entry_verdicts(sides[0], sides[1], situation.undo))
     else:
-        verdicts = list(verdicts_on(conflict, situation.quoted))
+        verdicts = list(_document_verdicts(conflict, situation.quoted))
     if not verdicts:  # a side has gone for good
         return
     yield from verdicts

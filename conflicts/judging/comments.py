@@ -28,12 +28,12 @@ def thread_of_conflict(conflict: Conflict) -> Thread:
 
 
 def owner_as_written(record: Record) -> str:
-    """For an entry that no member answers for."""
+    """The owner's name as text, for an entry that no member is responsible for."""
     return Truncator(record.owner or record.entry.recorded_by).chars(_QUOTED_CHARS)
 
 
 def ask_owner(proposal: Record, earlier: Record, *, author: User) -> User | None:
-    """Puts the question in the proposal's thread. Gives the member who is asked, if any."""
+    """Post the question in the proposal's thread. Returns the member who was asked, if any."""
     owner = responsible_for(earlier)
     whom = (
         f"@{owner.get_username()}"
@@ -48,12 +48,12 @@ def ask_owner(proposal: Record, earlier: Record, *, author: User) -> User | None
 
 
 def owner_to_ask(sides: list[Record], asker: User | None) -> User | None:
-    """The member who answers for the earlier side, or else for the newer. Never the asker."""
+    """The member responsible for the earlier side, or else for the newer. Never the asker."""
     return next((each for each in map(responsible_for, sides) if each and each != asker), None)
 
 
 def ask_about(conflict: Conflict, sides: list[Record], *, author: User) -> User:
-    """Puts the question in the conflict's thread. Gives the member who is asked."""
+    """Post the question in the conflict's thread. Returns the member who was asked."""
     if (owner := owner_to_ask(sides, author)) is None:
         raise BadInput("No other member owns either side. Mention someone in the discussion.")
     text = f"@{owner.get_username()} {_QUESTION}"

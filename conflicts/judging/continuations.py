@@ -1,4 +1,4 @@
-"""Follows an entry into the one that continues it: its acceptance, or its return to force."""
+"""Follows an entry to its continuation: the entry that accepts it or reinstates it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from decisions.ledger.lookup import batches
 from decisions.models import Project, Status
 
 _CONTINUING = ("accepts", "reinstates")
-_OUT = (
+_ENDED = (
     *(Status.SUPERSEDED, Status.RETIRED, Status.ACCEPTED, Status.REJECTED),
     *(Status.DONE, Status.UNDONE),
 )
@@ -22,7 +22,7 @@ class _Row(NamedTuple):
 
 
 class Continuations:
-    """For the entries at these positions. It reads no entry's text."""
+    """The continuations of the entries at these positions. It loads no entry's text."""
 
     def __init__(self, project: Project, seqs: Iterable[int]) -> None:
         self._rows: dict[int, _Row] = {}
@@ -38,7 +38,7 @@ class Continuations:
     def _load(self, project: Project, seqs: list[int]) -> set[int]:
         rows = project.records.filter(seq__in=seqs).values_list("seq", *_Row._fields)
         self._rows |= {seq: _Row(*values) for seq, *values in rows}
-        out = [key for _, key, status, *_ in rows if key and status in _OUT]
+        out = [key for _, key, status, *_ in rows if key and status in _ENDED]
         links = project.links.filter(target__in=out, kind__in=(*_CONTINUING, "supersedes"))
         found = set()
         for kind, source, target, seq in links.values_list("kind", "source", "target", "seq"):
@@ -56,24 +56,24 @@ class Continuations:
         keys = tuple(self._rows[seq].key for seq in pair if seq in self._rows)
         return keys in self._replacements or keys[::-1] in self._replacements
 
-    def stands(self, seq: int) -> bool:
+    def is_live(self, seq: int) -> bool:
         """Whether this very entry is in force, or waits for a decision."""
-        return seq not in self._rows or self._rows[seq].status not in _OUT
+        return seq not in self._rows or self._rows[seq].status not in _ENDED
 
     def left_after(self, seq: int, position: int) -> bool:
-        """Whether it stood at that position of the ledger, and nothing continues it today."""
-        return not self.stands(self.current(seq)) and self._rows[seq].left_at > position
+        """Whether it was live at that position of the ledger, and has no live continuation now."""
+        return not self.is_live(self.current(seq)) and self._rows[seq].left_at > position
 
     def current(self, seq: int) -> int:
-        """The entry that stands for this one today; failing that, the last that did."""
+        """The live entry among this one and its continuations, or else the latest of them."""
         family = sorted(self._family(seq))
-        return next(filter(self.stands, family), family[-1])
+        return next(filter(self.is_live, family), family[-1])
 
     def _family(self, seq: int) -> Iterator[int]:
         waiting, seen = [seq], {seq}
         while waiting:
             yield (member := waiting.pop())
-            if self.stands(member):
+            if self.is_live(member):
                 continue
             for later in set(self._next.get(self._rows[member].key, ())) - seen:
                 seen.add(later)
@@ -82,13 +82,15 @@ class Continuations:
                     waiting.append(later)
 
 
-def with_forerunners(project: Project, keys: set[str]) -> list[int]:
+def with_predecessors(project: Project, keys: set[str]) -> list[int]:
     """The positions of the entries with these keys, and of all those that they continue."""
-    known, fresh = set(keys), keys
-    while fresh:
+    known, frontier = set(keys), keys
+    while frontier:
         links = project.links.filter(kind__in=_CONTINUING).values_list("target", flat=True)
-        fresh = {key for some in batches(list(fresh)) for key in links.filter(source__in=some)}
-        fresh -= known
-        known |= fresh
+        frontier = {
+            key for some in batches(list(frontier)) for key in links.filter(source__in=some)
+        }
+        frontier -= known
+        known |= frontier
     holders = project.records.holders().values_list("seq", flat=True)
     return [seq for some in batches(list(known)) for seq in holders.filter(key__in=some)]

@@ -1,4 +1,4 @@
-"""What each outcome writes to the ledger."""
+"""What each verdict writes to the ledger, and how that is undone when the verdict is corrected."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +8,13 @@ from conflicts.checking import check_fields
 from conflicts.engine.types import Match
 from conflicts.judging.continuations import Continuations
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
-from conflicts.judging.recording import Actor, carry_over, check_later, is_clash, record_check
+from conflicts.judging.recording import (
+    Actor,
+    carry_over,
+    is_clash,
+    queue_pending_check,
+    record_check,
+)
 from conflicts.models import Conflict, Judgment
 from decisions.errors import BadInput, Stale
 from decisions.ledger import changes
@@ -24,11 +30,8 @@ from decisions.models import Project, Record, Status
 _SOURCE = "judgment"
 
 
-# -- What the newer side of a conflict takes from the earlier one that it replaces.
-
-
 def taken_over(earlier: Record, newer: Record) -> Fields:
-    """Only what the newer one lacks, so that it stays in the domain that the other was in."""
+    """The fields, such as the domain, that the newer side lacks and inherits from the earlier one."""
     if not {earlier.type, newer.type} <= set(CORRECTABLE_TYPES):
         return {}
     own = carried(newer, Act.REWORD)
@@ -38,7 +41,7 @@ def taken_over(earlier: Record, newer: Record) -> Fields:
 
 
 def taking_over_line(earlier: Record, newer: Record, *, source: str) -> Fields:
-    """A correction, since the newer one is in the ledger already."""
+    """A correction that adds the inherited fields, since the newer side is already in the ledger."""
     taken = taken_over(earlier, newer)
     if "review_on" in taken:
         taken["review_on"] = earlier.review_on
@@ -46,9 +49,6 @@ def taking_over_line(earlier: Record, newer: Record, *, source: str) -> Fields:
     # Not validated: what is stored may be longer than a typed field allows.
     correction = Correction.model_construct(reason=reason, **taken)
     return correction_line(newer, correction, source=source)
-
-
-# -- What a conflict's verdict did to the ledger that still holds, and so can be undone.
 
 
 class Step(NamedTuple):
@@ -60,6 +60,8 @@ class Step(NamedTuple):
 
 @dataclass
 class Undo:
+    """The changes of a verdict that are still in effect, and so can be undone."""
+
     judgment: Judgment | None = None
     taken_out: list[Record] = field(default_factory=list)
     acceptances: list[Step] = field(default_factory=list)
@@ -70,13 +72,13 @@ class Undo:
 
 
 def undo_of(conflict: Conflict) -> Undo:
-    """For the latest verdict that left something to undo."""
+    """The `Undo` of the latest verdict that has anything left to undo."""
     undos = (_undo_of(conflict, each) for each in conflict.judgments.order_by("-pk"))
     return next(filter(None, undos), Undo())
 
 
-def as_they_stand(project: Project, ids: list[str]) -> list[Record]:
-    """The entries with these ids, each followed into its acceptance or its return to force."""
+def current_entries(project: Project, ids: list[str]) -> list[Record]:
+    """The entries with these ids, each followed to its acceptance or reinstatement."""
     found = find_all(project, ids)
     seqs = [found[id].seq for id in ids if id in found]
     return at_positions(project, list(map(Continuations(project, seqs).current, seqs)))
@@ -88,13 +90,13 @@ def _undo_of(conflict: Conflict, judgment: Judgment) -> Undo:
     ended = {record.seq: record for record in at_positions(project, still_sides)}
     for entry in at_positions(project, judgment.appended):
         if entry.type in ("note", "retirement") or "reinstates" in entry.fields:
-            continue  # its record, or its own undoing of the verdict before it
+            continue  # the verdict's note, or its undoing of the previous verdict
         if "accepts" in entry.fields:
             undo.acceptances += _steps(entry, "accepts")
             ended |= {record.seq: record for record in _named_by(entry, "supersedes")}
         elif judgment.outcome in REWORDINGS:
             undo.rewordings += _steps(entry, "supersedes")
-    undo.taken_out = [record for record in ended.values() if not _came_back(record)]
+    undo.taken_out = [record for record in ended.values() if not _is_reinstated(record)]
     return undo
 
 
@@ -103,13 +105,13 @@ def _named_by(entry: Record, link: str) -> list[Record]:
 
 
 def _steps(entry: Record, link: str) -> list[Step]:
-    """None where people have moved on since: that is their doing, and not the verdict's."""
+    """Empty if people have changed the entry since, because that is not the verdict's to undo."""
     now = at(entry.project, Continuations(entry.project, [entry.seq]).current(entry.seq))
-    formers = [before for before in _named_by(entry, link) if not _came_back(before)]
+    formers = [before for before in _named_by(entry, link) if not _is_reinstated(before)]
     return [Step(before, now) for before in formers if now.is_live]
 
 
-def _came_back(record: Record) -> bool:
+def _is_reinstated(record: Record) -> bool:
     links = record.project.links.filter(kind="reinstates", target=record.key)
     return record.is_live or links.exists()
 
@@ -128,15 +130,15 @@ def taken_out(conflict: Conflict) -> list[Record]:
 
 
 def also_replaced(sides: list[Record]) -> list[Record]:
-    """What else leaves force if the newer side is a proposal, and stands."""
+    """The other entries that leave force if the newer side is a proposal and is accepted."""
     if not sides or sides[1].status != Status.PROPOSED:
         return []
     earlier, newer = sides
-    targets = as_they_stand(newer.project, texts(newer.fields.get("would_supersede")))
+    targets = current_entries(newer.project, texts(newer.fields.get("would_supersede")))
     return list({t.seq: t for t in targets if t.is_live and t.seq != earlier.seq}.values())
 
 
-def entries_to_come(conflict: Conflict, verdict: Verdict) -> Iterator[Fields]:
+def entries_to_check(conflict: Conflict, verdict: Verdict) -> Iterator[Fields]:
     """The texts that a verdict will append and check, each naming the side that it displaces."""
     sides = sides_of(conflict)
     undo = undo_of(conflict) if verdict.reinstate else Undo()
@@ -159,6 +161,8 @@ def retirement_reason(retirement: Record) -> str:
 
 
 class Effects:
+    """Writes one verdict's entries, and collects the positions that it appends and ends."""
+
     def __init__(self, conflict: Conflict, verdict: Verdict, actor: Actor) -> None:
         self.conflict, self.verdict, self.actor = conflict, verdict, actor
         self.project = conflict.project
@@ -197,9 +201,10 @@ class Effects:
         return changes.compose(self.project, draft)
 
     def _continue(self, side: Record, fields: Fields, *, everywhere: bool = False) -> list[Match]:
-        """Append the entry that takes a side's place, checked like any other. Gives its warnings.
+        """Check and append the entry that takes a side's place. Returns its warnings.
 
-        A new wording takes the old one's place in another conflict only if that warning returns.
+        Unless `everywhere` is set, it replaces the side in another conflict only if that conflict's
+        warning is raised again.
         """
         outcome = check_fields(self.project, fields)
         record = self._append(fields)
@@ -217,19 +222,19 @@ class Effects:
             reason = f"{self.conflict.name}: the verdict that accepted it was corrected."
             self._append(changes.retirement(self.project, now, reason=reason, source=_SOURCE))
         for record in undo.taken_out:
-            self._bring_back(record, record)
+            self._reinstate(record, record)
         for proposal, now in undo.acceptances:
-            self._bring_back(proposal, now)
+            self._reinstate(proposal, now)
 
-    def _bring_back(self, record: Record, last: Record) -> None:
-        """`last` is the entry that it was last known as, with any corrections made since."""
+    def _reinstate(self, record: Record, last: Record) -> None:
+        """Reinstate `record`. `last` is its latest version, with any corrections made since."""
         fields = self._compose(last, Act.REINSTATE, type=record.type)
-        if targets := as_they_stand(self.project, texts(record.fields.get("would_supersede"))):
+        if targets := current_entries(self.project, texts(record.fields.get("would_supersede"))):
             fields["would_supersede"] = list(dict.fromkeys(target.id for target in targets))
         # The link is added here, as only a verdict may bring back what is not a decision.
         self._continue(last, fields | {"reinstates": record.id}, everywhere=True)
 
-    def _require_standing(self, *sides: Record) -> None:
+    def _require_live(self, *sides: Record) -> None:
         for side in sides:
             if side in taken_out(self.conflict):
                 raise Stale(
@@ -239,7 +244,7 @@ class Effects:
             changes.require_live(side)
 
     def _abandon(self, earlier: Record, newer: Record) -> None:
-        self._require_standing(earlier, newer)
+        self._require_live(earlier, newer)
         self.ended.append(newer.seq)
         if newer.status == Status.PROPOSED:
             self.note["rejects"] = newer.id
@@ -248,14 +253,14 @@ class Effects:
             self._append(changes.retirement(self.project, newer, reason=reason, source=_SOURCE))
 
     def _withdraw(self, earlier: Record, newer: Record) -> None:
-        self._require_standing(newer)
+        self._require_live(newer)
         if (
             earlier.id in texts(newer.fields.get("supersedes"))
             and not self.conflict.judgments.all()
         ):
             self.ended.append(earlier.seq)  # chosen in the form: the entry itself says so
             return
-        self._require_standing(earlier)
+        self._require_live(earlier)
         if not earlier.id:
             raise BadInput(
                 "The earlier entry was imported without an id, so nothing can replace it."
@@ -285,7 +290,7 @@ class Effects:
         if len(ids) != wanted or len(set(ids) & by_id.keys()) != wanted:
             how_many = "one" if wanted == 1 else "each"
             raise BadInput(f"must name {how_many} of {' and '.join(by_id)}.", field="rewordings")
-        self._require_standing(*sides)
+        self._require_live(*sides)
         for rewording in self.verdict.rewordings:
             side = by_id[rewording.id]
             wording = {"what": rewording.what} | ({"why": rewording.why} if rewording.why else {})
@@ -302,7 +307,7 @@ class Effects:
                 outcome = check_fields(self.project, side.fields)
                 warnings = outcome.warnings
                 if outcome.needs_model:
-                    check_later(side, self.actor, position=self.appended[-1])
+                    queue_pending_check(side, self.actor, position=self.appended[-1])
         return any(m.earlier.seq in self.conflict.pair and is_clash(m) for m in warnings)
 
     def _write_note(self, sides: list[Record]) -> None:

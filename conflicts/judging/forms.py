@@ -16,10 +16,9 @@ from decisions.web.picker import EntriesPicker, EntryPicker, PickerForm
 _SIDE_TYPES = ("decision", "proposal", *PLAN_TYPES)
 
 
-# -- The part of "Decide later" that says what has to wait.
-
-
 class DeferralForm(PickerForm):
+    """The part of "Decide later" that says which entries have to wait."""
+
     blocks = EntriesPicker(
         label="What does it block?",
         help_text="Optional.",
@@ -29,9 +28,6 @@ class DeferralForm(PickerForm):
     def __init__(self, project: Project, posted: QueryDict) -> None:
         super().__init__(posted or None)
         self.project = project
-
-
-# -- The form on which a person reports a conflict that the check missed.
 
 
 def _words() -> TextArea:
@@ -44,6 +40,8 @@ def _words() -> TextArea:
 
 
 class ReportForm(PickerForm):
+    """Reports a conflict that the check missed."""
+
     field_for_key = {
         f"evidence.{number}.{part}": f"{part}_{side}"
         for number, side in enumerate("ab")

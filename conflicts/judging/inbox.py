@@ -34,10 +34,9 @@ _KINDS = [(name, kind.name) for name, kind in KINDS.items()]
 _STATUSES = [("attention", "Needs attention"), *Conflict.Status.choices, ("all", "Any status")]
 
 
-# -- The inbox's filters, shared by its page and the API.
-
-
 class InboxFilters(BaseModel):
+    """Shared by the inbox page and the API."""
+
     # "attention" is those that are open, or deferred until today or earlier.
     status: Literal["", "all", "attention", "open", "deferred", "resolved", "dismissed"] = ""
     kind: str = ""

@@ -16,7 +16,7 @@ def next_step(conflict: Conflict, evidence: list[Evidence]) -> str:
 
 
 def by_authority(conflict: Conflict, evidence: list[Evidence]) -> str:
-    """Authority never decides: at most it names a candidate."""
+    """Suggest the document with the highest authority. It is only a hint, and decides nothing."""
     ranked = {
         int(row.document.authority): row.document.path
         for row in evidence
@@ -28,7 +28,7 @@ def by_authority(conflict: Conflict, evidence: list[Evidence]) -> str:
 
 
 def _cell(text: str) -> str:
-    """Word for word, but for what would end the cell or become HTML or an image."""
+    """The text verbatim, escaping only what would end the cell or become HTML or an image."""
     return escaped(" ".join(text.splitlines()), TABLE_CELL)
 
 

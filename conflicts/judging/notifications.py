@@ -19,12 +19,9 @@ from decisions.notifications.webhooks.outbox import Event, add_topic, announce, 
 _CONTRADICTED, _DEFERRAL_DUE = Notification.Kind.CONTRADICTED, Notification.Kind.DEFERRAL_DUE
 
 
-# -- Tells the people whom a conflict concerns, until it is closed.
-
-
 @requires_lock
-def tell_owners(conflict: Conflict, actor: User | None) -> None:
-    """Of the decisions in an open conflict, unless they have been told. A repeat is no clash."""
+def notify_owners(conflict: Conflict, actor: User | None) -> None:
+    """Notify the owners of the decisions in an open conflict, once each. Duplicates are skipped."""
     if conflict.status != Conflict.Status.OPEN or conflict.kind == "duplicate":
         return
     sides = _entries_in(conflict)
@@ -32,35 +29,35 @@ def tell_owners(conflict: Conflict, actor: User | None) -> None:
     concerned = Concerned(conflict.project)
     owned = {owner: side for side in reversed(decisions) for owner in concerned.by(side)}
     for owner, side in owned.items():
-        if owner != actor and not _is_told(conflict, _CONTRADICTED, owner):
+        if owner != actor and not _is_notified(conflict, _CONTRADICTED, owner):
             other = next((quoted(each) for each in sides if each.seq != side.seq), "a document")
             text = f"Your decision {quoted(side)} may be contradicted by {other}."
-            _tell(conflict, _CONTRADICTED, owner, sides, text)
+            _notify(conflict, _CONTRADICTED, owner, sides, text)
 
 
 @requires_lock
-def tell_author(conflict: Conflict, record: Record, author: User | None) -> None:
-    """Of a conflict that was found after they wrote `record`, so that they saw no warning."""
+def notify_author(conflict: Conflict, record: Record, author: User | None) -> None:
+    """Notify the author of a conflict that was found after they recorded `record`."""
     if author and conflict.status == Conflict.Status.OPEN:
         sides = _entries_in(conflict)
         other = next(side for side in sides if side.seq != record.seq)
         text = f"The model has now read {quoted(record)}. It may conflict with {quoted(other)}."
-        _tell(conflict, _CONTRADICTED, author, sides, text)
+        _notify(conflict, _CONTRADICTED, author, sides, text)
 
 
 @requires_lock
-def tell_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bool) -> None:
-    """Whoever defers a conflict has dealt with it until its day."""
+def notify_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bool) -> None:
+    """Update notifications after a verdict. Deferring clears the actor's own until it is due."""
     if was_settled:
-        tell_owners(conflict, actor)
-        _tell_the_overruled(conflict, actor)
+        notify_owners(conflict, actor)
+        _notify_overruled(conflict, actor)
     if conflict.status == Conflict.Status.DEFERRED:
         if actor:
             clear(conflict.project, topic=_topic(conflict), kinds=[_CONTRADICTED], users=[actor])
         remind_of_deferral(conflict)
 
 
-def _tell_the_overruled(conflict: Conflict, actor: User | None) -> None:
+def _notify_overruled(conflict: Conflict, actor: User | None) -> None:
     latest, *before = conflict.judgments.order_by("-pk")[:2]
     if not before or before[0].outcome == latest.outcome:
         return
@@ -68,26 +65,26 @@ def _tell_the_overruled(conflict: Conflict, actor: User | None) -> None:
     if user and user != actor:
         label = outcome_for(latest.outcome, bool(conflict.pair)).label
         text = f"{who(actor)} changed your verdict to “{label}”: {conflict.current_question}"
-        _tell(conflict, Notification.Kind.REPLACED, user, _entries_in(conflict), text)
+        _notify(conflict, Notification.Kind.REPLACED, user, _entries_in(conflict), text)
 
 
 @requires_lock
 def remind_of_deferral(conflict: Conflict) -> None:
-    """If it is due: its owner, or whoever deferred it where that is no member. Safe to repeat."""
+    """If it is due, notify its owner, or else whoever deferred it. Safe to repeat."""
     project = conflict.project
     if conflict.revisit_on is None or conflict.revisit_on > project.today():
         return
     deferral = conflict.judgments.latest("pk")
     user = member_named(project, deferral.owner) if deferral.owner else None
     user = user or User.objects.filter(username=deferral.judged_by).first()
-    if user and not _is_told(conflict, _DEFERRAL_DUE, user):
+    if user and not _is_notified(conflict, _DEFERRAL_DUE, user):
         text = f"{conflict.name} was deferred, and is now due: {conflict.current_question}"
-        _tell(conflict, _DEFERRAL_DUE, user, _entries_in(conflict), text)
+        _notify(conflict, _DEFERRAL_DUE, user, _entries_in(conflict), text)
 
 
 @requires_lock
 def clear_finished(project: Project, changed: Iterable[Conflict]) -> None:
-    """For conflicts whose status, or day to be revisited, has just changed."""
+    """Delete the outdated notifications of conflicts whose status or revisit date has changed."""
     topics = {_topic(conflict): conflict.is_settled for conflict in changed}
     settled = [topic for topic, is_settled in topics.items() if is_settled]
     for kind, done in ((_CONTRADICTED, settled), (_DEFERRAL_DUE, list(topics))):
@@ -104,13 +101,13 @@ def _entries_in(conflict: Conflict) -> list[Record]:
     return at_positions(conflict.project, [seq for seq in dict.fromkeys(seqs) if seq])
 
 
-def _is_told(conflict: Conflict, kind: str, user: User) -> bool:
+def _is_notified(conflict: Conflict, kind: str, user: User) -> bool:
     return conflict.project.notifications.filter(
         topic=_topic(conflict), kind=kind, user=user
     ).exists()
 
 
-def _tell(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], text: str) -> None:
+def _notify(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], text: str) -> None:
     notify(
         [user],
         project=conflict.project,
@@ -121,9 +118,6 @@ def _tell(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], te
         actor=None,
         topic=_topic(conflict),
     )
-
-
-# -- What webhooks are told of conflicts.
 
 
 add_topic("conflicts", "conflict.opened", "conflict.judged", "sweep.finished")

@@ -1,4 +1,4 @@
-"""Turns warnings into conflicts."""
+"""Records the check's warnings as conflicts."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,8 +10,8 @@ from django.utils import timezone
 from conflicts.checking import early_check, exempt_ids
 from conflicts.engine.types import Match, Outcome
 from conflicts.engine_inputs import text_of
-from conflicts.judging.notifications import announce_conflict, tell_owners
-from conflicts.judging.status import derive_standing
+from conflicts.judging.notifications import announce_conflict, notify_owners
+from conflicts.judging.status import update_status
 from conflicts.kinds import KINDS, PLAN_KINDS, question_for, subject_of
 from conflicts.methods import model_version
 from conflicts.models import Conflict, Evidence, PendingCheck
@@ -55,13 +55,13 @@ def add_conflict(
     if project.records.filter(
         seq__in=[row.seq for row in evidence if row.seq], left_at__gt=0
     ).exists():
-        derive_standing(project, [conflict])
-    tell_owners(conflict, actor.user)
+        update_status(project, [conflict])
+    notify_owners(conflict, actor.user)
     announce_conflict(project, conflict, evidence)
     return conflict
 
 
-def between(project: Project, one: int, other: int) -> Conflict | None:
+def conflict_between(project: Project, one: int, other: int) -> Conflict | None:
     """The latest conflict recorded for these two entries."""
     pair = Conflict.objects.filter(earlier_seq__in=(one, other), newer_seq__in=(one, other))
     return next((each for each in pair.order_by("-number") if each.project_id == project.pk), None)
@@ -69,16 +69,16 @@ def between(project: Project, one: int, other: int) -> Conflict | None:
 
 @requires_lock
 def carry_over(project: Project, old: int, new: int, *, only: Conflict | None = None) -> None:
-    """Conflicts follow a side into the entry that continues it."""
+    """Point the conflicts of the entry at `old` to its continuation at `new`."""
     conflicts = project.conflicts.filter(pk=only.pk) if only else project.conflicts.all()
     moved = conflicts.filter(earlier_seq=old).update(earlier_seq=new)
     moved += conflicts.filter(newer_seq=old).update(newer_seq=new)
     if moved:
-        derive_standing(project, list(conflicts.involving(new)))
+        update_status(project, list(conflicts.involving(new)))
 
 
 def is_clash(warning: Match) -> bool:
-    """Sharing a subject is no clash: two sides that a person has reconciled still do."""
+    """False for a mere shared subject, which two reconciled sides still have."""
     return warning.kind != "overlap"
 
 
@@ -96,9 +96,10 @@ def record_check(
     position: int,
     reworded: int = 0,
     retitled: bool = False,
-    anew: Sequence[Match] = (),
+    force_new: Sequence[Match] = (),
 ) -> dict[int, Conflict]:
-    """Stores a written entry's vector and conflicts, and queues what the model did not read.
+    """Store a new entry's vector and conflicts, and queue a pending check if the model did not read
+    it.
 
     `retitled` says that a correction changed its `what`. See `record_warnings` for the rest.
     """
@@ -106,14 +107,14 @@ def record_check(
     if early and early.vector is not None:
         store_vectors([(record, early.vector)])
     if outcome.needs_model:
-        check_later(record, actor, position=position, reworded=reworded, retitled=retitled)
+        queue_pending_check(record, actor, position=position, reworded=reworded, retitled=retitled)
     return record_warnings(
-        record, outcome.warnings, actor, position=position, reworded=reworded, anew=anew
+        record, outcome.warnings, actor, position=position, reworded=reworded, force_new=force_new
     )
 
 
 @requires_lock
-def check_later(
+def queue_pending_check(
     record: Record, actor: Actor, *, position: int, reworded: int = 0, retitled: bool = False
 ) -> None:
     """Queues the entry for `conflicts.pending_checks`. A second request updates the first."""
@@ -134,28 +135,28 @@ def record_warnings(
     *,
     position: int,
     reworded: int = 0,
-    anew: Sequence[Match] = (),
+    force_new: Sequence[Match] = (),
     warned_at: int = 0,
 ) -> dict[int, Conflict]:
     """One conflict for each warning on a new entry, by the earlier side's position.
 
-    A pair that is recorded already gives its conflict back. `reworded` is the position of the
-    entry whose wording this one replaces. The warnings in `anew` get a new conflict all the same.
-    `warned_at` is the ledger's last position, where the check ran later than `position`.
+    A pair that already has a conflict reuses it, unless its warning is in `force_new`. `reworded`
+    is the position of the entry whose wording this one replaces. `warned_at` is the ledger's last
+    position, if the check ran later than `position`.
     """
     project, conflicts = record.project, {}
     for match in warnings:
         other = match.earlier.seq
-        if reworded and (former := between(project, other, reworded)):
+        if reworded and (former := conflict_between(project, other, reworded)):
             carry_over(project, reworded, record.seq, only=former)
-        known = None if match in anew else between(project, other, record.seq)
+        known = None if match in force_new else conflict_between(project, other, record.seq)
         if known and raises_again(match, known):
             known.is_corrected_away = False
             if is_clash(match):
                 known.warned_again_at = warned_at or position
             known.save(update_fields=["is_corrected_away", "warned_again_at"])
-            derive_standing(project, [known])
-            tell_owners(known, actor.user)
+            update_status(project, [known])
+            notify_owners(known, actor.user)
         conflicts[other] = known or _from_warning(record, match, actor, position)
     return conflicts
 

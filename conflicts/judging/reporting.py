@@ -1,4 +1,4 @@
-"""A person reports a conflict that the check missed."""
+"""Records conflicts that the check missed and a person reports."""
 
 import re
 from collections.abc import Collection
@@ -8,7 +8,8 @@ from django.contrib.auth.models import User
 from pydantic import BaseModel, Field, StringConstraints
 
 from conflicts.judging.continuations import Continuations
-from conflicts.judging.recording import Actor, add_conflict, between
+from conflicts.judging.recording import Actor, add_conflict, conflict_between
+from conflicts.judging.status import QUOTABLE
 from conflicts.kinds import KINDS, question_for
 from conflicts.models import Conflict, Evidence
 from decisions import limits
@@ -18,8 +19,6 @@ from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at_positions, find
 from decisions.ledger.payloads import PLAN_TYPES, texts
 from decisions.models import Project, Record
-
-_QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
 
 _KIND = "contradiction"
 
@@ -38,11 +37,11 @@ class Report(BaseModel):
     reason: Why = ""
 
 
-def report(project: Project, told: Report, *, user: User | None) -> Conflict:
-    if told.kind not in KINDS:
+def report(project: Project, reported: Report, *, user: User | None) -> Conflict:
+    if reported.kind not in KINDS:
         raise BadInput(f"must be one of {', '.join(KINDS)}.", field="kind")
     with locked(project):
-        found = [_verified(project, n, quote) for n, quote in enumerate(told.evidence)]
+        found = [_verified(project, n, quote) for n, quote in enumerate(reported.evidence)]
         rows = [row for row, _ in found]
         records = sorted({record.seq: record for _, record in found if record}.items())
         seqs = [seq for seq, _ in records] if all(row.seq for row in rows) else []
@@ -52,24 +51,24 @@ def report(project: Project, told: Report, *, user: User | None) -> Conflict:
             refusal = BadInput("needs two different quotes.", field="evidence")
             raise refusal.on_pages("Both sides quote the same words: pick two different ones.")
         pair = dict(zip(("earlier_seq", "newer_seq"), seqs, strict=True)) if len(seqs) == 2 else {}
-        if pair and (known := between(project, *seqs)):
+        if pair and (known := conflict_between(project, *seqs)):
             raise Stale(f"These two are already recorded as {known.name}: judge it there.")
         return add_conflict(
             project,
             rows,
             Actor.now(user),
-            kind=told.kind,
-            severity=told.severity,
+            kind=reported.kind,
+            severity=reported.severity,
             origin=Conflict.Origin.PERSON,
-            question=told.question,
-            reason=told.reason or KINDS[told.kind].why,
+            question=reported.question,
+            reason=reported.reason or KINDS[reported.kind].why,
             domain=next((record.domain for _, record in reversed(records) if record.domain), ""),
             **pair,
         )
 
 
 def _are_one_entry(project: Project, seqs: list[int]) -> bool:
-    """A proposal and its acceptance are one, and so are a decision and its return to force."""
+    """A proposal and its acceptance count as one entry, as do a decision and its reinstatement."""
     entries = Continuations(project, seqs)
     return len({entries.current(seq) for seq in seqs}) == 1
 
@@ -81,9 +80,7 @@ def _verified(project: Project, number: int, quote: Quote) -> tuple[Evidence, Re
     record = find(project, quote.source)
     if record is None:
         return _in_document(project, number, row), None
-    if not any(
-        quote.quote in part for name in _QUOTABLE for part in texts(record.fields.get(name))
-    ):
+    if not any(quote.quote in part for name in QUOTABLE for part in texts(record.fields.get(name))):
         raise BadInput(
             f"is not in {quote.source}: copy it word for word.", field=f"evidence.{number}.quote"
         )
@@ -108,18 +105,17 @@ def _in_document(project: Project, number: int, row: Evidence) -> Evidence:
     return row
 
 
-# -- Conflicts that a person points out in the proposal form.
-
-
 @requires_lock
 def record_misses(record: Record, seqs: Collection[int], actor: Actor) -> dict[int, Conflict]:
-    """One conflict with each of these entries, by position. A recorded pair gives its own back."""
+    """Record the conflicts that an author ticked in the proposal form, by the earlier side's
+    position.
+    """
     project = record.project
     earlier = at_positions(project, sorted(seq for seq in seqs if seq < record.seq))
     if sum(each.type in ("decision", *PLAN_TYPES) for each in earlier) != len(seqs):
         raise BadInput("What you marked as conflicting is not a decision here. Check again.")
     return {
-        each.seq: between(project, each.seq, record.seq) or _reported(each, record, actor)
+        each.seq: conflict_between(project, each.seq, record.seq) or _reported(each, record, actor)
         for each in earlier
     }
 

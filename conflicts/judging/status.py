@@ -1,4 +1,7 @@
-"""Derives each conflict's sides and status from its verdicts and the ledger."""
+"""Derives each conflict's sides and status from the ledger and its latest judgment.
+
+Deriving them again changes nothing, so it is safe to do after any change to the ledger.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,8 +12,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from conflicts.judging.continuations import Continuations, with_forerunners
-from conflicts.judging.notifications import clear_finished, tell_owners
+from conflicts.judging.continuations import Continuations, with_predecessors
+from conflicts.judging.notifications import clear_finished, notify_owners
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
 from conflicts.kinds import question_for
 from conflicts.models import Conflict, Evidence, Judgment
@@ -27,11 +30,12 @@ DERIVED = ("earlier_seq", "newer_seq", "status", "revisit_on", "closed_because")
 _derived_values = attrgetter(*DERIVED)
 
 
-# -- Words a conflict's question anew when its sides no longer read as they were quoted.
-
-
 def restate(project: Project, conflict: Conflict, outcome: str) -> None:
-    """`outcome` is that of its latest judgment. Any other settled conflict keeps its last words."""
+    """Rewrite the question and quotes if the sides no longer read as they were quoted.
+
+    `outcome` is that of the latest judgment. A settled conflict is left alone, unless a correction
+    or a rewording settled it.
+    """
     is_cleared = conflict.closed_because == Conflict.Closed.CORRECTED or (
         conflict.is_settled and not conflict.closed_because and outcome in REWORDINGS
     )
@@ -42,7 +46,7 @@ def restate(project: Project, conflict: Conflict, outcome: str) -> None:
     if not _reads_as_quoted(conflict, sides):
         titles = earlier.title, newer.title
         restated["quotes"] = list(titles)
-        if conflict.origin != Conflict.Origin.PERSON:  # whose question is their own
+        if conflict.origin != Conflict.Origin.PERSON:  # a person wrote the question, so keep it
             kind = "overlap" if is_cleared else conflict.kind
             restated["question"] = question_for(kind, titles, ("", ""))
     if restated != conflict.restated:
@@ -56,11 +60,6 @@ def _reads_as_quoted(conflict: Conflict, sides: Sequence[Record]) -> bool:
         return quotes == [side.title for side in sides]
     parts = [part for side in sides for name in QUOTABLE for part in texts(side.fields.get(name))]
     return all(any(quote in part for part in parts) for quote in quotes)
-
-
-# -- The one place that gives a conflict its sides and its status.
-#
-# Both follow from the ledger and the latest judgment, so working them out again changes nothing.
 
 
 class _Latest(NamedTuple):
@@ -79,7 +78,7 @@ class _Facts:
 
 
 @requires_lock
-def derive_standing(project: Project, conflicts: Sequence[Conflict]) -> None:
+def update_status(project: Project, conflicts: Sequence[Conflict]) -> None:
     """Bring these conflicts up to date, in memory and in the database."""
     facts = _facts_of(conflicts)
     seqs = [seq for each in facts.values() for _, seq in each.quotes]
@@ -89,26 +88,26 @@ def derive_standing(project: Project, conflicts: Sequence[Conflict]) -> None:
     faults = PlanFaults(project)
     # One update for each new value: `bulk_update` takes seconds over thousands of rows.
     changes: dict[tuple[str, object], list[int]] = defaultdict(list)
-    moved_on = []
+    status_changed = []
     for conflict in conflicts:
-        standing = (conflict.status, conflict.revisit_on)
+        old_status = (conflict.status, conflict.revisit_on)
         before = _derived_values(conflict)
         _move_sides(conflict, facts[conflict.pk], entries)
         _set_status(conflict, facts[conflict.pk], entries, faults)
         for name, old, new in zip(DERIVED, before, _derived_values(conflict), strict=True):
             if new != old:
                 changes[name, new].append(conflict.pk)
-        if standing != (conflict.status, conflict.revisit_on):
-            moved_on.append(conflict)
-    clear_finished(project, moved_on)
+        if old_status != (conflict.status, conflict.revisit_on):
+            status_changed.append(conflict)
+    clear_finished(project, status_changed)
     for (name, value), pks in changes.items():
         Conflict.objects.filter(pk__in=pks).update(**{name: value})
     for conflict in conflicts:
-        if _may_read_otherwise(conflict, facts[conflict.pk], entries):
+        if _may_be_reworded(conflict, facts[conflict.pk], entries):
             restate(project, conflict, facts[conflict.pk].latest.outcome)
 
 
-def _may_read_otherwise(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+def _may_be_reworded(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
     quoted = {seq for _, seq in facts.quotes}
     if None in quoted or len(quoted) != len(conflict.pair):
         return False
@@ -117,7 +116,7 @@ def _may_read_otherwise(conflict: Conflict, facts: _Facts, entries: Continuation
 
 
 def first_pair(conflict: Conflict, quoted: Sequence[int | None]) -> list[int]:
-    """Where the earlier and the newer side stood when they were quoted, if that can be told."""
+    """The positions of the earlier and the newer side when they were quoted, if known."""
     seqs = list(dict.fromkeys(filter(None, quoted)))
     if len(seqs) != len(conflict.pair):
         return []
@@ -146,9 +145,9 @@ def _move_sides(conflict: Conflict, facts: _Facts, entries: Continuations) -> No
     if not conflict.pair:
         return
     pair = [entries.current(seq) for seq in conflict.pair]
-    # A side that was reworded goes back to its first wording, if that holds in its stead.
+    # A side that was reworded goes back to its first wording, if that is live and it is not.
     back = [
-        first if entries.stands(first) and not entries.stands(now) else now
+        first if entries.is_live(first) and not entries.is_live(now) else now
         for now, first in zip(pair, _first_wordings(conflict, facts, entries) or pair, strict=True)
     ]
     if back != pair:
@@ -172,7 +171,7 @@ def _set_status(
 
 
 def _is_overtaken(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
-    """Whether the latest verdict no longer settles anything, as what it relied on is undone."""
+    """Whether the latest verdict no longer settles it, because what it relied on was undone."""
     latest = facts.latest
     if latest.outcome in REWORDINGS:
         firsts = _first_wordings(conflict, facts, entries)
@@ -181,15 +180,15 @@ def _is_overtaken(conflict: Conflict, facts: _Facts, entries: Continuations) -> 
         return latest.still_clashes or warned_since or reworded < REWORDINGS[latest.outcome]
     if latest.outcome in ("abandon", "withdraw"):
         came_back = any(entries.current(seq) != seq for seq in latest.ended)
-        return came_back or _pair_stands(conflict, entries)
-    return latest.outcome == "moot"  # it holds for as long as its reason does
+        return came_back or _pair_is_live(conflict, entries)
+    return latest.outcome == "moot"  # `_why_closed` closes it again if that still applies
 
 
 def _why_closed(
     conflict: Conflict, facts: _Facts, entries: Continuations, faults: PlanFaults
 ) -> str:
-    """Why a conflict that would wait for a person need not. Empty while it applies."""
-    if not _sides_stand(conflict, facts, entries):
+    """Why an unsettled conflict closes without a verdict, or "" if it still applies."""
+    if not _sides_are_live(conflict, facts, entries):
         is_replaced = entries.one_replaced_the_other(conflict.pair)
         return Conflict.Closed.REPLACED if is_replaced else Conflict.Closed.SIDE_LEFT
     if conflict.is_corrected_away:
@@ -199,52 +198,51 @@ def _why_closed(
     return Conflict.Closed.MENDED if faults.is_mended(conflict) else ""
 
 
-def _pair_stands(conflict: Conflict, entries: Continuations) -> bool:
-    return conflict.earlier_seq != conflict.newer_seq and all(map(entries.stands, conflict.pair))
+def _pair_is_live(conflict: Conflict, entries: Continuations) -> bool:
+    return conflict.earlier_seq != conflict.newer_seq and all(map(entries.is_live, conflict.pair))
 
 
-def _sides_stand(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+def _sides_are_live(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
     quoted = {seq for _, seq in facts.quotes}
     if conflict.pair:
-        if _pair_stands(conflict, entries):
+        if _pair_is_live(conflict, entries):
             return True
         quotes_others = None in quoted or len(quoted) > len(conflict.pair)
         if not quotes_others or OUTCOMES[facts.latest.outcome].status == Conflict.Status.RESOLVED:
             return False
     # Documents, or more sides than two. An entry may be quoted for having left force already.
     letters = {letter for letter, _ in facts.quotes}
-    standing = {
+    live = {
         letter
         for letter, seq in facts.quotes
         if not (seq and entries.left_after(seq, conflict.position))
     }
-    return standing == letters or len(standing) > 1
+    return live == letters or len(live) > 1
 
 
-# -- Finds the conflicts that a change to the ledger touches, however it came.
-
-
-def follow_ledger(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
-    """`records` were just appended. With None, every conflict is looked at."""
-    is_wholesale = records is None or any(record.is_undo for record in records)
-    if records is None or is_wholesale:
+def update_affected_conflicts(
+    project: Project, records: Sequence[Record] | None, **signal: Any
+) -> None:
+    """Update the conflicts that the just appended `records` affect. With None, update them all."""
+    affects_all = records is None or any(record.is_undo for record in records)
+    if records is None or affects_all:
         touched = set(project.conflicts.values_list("pk", flat=True))
     else:
         touched = _touched_by(project, records)
     for batch in batches(sorted(touched)):
         conflicts = Conflict.objects.filter(pk__in=batch).defer("checked", "question", "reason")
         settled = [conflict for conflict in conflicts if conflict.is_settled]
-        derive_standing(project, list(conflicts))
-        if records and not is_wholesale:
+        update_status(project, list(conflicts))
+        if records and not affects_all:
             for conflict in settled:  # those that are open again
-                tell_owners(conflict, records[-1].entry.user)
+                notify_owners(conflict, records[-1].entry.user)
 
 
 def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:
     named = {link.target for record in records for link in links_of(record)}
     found: list[tuple[int, int]] = []
-    # The project is picked out here: given it, SQLite reads all its conflicts instead of a few.
-    for seqs in batches(with_forerunners(project, named)):
+    # Filter by project in Python: in SQL, it makes SQLite scan all the conflicts of the project.
+    for seqs in batches(with_predecessors(project, named)):
         found += Conflict.objects.involving(*seqs).values_list("pk", "project")
         quotes = Evidence.objects.filter(seq__in=seqs).order_by()
         found += quotes.values_list("conflict", "conflict__project")
@@ -255,14 +253,14 @@ def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:
 def _changes_plan(project: Project, records: Sequence[Record], named: set[str]) -> bool:
     if any(record.type in PLAN_TYPES for record in records):
         return True
-    # The types are picked out here, so that SQLite looks the keys up.
+    # Filter by type in Python, so that SQLite uses the index on the key.
     types = project.records.values_list("type", flat=True)
     keyed = (type for keys in batches(list(named)) for type in types.filter(key__in=keys))
     return any(type in PLAN_TYPES for type in keyed)
 
 
 def _plan_conflicts(project: Project) -> set[int]:
-    """Any change to the plan may mend one of these, or bring it back."""
+    """Any change to the plan may resolve or reopen one of these."""
     waiting = Q(status__in=["open", "deferred"]) | Q(closed_because=Conflict.Closed.MENDED)
     conflicts = project.conflicts.filter(waiting, origin=Conflict.Origin.PLAN)
     return set(conflicts.values_list("pk", flat=True))

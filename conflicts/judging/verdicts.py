@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from conflicts.checking import READ_LATER, checked_ahead
-from conflicts.judging.effects import Effects, entries_to_come
-from conflicts.judging.notifications import announce_judgment, tell_of_verdict
+from conflicts.judging.effects import Effects, entries_to_check
+from conflicts.judging.notifications import announce_judgment, notify_of_verdict
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
 from conflicts.judging.recording import Actor
-from conflicts.judging.status import DERIVED, derive_standing
+from conflicts.judging.status import DERIVED, update_status
 from conflicts.models import Conflict, Judgment
 from conflicts.plan.faults import exact_rule_of
 from decisions.errors import BadInput, NotFound, Stale
@@ -21,26 +21,27 @@ from decisions.models import Project, Record
 
 # Here the newer side needs the earlier one, so it cannot take its place.
 NOT_MENDED_BY_REPLACING = ("over_capacity", "dependency_order", "dependency_cycle")
-_MEND_IT = "Change the plan instead, and the conflict closes by itself."
+_CHANGE_THE_PLAN = "Change the plan instead, and the conflict closes by itself."
 
 _CHARS_SHOWN = 200
 
-_MOVING = ("warned_again_at", "is_known", "is_corrected_away", "restated", *DERIVED)
+_REFRESHED_FIELDS = ("warned_again_at", "is_known", "is_corrected_away", "restated", *DERIVED)
 
 
-# -- Which outcomes fit a conflict. Its page offers no others, and `judge` takes no others.
-
-
-def unfitting(conflict: Conflict, sides: Sequence[Record]) -> dict[str, str]:
-    """The outcomes that do not fit, each with the reason."""
+def unfit_outcomes(conflict: Conflict, sides: Sequence[Record]) -> dict[str, str]:
+    """The outcomes that do not fit, each with the reason. The page hides them, and `judge` refuses
+    them.
+    """
     if not sides:
         return {}
     (earlier, newer), rule = sides, exact_rule_of(conflict)
     unfit: dict[str, str] = {}
     if rule:
-        unfit |= dict.fromkeys(REWORDINGS, f"other words change no days or order. {_MEND_IT}")
+        unfit |= dict.fromkeys(
+            REWORDINGS, f"other words change no days or order. {_CHANGE_THE_PLAN}"
+        )
     if rule in NOT_MENDED_BY_REPLACING:
-        unfit["withdraw"] = f"the newer one cannot take the earlier one's place. {_MEND_IT}"
+        unfit["withdraw"] = f"the newer one cannot take the earlier one's place. {_CHANGE_THE_PLAN}"
     retiring = "it would retire the milestone, and leave its work unplanned. Change it instead."
     if newer.type == "milestone":
         unfit["abandon"] = retiring
@@ -49,17 +50,14 @@ def unfitting(conflict: Conflict, sides: Sequence[Record]) -> dict[str, str]:
     return unfit
 
 
-def require_fitting(conflict: Conflict, outcome: str) -> None:
+def _require_fitting(conflict: Conflict, outcome: str) -> None:
     sides = at_positions(conflict.project, conflict.pair)
-    if reason := unfitting(conflict, sides).get(outcome):
+    if reason := unfit_outcomes(conflict, sides).get(outcome):
         raise BadInput(f"“{OUTCOMES[outcome].label}” does not fit {conflict.name}: {reason}")
 
 
-# -- A verdict speaks only for the sides as its page showed them.
-
-
 def changed_sides(conflict: Conflict, position: int | None) -> list[Record]:
-    """Those that were corrected, accepted or brought back after that position of the ledger."""
+    """The sides that were corrected, accepted or reinstated after that position of the ledger."""
     if position is None:
         return []
     quoted = conflict.evidence.values_list("seq", flat=True)
@@ -69,6 +67,7 @@ def changed_sides(conflict: Conflict, position: int | None) -> list[Record]:
 
 
 def require_sides_seen(conflict: Conflict, position: int | None) -> None:
+    """A verdict applies only to the sides as its page showed them."""
     if sides := changed_sides(conflict, position):
         now = " ".join(f"{side.id} now reads “{side.title[:_CHARS_SHOWN]}”." for side in sides)
         raise Stale(f"A side was changed after you opened this page. {now} Look at it again first.")
@@ -96,19 +95,20 @@ def judge(
     seen: int | None = None,
     position: int | None = None,
 ) -> Judgment:
-    """`seen` is how many judgments the person had in front of them.
+    """Record a verdict and apply its effects.
 
-    `position` is where the ledger stood when they read the two sides.
+    Two arguments detect a stale page: `seen` is how many judgments it showed, and `position` is the
+    ledger's last position when it was loaded.
     """
     verdict.require_complete()
     verdict.require_not_past(actor.at.astimezone(conflict.project.zone).date())
     payloads.require_storable(verdict.model_dump(mode="json"))
     seen = conflict.judgments.count() if seen is None else seen
     with (
-        checked_ahead(conflict.project, entries_to_come(conflict, verdict)),
+        checked_ahead(conflict.project, entries_to_check(conflict, verdict)),
         locked(conflict.project),
     ):
-        conflict.refresh_from_db(fields=["verdict", *_MOVING])
+        conflict.refresh_from_db(fields=["verdict", *_REFRESHED_FIELDS])
         _require_possible(conflict, verdict, seen)
         require_sides_seen(conflict, position)
         was_settled = conflict.is_settled
@@ -128,16 +128,16 @@ def judge(
             still_clashes=effects.still_clashes,
         )
         announce_judgment(conflict.project, conflict, judgment)
-        conflict.refresh_from_db(fields=_MOVING)  # its own entries have moved it
+        conflict.refresh_from_db(fields=_REFRESHED_FIELDS)  # its own entries have moved it
         conflict.verdict = _verdict_after(conflict.verdict, verdict.outcome)
         conflict.save(update_fields=["verdict"])
-        derive_standing(conflict.project, [conflict])
-        tell_of_verdict(conflict, actor.user, was_settled=was_settled)
+        update_status(conflict.project, [conflict])
+        notify_of_verdict(conflict, actor.user, was_settled=was_settled)
     return judgment
 
 
 def notices_of(judgment: Judgment) -> list[str]:
-    """Says so if the model has yet to read an entry that the verdict wrote."""
+    """A notice if the model has yet to read an entry that the verdict wrote."""
     unread = judgment.conflict.project.pending_checks.filter(seq__in=judgment.appended)
     return [f"Part of the check compared only the wording. {READ_LATER}"] if unread.exists() else []
 
@@ -156,19 +156,16 @@ def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:
         raise BadInput(
             "moot is for an open conflict with a side that has left force.", field="outcome"
         )
-    require_fitting(conflict, verdict.outcome)
+    _require_fitting(conflict, verdict.outcome)
     if absent := set(verdict.blocks) - find_all(conflict.project, verdict.blocks).keys():
         raise BadInput(f"names {min(absent)}, which is not in this project.", field="blocks")
 
 
 def _verdict_after(before: str, outcome: str) -> str:
-    """Deferring and closing as moot say nothing of whether the warning was right."""
+    """Whether the warning was real or false. "defer" and "moot" say neither."""
     if outcome in ("defer", "moot"):
         return before if before == Conflict.Verdict.REAL else ""
     return Conflict.Verdict.FALSE if outcome == "false_positive" else Conflict.Verdict.REAL
-
-
-# -- Dismisses several warnings at once, from a list that may be out of date.
 
 
 class Dismissal(NamedTuple):
@@ -177,7 +174,10 @@ class Dismissal(NamedTuple):
 
 
 def dismiss_all(project: Project, seen: Mapping[str, int], actor: Actor) -> Dismissal:
-    """`seen` names each conflict, with the number of judgments that it had in the list."""
+    """Dismiss warnings from a list that may be out of date.
+
+    `seen` maps each conflict's name to the number of judgments that it had in the list.
+    """
     result = Dismissal([], [])
     with locked(project):
         for name, count in seen.items():

@@ -1,4 +1,4 @@
-"""A conflict's page."""
+"""A conflict's page, its discussion and its Markdown report."""
 
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -43,8 +43,6 @@ from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
 
-# -- The sides of a conflict as they are now, beside the words that were flagged.
-
 
 class ShownQuote(NamedTuple):
     row: Evidence
@@ -72,7 +70,8 @@ class ShownSide(NamedTuple):
     quotes: list[ShownQuote]
 
 
-def positions_of(conflict: Conflict, evidence: list[Evidence]) -> list[ShownSide]:
+def _shown_sides(conflict: Conflict, evidence: list[Evidence]) -> list[ShownSide]:
+    """The sides as they are now, beside the words that were flagged."""
     quoted = [row.seq for row in evidence if row.seq]
     entries = Continuations(conflict.project, quoted)
     now = {seq: entries.current(seq) for seq in quoted}
@@ -100,7 +99,7 @@ def _shown(conflict: Conflict, row: Evidence, record: Record | None) -> ShownQuo
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
 def conflict_page(request: HttpRequest, access: Access, number: int) -> HttpResponse:
-    position = head_of(access.project).seq  # read first, so that it claims nothing unseen
+    position = head_of(access.project).seq  # read first, so it is no newer than the page
     conflict, problem, status = conflict_named(access.project, number), "", 200
     posted = request.POST.copy()
     if request.method == "POST":
@@ -122,18 +121,18 @@ def conflict_page(request: HttpRequest, access: Access, number: int) -> HttpResp
     return render(request, "judging/conflict.html", context, status=status)
 
 
-def report_reply(conflict: Conflict) -> HttpResponse:
+def report_response(conflict: Conflict) -> HttpResponse:
     disposition = {"Content-Disposition": content_disposition_header(True, file_name(conflict))}
     return HttpResponse(report_of(conflict), "text/markdown; charset=utf-8", headers=disposition)
 
 
 @project_page(Level.VIEW)
 def download(request: HttpRequest, access: Access, number: int) -> HttpResponse:
-    return report_reply(conflict_named(access.project, number))
+    return report_response(conflict_named(access.project, number))
 
 
 def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
-    """Does what the button says, and gives the message that confirms it."""
+    """Handle the pressed button. Returns the success message."""
     actor = Actor.now(user)
     if "ask" in posted:
         return f"{full_name(ask_about(conflict, sides_of(conflict), author=user))} has been asked."
@@ -145,7 +144,7 @@ def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
         return "Closed."
     seen = row_id(posted, "seen")
     position = row_id(posted, "position") if "position" in posted else None
-    if conflict.judgments.count() <= seen:  # otherwise the colleague's verdict is the news
+    if conflict.judgments.count() <= seen:  # otherwise `judge` reports the newer verdict
         require_sides_seen(conflict, position)  # before typed wordings are compared with them
     verdict = _verdict_from(posted, conflict)
     judgment = judge(conflict, verdict, actor, seen=seen, position=position)
@@ -182,15 +181,15 @@ def _rewording(posted: QueryDict, n: int, side: Record) -> dict[str, str] | None
 
 
 def _wording(posted: QueryDict, n: int, side: Record, evidence: list[Evidence]) -> list[str]:
-    """What was typed. A box that holds an outdated wording was left alone, and is refreshed."""
+    """The values of a side's two fields. One that holds an outdated wording is refreshed."""
     formers = [change.before for change in changes_to(side)] if posted else []
     formers += [{"what": row.quote} for row in evidence if row.position == "AB"[n]]
-    boxes = []
+    field_values = []
     for name, now in (("what", side.title), ("why", side.fields["why"])):
         typed = str(posted.get(f"{name}_{n}", now))
         is_outdated = any(name in old and old[name].split() == typed.split() for old in formers)
-        boxes.append(now if is_outdated else typed)
-    return boxes
+        field_values.append(now if is_outdated else typed)
+    return field_values
 
 
 def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict[str, Any]:
@@ -205,7 +204,7 @@ def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict
     blocked = find_briefs(conflict.project, [id for j in judgments for id in j.blocks])
     edit = edit_of(conflict)
     is_waiting = not conflict.is_settled and (edit is None or edit.result == "disagree")
-    positions, latest = positions_of(conflict, evidence), judgments[-1] if judgments else None
+    positions, latest = _shown_sides(conflict, evidence), judgments[-1] if judgments else None
     quoted = [
         QuotedSide(conflict, [(quote.row, quote.record) for quote in side.quotes])
         for side in ([] if sides else positions)
@@ -213,7 +212,9 @@ def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict
     background = background_of(conflict, sides) if is_waiting else None
     situation = Situation(conflict, sides, quoted, latest, undo, background, reader)
     has_seen_box = posted.get("seen") == str(len(judgments))  # not if a colleague got there first
-    undoing = "reinstate" in posted if has_seen_box else _is_likely_meant(undo, conflict, judgments)
+    undoing = (
+        "reinstate" in posted if has_seen_box else _undoes_by_default(undo, conflict, judgments)
+    )
     return _choices(situation, posted) | {
         "conflict": conflict,
         "edit": edit,
@@ -250,13 +251,13 @@ def _choices(situation: Situation, posted: QueryDict) -> dict[str, Any]:
         "choices": choices[:IN_VIEW],
         "more_choices": choices[IN_VIEW:],
         "is_more_open": refused in names[IN_VIEW:],
-        # What was typed for a choice that has gone meanwhile has no box to return to.
+        # A rationale typed for a choice that is no longer offered is shown as text.
         "stranded": "" if refused in names else posted.get("rationale", ""),
     }
 
 
-def _is_likely_meant(undo: Undo, conflict: Conflict, judgments: list[Judgment]) -> bool:
-    """Someone who corrects a verdict means to undo it. Someone who builds on one does not."""
+def _undoes_by_default(undo: Undo, conflict: Conflict, judgments: list[Judgment]) -> bool:
+    """Whether to tick "undo" at first: yes when correcting a verdict, no when building on one."""
     return conflict.is_settled and (bool(undo.taken_out) or undo.judgment in judgments[-1:])
 
 

@@ -73,10 +73,10 @@ class Conflict(models.Model):
     warned_again_at = models.PositiveIntegerField(default=0, db_default=0)
     # How many judgments it had when its disagreement last came back into the documents.
     returned_after = models.PositiveIntegerField(default=0, db_default=0)
-    is_known = models.BooleanField(default=False, db_default=False)  # see `sweeping.marking`
-    # A correction removed the clash: see `judging.rechecking`.
+    is_known = models.BooleanField(default=False, db_default=False)  # see `sweeps.known_list`
+    # A correction removed the clash: see `proposals.corrections.recheck`.
     is_corrected_away = models.BooleanField(default=False, db_default=False)
-    # Its `question` and `quotes` once a side reads otherwise: see `judging.restating`.
+    # Its `question` and `quotes` after a side was reworded: see `judging.status.restate`.
     restated = models.JSONField(default=dict)
 
     # What it was checked with, so that it can be replayed.
@@ -89,7 +89,7 @@ class Conflict(models.Model):
     model_version = models.TextField(default="", db_default="")
     settings = models.ForeignKey(SettingsVersion, models.PROTECT, related_name="+")
 
-    # These follow from its judgments and the ledger: see `judging.standing`.
+    # Derived from its judgments and the ledger: see `judging.status`.
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     verdict = models.CharField(max_length=5, choices=Verdict, default="")
     revisit_on = models.DateField(null=True)
@@ -133,7 +133,7 @@ class Conflict(models.Model):
 
 
 class Evidence(models.Model):
-    """One verbatim quote, and where it stands."""
+    """One verbatim quote, and its source."""
 
     conflict = models.ForeignKey(Conflict, models.CASCADE, related_name="evidence")
     position = models.CharField(max_length=1)
@@ -143,7 +143,7 @@ class Evidence(models.Model):
     document = models.ForeignKey(Document, models.PROTECT, null=True, related_name="evidence")
     # 0 once the quote is no longer in its document.
     line = models.PositiveIntegerField(default=0)
-    # A quote keeps to one line. Where its sentence runs over several, this is all of it.
+    # A quote is one line. If its sentence spans several, this is the whole sentence.
     sentence = models.TextField(default="")
     spans = models.JSONField(default=list)
 

@@ -13,7 +13,7 @@ class PastedNotes(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="pasted_notes")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
-    opening = models.TextField()  # the first line, by which a list names them
+    opening = models.TextField()  # the first line, used as their title in lists
     fingerprint = models.CharField(max_length=64)
     where_decided = models.TextField(blank=True)
     decided_on = models.DateField(null=True)
@@ -24,7 +24,7 @@ class PastedNotes(models.Model):
 
 
 class NotesDraft(models.Model):
-    """One point of the notes. One that is left out becomes a draft when it is opened."""
+    """One point of the notes. A point that was left out becomes a draft when it is opened."""
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -36,13 +36,13 @@ class NotesDraft(models.Model):
     state = models.CharField(max_length=10, choices=State)
     kind = models.CharField(max_length=20)  # as the finder read it
     quotes = models.JSONField()  # pairs of a line's number and its text
-    # Of the point as it was found, so that it is known again however it was edited.
+    # A digest of the point as first found, so that it is recognised even after edits.
     fingerprint = models.CharField(max_length=64, db_index=True)
     what = models.TextField(blank=True)
     why = models.TextField(blank=True)
     domain = models.TextField(blank=True)
     owner = models.TextField(blank=True)
-    seq = models.PositiveIntegerField(null=True)  # the entry that it was kept as
+    seq = models.PositiveIntegerField(null=True)  # the entry that it was recorded as
 
     def get_absolute_url(self) -> str:
         return f"{self.notes.get_absolute_url()}#draft-{self.pk}"

@@ -21,7 +21,7 @@ class Sweep(models.Model):
     started_by = models.TextField()
     started_at = models.DateTimeField(auto_now_add=True)
     status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
-    # A running sweep keeps this fresh. One that has stopped doing so was interrupted.
+    # A running sweep's heartbeat. If it stops, the sweep was interrupted.
     beat_at = models.DateTimeField(auto_now_add=True)
     attempts = models.PositiveSmallIntegerField(default=0)
     percent = models.PositiveSmallIntegerField(default=0)
@@ -44,7 +44,7 @@ class Sweep(models.Model):
 
 
 class KeptAnswer(models.Model):
-    """A statement's vector, or a model's reading of a pair. It is derived, and may be deleted."""
+    """A cached model output: a statement's vector, or a reading of a pair. Safe to delete."""
 
     project = models.ForeignKey(
         Project, models.CASCADE, related_name="kept_answers", db_index=False
@@ -64,7 +64,7 @@ class KnownMismatch(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="known_mismatches")
     text = models.TextField()
     added_by = models.TextField()
-    # Where it was marked on a conflict, and not described.
+    # Set if it was marked as known on a conflict's page, instead of described in words.
     conflict = models.ForeignKey(Conflict, models.CASCADE, null=True, related_name="+")
 
 

@@ -27,7 +27,7 @@ class WordLists(models.Model):
 
 
 class SettingsVersion(AppendOnlyModel):
-    """A project's settings at one revision. With a `summary`, it is also a line of their log."""
+    """A project's settings at one revision. With a `summary`, it also appears in their history."""
 
     project = models.ForeignKey(
         Project, models.PROTECT, related_name="settings_versions", db_index=False

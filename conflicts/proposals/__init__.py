@@ -1,1 +1,1 @@
-"""The proposal form, its live check, and corrections."""
+"""The proposal form, its live check, corrections, sign-off and meeting notes."""

@@ -1,6 +1,5 @@
 """API routes for checking, recording and correcting."""
 
-from datetime import date
 from typing import Annotated, Any, Literal, NotRequired
 
 from django.http import HttpRequest
@@ -79,33 +78,11 @@ class Captured(Done, Recorded):
 
 
 class Corrected(Done, Recorded):
-    """`entry` is the mended decision, and `correction` the new line."""
+    """`entry` is the corrected decision, and `correction` the new line."""
 
     correction: Entry
     check: CheckResult
     conflicts: ConflictIds
-    notices: NotRequired[list[str]]
-
-
-class ApproverState(TypedDict):
-    user: str
-    verdict: Literal["approve", "object"] | None
-
-
-class SignOffState(Done):
-    id: str
-    approvers: list[ApproverState]
-    approved: int
-    decide_by: date | None
-
-
-class ApprovalResult(SignOffState):
-    """The last yes brings `decision`, `check` and `conflicts`."""
-
-    approval: Entry
-    decision: Recorded | None
-    check: NotRequired[CheckResult]
-    conflicts: NotRequired[ConflictIds]
     notices: NotRequired[list[str]]
 
 
@@ -138,7 +115,7 @@ def capture_entry(request: HttpRequest, slug: str, body: Draft) -> Status:
     response={201: shaped(Corrected)},
 )
 def correct_decision(request: HttpRequest, slug: str, id: str, body: Correction) -> Status:
-    """Mend a decision or a proposal, which keeps its id. The mended text is checked."""
+    """Correct a decision or a proposal, which keeps its id. The new text is checked."""
     access = access_of(request, Level.CONTRIBUTE)
     record, key = require(access.project, id), request.headers.get("Idempotency-Key", "")
     return Status(201, correct(record, body, Actor.now(access.user), source="api", key=key))

@@ -1,4 +1,9 @@
-"""The check panel of the proposal page: its warnings, their verdicts, and "Ask the owner"."""
+"""The live check's panel: its warnings, the verdicts given beside them, and "Ask the owner".
+
+A verdict applies only to the text that it was given on, so the panel posts two texts back.
+`checked_what` is the text that its warnings are about. `judged_what` is the text that was in the
+form when the first verdict was picked.
+"""
 
 import re
 import selectors
@@ -29,18 +34,15 @@ from decisions.search.tokens import stems, tokenise
 from decisions.web.guards import is_fragment, user_of
 
 _VERDICT_FIELDS = ("outcome-", "rationale-", "revisit_on-", "missed", "provisional", "afresh")
-# An edit keeps more than this share of the shorter text's words. A rewrite does not.
+# An edit that keeps no more than this share of the shorter text's words is a rewrite.
 _SHARE_KEPT = 0.5
 
-_MOST_WORDS = 80
-_MOST_RELATED = 4
-_WORTH_SHOWING = 0.08
+_MAX_WORDS = 80
+_MAX_RELATED = 4
+_MIN_SHOWN_SCORE = 0.08
 
 # On a waiting proposal, these verdicts leave the conflict open.
 _LEAVING_OPEN = ("confirmed", "withdraw")
-
-
-# -- Verdicts given beside each warning in the proposal form.
 
 
 class FormChoice(NamedTuple):
@@ -57,10 +59,12 @@ _EFFECTS = {
     "defer": "It comes back to attention on the day you choose.",
     "confirmed": "It stays open until someone settles it.",
 }
-CHOICES = tuple(FormChoice(name, OUTCOMES[name].label, said) for name, said in _EFFECTS.items())
+CHOICES = tuple(
+    FormChoice(name, OUTCOMES[name].label, description) for name, description in _EFFECTS.items()
+)
 
 
-def typed_for(posted: QueryDict, seq: int) -> dict[str, str]:
+def _typed_for(posted: QueryDict, seq: int) -> dict[str, str]:
     names = ("outcome", "rationale", "revisit_on")
     return {name: str(posted.get(f"{name}-{seq}", "")) for name in names}
 
@@ -82,7 +86,7 @@ def verdicts_from(posted: QueryDict) -> dict[int, Verdict]:
     verdicts = {seq: Verdict(outcome="confirmed") for seq in positions_in(posted, "missed")}
     for name in posted:
         if (found := re.fullmatch(r"outcome-([0-9]{1,9})", name)) and posted[name]:
-            typed = typed_for(posted, int(found[1]))
+            typed = _typed_for(posted, int(found[1]))
             if typed["outcome"] == "withdraw" and not typed["rationale"].strip():
                 # One click is enough: a replacement's own reason is its rationale.
                 typed["rationale"] = (
@@ -93,13 +97,8 @@ def verdicts_from(posted: QueryDict) -> dict[int, Verdict]:
     return verdicts
 
 
-# -- Ties the verdicts in the proposal form to the text that they were given on.
-#
-# The check's panel sends back two texts: `checked_what`, which its warnings are about, and
-# `judged_what`, which stood in the form when the first verdict was picked.
-
-
-def is_rewritten(posted: QueryDict) -> bool:
+def _is_rewritten(posted: QueryDict) -> bool:
+    """Whether the text has changed so much since the first verdict that verdicts no longer apply."""
     if not posted.get("judged_what") or _text(posted, "judged_what") == _text(posted, "what"):
         return False
     before, now = (
@@ -110,7 +109,7 @@ def is_rewritten(posted: QueryDict) -> bool:
 
 
 def without_outdated_verdicts(posted: QueryDict) -> QueryDict:
-    if not is_rewritten(posted):
+    if not _is_rewritten(posted):
         return posted
     kept = posted.copy()
     for name in posted:
@@ -119,8 +118,8 @@ def without_outdated_verdicts(posted: QueryDict) -> QueryDict:
     return kept
 
 
-def judged_what(posted: QueryDict, what: str) -> str:
-    """Stays put while there is a verdict, so that many small edits add up to a rewrite."""
+def _judged_what(posted: QueryDict, what: str) -> str:
+    """Unchanged while there is a verdict, so that many small edits add up to a rewrite."""
     return (_has_verdict(posted) and _text(posted, "judged_what")) or what
 
 
@@ -138,19 +137,18 @@ def _text(posted: QueryDict, name: str) -> str:
     return " ".join(str(posted.get(name, "")).split())
 
 
-# -- What the proposal page shows of a check.
-
-
 class Word(NamedTuple):
+    """A word of one side, as "Why this matched" shows it."""
+
     written: str
     stem: str
-    standing: str  # "shared", "kept" or "dropped"
+    status: str  # "shared", "kept" or "dropped"
 
 
 class Card(NamedTuple):
     match: Match
     record: Record
-    typed: dict[str, str]  # the verdict given so far, which a fresh check must not lose
+    typed: dict[str, str]  # the verdict given so far, which must survive the next check
     proposal_words: list[Word]
     earlier_words: list[Word]
 
@@ -171,9 +169,11 @@ def check_panel(
     wanted: Callable[[], bool] | None = None,
     besides: int = 0,
 ) -> dict[str, Any]:
-    """`quick` leaves the model out, for a page that will ask for its answer next."""
+    """The panel's template context. `quick` skips the model, for a page that asks for its result
+    next.
+    """
     proposal = text_of(project, fields)
-    rewritten, posted = is_rewritten(posted), without_outdated_verdicts(posted)
+    rewritten, posted = _is_rewritten(posted), without_outdated_verdicts(posted)
     method = method_for(project, text=proposal.what)
     model_is_reading = quick and method.name == "meaning"
     outcome = check_fields(
@@ -183,14 +183,14 @@ def check_panel(
         wanted=wanted,
         besides=besides,
     )
-    shown = outcome.matches[: len(outcome.warnings) + _MOST_RELATED]
-    shown = [match for match in shown if match.warns or match.score >= _WORTH_SHOWING] or shown
+    shown = outcome.matches[: len(outcome.warnings) + _MAX_RELATED]
+    shown = [match for match in shown if match.warns or match.score >= _MIN_SHOWN_SCORE] or shown
     records = at_positions(project, [match.earlier.seq for match in shown])
     missed, cards = positions_in(posted, "missed"), []
     for match, record in zip(shown, records, strict=True):
         vocabulary = setup_of(project).vocabulary(proposal.domain or match.earlier.domain)
         words = (_words(side, match, vocabulary) for side in (proposal, match.earlier))
-        typed = typed_for(posted, record.seq)
+        typed = _typed_for(posted, record.seq)
         if record.seq in missed:  # "This conflicts" was ticked before it became a warning
             typed["outcome"] = typed["outcome"] or "confirmed"
         cards.append(Card(match, record, typed, *words))
@@ -207,10 +207,10 @@ def check_panel(
         "missed": missed,
         "model_is_reading": model_is_reading,
         "model_has_read": outcome.method == "meaning",
-        # The page says once what holds for every check of the project.
+        # A notice that applies to every check of the project is on the page already.
         "notice": "" if outcome.notice == method_for(project).notice else outcome.notice,
         "checked_what": posted.get("what", fields["what"]),
-        "judged_what": judged_what(posted, fields["what"]),
+        "judged_what": _judged_what(posted, fields["what"]),
         "is_rewritten": rewritten,
     }
 
@@ -290,10 +290,7 @@ def _words(side: Text, match: Match, vocabulary: Vocabulary) -> list[Word]:
         )
         for token in tokenise("\n".join([side.what, side.why, *side.tags]), language)
     }
-    return list(words.values())[:_MOST_WORDS]
-
-
-# -- The "Ask the owner" button beside a warning in the proposal form.
+    return list(words.values())[:_MAX_WORDS]
 
 
 def can_ask(form: ProposalForm) -> bool:
@@ -308,7 +305,7 @@ def asked_about(project: Project, form: ProposalForm, posted: QueryDict) -> Reco
 
 
 def while_asking(verdicts: dict[int, Verdict], earlier: Record) -> dict[int, Verdict]:
-    """The verdicts that can stand while the proposal waits for an answer."""
+    """The verdicts that still apply while the proposal waits for the owner's reply."""
     kept = {
         seq: verdict
         for seq, verdict in verdicts.items()
@@ -320,7 +317,8 @@ def while_asking(verdicts: dict[int, Verdict], earlier: Record) -> dict[int, Ver
     return kept
 
 
-def ask(request: HttpRequest, proposal: Record, earlier: Record) -> None:
+def ask_owner_about(request: HttpRequest, proposal: Record, earlier: Record) -> None:
+    """Ask the earlier entry's owner about the proposal, and tell the user whether anyone was asked."""
     if owner := ask_owner(proposal, earlier, author=user_of(request)):
         messages.info(request, f"{full_name(owner)} has been asked. Your proposal waits.")
     else:

@@ -41,10 +41,9 @@ _ONE_EACH = "One on each line."
 _DETAILS = ("alternatives", "limits", "body")
 
 
-# -- The correction form. It asks to change only what was edited in it.
-
-
 class CorrectionForm(PlainForm):
+    """Submits only the fields that were edited in it."""
+
     what = TextArea(max_length=WHAT_CHARS, rows=2)
     why = TextArea(required=False, max_length=WHY_CHARS, rows=4)
     domain = forms.CharField(required=False, widget=forms.TextInput({"list": "domains"}))
@@ -58,8 +57,8 @@ class CorrectionForm(PlainForm):
     limits = ListField(required=False, lines=True, help_text=_ONE_EACH)
     body = TextArea(required=False, rows=5, help_text="Markdown works here.")
     reason = TextArea(label="What was wrong?", required=False, max_length=WHY_CHARS, rows=2)
-    # How many corrections and reviews the values came after. It is not of the type "hidden", so
-    # that whatever refills the other boxes, Back or a kept draft, refills this one too.
+    # How many corrections and reviews the entry had when the form was opened. It is a text input,
+    # not a hidden one, so that Back or a saved draft restores it along with the other fields.
     seen = forms.IntegerField(min_value=0, widget=forms.TextInput({"hidden": True}))
     submission = SubmissionField()
 
@@ -68,7 +67,7 @@ class CorrectionForm(PlainForm):
         self.record, self._changes = record, list(changes_to(record))
         for name in CORRECTABLE:
             self.fields[name].label = label_of(name)
-        self.initial = self._boxes(record.fields) | {"seen": len(self._changes)}
+        self.initial = self._displayed(record.fields) | {"seen": len(self._changes)}
         seen = str(self.data.get("seen", ""))
         later = self._changes[int(seen) :] if seen.isdecimal() and len(seen) < 10 else []
         self.shown = later[0].before if later else record.fields
@@ -77,16 +76,18 @@ class CorrectionForm(PlainForm):
             (level, level.capitalize() or "Not given") for level in dict.fromkeys(levels)
         ]
 
-    def _boxes(self, fields: Fields) -> dict[str, str]:
-        """An entry's fields as they stand in the form."""
+    def _displayed(self, fields: Fields) -> dict[str, str]:
+        """An entry's fields as the form displays them."""
         fields = as_correctable(fields)
-        boxes = {name: text(fields.get(name)) for name in CORRECTABLE}
+        displayed = {name: text(fields.get(name)) for name in CORRECTABLE}
         for name in CORRECTABLE:
             if isinstance(field := self.fields[name], ListField):
-                boxes[name] = field.prepare_value(texts(fields.get(name)))
+                displayed[name] = field.prepare_value(texts(fields.get(name)))
             elif isinstance(field, DayField):
-                boxes[name] = str(written_day_of(boxes[name], self.record.project.zone) or "")
-        return boxes
+                displayed[name] = str(
+                    written_day_of(displayed[name], self.record.project.zone) or ""
+                )
+        return displayed
 
     def _edited(self) -> list[str]:
         def as_sent(name: str, value: str) -> str:
@@ -95,7 +96,7 @@ class CorrectionForm(PlainForm):
 
         return [
             name
-            for name, shown in self._boxes(self.shown).items()
+            for name, shown in self._displayed(self.shown).items()
             if name in self.data and as_sent(name, self.data[name]) != as_sent(name, shown)
         ]
 
@@ -107,21 +108,21 @@ class CorrectionForm(PlainForm):
             self.add_error(None, "This form is incomplete. Open the page again.")
 
     def edits(self) -> dict[str, Any]:
-        """Those that are valid so far. Call after `is_valid`."""
+        """The edits that are valid so far. Call after `is_valid`."""
         edits = {n: self.cleaned_data[n] for n in self._edited() if n in self.cleaned_data}
         return edits | {n: str(edits[n] or "") for n in ("timestamp", "review_on") if n in edits}
 
     def explain(self, clash: ConcurrentEdit) -> Stale:
         """The same refusal, quoting the other person's values as the form shows them."""
-        values = self._boxes(clash.current.fields)
+        values = self._displayed(clash.current.fields)
         now = " ".join(f"“{label_of(name)}” is now “{values[name][:300]}”." for name in clash.names)
         return Stale(
             f"Someone changed this while your form was open. {now} "
             "Nothing was recorded. Send yours again if it should take the place of theirs."
         )
 
-    def caught_up(self, current: Record) -> "CorrectionForm":
-        """The same edits, on the entry as it is now."""
+    def rebased(self, current: Record) -> "CorrectionForm":
+        """A new form with the same edits, applied to the entry as it is now."""
         data = cast(QueryDict, self.data).copy()
         edited = self._edited()
         for name, value in CorrectionForm(None, current).initial.items():
@@ -143,7 +144,7 @@ def correct_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse
             return _record(request, access, form)
         except Refusal as refusal:
             if isinstance(refusal, Stale):
-                form = form.caught_up(at(project, seq))
+                form = form.rebased(at(project, seq))
             form.refuse(refusal)
             status = refusal.status
     try:
@@ -179,10 +180,10 @@ def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpR
     correction = validated(Correction, form.edits() | {"reason": form.cleaned_data["reason"]})
     actor, key = Actor.now(access.user), SubmissionField.key(form)
     try:
-        answer = correct(form.record, correction, actor, source="web", key=key, shown=form.shown)
+        result = correct(form.record, correction, actor, source="web", key=key, shown=form.shown)
     except ConcurrentEdit as clash:
         raise form.explain(clash) from clash
-    for notice in answer.get("notices", ()):
+    for notice in result.get("notices", ()):
         messages.warning(request, notice)
     # The tag tells the browser which draft to forget.
     messages.success(request, "Corrected.", extra_tags=draft_key(request))

@@ -8,7 +8,7 @@ from conflicts.checking import as_json, check_fields, checked_ahead, later_notic
 from conflicts.engine.pipeline import warns_at_any_rank
 from conflicts.engine.types import Match
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
-from conflicts.judging.recording import Actor, between, raises_again, record_check
+from conflicts.judging.recording import Actor, conflict_between, raises_again, record_check
 from conflicts.models import Conflict
 from decisions.errors import Stale
 from decisions.ledger import payloads
@@ -33,19 +33,18 @@ class ConcurrentEdit(Stale):
         self.current, self.names = current, names
 
 
-# -- Whether a correction removes a conflict's clash, or brings it back.
-
-
 def pairs_with(record: Record) -> list[Conflict]:
+    """The conflicts between this entry and another entry."""
     return [each for each in record.project.conflicts.involving(record.seq) if each.pair]
 
 
 @requires_lock
 def recheck(record: Record, conflicts: Sequence[Conflict], before: Checked, after: Checked) -> None:
-    """The status follows when the correction is appended, or from `derive_standing`.
+    """Mark the conflicts whose clash a correction removes, and unmark those that it brings back.
 
-    The check's silence counts only where it saw the clash before. So a mended typo never closes
-    a conflict that a person reported, or that another method found.
+    Their status is updated when the correction is appended, or by `update_status`. A missing
+    warning counts only if the check saw the clash before. So fixing a typo never closes a conflict
+    that a person reported, or that another method found.
     """
     for conflict in conflicts:
         is_gone = not _clashes(conflict, record, *after) and (
@@ -70,11 +69,8 @@ def _clashes(conflict: Conflict, record: Record, fields: Fields, warnings: Seque
     return bool(warns_at_any_rank(newer, earlier, corpus_of(project, setup), setup))
 
 
-# -- Records a correction together with the conflicts that the mended text raises.
-
-
 def fields_to_check(record: Record, changes: Fields) -> Fields:
-    """The mended entry. One that amends it has said so, and is no more a conflict than before."""
+    """The corrected entry's fields. Entries that amend it are exempt from the check, as before."""
     fields = payloads.with_changes(record.fields, changes)
     amending = record.project.links.filter(target=record.key, kind="amends")
     amends = [*texts(fields.get("amends")), *amending.values_list("source", flat=True)]
@@ -118,8 +114,11 @@ def _wording(fields: Fields) -> tuple[str, str]:
 
 
 def is_new_clash(record: Record, match: Match) -> bool:
-    """A verdict outlasts a mended typo, but does not speak for words that nobody has judged."""
-    known = between(record.project, record.seq, match.earlier.seq)
+    """Whether a warning on a settled pair needs a new conflict.
+
+    A verdict survives a fixed typo, but does not cover words that nobody has judged.
+    """
+    known = conflict_between(record.project, record.seq, match.earlier.seq)
     if known is None or not known.is_settled or known.closed_because == known.Closed.CORRECTED:
         return False
     quotes = known.evidence.exclude(seq=match.earlier.seq).values_list("quote", flat=True)
@@ -142,11 +141,11 @@ def _write(
         warned = check_fields(project, former, besides=record.seq).warnings
         recheck(record, pairs, (former, warned), (fields, outcome.warnings))
     [entry] = append(project, [line], user=actor.user)
-    mended = at(project, record.seq)
+    corrected = at(project, record.seq)
     retitled = "what" in line["changes"]
-    anew = [match for match in outcome.warnings if retitled and is_new_clash(mended, match)]
+    force_new = [match for match in outcome.warnings if retitled and is_new_clash(corrected, match)]
     conflicts = record_check(
-        mended, outcome, actor, position=entry.seq - 1, retitled=retitled, anew=anew
+        corrected, outcome, actor, position=entry.seq - 1, retitled=retitled, force_new=force_new
     )
     if pairs and outcome.needs_model and _wording(former) != _wording(fields):
         # After several corrections, the first wording is the one that the model has read.
@@ -155,9 +154,9 @@ def _write(
     notices = later_notices(outcome)
     return {
         "ok": True,
-        "id": mended.id,
-        "seq": mended.seq,
-        "entry": mended.fields,
+        "id": corrected.id,
+        "seq": corrected.seq,
+        "entry": corrected.fields,
         "correction": entry.fields,
         "check": as_json(fields["what"], outcome),
         "conflicts": [conflict.name for conflict in conflicts.values()],

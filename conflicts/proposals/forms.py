@@ -1,4 +1,4 @@
-"""The proposal form, and the values that it starts from."""
+"""The proposal form, the values that it starts from, and the domain that it suggests."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple, cast
@@ -49,9 +49,9 @@ _ACTS = {
     "reinstates": Act.REINSTATE,
 }
 _CONFIDENCES = {"low": "Low", "medium": "Medium", "high": "High", "": "Not stated"}
-# A box cannot hold every stored value of these, such as a tag with a comma in it.
+# A text input cannot hold every stored value of these, such as a tag with a comma in it.
 _AS_STORED = ("tags", "alternatives", "limits", "confidence")
-# What each fold of the page holds.
+# The fields in each collapsible section of the page.
 _DETAILS = (
     *("owner", WHERE_DECIDED, "tags", "timestamp", "review_on"),
     *("alternatives", "limits", "body"),
@@ -59,13 +59,12 @@ _DETAILS = (
 _LINKS = ("supersedes", "amends", "rests_on")
 
 # The check lists its closest entries however far they are. A lower score is a stray shared word.
-_CLOSE_ENOUGH = 0.08
-
-
-# -- What the proposal page says of the facts that a new entry takes from an earlier one.
+_MIN_SUGGESTION_SCORE = 0.08
 
 
 class Fact(NamedTuple):
+    """A field that a new entry inherits from an earlier one, as the page shows it."""
+
     name: str
     label: str
     shown: str
@@ -168,11 +167,11 @@ class ProposalForm(PickerForm):
         self._start: tuple[str, Record] | None = None
 
     def start_from(self, link: str, record: Record) -> None:
-        """Show all that the record hands on, and ask about what has changed since."""
+        """Show what is inherited from `record`, and ask about targets that have since left force."""
         self._start, self.initial["seen"] = (link, record), str(count_changes(record))
         self.carried = carried(record, _ACTS[link])
         self.carried.pop("confirmed_by", None)  # whoever records the new entry confirms it
-        if where_decided(self.carried):  # it has a box of its own
+        if where_decided(self.carried):  # it has a field of its own
             rest = with_where_decided(self.carried.pop("context"), "")
             self.carried |= {"context": rest} if rest else {}
         confidence = cast(forms.ChoiceField, self.fields["confidence"])
@@ -187,8 +186,8 @@ class ProposalForm(PickerForm):
             if (now := target.current)
         }
 
-    def caught_up(self, link: str, current: Record) -> QueryDict:
-        """What was sent, with the entry's present values in the boxes that were left alone."""
+    def rebased_data(self, link: str, current: Record) -> QueryDict:
+        """The posted data, with the entry's current values in the fields that were not edited."""
         data = cast(QueryDict, self.data).copy()
         former = as_seen(current, self.cleaned_data["seen"])
         shown, now = values_from(link, former), values_from(link, current)
@@ -202,7 +201,7 @@ class ProposalForm(PickerForm):
         return data
 
     def has_details(self) -> bool:
-        """Nothing is carried, typed or refused out of sight."""
+        """Whether to open the details section, so that no value or error is hidden."""
         usual = self["confidence"].value() in (None, self.fields["confidence"].initial)
         return bool(self._start) or not usual or self._uses(_DETAILS)
 
@@ -213,9 +212,11 @@ class ProposalForm(PickerForm):
         return any(self[name].errors or self[name].value() for name in names)
 
     def other_facts(self) -> list[Fact]:
-        """What is carried but has no box: the context, and fields of the team's own."""
-        boxes = self.fields.keys() & FIELDS.keys()
-        return facts_in({name: each for name, each in self.carried.items() if name not in boxes})
+        """Inherited values that have no form field: the context, and the team's custom fields."""
+        form_fields = self.fields.keys() & FIELDS.keys()
+        return facts_in(
+            {name: each for name, each in self.carried.items() if name not in form_fields}
+        )
 
     def dropped(self) -> list[str]:
         return cast(QueryDict, self.data).getlist("dropped") if self.data else []
@@ -235,7 +236,7 @@ class ProposalForm(PickerForm):
         return values | {"source": "web"}
 
     def draft(self, **defaults: Any) -> Draft:
-        """What is typed, and what is carried unless it was emptied or left out."""
+        """The typed values, plus the inherited ones that were not emptied or left out."""
         values = defaults | (self.draft_values() if self.is_bound else self._starting_values())
         where = values.pop(WHERE_DECIDED, "")
         untouched = [
@@ -245,10 +246,10 @@ class ProposalForm(PickerForm):
         emptied = (self.carried.keys() & self.data.keys()) - {*values, *kept}
         typed = {name: value for name, value in values.items() if name not in untouched}
         draft = validated(Draft, typed).keeping({name: self.carried[name] for name in kept})
-        return self._placed(draft, where, {*emptied, *self.dropped()})
+        return self._with_context(draft, where, {*emptied, *self.dropped()})
 
-    def _placed(self, draft: Draft, where: str, left_out: set[str]) -> Draft:
-        """With where it was decided, which joins whatever context is carried."""
+    def _with_context(self, draft: Draft, where: str, left_out: set[str]) -> Draft:
+        """Add where it was decided to the inherited context, and remove the `left_out` fields."""
         had_one = self.initial.get(WHERE_DECIDED, "")
         if not (where := where if WHERE_DECIDED in self.data else had_one) and not had_one:
             return draft.without(left_out)
@@ -274,7 +275,7 @@ def starting_point(project: Project, query: QueryDict) -> tuple[str, Record] | N
 
 
 def values_from(link: str, record: Record) -> dict[str, Any]:
-    """What the form's boxes start with."""
+    """The form's initial values, when it starts from an earlier entry."""
     stored = carried(record, _ACTS[link])
     values: dict[str, Any] = {
         name: texts(value) if isinstance(field, ListField) else ", ".join(texts(value))
@@ -291,18 +292,15 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
     return values
 
 
-# -- The domain that the proposal form offers. It applies only when the person takes it.
-
-
 def suggested_domain(project: Project, fields: Fields, panel: dict[str, Any]) -> str:
-    """The one that outweighs all others among the closest entries, for a draft that has none."""
+    """For a draft with no domain, the one with over half the score among the closest entries."""
     if project.domain_of(text(fields.get("domain")), texts(fields.get("tags"))):
         return ""
     weights: dict[str, float] = defaultdict(float)
     spellings: dict[str, str] = {}
     for card in (*panel["warnings"], *panel["related"]):
         if (domain := card.record.domain) and (
-            card.match.warns or card.match.score >= _CLOSE_ENOUGH
+            card.match.warns or card.match.score >= _MIN_SUGGESTION_SCORE
         ):
             weights[spellings.setdefault(domain.casefold(), domain)] += card.match.score
     return next(
@@ -316,7 +314,7 @@ def domain_choices(project: Project) -> list[str]:
 
 
 def with_domain_taken(data: QueryDict | None) -> QueryDict | None:
-    """Without a script, the suggestion's button sends the form."""
+    """Apply the suggested domain. Without JavaScript, its button submits the form."""
     if data and (domain := data.get("take_domain")):
         data = data.copy()
         data["domain"] = str(domain)

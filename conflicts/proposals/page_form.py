@@ -97,7 +97,7 @@ class ProposalPageForm:
             missed=check_panel.misses_from(posted, verdicts),
             without_takeover=check_panel.positions_in(posted, "afresh"),
             edited_since_check=check_panel.is_edited_since_check(posted),
-            approvers=self.approvers.naming() if self.approvers.is_used() else None,
+            approvers=self.approvers.approver_list() if self.approvers.is_used() else None,
             started_from=self._start[1] if self._start else None,
             changes_seen=self.entry.cleaned_data.get("seen"),
             notes_draft=self.notes_draft,
@@ -108,7 +108,7 @@ class ProposalPageForm:
         if self._start and isinstance(refusal, Stale):
             link, earlier = self._start
             self._start = link, at(self._access.project, earlier.seq)
-            self.entry = self._entry_form(self.entry.caught_up(*self._start))
+            self.entry = self._entry_form(self.entry.rebased_data(*self._start))
         self.entry.refuse(refusal)
         self._awaited = refusal.proposal if isinstance(refusal, AwaitingApproval) else None
 

@@ -8,8 +8,8 @@ from conflicts.capture import capture, capture_transaction
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor
 from conflicts.models import NotesDraft
-from conflicts.proposals.notes.drafts import mark_kept, require_not_kept
-from conflicts.proposals.sign_off.approvals import Naming, name_approvers
+from conflicts.proposals.notes.drafts import mark_recorded, require_not_recorded
+from conflicts.proposals.sign_off.approvals import ApproverList, name_approvers
 from decisions.accounts.access import Access
 from decisions.errors import Stale
 from decisions.ledger import payloads
@@ -30,7 +30,7 @@ class Submission:
     missed: Collection[int]
     without_takeover: Collection[int]
     edited_since_check: bool  # the verdicts were given on warnings about another text
-    approvers: Naming | None
+    approvers: ApproverList | None
     started_from: Record | None  # the entry that it replaces, amends, accepts or reinstates
     changes_seen: int | None  # how many changes that entry had when the form was opened
     notes_draft: NotesDraft | None  # the draft from meeting notes that filled the form
@@ -92,7 +92,7 @@ def _require_sources_unchanged(submission: Submission) -> None:
     if earlier := submission.started_from:
         require_as_seen(at(earlier.project, earlier.seq), submission.changes_seen)
     if submission.notes_draft:
-        require_not_kept(submission.notes_draft)
+        require_not_recorded(submission.notes_draft)
 
 
 def _link_entry(access: Access, submission: Submission, record: Record) -> None:
@@ -101,4 +101,4 @@ def _link_entry(access: Access, submission: Submission, record: Record) -> None:
     if submission.approvers and record.status == Status.PROPOSED:
         name_approvers(access, record.seq, submission.approvers, source="web")
     if submission.notes_draft:
-        mark_kept(submission.notes_draft, record.seq)
+        mark_recorded(submission.notes_draft, record.seq)

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from conflicts.engine.types import Abandoned
-from conflicts.proposals.check_panel import ask, proposal_check_context
+from conflicts.proposals.check_panel import ask_owner_about, proposal_check_context
 from conflicts.proposals.forms import domain_choices
 from conflicts.proposals.page_form import ProposalPageForm
 from conflicts.proposals.submission import Submitted, submit
@@ -58,7 +58,7 @@ def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted)
     if form.is_held_for_sign_off and record.is_live:
         messages.info(request, "You asked for sign-off, so it is saved as a proposal, and waits.")
     if earlier := form.asked_about():
-        ask(request, record, earlier)
+        ask_owner_about(request, record, earlier)
 
 
 def _redirect_after(

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from string import ascii_uppercase
 
-from conflicts.judging.notifications import tell_owners
-from conflicts.judging.recording import Actor, add_conflict, between
+from conflicts.judging.notifications import notify_owners
+from conflicts.judging.recording import Actor, add_conflict, conflict_between
 from conflicts.kinds import KINDS
 from conflicts.methods import model_version
 from conflicts.models import Conflict, Evidence
@@ -129,11 +129,11 @@ class Filer:
     def file(self, clash: SweepClash, origin: str) -> None:
         sources = [side.places[0].source for side in clash.sides]
         seqs = sorted(source.seq for source in sources if source.seq)
-        recorded = between(self.project, *seqs) if len(seqs) == 2 else None
+        recorded = conflict_between(self.project, *seqs) if len(seqs) == 2 else None
         if conflict := recorded or self._same_quotes(clash) or self._same_subject(clash):
             reopened = self._has_returned(conflict, clash) and reopen(self.project, conflict)
             if reopened:
-                tell_owners(conflict, self.actor.user)
+                notify_owners(conflict, self.actor.user)
                 self.opened.append(conflict.number)
             self.seen_again |= {conflict.number} - set(self.opened)
             is_alike = reopened or conflict.kind == clash.kind

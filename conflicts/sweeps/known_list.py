@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 
 from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
-from conflicts.judging.status import derive_standing
+from conflicts.judging.status import update_status
 from conflicts.models import Conflict, Evidence, KnownMismatch, SuppressedFinding
 from conflicts.sweeps.findings import SweepClash, concepts_in
 from conflicts.sweeps.quotes import (
@@ -272,7 +272,7 @@ def apply_known_list(project: Project) -> None:
         for batch in batches(sorted(pks)):
             changed = project.conflicts.filter(pk__in=batch)
             changed.update(is_known=is_known)
-            derive_standing(project, list(changed))
+            update_status(project, list(changed))
 
 
 def matches_of_items(project: Project) -> list[ItemMatches]:

@@ -17,10 +17,10 @@ from conflicts.engine.setup import SWEEP
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Text
 from conflicts.engine_inputs import setup_of
-from conflicts.judging.notifications import tell_owners
+from conflicts.judging.notifications import notify_owners
 from conflicts.judging.outcomes import Verdict
 from conflicts.judging.recording import Actor
-from conflicts.judging.status import derive_standing
+from conflicts.judging.status import update_status
 from conflicts.judging.verdicts import judge
 from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.findings import as_written
@@ -98,7 +98,7 @@ def update_quote_lines(project: Project, documents: Iterable[Document]) -> None:
         for row in evidence:  # as it was before this change
             row.line = 0 if row.pk in restored[conflict.pk] else row.line
         if is_whole and has_lapsed(evidence) and reopen(project, conflict):
-            tell_owners(conflict, User.objects.filter(username=editors[conflict.pk]).first())
+            notify_owners(conflict, User.objects.filter(username=editors[conflict.pk]).first())
 
 
 @requires_lock
@@ -110,7 +110,7 @@ def reopen(project: Project, conflict: Conflict) -> bool:
         return False
     conflict.returned_after = len(outcomes)
     conflict.save(update_fields=["returned_after"])
-    derive_standing(project, [conflict])
+    update_status(project, [conflict])
     return not conflict.is_settled
 
 

@@ -15,7 +15,7 @@ from django.shortcuts import redirect, render
 from django.utils.dateformat import format as format_date
 
 from conflicts.models import Conflict
-from conflicts.proposals.sign_off.approvals import may_name, own_place
+from conflicts.proposals.sign_off.approvals import can_name_approvers, own_approver
 from conflicts.proposals.sign_off.views import ApprovalForm
 from decisions import limits
 from decisions.accounts.access import Access, Level
@@ -310,7 +310,9 @@ def _sign_off_panel(record: Record, access: Access) -> dict[str, Any]:
         "state": state,
         "is_open": is_open,
         "imported": imported_lines_about(proposal),
-        "may_name": is_open and may_name(access, state) and (state.lines or members.count() > 1),
+        "may_name": is_open
+        and can_name_approvers(access, state)
+        and (state.lines or members.count() > 1),
     }
     if not state.lines:
         return shown
@@ -318,7 +320,7 @@ def _sign_off_panel(record: Record, access: Access) -> dict[str, Any]:
     users = User.objects.filter(pk__in=accounts) if access.is_member else []
     names = {user.pk: signed_name(user) for user in users}
     present = set(members.filter(pk__in=accounts).values_list("pk", flat=True))
-    own = own_place(access, state) if is_open else None
+    own = own_approver(access, state) if is_open else None
     return shown | {
         "rows": [
             (each, names.get(each.account, each.name), each.account not in present)

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from irp.core.resolver import active_decisions
 
-from conflicts.proposals.sign_off.approvals import Approval, answer
+from conflicts.proposals.sign_off.approvals import Approval, record_approval
 from decisions.accounts.access import Access, Caller, Level
 from decisions.accounts.members import set_role, switch_account
 from decisions.errors import Stale
@@ -280,9 +280,9 @@ def test_someone_alone_is_not_asked_for_approvers(web):
 def test_answers_that_start_from_the_same_state_make_one_decision(project, team, proposal):
     as_read, yes = find(project, proposal), Approval(verdict="approve")
     one, two = (Access(project, Caller(each.user), Level.VIEW) for each in team[1:])
-    made = [answer(each, as_read, yes, source="api")["decision"] for each in (one, two)]
+    made = [record_approval(each, as_read, yes, source="api")["decision"] for each in (one, two)]
     with pytest.raises(Stale, match="already accepted"):
-        answer(one, as_read, yes, source="api")
+        record_approval(one, as_read, yes, source="api")
     assert (made[0], made[1]["seq"]) == (None, project.records.in_force().get().seq)
 
 

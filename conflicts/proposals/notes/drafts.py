@@ -1,4 +1,4 @@
-"""Stores pasted notes as drafts, which only their author sees, and keeps track of each."""
+"""Stores pasted notes as drafts that only their author sees, and records them in the ledger."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -30,7 +30,7 @@ _OPENING_CHARS = 80
 State = NotesDraft.State
 
 
-class AlreadyKept(Stale):
+class AlreadyRecorded(Stale):
     def __init__(self, project: Project, seq: int) -> None:
         super().__init__(f"Recorded as {at(project, seq).id} already, so nothing was added.")
 
@@ -50,7 +50,7 @@ def own_draft(access: Access, id: str) -> NotesDraft:
 def start_drafts(
     access: Access, *, text: str, where_decided: str, decided_on: date | None
 ) -> PastedNotes:
-    """The same notes again, before any draft was kept, lead back to the same drafts."""
+    """Store the notes and their drafts. Pasting them again before any is recorded reuses them."""
     fingerprint, points = payloads.digest([text, where_decided, str(decided_on)]), points_in(text)
     with transaction.atomic():
         same = own_notes(access).filter(fingerprint=fingerprint)
@@ -84,8 +84,8 @@ def _draft_of(point: Point, notes: PastedNotes) -> NotesDraft:
     )
 
 
-def move(draft: NotesDraft, state: State) -> None:
-    """What is in the ledger stays kept."""
+def set_state(draft: NotesDraft, state: State) -> None:
+    """Change a draft's state, unless it is already in the ledger."""
     NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=state)
 
 
@@ -93,12 +93,12 @@ def record_draft(access: Access, draft: NotesDraft, entry: Draft) -> list[str]:
     """Record `entry`, which was made from `draft`, at most once. Returns notices for its author."""
     project, user = access.project, access.user
     if same := just_recorded(project, entry, user):
-        mark_kept(draft, same.seq)
+        mark_recorded(draft, same.seq)
         return [f"Recorded as {same.id} already, so nothing was added."]
     with capture_transaction(project, entry):
-        require_not_kept(draft)
+        require_not_recorded(draft)
         result = capture(project, entry, Actor.now(user))
-        mark_kept(draft, result["seq"])
+        mark_recorded(draft, result["seq"])
     notices = list(result.get("notices", ()))
     if names := ", ".join(result["conflicts"]):
         notices.append(f"Recorded as {result['id']}. Its warnings wait under Conflicts: {names}.")
@@ -106,17 +106,17 @@ def record_draft(access: Access, draft: NotesDraft, entry: Draft) -> list[str]:
 
 
 @requires_lock
-def require_not_kept(draft: NotesDraft) -> None:
+def require_not_recorded(draft: NotesDraft) -> None:
     if seq := NotesDraft.objects.filter(pk=draft.pk).values_list("seq", flat=True).first():
-        raise AlreadyKept(draft.notes.project, seq)
+        raise AlreadyRecorded(draft.notes.project, seq)
 
 
-def mark_kept(draft: NotesDraft, seq: int) -> None:
+def mark_recorded(draft: NotesDraft, seq: int) -> None:
     NotesDraft.objects.filter(pk=draft.pk, seq=None).update(state=State.KEPT, seq=seq)
 
 
-def kept_before(project: Project, drafts: Sequence[NotesDraft]) -> dict[str, int]:
-    """By fingerprint, the entries that anyone made of the same lines in an earlier paste."""
+def recorded_before(project: Project, drafts: Sequence[NotesDraft]) -> dict[str, int]:
+    """By fingerprint, the entries that anyone recorded from the same lines in an earlier paste."""
     kept = NotesDraft.objects.filter(
         notes__project=project, fingerprint__in=[draft.fingerprint for draft in drafts]
     )

@@ -1,4 +1,4 @@
-"""Finds the likely decisions in notes, and says of every other sentence why it is none."""
+"""Finds the likely decisions in notes, and classifies every other sentence."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,15 +17,15 @@ from conflicts.proposals.notes.sentences import (
 )
 from decisions.imports.formats.dates import read_date
 
-_LONGEST_SENTENCE = 1_000  # characters; a longer one is listed unread
-_LONGEST_QUOTE = 400
+_MAX_SENTENCE_CHARS = 1_000  # characters; a longer one is listed unread
+_MAX_QUOTE_CHARS = 400
 _ANSWERED_WITHIN = 4  # sentences
-_MOST_REPLY_WORDS = 12
-_FEWEST_WORDS = 2
+_MAX_REPLY_WORDS = 12
+_MIN_WORDS = 2
 _VAGUE_UP_TO_WORDS = 4
-_MOST_QUOTES = 4
+_MAX_QUOTES = 4
 
-_MOST_HEADING_WORDS = 10
+_MAX_HEADING_WORDS = 10
 
 
 @dataclass
@@ -38,44 +38,50 @@ class Point:
     speaker: str = ""
     owner: str = ""
     quotes: dict[int, str] = field(default_factory=dict)  # by line number
-    is_announced: bool = False  # as a decision, so that no reply takes it back
+    is_announced: bool = False  # explicitly called a decision, so no reply can reverse it
     is_detail: bool = False  # indented under another bullet
 
     def quote(self, remark: Remark, sentence: str) -> None:
-        shown = remark.written if len(remark.written) <= _LONGEST_QUOTE else sentence
-        if len(self.quotes) < _MOST_QUOTES:
-            self.quotes.setdefault(remark.line, shown[:_LONGEST_SENTENCE])
+        shown = remark.written if len(remark.written) <= _MAX_QUOTE_CHARS else sentence
+        if len(self.quotes) < _MAX_QUOTES:
+            self.quotes.setdefault(remark.line, shown[:_MAX_SENTENCE_CHARS])
 
 
 def points_in(text: str) -> list[Point]:
     reader = NotesReader(text)
-    talk = _Conversation({word for name in reader.people for word in re.findall(r"[\w'’-]+", name)})
+    conversation = _Conversation(
+        {word for name in reader.people for word in re.findall(r"[\w'’-]+", name)}
+    )
     for remark in reader.remarks:
         for number, sentence in enumerate(sentences_of(remark)):
-            talk.hear(remark, sentence, is_first=number == 0)
-    quoted = {line for point in talk.points for line in point.quotes}
-    # A short decision can pass for a heading, and must not vanish for that.
+            conversation.read(remark, sentence, is_first=number == 0)
+    quoted = {line for point in conversation.points for line in point.quotes}
+    # List headings too, because a short decision can be mistaken for one.
     headings = [
-        Point(Kind.OTHER, tidy(remark.text[:_LONGEST_SENTENCE]), "", quotes={remark.line: shown})
-        for remark in reader.passed_over
-        if remark.line not in quoted and (shown := remark.written[:_LONGEST_SENTENCE])
+        Point(Kind.OTHER, tidy(remark.text[:_MAX_SENTENCE_CHARS]), "", quotes={remark.line: shown})
+        for remark in reader.skipped
+        if remark.line not in quoted and (shown := remark.written[:_MAX_SENTENCE_CHARS])
     ]
-    return sorted([*_without_repeats(talk.points), *headings], key=lambda point: min(point.quotes))
+    return sorted(
+        [*_without_repeats(conversation.points), *headings], key=lambda point: min(point.quotes)
+    )
 
 
 class _Conversation:
+    """Reads sentences in order, and applies replies and reasons to the point under discussion."""
+
     def __init__(self, people: set[str]) -> None:
         self.points: list[Point] = []
         self._people = people
-        self._on_the_table: Point | None = None
-        self._said_since = 0
+        self._current_point: Point | None = None
+        self._sentences_since = 0
         self._topic = ""
 
-    def hear(self, remark: Remark, sentence: str, *, is_first: bool) -> None:
+    def read(self, remark: Remark, sentence: str, *, is_first: bool) -> None:
         if remark.topic != self._topic:
-            self._topic, self._on_the_table = remark.topic, None
-        if len(sentence) > _LONGEST_SENTENCE:
-            self._add(Point(Kind.OTHER, sentence[:_LONGEST_SENTENCE], ""), remark, sentence)
+            self._topic, self._current_point = remark.topic, None
+        if len(sentence) > _MAX_SENTENCE_CHARS:
+            self._add(Point(Kind.OTHER, sentence[:_MAX_SENTENCE_CHARS], ""), remark, sentence)
             return
         label, words = (remark.label, sentence) if is_first else split_label(sentence)
         if self._explains(remark, words, label) or self._names_owner(remark, words, label):
@@ -90,31 +96,32 @@ class _Conversation:
         )
         if self._qualifies(remark, words) or self._answers(remark, words, kind):
             return
-        if kind == Kind.OTHER and self._backs_up(remark, words):
+        if kind == Kind.OTHER and self._gives_reason(remark, words):
             return
         what, why = title_and_reason(statement)
         if _ends_agreed(words, kind):
             kind = Kind.DECISION
         if kind in (Kind.DECISION, Kind.SUGGESTION) and cue("{overrides}").search(what):
-            self._turn_down(remark, sentence)
+            self._decline(remark, sentence)
         point = Point(kind, what, why, remark.speaker, owner, is_announced=is_announced)
         self._give_context(point, remark, is_first and "decision" in (label, section))
-        if len(point.what.split()) >= _FEWEST_WORDS or (is_announced and point.what):
+        if len(point.what.split()) >= _MIN_WORDS or (is_announced and point.what):
             self._add(point, remark, sentence)
 
     def _add(self, point: Point, remark: Remark, sentence: str) -> None:
         point.quote(remark, sentence)
         point.is_detail = remark.is_detail
         self.points.append(point)
-        self._said_since += 1
+        self._sentences_since += 1
         asks_for_assent = cue("{asks_for_assent}").match(without_filler(sentence))
         is_new_matter = point.kind in (Kind.QUESTION, Kind.UNDECIDED) and not asks_for_assent
         if point.kind in (Kind.DECISION, Kind.SUGGESTION):
-            self._on_the_table, self._said_since = point, 0
-        elif is_new_matter or self._said_since > _ANSWERED_WITHIN:
-            self._on_the_table = None
+            self._current_point, self._sentences_since = point, 0
+        elif is_new_matter or self._sentences_since > _ANSWERED_WITHIN:
+            self._current_point = None
 
     def _explains(self, remark: Remark, sentence: str, label: str) -> bool:
+        """If the sentence is a reason, add it to the last point and return True."""
         opening = cue("{explains}:? ").match(sentence)
         if not self.points or not ("reason" in (label, remark.section) or opening):
             return False
@@ -126,16 +133,16 @@ class _Conversation:
         return True
 
     def _names_owner(self, remark: Remark, name: str, label: str) -> bool:
-        point = self._on_the_table
-        if label != "owner" or point is None or self._said_since:
+        point = self._current_point
+        if label != "owner" or point is None or self._sentences_since:
             return False
         point.owner = name.strip(" .@")
         point.quote(remark, name)
         return True
 
     def _qualifies(self, remark: Remark, sentence: str) -> bool:
-        """A yes that follows a condition is a yes to that too."""
-        point, bare = self._on_the_table, without_filler(sentence)
+        """Add a condition to the current point, so that a later yes covers the condition too."""
+        point, bare = self._current_point, without_filler(sentence)
         condition = cue(r"(?:{assent}[,.]? )?({condition} .+)").fullmatch(bare)
         if point is None or condition is None or sentence.endswith("?"):
             return False
@@ -145,10 +152,10 @@ class _Conversation:
         point.quote(remark, sentence)
         return True
 
-    def _backs_up(self, remark: Remark, sentence: str) -> bool:
-        """A plain remark indented under a decision is taken for its reason."""
-        point = self._on_the_table
-        if not remark.is_detail or self._said_since or point is None:
+    def _gives_reason(self, remark: Remark, sentence: str) -> bool:
+        """Treat a plain remark that is indented under a decision as its reason."""
+        point = self._current_point
+        if not remark.is_detail or self._sentences_since or point is None:
             return False
         if point.kind != Kind.DECISION or point.why or point.is_detail:
             return False
@@ -156,21 +163,21 @@ class _Conversation:
         point.quote(remark, sentence)
         return True
 
-    def _turn_down(self, remark: Remark, sentence: str) -> None:
-        if (point := self._on_the_table) and not point.is_announced:
+    def _decline(self, remark: Remark, sentence: str) -> None:
+        if (point := self._current_point) and not point.is_announced:
             point.kind = Kind.DECLINED
             point.quote(remark, sentence)
 
     def _answers(self, remark: Remark, sentence: str, kind: Kind) -> bool:
         """Applies assent or dissent to what it answers. True if the sentence says no more."""
-        point, bare = self._on_the_table, without_filler(sentence)
+        point, bare = self._current_point, without_filler(sentence)
         if sentence.endswith("?") or (remark.section == "decision" and not remark.is_detail):
             return False
         is_bare_assent = cue(r"(?:{assent}[\W\d]*(?:then\W*)?){1,5}").fullmatch
         only_assents = bool(is_bare_assent(sentence) or is_bare_assent(bare))
         says_more = kind in (Kind.DECISION, Kind.SUGGESTION) and not only_assents
         if cue("{dissent}").match(sentence) or cue("{dissent}").match(bare):
-            self._turn_down(remark, sentence)
+            self._decline(remark, sentence)
             return False
         picked = cue(r"(.{1,40}) it is(?: {assent})?[\W\d]*").fullmatch(bare)
         if point and picked and picked[1].casefold() in point.what.casefold():
@@ -179,7 +186,7 @@ class _Conversation:
             return True
         assents = only_assents or (
             cue(r"{assent}(?:[,.!:;]| [-–—]| (?:to|on|from|with)\b)").match(sentence)
-            and len(sentence.split()) <= _MOST_REPLY_WORDS
+            and len(sentence.split()) <= _MAX_REPLY_WORDS
             and not cue("{reservation}").search(sentence)
             and kind != Kind.UNDECIDED
         )
@@ -214,7 +221,9 @@ class _Conversation:
 
 
 def _ends_agreed(sentence: str, kind: Kind) -> bool:
-    """As in "…, all agreed". A plain statement must be set off from that, and be no small talk."""
+    """Whether it ends like "…, all agreed". A plain statement needs punctuation before that, and
+    must not be small talk.
+    """
     if kind == Kind.SUGGESTION:
         return bool(cue(r"\W ?{closing}[\W\d]*$").search(sentence))
     if kind != Kind.OTHER or not cue(r"[,;(–—-] ?{closing}[\W\d]*$").search(sentence):
@@ -223,7 +232,7 @@ def _ends_agreed(sentence: str, kind: Kind) -> bool:
 
 
 def _without_repeats(points: list[Point]) -> list[Point]:
-    """A recap says a decision again."""
+    """Drop decisions that a recap repeats."""
     first: dict[tuple[str, ...], Point] = {}
     kept = []
     for point in points:
@@ -236,18 +245,15 @@ def _without_repeats(points: list[Point]) -> list[Point]:
     return kept
 
 
-# -- The day of a meeting, from the heading of its notes.
-
-
 def day_in_heading(points: list[Point], today: date) -> date | None:
-    """A whole day, not in the future, that can be read in only one way."""
+    """The meeting's date from its heading, if it is complete, unambiguous and not in the future."""
     if not points or points[0].kind != Kind.OTHER or 1 not in points[0].quotes:
         return None
     words = points[0].quotes[1].strip("#*_ ").split()
-    if len(words) > _MOST_HEADING_WORDS:
+    if len(words) > _MAX_HEADING_WORDS:
         return None
     for start in range(len(words)):
-        day = read_date(" ".join(words[start:]).lstrip("("))  # which passes over what follows
+        day = read_date(" ".join(words[start:]).lstrip("("))  # it ignores trailing words
         if isinstance(day, str) and len(day) == len(today.isoformat()):
             return date.fromisoformat(day) if day <= today.isoformat() else None
     return None

@@ -46,7 +46,7 @@ class PasteForm(MeetingForm):
 
 
 class DraftForm(PlainForm):
-    # An emptied title is refused when it is recorded, and holds up no other draft.
+    # An emptied title is refused when it is recorded, and blocks no other draft.
     what = TextArea(label=label_of("what"), required=False, max_length=WHAT_CHARS, rows=2)
     why = TextArea(label=label_of("why"), required=False, max_length=WHY_CHARS, rows=2)
     domain = forms.CharField(
@@ -71,7 +71,7 @@ class DraftForm(PlainForm):
 
 
 def proposal_values(draft: NotesDraft) -> dict[str, Any]:
-    """A draft, as the boxes of the proposal form hold it."""
+    """A draft's values, keyed by the proposal form's field names."""
     notes = draft.notes
     return {
         "what": draft.what,
@@ -84,7 +84,7 @@ def proposal_values(draft: NotesDraft) -> dict[str, Any]:
 
 
 def as_ledger_draft(draft: NotesDraft, **defaults: Any) -> Draft:
-    """Through the proposal form, so that both pages check and record the same entry."""
+    """Convert it through the proposal form, so that both pages check and record the same entry."""
     data = QueryDict(mutable=True)
     data.update(proposal_values(draft))
     form = ProposalForm(data)
@@ -94,7 +94,7 @@ def as_ledger_draft(draft: NotesDraft, **defaults: Any) -> Draft:
 
 
 def full_form_url(draft: NotesDraft) -> str:
-    # The browser keeps what is typed by address, and must not lay that over a newer edit.
+    # The browser saves drafts by URL. The version stops an old one from overwriting a newer edit.
     version = payloads.digest(proposal_values(draft))[:_VERSION_CHARS]
     query = {"notes_draft": draft.pk, "version": version}
     return reverse("propose", args=[draft.notes.project.slug], query=query)

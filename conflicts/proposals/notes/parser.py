@@ -1,4 +1,4 @@
-"""Reads notes into remarks: what was said, by whom and under which heading."""
+"""Parses notes, chats and transcripts into remarks: what was said, by whom and under which heading."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ _SPOKEN = [
 _LEADING_TIME = re.compile(rf"{_TIME}(?: [-–—])? ")
 _TIME_ALONE = re.compile(_TIME)
 _CAPTION_MARK = re.compile(rf"{_CLOCK} --> .*|\d+|[\da-f-]{{36}}\S*")
-_MOST_NAME_WORDS = 3
+_MAX_NAME_WORDS = 3
 
 _LABELS = (
     *("decision", "action", "question", "undecided", "update", "declined", "suggestion"),
@@ -46,34 +46,31 @@ _PREFIXED = re.compile(r"([^:.?!]{1,40}): (?=\S)")
 _POINTED_TO = re.compile(r"(\D[^:.?!]{0,39}?) (?:-+>|=>|→) (?=[^\W\d])")
 _ENDS_IN_EMOJI = re.compile(r"(?<!\w):[\w+-]{1,40}:$")  # as Slack copies one
 _SHORTEST_WRAPPED_LINE = 55
-_MOST_HEADING_WORDS = 6
+_MAX_HEADING_WORDS = 6
 _SHARE_SPOKEN_IN_A_CHAT = 0.6
-
-
-# -- How chats and transcripts mark who spoke, and when.
 
 
 def is_name(text: str) -> bool:
     words = re.sub(r"\(.*\)", "", text).split()
     capitalised = all(word[0].isupper() or word.isdecimal() for word in words)
-    return 0 < len(words) <= _MOST_NAME_WORDS and (capitalised or len(words) == 1)
+    return 0 < len(words) <= _MAX_NAME_WORDS and (capitalised or len(words) == 1)
 
 
-def is_time(text: str) -> bool:
+def _is_time(text: str) -> bool:
     return bool(_TIME_ALONE.fullmatch(text))
 
 
-def is_clutter(text: str) -> bool:
-    return is_time(text) or bool(_CAPTION_MARK.fullmatch(text) or cue("{clutter}").fullmatch(text))
+def _is_clutter(text: str) -> bool:
+    return _is_time(text) or bool(_CAPTION_MARK.fullmatch(text) or cue("{clutter}").fullmatch(text))
 
 
-def speaker_in_header(text: str) -> str:
+def _speaker_in_header(text: str) -> str:
     """From a line that holds only a name and a time."""
     found = (pattern.fullmatch(text) for pattern in _HEADERS)
     return next((each["who"] for each in found if each and is_name(each["who"])), "")
 
 
-def split_speaker(text: str) -> tuple[str, str]:
+def _split_speaker(text: str) -> tuple[str, str]:
     """Who spoke, where a time or a tag marks it, and what they said."""
     for pattern in _SPOKEN:
         if (found := pattern.match(text)) and not cue("{decision_label}").fullmatch(found["who"]):
@@ -95,14 +92,14 @@ class Remark:
     is_detail: bool = False  # indented under another bullet
 
 
-def label_of(text: str) -> str:
+def _label_of(text: str) -> str:
     bare = re.sub(r"^\W+|\W+$", "", text[:80])
     return next((name for name in _LABELS if cue(f"{{{name}_label}}").fullmatch(bare)), "")
 
 
 def split_label(text: str) -> tuple[str, str]:
     found = _LABELLED.match(text)
-    label = label_of(found[1] or found[2] or found[3]) if found else ""
+    label = _label_of(found[1] or found[2] or found[3]) if found else ""
     return (label, text[found.end() :]) if found and label else ("", text)
 
 
@@ -115,21 +112,23 @@ class NotesReader:
         self._written = text.splitlines()
         self._lines = [_plain(line) for line in self._written]
         self.remarks: list[Remark] = []
-        self.passed_over: list[Remark] = []  # headings, and rows of which no cell was read
+        self.skipped: list[Remark] = []  # headings, and rows of which no cell was read
         self.people = self._regular_speakers()
         self._speaker = self._section = self._topic = ""
         self._outer_indent: int | None = None
         self._heading_indent: int | None = None  # where the heading is itself a bullet
         self._columns: list[str] = []
         for index, line in enumerate(self._lines):
-            if line and not is_clutter(line):
+            if line and not _is_clutter(line):
                 self._read(index, line)
 
     def _regular_speakers(self) -> set[str]:
-        """In "Name: words", a name that comes again, or any where most lines are so."""
-        lines = [line for line in self._lines if line and not is_clutter(line)]
+        """The names in "Name: words" lines that occur twice, or all of them if most lines have that
+        form.
+        """
+        lines = [line for line in self._lines if line and not _is_clutter(line)]
         prefixes = (found[1] for line in lines if (found := _PREFIXED.match(line)))
-        names = Counter(name for name in prefixes if is_name(name) and not label_of(name))
+        names = Counter(name for name in prefixes if is_name(name) and not _label_of(name))
         is_chat = names.total() >= max(2, _SHARE_SPOKEN_IN_A_CHAT * len(lines))
         return {name for name, count in names.items() if is_chat or count > 1}
 
@@ -138,16 +137,16 @@ class NotesReader:
 
     def _read(self, index: int, line: str) -> None:
         written = self._written[index]
-        is_above_time = is_name(line) and line[0].isupper() and is_time(self._line_at(index + 1))
+        is_above_time = is_name(line) and line[0].isupper() and _is_time(self._line_at(index + 1))
         is_reply = cue(r"{assent}\W*").fullmatch(line)
-        if speaker := speaker_in_header(line) or (line if is_above_time and not is_reply else ""):
-            self._hear(speaker)
+        if speaker := _speaker_in_header(line) or (line if is_above_time and not is_reply else ""):
+            self._set_speaker(speaker)
         elif line.startswith("|") or ("\t" in written.strip() and not _BULLET.match(line)):
             self._read_row(index)
         elif not self._read_heading(index, line):
             self._read_remark(index, line)
 
-    def _hear(self, speaker: str) -> None:
+    def _set_speaker(self, speaker: str) -> None:
         self._speaker, self._section = speaker, ""
         self.people.add(speaker)
 
@@ -158,7 +157,7 @@ class NotesReader:
     def _read_heading(self, index: int, line: str) -> bool:
         bullet = _BULLET.match(line)
         text = line[bullet.end() if bullet else 0 :].lstrip("# ")
-        label, is_short = label_of(text), len(text.split()) <= _MOST_HEADING_WORDS
+        label, is_short = _label_of(text), len(text.split()) <= _MAX_HEADING_WORDS
         is_marked = bool(re.match(r"#+ ", line)) and not split_label(text)[0]
         introduces = text.endswith(":") and not _ENDS_IN_EMOJI.search(text)
         if not (is_marked or introduces) and cue(r"{closing}\W*").fullmatch(text):
@@ -166,27 +165,27 @@ class NotesReader:
         if introduces and not label and cue("{decided}|{decision_label}").search(text):
             label = "" if cue("{undecided}").search(text) else "decision"
         following = self._line_at(index + 1) or self._line_at(index + 2)
-        stands_over = (
+        heads_a_block = (
             not self._speaker
             and not re.search(r"[.?!:]", text)
             and not cue("{decided}|{firm}|{intended}|{suggested}").search(text)
             and (self._opens_list(index, following) if bullet else self._is_apart(index, following))
         )
-        if not (label or is_marked or (is_short and (introduces or stands_over))):
+        if not (label or is_marked or (is_short and (introduces or heads_a_block))):
             return False
-        if split_speaker(text)[0] and not label:
+        if _split_speaker(text)[0] and not label:
             return False
-        if not label_of(text):
-            self._pass_over(index, text)
+        if not _label_of(text):
+            self._skip(index, text)
         stays = self._section == "decision" and not label and line.startswith("###")
         self._section = "decision" if stays else label
         self._topic = self._topic if label else text.rstrip(":")
         self._outer_indent, self._heading_indent = None, self._indent(index) if bullet else None
         return True
 
-    def _pass_over(self, index: int, text: str) -> None:
+    def _skip(self, index: int, text: str) -> None:
         if re.search(r"\w", text):
-            self.passed_over.append(Remark(index + 1, self._written[index].strip(), text))
+            self.skipped.append(Remark(index + 1, self._written[index].strip(), text))
 
     def _opens_list(self, index: int, following: str) -> bool:
         """A numbered agenda item, over lines of another kind."""
@@ -201,7 +200,7 @@ class NotesReader:
     def _read_row(self, index: int) -> None:
         written = self._written[index].strip()
         cells = [_plain(cell) for cell in re.split(r"[|\t]", written.strip("|"))]
-        labels = [label_of(cell) for cell in cells]
+        labels = [_label_of(cell) for cell in cells]
         if not any(re.search(r"\w", cell) for cell in cells):
             return
         if {"decision", "action"} & set(labels[1:]) or (labels[0] and labels[-1]):
@@ -209,7 +208,7 @@ class NotesReader:
         elif labels[0]:
             self._add(index, " ".join(cells[1:]), label=labels[0])
         elif len(cells) == len(self._columns):
-            self._pass_over(index, ", ".join(filter(None, cells)))
+            self._skip(index, ", ".join(filter(None, cells)))
             for label, cell in zip(self._columns, cells, strict=True):
                 if cell and label in ("decision", "reason", "action", "owner"):
                     self._add(index, cell, label=label)
@@ -220,12 +219,12 @@ class NotesReader:
         bullet, indent = _BULLET.match(line), self._indent(index)
         if bullet and self._heading_indent is not None and indent <= self._heading_indent:
             self._section, self._heading_indent = "", None
-        speaker, text = split_speaker(line[bullet.end() if bullet else 0 :])
+        speaker, text = _split_speaker(line[bullet.end() if bullet else 0 :])
         prefixed = _PREFIXED.match(text)
         if not speaker and prefixed and prefixed[1] in self.people:
             speaker, text = prefixed[1], text[prefixed.end() :]
         if speaker and not bullet:
-            self._hear(speaker)
+            self._set_speaker(speaker)
         label, text = split_label(text)
         if box := _CHECKBOX.match(text):
             label, text = "action" if self._section != "decision" else "", text[box.end() :]

@@ -1,4 +1,4 @@
-"""Classifies one sentence of notes by its cue words, and makes a title and reason of it."""
+"""Classifies one sentence by the cue words in `cues.toml`, and splits it into a title and a reason."""
 
 import re
 import tomllib
@@ -12,9 +12,6 @@ _LIST_NAME = re.compile(r"\{([a-z_]+)\}")
 
 _FEWEST_TITLE_WORDS = 2
 _EDGES = " ,;:.!?-–—"
-
-
-# -- The cue words of `cues.toml`, as patterns.
 
 
 @cache
@@ -41,9 +38,6 @@ def rewritten(title: str) -> str:
         if found := cue(opening.replace("'", "['’]")).match(title):
             return str(replacement) + title[found.end() :]
     return title
-
-
-# -- Makes a title and a reason of a sentence.
 
 
 def without_filler(sentence: str) -> str:
@@ -87,9 +81,6 @@ def tidy(text: str) -> str:
     return text if keeps_its_case else text[:1].upper() + text[1:]
 
 
-# -- What one sentence is, read by itself.
-
-
 class Kind(StrEnum):
     DECISION = "decision"
     SUGGESTION = "suggestion"
@@ -108,7 +99,7 @@ _LABELLED = {kind.value: kind for kind in Kind} | dict.fromkeys(
 def read_sentence(
     sentence: str, label: str, section: str, people: Collection[str]
 ) -> tuple[Kind, str]:
-    """Its kind, and its words without the lead-in. A label says more than a section does."""
+    """Its kind, and its words without the lead-in. Its own label overrides its section's."""
     text = without_filler(sentence)
     kind, rest = _by_wording(text, people)
     if label in _LABELLED and label != "decision":

@@ -1,4 +1,4 @@
-"""The pages on which notes are pasted, and their drafts are edited, checked and kept."""
+"""The pages on which notes are pasted, and their drafts are edited, checked and recorded."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ from conflicts.proposals.check_panel import check_panel, is_client_connected
 from conflicts.proposals.forms import domain_choices
 from conflicts.proposals.notes.drafts import (
     NOTES_KEPT_FOR,
-    AlreadyKept,
+    AlreadyRecorded,
     State,
-    kept_before,
-    move,
     own_draft,
     own_notes,
     record_draft,
+    recorded_before,
+    set_state,
     start_drafts,
 )
 from conflicts.proposals.notes.forms import (
@@ -41,7 +41,7 @@ from decisions.ledger.lookup import at_positions
 from decisions.models import Project, Record
 from decisions.web.guards import is_fragment, project_page
 
-_MOST_RECENT = 10
+_MAX_RECENT = 10
 
 # The page itself checks this many, by rules. The others are checked one to a request.
 _CHECKED_WITH_PAGE, _CHECKED_WITH_LARGE_PROJECTS_PAGE = 10, 1
@@ -60,9 +60,6 @@ _LEFT_OUT = {
 _ACTIONS = ("decision", "proposal", "drop", "open", "full_form", "check")
 
 
-# -- The page on which meeting notes or a chat are pasted.
-
-
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
 def from_notes(request: HttpRequest, access: Access) -> HttpResponse:
     data, is_from_title = request.POST.copy(), "from_title" in request.POST
@@ -72,26 +69,23 @@ def from_notes(request: HttpRequest, access: Access) -> HttpResponse:
     if form.is_valid():
         notes = start_drafts(access, **form.cleaned_data)
         if is_from_title and not data.get("why"):
-            # The tag tells the browser to forget the form's draft, which held only the notes.
-            said = "Your notes have moved here from the form."
-            messages.info(request, said, extra_tags=str(data.get("draft_key", "")))
+            # The tag tells the browser to delete the form's draft, which held only the notes.
+            message = "Your notes have moved here from the form."
+            messages.info(request, message, extra_tags=str(data.get("draft_key", "")))
         return redirect(notes)
     recent = own_notes(access).annotate(open=Count("drafts", filter=Q(drafts__state=State.OPEN)))
     context = {
         "form": form,
-        "recent": recent.order_by("-created_at")[:_MOST_RECENT],
+        "recent": recent.order_by("-created_at")[:_MAX_RECENT],
         "days_kept": NOTES_KEPT_FOR.days,
     }
     return render(request, "proposals/notes/paste.html", context)
 
 
-# -- What the drafts page shows of each draft, and of the lines that were left out.
-
-
 @dataclass
 class DraftCard:
     form: DraftForm
-    record: Record | None = None  # what it was kept as, now or in an earlier paste
+    record: Record | None = None  # what it was recorded as, now or in an earlier paste
     check: dict[str, Any] | None = None
     check_error: str = ""
     awaits_model: bool = False
@@ -120,8 +114,8 @@ class DraftCard:
         self.check = panel | {"model_is_reading": False}  # no warning is withdrawn in place here
 
 
-def cards_for(project: Project, forms: Sequence[DraftForm]) -> list[DraftCard]:
-    earlier = kept_before(project, [form.draft for form in forms])
+def _cards_for(project: Project, forms: Sequence[DraftForm]) -> list[DraftCard]:
+    earlier = recorded_before(project, [form.draft for form in forms])
     records = {
         each.seq: each
         for each in at_positions(
@@ -135,8 +129,8 @@ def cards_for(project: Project, forms: Sequence[DraftForm]) -> list[DraftCard]:
     ]
 
 
-def check_first(cards: Sequence[DraftCard], *, asked: str) -> None:
-    """Only the draft that was asked for is read by the model."""
+def _check_first(cards: Sequence[DraftCard], *, asked: str) -> None:
+    """Check the first few drafts by rules. Only the one that was `asked` for is read by the model."""
     most, checked = _CHECKED_WITH_PAGE, 0
     for card in (each for each in cards if each.draft.state == State.OPEN):
         is_asked = str(card.draft.pk) == asked
@@ -147,7 +141,7 @@ def check_first(cards: Sequence[DraftCard], *, asked: str) -> None:
             most = _CHECKED_WITH_LARGE_PROJECTS_PAGE
 
 
-def left_out_of(notes: PastedNotes) -> dict[str, list[dict[str, Any]]]:
+def _left_out_of(notes: PastedNotes) -> dict[str, list[dict[str, Any]]]:
     rows = notes.drafts.filter(state=State.LEFT_OUT).order_by("pk")
     groups: dict[str, list[dict[str, Any]]] = {label: [] for label in _LEFT_OUT.values()}
     for pk, kind, what, quotes in rows.values_list("pk", "kind", "what", "quotes"):
@@ -155,13 +149,9 @@ def left_out_of(notes: PastedNotes) -> dict[str, list[dict[str, Any]]]:
     return {label: points for label, points in groups.items() if points}
 
 
-# -- The drafts of one paste: edit, check, keep or drop each.
-#
-# The page is one form, so that whichever button is pressed, every edit is saved.
-
-
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
 def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpResponse:
+    """The drafts of one paste. The page is one form, so that any button saves every edit."""
     notes, posted = own_notes(access).filter(pk=notes_id).first(), request.POST
     if not notes:
         raise NotFound("These notes were deleted, are over a week old, or are someone else's.")
@@ -180,12 +170,12 @@ def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpRe
         form.save()
     if is_fragment(request):
         return _live_check(request, access, forms.get(str(posted.get("check"))))
-    if request.method == "POST" and (reply := _act(request, access, notes, meeting, forms)):
-        return reply
+    if request.method == "POST" and (response := _act(request, access, notes, meeting, forms)):
+        return response
     project = access.project
-    cards = cards_for(project, list(forms.values()))
-    check_first(cards, asked=request.GET.get("check", ""))
-    left_out = left_out_of(notes)
+    cards = _cards_for(project, list(forms.values()))
+    _check_first(cards, asked=request.GET.get("check", ""))
+    left_out = _left_out_of(notes)
     context = method_context(project) | {
         "notes": notes,
         "meeting": meeting,
@@ -201,7 +191,7 @@ def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpRe
 def _live_check(request: HttpRequest, access: Access, form: DraftForm | None) -> HttpResponse:
     if not form:
         return HttpResponse(status=204)
-    [card] = cards_for(access.project, [form])
+    [card] = _cards_for(access.project, [form])
     try:
         card.run_check(quick=False, wanted=partial(is_client_connected, request))
     except Abandoned:
@@ -216,7 +206,7 @@ def _act(
     meeting: MeetingForm,
     forms: dict[str, DraftForm],
 ) -> HttpResponse | None:
-    """None where the page must come back with its errors, and with all that was typed."""
+    """Handle the pressed button. Returns None if the page must be shown again with its errors."""
     action = next((name for name in _ACTIONS if name in request.POST), "")
     id = str(request.POST.get(action, ""))
     others = [form for key, form in forms.items() if (action, key) != ("drop", id)]
@@ -230,15 +220,15 @@ def _act(
     if action == "check":
         return redirect(f"{notes.get_absolute_url()}?check={draft.pk}#draft-{draft.pk}")
     if action in ("drop", "open"):
-        move(draft, State.DROPPED if action == "drop" else State.OPEN)
+        set_state(draft, State.DROPPED if action == "drop" else State.OPEN)
         return redirect(draft)
     form = forms.get(id)
     if not draft.seq and not (form and form.is_bound and meeting.is_bound):
         raise BadInput("This form is incomplete. Open the page again.")  # it records what was seen
-    return _keep(request, access, draft, action, forms[id])
+    return _record(request, access, draft, action, forms[id])
 
 
-def _keep(
+def _record(
     request: HttpRequest, access: Access, draft: NotesDraft, type: str, form: DraftForm
 ) -> HttpResponse | None:
     if not draft.what and not draft.seq:
@@ -249,13 +239,13 @@ def _keep(
         defaults["confirmed_by"] = access.user.get_username()
     try:
         if draft.seq:  # first, so that a recorded draft shows no validation error
-            raise AlreadyKept(access.project, draft.seq)
+            raise AlreadyRecorded(access.project, draft.seq)
         notices = record_draft(access, draft, as_ledger_draft(draft, **defaults))
-    except AlreadyKept as refusal:
+    except AlreadyRecorded as refusal:
         notices = [str(refusal)]
     except (BadInput, Stale) as refusal:
         form.refuse(refusal)
         return None
     for notice in notices:
         messages.warning(request, notice)
-    return redirect(draft.notes if notices else draft)  # notices stand at the top
+    return redirect(draft.notes if notices else draft)  # notices are at the top of the page

@@ -1,1 +1,1 @@
-"""Approval of a proposal by named people."""
+"""Sign-off: a proposal waits until each of its named approvers has approved it."""

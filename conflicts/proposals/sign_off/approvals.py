@@ -1,4 +1,4 @@
-"""Naming a proposal's approvers, and recording their answers. The last yes accepts it."""
+"""Names a proposal's approvers, and records their approvals. The last approval accepts it."""
 
 from collections.abc import Collection, Sequence
 from datetime import date
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from conflicts.capture import capture
 from conflicts.checking import check_fields, checked_ahead
 from conflicts.engine.types import Match
-from conflicts.judging.recording import Actor, between
+from conflicts.judging.recording import Actor, conflict_between
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Forbidden, Stale
@@ -31,10 +31,8 @@ from decisions.ledger.sign_off import (
 )
 from decisions.models import Record, Token
 
-# -- Who may name a proposal's approvers, and whom.
 
-
-class Naming(BaseModel):
+class ApproverList(BaseModel):
     """The approvers' account names. A `decide_by` that is left out stays, and null removes it."""
 
     model_config = ConfigDict(extra="forbid")
@@ -43,7 +41,7 @@ class Naming(BaseModel):
     decide_by: Day = None
 
 
-def require_waiting(record: Record) -> Record:
+def _require_waiting(record: Record) -> Record:
     if record.type != "proposal":
         raise Stale(f"{record.id or 'This entry'} is not a proposal, so it has no sign-off.")
     if not record.id:
@@ -52,26 +50,30 @@ def require_waiting(record: Record) -> Record:
     return record
 
 
-def may_name(access: Access, sign_off: SignOff) -> bool:
+def can_name_approvers(access: Access, sign_off: SignOff) -> bool:
     return access.is_admin or (access.level >= Level.PROPOSE and _is_proposer(access, sign_off))
 
 
-def name_approvers(access: Access, seq: int, naming: Naming, *, source: str) -> SignOff:
-    """Those who stay keep their answers. Naming the same again records nothing."""
+def name_approvers(
+    access: Access, seq: int, approver_list: ApproverList, *, source: str
+) -> SignOff:
+    """Set the approvers. Those who stay keep their verdicts. An unchanged list records nothing."""
     project = access.project
     with locked(project):
         proposal = at(project, seq)
         before = sign_off_of(proposal)
-        if not may_name(access, before):
+        if not can_name_approvers(access, before):
             raise Forbidden("Only its proposer or an admin can name a proposal's approvers.")
-        require_waiting(proposal)
+        _require_waiting(proposal)
         members = {user.get_username(): user.pk for user in members_of(project)}
-        approvers = [_approver(name, members, before) for name in dict.fromkeys(naming.users)]
+        approvers = [
+            _approver(name, members, before) for name in dict.fromkeys(approver_list.users)
+        ]
         kept = {each.account for each in approvers}
         dropped = [each for each in before.approvers if each.account not in kept]
         _require_droppable(access, before, dropped, set(members.values()))
         _require_someone_else(access, before, kept)
-        day = _day(naming, before)
+        day = _day(approver_list, before)
         if (kept, day) == ({each.account for each in before.approvers}, before.decide_by):
             return before
         _require_own_id(proposal)
@@ -97,7 +99,7 @@ def _require_droppable(
     if dropped:
         access.require(Level.CONTRIBUTE)
     for each in dropped:
-        # An objection to an earlier wording counts too, or a correction would clear the way.
+        # An objection to an earlier wording counts too, or a correction could bypass it.
         is_protected = each.last_verdict == "object" and _is_proposer(access, before)
         if is_protected and not (access.is_admin and each.account not in members):
             raise Stale(
@@ -107,7 +109,7 @@ def _require_droppable(
 
 
 def _require_someone_else(access: Access, before: SignOff, kept: set[int]) -> None:
-    """With no approvers at all, the proposer could accept it alone just as well."""
+    """Stop the proposer from removing all other approvers, which would let them accept it alone."""
     others = {each.account for each in before.approvers} - {before.proposer}
     if others and kept <= {before.proposer} and not access.is_admin:
         raise Stale(
@@ -116,8 +118,12 @@ def _require_someone_else(access: Access, before: SignOff, kept: set[int]) -> No
         )
 
 
-def _day(naming: Naming, before: SignOff) -> date | None:
-    day = naming.decide_by if "decide_by" in naming.model_fields_set else before.decide_by
+def _day(approver_list: ApproverList, before: SignOff) -> date | None:
+    day = (
+        approver_list.decide_by
+        if "decide_by" in approver_list.model_fields_set
+        else before.decide_by
+    )
     if day and day != before.decide_by and day < before.proposal.project.today():
         raise BadInput("is in the past: give today or a later day.", field="decide_by")
     return day
@@ -128,9 +134,6 @@ def _require_own_id(proposal: Record) -> None:
         raise BadInput(f"Several entries have the id {proposal.id}: propose it afresh first.")
 
 
-# -- Records an approver's answer. The last yes puts the proposal in force.
-
-
 class Approval(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -139,21 +142,21 @@ class Approval(BaseModel):
 
 
 class UnseenConflicts(Stale):
-    """The last yes waits until its approver has seen these."""
+    """The last approval is refused until its approver has seen these warnings."""
 
     def __init__(self, warnings: list[Match]) -> None:
         super().__init__("This may conflict with what was decided since it was proposed.")
         self.warnings = warnings
 
 
-def own_place(access: Access, sign_off: SignOff) -> Approver | None:
-    """The caller's place among the approvers, for as long as they are a member."""
+def own_approver(access: Access, sign_off: SignOff) -> Approver | None:
+    """The caller as an approver, if they are one and are still a member."""
     approver = sign_off.approver(access.user.pk if access.user else None)
     is_member = approver and members_of(access.project).filter(pk=approver.account).exists()
     return approver if is_member else None
 
 
-def answer(
+def record_approval(
     access: Access,
     record: Record,
     approval: Approval,
@@ -163,8 +166,10 @@ def answer(
     wording: str | None = None,
     shown: Collection[int] | None = None,
 ) -> dict[str, Any]:
-    """`wording` is the digest of the text that a page showed, and `shown` the positions of the
-    entries that it warned about. A caller without a page gets the warnings in the answer.
+    """Record an approval or an objection. The last approval puts the proposal in force.
+
+    A page passes `wording`, the digest of the text that it showed, and `shown`, the positions of
+    the entries that it warned about. Other callers get the warnings in the result.
     """
     project, is_yes = access.project, approval.verdict == "approve"
     _require_approver(access, sign_off_of(record))
@@ -172,7 +177,7 @@ def answer(
 
         def write() -> dict[str, Any]:
             with locked(project):
-                proposal = require_waiting(at(project, record.seq))
+                proposal = _require_waiting(at(project, record.seq))
                 if wording_of(proposal.fields) != (wording or wording_of(record.fields)):
                     raise Stale("Its text has changed since you read it. Read it, then answer.")
                 return _write(access, proposal, approval, source, shown)
@@ -194,7 +199,7 @@ def as_json(sign_off: SignOff) -> dict[str, Any]:
 def _require_approver(access: Access, sign_off: SignOff) -> Approver:
     if (token := access.caller.token) and token.scope != Token.Scope.FULL:
         raise Forbidden(f"This token is narrowed to '{token.scope}': use a wider one.")
-    if (approver := own_place(access, sign_off)) is None:
+    if (approver := own_approver(access, sign_off)) is None:
         raise Forbidden("Only its approvers can approve this, or object to it.")
     return approver
 
@@ -213,9 +218,9 @@ def _write(
     [line] = append(
         project, [approval_line(proposal, name_of(user), *said, source=source)], user=user
     )
-    reply = as_json(sign_off_of(proposal)) | {"approval": line.fields, "decision": None}
+    result = as_json(sign_off_of(proposal)) | {"approval": line.fields, "decision": None}
     if not is_last:
-        return reply
+        return result
     draft = continuation(
         proposal, Act.ACCEPT, accepts=proposal.id, supersedes=_to_replace(proposal), source=source
     )
@@ -223,24 +228,28 @@ def _write(
     names = {"confirmed_by": ", ".join(each.name for each in before.approvers)}
     if not proposal.owner and proposal.entry.user:  # or else the approvers would own it
         names["owner"] = name_of(proposal.entry.user)
-    made = capture(project, draft.model_copy(update=names), Actor.now(user))
-    decision = {name: made[name] for name in ("id", "seq", "entry")}
-    checked = {name: made[name] for name in ("check", "conflicts", "notices") if name in made}
-    return reply | {"decision": decision} | checked
+    captured = capture(project, draft.model_copy(update=names), Actor.now(user))
+    decision = {name: captured[name] for name in ("id", "seq", "entry")}
+    checked = {
+        name: captured[name] for name in ("check", "conflicts", "notices") if name in captured
+    }
+    return result | {"decision": decision} | checked
 
 
 def _to_replace(proposal: Record) -> list[str]:
-    """What has taken a target's place was not put to the approvers, so it is checked instead."""
+    """The targets still in force. A target's successor was not shown to the approvers, so it is
+    checked and not replaced.
+    """
     ids = texts(proposal.fields.get("would_supersede"))
     targets = find_all(proposal.project, ids)
     return [id for id in ids if id in targets and targets[id].is_live]
 
 
 def _arisen_since(proposal: Record) -> list[Match]:
-    """Today's warnings, but for those that it was proposed with or that someone has settled."""
+    """Current warnings, except those that it was proposed with or that someone has settled."""
 
     def is_new(match: Match) -> bool:
-        known = between(proposal.project, match.earlier.seq, proposal.seq)
+        known = conflict_between(proposal.project, match.earlier.seq, proposal.seq)
         return known is None or (not known.is_settled and known.position >= proposal.seq)
 
     return list(filter(is_new, check_fields(proposal.project, proposal.fields).warnings))

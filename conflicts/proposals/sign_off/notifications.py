@@ -1,4 +1,4 @@
-"""Keeps each person's "For me" in step with a proposal's sign-off."""
+"""Creates and clears the "For me" notifications of a proposal's sign-off."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -28,18 +28,20 @@ _TITLE_CHARS = 160
 _COMMENT_CHARS = 600
 
 
-def follow_sign_offs(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
-    """`records` were just appended. With None, as after an import, nobody is told anything."""
+def update_sign_off_notifications(
+    project: Project, records: Sequence[Record] | None, **signal: Any
+) -> None:
+    """`records` were just appended. None means a rebuild or an import, which notifies nobody."""
     if records is None or any(record.is_undo for record in records):
         waiting = [_topic(s.proposal) for s in sign_offs_in(project) if s.proposal.is_live]
         project.notifications.filter(topic__startswith=_TOPIC).exclude(topic__in=waiting).delete()
         return
     for record in records:
         if record.is_sign_off:
-            _follow_line(record)
+            _on_sign_off_entry(record)
             continue
         if record.is_edit and record.type == "correction":
-            _tell_of_rewording(record)
+            _notify_of_rewording(record)
         links = payloads.links_of(record.fields)
         keys = {key_of(id) for kind, id in links if kind in ENDINGS or kind == "corrects"}
         for sign_off in sign_offs_in(project, keys):
@@ -47,11 +49,13 @@ def follow_sign_offs(project: Project, records: Sequence[Record] | None, **signa
                 clear(project, topic=_topic(sign_off.proposal))
             elif _rewords(record, sign_off.proposal):
                 clear(project, topic=_topic(sign_off.proposal))
-                _ask(sign_off, sign_off.approvers, record, "is wanted again, as the text changed")
+                _request_approval(
+                    sign_off, sign_off.approvers, record, "is wanted again, as the text changed"
+                )
 
 
-def follow_leaving(project: Project, user: User, **signal: Any) -> None:
-    """Tells each proposer whose proposal now waits for a yes that cannot come."""
+def notify_of_departure(project: Project, user: User, **signal: Any) -> None:
+    """Notify the proposers whose proposals wait for a member who has left."""
     for sign_off in sign_offs_in(project):
         proposal = sign_off.proposal
         if proposal.is_live and sign_off.approver(user.pk) in sign_off.missing:
@@ -68,8 +72,8 @@ def follow_leaving(project: Project, user: User, **signal: Any) -> None:
             )
 
 
-def _tell_of_rewording(correction: Record) -> None:
-    """A decision stays in force when it is corrected, so its approvers must hear of it."""
+def _notify_of_rewording(correction: Record) -> None:
+    """A corrected decision stays in force, so notify the people who approved it."""
     decision = edited_by(correction)
     if not (decision and decision.type == "decision" and (proposal := proposal_behind(decision))):
         return
@@ -88,7 +92,7 @@ def _tell_of_rewording(correction: Record) -> None:
         )
 
 
-def _follow_line(line: Record) -> None:
+def _on_sign_off_entry(line: Record) -> None:
     project = line.project
     if (proposal := find(project, line.fields["about"])) is None or not proposal.is_live:
         return
@@ -104,7 +108,9 @@ def _follow_line(line: Record) -> None:
             clear(project, topic=topic, kinds=["asked"])
         lists = [each.fields["accounts"] for each in sign_off.lines if each.type == "approvers"]
         known = lists[-2] if len(lists) > 1 and "continues" not in line.fields else []
-        _ask(sign_off, [each for each in silent if each.account not in known], line, "is wanted")
+        _request_approval(
+            sign_off, [each for each in silent if each.account not in known], line, "is wanted"
+        )
     elif line.fields["verdict"] == "object" and not _is_repeated(line, sign_off):
         recorders = User.objects.filter(
             pk__in=[sign_off.proposer or 0, proposal.entry.user_id or 0]
@@ -112,11 +118,11 @@ def _follow_line(line: Record) -> None:
         said = f"{line.entry.recorded_by} objects to {_quoted(proposal)}"
         if comment := " ".join(line.fields["comment"].split()):
             said += f": “{Truncator(comment).chars(_COMMENT_CHARS)}”"
-        _tell([*recorders, responsible_for(proposal)], "objection", said, proposal, line)
+        _notify([*recorders, responsible_for(proposal)], "objection", said, proposal, line)
 
 
 def _is_repeated(objection: Record, sign_off: SignOff) -> bool:
-    """Whether its approver's previous answer said all that this one says."""
+    """Whether the objection adds nothing to its approver's previous one."""
     answers = (each for each in sign_off.lines if each.type == "approval")
     own = [each.fields for each in answers if each.entry.user_id == objection.entry.user_id]
     said = objection.fields
@@ -132,15 +138,17 @@ def _rewords(record: Record, proposal: Record) -> bool:
     return any(wording_of(change.before) != wording_of(change.after) for change in own)
 
 
-def _ask(sign_off: SignOff, approvers: Sequence[Approver], cause: Record, wanted: str) -> None:
+def _request_approval(
+    sign_off: SignOff, approvers: Sequence[Approver], cause: Record, wanted: str
+) -> None:
     day = sign_off.decide_by
     by = f", to decide by {day.day} {day:%b %Y}" if day else ""
     users = User.objects.filter(pk__in=[each.account for each in approvers])
     said = f"Your approval {wanted}: {_quoted(sign_off.proposal)}{by}"
-    _tell(users, "approval_wanted", said, sign_off.proposal, cause)
+    _notify(users, "approval_wanted", said, sign_off.proposal, cause)
 
 
-def _tell(
+def _notify(
     users: Iterable[User | None], kind: str, said: str, proposal: Record, cause: Record
 ) -> None:
     notify(

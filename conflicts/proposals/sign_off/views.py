@@ -1,4 +1,4 @@
-"""The pages on which approvers are named, and on which they answer."""
+"""The pages and forms for naming approvers, and for approving or objecting."""
 
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,12 @@ from django.shortcuts import redirect, render
 from conflicts.proposals.check_panel import positions_in
 from conflicts.proposals.sign_off.approvals import (
     Approval,
-    Naming,
+    ApproverList,
     UnseenConflicts,
-    answer,
-    may_name,
+    can_name_approvers,
     name_approvers,
-    own_place,
+    own_approver,
+    record_approval,
 )
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
@@ -28,8 +28,6 @@ from decisions.limits import WHY_CHARS
 from decisions.models import Project, Record, Status
 from decisions.web.forms import DayField, MembersField, PlainForm, SubmissionField, TextArea
 from decisions.web.guards import project_page, take_draft
-
-# -- The boxes that name approvers, and those in which an approver answers.
 
 
 class ApproversForm(PlainForm):
@@ -58,9 +56,11 @@ class ApproversForm(PlainForm):
     def is_used(self) -> bool:
         return bool(self["approvers"].value() or self["decide_by"].value())
 
-    def naming(self) -> Naming:
+    def approver_list(self) -> ApproverList:
         users = [user.get_username() for user in self.cleaned_data["approvers"]]
-        return validated(Naming, {"users": users, "decide_by": self.cleaned_data["decide_by"]})
+        return validated(
+            ApproverList, {"users": users, "decide_by": self.cleaned_data["decide_by"]}
+        )
 
     def suits(self, type: str) -> bool:
         """Whether an entry of this type can be recorded with what is filled in."""
@@ -92,12 +92,12 @@ def approvers_page(request: HttpRequest, access: Access, seq: int) -> HttpRespon
         messages.info(request, "Only a proposal that waits for a decision can be given approvers.")
         return redirect(record)
     sign_off = sign_off_of(record)
-    if not may_name(access, sign_off):
+    if not can_name_approvers(access, sign_off):
         raise Forbidden("Only its proposer or an admin can name a proposal's approvers.")
     form = ApproversForm(request.POST or None, access.project, sign_off)
     if form.is_valid():
         try:
-            name_approvers(access, seq, form.naming(), source="web")
+            name_approvers(access, seq, form.approver_list(), source="web")
         except (BadInput, Stale) as refusal:
             form.refuse(refusal)
             status = refusal.status
@@ -111,15 +111,17 @@ def approvers_page(request: HttpRequest, access: Access, seq: int) -> HttpRespon
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
 def approval_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
-    """The proposal's own page holds the form. This one shows it again when it needs a look."""
+    """The form is on the proposal's own page. This one shows it again with errors or new warnings."""
     record, status = at(access.project, seq), 200
-    if request.method != "POST" and not (record.is_live and own_place(access, sign_off_of(record))):
+    if request.method != "POST" and not (
+        record.is_live and own_approver(access, sign_off_of(record))
+    ):
         return redirect(record)
     form = ApprovalForm(request.POST or take_draft(request), record)
     context: dict[str, Any] = {"form": form}
     if request.method == "POST" and form.is_valid():
         try:
-            return _answered(request, access, record, form)
+            return _record(request, access, record, form)
         except UnseenConflicts as unseen:
             context["warnings"] = unseen.warnings
         except (BadInput, Stale) as refusal:
@@ -130,12 +132,12 @@ def approval_page(request: HttpRequest, access: Access, seq: int) -> HttpRespons
     )
 
 
-def _answered(
+def _record(
     request: HttpRequest, access: Access, record: Record, form: ApprovalForm
 ) -> HttpResponse:
-    said = {"verdict": request.POST.get("verdict"), "comment": form.cleaned_data["comment"]}
-    approval = validated(Approval, said)
-    reply = answer(
+    values = {"verdict": request.POST.get("verdict"), "comment": form.cleaned_data["comment"]}
+    approval = validated(Approval, values)
+    result = record_approval(
         access,
         record,
         approval,
@@ -144,9 +146,9 @@ def _answered(
         wording=request.POST.get("wording"),
         shown=positions_in(request.POST, "shown"),
     )
-    for notice in reply.get("notices", ()):
+    for notice in result.get("notices", ()):
         messages.warning(request, notice)
-    if decision := reply["decision"]:
+    if decision := result["decision"]:
         messages.success(request, f"Everyone has approved. It is in force as {decision['id']}.")
         return redirect("entry", access.project.slug, decision["seq"])
     kind = "approval" if approval.verdict == "approve" else "objection"
