@@ -31,7 +31,7 @@ _SOURCE = "judgment"
 
 
 def taken_over(earlier: Record, newer: Record) -> Fields:
-    """The fields, such as the domain, that the newer side lacks and inherits from the earlier one."""
+    """Fields, such as the domain, that the newer side lacks and inherits from the earlier."""
     if not {earlier.type, newer.type} <= set(CORRECTABLE_TYPES):
         return {}
     own = carried(newer, Act.REWORD)
@@ -41,7 +41,7 @@ def taken_over(earlier: Record, newer: Record) -> Fields:
 
 
 def taking_over_line(earlier: Record, newer: Record, *, source: str) -> Fields:
-    """A correction that adds the inherited fields, since the newer side is already in the ledger."""
+    """A correction that adds the inherited fields, since the newer side is already recorded."""
     taken = taken_over(earlier, newer)
     if "review_on" in taken:
         taken["review_on"] = earlier.review_on

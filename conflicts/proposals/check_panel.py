@@ -98,7 +98,7 @@ def verdicts_from(posted: QueryDict) -> dict[int, Verdict]:
 
 
 def _is_rewritten(posted: QueryDict) -> bool:
-    """Whether the text has changed so much since the first verdict that verdicts no longer apply."""
+    """Whether the text has changed too much for the verdicts to still apply."""
     if not posted.get("judged_what") or _text(posted, "judged_what") == _text(posted, "what"):
         return False
     before, now = (
@@ -318,7 +318,7 @@ def while_asking(verdicts: dict[int, Verdict], earlier: Record) -> dict[int, Ver
 
 
 def ask_owner_about(request: HttpRequest, proposal: Record, earlier: Record) -> None:
-    """Ask the earlier entry's owner about the proposal, and tell the user whether anyone was asked."""
+    """Ask the earlier entry's owner, and tell the user whether anyone was asked."""
     if owner := ask_owner(proposal, earlier, author=user_of(request)):
         messages.info(request, f"{full_name(owner)} has been asked. Your proposal waits.")
     else:

@@ -167,7 +167,7 @@ class ProposalForm(PickerForm):
         self._start: tuple[str, Record] | None = None
 
     def start_from(self, link: str, record: Record) -> None:
-        """Show what is inherited from `record`, and ask about targets that have since left force."""
+        """Show what `record` hands on, and ask about targets that have since left force."""
         self._start, self.initial["seen"] = (link, record), str(count_changes(record))
         self.carried = carried(record, _ACTS[link])
         self.carried.pop("confirmed_by", None)  # whoever records the new entry confirms it

@@ -1,4 +1,4 @@
-"""Parses notes, chats and transcripts into remarks: what was said, by whom and under which heading."""
+"""Parses notes and chats into remarks: what was said, by whom and under which heading."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Classifies one sentence by the cue words in `cues.toml`, and splits it into a title and a reason."""
+"""Classifies one sentence by the cue words in `cues.toml`, and finds its title and reason."""
 
 import re
 import tomllib

@@ -130,7 +130,7 @@ def _cards_for(project: Project, forms: Sequence[DraftForm]) -> list[DraftCard]:
 
 
 def _check_first(cards: Sequence[DraftCard], *, asked: str) -> None:
-    """Check the first few drafts by rules. Only the one that was `asked` for is read by the model."""
+    """Check the first few drafts by rules. The model reads only the one `asked` for."""
     most, checked = _CHECKED_WITH_PAGE, 0
     for card in (each for each in cards if each.draft.state == State.OPEN):
         is_asked = str(card.draft.pk) == asked

@@ -111,7 +111,7 @@ def approvers_page(request: HttpRequest, access: Access, seq: int) -> HttpRespon
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
 def approval_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
-    """The form is on the proposal's own page. This one shows it again with errors or new warnings."""
+    """Handles the form on the proposal's page, and shows it again with errors or warnings."""
     record, status = at(access.project, seq), 200
     if request.method != "POST" and not (
         record.is_live and own_approver(access, sign_off_of(record))
