@@ -24,7 +24,7 @@ _REQUESTS = 200
 _MEMBER = """
 from django.contrib.auth.models import User
 from django.test import Client
-from decisions.accounts.tokens import create_token
+from decisions.accounts.access import create_token
 from decisions.models import Project
 user, browser = User.objects.create_user("member"), Client()
 for project in Project.objects.all():

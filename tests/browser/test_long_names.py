@@ -13,7 +13,7 @@ USERNAME = "w" * 150
 WITH_LONG_NAMES = f"""
 from django.contrib.auth.models import User
 from irp_site.dashboard.example import build_example
-from decisions.accounts.tokens import create_token
+from decisions.accounts.access import create_token
 from decisions.limits import NAME_CHARS
 from decisions.models import Project
 

@@ -8,7 +8,7 @@ ROUNDS = 4
 MAKE_APPROVERS = """
 import json
 from django.contrib.auth.models import User
-from decisions.accounts.tokens import create_token
+from decisions.accounts.access import create_token
 from decisions.models import Project
 users = [User.objects.create(username=name) for name in ("first", "second")]
 for user in users:
