@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.ledgers import Writer, write_ledger
-from decisions.exports.sheets import write_csv, write_xlsx
+from decisions.exports.sheets import csv_chunks, save_xlsx
 from decisions.imports.formats.records import LogRecord
 from tests.support.server import Site
 
@@ -54,9 +54,14 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         ledger = write_ledger(Path(folder) / "ledger.jsonl", sizes.lines)
         _measure(f"{sizes.lines:,} lines of jsonl", ledger)
-        for suffix, write in (("csv", write_csv), ("xlsx", write_xlsx)) if sizes.rows else ():
+        for suffix in ("csv", "xlsx") if sizes.rows else ():
             path = Path(folder) / f"log.{suffix}"
-            path.write_bytes(write(_records(sizes.rows)))
+            records = list(_records(sizes.rows))
+            with path.open("wb") as file:
+                if suffix == "csv":
+                    file.writelines(csv_chunks(records))
+                else:
+                    save_xlsx(records, file)
             _measure(f"{sizes.rows:,} rows of {suffix}", path)
 
 

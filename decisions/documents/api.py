@@ -21,10 +21,10 @@ class DocumentText(BaseModel):
     text: str
 
 
-def _described(document: Document, standing: str) -> dict[str, Any]:
+def _described(document: Document, comparison_status: str) -> dict[str, Any]:
     revision = document.current
     return {name: getattr(document, name) for name in _FIELDS} | {
-        "standing": standing,
+        "standing": comparison_status,
         "revision": revision and revision.number,
         "changed_at": revision and revision.changed_at,
     }
@@ -62,8 +62,8 @@ def put_document(request: HttpRequest, slug: str, path: str, body: DocumentText)
     with locked(project):
         existed = project.documents.filter(path=clean_path(path), removed=False).exists()
         document, changed = save_document(project, path, body.text, user=access.user)
-    answer = _described(document, comparison_status_of(project, document)) | {"changed": changed}
-    return Status(200 if existed else 201, answer)
+    result = _described(document, comparison_status_of(project, document)) | {"changed": changed}
+    return Status(200 if existed else 201, result)
 
 
 @router.delete("/{slug}/documents/{path:path}", response=shaped(schemas.ListedDocument))

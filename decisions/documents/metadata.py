@@ -23,28 +23,26 @@ LABELS = {
 }
 _EXTENSION = re.compile(r"\.(?:md|markdown|txt)$")
 _PROGRESS = re.compile(r"progress(?:$|[-_])")
-# A form for writing documents. "email-template" is a document about something.
+# A template for writing documents. "email-template" is an ordinary document.
 _TEMPLATE = re.compile(
     r"(?:(?:[0-9x]*|m?adr|prd|rfc|spec|doc(?:ument)?|decision|record)[-_. ])*template"
 )
 
 
-# -- What a document says about itself: its title, status and other front matter.
-
-
 def parse_metadata(path: str, text: str) -> dict[str, Any]:
-    """Values for the fields of a `Document`."""
+    """A `Document`'s title, status and other fields, from its front matter and first lines."""
     matter, body = split_front_matter(text)
-    said = {re.sub(r"[ -]", "_", key.strip().casefold()): value for key, value in matter.items()}
+    values = {re.sub(r"[ -]", "_", key.strip().casefold()): value for key, value in matter.items()}
     top = [line[:1000].strip() for line in _FENCED.sub("", body).split("\n") if line.strip()]
     top = top[:_TOP_LINES]
     heading = next((line.strip("# ") for line in top if line.startswith("# ")), "")
     return {
-        "title": _text(said.get("title")) or _text(heading) or PurePosixPath(path).stem,
-        "status": _text(said.get("status")) or _text(next(filter(_is_status, _statuses(top)), "")),
-        "tags": [tag.lstrip("#") for tag in _items(said.get("tags"))],
-        "supersedes": _items(said.get("supersedes")),
-    } | {name: _text(said.get(name)) for name in ("authority", "updated", "doc_type")}
+        "title": _text(values.get("title")) or _text(heading) or PurePosixPath(path).stem,
+        "status": _text(values.get("status"))
+        or _text(next(filter(_is_status, _statuses(top)), "")),
+        "tags": [tag.lstrip("#") for tag in _items(values.get("tags"))],
+        "supersedes": _items(values.get("supersedes")),
+    } | {name: _text(values.get(name)) for name in ("authority", "updated", "doc_type")}
 
 
 def _is_archived(status: str) -> bool:
@@ -90,10 +88,10 @@ def _statuses(top: list[str]) -> Iterator[str]:
         if inline := re.match(r"[-+>#\s]*status\s*:\s*(\S.*)", line, re.I):
             yield inline[1]
         elif re.fullmatch(r"[#\s]*status[:#\s]*", line, re.I):
-            said = [text.lstrip("-+> ") for text in after if not _is_rule(text)][:2]
+            below = [text.lstrip("-+> ") for text in after if not _is_rule(text)][:2]
             # adr-tools may leave "Accepted" above the line that ends it.
-            yield from (text for text in said[1:] if text.casefold().startswith("superseded by"))
-            yield from said[:1]
+            yield from (text for text in below[1:] if text.casefold().startswith("superseded by"))
+            yield from below[:1]
         elif "status" in labels:
             column = labels.index("status")
             yield from _cells(line)[column + 1 : column + 2]
@@ -103,11 +101,8 @@ def _statuses(top: list[str]) -> Iterator[str]:
                 yield from rows[0][column : column + 1]
 
 
-# -- Which documents are compared, and which one a name refers to.
-
-
 class Resolver:
-    """Finds a document as people name one. Of several, a present one wins, then the shallowest."""
+    """Finds a document by a name or link. Prefers one not removed, then the shallowest."""
 
     def __init__(self, documents: Iterable[Document]) -> None:
         self._paths: dict[str, Document] = {}
@@ -139,7 +134,7 @@ class Resolver:
 
 
 def comparison_statuses(documents: Sequence[Document]) -> dict[str, str]:
-    """For each path, a key of `LABELS`. Give it all of a project's documents."""
+    """Maps each path to a key of `LABELS`. Pass all of a project's documents."""
     resolver = Resolver(documents)
     replaced = {
         older.path
@@ -164,11 +159,11 @@ def _comparison_status(document: Document, replaced: set[str]) -> str:
 
 
 def documents_of(project: Project) -> list[tuple[Document, str]]:
-    """Each with its standing, by path, removed ones last. Their text is not loaded."""
+    """Each with its comparison status, by path, removed ones last. Their text is not loaded."""
     found = project.documents.select_related("current").defer("current__text")
     documents = list(found.order_by("removed", "path"))
-    standing = comparison_statuses(documents)
-    return [(document, standing[document.path]) for document in documents]
+    statuses = comparison_statuses(documents)
+    return [(document, statuses[document.path]) for document in documents]
 
 
 def comparison_status_of(project: Project, document: Document) -> str:

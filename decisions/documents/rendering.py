@@ -1,4 +1,4 @@
-"""Renders a document in blocks, with quotes highlighted, so that notes can stand beside them."""
+"""Renders a document in blocks, with quotes highlighted, so that notes can be shown beside them."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -16,19 +16,16 @@ _PARTS = {"bullet_list_open": "li", "ordered_list_open": "li", "table_open": "tr
 _ANCHORED_LINES = 5_000
 
 
-# -- Marks a quote in parsed Markdown, across whatever emphasis and links it holds.
-
-
 def _highlight(tokens: list[Token], line: int, quote: str) -> None:
-    """Where the quote cannot be found, as with a table's row, all the text of its line."""
-    said = "".join(_text(each) for each in Parser().parse(quote) or []).strip()
-    holders = [each for each in tokens if each.map and each.map[0] < line <= each.map[1]]
-    holders = [each for each in holders if each.children and quote]
-    exact = [each for each in holders if said and said in _text(each)]
-    for holder in exact[:1] or holders:
-        text = _text(holder)
-        start, length = (text.find(said), len(said)) if exact else (0, len(text))
-        holder.children = list(_marked(holder.children or [], start, start + length))
+    """Marks a quote across emphasis and links, or its whole line if it is not found."""
+    quoted = "".join(_text(each) for each in Parser().parse(quote) or []).strip()
+    candidates = [each for each in tokens if each.map and each.map[0] < line <= each.map[1]]
+    candidates = [each for each in candidates if each.children and quote]
+    exact = [each for each in candidates if quoted and quoted in _text(each)]
+    for token in exact[:1] or candidates:
+        text = _text(token)
+        start, length = (text.find(quoted), len(quoted)) if exact else (0, len(text))
+        token.children = list(_marked(token.children or [], start, start + length))
 
 
 def _text(token: Token) -> str:
@@ -53,17 +50,14 @@ def _marked(children: list[Token], start: int, end: int) -> Iterator[Token]:
         yield child.copy(content=text[last:])
 
 
-# -- A document cut into stretches, so that a note can stand beside the passage that it is about.
-
-
-class Quoting(Protocol):
+class QuotedNote(Protocol):
     @property
     def line(self) -> int: ...
     @property
     def quote(self) -> str: ...
 
 
-_Note = TypeVar("_Note", bound=Quoting)
+_Note = TypeVar("_Note", bound=QuotedNote)
 
 
 class Stretch(NamedTuple, Generic[_Note]):
@@ -74,7 +68,7 @@ class Stretch(NamedTuple, Generic[_Note]):
     rest: str
 
 
-class _Piece(NamedTuple):
+class _Block(NamedTuple):
     """A block, one item of a list, or one row of a table."""
 
     line: int
@@ -86,43 +80,43 @@ class _Piece(NamedTuple):
 def stretches_of(
     project: Project, text: str, notes: Sequence[_Note], title: str = ""
 ) -> list[Stretch[_Note]] | None:
-    """None if the text has too much formatting to lay out."""
+    """Splits the rendered text at each note. None if it has too much formatting to lay out."""
     body = split_front_matter(text)[1]
     body = "\n" * (text.count("\n") - body.count("\n")) + body  # lines keep their numbers
     tokens = Prose(project, [body]).blocks_of(body)
     if tokens is None:
         return None
-    pieces = list(_pieces(tokens))
-    starts = [1, *(piece.line for piece in pieces[1:]), text.count("\n") + 2]
+    blocks = list(_split_blocks(tokens))
+    starts = [1, *(block.line for block in blocks[1:]), text.count("\n") + 2]
     beside: dict[int, list[_Note]] = {}
-    for note in sorted(notes, key=lambda note: note.line) if pieces else []:
-        index = bisect_right(starts, note.line, 1, len(pieces)) - 1
+    for note in sorted(notes, key=lambda note: note.line) if blocks else []:
+        index = bisect_right(starts, note.line, 1, len(blocks)) - 1
         beside.setdefault(index, []).append(note)
-        _highlight(pieces[index].tokens, note.line, note.quote)
-    for index, piece in enumerate(pieces):
+        _highlight(blocks[index].tokens, note.line, note.quote)
+    for index, block in enumerate(blocks):
         early = range(starts[index], min(starts[index + 1], _ANCHORED_LINES + 1))
-        _anchor(piece, sorted({*early, *(note.line for note in beside.get(index, []))}))
+        _anchor(block, sorted({*early, *(note.line for note in beside.get(index, []))}))
     has_title = len(tokens) > 1 and tokens[0].markup == "#" and tokens[1].content == title
     first = int(has_title and 0 not in beside)  # the page shows the title itself
-    cuts = [*beside, len(pieces)]
-    return [Stretch("", [], _html(pieces[first : cuts[0]]))] + [
-        Stretch(_html(pieces[at : at + 1]), beside[at], _html(pieces[at + 1 : end]))
+    cuts = [*beside, len(blocks)]
+    return [Stretch("", [], _html(blocks[first : cuts[0]]))] + [
+        Stretch(_html(blocks[at : at + 1]), beside[at], _html(blocks[at + 1 : end]))
         for at, end in pairwise(cuts)
     ]
 
 
-def _pieces(tokens: list[Token]) -> Iterator[_Piece]:
-    for block in _blocks(tokens):
+def _split_blocks(tokens: list[Token]) -> Iterator[_Block]:
+    for block in _top_level(tokens):
         if not (tag := _PARTS.get(block[0].type)):
-            yield _Piece(_line(block), block, [])
+            yield _Block(_line(block), block, [])
             continue
         inner = block[1:-1]
-        parts = list(_blocks([each for each in inner if each.tag not in ("thead", "tbody")]))
+        parts = list(_top_level([each for each in inner if each.tag not in ("thead", "tbody")]))
         around = [block[0], *(parts[0] if tag == "tr" else []), block[-1]]
-        yield from (_Piece(_line(part), part, around, at) for at, part in enumerate(parts))
+        yield from (_Block(_line(part), part, around, at) for at, part in enumerate(parts))
 
 
-def _blocks(tokens: list[Token]) -> Iterator[list[Token]]:
+def _top_level(tokens: list[Token]) -> Iterator[list[Token]]:
     start, depth = 0, 0
     for index, token in enumerate(tokens, 1):
         depth += token.nesting
@@ -135,22 +129,22 @@ def _line(tokens: list[Token]) -> int:
     return (tokens[0].map or [0])[0] + 1
 
 
-def _anchor(piece: _Piece, lines: list[int]) -> None:
+def _anchor(block: _Block, lines: list[int]) -> None:
     """A citation such as `#L14` leads here as it does in the line view."""
     anchors = "".join(f'<span id="L{line}"></span>' for line in lines)
     token = Token("html_inline", "", 0, content=anchors)
-    holder = next((each for each in piece.tokens if each.type == "inline"), None)
+    holder = next((each for each in block.tokens if each.type == "inline"), None)
     if holder is None:
-        piece.tokens.insert(int(bool(piece.around)), token)
+        block.tokens.insert(int(bool(block.around)), token)
     else:
         holder.children = [token, *(holder.children or [])]
 
 
-def _html(pieces: list[_Piece]) -> SafeString:
+def _html(blocks: list[_Block]) -> SafeString:
     tokens: list[Token] = []
-    for _, run in groupby(pieces, key=lambda piece: id(piece.around)):
+    for _, run in groupby(blocks, key=lambda block: id(block.around)):
         together = list(run)
-        inner = [token for piece in together for token in piece.tokens]
+        inner = [token for block in together for token in block.tokens]
         if not together[0].around:
             tokens += inner
             continue

@@ -1,7 +1,6 @@
 """Saving and removing documents. Each change of text is a new revision."""
 
 import re
-from collections.abc import Mapping
 from datetime import datetime
 
 from django.contrib.auth.models import User
@@ -11,8 +10,6 @@ from django.utils import timezone
 from decisions import limits
 from decisions.documents.metadata import parse_metadata
 from decisions.errors import BadInput, NotFound, TooLarge
-from decisions.imports.formats.encodings import decode
-from decisions.imports.formats.records import Remark
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project
 
@@ -71,7 +68,7 @@ def save_document(
         document, _ = found.get_or_create(project=project, path=path)
         last = document.current
         changed = last is None or last.text != text
-        # Once a folder holds it, it leaves with that folder, whoever edits it meanwhile.
+        # A synced document stays synced when edited, so it is removed when its file is.
         fields = {"removed": False, "synced": synced or (document.synced and not document.removed)}
         if changed or any(getattr(document, name) != value for name, value in fields.items()):
             vars(document).update(fields)
@@ -86,20 +83,6 @@ def save_document(
             document.save()
             document_changed.send(Document, project=project, document=document)
     return document, changed
-
-
-def save_files(
-    project: Project, files: Mapping[str, bytes], *, user: User | None
-) -> tuple[int, list[Remark]]:
-    """Saves those that it can. Gives how many changed, and why each of the rest was skipped."""
-    changed, skipped = 0, []
-    with locked(project):
-        for path, data in files.items():
-            try:
-                changed += save_document(project, clean_path(path), decode(data), user=user)[1]
-            except BadInput as refusal:
-                skipped.append(Remark(path, str(refusal)))
-    return changed, skipped
 
 
 def remove_document(project: Project, path: str) -> Document:

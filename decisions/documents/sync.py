@@ -19,21 +19,14 @@ _GIT_SECONDS = 120
 _NAMES_ONLY = ("--name-only", "--relative", "--no-renames", "-z", "--", ".")
 
 
-# -- When the files of a folder last changed.
-
-
 class ChangeDate(NamedTuple):
     at: datetime
     # A shallow clone shows every older file as added by its oldest commit.
     or_earlier: bool = False
 
 
-def change_dates(folder: Path, names: Iterable[str]) -> dict[str, datetime]:
-    return {name: changed.at for name, changed in dated_changes(folder, names).items()}
-
-
 def dated_changes(folder: Path, names: Iterable[str]) -> dict[str, ChangeDate]:
-    """When it reached this branch, where the file is as committed; else its modification time."""
+    """When each file's commit reached this branch, or its mtime if it has uncommitted changes."""
     committed = _committed(folder)
     dates = {}
     for name in names:
@@ -69,7 +62,7 @@ def _committed(folder: Path) -> dict[str, tuple[float, bool]]:
 
 
 def _git(folder: Path, *args: str) -> list[str]:
-    """Nothing where git is missing or the folder is in no repository."""
+    """The NUL-separated output. Empty if git is missing or the folder is not in a repository."""
     command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *args]
     try:
         done = subprocess.run(
@@ -79,9 +72,6 @@ def _git(folder: Path, *args: str) -> list[str]:
         return []
     items = (item.lstrip("\n") for item in done.stdout.decode("utf-8", "replace").split("\0"))
     return [item for item in items if item]
-
-
-# -- Bringing a project's documents into line with a folder.
 
 
 class Synced(NamedTuple):
@@ -102,7 +92,7 @@ def sync_folder(project: Project, folder: Path, *, user: User | None = None) -> 
     changed = 0
     with locked(project):
         gone = set(project.documents.filter(synced=True, removed=False).values_list("path"))
-        # Where git cannot say when, a text that an earlier sync did not see is news.
+        # If git has no exact date, a change since an earlier sync is dated now.
         dates = {
             path: at for path, (at, or_earlier) in changes.items() if not (or_earlier and gone)
         }

@@ -1,4 +1,7 @@
-"""Uploads from a browser, as new documents or as revisions of existing ones."""
+"""Uploads from a browser, as new documents or as revisions of existing ones.
+
+A file with the name of an existing document waits until the user says which of the two it is.
+"""
 
 import json
 import time
@@ -17,14 +20,11 @@ from decisions.imports.formats.records import Remark
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project, Upload
 
-NEW = 0  # the revision that was seen of a document that is not here
+NEW = 0  # the `seen` revision for a document that does not exist yet
 _NUMBER_CHARS = len(" (10000)")
 
-# Of this thread's processor time, for all the Word and HTML files of one upload.
+# The thread's CPU time allowed for converting all the Word and HTML files of one upload.
 CONVERTING_SECONDS = 20.0
-
-
-# -- Revisions that people send from a page: which document is meant, and whether it has moved on.
 
 
 def save_revision(
@@ -46,18 +46,18 @@ def save_revision(
 class DocumentMatcher:
     """Finds the document that a file may be a revision of."""
 
-    def __init__(self, project: Project, *, spoken_for: Collection[str] = ()) -> None:
+    def __init__(self, project: Project, *, reserved: Collection[str] = ()) -> None:
         documents = list(project.documents.select_related("current").defer("current__text"))
         self._at = {each.path: each for each in documents if not each.removed}
-        self._taken = {path.casefold() for path in (*(d.path for d in documents), *spoken_for)}
-        others = [self._at[path] for path in self._at.keys() - set(spoken_for)]
+        self._taken = {path.casefold() for path in (*(d.path for d in documents), *reserved)}
+        others = [self._at[path] for path in self._at.keys() - set(reserved)]
         others.sort(key=lambda each: (each.path.count("/"), each.path), reverse=True)
-        self._like = {_key(PurePosixPath(each.path).name): each for each in others}
-        self._like |= {_key(each.path): each for each in others}
+        self._similar = {_key(PurePosixPath(each.path).name): each for each in others}
+        self._similar |= {_key(each.path): each for each in others}
 
     def of(self, path: str) -> Document | None:
         """A browser sends a single file without its folder, so a bare name matches in any."""
-        return self._at.get(path) or self._like.get(_key(path))
+        return self._at.get(path) or self._similar.get(_key(path))
 
     def free_path(self, path: str) -> str:
         free = _unused_path(path, self._taken)
@@ -77,9 +77,6 @@ def _unused_path(path: str, taken: Container[str]) -> str:
     while path.casefold() in taken:
         path = next(numbered)
     return path
-
-
-# -- Files from a browser. One with the name of a document waits until its sender says what it is.
 
 
 class Question(NamedTuple):
@@ -113,14 +110,14 @@ def upload_files(project: Project, files: Mapping[str, bytes], *, user: User | N
     read, skipped = _read_files(files)
     changed, questions = 0, []
     with locked(project):
-        namesakes = DocumentMatcher(project, spoken_for=list(read))
+        matcher = DocumentMatcher(project, reserved=list(read))
         for path, (name, text) in read.items():
-            document = namesakes.of(path)
+            document = matcher.of(path)
             if document is None or document.current is None:
                 save_revision(project, path, text, seen=NEW, user=user)
                 changed += 1
             elif document.current.text != text:
-                other = namesakes.free_path(path) if path == document.path else path
+                other = matcher.free_path(path) if path == document.path else path
                 questions.append(
                     Question(name, text, document.path, document.current.number, other)
                 )
@@ -168,13 +165,13 @@ def apply_answers(upload: Upload, answers: Mapping[int, str], *, user: User | No
                 is_new = save_revision(project, path, question.text, seen=seen, user=user)[1]
             except Stale as refusal:
                 skipped.append(Remark(question.name, str(refusal)))
-                again.append(_asked_anew(project, question, path))
+                again.append(_refreshed_question(project, question, path))
             else:
                 changed, unchanged = changed + is_new, unchanged + (not is_new)
     return Uploaded(changed, unchanged, skipped, again)
 
 
-def _asked_anew(project: Project, question: Question, path: str) -> Question:
+def _refreshed_question(project: Project, question: Question, path: str) -> Question:
     latest = project.documents.values_list("current__number", flat=True).get(path=path)
     other = DocumentMatcher(project).free_path(path)
     return question._replace(path=path, seen=latest, other_path=other)

@@ -15,22 +15,18 @@ _STATUSES = {"in_force": "accepted", "retired": "deprecated"}
 _OPPOSITES = {"supersedes": "superseded_by", "superseded_by": "supersedes", "amends": "amended_by"}
 
 
-def write(records: Iterable[LogRecord]) -> dict[str, bytes]:
-    return dict(each_file(list(records)))
-
-
 def each_file(records: Iterable[LogRecord]) -> Iterator[tuple[str, bytes]]:
     """A file for each record, numbered in the order given. Links hold ids.
 
-    It goes through `records` twice, since a file links to later ones.
+    It iterates `records` twice, since a file links to later ones.
     """
     titles: list[tuple[str, str, str]] = []
-    inward: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    incoming: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for record in records:
         titles.append((record.id, _slug(record), _link_text(_title(record))))
         for kind, other in _links(record):
             if kind in _OPPOSITES and record.id:
-                inward[other].append((_OPPOSITES[kind], record.id))
+                incoming[other].append((_OPPOSITES[kind], record.id))
     width = max(4, len(str(len(titles))))
     names = [f"{n:0{width}}-{slug}.md" for n, (_, slug, _) in enumerate(titles, 1)]
     labels = {
@@ -38,7 +34,7 @@ def each_file(records: Iterable[LogRecord]) -> Iterator[tuple[str, bytes]]:
     }
     files = {id: name for name, (id, _, _) in zip(names, titles, strict=True) if id}
     for name, record in zip(names, records, strict=True):
-        links = dict.fromkeys(_links(record) + inward.get(record.id, []))
+        links = dict.fromkeys(_links(record) + incoming.get(record.id, []))
         successors = (files.get(other) for kind, other in links if kind == "superseded_by")
         notes = [
             f"* {kind.replace('_', ' ').capitalize()} {labels.get(other) or _link_text(other)}"
@@ -68,7 +64,7 @@ def _slug(record: LogRecord) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:60].strip("-") or "decision"
 
 
-def _shown(record: LogRecord) -> dict[str, Any]:
+def _front_matter_values(record: LogRecord) -> dict[str, Any]:
     fields = record.fields
     return {
         "status": _STATUSES.get(record.status, record.status),
@@ -80,7 +76,7 @@ def _shown(record: LogRecord) -> dict[str, Any]:
     }
 
 
-def _listed(shown: dict[str, Any], status: str) -> str:
+def _metadata_list(shown: dict[str, Any], status: str) -> str:
     # log4brains splits tags at spaces.
     typed = shown | {"tags": ", ".join(tag.replace(" ", "-") for tag in shown["tags"])}
     values = {key: escaped(value) for key, value in typed.items()} | {"status": status}
@@ -89,13 +85,13 @@ def _listed(shown: dict[str, Any], status: str) -> str:
 
 
 def _file(record: LogRecord, notes: list[str], successor: str) -> str:
-    fields, shown = record.fields, _shown(record)
+    fields, shown = record.fields, _front_matter_values(record)
     status = listed_status = shown["status"]
     if record.status == "superseded" and successor:
         # Each tool has its own way to name a successor.
         shown["status"] = f"superseded by ADR-{successor.partition('-')[0]}"
         listed_status = f"superseded by [{successor.removesuffix('.md')}]({successor})"
-    blocks = [f"# {escaped(_title(record))}", _listed(shown, listed_status)]
+    blocks = [f"# {escaped(_title(record))}", _metadata_list(shown, listed_status)]
     if record.status != "in_force":
         blocks.append(f"> **{status.capitalize()}.** This decision is not in force.")
     blocks += ["\n".join(notes), round_trip.section("why", payloads.text(fields.get("why")))]

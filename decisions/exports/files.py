@@ -1,4 +1,4 @@
-"""The formats that a project can be written in, and their bytes."""
+"""The export formats, and the function that writes a project in any of them."""
 
 import re
 import uuid
@@ -22,16 +22,15 @@ from decisions.search.current_state import state_chunks, state_to_serve
 from decisions.search.filters import Filters
 from decisions.web.streaming import in_chunks, through_file
 
-_LATEST = 50
+_FEED_ENTRIES = 50
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-# -- The latest entries as an Atom feed.
-
-
 def _atom_feed(project: Project, absolute: Callable[[str], str]) -> bytes:
-    def clean(said: str) -> str:
-        return _NOT_IN_XML.sub(" ", said)
+    """The latest entries as an Atom feed."""
+
+    def clean(value: str) -> str:
+        return _NOT_IN_XML.sub(" ", value)
 
     feed = Atom1Feed(
         title=clean(f"Decisions of {project.name}"),
@@ -40,7 +39,9 @@ def _atom_feed(project: Project, absolute: Callable[[str], str]) -> bytes:
         feed_url=absolute(reverse("api:export", args=[project.slug, "atom"])),
         feed_guid=project.uid.urn,
     )
-    latest = project.records.not_undone().order_by("-seq").values_list("seq", flat=True)[:_LATEST]
+    latest = (
+        project.records.not_undone().order_by("-seq").values_list("seq", flat=True)[:_FEED_ENTRIES]
+    )
     records = briefs_at(project, list(latest))
     times = {record.seq: record.entry.recorded_at for record in records}
     for record in records:
@@ -76,7 +77,7 @@ FORMATS = {
     "current": Format("current.json", "current.json", "application/json"),
     "atom": Format("Atom feed", "feed.atom", f"application/atom+xml{_TEXT}"),
 }
-# The formats that list decisions, and how many times each reads through them.
+# The formats that list decisions, and how many times each iterates over them.
 PASSES = {"xlsx": 2, "csv": 2, "markdown": 1, "adr": 2, "digest": 1}
 
 

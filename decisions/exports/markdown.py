@@ -26,29 +26,25 @@ _LINKS = {
 DIGEST_ADVICE = (
     "Follow these. If a task conflicts with one, say so and cite its id before going on."
 )
-_DIGEST_REASON = 240
+_DIGEST_REASON_CHARS = 240
 
-_STANDING = "|".join(LABELS.values())
+_ANY_STATUS = "|".join(LABELS.values())
 _EXPORTS = {
     "Markdown export": re.compile(
-        rf"\A\s*# Decisions of .*\n\s*## .*\n\s*\*\*(?:{_STANDING})\*\* · "
+        rf"\A\s*# Decisions of .*\n\s*## .*\n\s*\*\*(?:{_ANY_STATUS})\*\* · "
     ),
     "digest": re.compile(rf"(?m)^#+ Decisions in force for .*\n\s*{re.escape(DIGEST_ADVICE)}"),
 }
 
 
 def inline(text: str) -> str:
-    """People's text as one line that stays text, in a heading, a list or a table."""
+    """User text on one line, with all Markdown escaped, for a heading, a list or a table."""
     return escaped(" ".join(text.split()), EVERY_MARK)
 
 
 def _quoted(text: str) -> str:
-    """The author's Markdown, in a quote that an open code fence cannot leave."""
+    """The author's Markdown as a block quote, which contains any unclosed code fence."""
     return "\n".join(f"> {line}".rstrip() for line in escaped(text).splitlines())
-
-
-def write(name: str, records: Iterable[LogRecord]) -> bytes:
-    return b"".join(chunks(name, records))
 
 
 def chunks(name: str, records: Iterable[LogRecord]) -> Iterator[bytes]:
@@ -81,7 +77,7 @@ def digest(name: str, records: Iterable[LogRecord]) -> bytes:
     by_domain = defaultdict(list)
     for record in (record for record in records if record.status == "in_force"):
         why = " ".join(record.fields["why"].split())
-        why = why if len(why) <= _DIGEST_REASON else f"{why[:_DIGEST_REASON]}…"
+        why = why if len(why) <= _DIGEST_REASON_CHARS else f"{why[:_DIGEST_REASON_CHARS]}…"
         line = f"- **{inline(record.fields['what'])}** ({inline(record.id)}) {inline(why)}"
         by_domain[record.fields.get("domain") or "General"].append(line.rstrip())
     blocks = [
@@ -93,10 +89,8 @@ def digest(name: str, records: Iterable[LogRecord]) -> bytes:
     return ("\n\n".join(blocks) + "\n").encode()
 
 
-# -- Our Markdown exports are for reading: they leave out too much to be imported again.
-
-
 def reject_own_export(text: str) -> None:
+    """Our Markdown exports leave out too much to be imported again."""
     for name, opening in _EXPORTS.items():
         if opening.search(text):
             raise BadInput(

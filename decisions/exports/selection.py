@@ -20,17 +20,17 @@ from decisions.models import Project, Record
 from decisions.search.filters import Filters
 from decisions.search.ranking import positions_to_export
 
-_STANDINGS = get_args(LogStatus)
+_LISTED_STATUSES = get_args(LogStatus)
 _SHEETS = ("csv", "xlsx")
-_LISTING_PLANS = (*_SHEETS, "markdown")
+_FORMATS_WITH_PLANS = (*_SHEETS, "markdown")
 Progress = Callable[[int, int], None]
 
 
 class Selection:
-    """Those that pass the filters, oldest first. An accepted proposal is its decision.
+    """The records that pass the filters, oldest first. An accepted proposal is its decision.
 
-    Each pass reads their texts afresh and gives the same records, whatever is written meanwhile.
-    `progress` hears how many have been read in all passes, and how many there are in one.
+    Each iteration reloads their texts, and gives the same records despite concurrent writes.
+    `progress` receives the number read in all iterations, and the number in one.
     """
 
     def __init__(
@@ -43,8 +43,8 @@ class Selection:
         self._project, self._progress, self._read = project, progress, 0
         passing = positions_to_export(project, filters)[::-1].tolist()
         self._statuses = _statuses_at(project, passing, ("decision", "proposal"))
-        # A plan's entries are listed where they are asked for, or are all that there is.
-        if format in _LISTING_PLANS and (filters.type or not self._statuses):
+        # Plan entries are listed if the filter asks for them, or if there are no decisions.
+        if format in _FORMATS_WITH_PLANS and (filters.type or not self._statuses):
             self._statuses |= _statuses_at(project, passing, PLAN_TYPES)
         self._is_sheet = format in _SHEETS
         self._seqs = [seq for seq in passing if seq in self._statuses]
@@ -55,7 +55,7 @@ class Selection:
             self._progress(self._read, len(self._seqs))
             self._read += 1
             links = dict(self._links.get(record.key, {})) if record.key else {}
-            listed = _logged(record, self._statuses[record.seq], links)
+            listed = _log_record(record, self._statuses[record.seq], links)
             if self._is_sheet:
                 listed.fields |= _sheet_fields(record)
             yield listed
@@ -73,7 +73,7 @@ def _statuses_at(project: Project, seqs: list[int], types: Collection[str]) -> d
         for seq, type, status in project.records.filter(seq__in=batch).values_list(
             "seq", "type", "status"
         )
-        if type in types and status in _STANDINGS
+        if type in types and status in _LISTED_STATUSES
     }
 
 
@@ -89,7 +89,7 @@ def _links_in(project: Project) -> dict[str, dict[str, list[str]]]:
     return links
 
 
-def _logged(record: Record, status: LogStatus, links: dict[str, list[str]]) -> LogRecord:
+def _log_record(record: Record, status: LogStatus, links: dict[str, list[str]]) -> LogRecord:
     fields = record.fields
     optional = {
         "owner": record.owner,

@@ -23,7 +23,7 @@ from decisions.ledger import payloads
 
 _STATUSES = LABELS | {"done": "Done"}
 _WIDTH = 20
-_MOST_KEPT_COLUMNS = 200
+_MAX_CONTEXT_COLUMNS = 200
 
 _CELL_CHARS = 32_767
 # XML cannot carry these, so xlsx spells them _x000B_. Text that looks so is escaped as well.
@@ -32,35 +32,36 @@ _BLANK = re.compile(r"\A[ \t\n](?=\s*\Z)")  # a cell of spaces alone would be re
 _NONCHARACTERS = re.compile("[\ufffe\uffff]")
 
 
-# -- The columns of an export: ours, a plan's if there is one, then those that an import kept.
-
-
 class _Layout:
+    """An export's columns: the standard ones, a plan's if needed, then imported context."""
+
     def __init__(self) -> None:
         self._fields = EXPORTED
-        self._kept: dict[str, str] = {}  # each header, by its lower case
+        self._context_headers: dict[str, str] = {}  # each header, by its lower case
         self._reserved = {field.label.casefold() for field in (*EXPORTED, PLAN_COLUMNS[0])}
 
     @property
     def widths(self) -> dict[str, int]:
-        """By header, in order."""
+        """Each column's width by header, in column order."""
         ours = {field.label: field.width or _WIDTH for field in self._fields}
-        return ours | dict.fromkeys(self._kept.values(), _WIDTH)
+        return ours | dict.fromkeys(self._context_headers.values(), _WIDTH)
 
-    def make_room(self, record: LogRecord) -> None:
+    def add_columns_for(self, record: LogRecord) -> None:
         if record.fields.get("type") in payloads.PLAN_TYPES and self._fields is EXPORTED:
             self._fields = EXPORTED + PLAN_COLUMNS
             self._reserved = {field.label.casefold() for field in ALL_FIELDS}
-            self._kept = {key: h for key, h in self._kept.items() if key not in self._reserved}
+            self._context_headers = {
+                key: h for key, h in self._context_headers.items() if key not in self._reserved
+            }
         for header, value in _context(record).items():
             if (
-                len(self._kept) < _MOST_KEPT_COLUMNS
+                len(self._context_headers) < _MAX_CONTEXT_COLUMNS
                 and _is_text(value)
-                and self._reads_back(header)
+                and self._is_importable(header)
             ):
-                self._kept.setdefault(header.casefold(), header)
+                self._context_headers.setdefault(header.casefold(), header)
 
-    def _reads_back(self, header: str) -> bool:
+    def _is_importable(self, header: str) -> bool:
         return (
             0 < len(header) <= limits.NAME_CHARS
             and header.isprintable()
@@ -73,7 +74,9 @@ class _Layout:
         """By header. Context that has no column goes under "Other fields"."""
         context = _context(record)
         kept = {
-            h: v for h, v in context.items() if self._kept.get(h.casefold()) == h and _is_text(v)
+            h: v
+            for h, v in context.items()
+            if self._context_headers.get(h.casefold()) == h and _is_text(v)
         }
         other = {name: record.fields.get(name) for name in OTHER_FIELDS}
         if kept:
@@ -109,15 +112,11 @@ def _cell_text(record: LogRecord, field: Field, other: payloads.Fields) -> str:
     return ", ".join(payloads.texts(value)) if isinstance(value, list) else payloads.text(value)
 
 
-def write_csv(records: Iterable[LogRecord]) -> bytes:
-    return b"".join(csv_chunks(list(records)))
-
-
 def csv_chunks(records: Iterable[LogRecord]) -> Iterator[bytes]:
-    """It goes through `records` twice, since they decide the columns."""
+    """It iterates `records` twice, since they decide the columns."""
     layout = _Layout()
     for record in records:
-        layout.make_room(record)
+        layout.add_columns_for(record)
     headers = list(layout.widths)
     yield codecs.BOM_UTF8  # Excel needs it
     yield _csv_row(map(escape_formula, headers))
@@ -132,14 +131,8 @@ def _csv_row(cells: Iterable[str]) -> bytes:
     return row.getvalue().encode()
 
 
-def write_xlsx(records: Iterable[LogRecord]) -> bytes:
-    file = io.BytesIO()
-    save_xlsx(list(records), file)
-    return file.getvalue()
-
-
 def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
-    """It goes through `records` twice, since the longest texts decide the columns."""
+    """It iterates `records` twice, since the longest texts decide the columns."""
     # Imported here, as openpyxl is slow to load and only this needs it.
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -149,9 +142,9 @@ def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
     layout, rows, most_parts = _Layout(), 0, Counter[str]()
     for record in records:
         rows += 1
-        layout.make_room(record)
+        layout.add_columns_for(record)
         most_parts |= Counter({name: len(parts) for name, parts in _cells(layout, record).items()})
-    # Text too long for one cell runs on in further columns, after the usual ones.
+    # Text too long for one cell continues in extra columns, after the usual ones.
     widths = layout.widths
     places = [(header, 0) for header in widths]
     places += [(header, part) for header in widths for part in range(1, most_parts[header])]
@@ -180,22 +173,22 @@ def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
                 [cell(row[h][at]) if at < len(row.get(h, ())) else None for h, at in places]
             )
     finally:
-        book.save(file)  # also once cancelled: only saving deletes openpyxl's temporary file
+        book.save(file)  # even when cancelled: only saving deletes openpyxl's temporary file
 
 
 def _cells(layout: _Layout, record: LogRecord) -> dict[str, list[str]]:
-    return {header: _pieces(text) for header, text in layout.cells(record).items()}
+    return {header: _split_into_cells(text) for header, text in layout.cells(record).items()}
 
 
 def _header(header: str, part: int) -> str:
-    return _pieces(f"{header} (continued {part})" if part else header)[0]
+    return _split_into_cells(f"{header} (continued {part})" if part else header)[0]
 
 
 def _escape(found: re.Match[str]) -> str:
     return f"_x{ord(found[0]):04X}_"
 
 
-def _pieces(text: str) -> list[str]:
+def _split_into_cells(text: str) -> list[str]:
     """The text, escaped, in as many cells as it needs."""
     if not text:
         return []
@@ -204,4 +197,4 @@ def _pieces(text: str) -> list[str]:
         if len(escaped.encode("utf-16-le")) // 2 <= _CELL_CHARS:  # Excel counts UTF-16 units
             return [_NONCHARACTERS.sub("\ufffd", escaped)]
     middle = len(text) // 2
-    return _pieces(text[:middle]) + _pieces(text[middle:])
+    return _split_into_cells(text[:middle]) + _split_into_cells(text[middle:])

@@ -23,7 +23,7 @@ from decisions.search.ranking import ExportFilters, positions_to_export
 EXPORT_JOB = "export"
 # A request writes an export of this many entries itself, in well under a second.
 MOST_IN_A_REQUEST = 500
-# Each of these counts in one project, for its members and for everyone else apart.
+# These limits apply per project, and separately to members and visitors.
 MOST_UNDER_WAY = 5
 MOST_KEPT = 8
 _GONE = "This export is no longer kept. Export it again."
@@ -48,7 +48,7 @@ def start_export(access: Access, format: str, filters: Filters) -> Job:
         "format": format,
         "filters": filters.model_dump(mode="json", exclude_defaults=True),
         "state": [head_of(project).hash, project.revision, project.epoch],
-        # Apart, so that a visitor cannot cancel, crowd out or push out a member's export.
+        # Separate, so that a visitor cannot cancel, block or evict a member's export.
         "for_members": access.is_member,
     }
     if filters.review:
@@ -70,14 +70,14 @@ def finished_export(project: Project, id: UUID) -> Job:
     raise NotFound(_GONE)
 
 
-def _store_file(job_id: UUID, pieces: Iterable[bytes]) -> int:
-    """Each piece in a short write of its own, and none left if it fails. Returns the size."""
+def _store_file(job_id: UUID, chunks: Iterable[bytes]) -> int:
+    """Stores each chunk in its own short write, and none if it fails. Returns the size."""
     stored, size = ExportPiece.objects.filter(job_id=job_id), 0
-    stored.delete()  # those of a run that was killed
+    stored.delete()  # left by an attempt that was killed
     try:
-        for number, piece in enumerate(pieces):
-            ExportPiece.objects.create(job_id=job_id, number=number, content=piece)
-            size += len(piece)
+        for number, chunk in enumerate(chunks):
+            ExportPiece.objects.create(job_id=job_id, number=number, content=chunk)
+            size += len(chunk)
     except Exception:
         stored.delete()
         raise
@@ -85,11 +85,11 @@ def _store_file(job_id: UUID, pieces: Iterable[bytes]) -> int:
 
 
 def stored_file(job: Job) -> Iterator[bytes]:
-    """Raises if the job is cleared meanwhile, so that a cut file does not pass for a whole one."""
+    """Raises if the job is deleted mid-download, so a truncated file never looks complete."""
     for number in list(job.export_pieces.order_by("number").values_list("number", flat=True)):
-        if (piece := job.export_pieces.filter(number=number).first()) is None:
+        if (chunk := job.export_pieces.filter(number=number).first()) is None:
             raise NotFound(_GONE)
-        yield bytes(piece.content)
+        yield bytes(chunk.content)
 
 
 @job_kind(EXPORT_JOB, title="Exporting decisions", level=Level.PUBLIC)
@@ -102,12 +102,12 @@ def write_export(job: RunningJob) -> dict[str, Any]:
         percent = 100 * read / (total * PASSES[format])
         job.report(percent, detail)
 
-    def pieces() -> Iterator[bytes]:
+    def chunks() -> Iterator[bytes]:
         filters = ExportFilters(**job.arguments["filters"])
         records = Selection(project, filters, progress, format)
-        for piece in write_records(project, format, records):
-            job.report(percent, detail)  # a zip's pieces all come after its last record
-            yield piece
+        for chunk in write_records(project, format, records):
+            job.report(percent, detail)  # a zip's chunks all come after its last record
+            yield chunk
 
-    size = _store_file(job.id, pieces())
+    size = _store_file(job.id, chunks())
     return {"url": reverse("export_ready", args=[project.slug, job.id]), "bytes": size}

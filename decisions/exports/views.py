@@ -1,4 +1,4 @@
-"""Pages for getting decisions out."""
+"""Views for downloading an export."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -20,18 +20,18 @@ from decisions.web.api import unless_unchanged
 from decisions.web.guards import absolute_url, project_page
 
 
-def _file_response(format: str, pieces: Iterable[bytes]) -> StreamingHttpResponse:
+def _file_response(format: str, chunks: Iterable[bytes]) -> StreamingHttpResponse:
     _, name, media_type = format_named(format)
     disposition = content_disposition_header(format != "atom", name) or ""
     return StreamingHttpResponse(
-        pieces, content_type=media_type, headers={"Content-Disposition": disposition}
+        chunks, content_type=media_type, headers={"Content-Disposition": disposition}
     )
 
 
 def _stored_response(job: Job) -> StreamingHttpResponse:
-    reply = _file_response(job.arguments["format"], stored_file(job))
-    reply["Content-Length"] = (job.result or {})["bytes"]
-    return reply
+    response = _file_response(job.arguments["format"], stored_file(job))
+    response["Content-Length"] = (job.result or {})["bytes"]
+    return response
 
 
 def _streamed_response(

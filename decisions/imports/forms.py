@@ -1,4 +1,4 @@
-"""The menus of an import's preview, and the choices that they send back."""
+"""The select menus on an import's preview page, and the `Choices` that they post."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from decisions.imports.similarity import ANSWERS, EVERY_RECORD
 from decisions.imports.source import choices_from_json
 
 _DATE_ORDERS = {"day-first": "3 April", "month-first": "4 March"}
-_OF_THE_FILE = ("sheet", "split", "encoding")
+_FILE_MENUS = ("sheet", "split", "encoding")
 
 
 class Menu(NamedTuple):
@@ -29,15 +29,17 @@ class Menu(NamedTuple):
 
 
 def _menu(name: str, key: str, label: str, options: Any, value: str, hint: str = "") -> Menu:
-    """The value shown is always among the options, or the browser would send another."""
+    """Adds the current value to the options if need be, or the browser would post another."""
     options = options if value in options else {value: value or "Choose…"} | options
     return Menu(name, key, label, options, value, hint)
 
 
 class Menus:
-    def __init__(self, preview: Mapping[str, Any], asked: dict[str, Any]) -> None:
-        self._preview, self.choices = preview, choices_from_json(preview.get("choices", asked))
-        self.of_file, self.statuses = self._of_file(), self._statuses()
+    """All of one preview's menus. `arguments` are its job's, for when it has no result yet."""
+
+    def __init__(self, preview: Mapping[str, Any], arguments: dict[str, Any]) -> None:
+        self._preview, self.choices = preview, choices_from_json(preview.get("choices", arguments))
+        self.of_file, self.statuses = self._file_menus(), self._statuses()
         self.answers = self._answers()
         fields = {"": "Keep as it is"} | columns.FIELDS
         self.columns = [
@@ -47,9 +49,8 @@ class Menus:
         is_dated = preview.get("is_log") or preview.get("asks_order") or self.choices.date_order
         orders = _DATE_ORDERS | {"": "Whichever the other dates show"}
         label = "A date such as 03/04/2027 is"
-        self.dates = [_menu("date_order", "", label, orders, self.choices.date_order)] * bool(
-            is_dated
-        )
+        date_menu = _menu("date_order", "", label, orders, self.choices.date_order)
+        self.dates = [date_menu] if is_dated else []
         self.offers_rename = preview.get("asks_rename") or self.choices.rename_clashes
 
     def __bool__(self) -> bool:
@@ -58,7 +59,7 @@ class Menus:
     def _all(self) -> list[Menu]:
         return [*self.of_file, *self.columns, *self.statuses, *self.dates, *self.answers]
 
-    def _of_file(self) -> list[Menu]:
+    def _file_menus(self) -> list[Menu]:
         preview = self._preview
         splits = {
             name: f"{SPLITS[name]} ({count:,} record{pluralize(count)})"
@@ -88,17 +89,19 @@ class Menus:
 
     def _answers(self) -> list[Menu]:
         menus = []
-        for asked in self._preview.get("questions", []):
+        for question in self._preview.get("questions", []):
             doubt = (
-                f"It has the id {asked['shared_id']}, like"
-                if asked["shared_id"]
+                f"It has the id {question['shared_id']}, like"
+                if question["shared_id"]
                 else "It resembles"
             )
             label, hint = (
-                f"“{asked['what']}” ({asked['where']}) is",
-                f"{doubt} “{asked['held_what']}”.",
+                f"“{question['what']}” ({question['where']}) is",
+                f"{doubt} “{question['held_what']}”.",
             )
-            menus.append(_menu("answer", asked["where"], label, ANSWERS, asked["answer"], hint))
+            menus.append(
+                _menu("answer", question["where"], label, ANSWERS, question["answer"], hint)
+            )
         if len(menus) > 1:
             rest, every = (
                 self._preview["unlisted_questions"],
@@ -120,7 +123,7 @@ class Menus:
         rename = "rename_clashes" in posted
         if not changes and rename == self.choices.rename_clashes:
             return None
-        single: Any = {n: changes[n][""] for n in (*_OF_THE_FILE, "date_order") if n in changes}
+        single: Any = {n: changes[n][""] for n in (*_FILE_MENUS, "date_order") if n in changes}
         choices = replace(self.choices, rename_clashes=rename, **single)
         statuses = {**choices.statuses, **changes.get("status", {})}
         choices.statuses = cast(
@@ -131,14 +134,14 @@ class Menus:
             choices.columns = self._columns(changes["field"])
         if changes.keys() & {"sheet", "split"}:  # they give other headers and other rows
             choices.columns, choices.answers = {}, {}
-        elif "encoding" in changes:  # it changes how other letters read
+        elif "encoding" in changes:  # non-ASCII headers will decode differently
             choices.columns = {h: field for h, field in choices.columns.items() if h.isascii()}
         return choices
 
     def _columns(self, changes: dict[str, str]) -> dict[str, str]:
-        """All that are shown, so that changing one column changes no other.
+        """Fixes every column as shown, so that changing one does not change another's guess.
 
-        But not those that the reader itself gave one field, such as Jira's several Labels.
+        Columns that the reader mapped to one shared field, such as Jira's Labels, are left to it.
         """
         guessed = [menu for menu in self.columns if menu.key not in self.choices.columns]
         counts = Counter(menu.value for menu in guessed)

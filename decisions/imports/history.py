@@ -14,10 +14,7 @@ from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import EDIT_SCHEMA, PLAN_TYPES, Fields, key_of
 from decisions.models import Project, Record, Status
 
-_MOST_COMMAS = 8
-
-
-# -- Finds the ids that a plan row's links mean: each names an id or a title.
+_MAX_COMMAS_IN_TITLE = 8
 
 
 def _plain(title: str) -> str:
@@ -25,6 +22,8 @@ def _plain(title: str) -> str:
 
 
 class _PlanLinks:
+    """Resolves a plan row's links, each of which names an id or a title."""
+
     def __init__(
         self, project: Project, matches: Sequence[Match], by_name: Mapping[str, Match]
     ) -> None:
@@ -32,16 +31,16 @@ class _PlanLinks:
 
     @cached_property
     def _titled(self) -> dict[tuple[str, str], list[str]]:
-        """The sheet's own rows come before those that the project already holds."""
-        held: dict[tuple[str, str], list[str]] = defaultdict(list)
+        """Ids by (type, title). The sheet's own rows override the project's existing entries."""
+        existing: dict[tuple[str, str], list[str]] = defaultdict(list)
         own: dict[tuple[str, str], list[str]] = defaultdict(list)
         records = self._project.records.readable()
         for record in records.filter(type__in=PLAN_TYPES, status__in=("in_force", "done")):
-            held[record.type, _plain(record.title)].append(record.id)
+            existing[record.type, _plain(record.title)].append(record.id)
         for match in self._matches:
             fields = match.logged.fields
             own[fields.get("type", ""), _plain(fields["what"])].append(match.id)
-        return held | own
+        return existing | own
 
     def of(self, fields: Fields) -> Fields:
         """A name that fits no entry, or several, stays as written and is reported later."""
@@ -54,14 +53,14 @@ class _PlanLinks:
     def _ids(self, names: list[str], type: str) -> Iterator[str]:
         start = 0
         while start < len(names):
-            id, used = self._first(names[start : start + _MOST_COMMAS + 1], type)
+            id, used = self._first(names[start : start + _MAX_COMMAS_IN_TITLE + 1], type)
             yield id
             start += used
 
     def _first(self, names: list[str], type: str) -> tuple[str, int]:
         if match := self._by_name.get(names[0]):
             return match.id, 1
-        # A title with commas in it arrives in pieces.
+        # A title that contains commas was split into several names.
         for used in range(len(names), 0, -1):
             ids = self._titled.get((type, _plain(" ".join(names[:used]))), [])
             if len(ids) == 1:
@@ -85,6 +84,8 @@ def _oldest_first(matches: list[Match]) -> list[Match]:
 
 
 class History:
+    """The entries to append for a log, given what earlier imports of it added."""
+
     def __init__(self, project: Project, log: Log, choices: Choices) -> None:
         self.project, self.source = project, log.source
         matching = Matching(project, log, choices)
@@ -95,11 +96,11 @@ class History:
         self.ids = fresh_ids(project, avoiding=map(key_of, named))
         self.by_name = {n: m for m in reversed(matches) for n in (m.logged.id, m.logged.ref) if n}
         left = [m.earlier.left_at for m in matches if m.earlier and m.earlier.left_at]
-        self.enders = {record.seq: record for record in at_positions(project, left)}
+        self.ending_entries = {record.seq: record for record in at_positions(project, left)}
         self.named_as_replaced = {n for m in matches for n in m.logged.links.get("supersedes", ())}
-        self.entering = {match.key for match in self.matches if self._needs_entry(match)}
+        self.needing_entry = {match.key for match in self.matches if self._needs_entry(match)}
         for match in self.matches:
-            if match.key in self.entering and (match.earlier or not match.id):
+            if match.key in self.needing_entry and (match.earlier or not match.id):
                 match.id = next(self.ids)
         self.replaces = self._replacements()
         self.plan_links = _PlanLinks(project, self.matches, self.by_name)
@@ -122,12 +123,12 @@ class History:
             if match.is_edited:
                 self._leave_out(match, "It has been replaced, so the edit is left out.")
             return False
-        ender = self.enders.get(earlier.left_at)
-        if ender and ender.fields["source"] == self.source:
+        ending_entry = self.ending_entries.get(earlier.left_at)
+        if ending_entry and ending_entry.fields["source"] == self.source:
             return True  # the log took it out of force, and now says that it holds again
-        standing = earlier.get_status_display().lower()
+        status_label = earlier.get_status_display().lower()
         if match.is_edited:
-            self._leave_out(match, f"It was {standing} here, so the edit is left out.")
+            self._leave_out(match, f"It was {status_label} here, so the edit is left out.")
         elif earlier.status == Status.REJECTED and logged.status == "in_force":
             self._leave_out(match, "It was rejected here, so it does not come into force.")
         return False
@@ -136,7 +137,7 @@ class History:
         self.warnings.append(Remark(match.logged.where, cause))
 
     def _stays_replaced(self, match: Match) -> bool:
-        """Its own status may never have been updated, while its successor still names it."""
+        """Its own status may be out of date, while its successor still says that it replaces it."""
         names = {match.logged.id, match.logged.ref}
         return bool(match.logged.links.get("superseded_by") or names & self.named_as_replaced)
 
@@ -154,9 +155,9 @@ class History:
     def _ids_of(self, names: list[str]) -> list[str]:
         return list(dict.fromkeys(self.by_name[n].id if n in self.by_name else n for n in names))
 
-    def _stands(self, name: str) -> bool:
+    def _is_live(self, name: str) -> bool:
         match = self.by_name.get(name)
-        if match is None or match.key in self.entering:
+        if match is None or match.key in self.needing_entry:
             return True
         return match.earlier is not None and match.earlier.is_live
 
@@ -176,12 +177,14 @@ class History:
         logged, is_binding = match.logged, _type_of(match.logged) != "proposal"
         is_new = match.earlier is None
         names = [
-            n for n in self.replaces[match.key] if self._stands(n) and (is_new or n in self.by_name)
+            n
+            for n in self.replaces[match.key]
+            if self._is_live(n) and (is_new or n in self.by_name)
         ]
         replaced = [id for id in self._ids_of(names) if id != match.id]
         if is_binding:
             self.ended.update(replaced)
-        if match.key not in self.entering:
+        if match.key not in self.needing_entry:
             yield from self._correction(match)
             if replaced and is_binding:
                 yield self._note(
@@ -205,16 +208,16 @@ class History:
         entry |= self.plan_links.of(logged.fields)
         entry |= {"original_id": logged.id} if logged.id and logged.id != match.id else {}
         if match.earlier:
-            yield from self._follow(match.earlier, entry, links)
+            yield from self._link_to_earlier(match.earlier, entry, links)
         yield entry | {kind: ids for kind, ids in links.items() if ids}
 
     def _correction(self, match: Match) -> Iterator[Fields]:
-        """An edit to a record that is out of force mends its entry: there is none to replace."""
+        """An edit to a record that is out of force becomes a correction, not a replacement."""
         earlier, logged = match.earlier, match.logged
         if earlier is None or logged.status in LIVE or not match.is_edited:
             return
         names = [n for n in match.edits if n in CORRECTABLE and earlier.type in CORRECTABLE_TYPES]
-        # A page's full text changes with its status alone.
+        # A page's body includes its status line, so a change to the body alone is ignored.
         if names and names != ["body"]:
             holder = holder_number(earlier)
             yield (
@@ -230,10 +233,10 @@ class History:
         elif not (earlier.is_live and match.edits == ["body"]):
             self._leave_out(match, "It is out of force, so its entry keeps its earlier details.")
 
-    def _follow(
+    def _link_to_earlier(
         self, earlier: Record, entry: Fields, links: dict[str, list[str]]
     ) -> Iterator[Fields]:
-        """Tie a record's new entry to its former one."""
+        """Links a record's new entry to its earlier one, or retires the earlier one."""
         if not earlier.is_live:
             links["reinstates"] = (
                 [earlier.id] if earlier.type == entry["type"] == "decision" else []
@@ -248,7 +251,7 @@ class History:
             yield self._retirement(earlier.id, "Its source has reopened it as a proposal.", True)
 
     def _ending(self, match: Match) -> Iterator[Fields]:
-        """What takes a record out of force where no successor does."""
+        """The entry that takes a record out of force, if no successor does."""
         status, earlier = match.logged.status, match.earlier
         if status in LIVE or match.id in self.ended or (earlier and not earlier.is_live):
             return
@@ -256,8 +259,10 @@ class History:
             yield self._note(match, "Marked as done in its source", completes=match.id)
         elif status == "superseded":
             successors = ", ".join(match.logged.links.get("superseded_by", []))
-            said = f"Replaced by {successors}" if successors else "Marked as replaced in its source"
-            yield self._note(match, said, supersedes=[match.id])
+            reason = (
+                f"Replaced by {successors}" if successors else "Marked as replaced in its source"
+            )
+            yield self._note(match, reason, supersedes=[match.id])
         elif status == "rejected" and (earlier is None or earlier.type == "proposal"):
             yield self._note(match, "Marked as rejected in its source", rejects=match.id)
         else:

@@ -1,4 +1,4 @@
-"""Imported ids that the project already holds, including those of an undone import."""
+"""Handles imported ids that the project already uses, including those of an undone import."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,16 +15,16 @@ from decisions.ledger.lookup import each_at, find_all
 from decisions.ledger.payloads import Fields, key_of, text, texts
 from decisions.models import Project, Record, Status
 
-_READ_AT_ONCE = 50
-
-
-# -- Importing after an undo.
-#
-# An undone id stays out of force for good, so a record that claims one gets a fresh id. A link to
-# a decision that an undo restored follows it to its new id.
+_ROWS_PER_FETCH = 50
 
 
 class PastUndos:
+    """What earlier undos mean for a new import.
+
+    An undone id stays out of force for good, so a record that claims one gets a fresh id. A link to
+    a decision that an undo restored is redirected to its new id.
+    """
+
     def __init__(self, project: Project) -> None:
         self._project = project
         seqs = sorted(project.records.filter(type="undo").values_list("seq", flat=True))
@@ -36,7 +36,7 @@ class PastUndos:
 
     @cached_property
     def spent(self) -> set[str]:
-        """The keys that only an undo, or what it took back, has used."""
+        """The keys that can never be reused: only an undo, or undone entries, have them."""
         if not self:
             return set()
         holders = self._project.records.holders().exclude(status=Status.UNCONFIRMED)
@@ -46,7 +46,7 @@ class PastUndos:
 
     @cached_property
     def restored(self) -> dict[str, str]:
-        """The id of each restored copy, by the key of its original: only it makes both links."""
+        """The id of each restored copy, by its original's key. Only a copy has both links."""
         if not self:
             return {}
         links = self._project.links.values_list("seq", "target", "source")
@@ -67,7 +67,7 @@ class PastUndos:
         return {id: found[current] for id, current in now.items() if current in found}
 
     def renamed_records(self, lines: Sequence[Line]) -> QuerySet[Record]:
-        """Those whose new ids these lines should get again: undone ones, if by the file itself."""
+        """Records that an import renamed. Undone ones count if these lines include the undo."""
         project, counted = self._project, ~Q(status=Status.UNDONE)
         if self and any(payloads.is_undo(line.value) for line in lines):
             seq = OuterRef("seq")
@@ -77,7 +77,7 @@ class PastUndos:
         return project.records.filter(counted).exclude(original_key="")
 
     def held_digests(self, lines: Sequence[Line]) -> Counter[str]:
-        """The entries that these lines would only repeat.
+        """The digests of existing entries, which an import skips as duplicates.
 
         Undone entries count only if the file has their undo too, as our own export does.
         """
@@ -89,9 +89,6 @@ class PastUndos:
         return held
 
 
-# -- Imported ids that a different entry in the project already holds.
-
-
 class IdClash(Stale):
     def __init__(self, id: str, where: str) -> None:
         cause = f"The id {key_of(id)} in {where} belongs to a different entry in this project"
@@ -100,7 +97,7 @@ class IdClash(Stale):
 
 
 def owned_id(value: Fields) -> str:
-    """The id that the line lays claim to, if any."""
+    """The line's own id. Empty for a retirement or an unconfirmed line, which reuse another's."""
     borrowed = value.get("type") == "retirement" or payloads.is_unconfirmed(value)
     return "" if borrowed else text(value.get("id"))
 
@@ -108,6 +105,7 @@ def owned_id(value: Fields) -> str:
 def settle_clashes(
     project: Project, lines: Sequence[Line], *, rename: bool
 ) -> tuple[Sequence[Line], list[Remark]]:
+    """Gives clashing lines fresh ids if `rename` is set, and otherwise raises `IdClash`."""
     undos = PastUndos(project)
     if earlier := _earlier_renames(lines, undos):
         lines = _all_renamed(lines, earlier)
@@ -138,7 +136,7 @@ def _after_undos(
             spent.setdefault(id, line.where)
     new_ids = dict(zip(spent, fresh_ids(project, avoiding=_keys_in(lines)), strict=False))
 
-    def afresh(line: Line) -> Line:
+    def with_new_ids(line: Line) -> Line:
         if payloads.digest(line.value) in held:
             return line
         line = _renamed(line, new_ids)
@@ -150,11 +148,13 @@ def _after_undos(
             line = followed
         return line
 
-    said = (
+    message = (
         f"An import that was undone used {len(spent):,} of these ids. Those entries get fresh "
         "ids, and are still found by their own."
     )
-    return _rewritten(lines, afresh), [Remark(where, said) for where in list(spent.values())[:1]]
+    return _rewritten(lines, with_new_ids), [
+        Remark(where, message) for where in list(spent.values())[:1]
+    ]
 
 
 def _keys_in(lines: Sequence[Line]) -> Iterator[str]:
@@ -167,14 +167,14 @@ def _keys_in(lines: Sequence[Line]) -> Iterator[str]:
 def _clashing(project: Project, lines: Sequence[Line]) -> dict[str, str]:
     """Where each clashing id is first claimed."""
     holders = project.records.holders().exclude(status=Status.UNCONFIRMED).exclude(key="")
-    held = defaultdict(list)
+    existing = defaultdict(list)
     for key, digest in holders.values_list("key", "digest"):
-        held[key].append(digest)
+        existing[key].append(digest)
     claims, own = dict[str, str](), set()
     for line in lines:
-        if key_of(id := owned_id(line.value)) in held:
+        if key_of(id := owned_id(line.value)) in existing:
             claims.setdefault(id, line.where)
-            if id not in own and payloads.digest(line.value) in held[key_of(id)]:
+            if id not in own and payloads.digest(line.value) in existing[key_of(id)]:
                 own.add(id)
     # Where the file holds the project's own entry too, the id only repeats inside the file.
     return {id: where for id, where in claims.items() if id not in own}
@@ -183,26 +183,30 @@ def _clashing(project: Project, lines: Sequence[Line]) -> dict[str, str]:
 def _earlier_renames(lines: Sequence[Line], undos: PastUndos) -> dict[str, str]:
     """The ids that an earlier import of these lines gave, so that repeating it adds nothing."""
 
-    def gist(value: Fields) -> str:
+    def content_digest(value: Fields) -> str:
         changeable = {"id", "original_id", *payloads.LINK_FIELDS}
         changeable |= {"entries"} if payloads.is_undo(value) else set()
         return payloads.digest({name: value[name] for name in value.keys() - changeable})
 
     # Newest first, so that an entry wins over the copy that an undo made of it.
     renamed = undos.renamed_records(lines).order_by("-seq")
-    written = renamed.values_list("entry__payload", flat=True).iterator(_READ_AT_ONCE)
+    written = renamed.values_list("entry__payload", flat=True).iterator(_ROWS_PER_FETCH)
     copies = set(undos.restored.values())
     stored = [
-        (text(value["original_id"]), text(value.get("id")), gist(value))
+        (text(value["original_id"]), text(value.get("id")), content_digest(value))
         for value in map(payloads.parse, written)
         if text(value.get("id")) not in copies or key_of(text(value["original_id"])) in undos.spent
     ]
     if not stored:
         return {}
     known = {id for old_id, new_id, _ in stored for id in (old_id, new_id)}
-    claims = {id: gist(line.value) for line in lines if (id := owned_id(line.value)) in known}
+    claims = {
+        id: content_digest(line.value) for line in lines if (id := owned_id(line.value)) in known
+    }
     # A file that holds the renamed entry too is our own export, and needs no renaming.
-    return {old: new for old, new, said in stored if claims.get(old) == said and new not in claims}
+    return {
+        old: new for old, new, digest in stored if claims.get(old) == digest and new not in claims
+    }
 
 
 def _all_renamed(lines: Sequence[Line], new_ids: dict[str, str]) -> LineSpool:
@@ -210,7 +214,7 @@ def _all_renamed(lines: Sequence[Line], new_ids: dict[str, str]) -> LineSpool:
 
 
 def _rewritten(lines: Sequence[Line], rewrite: Callable[[Line], Line]) -> LineSpool:
-    """An undo among them names earlier lines by their digests, which change with their ids."""
+    """Also updates any undo line, which names earlier lines by digests that depend on ids."""
     has_undo = any(payloads.is_undo(line.value) for line in lines)
     rewritten, digests = LineSpool(), dict[str, str]()
     for line in lines:

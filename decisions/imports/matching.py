@@ -1,4 +1,4 @@
-"""Finds the entry that an earlier import made of each logged record."""
+"""Matches each record of a log to the entry that an earlier import made from it."""
 
 import sys
 from collections import Counter, defaultdict
@@ -28,18 +28,15 @@ from decisions.ledger.lookup import at_positions, batches, each_at
 from decisions.ledger.payloads import Fields, key_of
 from decisions.models import Project, Record, Status
 
-# Where a record stands and what it is called are no part of what it says.
+# A change to these is not an edit.
 _NOT_CONTENT = {"type", "source_ref", "number"}
-_ON_A_PAGE = {"what", "why", "timestamp", "owner", "tags", "alternatives", "body"}
+_PAGE_FIELDS = {"what", "why", "timestamp", "owner", "tags", "alternatives", "body"}
 _NOT_FIELDS = {"", "id", "status", "other", "row_type", "context"}
 _LINKS = {"supersedes", "superseded_by", "amends", "rests_on"}
 
-_KINDS = ("accepts", "reinstates", "supersedes")
+_CONTINUING_LINKS = ("accepts", "reinstates", "supersedes")
 
 LIVE = ("in_force", "proposed")
-
-
-# -- What a logged record says differently from its entry.
 
 
 def _versions_of(record: Record) -> list[Fields]:
@@ -53,21 +50,21 @@ def _import_mark(record: Record) -> Fields:
 
 
 def _content_digest(logged: LogRecord) -> str:
-    """Moving a file to another folder is no edit."""
+    """Leaves out the path, since moving a file to another folder is not an edit."""
     return payloads.digest({k: v for k, v in logged.fields.items() if k != "source_ref"})
 
 
 class _EditFinder:
-    """A sheet says nothing about a field for which it has no column."""
+    """Compares a record with its entry, ignoring fields for which the sheet has no column."""
 
     def __init__(self, project: Project, log: Log) -> None:
         self._project = project
         mapped = {column.field for column in log.columns} - _NOT_FIELDS - _LINKS
-        self._told = mapped or _ON_A_PAGE
-        self._kept = {column.header for column in log.columns if not column.field}
+        self._compared = mapped or _PAGE_FIELDS
+        self._context_headers = {column.header for column in log.columns if not column.field}
 
     def of(self, logged: LogRecord, *records: Record) -> list[str]:
-        """The fields that differ from the last of these entries. None if it repeats any of them."""
+        """The fields that differ from the last entry. Empty if it equals any version of any."""
         digest, differing = _content_digest(logged), list[str]()
         for record in records:
             if _import_mark(record).get("digest") == digest:
@@ -77,27 +74,30 @@ class _EditFinder:
                     return []
         return differing
 
-    def _differing(self, said: Fields, held: Fields) -> list[str]:
-        names = self._told | {name for name in said if said[name]}
+    def _differing(self, imported: Fields, stored: Fields) -> list[str]:
+        names = self._compared | {name for name in imported if imported[name]}
         differing = [
             name
             for name in sorted(names - _NOT_CONTENT - {"context"})
-            if not self._is_same(name, said, held)
+            if not self._is_same(name, imported, stored)
         ]
-        ours, theirs = _context(said), _context(held)
-        if any(_words(ours.get(n)) != _words(theirs.get(n)) for n in ours.keys() | self._kept):
+        ours, theirs = _context(imported), _context(stored)
+        if any(
+            _words(ours.get(n)) != _words(theirs.get(n))
+            for n in ours.keys() | self._context_headers
+        ):
             differing.append("context")
         return differing
 
-    def _is_same(self, name: str, said: Fields, held: Fields) -> bool:
+    def _is_same(self, name: str, imported: Fields, stored: Fields) -> bool:
         """An export writes some fields as the pages show them, not as they are stored."""
-        ours, theirs = said.get(name), held.get(name)
+        ours, theirs = imported.get(name), stored.get(name)
         if _words(ours) == _words(theirs):
             return True
         if name == "owner":
-            return _words(ours) == _words(payloads.owner_of(held))
+            return _words(ours) == _words(payloads.owner_of(stored))
         if name == "domain":
-            shown = self._project.domain_of(payloads.text(theirs), held["tags"])
+            shown = self._project.domain_of(payloads.text(theirs), stored["tags"])
             return _words(ours) == _words(shown)
         if name in ("timestamp", "review_on", "due"):
             return self._day(ours) == self._day(theirs)
@@ -124,15 +124,12 @@ def _words(value: Any) -> str:
     return " ".join(", ".join(payloads.texts(value)).split())
 
 
-# -- The entries that carry on an imported record under another id.
-
-
 def _continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[str, Record]]:
-    """By position: the entry that accepted it, reinstated it or is its next imported edit."""
+    """For each ended record's position, the entry that accepted, reinstated or edited it."""
     by_key = {record.key: record for record in ended}
     links: dict[int, list[tuple[str, Record]]] = {}
     for batch in batches(list(by_key)):
-        rows = project.links.filter(kind__in=_KINDS, target__in=batch)
+        rows = project.links.filter(kind__in=_CONTINUING_LINKS, target__in=batch)
         for seq, kind, target in rows.values_list("seq", "kind", "target"):
             links.setdefault(seq, []).append((kind, by_key[target]))
     found = {}
@@ -150,10 +147,10 @@ def _continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple
 @dataclass
 class Match:
     logged: LogRecord
-    key: str  # what tells this record from the others, in every import of its source
+    key: str  # identifies the record in every import of its source
     earlier: Record | None = None
     id: str = ""  # the id that it has, or will have, in the project
-    # Where `earlier` came of accepting or reinstating it here: the entry that the log knows.
+    # If it was accepted or reinstated on this site: the imported entry that `earlier` came from.
     origin: Record | None = None
     edits: list[str] = field(default_factory=list)  # the fields that it has changed
 
@@ -188,21 +185,24 @@ def _keys(log: Log) -> list[str]:
     return keys
 
 
-def _parsed(record: Record) -> Record:
-    """Without its entry, which would double the memory that a large log's records take."""
+def _without_payload(record: Record) -> Record:
+    """Drops the cached entry, which would double the memory that a large log's records take."""
     if not record.mended:  # its versions are read from its entry
         record.fields = {sys.intern(name): value for name, value in record.fields.items()}
         Record.entry.field.delete_cached_value(record)
     return record
 
 
-def _says_the_same(logged: LogRecord, held: Record) -> bool:
-    said = logged.fields["what"].split()
-    return any(version["what"].split() == said for version in _versions_of(held))
+def _has_same_statement(logged: LogRecord, record: Record) -> bool:
+    words = logged.fields["what"].split()
+    return any(version["what"].split() == words for version in _versions_of(record))
 
 
 class Matching:
-    """Raises `Unclear` unless `choices` answers every question."""
+    """Matches by import key, then by id, then by similarity.
+
+    Raises `Unclear` if a doubtful match has no answer in `choices`.
+    """
 
     def __init__(self, project: Project, log: Log, choices: Choices) -> None:
         self._project, self._log, self._choices = project, log, choices
@@ -214,10 +214,10 @@ class Matching:
         if self._records.exists():
             self._by_key()
             self._past_undos()
-            self._by_likeness()
+            self._by_similarity()
             if not all(question.answer for question in self.questions):
                 raise Unclear(self.questions)
-            self._follow()
+            self._follow_links()
         edits = _EditFinder(project, log)
         for match in self.matches:
             match.id = match.earlier.id if match.earlier else self._own_id(match)
@@ -228,7 +228,7 @@ class Matching:
         return "" if is_spent or match.key == _renamed_key(match.logged) else match.logged.id
 
     def _past_undos(self) -> None:
-        """The copy that an undo restored stands for its original, unless the log lists both."""
+        """The copy that an undo restored replaces its original, unless the log lists both."""
         if not self._undos.restored:
             return
         own = {name for match in self.matches for name in (match.logged.id, match.logged.ref)}
@@ -240,11 +240,11 @@ class Matching:
                 names[:] = [name if name in own else self._undos.current_id(name) for name in names]
 
     def _grouped(self, column: str, names: list[str]) -> dict[str, list[Record]]:
-        """Oldest first."""
+        """The records for each value of `column`, oldest first."""
         found = defaultdict(list)
         for batch in batches(sorted(set(names))):
             records = self._records.readable().holders().filter(**{f"{column}__in": batch})
-            for record in sorted(map(_parsed, records), key=lambda record: record.seq):
+            for record in sorted(map(_without_payload, records), key=lambda record: record.seq):
                 found[getattr(record, column)].append(record)
         return found
 
@@ -260,25 +260,25 @@ class Matching:
                 )
                 named = [record for record in own if record.id == match.logged.id and is_listed]
                 match.earlier = (named or own)[-1]
-        strangers = [
+        unmatched = [
             match
             for match in self.matches
             if match.logged.id and not (match.earlier and self._is_related(match, match.earlier))
         ]
-        keys = [key_of(match.logged.id) for match in strangers]
+        keys = [key_of(match.logged.id) for match in unmatched]
         holders, renamed = self._grouped("key", keys), self._grouped("original_key", keys)
-        for match, key in zip(strangers, keys, strict=True):
+        for match, key in zip(unmatched, keys, strict=True):
             self._by_id(match, holders.get(key, []), renamed.get(key, []))
 
     def _by_id(self, match: Match, holders: list[Record], renamed: list[Record]) -> None:
         logged = match.logged
         holders.sort(key=lambda record: record.status == Status.UNCONFIRMED)
-        same = [record for record in holders if _says_the_same(logged, record)]
-        kin = [r for r in renamed if r.import_key != match.key and self._is_related(match, r)]
+        same = [record for record in holders if _has_same_statement(logged, record)]
+        related = [r for r in renamed if r.import_key != match.key and self._is_related(match, r)]
         if same and not match.earlier:
             match.earlier = same[0]
-        elif kin:
-            match.earlier, match.key = kin[-1], kin[-1].import_key or match.key
+        elif related:
+            match.earlier, match.key = related[-1], related[-1].import_key or match.key
         elif held := match.earlier or next(iter(holders), None):
             match.earlier = held
             if self._ask(match, held, by_id=True) != "edit":
@@ -287,7 +287,7 @@ class Matching:
                 self.remarks.append(Remark(logged.where, cause))
 
     def _is_related(self, match: Match, held: Record) -> bool:
-        """Two logs may both have a row 7, even of one day. An edit keeps words or the reason."""
+        """A shared id proves nothing: two logs may both have a row 7. An edit keeps some text."""
         if _import_mark(held).get("digest") == match.digest:
             return True
         ours = summarise(match.logged.fields, self._stopwords)
@@ -302,32 +302,32 @@ class Matching:
         self.questions.append(question_about(match.logged, held, self._choices, by_id=by_id))
         return self.questions[-1].answer
 
-    def _by_likeness(self) -> None:
-        """Without an id, a record whose text or date was edited has another key."""
+    def _by_similarity(self) -> None:
+        """A record without an id gets a different key when its text or date is edited."""
         fresh = [m for m in self.matches if not m.earlier and m.key != _renamed_key(m.logged)]
-        if not fresh or not (seqs := self._gone()):
+        if not fresh or not (seqs := self._missing_from_log()):
             return
-        gone, continued = {}, set()
+        missing, continued = {}, set()
         for record in each_at(self._project, sorted(seqs.values())):
             is_live = record.is_live or record.status == Status.ACCEPTED
-            gone[record.seq] = summarise(record.fields, self._stopwords, is_live=is_live)
+            missing[record.seq] = summarise(record.fields, self._stopwords, is_live=is_live)
             continued.add(payloads.text(_import_mark(record).get("was")))
         continued |= {
             payloads.text(_import_mark(m.earlier).get("was")) for m in self.matches if m.earlier
         }
         for key in continued & seqs.keys():
-            del gone[seqs[key]]
+            del missing[seqs[key]]
         new = {
             n: summarise(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
             for n, m in enumerate(fresh)
         }
-        found = sorted(find_pairs(new, gone, same_log=any(m.earlier for m in self.matches)))
+        found = sorted(find_pairs(new, missing, same_log=any(m.earlier for m in self.matches)))
         held = at_positions(self._project, [seq for _, seq, _ in found])
         for (n, _, is_clear), record in zip(found, held, strict=True):
             if is_clear or self._ask(fresh[n], record, by_id=False) == "edit":
-                fresh[n].earlier = _parsed(record)
+                fresh[n].earlier = _without_payload(record)
 
-    def _gone(self) -> dict[str, int]:
+    def _missing_from_log(self) -> dict[str, int]:
         """The latest position of each record without an id that this log does not hold."""
         imported = ~Q(import_key="") & ~Q(import_key__startswith="id:")
         nameless = Q(key="", type__in=("decision", "proposal"))
@@ -336,8 +336,8 @@ class Matching:
         held = {match.earlier.import_key for match in self.matches if match.earlier}
         return {key: seq for key, seq in latest.items() if key not in held}
 
-    def _follow(self) -> None:
-        """Moves each match on to the entry that carries its record today."""
+    def _follow_links(self) -> None:
+        """Advances each match to the entry that represents its record today."""
         taken = {match.earlier.seq for match in self.matches if match.earlier}
         ended = [(m, m.earlier) for m in self.matches if m.earlier and m.earlier.left_at]
         while ended:
@@ -347,8 +347,8 @@ class Matching:
                 kind, found = later.get(record.seq, ("", None))
                 if found is None or found.seq in taken:
                     continue
-                # A log that still calls it dead does not overrule whoever brought it back.
-                if kind == "reinstates" and not self._may_follow_back(match, record):
+                # A log that still has it out of force must not override a reinstatement.
+                if kind == "reinstates" and not self._may_follow_reinstatement(match, record):
                     continue
                 match.origin = None if kind == "supersedes" else match.origin or record
                 match.earlier = found
@@ -356,11 +356,11 @@ class Matching:
                 moved.append((match, found))
             ended = [(match, record) for match, record in moved if record.left_at]
 
-    def _may_follow_back(self, match: Match, record: Record) -> bool:
+    def _may_follow_reinstatement(self, match: Match, record: Record) -> bool:
         if match.logged.status in LIVE:
             return True
-        ender = at_positions(self._project, [record.left_at])[0]
-        return record.import_key == match.key and ender.fields["source"] != self._log.source
+        ending_entry = at_positions(self._project, [record.left_at])[0]
+        return record.import_key == match.key and ending_entry.fields["source"] != self._log.source
 
 
 def _renamed_key(logged: LogRecord) -> str:

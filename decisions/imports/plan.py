@@ -29,15 +29,13 @@ from decisions.ledger.payloads import Fields, key_of
 from decisions.ledger.sign_off import ImportGuard
 from decisions.models import Project, Status
 
-_MOST_TYPES = 30
-
-
-# -- Leaves out of an import the lines that would go round a proposal's approvers.
+_MAX_TYPES_COUNTED = 30
 
 
 def _without_sign_off_bypasses(
     project: Project, lines: Sequence[Line]
 ) -> tuple[Sequence[Line], list[Remark]]:
+    """Skips the lines that would bypass a proposal's approvers."""
     if not (guard := ImportGuard(project)):
         return lines, []
     kept, left_out = LineSpool(), []
@@ -49,11 +47,11 @@ def _without_sign_off_bypasses(
     return (kept if left_out else lines), left_out
 
 
-# -- Things in an import that are kept, and that its owner should hear of.
-
-
 class _WarningFinder:
-    """Ask about each of the lines, in order. Ids are held as hashes, which take far less room."""
+    """Finds problems in lines that are imported anyway. Call `of` for each line, in order.
+
+    Ids are stored as hashes to save memory.
+    """
 
     def __init__(self, project: Project, lines: Sequence[Line], *, dates: bool) -> None:
         self._zone, self._dates, self._links = project.zone, dates, 0
@@ -98,21 +96,23 @@ class _WarningFinder:
             self._replaced.add(hash(target))
 
 
-# -- What an import takes out of force.
-
-
 class Ending(NamedTuple):
     line: int  # which of the import's lines does it, from 0
     status: str
 
 
 class Displaced(NamedTuple):
+    """An existing entry that the import takes out of force."""
+
     seq: int
     ending: Ending
 
 
 class Endings:
-    """Tell it each of the lines, in order. Ids are held as hashes, which take far less room."""
+    """What an import takes out of force. Call `note` for each line, in order.
+
+    Ids are stored as hashes to save memory.
+    """
 
     def __init__(self) -> None:
         self._first: dict[int, Ending] = {}
@@ -131,7 +131,7 @@ class Endings:
         return min(filter(None, found), default=None)
 
     def displaced_in(self, project: Project) -> list[Displaced]:
-        """The project's entries that hold or wait today, and will not afterwards."""
+        """The entries that are in force or proposed now, and will not be after the import."""
         if not self:
             return []
         live = project.records.filter(status__in=(Status.IN_FORCE, Status.PROPOSED))
@@ -143,6 +143,7 @@ class Endings:
 
 
 def fingerprint(displaced: list[Displaced]) -> str:
+    """Lets an import check that it displaces exactly what its preview showed."""
     return payloads.digest([[seq, ending.status] for seq, ending in displaced])
 
 
@@ -156,14 +157,14 @@ class ImportPlan:
     questions: Sequence[Question] = field(default_factory=list)  # all answered
     endings: Endings = field(default_factory=Endings)
     displaced: list[Displaced] = field(default_factory=list)
-    is_recalled: bool = False  # whether it was read by the choices of an earlier import
+    is_recalled: bool = False  # whether choices remembered from an earlier import were used
     lacks_status: bool = False  # whether it is a table of decisions with no column for the status
 
     def counts_by_type(self) -> dict[str, int]:
         types = Counter[str]()
         for line in self.new:
             type = payloads.key_of(payloads.type_of(line.value))
-            is_named = type in types or type in payloads.TYPES or len(types) < _MOST_TYPES
+            is_named = type in types or type in payloads.TYPES or len(types) < _MAX_TYPES_COUNTED
             types[type if is_named else "other"] += 1
         return dict(types.most_common())
 
@@ -190,19 +191,19 @@ def plan_import(
     if left_out:
         plan.skipped = Spool(chain(plan.skipped, left_out))
     if plan.new:
-        oddities = _WarningFinder(project, plan.new, dates=not isinstance(read, Log))
-        found = _inspected(plan, oddities, part_of(progress, 0.5, 1))
+        finder = _WarningFinder(project, plan.new, dates=not isinstance(read, Log))
+        found = _inspect(plan, finder, part_of(progress, 0.5, 1))
         plan.warnings = Spool(chain(plan.warnings, found))
         plan.displaced = plan.endings.displaced_in(project)
     return plan
 
 
-def _inspected(plan: ImportPlan, oddities: _WarningFinder, progress: Progress) -> Iterator[Remark]:
-    """One pass finds both the oddities and the endings, since each pass parses every line."""
+def _inspect(plan: ImportPlan, finder: _WarningFinder, progress: Progress) -> Iterator[Remark]:
+    """Finds warnings and endings in one pass, since each pass parses every line."""
     for number, line in enumerate(watched(plan.new, progress)):
         fields = payloads.normalised(line.value)
         plan.endings.note(number, fields)
-        for text in oddities.of(fields):
+        for text in finder.of(fields):
             yield Remark(line.where, text)
 
 

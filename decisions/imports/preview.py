@@ -1,4 +1,4 @@
-"""What the preview page shows of an import plan, a page at a time."""
+"""What the preview page shows of an import plan, as JSON whose size does not grow with the file."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -22,17 +22,14 @@ from decisions.models import Project, Status
 PAGE = 100
 _SHOWN_CHARS = 200
 _LISTED_TYPES = ("decision", "proposal", *payloads.PLAN_TYPES)
-# Too long to quote.
-_CHANGED = {"body": "full text", "context": "further information"}
+# Fields that are too long to quote, so the preview only says that they changed.
+_LONG_FIELDS = {"body": "full text", "context": "further information"}
 Row = dict[str, Any]
 
 LISTED_REMARKS = 100
 _LISTED_COLUMNS = 200
 _LISTED_MENUS = 100
-_LONGEST_TEXT = 600
-
-
-# -- The records of a plan as they will be, and those that it takes out of force, a page at a time.
+_MAX_TEXT_CHARS = 600
 
 
 def _cut(written: str) -> str:
@@ -97,9 +94,9 @@ def listings(project: Project, plan: ImportPlan, records_from: int, ended_from: 
                 ended.rows.append(_row(project, fields, status) | {"where": _cut(line.where)})
                 itself = "It replaces itself, so it will be out of force." * (own.line == number)
                 causes.append((ended.rows[-1], own.line, itself))
-    said = dict(_causes(plan, {line for _, line, _ in causes}))
+    cause_by_line = dict(_causes(plan, {line for _, line, _ in causes}))
     for row, number, known in causes:
-        row["cause"] = known or said[number]
+        row["cause"] = known or cause_by_line[number]
     pages = {"records": records, "ended": ended, "corrections": corrections}
     others = len(plan.new) - records.count - corrections.count
     return {name: page.as_json() for name, page in pages.items()} | {"other_entries": others}
@@ -121,10 +118,10 @@ def _correction(where: str, fields: Fields) -> Row:
 
 
 def _change(name: str, value: Any) -> str:
-    label = _cut(text(_CHANGED.get(name) or FIELDS.get(name, name))).lower()
+    label = _cut(text(_LONG_FIELDS.get(name) or FIELDS.get(name, name))).lower()
     if not value:
         return f"Its {label} is removed."
-    if name in _CHANGED:
+    if name in _LONG_FIELDS:
         return f"Its {label} is updated."
     return f"Its {label} becomes “{_cut(', '.join(payloads.texts(value)))}”."
 
@@ -133,12 +130,9 @@ def _causes(plan: ImportPlan, numbers: set[int]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(islice(plan.new, max(numbers, default=-1) + 1)):
         if number in numbers:
             fields = payloads.normalised(line.value)
-            said = _cut(fields["what"] or text(fields.get("reason")))
+            title = _cut(fields["what"] or text(fields.get("reason")))
             verb = "Accepted as" if fields.get("accepts") else "Replaced by"
-            yield number, f"{verb} “{said}”" if fields["type"] in _LISTED_TYPES else said
-
-
-# -- What the preview page shows of a plan, as JSON whose size does not grow with the file.
+            yield number, f"{verb} “{title}”" if fields["type"] in _LISTED_TYPES else title
 
 
 def preview_of(plan: ImportPlan) -> dict[str, Any]:
@@ -156,7 +150,7 @@ def preview_of(plan: ImportPlan) -> dict[str, Any]:
 
 
 def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
-    """With the question whose answer would settle it, if there is one."""
+    """The problem, and the question whose answer would solve it, if there is one."""
     if isinstance(refusal, Unclear):
         problem = "It is unclear whether some records are edits or new decisions. Say which below."
         return {"problem": problem, **_questions(refusal.questions)}
@@ -168,7 +162,7 @@ def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
 
 
 def reading_of(log: Log, choices: Choices) -> dict[str, Any]:
-    """How the log was read, with all that the person chose, even where that was refused."""
+    """How the log was read, including all the user's choices, even invalid ones."""
     words = dict.fromkeys(choices.statuses, 0) | log.unknown_statuses
     return {
         "is_log": bool(log.source or log.columns),
@@ -183,7 +177,7 @@ def reading_of(log: Log, choices: Choices) -> dict[str, Any]:
 
 
 def _short(text: str) -> str:
-    return payloads.text(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
+    return payloads.text(text if len(text) <= _MAX_TEXT_CHARS else f"{text[:_MAX_TEXT_CHARS]}…")
 
 
 def _remarks(remarks: Sequence[Remark]) -> dict[str, Any]:

@@ -17,14 +17,13 @@ from decisions.ledger.lock import locked
 from decisions.models import Project
 
 _TRIES_WITHOUT_LOCK = 2
-_MOST_ARRIVALS_CHECKED = 10_000
+_MAX_NEW_ENTRIES_CHECKED = 10_000
 _PLANNING_SHARE = 0.25
 
 
-# -- An import made ready without the lock, and checked under it against what arrived meanwhile.
-
-
 class PreparedImport:
+    """An import that is planned and hashed, but not yet written."""
+
     def __init__(
         self,
         project: Project,
@@ -42,25 +41,25 @@ class PreparedImport:
         self.entries.chain()
         progress(1)
 
-    def still_holds(self) -> bool:
-        """Whether planning now would add the same entries. In doubt, it does not."""
+    def is_still_valid(self) -> bool:
+        """Whether planning again would give the same entries. False if in doubt."""
         project, since = self._project, self._head.seq
         if self._settings != (project.timezone, project.language):
             return False
         if (head := head_of(project)) == self._head:
             return True
-        if head.seq - since > _MOST_ARRIVALS_CHECKED:
+        if head.seq - since > _MAX_NEW_ENTRIES_CHECKED:
             return False
-        arrivals = project.records.filter(seq__gt=since)
-        if arrivals.exclude(import_key="", original_key="").exists():
+        new_records = project.records.filter(seq__gt=since)
+        if new_records.exclude(import_key="", original_key="").exists():
             return False
-        if arrivals.filter(type="undo").exists():
+        if new_records.filter(type="undo").exists():
             return False
         targets = set(project.links.filter(seq__gt=since).values_list("target", flat=True))
         # A log's entries depend on what is in force, and its rows may name plan entries by title.
-        if self._is_log and (targets or arrivals.filter(type__in=payloads.PLAN_TYPES).exists()):
+        if self._is_log and (targets or new_records.filter(type__in=payloads.PLAN_TYPES).exists()):
             return False
-        names = targets.union(*arrivals.values_list("key", "digest")) - {""}
+        names = targets.union(*new_records.values_list("key", "digest")) - {""}
         return not self.entries.holds_any(names)
 
 
@@ -77,11 +76,11 @@ def locked_import(
     for _ in range(_TRIES_WITHOUT_LOCK):
         prepared = PreparedImport(project, read, choices, user, progress)
         with locked(project):
-            if prepared.still_holds():
+            if prepared.is_still_valid():
                 yield prepared
                 return
         del prepared
-    # Others keep writing what this import depends on, so it ends only if they wait.
+    # Concurrent writes keep invalidating the plan, so prepare it under the lock.
     with locked(project):
         yield PreparedImport(project, read, choices, user, progress)
 
@@ -100,7 +99,7 @@ def run_import(
 ) -> Iterator[tuple[ImportPlan, int]]:
     """Import in one transaction, yielding the plan and how many entries are written so far.
 
-    It commits when the caller has taken every step. Stopping early leaves nothing behind.
+    It commits when the iterator is exhausted. Stopping early rolls everything back.
     """
     source = Source(project, choices, recalling=recalling)
     with locked_import(project, source.read(files), source.choices, user=user) as prepared:

@@ -11,25 +11,22 @@ from decisions.imports.id_clashes import IdClash
 from decisions.ledger.payloads import Fields
 from decisions.models import Record
 
-# Shares of the words that two texts have in common.
+# Thresholds for the fraction of words that two texts share.
 RELATED = 0.4
 _ALIKE = 0.5
 _NEARLY_THE_SAME = 0.7
-# A word or a date that more entries have points to none of them.
-_MOST_SHARING = 30
+# A word or date that more entries share is too common to suggest a match.
+_MAX_ENTRIES_PER_FEATURE = 30
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 ANSWERS = {"edit": "An edit, which replaces it", "new": "Another decision: keep both"}
 EVERY_RECORD = ""  # in `Choices.answers`, for those without an answer of their own
 _QUOTED_CHARS = 120
-_NAMED = 10
-
-
-# -- Pairs a log's new records with the imported entries that have gone from it.
+_MAX_QUESTIONS_NAMED = 10
 
 
 class Summary(NamedTuple):
-    """All that is compared, so that many entries fit in memory."""
+    """Only what is compared, with texts as hashes, so that many entries fit in memory."""
 
     type: str  # "" for a decision or a proposal
     text: int
@@ -41,7 +38,7 @@ class Summary(NamedTuple):
     def shared_words(self, other: "Summary") -> float:
         return len(self.words & other.words) / (len(self.words | other.words) or 1)
 
-    def signs(self) -> list[object]:
+    def features(self) -> list[object]:
         return [
             (self.text, self.day),
             self.text,
@@ -68,62 +65,65 @@ class _Pair(NamedTuple):
     is_clear: bool
     strength: float
     new: int
-    gone: int
+    missing: int
 
 
 def find_pairs(
-    new: Mapping[int, Summary], gone: Mapping[int, Summary], *, same_log: bool
+    new: Mapping[int, Summary], missing: Mapping[int, Summary], *, same_log: bool
 ) -> Iterator[tuple[int, int, bool]]:
-    """Each record in one pair at most, with whether it is clearly an edit.
+    """Yields (new record, entry missing from the log, whether it is clearly an edit).
 
-    `same_log` says that other records of this log are in the project already.
+    Each is in one pair at most. `same_log` says that other records of this log are in the project
+    already.
     """
-    having = defaultdict(list)
-    for number, gist in gone.items():
-        for sign in gist.signs():
-            having[sign].append(number)
+    index = defaultdict(list)
+    for number, gist in missing.items():
+        for feature in gist.features():
+            index[feature].append(number)
     found = []
     for n, gist in new.items():
-        near = (having.get(sign, ()) for sign in gist.signs())
-        for g in {g for numbers in near if len(numbers) <= _MOST_SHARING for g in numbers}:
-            if weighed := _weighed(gist, gone[g], same_log):
-                found.append(_Pair(*weighed, n, g))
-    found.sort(key=lambda pair: (not pair.is_clear, -pair.strength, pair.new, -pair.gone))
+        near = (index.get(feature, ()) for feature in gist.features())
+        for g in {
+            g for numbers in near if len(numbers) <= _MAX_ENTRIES_PER_FEATURE for g in numbers
+        }:
+            if result := _compare(gist, missing[g], same_log):
+                found.append(_Pair(*result, n, g))
+    found.sort(key=lambda pair: (not pair.is_clear, -pair.strength, pair.new, -pair.missing))
     rivals = defaultdict(list)
     for pair in found:
         rivals["new", pair.new].append(pair)
-        rivals["gone", pair.gone].append(pair)
-    paired_new, paired_gone = set[int](), set[int]()
+        rivals["missing", pair.missing].append(pair)
+    paired_new, paired_missing = set[int](), set[int]()
     for pair in found:
-        if pair.new in paired_new or pair.gone in paired_gone:
+        if pair.new in paired_new or pair.missing in paired_missing:
             continue
         is_tied = any(
             other is not pair
             and other[:2] == pair[:2]
             and other.new not in paired_new
-            and other.gone not in paired_gone
-            and (new[other.new], gone[other.gone]) != (new[pair.new], gone[pair.gone])
-            for other in rivals["new", pair.new] + rivals["gone", pair.gone]
+            and other.missing not in paired_missing
+            and (new[other.new], missing[other.missing]) != (new[pair.new], missing[pair.missing])
+            for other in rivals["new", pair.new] + rivals["missing", pair.missing]
         )
         paired_new.add(pair.new)
-        paired_gone.add(pair.gone)
-        yield pair.new, pair.gone, pair.is_clear and not is_tied
+        paired_missing.add(pair.missing)
+        yield pair.new, pair.missing, pair.is_clear and not is_tied
 
 
-def _weighed(new: Summary, gone: Summary, same_log: bool) -> tuple[bool, float] | None:
+def _compare(new: Summary, missing: Summary, same_log: bool) -> tuple[bool, float] | None:
     """Whether it is clearly an edit, and how alike they are. None if they are unrelated."""
-    if new.type != gone.type:
+    if new.type != missing.type:
         return None
-    shared, same_day = new.shared_words(gone), new.day == gone.day
-    dated, reasoned = same_day and bool(new.day), bool(new.reason) and new.reason == gone.reason
+    shared, same_day = new.shared_words(missing), new.day == missing.day
+    dated, reasoned = same_day and bool(new.day), bool(new.reason) and new.reason == missing.reason
     strength = shared + same_day + reasoned
-    if new.text == gone.text and same_day:
+    if new.text == missing.text and same_day:
         return True, strength + 1
-    # Taken for an edit of a dead entry, a decision would be left out.
-    may_be_clear = gone.is_live or not new.is_live
-    if new.text == gone.text:
-        return may_be_clear and (same_log or new.reason == gone.reason), strength + 1
-    if shared >= _ALIKE and same_day and (reasoned or (same_log and new.reason == gone.reason)):
+    # A live decision that is mistaken for an edit of an ended entry would not be imported.
+    may_be_clear = missing.is_live or not new.is_live
+    if new.text == missing.text:
+        return may_be_clear and (same_log or new.reason == missing.reason), strength + 1
+    if shared >= _ALIKE and same_day and (reasoned or (same_log and new.reason == missing.reason)):
         return may_be_clear, strength
     if same_log:
         is_near = dated or reasoned or shared >= RELATED
@@ -133,10 +133,9 @@ def _weighed(new: Summary, gone: Summary, same_log: bool) -> tuple[bool, float] 
     return (False, strength) if is_near else None
 
 
-# -- Records that may be an edit of an entry or something new, which only a person can tell.
-
-
 class Question(NamedTuple):
+    """Asks the user whether a record is an edit of an existing entry, or a new one."""
+
     where: str
     what: str
     held_id: str
@@ -162,13 +161,13 @@ class Unclear(IdClash):
     def __init__(self, questions: Sequence[Question]) -> None:
         self.questions = questions
         unanswered = [question for question in questions if not question.answer]
-        said = [str(question) for question in unanswered[:_NAMED]]
-        if rest := len(unanswered) - len(said):
-            said.append(f"There are {rest:,} more like these.")
+        sentences = [str(question) for question in unanswered[:_MAX_QUESTIONS_NAMED]]
+        if rest := len(unanswered) - len(sentences):
+            sentences.append(f"There are {rest:,} more like these.")
         hint = (
             "Say which it is with --unclear edit (it replaces the entry) or --unclear new (both "
             f'are kept), or for one record with --unclear "{unanswered[0].where}=edit".'
         )
         if any(question.shared_id for question in unanswered):
             hint += " --rename-clashes gives a fresh id to each whose id is taken."
-        Stale.__init__(self, " ".join(said), hint=hint)
+        Stale.__init__(self, " ".join(sentences), hint=hint)

@@ -1,4 +1,4 @@
-"""Reads files by a person's choices, and remembers those choices for the log's next import."""
+"""Reads files with the user's choices, and remembers those choices for the log's next import."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,17 +12,14 @@ from decisions.ledger.payloads import digest, text
 from decisions.models import Project
 
 _TEXTS = ("date_order", "encoding", "sheet", "split")
-# Kept as pairs, since PostgreSQL reorders an object's keys.
+# Stored as pairs, since PostgreSQL reorders an object's keys.
 _MAPPINGS = ("columns", "statuses", "answers")
 
-_LOGS_KEPT = 50
-_MARKS_FROM_EACH_END = 20
+_MAX_LOGS_REMEMBERED = 50
+_RECORDS_FROM_EACH_END = 20
 _SHARED_HEADERS = 0.5
 
-_ASKED_WITH = ("columns", "encoding", "sheet", "sheets", "split", "splits")
-
-
-# -- Choices as JSON, for a job's arguments and for the next import.
+_PARTIAL_READ_FIELDS = ("columns", "encoding", "sheet", "sheets", "split", "splits")
 
 
 def choices_to_json(choices: Choices) -> dict[str, Any]:
@@ -39,11 +36,8 @@ def choices_from_json(stored: dict[str, Any]) -> Choices:
     return Choices(rename_clashes=stored.get("rename_clashes", False), **values)
 
 
-# -- A project remembers how each of its logs was read, and knows the log again under any name.
-
-
 class _LogFingerprint(NamedTuple):
-    """Digests of a log as it reads with no choice made."""
+    """Recognises a log under any file name, by digests of how it reads with default choices."""
 
     name: str
     headers: list[str]
@@ -60,7 +54,7 @@ class _LogFingerprint(NamedTuple):
 
 
 def _fingerprint(names: list[str], log: Log) -> _LogFingerprint:
-    ends = log.records[:_MARKS_FROM_EACH_END] + log.records[-_MARKS_FROM_EACH_END:]
+    ends = log.records[:_RECORDS_FROM_EACH_END] + log.records[-_RECORDS_FROM_EACH_END:]
     return _LogFingerprint(
         digest(sorted(names)),
         [digest(column.header.casefold()) for column in log.columns],
@@ -76,11 +70,11 @@ def _reading_choices(choices: Choices) -> Choices:
 def _recall(project: Project, marks: _LogFingerprint) -> tuple[Choices, bool]:
     """The choices for this log, or else for one with its columns; and whether it is this log."""
     found = []
-    for kept in project.remembered_choices.all():
-        theirs = _LogFingerprint(*kept.marks)
+    for row in project.remembered_choices.all():
+        theirs = _LogFingerprint(*row.marks)
         is_same, shared = marks.is_same_log(theirs), marks.shared_headers(theirs)
         if is_same or shared >= _SHARED_HEADERS:
-            found.append((is_same, shared, kept.pk, kept.choices))
+            found.append((is_same, shared, row.pk, row.choices))
     if not found:
         return Choices(), False
     is_same, _, _, stored = max(found)
@@ -88,18 +82,15 @@ def _recall(project: Project, marks: _LogFingerprint) -> tuple[Choices, bool]:
 
 
 def _remember(project: Project, marks: _LogFingerprint, choices: Choices) -> None:
-    kept = project.remembered_choices.order_by("-pk")
+    rows = project.remembered_choices.order_by("-pk")
     outdated = [
         row.pk
-        for age, row in enumerate(kept, 1)
-        if age >= _LOGS_KEPT or marks.is_same_log(_LogFingerprint(*row.marks))
+        for age, row in enumerate(rows, 1)
+        if age >= _MAX_LOGS_REMEMBERED or marks.is_same_log(_LogFingerprint(*row.marks))
     ]
-    kept.filter(pk__in=outdated).delete()
+    rows.filter(pk__in=outdated).delete()
     if (choices := _reading_choices(choices)) != Choices():
         project.remembered_choices.create(marks=list(marks), choices=choices_to_json(choices))
-
-
-# -- Reads files by a person's choices, and by those remembered from the log's last import.
 
 
 def asks_date_order(refusal: Exception | None) -> bool:
@@ -111,7 +102,10 @@ def _plain(header: str) -> str:
 
 
 class Source:
-    """After `read`, whether or not that is refused, `choices` are those that it went by."""
+    """Reads one import's files. After `read`, even a failed one, `choices` are those it used.
+
+    With `recalling`, choices remembered from an earlier import fill in what the user left open.
+    """
 
     def __init__(
         self,
@@ -128,18 +122,18 @@ class Source:
         self.is_recalled = False
 
     def read(self, files: Files) -> LedgerLines | Log:
-        remembered = self._unaided(files)
+        remembered = self._read_or_recall(files)
         if isinstance(remembered, LedgerLines | Log):
             return remembered
-        self._add(remembered)
-        read = self._try(files, self.choices)
+        self._merge_choices(remembered)
+        read = self._try_read(files, self.choices)
         headers = {_plain(c.header) for c in getattr(read, "columns", [])}
         missing = [h for h in remembered.columns if headers and _plain(h) not in headers]
         lost = [header for header in missing if remembered.columns[header]]
         if missing and isinstance(read, Ambiguous):
             kept = {h: field for h, field in remembered.columns.items() if h not in missing}
-            self._add(replace(remembered, columns=kept))
-            read = self._try(files, self.choices)
+            self._merge_choices(replace(remembered, columns=kept))
+            read = self._try_read(files, self.choices)
         if isinstance(read, BadInput):
             raise read
         if isinstance(read, Log):
@@ -148,51 +142,53 @@ class Source:
         return read
 
     def remember(self) -> None:
-        """In the import's transaction."""
+        """Call it in the import's transaction."""
         _remember(self._project, self._marks, self.choices)
 
     def outline(self, files: Files) -> Log:
         """As much as can be read of files that were refused, so that menus can be offered."""
         dated = replace(self.choices, date_order=self.choices.date_order or "day-first")
-        read = self._try(files, dated)
+        read = self._try_read(files, dated)
         if isinstance(read, BadInput) and dated.columns:
-            read = self._try(files, replace(dated, columns={}))
+            read = self._try_read(files, replace(dated, columns={}))
         if isinstance(read, BadInput) and not _as_log(read).columns:
-            unaided = self._try(files, Choices("day-first"))
-            read = unaided if isinstance(unaided, Log) else read
+            with_defaults = self._try_read(files, Choices("day-first"))
+            read = with_defaults if isinstance(with_defaults, Log) else read
         return _as_log(read)
 
-    def _try(self, files: Files, choices: Choices) -> LedgerLines | Log | BadInput:
+    def _try_read(self, files: Files, choices: Choices) -> LedgerLines | Log | BadInput:
         try:
             return read_files(files, choices, self._progress, limit_memory=self._modest)
         except BadInput as refusal:
             return refusal.with_traceback(None)  # its frames hold all that was read
 
-    def _unaided(self, files: Files) -> LedgerLines | Log | Choices:
-        """The files as they read with no choice, if none applies. Else the remembered choices."""
-        read = self._try(files, Choices())
+    def _read_or_recall(self, files: Files) -> LedgerLines | Log | Choices:
+        """The files as read by default, if no choice applies. Otherwise the remembered choices."""
+        read = self._try_read(files, Choices())
         is_undated = isinstance(read, BadInput) and asks_date_order(read)
-        log = _as_log(self._try(files, Choices("day-first")) if is_undated else read)
+        log = _as_log(self._try_read(files, Choices("day-first")) if is_undated else read)
         self._marks = _fingerprint(list(files), log)
         remembered = Choices()
         if self._recalling and not isinstance(read, LedgerLines):
             remembered, is_same_log = _recall(self._project, self._marks)
-            # Another file may be saved otherwise, and its own dates may show their order.
+            # A different file may have another encoding, and its dates may show their order.
             if isinstance(read, Log) and not is_same_log:
                 remembered.date_order = ""
             if log.encoding.startswith("utf"):
                 remembered.encoding = ""
             if log.columns or log.records:
-                remembered.sheet *= remembered.sheet in log.sheets
-                remembered.split *= remembered.split in log.splits or not log.splits
+                if remembered.sheet not in log.sheets:
+                    remembered.sheet = ""
+                if log.splits and remembered.split not in log.splits:
+                    remembered.split = ""
         if remembered != Choices() or _reading_choices(self._given) != Choices():
             return remembered
         if isinstance(read, BadInput):
             raise read
         return read
 
-    def _add(self, remembered: Choices) -> None:
-        """What the person says now wins."""
+    def _merge_choices(self, remembered: Choices) -> None:
+        """The user's current choices override the remembered ones."""
         given = self._given
         headers, fields = set(map(_plain, given.columns)), set(given.columns.values()) - {""}
         columns = {
@@ -215,4 +211,6 @@ class Source:
 def _as_log(read: LedgerLines | Log | BadInput) -> Log:
     if isinstance(read, Log):
         return read
-    return Log("", **{name: getattr(read, name) for name in _ASKED_WITH if hasattr(read, name)})
+    return Log(
+        "", **{name: getattr(read, name) for name in _PARTIAL_READ_FIELDS if hasattr(read, name)}
+    )

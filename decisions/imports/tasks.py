@@ -37,9 +37,6 @@ UPLOAD_GONE = "This upload has been imported, or has expired. Upload it again if
 OUTDATED = "The ledger has changed what this import would take out of force."
 
 
-# -- Previewing and importing an upload.
-
-
 class TemporaryFileError(Refusal):
     status = 503
 
@@ -52,7 +49,7 @@ def start_preview(
     recalling: bool = True,
     view: dict[str, Any] | None = None,
 ) -> Job:
-    """`view` says where its lists start, and why the page is shown again."""
+    """`view` has the offsets of the page's lists, and the reason for showing it again."""
     project = upload.project
     rests_on = [head_of(project).hash, project.revision]
     arguments = _arguments(upload, choices, recalling) | {"rests_on": rests_on, "view": view or {}}
@@ -67,7 +64,7 @@ def start_import(
     recalling: bool = True,
     displacing: str = "",
 ) -> Job:
-    """With a preview's `displacing`, it fails rather than take anything else out of force."""
+    """Given a preview's `displacing`, the job fails if it would displace anything else."""
     arguments = _arguments(upload, choices, recalling) | {"displacing": displacing}
     return start_job(upload.project, IMPORT, arguments, user=user, reuse=True)
 
@@ -86,7 +83,7 @@ def job_page_url(slug: str, job: Job | RunningJob) -> str:
 @job_kind(PREVIEW, title="Preview of an import", level=Level.ADMIN)
 def preview_upload(job: RunningJob) -> dict[str, Any]:
     source, log = _source(job, _stage(job, 0, 40, "Reading the files.")), None
-    with _plain_failures():
+    with _user_facing_errors():
         try:
             read = source.read(_files(job))
             log = read if isinstance(read, Log) else Log("")
@@ -107,11 +104,11 @@ def preview_upload(job: RunningJob) -> dict[str, Any]:
 
 @job_kind(IMPORT, title="Import", level=Level.ADMIN)
 def import_upload(job: RunningJob) -> dict[str, Any]:
-    # The receipt commits with the entries, so a job that is killed just after knows it is done.
+    # The idempotency key commits with the entries, so a retried job does not import twice.
     project, key = job.project, f"import {job.id}"
     result = first_answer(project, user=None, key=key)
     if result is None:
-        with _plain_failures():
+        with _user_facing_errors():
             source = _source(job, _stage(job, 0, 10, "Reading the files."))
             read = source.read(_files(job))
             choices, preparing = source.choices, _stage(job, 10, 75, "Preparing.")
@@ -121,7 +118,7 @@ def import_upload(job: RunningJob) -> dict[str, Any]:
                 result = once(
                     project, user=None, key=key, request=key, write=lambda: _write(job, ready)
                 )
-    # The entries are in, whatever happens here. The next check asks for the vectors again.
+    # The import is committed by now. If this fails, the next check queues the vectors again.
     with suppress(OperationalError):
         store_vectors_later(project)
     return result
@@ -164,7 +161,7 @@ def _stage(job: RunningJob, start: int, end: int, detail: str) -> Progress:
 
 
 @contextmanager
-def _plain_failures() -> Iterator[None]:
+def _user_facing_errors() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:

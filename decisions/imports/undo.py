@@ -1,4 +1,9 @@
-"""Finds the last import, and appends the entries that undo it."""
+"""Finds the last import, and appends the entries that undo it.
+
+Once undone, the import's links have no effect here, so a proposal that it accepted waits again.
+irp-capture has no undo, and treats a replaced or retired id as out of force for good. So the undo
+also `supersedes` the imported decisions, and a displaced decision comes back under a new id.
+"""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -22,11 +27,11 @@ from decisions.models import ImportSpan, Project, Record, Status
 from decisions.notifications.webhooks.handlers import announce_undo
 from decisions.notifications.webhooks.outbox import unannounced
 
-_ENTRIES_A_LINE = 5000
+_ENTRIES_PER_LINE = 5000
 # Each line must be short enough to import again, whatever its ids are made of.
-_ID_CHARS_A_LINE = limits.REQUEST_BYTES // 4
-# These acted once, when the decision was first recorded.
-_SPENT = ("id", "supersedes", "successor", "accepts", "rejects", "reinstates", "completes")
+_ID_CHARS_PER_LINE = limits.REQUEST_BYTES // 4
+# These took effect when the decision was first recorded, so its restored copy leaves them out.
+_NOT_COPIED = ("id", "supersedes", "successor", "accepts", "rejects", "reinstates", "completes")
 
 
 def last_import(project: Project) -> ImportSpan | None:
@@ -40,19 +45,11 @@ def is_undone(span: ImportSpan) -> bool:
 
 
 def displaced_by(span: ImportSpan) -> QuerySet[Record]:
-    """The earlier entries that it ended, but for those that people have since brought back."""
+    """The earlier entries that it ended, except those that have since been reinstated."""
     project = span.project
     back = project.links.filter(kind="reinstates", seq__gt=span.last_seq).values("target")
     ended = project.records.filter(seq__lt=span.first_seq, left_at__range=span.seqs)
     return ended.exclude(key__in=back)
-
-
-# -- Appends the entries that take back the last import.
-#
-# Once undone, the import's links no longer act here, so a proposal that it accepted waits again.
-# irp-capture knows no undo, and to it a replaced or retired id is out of force for good. So
-# the undo
-# also `supersedes` the imported decisions, and a displaced decision comes back under a new id.
 
 
 def append_undo(
@@ -86,13 +83,13 @@ def _to_restore(span: ImportSpan, displaced: list[int]) -> list[int]:
     decisions = records.filter(type="decision").values_list("seq", flat=True)
     seqs = [seq for batch in batches(displaced) for seq in decisions.filter(seq__in=batch)]
     imported = records.filter(seq__range=span.seqs).in_force().exclude(key="").values("key")
-    namesakes = records.filter(seq__lt=span.first_seq, left_at=0, key__in=imported).holders()
-    seqs += namesakes.exclude(status=Status.UNCONFIRMED).values_list("seq", flat=True)
+    same_id = records.filter(seq__lt=span.first_seq, left_at=0, key__in=imported).holders()
+    seqs += same_id.exclude(status=Status.UNCONFIRMED).values_list("seq", flat=True)
     return sorted(seqs)
 
 
 def _ids_to_end(span: ImportSpan) -> list[str]:
-    """Those that irp-capture must see ended, or has seen ended and so must stay ended here."""
+    """The ids that irp-capture must see as ended, or already does and so must stay ended here."""
     project, records = span.project, span.project.records
     ended = project.links.filter(seq__range=span.seqs, kind__in=("supersedes", "retires"))
     holders = records.holders().exclude(status=Status.UNCONFIRMED)
@@ -117,7 +114,7 @@ def _ids_to_end(span: ImportSpan) -> list[str]:
 def _undo_lines(span: ImportSpan, ending: list[str], source: str) -> Iterator[Fields]:
     imported = span.project.records.filter(seq__range=span.seqs).not_undone().order_by("seq")
     digests = list(imported.values_list("digest", flat=True))
-    parts = [digests[n : n + _ENTRIES_A_LINE] for n in range(0, len(digests), _ENTRIES_A_LINE)]
+    parts = [digests[n : n + _ENTRIES_PER_LINE] for n in range(0, len(digests), _ENTRIES_PER_LINE)]
     for entries, ended in zip_longest(parts, _id_lists(ending)):
         line = {
             "type": "undo",
@@ -135,7 +132,7 @@ def _id_lists(ending: list[str]) -> list[list[str]]:
     chars = 0
     for id in ending:
         size = len(payloads.dump(id))
-        if lists[-1] and (chars + size > _ID_CHARS_A_LINE or len(lists[-1]) == _ENTRIES_A_LINE):
+        if lists[-1] and (chars + size > _ID_CHARS_PER_LINE or len(lists[-1]) == _ENTRIES_PER_LINE):
             lists.append([])
             chars = 0
         lists[-1].append(id)
@@ -144,8 +141,8 @@ def _id_lists(ending: list[str]) -> list[list[str]]:
 
 
 def _copy(record: Record) -> Fields:
-    """With its day and its source's mark, so it keeps its place in the window and in its log."""
-    line = {name: value for name, value in record.fields.items() if name not in _SPENT}
+    """Keeps the date and import mark, so the copy sorts as before and still matches its log."""
+    line = {name: value for name, value in record.fields.items() if name not in _NOT_COPIED}
     if not ids.is_ours(record.id):
         line.setdefault("original_id", record.id)
     return line | {"supersedes": [record.id], "reinstates": record.id}

@@ -1,4 +1,8 @@
-"""Importing in the browser: upload, preview and confirm."""
+"""Importing in the browser: upload, preview and confirm.
+
+Our forms send `background`, and get a page that shows the job's progress. Without it, as when a
+script posts, the response waits until the preview or the import is done.
+"""
 
 import re
 from contextlib import suppress
@@ -25,10 +29,7 @@ from decisions.web.guards import project_page
 _BULLET = re.compile(r"^([ \t]*)[•●○■◦▪·]\s+", re.M)
 
 _PAGED_BY = ("records_from", "ended_from")
-_MOST_DIGITS = 9
-
-
-# -- A log that was pasted into the page, as the file that it would have been.
+_MAX_DIGITS = 9
 
 
 def with_markdown_bullets(text: str) -> str:
@@ -36,17 +37,11 @@ def with_markdown_bullets(text: str) -> str:
 
 
 def _pasted_file(pasted: str) -> Files:
-    """It has no suffix, so its content decides its format: cells and JSON are pasted too."""
+    """Pasted text as a file with no suffix, so that its content decides the format."""
     if not pasted.strip():
         return {}
     text = with_markdown_bullets(payloads.text(pasted).replace("\r\n", "\n"))
     return {"Pasted log": f"{text}\n".encode()}
-
-
-# -- Importing in the browser: upload, preview, confirm.
-#
-# Our forms send `background`, and get a page that follows the job. Without it, as a script sends
-# them, the preview and the import answer when they are done.
 
 
 @project_page(Level.ADMIN, methods=("GET", "POST"))
@@ -76,7 +71,7 @@ def import_page(request: HttpRequest, access: Access) -> HttpResponse:
 @never_cache  # Back must not show a preview that has since been imported
 @project_page(Level.ADMIN, methods=("GET", "POST"))
 def import_preview(request: HttpRequest, access: Access, key: int) -> HttpResponse:
-    """The address holds the choices, or their job, so that confirming imports what was shown."""
+    """The URL holds the choices, or their job, so that confirming imports what was shown."""
     job = _job_named(request.GET, access, key)
     imports = access.project.jobs.filter(kind=tasks.IMPORT, status="done", arguments__upload=key)
     if job and job.kind == tasks.PREVIEW and (imported := imports.first()):
@@ -128,7 +123,7 @@ def _start(request: HttpRequest, access: Access, upload: Upload, shown: Job | No
 
 
 def _position(written: str) -> int:
-    return int(written) if written.isdecimal() and len(written) <= _MOST_DIGITS else 0
+    return int(written) if written.isdecimal() and len(written) <= _MAX_DIGITS else 0
 
 
 def _job_named(query: QueryDict, access: Access, key: int) -> Job | None:

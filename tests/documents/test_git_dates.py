@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from decisions.documents.sync import change_dates
+from decisions.documents.sync import dated_changes
 
 
 def git(folder, *args, days_ago=0):
@@ -41,7 +41,8 @@ def merged(tmp_path):
 
 
 def test_a_file_is_dated_by_its_merge_and_swept(merged, api, command):
-    dates = change_dates(merged, ["old.md", "late.md", "other.md"])
+    changes = dated_changes(merged, ["old.md", "late.md", "other.md"])
+    dates = {name: change.at for name, change in changes.items()}
     assert ages(dates) == {"old.md": 40, "late.md": 0, "other.md": 20}
     assert "shallow" not in command("sync_documents", "acme", merged)
     assert len(api.ok("POST", "/sweeps", {})["conflicts"]) == 1

@@ -11,7 +11,7 @@ from django.db import transaction
 from conflicts.engine.training.memory_ledger import MemoryLedger
 from conflicts.plan.verification import verify_plan
 from conflicts.sweeps.tasks import request_sweep, run_in_process
-from decisions.documents.store import save_files
+from decisions.documents.uploads import apply_answers, save_questions, upload_files
 from decisions.errors import Refusal
 from decisions.exports.files import FORMATS, export
 from decisions.imports.formats.dates import read_dates
@@ -98,9 +98,10 @@ def test_documents_and_their_sweep(project, web, chance, effort):
     known = b"- Memo limit: 30 in PRD.md, 50 in a.md"
     for _ in range(25 * effort):
         files = {"a.md": DOCUMENT.encode(), "b.md": ADR.encode(), "conflicts/KNOWN.md": known}
-        save_files(
-            project, {path: mutated(text, chance) for path, text in files.items()}, user=None
-        )
+        files = {path: mutated(text, chance) for path, text in files.items()}
+        questions = upload_files(project, files, user=None).questions
+        answers = dict.fromkeys(range(len(questions)), "revision")
+        apply_answers(save_questions(project, questions), answers, user=None)
         sweep = request_sweep(project, since="all", user=None)
         run_in_process(sweep)
         assert sweep.status == "done", sweep.problems

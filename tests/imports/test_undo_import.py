@@ -187,7 +187,7 @@ def test_another_tools_undo_is_only_kept(api, load):
 
 
 def test_a_large_undo_takes_several_lines(api, load, command, sound, monkeypatch):
-    monkeypatch.setattr(undo, "_ENTRIES_A_LINE", 2)
+    monkeypatch.setattr(undo, "_ENTRIES_PER_LINE", 2)
     monkeypatch.setattr(lookup, "BATCH", 3)
     load(*(decision(f"B-{n}" * 100, f"Item {n}") for n in range(5)))
     command("undo_import", "acme")

@@ -254,7 +254,8 @@ _PROPERTY_ROW = re.compile(
     rf"(?mi)^\|[ *]*({_PROPERTY_NAMES})[ *:]*\|([^|\n]*)\|[ \t]*$(?:\n\|[-| :]+\|$)?"
 )
 _BOLD_PROPERTY = re.compile(
-    rf"(?mi)^[ \t]*\*\*({_PROPERTY_NAMES}):?\*\*:?[ \t]*(?:\n\s{{0,20}}(?![\s#|]|\*\*(?:{_PROPERTY_NAMES})))?(.*)"
+    rf"(?mi)^[ \t]*\*\*({_PROPERTY_NAMES}):?\*\*:?[ \t]*"
+    rf"(?:\n\s{{0,20}}(?![\s#|]|\*\*(?:{_PROPERTY_NAMES})))?(.*)"
 )
 _EMPTY_HEADER = re.compile(r"(?m)^\|[ |]*\|\n\|[-| :]+\|\n(?!\|)")
 

@@ -121,9 +121,8 @@ _STATUS_BY_PHRASE = {
 }
 _PHRASE = re.compile(vocabulary.any_of(_STATUS_BY_PHRASE))
 _ENDED = ("superseded", "retired")
-_ENDING = re.compile(
-    rf"{REFERENCE}|(?P<word>{vocabulary.any_of(p for p, s in _STATUS_BY_PHRASE.items() if s in _ENDED)})"
-)
+_ENDED_PHRASES = [phrase for phrase, status in _STATUS_BY_PHRASE.items() if status in _ENDED]
+_ENDING = re.compile(rf"{REFERENCE}|(?P<word>{vocabulary.any_of(_ENDED_PHRASES)})")
 _AFTER_ENDING = re.compile(
     r"\s*(?:$|[^\w\s\[]|\d|(?:by|in|on|as|at|since|after|because|due|see|with|when|and)\b)"
 )

@@ -163,7 +163,7 @@ def test_an_export_reads_back_exactly():
         )
         for n in range(500)
     ]
-    log = adr_reader.read_adrs(adr.write(records), Choices())
+    log = adr_reader.read_adrs(dict(adr.each_file(records)), Choices())
     assert log.warnings == log.skipped == []
     for new, old in zip(log.records, records, strict=True):
         assert (new.fields, new.id, new.status) == (old.fields, old.id, old.status)
@@ -173,7 +173,7 @@ def test_an_export_reads_back_exactly():
 def test_an_export_links_both_ways_and_edits_to_it_win():
     old = LogRecord("", {"what": "Buy\nvans", "why": "Cheap. ", "body": "Notes"}, "superseded", "A")
     new = LogRecord("", {"what": "../Rent", "why": "Easy."}, id="B", links={"supersedes": ["A"]})
-    files = {name: data.decode() for name, data in adr.write([old, new]).items()}
+    files = {name: data.decode() for name, data in adr.each_file([old, new])}
     assert "Superseded by [../Rent](0002-rent.md)" in files["0001-buy-vans.md"]
     assert "Supersedes [Buy vans](0001-buy-vans.md)" in files["0002-rent.md"]
     text = files["0001-buy-vans.md"].replace("# Buy vans", "# Buy cars")

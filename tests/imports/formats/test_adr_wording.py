@@ -173,7 +173,7 @@ def exported():
     fields = {"what": "Buy", "why": "Cheap.", "timestamp": "2027-01-05", "owner": "Fleet"}
     old = LogRecord("", fields | {"tags": ["van care", "cost"]}, "superseded", "A")
     new = LogRecord("", {"what": "Rent", "why": "Easy."}, id="B", links={"supersedes": ["A"]})
-    return {name: data.decode() for name, data in adr.write([old, new]).items()}
+    return {name: data.decode() for name, data in adr.each_file([old, new])}
 
 
 def test_an_export_gives_its_status_to_madr_and_to_log4brains():

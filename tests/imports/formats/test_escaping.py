@@ -53,15 +53,15 @@ def logged(text):
 @pytest.mark.parametrize("text", TRICKS)
 def test_no_export_holds_a_tag_an_image_or_a_link(text):
     records = [logged(text)]
-    files = [markdown.write(text, records), markdown.digest(text, records)]
-    for content in (*files, *adr.write(records).values()):
+    files = [b"".join(markdown.chunks(text, records)), markdown.digest(text, records)]
+    for content in (*files, *dict(adr.each_file(records)).values()):
         assert not is_live(content.decode())
 
 
 @pytest.mark.parametrize("text", TRICKS)
 def test_an_adr_reads_back_the_same_even_when_edited(text):
     record = logged(text)
-    [(name, content)] = adr.write([record]).items()
+    [(name, content)] = adr.each_file([record])
     [back] = adr_reader.read_adrs({name: content}, Choices()).records
     assert {key: back.fields[key] for key in record.fields} == record.fields
     [edited] = adr_reader.read_adrs({name: content + b"More.\n"}, Choices()).records
@@ -69,7 +69,7 @@ def test_an_adr_reads_back_the_same_even_when_edited(text):
 
 
 def test_an_older_export_keeps_the_authors_own_backslash():
-    [(name, content)] = adr.write([logged("Plain")]).items()
+    [(name, content)] = adr.each_file([logged("Plain")])
     assert b' "links_escaped": true,' in content
     older = content.replace(b' "links_escaped": true,', b"") + rb"[a\](b) \<i>"
     [back] = adr_reader.read_adrs({name: older}, Choices()).records

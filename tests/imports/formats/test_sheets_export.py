@@ -4,7 +4,7 @@ import io
 import pytest
 from openpyxl import load_workbook
 
-from decisions.exports.sheets import write_csv, write_xlsx
+from decisions.exports.sheets import csv_chunks, save_xlsx
 from decisions.imports.formats.records import LINKS, Choices, LogRecord
 from decisions.imports.formats.sheets.reader import read_sheet
 from decisions.imports.formats.statuses import LABELS
@@ -15,6 +15,16 @@ TEXTS = [
     *("'=1", "''-", "'tis", "007", "#N/A", "none", '["a"]', 'a, "b"; c | <script>', " a\r\nb\n"),
     *("a\x0b\x01\u2028b", "_x000B_ _x005F_x0041_ _x0041\x0b", "退款"),
 ]
+
+
+def write_csv(records):
+    return b"".join(csv_chunks(records))
+
+
+def write_xlsx(records):
+    file = io.BytesIO()
+    save_xlsx(records, file)
+    return file.getvalue()
 
 
 def record_of(text, status="in_force", **more):

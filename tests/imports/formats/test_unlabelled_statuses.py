@@ -70,7 +70,11 @@ def test_marks_on_a_heading_or_part_of_an_item():
 
 
 @pytest.mark.parametrize(
-    ("write", "name"), [(markdown.write, "Markdown export"), (markdown.digest, "digest")]
+    ("write", "name"),
+    [
+        (lambda *args: b"".join(markdown.chunks(*args)), "Markdown export"),
+        (markdown.digest, "digest"),
+    ],
 )
 @pytest.mark.parametrize("file", ["a.md", "pasted"])
 def test_our_exports_for_reading_are_refused_by_name(write, name, file):
