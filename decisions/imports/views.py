@@ -166,6 +166,6 @@ def _undo_link(job: Job) -> dict[str, Any]:
     """For `imports/undo_link.html`, once the import is done."""
     if job.status != JobStatus.DONE or job.project is None:
         return {}
-    last_seq = (job.result or {}).get("last_seq")  # missing if it added nothing
+    last_seq = (job.result or {}).get("last_seq") or 0  # 0 if it added nothing
     undone = bool(last_seq) and not job.project.records.filter(seq=last_seq).not_undone().exists()
     return {"span": _import_to_undo(job.project), "undone": undone}
