@@ -44,7 +44,7 @@ def _uses_the_default_database(test):
     if "browser" in fixtures:  # these test the pages' scripts, so the quick ones are enough
         return not test.get_closest_marker("slow")
     return bool(
-        fixtures & {"db", "transactional_db", "site"}
+        fixtures & {"db", "transactional_db", "site", "shared_site"}
         or test.get_closest_marker("django_db")
         or hasattr(test.module, "Site")
     )
@@ -69,6 +69,13 @@ def site(tmp_path):
     """A data folder and database of its own, for the real command and the real server."""
     with Site(tmp_path / "data") as site:
         yield site
+
+
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory):
+    """A prepared site for all the tests of a file. See `Server.renew_project`."""
+    with Site(tmp_path_factory.mktemp("shared") / "data") as site:
+        yield site.prepare()
 
 
 @pytest.fixture(scope="session")

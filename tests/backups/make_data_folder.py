@@ -23,9 +23,13 @@ ASKED = (
     "/domains",
     "/settings",
 )
-_BUILD_EXAMPLE = (
-    "from conflicts.example.build import build_example; build_example(User.objects.get())"
-)
+_BUILD_EXAMPLE = """
+try:
+    from irp_site.dashboard.example import build_example
+except ImportError:  # before 0.2.0
+    from conflicts.example.build import build_example
+build_example(User.objects.get())
+"""
 # The webhook's project stays empty, so nothing is ever sent to it.
 _ADD_APPROVER_AND_WEBHOOK = """
 from django.core.management import call_command

@@ -4,6 +4,17 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(scope="module")
+def shared_server(shared_site):
+    return shared_site.serve(workers=1)
+
+
+@pytest.fixture
+def server(shared_server, page, sign_in):
+    sign_in(page, f"{shared_server.url}/sign-in/")
+    return shared_server.renew_project()
+
+
 @pytest.fixture
 def what(server, page):
     server.api("POST", "/capture", {"what": "The free trial lasts 14 days"})
@@ -47,8 +58,8 @@ def test_an_expired_sign_in_prompts_and_keeps_the_draft(server, page, what, sign
     expect(page.get_by_role("heading", level=1)).to_have_text("The free trial lasts 30 days")
 
 
-def test_the_form_works_without_javascript(site, new_context, sign_in):
-    server = site.prepare().serve()
+def test_the_form_works_without_javascript(shared_server, new_context, sign_in):
+    server = shared_server.renew_project()
     server.api("POST", "/capture", {"what": "The free trial lasts 14 days"})
     page = new_context(java_script_enabled=False).new_page()
     sign_in(page, f"{server.url}/p/acme/propose/")

@@ -15,9 +15,12 @@ LOADING = 60_000
 
 
 @pytest.fixture
-def server(models, site, page, sign_in):
-    """The project acme is older than the models, so it starts as `ranked`."""
-    server = site.prepare().serve(workers=1, IRP_MODELS_DIR=str(models))
+def server(models, shared_site, page, sign_in):
+    """The project acme starts as `ranked`, like one that is older than the models."""
+    if not shared_site.servers:
+        shared_site.serve(workers=1, IRP_MODELS_DIR=str(models))
+    server = shared_site.servers[0].renew_project()
+    assert server.api("PATCH", "/settings", {"check_method": "ranked"})[0] == 200
     for what in (FEE, "The free trial lasts 14 days", "Invoices are due in 30 days"):
         server.api("POST", "/capture", {"what": what})
     sign_in(page, f"{server.url}/sign-in/")

@@ -6,14 +6,18 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.error
 import urllib.request
+from contextlib import closing
 from functools import cache
 from pathlib import Path
+
+import psycopg
 
 from tests.support.postgres import copy_database, drop_database, new_database
 
@@ -85,6 +89,16 @@ class Server:
 
     def api(self, method, path, body=None, project="acme", **headers):
         return self.call(method, f"/api/v1/projects/{project}{path}", body, **headers)
+
+    def renew_project(self):
+        """Sets acme aside and makes an empty one, so that tests can share this server."""
+        url, file = self.site.database_url, self.site.folder / "irp.sqlite3"
+        with closing(psycopg.connect(url) if url else sqlite3.connect(file, timeout=60)) as db:
+            db.execute("UPDATE decisions_project SET slug = 'used-' || id WHERE slug = 'acme'")
+            db.commit()
+        status, answer = self.call("POST", "/api/v1/projects", {"slug": "acme", "name": "Acme"})
+        assert status == 201, answer
+        return self
 
     def kill(self):
         if self.process.returncode is None:  # once reaped, its id may be another process's
