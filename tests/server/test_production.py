@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from irp_site.server.logs import RedactingFormatter
 from irp_site.server.middleware import apply_proxy_headers
 from irp_site.sso import config
-from tests.support.server import PASSWORD
+from tests.support.server import PASSWORD, Site
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -81,3 +81,15 @@ def test_the_deployment_page_lists_every_setting():
     source = "".join(path.read_text() for path in (ROOT / "irp_site").rglob("*.py"))
     table = (ROOT / "docs/deploy.md").read_text().partition("## Settings")[2]
     assert {name for name in re.findall(r'"(IRP_[A-Z_]+)"', source) if name not in table} == set()
+
+
+def test_the_real_settings_hash_passwords_slowly_and_sync_each_commit(tmp_path):
+    """The other tests run under tests/settings.py, which does neither."""
+    script = (
+        "from django.contrib.auth.hashers import get_hasher; from django.db import connection;"
+        "[level] = connection.cursor().execute('PRAGMA synchronous').fetchone();"
+        "print(get_hasher().algorithm, level)"
+    )
+    with Site(tmp_path / "data", database_url="") as site:
+        site.env.pop("DJANGO_SETTINGS_MODULE")
+        assert site.run("shell", "-v0", "-c", script).split() == ["pbkdf2_sha256", "2"]  # FULL
