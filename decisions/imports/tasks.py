@@ -34,7 +34,7 @@ from decisions.search.vector_store import store_vectors_later
 
 PREVIEW, IMPORT = "import_preview", "import"
 UPLOAD_GONE = "This upload has been imported, or has expired. Upload it again if need be."
-OUTDATED = "The ledger has changed what this import would take out of force."
+OUTDATED = "outdated_preview"  # a refusal's code
 
 
 class TemporaryFileError(Refusal):
@@ -140,7 +140,9 @@ def _require_as_shown(job: RunningJob, plan: ImportPlan) -> None:
     """An entry may have arrived, or left force, since the plan was made."""
     shown = job.arguments.get("displacing")
     if shown and shown != fingerprint(plan.endings.displaced_in(job.project)):
-        raise Stale(OUTDATED)
+        raise Stale(
+            "The ledger has changed what this import would take out of force.", code=OUTDATED
+        )
 
 
 def _source(job: RunningJob, progress: Progress) -> Source:

@@ -91,7 +91,7 @@ def import_preview(request: HttpRequest, access: Access, key: int) -> HttpRespon
             return redirect(tasks.job_page_url(access.project.slug, job))
         with suppress(JobFailed):  # the page says why
             wait_for(job)
-    if job.status == "failed" and job.detail == tasks.OUTDATED:
+    if job.status == "failed" and job.failure_code == tasks.OUTDATED:
         again = f"{tasks.job_page_url(access.project.slug, job)}&again&background"
         return redirect(f"{again}&outdated")
     return _page(request, job)

@@ -157,7 +157,7 @@ def _perform(claimed: Job) -> dict[str, Any]:
             raise Cancelled(CANCELLED)
         result = KINDS[job.kind].run(RunningJob(job))
     except Refusal as refusal:
-        return _failure(str(refusal), refusal.status)
+        return _failure(str(refusal), refusal.status, refusal.code)
     except _OUTAGES:
         raise
     except Exception:
@@ -167,8 +167,13 @@ def _perform(claimed: Job) -> dict[str, Any]:
     return done | {"result": result}
 
 
-def _failure(detail: str, status: int) -> dict[str, Any]:
-    return {"status": JobStatus.FAILED, "detail": detail, "failure_status": status}
+def _failure(detail: str, status: int, code: str = "") -> dict[str, Any]:
+    return {
+        "status": JobStatus.FAILED,
+        "detail": detail,
+        "failure_status": status,
+        "failure_code": code,
+    }
 
 
 def run_claimed(job: Job) -> None:

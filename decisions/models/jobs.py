@@ -35,6 +35,7 @@ class Job(models.Model):
     detail = models.TextField(blank=True)  # what is under way, or why it failed
     result = models.JSONField(null=True)
     failure_status = models.PositiveSmallIntegerField(null=True)  # for a route that waited
+    failure_code = models.CharField(max_length=50, blank=True, default="")  # `Refusal.code`
     cancelled = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
