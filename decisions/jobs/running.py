@@ -91,7 +91,7 @@ def abandoned(worker: str, *, under_way: Collection[UUID], others: bool) -> list
     """Jobs that `worker` claimed and is not running and, with `others`, those of dead workers."""
     # Jobs are read first: a worker that starts between the two reads has claimed none of them.
     running = Job.objects.filter(status=JobStatus.RUNNING).exclude(pk__in=under_way)
-    claimed = list(running.only("worker", "claimed_at", "attempts"))
+    claimed = list(running.order_by("claimed_at").only("worker", "claimed_at", "attempts"))
     living = living_workers() if claimed else set()
     return [job for job in claimed if job.worker == worker or (others and job.worker not in living)]
 
