@@ -4,7 +4,7 @@ Statements are reworded for the engine, but people only ever see them as written
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from conflicts.engine.evidence import RuleFinding, severity_of
@@ -25,6 +25,9 @@ _MOST_WORDS = 4
 BY_VALUE = ("number", "timeline", "rival")
 
 _QUOTED = re.compile(r"“([^“”]+)”")
+
+# The model often sees one clash in several neighbours, so a second one must be this likely.
+_REPEATS_FROM = 0.75
 
 
 def _title_of(pair: Pair, concepts: Collection[str]) -> str:
@@ -195,3 +198,40 @@ def question_about(clash: SweepClash) -> str:
 def _is_ruled_out(place: Passage) -> bool:
     """By its heading, such as "Non-goals", and not by its own words."""
     return place.text.startswith(DENIAL) and DENIAL not in as_written(place)
+
+
+def clashes_among(findings: Sequence[ParsedPair]) -> Iterator[SweepClash]:
+    """Merges findings that share a statement, so that they are filed as one conflict.
+
+    `findings` must be sorted with the likeliest first.
+    """
+    first_at: dict[object, tuple[SweepClash, int]] = {}
+    for parsed in findings:
+        clash = clash_of(parsed)
+        known = [
+            (at, first_at[p])
+            for at, p in enumerate(map(_statement_key, parsed.places))
+            if p in first_at
+        ]
+        if known and parsed.chance < _REPEATS_FROM:
+            continue
+        if known and (parsed.chance < 1 or known[0][1][0].kind == clash.kind):
+            at, (first, its_side) = known[0]
+            clash = _joined(clash, at, first, its_side)
+        for at, side in enumerate(clash.sides):
+            for place in side.places:
+                first_at.setdefault(_statement_key(place), (clash, at))
+        yield clash
+
+
+def _statement_key(place: Passage) -> object:
+    """A sentence that is read with the one before it makes the same point as that one."""
+    return place.source, place.heading, place.text.partition(". ")[0].rstrip(".")
+
+
+def _joined(clash: SweepClash, shared: int, first: SweepClash, shared_there: int) -> SweepClash:
+    sides = list(clash.sides)
+    sides[shared] = sides[shared]._replace(key=first.sides[shared_there].key)
+    if not (clash.kind == first.kind and clash.kind in BY_VALUE):  # else it may be a third value
+        sides[1 - shared] = sides[1 - shared]._replace(key=first.sides[1 - shared_there].key)
+    return clash._replace(kind=first.kind, concepts=first.concepts, sides=sides)

@@ -19,7 +19,7 @@ from conflicts.models import Conflict, Sweep
 from conflicts.sweeps import second_reader, targets
 from conflicts.sweeps.filing import Filer, update_all_quote_lines
 from conflicts.sweeps.finder import Finder, progress_range
-from conflicts.sweeps.findings import BY_VALUE, Side, SweepClash, clash_of
+from conflicts.sweeps.findings import Side, SweepClash, clash_of, clashes_among
 from conflicts.sweeps.known_list import KnownList, apply_known_list, store_suppressed
 from conflicts.sweeps.parsed_pairs import ParsedPair
 from conflicts.sweeps.passages import Passage, Source, passages_of
@@ -32,9 +32,6 @@ from decisions.ledger.lock import locked
 from decisions.ledger.reinstatements import amended_pairs
 from decisions.models import Project, Webhook
 from decisions.notifications.webhooks.outbox import unannounced
-
-# The model often sees one clash in several neighbours, so a second one must be this likely.
-_REPEATS_FROM = 0.75
 
 _NAMES_LISTED = 10
 MOST_WORTH_A_LOOK = 5
@@ -81,43 +78,6 @@ def _clashes_between_entries(
                 yield clash_of(parsed)._replace(severity=match.severity or "low")
     if finder.models:
         finder.models.save()
-
-
-def clashes_among(findings: Sequence[ParsedPair]) -> Iterator[SweepClash]:
-    """Merges findings that share a statement, so that they are filed as one conflict.
-
-    `findings` must be sorted with the likeliest first.
-    """
-    first_at: dict[object, tuple[SweepClash, int]] = {}
-    for parsed in findings:
-        clash = clash_of(parsed)
-        known = [
-            (at, first_at[p])
-            for at, p in enumerate(map(_statement_key, parsed.places))
-            if p in first_at
-        ]
-        if known and parsed.chance < _REPEATS_FROM:
-            continue
-        if known and (parsed.chance < 1 or known[0][1][0].kind == clash.kind):
-            at, (first, its_side) = known[0]
-            clash = _joined(clash, at, first, its_side)
-        for at, side in enumerate(clash.sides):
-            for place in side.places:
-                first_at.setdefault(_statement_key(place), (clash, at))
-        yield clash
-
-
-def _statement_key(place: Passage) -> object:
-    """A sentence that is read with the one before it makes the same point as that one."""
-    return place.source, place.heading, place.text.partition(". ")[0].rstrip(".")
-
-
-def _joined(clash: SweepClash, shared: int, first: SweepClash, shared_there: int) -> SweepClash:
-    sides = list(clash.sides)
-    sides[shared] = sides[shared]._replace(key=first.sides[shared_there].key)
-    if not (clash.kind == first.kind and clash.kind in BY_VALUE):  # else it may be a third value
-        sides[1 - shared] = sides[1 - shared]._replace(key=first.sides[1 - shared_there].key)
-    return clash._replace(kind=first.kind, concepts=first.concepts, sides=sides)
 
 
 def compared(sources: Collection[Source], finder: Finder) -> dict[str, int]:

@@ -7,8 +7,8 @@ from conflicts.engine.setup import Setup
 from conflicts.engine.training.memory_ledger import DEFAULTS
 from conflicts.engine.types import Text
 from conflicts.sweeps.comparison import Comparison
+from conflicts.sweeps.findings import clashes_among
 from conflicts.sweeps.passages import Passage, Source, passages_of
-from conflicts.sweeps.sweep import clashes_among
 from conflicts.sweeps.training.vaults import FILES, compare, figures, read_vault
 
 

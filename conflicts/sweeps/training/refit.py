@@ -15,7 +15,7 @@ import numpy as np
 from conflicts.engine.training.cached_models import CachedModels
 from conflicts.engine.training.refit import cross_validated_logits, fit_linear
 from conflicts.sweeps import comparison
-from conflicts.sweeps.sweep import clashes_among
+from conflicts.sweeps.findings import clashes_among
 from conflicts.sweeps.training.vaults import FILES, Vault, compare, figures, read_vault
 
 C = 0.1  # inverse regularisation strength
