@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
 from ninja.parser import Parser
 from pydantic import TypeAdapter
 
@@ -60,6 +61,10 @@ class Session(BrowserOrAnyone):
 
 
 class _Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Ninja's default includes the module's path, which changes whenever code moves."""
+        return operation.view_func.__name__
+
     def get_openapi_schema(self, **where: Any) -> OpenAPISchema:
         """Any route may refuse, and all do so in one shape."""
         schema = super().get_openapi_schema(**where)
