@@ -139,7 +139,7 @@ def _as_judged(
     draft = draft.model_copy(update={"supersedes": list(dict.fromkeys(named))})
     for record in replaced:
         if record.seq not in without_takeover:
-            draft = draft.keeping(carried(record, Act.TAKE_OVER))
+            draft = draft.inheriting(carried(record, Act.TAKE_OVER))
     return draft
 
 

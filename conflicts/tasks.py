@@ -24,7 +24,7 @@ RETRY_AFTER = timedelta(minutes=2)
 
 
 @every(timedelta(hours=1))
-def remind_of_what_is_due() -> None:
+def send_due_reminders() -> None:
     """Send reminders of reviews and deferred conflicts that have fallen due."""
     for project in Project.objects.all():
         remind_of_reviews(project)
@@ -39,7 +39,7 @@ def remind_of_what_is_due() -> None:
 @every(timedelta(hours=1))
 def clear_old_notes() -> None:
     for notes in PastedNotes.objects.filter(created_at__lt=timezone.now() - NOTES_KEPT_FOR):
-        notes.delete()  # each is a short write of its own
+        notes.delete()  # one at a time, to keep each transaction short
 
 
 @every(timedelta(seconds=10))
@@ -49,11 +49,11 @@ def start_pending_checks() -> None:
         check_method="meaning", pk__in=PendingCheck.objects.values("project")
     )
     for project in waiting:
-        if model_files_usable() and not _failed_just_now(project):
+        if model_files_usable() and not _failed_recently(project):
             retry_job(project, PENDING_CHECKS)
 
 
-def _failed_just_now(project: Project) -> bool:
+def _failed_recently(project: Project) -> bool:
     last = latest_job(project, PENDING_CHECKS, {})
     if last is None or last.status != JobStatus.FAILED or last.finished_at is None:
         return False

@@ -23,7 +23,7 @@ def main() -> None:
         settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
         execute_from_command_line(["irp-web", *sys.argv[1:]])
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough.
+        # The reader, such as `head`, closed the pipe early.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (Refusal, ImproperlyConfigured) as error:
         sys.exit(str(error))

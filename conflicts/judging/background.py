@@ -7,7 +7,7 @@ from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity, Item, Plan, plan_of
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import PLAN_TYPES, text
-from decisions.ledger.reinstatements import first_form
+from decisions.ledger.reinstatements import original_entry
 from decisions.models import Record
 
 _SHOWN = 5
@@ -81,7 +81,7 @@ def cuts_for(capacity: Capacity) -> Cuts | None:
 
 
 def _between(conflict: Conflict, earlier: Record, newer: Record) -> Between:
-    one, other = first_form(earlier), first_form(newer)
+    one, other = original_entry(earlier), original_entry(newer)
     project, (low, high) = conflict.project, sorted((one.seq, other.seq))
     span = {"seq__gt": low, "seq__lt": high}
     linked = project.links.filter(target=one.key, **span)

@@ -38,7 +38,7 @@ from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import texts
-from decisions.ledger.reinstatements import earlier_form
+from decisions.ledger.reinstatements import earlier_original
 from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
@@ -50,8 +50,8 @@ class ShownQuote(NamedTuple):
     is_reworded: bool
 
     @property
-    def first_form(self) -> Record | None:
-        return earlier_form(self.record) if self.record else None
+    def original_entry(self) -> Record | None:
+        return earlier_original(self.record) if self.record else None
 
     @property
     def latest_comment(self) -> dict[str, str] | None:

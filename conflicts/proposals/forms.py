@@ -97,7 +97,7 @@ def _shown(value: Any) -> str:
 
 
 def takeover_of(record: Record, draft: Draft) -> Takeover:
-    own, after = draft.kept(), draft.keeping(carried(record, Act.TAKE_OVER)).kept()
+    own, after = draft.inherited(), draft.inheriting(carried(record, Act.TAKE_OVER)).inherited()
     taken = {name: value for name, value in after.items() if name not in own}
     return Takeover(record.seq, facts_in(taken), predating_notices(draft.timestamp, [record]))
 
@@ -245,7 +245,7 @@ class ProposalForm(PickerForm):
         kept = [*untouched, *(fact.name for fact in self.other_facts())]
         emptied = (self.carried.keys() & self.data.keys()) - {*values, *kept}
         typed = {name: value for name, value in values.items() if name not in untouched}
-        draft = validated(Draft, typed).keeping({name: self.carried[name] for name in kept})
+        draft = validated(Draft, typed).inheriting({name: self.carried[name] for name in kept})
         return self._with_context(draft, where, {*emptied, *self.dropped()})
 
     def _with_context(self, draft: Draft, where: str, left_out: set[str]) -> Draft:

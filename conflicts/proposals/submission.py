@@ -15,7 +15,7 @@ from decisions.errors import Stale
 from decisions.ledger import payloads
 from decisions.ledger.corrections import require_as_seen
 from decisions.ledger.drafts import Draft
-from decisions.ledger.idempotency import first_answer, just_recorded
+from decisions.ledger.idempotency import just_recorded, stored_response
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at
 from decisions.models import Record, Status
@@ -57,7 +57,7 @@ def submit(access: Access, submission: Submission) -> Submitted:
     project, user, draft = access.project, access.user, submission.draft
     key = submission.idempotency_key()
     # After Back, a browser may load the form again with a new token and the same text.
-    has_new_token = key and not first_answer(project, user=user, key=key)
+    has_new_token = key and not stored_response(project, user=user, key=key)
     if has_new_token and (same := just_recorded(project, draft, user)):
         _link_entry(access, submission, same)
         return Submitted(same, [], is_duplicate=True)
@@ -68,7 +68,7 @@ def submit(access: Access, submission: Submission) -> Submitted:
         )
     with capture_transaction(project, draft):
         # Asked again under the lock, because both requests of a double click get this far.
-        is_retry = key and first_answer(project, user=user, key=key)
+        is_retry = key and stored_response(project, user=user, key=key)
         if not is_retry:
             _require_sources_unchanged(submission)
         result = capture(

@@ -39,10 +39,6 @@ class Rate:
         self.false_positives += times * (verdict == Conflict.Verdict.FALSE)
 
     @property
-    def unjudged(self) -> int:
-        return self.warnings - self.judged
-
-    @property
     def rate(self) -> float | None:
         return self.false_positives / self.judged if self.judged else None
 

@@ -31,7 +31,7 @@ def list_comments(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
 
 @router.post("/{slug}/decisions/{path:id}/comments", response={201: shaped(schemas.PostedComment)})
 def add_comment(request: HttpRequest, slug: str, id: str, body: NewComment) -> Status:
-    """Comment on a decision or a proposal. `@name` tells that member."""
+    """Comment on a decision or a proposal. `@name` notifies that member."""
     access = access_of(request, Level.VIEW)
     author, token = access.user, access.caller.token
     if author is None or (token and token.scope == Token.Scope.READ):

@@ -38,7 +38,7 @@ def _streamed_response(
     request: HttpRequest, project: Project, format: str, filters: Filters
 ) -> StreamingHttpResponse:
     """The file, written as it is sent."""
-    format_named(format)
+    format_named(format)  # raises for an unknown format
     return _file_response(format, export(project, format, filters, partial(absolute_url, request)))
 
 
@@ -57,9 +57,10 @@ def export_response(
 
 @project_page(Level.PUBLIC)
 def download(request: HttpRequest, access: Access, format: str) -> HttpResponseBase:
-    """Our own links add `progress`, to show a large export's job instead of waiting for it.
+    """Downloads an export. The dashboard's own links add two query parameters.
 
-    They add `question` to have `q` read as the list page reads it.
+    `progress` redirects to a large export's job page instead of waiting for the file.
+    `question` parses `q` as the list page does.
     """
     filters = as_asked_by(access, filters_from(request.GET), is_question="question" in request.GET)
     if "progress" in request.GET and needs_job(access.project, format, filters):

@@ -9,7 +9,7 @@ from decisions.imports.formats.records import PLAN_LINKS, Choices, Line, Log, Lo
 from decisions.imports.matching import LIVE, Match, Matching
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES, holder_number
 from decisions.ledger.fields import CORRECTABLE
-from decisions.ledger.ids import fresh_ids
+from decisions.ledger.ids import unused_ids
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import EDIT_SCHEMA, PLAN_TYPES, Fields, key_of
 from decisions.models import Project, Record, Status
@@ -93,7 +93,7 @@ class History:
         self.questions = matching.questions
         self.matches = _oldest_first(matches)
         named = [id for m in matches for ids in ([m.id], *m.logged.links.values()) for id in ids]
-        self.ids = fresh_ids(project, avoiding=map(key_of, named))
+        self.ids = unused_ids(project, avoiding=map(key_of, named))
         self.by_name = {n: m for m in reversed(matches) for n in (m.logged.id, m.logged.ref) if n}
         left = [m.earlier.left_at for m in matches if m.earlier and m.earlier.left_at]
         self.ending_entries = {record.seq: record for record in at_positions(project, left)}

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from decisions.errors import Stale
 from decisions.imports.formats.records import Line, LineSpool, Remark
 from decisions.ledger import payloads
-from decisions.ledger.ids import fresh_ids
+from decisions.ledger.ids import unused_ids
 from decisions.ledger.lookup import each_at, find_all
 from decisions.ledger.payloads import Fields, key_of, text, texts
 from decisions.models import Project, Record, Status
@@ -117,7 +117,7 @@ def settle_clashes(
         return lines, notes
     if not rename:
         raise IdClash(*next(iter(clashing.items())))
-    new_ids = dict(zip(clashing, fresh_ids(project, avoiding=_keys_in(lines)), strict=False))
+    new_ids = dict(zip(clashing, unused_ids(project, avoiding=_keys_in(lines)), strict=False))
     remarks = [
         Remark(where, f"{id} is taken, so this entry becomes {new_ids[id]}.")
         for id, where in clashing.items()
@@ -134,7 +134,7 @@ def _after_undos(
         id = owned_id(line.value)
         if key_of(id) in undos.spent and payloads.digest(line.value) not in held:
             spent.setdefault(id, line.where)
-    new_ids = dict(zip(spent, fresh_ids(project, avoiding=_keys_in(lines)), strict=False))
+    new_ids = dict(zip(spent, unused_ids(project, avoiding=_keys_in(lines)), strict=False))
 
     def with_new_ids(line: Line) -> Line:
         if payloads.digest(line.value) in held:

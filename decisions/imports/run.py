@@ -60,7 +60,7 @@ class PreparedImport:
         if self._is_log and (targets or new_records.filter(type__in=payloads.PLAN_TYPES).exists()):
             return False
         names = targets.union(*new_records.values_list("key", "digest")) - {""}
-        return not self.entries.holds_any(names)
+        return not self.entries.contains_any(names)
 
 
 @contextmanager

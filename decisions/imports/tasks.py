@@ -27,7 +27,7 @@ from decisions.jobs.queue import start_job
 from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
 from decisions.ledger.chain import head_of
-from decisions.ledger.idempotency import first_answer, once
+from decisions.ledger.idempotency import once, stored_response
 from decisions.ledger.lock import requires_lock
 from decisions.models import Job, Upload
 from decisions.search.vector_store import store_vectors_later
@@ -106,7 +106,7 @@ def preview_upload(job: RunningJob) -> dict[str, Any]:
 def import_upload(job: RunningJob) -> dict[str, Any]:
     # The idempotency key commits with the entries, so a retried job does not import twice.
     project, key = job.project, f"import {job.id}"
-    result = first_answer(project, user=None, key=key)
+    result = stored_response(project, user=None, key=key)
     if result is None:
         with _user_facing_errors():
             source = _source(job, _stage(job, 0, 10, "Reading the files."))

@@ -20,7 +20,7 @@ from decisions.ledger.derived_values import (
     link_values,
     record_values,
 )
-from decisions.ledger.ids import fresh_ids
+from decisions.ledger.ids import unused_ids
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import BATCH, each_at
 from decisions.ledger.payloads import Fields
@@ -43,7 +43,7 @@ def name_of(user: User | None) -> str:
 def append(project: Project, lines: Sequence[Fields | str], *, user: User | None) -> list[Record]:
     """Add entries at the next positions, with their derived state, all or none.
 
-    Text is an imported line and is kept as it is. Fields without an `id` get the next one.
+    A string is an imported line, stored unchanged. Fields without an `id` get the next one.
     """
     records: list[Record] = []
     with locked(project):
@@ -72,7 +72,7 @@ def append(project: Project, lines: Sequence[Fields | str], *, user: User | None
 
 
 def _as_payloads(project: Project, lines: Sequence[Fields | str]) -> list[str]:
-    ids = fresh_ids(project)
+    ids = unused_ids(project)
     return [
         payloads.one_line(line)
         if isinstance(line, str)
@@ -90,7 +90,7 @@ class _Chain(NamedTuple):
 class BulkAppend:
     """Call `add` for each line, then `chain`, then `write`. The rows are the same as `append`'s.
 
-    Only `write` takes the lock, so most of the work keeps no other writer waiting.
+    Only `write` takes the lock, so most of the work does not block other writers.
     """
 
     def __init__(self, project: Project, *, user: User | None) -> None:
@@ -113,12 +113,12 @@ class BulkAppend:
         self._names.append((record.key, record.digest))
         self._chain = None
 
-    def holds_any(self, names: Set[str]) -> bool:
+    def contains_any(self, names: Set[str]) -> bool:
         """Whether any added line has one of these keys or digests."""
         return not all(map(names.isdisjoint, self._names))
 
     def chain(self) -> _Chain:
-        """Hash the lines onto the ledger's head, unless that is done and the head has not moved."""
+        """The lines' hashes, chained from the ledger's head. Cached until the head moves."""
         head = head_of(self._project)
         if self._chain is None or self._chain.after != head:
             now = timezone.now()
@@ -134,22 +134,25 @@ class BulkAppend:
             guard = ImportGuard(project)
             when = connection.ops.adapt_datetimefield_value(now)
             common = (project.pk, when, name_of(self._user), self._user and self._user.pk)
-            awaited, ended = ended_keys(project), set[str]()
+            # Existing links may already end an id that only arrives with this import.
+            already_ended, changed_keys = ended_keys(project), set[str]()
             seq, digests, derived = head.seq, iter(hashes), iter(self._derived)
             for batch in self._payloads.batches():
                 seqs = range(seq + 1, seq + 1 + len(batch))
                 entries = [(*common, *own) for own in zip(seqs, batch, digests, strict=False)]
                 insert_rows(Entry, _ENTRY_COLUMNS, entries)
-                ended |= self._write_derived(seqs, list(islice(derived, len(batch))), awaited)
+                changed_keys |= self._write_derived(
+                    seqs, list(islice(derived, len(batch))), already_ended
+                )
                 seq = seqs[-1]
                 yield seq - head.seq
             edits = project.records.filter(type__in=payloads.EDIT_LINKS, seq__gt=head.seq)
             positions = sorted(edits.values_list("seq", flat=True))
-            ended |= apply_edits(project, each_at(project, positions))
+            changed_keys |= apply_edits(project, each_at(project, positions))
             undos = project.records.filter(type="undo", seq__gt=head.seq)
             positions = sorted(undos.values_list("seq", flat=True))
-            ended |= apply_undos(project, each_at(project, positions))
-            update_statuses(project, ended)
+            changed_keys |= apply_undos(project, each_at(project, positions))
+            update_statuses(project, changed_keys)
             if seq > head.seq:
                 last_hash = head_of(project).hash
                 project.import_spans.create(
@@ -160,7 +163,7 @@ class BulkAppend:
             if seq > head.seq:
                 entries_imported.send(Project, project=project, after=head.seq, actor=self._user)
 
-    def _write_derived(self, seqs: range, derived: list[Any], awaited: Set[str]) -> set[str]:
+    def _write_derived(self, seqs: range, derived: list[Any], already_ended: Set[str]) -> set[str]:
         """Returns the keys whose status may have changed."""
         project = self._project
         written = project.entries.filter(seq__gte=seqs[0]).order_by("seq")
@@ -175,4 +178,4 @@ class BulkAppend:
         insert_rows(Link, _LINK_COLUMNS, links)
         keys, targets = {record[_KEY] for record, _ in derived}, {link[-1] for link in links}
         ids.reserve(project, keys | targets)
-        return targets | (keys & awaited)
+        return targets | (keys & already_ended)

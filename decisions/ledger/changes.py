@@ -18,8 +18,8 @@ from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstatements import reinstated_as
 from decisions.models import Project, Record, Status
 
-# Links that one type of entry alone may carry, and the type that each must point at.
-_ONLY_ON = {
+# Link kind: (the only entry type that may have it, the type that it must point at).
+_LINK_TYPES = {
     "accepts": ("decision", "proposal"),
     "rejects": ("note", "proposal"),
     "reinstates": ("decision", "decision"),
@@ -28,36 +28,37 @@ _ONLY_ON = {
     "serves": ("task", "requirement"),
     "depends_on": ("task", "task"),
 }
-_ENDING = ("supersedes", "would_supersede", "accepts", "rejects", "completes")
-# Links that stay true of a decision after their target has left force.
-_LASTING = ("amends", "rests_on")
+_ENDING_LINKS = ("supersedes", "would_supersede", "accepts", "rejects", "completes")
+# Links that a new version inherits even if their target is no longer in force.
+_INHERITED_LINKS = ("amends", "rests_on")
 
-_DAY = "j M Y"
+_DATE_FORMAT = "j M Y"
 
 
 def continuation(record: Record, act: Act, **changed: Any) -> Draft:
     """A draft for the record's next version, with the fields that `act` carries over."""
-    kept = carried(record, act)
-    return validated(Draft, {"what": record.fields["what"]} | changed).keeping(kept)
+    inherited = carried(record, act)
+    return validated(Draft, {"what": record.fields["what"]} | changed).inheriting(inherited)
 
 
 def with_carried(project: Project, draft: Draft) -> Draft:
     """Fills the draft's unset fields from the entry that it accepts or reinstates."""
     for id, act in ((draft.accepts, Act.ACCEPT), (draft.reinstates, Act.REINSTATE)):
         if id and (former := find(project, id)):
-            draft = draft.keeping(carried(former, act))
+            draft = draft.inheriting(carried(former, act))
     return draft
 
 
 @requires_lock
 def compose(project: Project, draft: Draft) -> Fields:
+    """The fields to append for a draft, with its date and links validated."""
     fields = draft.written()
     payloads.require_storable(fields)
     fields["timestamp"] = _timestamp(project, draft.timestamp)
     if draft.type == "proposal":
         _defer_replacements(project, fields)
-    is_silent = draft.accepts and "supersedes" not in draft.model_fields_set
-    if is_silent and (replaced := _proposed_targets(project, draft.accepts)):
+    omits_supersedes = draft.accepts and "supersedes" not in draft.model_fields_set
+    if omits_supersedes and (replaced := _proposed_targets(project, draft.accepts)):
         fields["supersedes"] = replaced
     links = payloads.links_of(fields)
     targets = find_all(project, [id for _, id in links])
@@ -76,15 +77,16 @@ def _proposed_targets(project: Project, id: str) -> list[str]:
     ids = texts(proposal.fields.get("would_supersede"))
     for target in find_all(project, ids).values():
         if not target.is_live:
-            now = current_version(target)
-            lapsed = (
+            latest = current_version(target)
+            problem = (
                 f"{id} would replace {target.id}, which has since been "
                 f"{'retired' if target.status == Status.RETIRED else 'replaced'}."
             )
             raise Stale(
-                f"{lapsed} Say in 'supersedes' what it replaces now"
-                f"{f', such as {now.id}' if now else ''}, or send an empty list to replace nothing."
-            ).on_pages(f"{lapsed} Accept it on its own page, which asks what it replaces now.")
+                f"{problem} Say in 'supersedes' what it replaces now"
+                f"{f', such as {latest.id}' if latest else ''}, "
+                "or send an empty list to replace nothing."
+            ).on_pages(f"{problem} Accept it on its own page, which asks what it replaces now.")
     return ids
 
 
@@ -100,10 +102,14 @@ def current_version(record: Record) -> Record | None:
 def _inherited_links(draft: Draft, targets: dict[str, Record]) -> set[tuple[str, str]]:
     """Links copied from the entry that the draft continues. They are not validated again."""
     ids = (draft.accepts, draft.reinstates, *draft.supersedes)
-    formers = [targets[id].fields for id in ids if id in targets]
-    links = {(kind, id) for old in formers for kind in _LASTING for id in texts(old.get(kind))}
-    kept = draft.kept()
-    return links | {(kind, id) for kind in payloads.LINK_FIELDS for id in texts(kept.get(kind))}
+    earlier = [targets[id].fields for id in ids if id in targets]
+    links = {
+        (kind, id) for old in earlier for kind in _INHERITED_LINKS for id in texts(old.get(kind))
+    }
+    inherited = draft.inherited()
+    return links | {
+        (kind, id) for kind in payloads.LINK_FIELDS for id in texts(inherited.get(kind))
+    }
 
 
 def _timestamp(project: Project, given: str) -> str:
@@ -134,21 +140,21 @@ def _defer_replacements(project: Project, fields: Fields) -> None:
 def _check_link(kind: str, id: str, target: Record | None, own_type: str) -> None:
     if target is None:
         raise BadInput(f"names {id}, which is not in this project.", field=kind)
-    anywhere = {"supersedes": own_type, "milestone": "milestone"}
-    carrier, wanted = _ONLY_ON.get(kind, (own_type, anywhere.get(kind, "")))
+    target_types = {"supersedes": own_type, "milestone": "milestone"}
+    source_type, target_type = _LINK_TYPES.get(kind, (own_type, target_types.get(kind, "")))
     if kind == "reinstates" and own_type in payloads.PLAN_TYPES:  # such as a task that is reopened
-        carrier = wanted = own_type
-    if carrier != own_type:
-        raise BadInput(f"belongs on a {carrier}, not on a {own_type}.", field=kind)
-    if wanted and target.type != wanted:
-        raise BadInput(f"must name a {wanted}, but {id} is a {target.type}.", field=kind)
-    if kind in _ENDING or kind == "amends":
+        source_type = target_type = own_type
+    if source_type != own_type:
+        raise BadInput(f"belongs on a {source_type}, not on a {own_type}.", field=kind)
+    if target_type and target.type != target_type:
+        raise BadInput(f"must name a {target_type}, but {id} is a {target.type}.", field=kind)
+    if kind in _ENDING_LINKS or kind == "amends":
         require_live(target)
     if kind == "reinstates" and target.is_live:
         refusal = Stale(f"names {id}, which is still in force.", field="reinstates")
         raise refusal.on_pages(f"{id} is still in force, so there is nothing to reinstate.")
-    if kind == "reinstates" and (back := reinstated_as(target)):
-        raise Stale(f"{id} has already been reinstated as {back.id}: start from that.")
+    if kind == "reinstates" and (reinstated := reinstated_as(target)):
+        raise Stale(f"{id} has already been reinstated as {reinstated.id}: start from that.")
 
 
 def require_live(record: Record) -> None:
@@ -205,8 +211,8 @@ def predating_notices(timestamp: str, replaced: Iterable[Record]) -> list[str]:
         day, earlier = day_of(timestamp, record.project.zone), record.decided_on
         if day and earlier and day < earlier:
             notices.append(
-                f"This is dated {format_date(day, _DAY)}, before {record.id}, which it replaces "
-                f"and which is dated {format_date(earlier, _DAY)}. "
+                f"This is dated {format_date(day, _DATE_FORMAT)}, before {record.id}, "
+                f"which it replaces and which is dated {format_date(earlier, _DATE_FORMAT)}. "
                 "Looking back, that one will seem never to have been in force."
             )
     return notices

@@ -43,6 +43,7 @@ def _holders(project: Project, key: str) -> QuerySet[Record]:
 
 
 def holder_number(record: Record) -> int:
+    """The record's number, from 1, among the confirmed entries that share its id."""
     return _holders(record.project, record.key).filter(seq__lte=record.seq).count()
 
 

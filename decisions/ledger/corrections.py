@@ -71,12 +71,12 @@ def require_correctable(record: Record) -> Record:
 def differences(fields: Fields, changes: Fields) -> Fields:
     """The changes whose values differ from those in `fields`."""
 
-    def plain(name: str, values: Fields) -> object:
+    def comparable(name: str, values: Fields) -> object:
         return texts(values.get(name)) if name in _LISTS else text(values.get(name))
 
     after = payloads.with_changes(fields, changes)
-    shown = [payloads.as_correctable(side) for side in (fields, after)]
-    return {n: value for n, value in changes.items() if plain(n, shown[0]) != plain(n, shown[1])}
+    old, new = as_correctable(fields), as_correctable(after)
+    return {n: value for n, value in changes.items() if comparable(n, old) != comparable(n, new)}
 
 
 def correction_line(record: Record, correction: Correction, *, source: str) -> Fields:

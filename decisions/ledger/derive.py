@@ -26,7 +26,7 @@ from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.signals import ledger_changed
 from decisions.models import Entry, Link, Project, Record, Status
 
-_DIGESTS_A_QUERY = 5000
+_DIGESTS_PER_QUERY = 5000
 
 _EDITED_COLUMNS = ("day", "review_on", "terms", "facets", "haystack")
 
@@ -56,15 +56,15 @@ def undone_values(undo_seq: int) -> Fields:
 
 
 def undone_by(undo: Record) -> list[int]:
-    """The positions that an undo takes back: the latest entry not yet undone, for each digest.
+    """The positions that an undo reverts: the latest entry not yet undone, for each digest.
 
     An undo names entries by digest, because a digest survives an export and an import.
     """
     wanted = Counter(texts(undo.fields["entries"]))
     earlier = undo.project.records.filter(seq__lt=undo.seq).not_undone()
     digests, seqs = list(wanted), []
-    for start in range(0, len(digests), _DIGESTS_A_QUERY):
-        rows = earlier.filter(digest__in=digests[start : start + _DIGESTS_A_QUERY])
+    for start in range(0, len(digests), _DIGESTS_PER_QUERY):
+        rows = earlier.filter(digest__in=digests[start : start + _DIGESTS_PER_QUERY])
         for seq, digest in sorted(rows.values_list("seq", "digest"), reverse=True):
             if wanted[digest]:
                 wanted[digest] -= 1
@@ -79,7 +79,7 @@ class Undone:
         self._positions: dict[str, list[int]] = defaultdict(list)
         self.by: dict[int, int] = {}  # maps an undone position to the position of its undo
 
-    def note(self, record: Record) -> None:
+    def track(self, record: Record) -> None:
         """Call with every record, in ledger order."""
         if record.is_undo:
             for digest in texts(record.fields["entries"]):
@@ -146,16 +146,16 @@ def apply_undos(project: Project, records: Iterable[Record]) -> set[str]:
     for undo in (record for record in records if record.is_undo):
         for seqs in batches(undone_by(undo)):
             rows, links = project.records.filter(seq__in=seqs), project.links.filter(seq__in=seqs)
-            made = list(links.values_list("seq", "kind", "target"))
+            removed = list(links.values_list("seq", "kind", "target"))
             links.delete()
             # An unconfirmed entry does not own its id, and must not gain it by being undone.
             rows.filter(status=Status.UNCONFIRMED).update(key="")
             rows.update(**undone_values(undo.seq))
             project.vectors.filter(pk__in=rows.values("pk")).delete()
             changed_keys |= _reset_statuses(
-                project, {key for _, kind, key in made if kind in ENDINGS}
+                project, {key for _, kind, key in removed if kind in ENDINGS}
             )
-            for seq in {seq for seq, kind, _ in made if kind in payloads.EDIT_LINKS.values()}:
+            for seq in {seq for seq, kind, _ in removed if kind in payloads.EDIT_LINKS.values()}:
                 if record := edited_by(project.records.readable().get(seq=seq)):
                     changed_keys |= _reapply_edits(record)
     return changed_keys
@@ -198,9 +198,9 @@ def _refresh_columns(record: Record) -> None:
         setattr(record, name, getattr(values, name))
 
 
-def update_statuses(project: Project, keys: set[str], fresh: Sequence[Record] = ()) -> None:
-    """Updates the statuses of these keys from their links, in the database and in `fresh`."""
-    in_memory = {record.seq: record for record in fresh}
+def update_statuses(project: Project, keys: set[str], loaded: Sequence[Record] = ()) -> None:
+    """Updates the statuses of these keys from their links, in the database and in `loaded`."""
+    in_memory = {record.seq: record for record in loaded}
     for batch in batches(sorted(keys - {""})):
         if endings := endings_of(project, batch):
             apply_to_holders(project, endings, in_memory)

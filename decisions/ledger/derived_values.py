@@ -30,7 +30,7 @@ ENDINGS = {
     "rejects": (Status.REJECTED, "proposal"),
     "completes": (Status.DONE, "task"),
 }
-_WRITTEN_ORDER = (*payloads.LINK_FIELDS, "retires")
+_LINK_ORDER = (*payloads.LINK_FIELDS, "retires")
 
 
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -82,7 +82,7 @@ def record_of(project: Project, entry: Entry) -> Record:
 
 def record_values(project: Project, value: Fields, fields: Fields) -> RecordValues:
     decided_on = written_day_of(fields["timestamp"], project.zone)
-    tags, mark = fields["tags"], fields.get("imported")
+    tags, imported = fields["tags"], fields.get("imported")
     rest = [part for name in _ALSO_SEARCHED if name in fields for part in texts(fields[name])]
     rest += number_spellings(fields)
     facets = [
@@ -95,7 +95,7 @@ def record_values(project: Project, value: Fields, fields: Fields) -> RecordValu
     return RecordValues(
         key=key_of(fields["id"]),
         original_key=key_of(text(fields.get("original_id"))),
-        import_key=key_of(text(mark.get("key"))) if isinstance(mark, dict) else "",
+        import_key=key_of(text(imported.get("key"))) if isinstance(imported, dict) else "",
         type=key_of(fields["type"]),
         status=first_status(fields).value,
         day=decided_on.toordinal() if decided_on else 0,
@@ -137,7 +137,7 @@ def link_values(fields: Fields, key: str, day: int) -> list[LinkValues]:
 
 
 def apply_endings(record: Record, links: Sequence[Link]) -> bool:
-    """Set the record's status from the links that name it, oldest first. The first one counts."""
+    """Set the record's status from the links to it, given oldest first. The first one wins."""
     if record.type == "retirement" or record.status in (Status.UNCONFIRMED, Status.UNDONE):
         return False
     endings = [
@@ -171,13 +171,14 @@ def endings_of(project: Project, keys: Sequence[str]) -> dict[str, list[Link]]:
             if kind in ENDINGS:
                 endings[target] += [Link(kind=kind, seq=seq, day=day) for seq in {first, last}]
     for links in endings.values():
-        links.sort(key=lambda link: (link.seq, _WRITTEN_ORDER.index(link.kind)))
+        links.sort(key=lambda link: (link.seq, _LINK_ORDER.index(link.kind)))
     return endings
 
 
 def apply_to_holders(
     project: Project, endings: dict[str, list[Link]], in_memory: dict[int, Record]
 ) -> None:
+    """Saves the new status of every entry whose key is in `endings`."""
     holders = project.records.filter(key__in=endings).holders().not_undone()
     changes = []
     for pk, seq, key, type, status in holders.values_list("pk", "seq", "key", "type", "status"):

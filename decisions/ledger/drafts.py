@@ -21,24 +21,24 @@ from decisions import limits
 from decisions.errors import BadInput, TooLarge
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     items = [value] if isinstance(value, str) else value
     return [item for item in items if item != ""] if isinstance(items, list) else items
 
 
-def _single(value: Any) -> Any:
+def _unwrap_single(value: Any) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
-def _lowered(value: Any) -> Any:
+def _lowercase(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
 def _priority(value: Any) -> Any:
-    return _lowered(value).replace("'", "").replace("’", "") if isinstance(value, str) else value
+    return _lowercase(value).replace("'", "").replace("’", "") if isinstance(value, str) else value
 
 
-def _whole_if_it_is(days: float | None) -> float | int | None:
+def _int_if_whole(days: float | None) -> float | int | None:
     return int(days) if days is not None and days == int(days) else days
 
 
@@ -53,14 +53,14 @@ What = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.WHAT_CHARS)
 ]
 Why = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.WHY_CHARS)]
-Names = Annotated[list[Name], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_listed)]
-Phrases = Annotated[list[What], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_listed)]
+Names = Annotated[list[Name], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_as_list)]
+Phrases = Annotated[list[What], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_as_list)]
 Body = Annotated[str, StringConstraints(max_length=limits.BODY_CHARS)]
-OneId = Annotated[Name, BeforeValidator(_single)]
+OneId = Annotated[Name, BeforeValidator(_unwrap_single)]
 Day = Annotated[date | None, BeforeValidator(_iso_day)]
 
-Days = Annotated[float | None, Field(ge=0, le=100_000), PlainSerializer(_whole_if_it_is)]
-Confidence = Annotated[Literal["", "low", "medium", "high"], BeforeValidator(_lowered)]
+Days = Annotated[float | None, Field(ge=0, le=100_000), PlainSerializer(_int_if_whole)]
+Confidence = Annotated[Literal["", "low", "medium", "high"], BeforeValidator(_lowercase)]
 Priority = Literal["", "must", "should", "could", "wont"]
 
 _SERVER_ONLY = ("bootstrapped", "conflict", "outcome", "successor")
@@ -115,7 +115,7 @@ class Draft(BaseModel):
     depends_on: Names = []
     files: Names = []
     completes: OneId = ""
-    _kept: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _inherited: dict[str, Any] = PrivateAttr(default_factory=dict)
     _dropped: frozenset[str] = PrivateAttr(default=frozenset())
 
     @model_validator(mode="before")
@@ -129,18 +129,18 @@ class Draft(BaseModel):
         return {name: value for name, value in values.items() if value is not None and name != "id"}
 
     @model_validator(mode="after")
-    def _open_fields_within_limits(self) -> Self:
+    def _check_custom_fields(self) -> Self:
         if self.model_extra or self.context is not None:
             _require_within_limits(self.model_extra or {}, self.context)
         return self
 
-    def keeping(self, stored: dict[str, Any]) -> Self:
+    def inheriting(self, stored: dict[str, Any]) -> Self:
         """A copy that takes an earlier entry's value for each field that this draft leaves unset.
 
         Those values are already in the ledger, so they are not validated.
         """
         draft = self.model_copy()
-        draft._kept = stored | self._kept
+        draft._inherited = stored | self._inherited
         return draft
 
     def without(self, names: Iterable[str]) -> Self:
@@ -149,9 +149,10 @@ class Draft(BaseModel):
         draft._dropped = self._dropped.union(names)
         return draft
 
-    def kept(self) -> dict[str, Any]:
+    def inherited(self) -> dict[str, Any]:
+        """The earlier entry's values for the fields that this draft neither sets nor drops."""
         given = self.model_fields_set | self._dropped
-        return {name: value for name, value in self._kept.items() if name not in given}
+        return {name: value for name, value in self._inherited.items() if name not in given}
 
     def written(self) -> dict[str, Any]:
         """The fields to store. Empty optional fields are left out."""
@@ -160,4 +161,4 @@ class Draft(BaseModel):
             name: value
             for name, value in self.model_dump(mode="json").items()
             if name in _ALWAYS_WRITTEN or name in extra or value not in (None, "", [], {})
-        } | self.kept()
+        } | self.inherited()

@@ -1,4 +1,7 @@
-"""Each field of an entry: its label, and which actions carry it over to a new version."""
+"""Each field of an entry: its label, and which actions carry it over to a new version.
+
+A new field also needs a type in `drafts.Draft`. docs/architecture.md lists the other steps.
+"""
 
 from enum import Flag, auto
 from typing import NamedTuple
@@ -25,7 +28,7 @@ class EntryField(NamedTuple):
     correctable: bool = False
 
 
-# The new entry is the same decision, so it keeps all that was known of it.
+# The new entry is the same decision, so it keeps nearly every field.
 _SAME = Act.ACCEPT | Act.REINSTATE | Act.REWORD
 _CONTINUED = _SAME | Act.REPLACE
 _SUCCEEDED = _CONTINUED | Act.TAKE_OVER
@@ -102,10 +105,10 @@ def carried(record: Record, act: Act) -> Fields:
     return {
         name: value
         for name, value in fields.items()
-        if act in field_named(name).carried_on and _says_something(name, value)
+        if act in field_named(name).carried_on and _has_value(name, value)
     }
 
 
-def _says_something(name: str, value: object) -> bool:
+def _has_value(name: str, value: object) -> bool:
     # An empty confidence says that none was given, and must not turn into the default.
     return name == "confidence" or name not in FIELDS or value not in (None, "", [], {})

@@ -1,4 +1,4 @@
-"""Makes a write safe to send twice, from the API or from a form."""
+"""Idempotency keys: a write that is sent twice, from the API or a form, runs once."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -34,10 +34,11 @@ def _account_locked(user: User | None) -> Iterator[None]:
 
 
 def _scoped(user: User | None, key: str) -> str:
+    """The key as stored, so that two users' keys cannot collide."""
     return payloads.digest([user.pk if user else None, key])
 
 
-def first_answer(project: Project, *, user: User | None, key: str) -> Answer | None:
+def stored_response(project: Project, *, user: User | None, key: str) -> Answer | None:
     receipt = Receipt.objects.filter(project=project, key=_scoped(user, key)).first()
     return dict(json.loads(receipt.answer)) if receipt else None
 
@@ -73,16 +74,18 @@ def just_recorded(project: Project, draft: Draft, user: User | None) -> Record |
     It catches a form sent again after Back, which has a new key if the browser reloaded it.
     """
     latest = project.entries.order_by("-seq").values_list("seq", "user", "recorded_at")
-    since, account, asked = timezone.now() - _RECENT, user and user.pk, draft.written()
+    since, account, submitted = timezone.now() - _RECENT, user and user.pk, draft.written()
     own = [seq for seq, by, at in latest[:_LATEST_ENTRIES] if by == account and at >= since]
-    return next((r for r in each_at(project, own) if r.is_live and _matches(r.fields, asked)), None)
+    return next(
+        (r for r in each_at(project, own) if r.is_live and _matches(r.fields, submitted)), None
+    )
 
 
-def _matches(stored: Fields, asked: Fields) -> bool:
+def _matches(stored: Fields, submitted: Fields) -> bool:
     """The entry may have more fields than its draft: a date, and what a verdict added."""
     replaced = {*texts(stored.get("supersedes")), *texts(stored.get("would_supersede"))}
     return all(
         replaced.issuperset(value) if name == "supersedes" else stored.get(name) == value
-        for name, value in asked.items()
+        for name, value in submitted.items()
         if value
     )

@@ -26,7 +26,7 @@ def _highest(ids: Iterable[str]) -> dict[str, int]:
     return highest
 
 
-def fresh_ids(project: Project, avoiding: Iterable[str] = ()) -> Iterator[str]:
+def unused_ids(project: Project, avoiding: Iterable[str] = ()) -> Iterator[str]:
     """Unused ids, made of the project's date and a counter. Nothing is reserved until `append`."""
     prefix = f"IRP-{project.today().isoformat()}-"
     last = project.counters.filter(prefix=prefix).values_list("last", flat=True)[:1]

@@ -17,7 +17,7 @@ from decisions.models.entries import AppendOnlyModel
 _RECORD_COLUMNS = [field.attname for field in Record._meta.fields]
 _LINK_COLUMNS = ("seq", "day", "kind", "source", "target")
 
-_POSTGRES_REFUSAL = """
+_POSTGRES_TRIGGER_FUNCTION = """
 CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_TABLE_NAME || ' is append-only';
@@ -36,22 +36,23 @@ class _Edits:
         self._project = project
         # For each key, the positions of its entries; 0 for one that cannot be corrected.
         self._holders: dict[str, list[int]] = defaultdict(list)
-        self._of: dict[int, list[int]] = defaultdict(list)
+        # For each position, the positions of the edits to it.
+        self._edits_by_seq: dict[int, list[int]] = defaultdict(list)
         self.undone = Undone()
 
-    def note(self, record: Record) -> None:
+    def track(self, record: Record) -> None:
         """Call with every record, in ledger order."""
-        self.undone.note(record)
+        self.undone.track(record)
         if record.is_edit:
             key, holder = target_of(record.fields)
             for seq in filter(None, self._holders[key][holder - 1 : holder]):
-                self._of[seq].append(record.seq)
+                self._edits_by_seq[seq].append(record.seq)
         if record.type != "retirement" and record.status != Status.UNCONFIRMED:
             self._holders[record.key].append(record.seq if record.type in CORRECTABLE_TYPES else 0)
 
     def record_of(self, entry: Entry) -> Record:
         record = derived_values.record_of(self._project, entry)
-        for seq in self._of.get(entry.seq, ()):
+        for seq in self._edits_by_seq.get(entry.seq, ()):
             if seq in self.undone.by:
                 continue
             edit = derived_values.record_of(self._project, self._project.entries.get(seq=seq))
@@ -60,14 +61,18 @@ class _Edits:
         self.undone.mark(record)
         return record
 
-    def redate(self, links: list[Link]) -> None:
-        days = {seq: self.record_of(self._project.entries.get(seq=seq)).day for seq in self._of}
+    def update_link_days(self, links: list[Link]) -> None:
+        """A link has its entry's date, which a correction may have changed."""
+        days = {
+            seq: self.record_of(self._project.entries.get(seq=seq)).day
+            for seq in self._edits_by_seq
+        }
         for link in links:
             link.day = days.get(link.seq, link.day)
 
 
 def verify(project: Project, *, known_head: str = "") -> Head:
-    """Return the head, or raise naming the first bad entry.
+    """Return the head, or raise links_by_target the first bad entry.
 
     `known_head` is a hash noted earlier: it must still be in the chain.
     """
@@ -77,7 +82,7 @@ def verify(project: Project, *, known_head: str = "") -> Head:
         edits = _Edits(project)
         head, links = _verify_chain(project, known_head.strip().lower(), edits)
         links = [link for link in links if link.seq not in edits.undone.by]
-        edits.redate(links)
+        edits.update_link_days(links)
         _verify_links(project, links)
         _verify_records(project, links, edits, head)
     return head
@@ -95,7 +100,7 @@ def _verify_chain(project: Project, known_head: str, edits: _Edits) -> tuple[Hea
                 raise BrokenLedger(f"Entry {entry.seq} does not match its hash: it was changed.")
             head = Head(entry.seq, entry.hash)
             head_found = head_found or entry.hash == known_head
-            edits.note(record := derived_values.record_of(project, entry))
+            edits.track(record := derived_values.record_of(project, entry))
             links += derived_values.links_of(record)
     if not head_found:
         raise BrokenLedger(f"No entry has the hash {known_head}: the ledger was cut or rewritten.")
@@ -118,19 +123,19 @@ def _verify_links(project: Project, links: list[Link]) -> None:
 def _verify_records(project: Project, links: list[Link], edits: _Edits, head: Head) -> None:
     if project.records.filter(seq__gt=head.seq).exists():
         raise BrokenLedger(f"Entry {head.seq + 1} is missing from the end of the ledger.")
-    naming = defaultdict(list)
+    links_by_target = defaultdict(list)
     for link in links:
-        naming[link.target].append(link)
+        links_by_target[link.target].append(link)
     for entries in derive.entry_batches(project):
         rows = project.records.filter(seq__range=(entries[0].seq, entries[-1].seq))
         stored = {row["seq"]: row for row in rows.values(*_RECORD_COLUMNS)}
         for entry in entries:
-            if stored.get(entry.seq) != _expected_row(edits.record_of(entry), naming):
+            if stored.get(entry.seq) != _expected_row(edits.record_of(entry), links_by_target):
                 raise _outdated(project, entry.seq)
 
 
-def _expected_row(record: Record, naming: dict[str, list[Link]]) -> dict:
-    derived_values.apply_endings(record, naming.get(record.key, []))
+def _expected_row(record: Record, links_by_target: dict[str, list[Link]]) -> dict:
+    derived_values.apply_endings(record, links_by_target.get(record.key, []))
     return {name: getattr(record, name) for name in _RECORD_COLUMNS}
 
 
@@ -170,7 +175,7 @@ def _for_sqlite(model: type[models.Model]) -> list[str]:
 def _for_postgres(model: type[models.Model]) -> list[str]:
     table = model._meta.db_table
     return [
-        _POSTGRES_REFUSAL,
+        _POSTGRES_TRIGGER_FUNCTION,
         f"CREATE OR REPLACE TRIGGER {table}_guard BEFORE UPDATE OR DELETE OR TRUNCATE "
         f"ON {table} FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()",
     ]

@@ -57,16 +57,16 @@ def locked(project: Project) -> Iterator[None]:
         if current != (project.revision, project.epoch):
             project.refresh_from_db()
             vars(project).pop("domain_names", None)
-        before = _held.set(lock_cache())
+        token = _held.set(lock_cache())
         try:
             yield
         finally:
-            _held.reset(before)
+            _held.reset(token)
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Reads the database as it is at one moment, and keeps no writer waiting."""
+    """Reads the database as it is at one moment, without blocking writers."""
     if connection.in_atomic_block:  # the caller's transaction decides what is seen
         yield
         return
@@ -87,9 +87,9 @@ def snapshot() -> Iterator[None]:
 @contextmanager
 def _streaming() -> Iterator[None]:
     """Enables server-side cursors, which are safe behind a pooler inside a transaction."""
-    usual = connection.settings_dict  # shared with other threads, so replaced and not changed
-    connection.settings_dict = usual | {"DISABLE_SERVER_SIDE_CURSORS": False}
+    original = connection.settings_dict  # shared with other threads, so replaced and not changed
+    connection.settings_dict = original | {"DISABLE_SERVER_SIDE_CURSORS": False}
     try:
         yield
     finally:
-        connection.settings_dict = usual
+        connection.settings_dict = original

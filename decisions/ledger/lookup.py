@@ -11,18 +11,20 @@ from decisions.errors import NotFound
 from decisions.ledger.payloads import key_of
 from decisions.models import Project, Record, Status
 
+# Limits on the entries total in memory at once.
 BATCH_ROWS = 2000
 BATCH_BYTES = 4 * 2**20
 # Up to this many rows always fit in memory, so their sizes are not queried.
 _FEW_ROWS = 8
 
+# Values in one `IN` clause, or rows in one insert.
 BATCH = 2000
 
 _LAST_POSITION = 2**31 - 1
 
-# Nearly every entry is shorter, and those come in one query.
+# Nearly every entry is shorter, so most lists load in one query.
 _SHORT_BYTES = 16 * 2**10
-_SHOWN = (
+_BRIEF_FIELDS = (
     *("type", "id", "what", "why", "reason", "timestamp", "confidence", "source", "tags"),
     *("owner", "confirmed_by", "domain", "rejects", "completes", "original_id", "source_ref"),
     "imported",
@@ -55,38 +57,38 @@ class Bytes(Func):
 RECORD_BYTES = Bytes("entry__payload") + Bytes("mended")
 
 
-def by_bytes(sizes: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
+def batch_by_size(sizes: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
     """Groups positions, each given with its size. One that is over the limit goes alone."""
     batch: list[int] = []
-    held = 0
+    total = 0
     for seq, size in sizes:
-        if batch and held + size > BATCH_BYTES:
+        if batch and total + size > BATCH_BYTES:
             yield batch
-            batch, held = [], 0
+            batch, total = [], 0
         batch.append(seq)
-        held += size
+        total += size
     if batch:
         yield batch
 
 
 def position_batches(project: Project, seqs: Sequence[int]) -> Iterator[Sequence[int]]:
-    """These entries' positions, in the order given."""
+    """Splits positions into batches of bounded rows and bytes, keeping their order."""
     for start in range(0, len(seqs), BATCH_ROWS):
         some = seqs[start : start + BATCH_ROWS]
         if len(some) <= _FEW_ROWS:
             yield some
         else:
             sizes = dict(project.records.filter(seq__in=some).values_list("seq", RECORD_BYTES))
-            yield from by_bytes((seq, sizes.get(seq, 0)) for seq in some)
+            yield from batch_by_size((seq, sizes.get(seq, 0)) for seq in some)
 
 
 def spans(rows: Manager[Any], column: str, after: int, upto: int) -> Iterator[tuple[int, int]]:
-    """The first and last position of each batch of the rows from past `after` up to `upto`."""
+    """Splits the rows with `after < seq <= upto` into batches, as (first, last) positions."""
     while upto - after > _FEW_ROWS:
         rest = rows.filter(seq__gt=after, seq__lte=upto).order_by("seq")
         if not (sizes := list(rest.values_list("seq", Bytes(column))[:BATCH_ROWS])):
             return
-        yield from ((batch[0], batch[-1]) for batch in by_bytes(sizes))
+        yield from ((batch[0], batch[-1]) for batch in batch_by_size(sizes))
         after = sizes[-1][0]
     if after < upto:
         yield after + 1, upto
@@ -188,7 +190,7 @@ def find_briefs(project: Project, ids: Iterable[str]) -> dict[str, Record]:
 
 
 def _abridged(record: Record) -> Record:
-    fields = {name: record.fields[name] for name in _SHOWN if name in record.fields}
+    fields = {name: record.fields[name] for name in _BRIEF_FIELDS if name in record.fields}
     for name in ("what", "why", "reason"):
         # Only an imported ledger can hold a longer one.
         if isinstance(written := fields.get(name), str) and len(written) > limits.WHY_CHARS:

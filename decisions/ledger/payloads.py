@@ -52,8 +52,8 @@ def _finite(digits: str) -> float | None:
 
 
 _decoder = json.JSONDecoder(parse_constant=lambda name: None, parse_float=_finite)
-_as_written = json.JSONEncoder(ensure_ascii=False).encode
-_with_sorted_keys = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode_sorted = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 def parse(payload: str) -> Any:
@@ -62,18 +62,19 @@ def parse(payload: str) -> Any:
 
 
 def one_line(payload: str) -> str:
+    """Escapes the characters that would split the JSON line or cannot be encoded."""
     if payload.isascii():
         return payload
     return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", payload)
 
 
 def dump(value: Any) -> str:
-    return one_line(_as_written(value))
+    return one_line(_encode(value))
 
 
 def digest(value: Any) -> str:
     """Equal for equal JSON values, whatever their spacing or order of keys."""
-    return hashlib.sha256(_with_sorted_keys(value).encode()).hexdigest()[:32]
+    return hashlib.sha256(_encode_sorted(value).encode()).hexdigest()[:32]
 
 
 def walk(value: Any, depth: int = 1) -> Iterator[Any]:
@@ -87,13 +88,13 @@ def walk(value: Any, depth: int = 1) -> Iterator[Any]:
         yield from walk(item, depth + 1)
 
 
-def _no_constant(name: str) -> NoReturn:
+def _reject_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
 
 
 def parse_request(body: bytes) -> Fields:
     try:
-        value = json.loads(body, parse_constant=_no_constant, parse_float=_finite)
+        value = json.loads(body, parse_constant=_reject_constant, parse_float=_finite)
     except RecursionError:
         raise TooLarge(f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.") from None
     except ValueError as error:
@@ -109,7 +110,7 @@ def require_storable(fields: Mapping[str, Any]) -> None:
         if any(isinstance(v, str) and _UNSTORABLE.search(v) for v in walk([name, value])):
             field = text(name)
             refusal = BadInput("holds a NUL or half a surrogate pair: remove it.", field=field)
-            message = "holds a character that cannot be stored: type it afresh."
+            message = "holds a character that cannot be stored: type it again."
             raise refusal.on_pages(message, field=field)
 
 
@@ -181,7 +182,7 @@ def is_sign_off(fields: Fields) -> bool:
 
 
 def is_undo(value: Fields) -> bool:
-    """Whether an entry takes back earlier ones."""
+    """Whether an entry undoes earlier ones."""
     return (
         value.get("type") == "undo"
         and value.get("schema") == UNDO_SCHEMA
@@ -218,8 +219,8 @@ def with_changes(fields: Fields, changes: Fields) -> Fields:
     if WHERE_DECIDED in changes:
         where = text(changes.pop(WHERE_DECIDED))
         changes["context"] = with_where_decided(fields.get("context"), where)
-    gone = {name for name, value in changes.items() if value is None}
-    return normalised({n: value for n, value in (fields | changes).items() if n not in gone})
+    removed = {name for name, value in changes.items() if value is None}
+    return normalised({n: value for n, value in (fields | changes).items() if n not in removed})
 
 
 def current_fields(payload: str, mended: str) -> Fields:

@@ -1,4 +1,4 @@
-"""A reinstated decision has a new id, but is the same decision."""
+"""Follows `reinstates` links: a reinstated decision has a new id, but is the same decision."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from decisions.models import Project, Record
 
 
 def reinstated_as(record: Record) -> Record | None:
-    """The entry that last brought this decision back, whether or not that still holds."""
+    """The latest entry that reinstated this decision, even if it is no longer in force."""
     if record.is_live or record.type not in ("decision", "proposal", *PLAN_TYPES) or not record.key:
         return None
     links = record.project.links.filter(kind="reinstates").order_by("seq")
@@ -18,7 +18,7 @@ def reinstated_as(record: Record) -> Record | None:
     return at(record.project, seq) if seq != record.seq else None
 
 
-def first_form(record: Record) -> Record:
+def original_entry(record: Record) -> Record:
     """The decision's original entry, before any reinstatement."""
     while ids := texts(record.fields.get("reinstates")):
         former = find(record.project, ids[0])
@@ -34,17 +34,17 @@ def with_former_keys(project: Project, ids: Iterable[str]) -> set[str]:
 
 
 def with_later_keys(project: Project, ids: Iterable[str]) -> set[str]:
-    """The keys of these decisions, and those under which they came back."""
+    """The keys of these decisions, and those that they were reinstated under."""
     return _follow(project, ids, "target", "source")
 
 
-def _follow(project: Project, ids: Iterable[str], near: str, far: str) -> set[str]:
+def _follow(project: Project, ids: Iterable[str], from_column: str, to_column: str) -> set[str]:
     keys: set[str] = set()
     found = {key_of(id) for id in ids if id}
     while found:
         keys |= found
-        links = project.links.filter(kind="reinstates", **{f"{near}__in": found})
-        found = set(links.values_list(far, flat=True)) - keys
+        links = project.links.filter(kind="reinstates", **{f"{from_column}__in": found})
+        found = set(links.values_list(to_column, flat=True)) - keys
     return keys
 
 
@@ -60,14 +60,14 @@ def amendment_partners(project: Project, fields: Fields) -> set[str]:
 def amended_pairs(project: Project) -> set[tuple[str, str]]:
     """Each (amendment, decision), under every id that the decision has had since."""
     pairs = set(project.links.filter(kind="amends").values_list("source", "target"))
-    back = dict(project.links.filter(kind="reinstates").values_list("target", "source"))
+    new_keys = dict(project.links.filter(kind="reinstates").values_list("target", "source"))
     found = pairs
-    while found := {(source, back[old]) for source, old in found if old in back} - pairs:
+    while found := {(source, new_keys[old]) for source, old in found if old in new_keys} - pairs:
         pairs = pairs | found
     return pairs
 
 
-def earlier_form(record: Record) -> Record | None:
-    """The entry that this one brings back, if that has an earlier date."""
-    first = first_form(record)
+def earlier_original(record: Record) -> Record | None:
+    """The original of a reinstated decision, if it has an earlier date."""
+    first = original_entry(record)
     return first if 0 < first.day < record.day else None

@@ -16,7 +16,7 @@ from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, each_at, find
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
-from decisions.ledger.reinstatements import first_form
+from decisions.ledger.reinstatements import original_entry
 from decisions.models import Project, Record, Status
 
 # The fields that an approval covers. Changing one of them resets all approvals.
@@ -24,7 +24,7 @@ WORDING = ("what", "why", "alternatives", "limits", "body")
 
 # The links by which an entry takes a proposal's place.
 _CONTINUING = ("accepts", "supersedes", "reinstates")
-_NOT_BY_IMPORT = (*_CONTINUING, "corrects", payloads.SIGN_OFF_LINK)
+_FORBIDDEN_IN_IMPORT = (*_CONTINUING, "corrects", payloads.SIGN_OFF_LINK)
 
 _DECIMAL_MARK = re.compile(r"(?<=\d)(?:\.|,(?!\d{3}))(?=\d)")
 _IGNORED_CATEGORIES = "PZC"  # Unicode's punctuation, spaces and invisible characters
@@ -64,10 +64,10 @@ class SignOff:
     @property
     def removals(self) -> list[tuple[str, Record]]:
         """Each name that was taken off the approvers, with the line that did it."""
-        namings = [line for line in self.lines if line.type == "approvers"]
+        approver_lines = [line for line in self.lines if line.type == "approvers"]
         return [
             (name, line)
-            for former, line in pairwise(namings)
+            for former, line in pairwise(approver_lines)
             for pk, name in zip(former.fields["accounts"], former.fields["users"], strict=True)
             if pk not in line.fields["accounts"]
         ]
@@ -86,7 +86,7 @@ def sign_off_of(proposal: Record) -> SignOff:
     while lines and (former := lines[0].fields.get("continues")):
         first = at(proposal.project, former)
         lines = _lines_about(first) + lines
-    wording, since = wording_of(proposal.fields), _worded_at(proposal) if lines else 0
+    wording, since = wording_of(proposal.fields), _last_reworded_at(proposal) if lines else 0
     approvers: dict[int | None, Approver] = {}
     day = None
     for line in lines:
@@ -106,7 +106,7 @@ def proposal_behind(record: Record) -> Record | None:
     """The record if it is a proposal, or else the proposal that it accepted."""
     if record.type == "proposal":
         return record
-    ids = texts(first_form(record).fields.get("accepts")) if record.type == "decision" else []
+    ids = texts(original_entry(record).fields.get("accepts")) if record.type == "decision" else []
     proposal = find(record.project, ids[0]) if ids else None
     return proposal if proposal and proposal.type == "proposal" else None
 
@@ -175,7 +175,7 @@ def _imported(project: Project, seqs: set[int]) -> set[int]:
     }
 
 
-def _worded_at(proposal: Record) -> int:
+def _last_reworded_at(proposal: Record) -> int:
     """The position of the entry that gave the proposal its current text."""
     rewordings = (c for c in changes_to(proposal) if wording_of(c.before) != wording_of(c.after))
     return max((change.edit.seq for change in rewordings), default=proposal.seq)
@@ -183,9 +183,9 @@ def _worded_at(proposal: Record) -> int:
 
 @requires_lock
 def require_signed_off(project: Project, records: Sequence[Record]) -> list[Fields]:
-    """Refuses entries just appended that put a proposal in force without its approvers' yes.
+    """Refuses entries just appended that put a proposal in force without every approval.
 
-    Returns the lines that hand the approvers on to each new version of a proposal.
+    Returns the lines that copy the approvers to each new version of a proposal.
     """
     carried_approvers = []
     for record in (record for record in records if not record.is_undo):
@@ -235,14 +235,14 @@ class ImportGuard:
     def objection_to(self, fields: Fields) -> str:
         """Why this normalised line cannot be imported, if it cannot."""
         for kind, id in payloads.links_of(fields):
-            if kind in _NOT_BY_IMPORT and key_of(id) in self._before:
+            if kind in _FORBIDDEN_IN_IMPORT and key_of(id) in self._before:
                 return _cannot_change(id)
         return ""
 
     @requires_lock
     def require_untouched(self, after: int) -> None:
         """Call after the import's entries, those `after` this position, have been applied."""
-        links = self._project.links.filter(seq__gt=after, kind__in=_NOT_BY_IMPORT)
+        links = self._project.links.filter(seq__gt=after, kind__in=_FORBIDDEN_IN_IMPORT)
         for key, before in self._before.items():
             now = sign_off_of(at(self._project, before.proposal.seq))
             # An `undo` line names entries by digest, so only its effect shows.
@@ -282,13 +282,16 @@ def require_not_awaiting_approval(project: Project, fields: Fields) -> None:
     seqs = [seq for seq, key in waiting.values_list("seq", "key") if key not in accepted]
     if not seqs:
         return
-    statement = _bare(fields["what"])
+    statement = _comparable_text(fields["what"])
     for proposal in each_at(project, sorted(seqs)):
-        if _bare(proposal.title) == statement and (sign_off := sign_off_of(proposal)).missing:
+        if (
+            _comparable_text(proposal.title) == statement
+            and (sign_off := sign_off_of(proposal)).missing
+        ):
             raise AwaitingApproval(sign_off)
 
 
-def _bare(statement: str) -> str:
+def _comparable_text(statement: str) -> str:
     """Without case, spacing or punctuation, except that 1.5 is not 15."""
     folded = _DECIMAL_MARK.sub("^", unicodedata.normalize("NFKC", statement).casefold())
     return "".join(c for c in folded if unicodedata.category(c)[0] not in _IGNORED_CATEGORIES)

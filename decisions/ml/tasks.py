@@ -44,13 +44,13 @@ def install_models(job: RunningJob) -> dict[str, Any]:
         if command.returncode:
             raise Refusal(log.read_text("utf-8", "replace").splitlines()[-1])
     if site_models().failed_to_open:
-        _open_again()
+        _reload_models()
     for project in Project.objects.filter(check_method="meaning"):
         store_vectors_later(project)
     return {"url": reverse("site_settings")}
 
 
-def _open_again() -> None:
+def _reload_models() -> None:
     try:
         site_models().run("vector", [""])
         site_models().run("states", ["", ""])
@@ -64,7 +64,7 @@ def _open_again() -> None:
 def _report_progress(command: subprocess.Popen[bytes], log: Path, job: RunningJob) -> None:
     while command.poll() is None:
         steps = _STEP.findall(log.read_text("utf-8", "replace"))
-        percent, doing = steps[-1] if steps else (0, "Starting")
-        job.report(int(percent), f"{doing}.")
+        percent, step = steps[-1] if steps else (0, "Starting")
+        job.report(int(percent), f"{step}.")
         with suppress(subprocess.TimeoutExpired):
             command.wait(_POLL_SECONDS)

@@ -85,14 +85,7 @@ def state_of(records: list[Record]) -> CurrentState:
 
 def current_state(project: Project) -> CurrentState:
     """The whole of current.json, however large."""
-    return _whole(project, state_to_serve(project))
-
-
-def state_as_of(project: Project, day: date) -> CurrentState:
-    return _whole(project, state_to_serve(project, day))
-
-
-def _whole(project: Project, state: State) -> CurrentState:
+    state = state_to_serve(project)
     return CurrentState(b"".join(state_chunks(project, state)), state.etag)
 
 

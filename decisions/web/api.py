@@ -101,7 +101,7 @@ def answer_once(
     Check the caller's role first. With a key, `write` runs under the lock, so keep it short.
     """
 
-    def first_answer() -> Answer:
+    def stored_response() -> Answer:
         answer = write()
         response = answer if isinstance(answer, Status) else Status(200, answer)
         content = json.loads(json.dumps(response.value, cls=NinjaJSONEncoder))
@@ -113,7 +113,7 @@ def answer_once(
         user=caller_of(request).user,
         key=request.headers.get("Idempotency-Key", ""),
         request=[request.method, request.path_info, sent],
-        write=first_answer,
+        write=stored_response,
     )
     return Status(stored["status"], stored["content"])
 

@@ -37,7 +37,7 @@ from decisions.ledger.fields import label_of
 from decisions.ledger.idempotency import once
 from decisions.ledger.lookup import latest_version
 from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
-from decisions.ledger.reinstatements import earlier_form, reinstated_as
+from decisions.ledger.reinstatements import earlier_original, reinstated_as
 from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of
 from decisions.models import Record, Status
 from decisions.web.forms import PlainForm, SubmissionField, TextArea
@@ -198,7 +198,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     context: dict[str, Any] = {
         "record": record,
         "picture": neighbourhood_of(record, edges + edges_to_latest(latest_other, edges)),
-        "first": earlier_form(record),
+        "first": earlier_original(record),
         "sign_off": _sign_off_panel(record, access),
         "subject": lookup.find(access.project, fields["about"]) if record.is_sign_off else None,
         "is_signed": bool(record.owner) and _is_owned_by_signers(record),

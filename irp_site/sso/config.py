@@ -1,4 +1,4 @@
-"""The settings for sign-in through OpenID Connect. Imports nothing from the extra."""
+"""The settings for sign-in through OpenID Connect. Loads without the `oidc` extra."""
 
 import os
 import re
@@ -55,7 +55,9 @@ def sign_up_domains() -> list[str]:
 
 
 def client_auth() -> str:
-    way = os.environ.get("IRP_OIDC_CLIENT_AUTH", "").strip().lower().removeprefix("client_secret_")
-    if way not in ("", "basic", "post"):
-        raise ImproperlyConfigured(f"IRP_OIDC_CLIENT_AUTH must be basic or post, not {way!r}.")
-    return way
+    method = (
+        os.environ.get("IRP_OIDC_CLIENT_AUTH", "").strip().lower().removeprefix("client_secret_")
+    )
+    if method not in ("", "basic", "post"):
+        raise ImproperlyConfigured(f"IRP_OIDC_CLIENT_AUTH must be basic or post, not {method!r}.")
+    return method

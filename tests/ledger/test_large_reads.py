@@ -34,7 +34,7 @@ def ledger(load):
 def test_a_batch_ends_at_its_bytes_and_a_huge_entry_goes_alone():
     half, huge = lookup.BATCH_BYTES // 2, lookup.BATCH_BYTES * 2
     sized = [(1, huge), (2, half), (3, half), (4, 1), (5, huge)]
-    assert list(lookup.by_bytes(sized)) == [[1], [2, 3], [4], [5]]
+    assert list(lookup.batch_by_size(sized)) == [[1], [2, 3], [4], [5]]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.test import Client
 from django.utils import timezone
 
-from conflicts.tasks import remind_of_what_is_due
+from conflicts.tasks import send_due_reminders
 from decisions.accounts.access import create_token
 from decisions.accounts.members import set_role
 from decisions.ledger.derive import rebuild
@@ -30,7 +30,7 @@ def days_pass(monkeypatch):
     def move(days):
         later = timezone.now() + timedelta(days=days)
         monkeypatch.setattr("decisions.models.projects.now", lambda: later)
-        remind_of_what_is_due()
+        send_due_reminders()
 
     return move
 
@@ -158,7 +158,7 @@ def test_an_import_gives_one_summary_and_a_rebuild_nothing(api, project, load):
     Notification.objects.all().delete()
     rebuild(project)
     assert items(api) == []
-    remind_of_what_is_due()
+    send_due_reminders()
     api.ok("POST", "/decisions/X-1/retire", {"reason": "Old"})
     assert [item["text"] for item in items(api)] == ["5 of your decisions are due for review."]
 

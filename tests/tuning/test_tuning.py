@@ -90,7 +90,7 @@ def test_the_example_fills_the_tuning_pages(admin_user, admin_client):
     project = build_example(admin_user)
     metrics = Metrics(project)
     assert metrics.total.needs_tuning
-    assert min(metrics.missed, metrics.total.unjudged) > 0
+    assert min(metrics.missed, metrics.total.warnings - metrics.total.judged) > 0
     first = suggestions_result(project, {"domain": ""}, unwatched)["suggestions"][0]
     assert (first["word"], first["domain"]) == ("api", "Platform")
     assert "/p/example/tuning/" in admin_client.get("/admin/decisions/project/").text

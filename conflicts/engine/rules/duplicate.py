@@ -14,7 +14,7 @@ def _find(pair: Pair) -> Iterator[RuleHit]:
     share = pair.shared / pair.total(new.concepts | old.concepts) if pair.shared >= 1 else 0
     if share < _NEARLY_ALL_WORDS:
         return
-    # One side may say a little more, but a word in the place of another is another decision.
+    # One side may say a little more, but swapping a word makes it a different decision.
     swaps_a_word = pair.strong(new.terms, old.concepts) and pair.strong(old.terms, new.concepts)
     if (
         not swaps_a_word

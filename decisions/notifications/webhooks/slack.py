@@ -34,7 +34,7 @@ WEBHOOK_ERRORS = {
     "team_disabled": f"Its Slack workspace is no longer active. {_REPLACE}",
     "user_not_found": f"The Slack user that it writes to no longer exists. {_REPLACE}",
 }
-# These are about one message, which is given up.
+# These affect one message only, which is not retried.
 MESSAGE_ERRORS = {
     "invalid_payload": f"Slack could not read the message. {_REFORMAT}",
     "no_text": f"Slack found no text in the message. {_REFORMAT}",
@@ -43,5 +43,5 @@ MESSAGE_ERRORS = {
 
 
 def is_slack(webhook: Webhook) -> bool:
-    """Also for a Slack address that was added as JSON by mistake."""
+    """Also true for a Slack address that was added as JSON by mistake."""
     return webhook.format == Webhook.Format.SLACK or webhook.host.lower() in _HOSTS
