@@ -83,12 +83,6 @@ def state_of(records: list[Record]) -> CurrentState:
     return CurrentState(body, f'"{hashlib.sha256(body).hexdigest()[:32]}"')
 
 
-def current_state(project: Project) -> CurrentState:
-    """The whole of current.json, however large."""
-    state = state_to_serve(project)
-    return CurrentState(b"".join(state_chunks(project, state)), state.etag)
-
-
 def days_per_decision(project: Project) -> float | None:
     """The team's recent pace, or None while there is too little to tell."""
     dated = project.records.in_force().filter(day__gt=0).newest_first()

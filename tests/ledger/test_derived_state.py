@@ -17,7 +17,7 @@ from decisions.ledger.drafts import Draft
 from decisions.ledger.integrity import BrokenLedger, verify
 from decisions.models import Project, Record
 from decisions.projects import create_project
-from decisions.search.current_state import current_state
+from decisions.search.current_state import state_chunks, state_to_serve
 from decisions.search.filters import Filters, search
 from tests.support.factories import ProjectFactory
 
@@ -58,7 +58,8 @@ def state(project):
         list(project.records.order_by("seq").values()),
         list(links.values("seq", "day", "kind", "source", "target")),
         sorted(project.counters.values_list("prefix", "last")),
-        current_state(project),
+        b"".join(state_chunks(project, state := state_to_serve(project))),
+        state.etag,
         search(project, Filters(status="in_force")).tolist(),
     )
 
