@@ -31,6 +31,7 @@ from decisions.ledger.lookup import at, at_positions
 from decisions.ledger.payloads import Fields
 from decisions.models import Project, Record
 from decisions.search.tokens import stems, tokenise
+from decisions.web.forms import on_screen
 from decisions.web.guards import is_fragment, user_of
 
 _VERDICT_FIELDS = ("outcome-", "rationale-", "revisit_on-", "missed", "provisional", "afresh")
@@ -87,14 +88,21 @@ def verdicts_from(posted: QueryDict) -> dict[int, Verdict]:
     for name in posted:
         if (found := re.fullmatch(r"outcome-([0-9]{1,9})", name)) and posted[name]:
             typed = _typed_for(posted, int(found[1]))
-            if typed["outcome"] == "withdraw" and not typed["rationale"].strip():
-                # One click is enough: a replacement's own reason is its rationale.
-                typed["rationale"] = (
-                    str(posted.get("why", "")).strip() or "Replaced as it was typed."
-                )
-            verdicts[int(found[1])] = verdict = validated(Verdict, typed)
-            verdict.require_complete()
+            try:
+                verdicts[int(found[1])] = _complete_verdict(typed, str(posted.get("why", "")))
+            except BadInput as refusal:
+                # The entry has a "Why?" of its own, so say which one is meant.
+                raise BadInput(f"In your verdict beside a warning: {on_screen(refusal)}") from None
     return verdicts
+
+
+def _complete_verdict(typed: dict[str, str], why: str = "") -> Verdict:
+    if typed["outcome"] == "withdraw" and not typed["rationale"].strip():
+        # One click is enough: a replacement's own reason is its rationale.
+        typed = typed | {"rationale": why.strip() or "Replaced as it was typed."}
+    verdict = validated(Verdict, typed)
+    verdict.require_complete()
+    return verdict
 
 
 def _is_rewritten(posted: QueryDict) -> bool:
@@ -151,6 +159,16 @@ class Card(NamedTuple):
     typed: dict[str, str]  # the verdict given so far, which must survive the next check
     proposal_words: list[Word]
     earlier_words: list[Word]
+
+    @property
+    def verdict_error(self) -> str:
+        """What is wrong with the verdict given so far, if anything."""
+        try:
+            if self.typed["outcome"]:
+                _complete_verdict(self.typed)
+        except BadInput as refusal:
+            return on_screen(refusal)
+        return ""
 
     @property
     def ask_owner(self) -> dict[str, Any]:

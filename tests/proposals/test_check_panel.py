@@ -172,3 +172,21 @@ def test_the_plan_is_not_counted_among_the_decisions_checked(api, web, fee):
     assert "1 decision checked" in web.post(URL, {"what": NEAR}, headers=LIVE).text
     api.capture("Shoppers can pay", type="requirement", priority="must")
     assert "1 decision and the plan checked" in web.post(URL, {"what": NEAR}, headers=LIVE).text
+
+
+@pytest.mark.parametrize(
+    ("verdict", "error"),
+    [
+        ({"outcome-1": "document"}, "“Why?” is required"),
+        ({"outcome-1": "defer", "rationale-1": "Busy"}, "“Come back on” is required"),
+    ],
+)
+def test_an_incomplete_verdict_is_refused_beside_its_warning(api, web, verdict, error):
+    api.decide("The free trial lasts 14 days")
+    form = {"what": TRIAL, "why": "Asked for"} | verdict
+    assert error not in web.post(URL, form).text
+    page = web.post(URL, form | {"record": "decision"}).text
+    above, _, below = page.partition('name="rationale-1"')
+    assert f"In your verdict beside a warning: {error}" in above
+    assert error in below
+    assert api.project.entries.count() == 1
