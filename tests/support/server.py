@@ -182,9 +182,13 @@ class Site:
     def prepare(self):
         """A site admin called admin, their token, and an empty project called acme.
 
-        The database is a copy of one that was migrated once, unless the test chose another.
+        The database is a copy of one that was migrated once, where that gives the same result.
         """
-        if not self._is_this_checkout or self.env.get("DATABASE_URL", "") != self.database_url:
+        if (
+            not self._is_this_checkout
+            or self.env.get("DATABASE_URL", "") != self.database_url
+            or "IRP_MODELS_DIR" in self.env  # a project's first method depends on the models
+        ):
             return self.prepare_from_scratch()
         template = _template(self._server_url)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
