@@ -32,7 +32,7 @@ LINK_FIELDS = (
 # Edits, the entry types that change an earlier entry's fields, with the link kind of each.
 EDIT_LINKS = {"correction": "corrects", "review": "reviews"}
 # An edit must name this schema, since other tools may use the same types for other things.
-EDIT_SCHEMA = "irp-web/edit/1"
+EDIT_SCHEMA = "irp-web/mend/1"  # stored in ledgers, so it never changes
 UNDO_SCHEMA = "irp-web/undo/1"
 SIGN_OFF_SCHEMA = "irp-web/sign-off/1"
 SIGN_OFF_TYPES = ("approvers", "approval")
