@@ -27,7 +27,7 @@ from decisions.ml.client import one_check
 from decisions.models import Project
 from decisions.search.index import Mask
 from decisions.search.vector_store import vector_for
-from decisions.search.vectors import Vector
+from decisions.search.vectors import Views
 
 _CONCURRENT_WRITE_NOTICE = "What was recorded at the same moment was compared by its wording alone."
 
@@ -42,7 +42,7 @@ class EarlyCheck(NamedTuple):
     why: str
     head: int  # the ledger's last position when it began
     outcome: Outcome
-    vector: Vector | None  # None if the models did not answer
+    vector: Views | None  # None if the models did not answer
 
 
 _early: ContextVar[tuple[EarlyCheck, ...]] = ContextVar("early", default=())

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from decisions.search.vectors import Vector, VectorIndex
+from decisions.search.vectors import Vector, VectorIndex, Views
 
 Span = tuple[int, int]
 Basis = Literal["rule", "meaning"]
@@ -91,10 +91,20 @@ class Models(Protocol):
     def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]: ...
 
 
+class BatchModels(Models, Protocol):
+    """Models that also take several texts, or several pairs, in one call."""
+
+    @property
+    def vectors(self) -> Callable[[tuple[str, ...]], Views]: ...
+
+    @property
+    def states_of(self) -> Callable[[tuple[tuple[str, str], ...]], NDArray[np.float16]]: ...
+
+
 class Readers(NamedTuple):
     """What the check by meaning needs: the models, and the stored vectors of the entries."""
 
-    models: Models
+    models: BatchModels
     vectors: VectorIndex
     # Called before each slow step. If it returns False, the check raises `Abandoned`.
     wanted: Callable[[], bool] = lambda: True

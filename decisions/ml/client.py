@@ -32,7 +32,7 @@ from decisions.ml.server import BUSY
 
 # Per web process. A check that waits holds a thread, and pages need the rest.
 MOST_THREADS_WAITING = 4
-_PROTOCOL = 1  # raise it when the messages change, so that two releases never share a server
+_PROTOCOL = 2  # raise it when the messages change, so that two releases never share a server
 _STOPPED = "the models stopped unexpectedly."
 _JOB_SECONDS = 180
 _SECONDS_BETWEEN_TRIES = 0.05

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from decisions.errors import ModelsUnavailable
 from decisions.ml import catalogue, install
-from decisions.search.vectors import Vector, packed
+from decisions.search.vectors import Vector, Views, packed
 
 NOT_OPENED = "the models could not be opened."
-_CACHE_SIZE = 4096
+_CACHE_SIZE, _BATCH_CACHE_SIZE = 4096, 1024
 _Model = TypeVar("_Model")
 _log = logging.getLogger(__name__)
 
@@ -29,10 +29,12 @@ class Models(ABC):
         # A check is repeated as the person types on, and again when they record.
         self.vector = lru_cache(_CACHE_SIZE)(self._vector)
         self.states = lru_cache(_CACHE_SIZE)(self._states)
+        self.vectors = lru_cache(_BATCH_CACHE_SIZE)(self._vectors)
+        self.states_of = lru_cache(_BATCH_CACHE_SIZE)(self._states_of)
 
     @abstractmethod
     def run(self, operation: str, texts: Sequence[str]) -> NDArray[Any]:
-        """One pass of one model. `operation` is the name of the method that asks."""
+        """One call to one model. `operation` is the name of the method that asks."""
 
     @property
     @abstractmethod
@@ -44,6 +46,14 @@ class Models(ABC):
 
     def _states(self, premise: str, hypothesis: str) -> NDArray[np.float16]:
         return self.run("states", [premise, hypothesis])
+
+    def _vectors(self, texts: tuple[str, ...]) -> Views:
+        """`vector` for each text, in one call."""
+        return self.run("vectors", texts)
+
+    def _states_of(self, pairs: tuple[tuple[str, str], ...]) -> NDArray[np.float16]:
+        """`states` for each premise and hypothesis, in one call."""
+        return self.run("states_of", [text for pair in pairs for text in pair])
 
     def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
         return self.run("word_vectors", words)
@@ -81,6 +91,10 @@ class LocalModels(Models):
                 return packed(self._open(Embedder).vector(*texts))
             case "states":
                 return self._open(Inference).states(*texts).astype(np.float16)
+            case "vectors":
+                return np.array([self.vector(text) for text in texts])
+            case "states_of":
+                return np.array(list(map(self.states, texts[::2], texts[1::2])))
             case "word_vectors":
                 return self._open(Embedder).word_vectors(texts)
         raise ValueError(f"The models have no operation {operation!r}.")

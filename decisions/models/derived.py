@@ -181,7 +181,7 @@ class Record(models.Model):
 
 
 class EntryVector(models.Model):
-    """The embedding of an entry's `what` and `why`, for one version of the model."""
+    """The embeddings of an entry's views, end to end, for one version of the model."""
 
     entry = models.OneToOneField(Entry, models.DO_NOTHING, primary_key=True, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="vectors", db_index=False)

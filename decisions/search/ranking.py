@@ -11,8 +11,7 @@ from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
 from decisions.errors import ModelsUnavailable
 from decisions.ledger.payloads import key_of
-from decisions.ml.catalogue import EMBEDDER_VERSION
-from decisions.ml.status import models_installed, site_models
+from decisions.ml.status import models_installed
 from decisions.models import Project, Status
 from decisions.search.filters import Filters, owned_by, passing_filters, search
 from decisions.search.index import LedgerView, Mask, Positions
@@ -29,8 +28,7 @@ from decisions.search.questions import (
     without_leaving_title,
 )
 from decisions.search.tokens import folded, is_unspaced, models_read, words
-from decisions.search.vector_store import vectors_of
-from decisions.search.vectors import cosine
+from decisions.search.vector_store import VIEWS_VERSION, closest_entries
 from decisions.text.languages import language_code
 
 _MOST_COMPARED = 50
@@ -64,17 +62,14 @@ def closeness(
     scope = allowed & _with_vectors(project, view)
     if not scope.any():
         return {}
-    vectors, _ = vectors_of(project, view, scope)
-    asked = site_models().vector(question.subject)
-    closest = ((seq, vectors.get(seq)) for seq in vectors.closest(asked, scope, _MOST_COMPARED))
-    return {seq: cosine(vector, asked) for seq, vector in closest if vector is not None}
+    return closest_entries(project, view, question.subject, scope, _MOST_COMPARED)
 
 
 def _with_vectors(project: Project, view: LedgerView) -> Mask:
     """A project that checks by meaning has every vector. Others have only those made earlier."""
     if project.check_method == "meaning":
         return view.confirmed("decision")
-    stored = project.vectors.filter(model_version=EMBEDDER_VERSION).values_list("seq", flat=True)
+    stored = project.vectors.filter(model_version=VIEWS_VERSION).values_list("seq", flat=True)
     return view.remember("with vectors", lambda: view.mask_of(np.fromiter(stored, np.int64)))
 
 

@@ -14,7 +14,7 @@ from conflicts.engine.types import Abandoned, Models, Readers, Text
 from conflicts.engine.values import equal
 from decisions.search.index import Mask
 from decisions.search.tokens import stems, tokenise
-from decisions.search.vectors import Vector, cosine, whole_text
+from decisions.search.vectors import Vector, cosine, view_texts, whole_text
 
 # A side of up to this many characters is read whole; reading time grows with the length.
 _MAX_EXCERPT_LENGTH = 240
@@ -25,7 +25,7 @@ _WHY_GAIN = 0.08
 RECORD_FROM = 150  # characters of `why`
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[^a-z])|\n+")
 
-_FOUND_BY_WHOLE, _FOUND_BY_SENTENCE = 8, 3
+_FOUND_BY_MEANING = 10
 # The cosine's share in a candidate's closeness. It is lower for long records, rich in words.
 _COSINE_SHARE, _LONG_COSINE_SHARE = 0.8, 0.4
 # A pair is read if it is among the first few, near enough, and not far behind the first.
@@ -142,11 +142,8 @@ class Inspection(NamedTuple):
 
 
 def positions_by_meaning(proposal: Text, readers: Readers, scope: Mask) -> list[int]:
-    whole, *sentences = vectors_of(proposal, readers.models)
-    found = readers.vectors.closest(whole, scope, _FOUND_BY_WHOLE)
-    for vector in sentences if len(sentences) > 1 else ():
-        found += readers.vectors.closest(vector, scope, _FOUND_BY_SENTENCE)
-    return found
+    asked = readers.models.vectors(view_texts(proposal.what, proposal.why))
+    return list(readers.vectors.closest(asked, scope, _FOUND_BY_MEANING))
 
 
 def _vector_of(entry: Text, readers: Readers) -> Vector:

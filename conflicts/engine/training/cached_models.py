@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from conflicts.engine.meaning.score import States
 from decisions.ml.catalogue import prepared_in
 from decisions.ml.loaded import models_in
-from decisions.search.vectors import Vector
+from decisions.search.vectors import Vector, Views
 
 
 class CachedModels:
@@ -28,6 +28,12 @@ class CachedModels:
 
     def states(self, premise: str, hypothesis: str) -> States:
         return self._cached(self._models.states, [premise, hypothesis], np.float16)
+
+    def vectors(self, texts: Sequence[str]) -> Views:
+        return np.array([self.vector(text) for text in texts])
+
+    def states_of(self, pairs: Sequence[tuple[str, str]]) -> States:
+        return np.array([self.states(*pair) for pair in pairs])
 
     def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
         return self._models.word_vectors(words)

@@ -6,9 +6,9 @@ from typing import Any
 from conflicts.engine.candidates import Corpus
 from conflicts.engine.check import check
 from conflicts.engine.setup import Setup
-from conflicts.engine.types import Models, Outcome, Readers, Text
+from conflicts.engine.types import BatchModels, Outcome, Readers, Text
 from decisions.search.index import EntryStatus, Facets, LedgerIndex, LedgerView, pack_terms
-from decisions.search.vectors import VectorIndex, whole_text
+from decisions.search.vectors import VectorIndex, view_texts
 from decisions.text.languages import default_stopwords
 
 DEFAULTS: dict[str, Any] = {
@@ -23,7 +23,7 @@ _DEFAULT_SETUP = Setup(DEFAULTS)
 
 
 class MemoryLedger:
-    def __init__(self, models: Models | None = None, **settings: Any) -> None:
+    def __init__(self, models: BatchModels | None = None, **settings: Any) -> None:
         self.readers = Readers(models, VectorIndex()) if models else None
         settings = ({"check_method": "meaning"} if models else {}) | settings
         self.setup = Setup(DEFAULTS | settings) if settings else _DEFAULT_SETUP
@@ -38,7 +38,7 @@ class MemoryLedger:
         self.index.add(seq, "decision", 1, terms, Facets("", "", "", "", []))
         self.index.set_status(seq, EntryStatus("in_force", 0, 0))
         if self.readers:
-            self.readers.vectors.add(seq, self.readers.models.vector(whole_text(what, why)))
+            self.readers.vectors.add(seq, self.readers.models.vectors(view_texts(what, why)))
         for id in supersedes:
             self.index.set_status(int(id), EntryStatus("superseded", seq, 1))
         return str(seq)

@@ -23,7 +23,7 @@ from conflicts.engine.pipeline import add_rule_evidence, decide
 from conflicts.engine.setup import CHECK
 from conflicts.engine.training.cached_models import CachedModels
 from conflicts.engine.training.memory_ledger import MemoryLedger
-from conflicts.engine.types import Models, Text
+from conflicts.engine.types import BatchModels, Text
 
 # The share of unlinked records that may get any warning, the rules' included, by sensitivity.
 NOISE = {"low": 0.03, "normal": 0.075, "high": 0.15}
@@ -59,7 +59,7 @@ def by_meaning(proposal: Text, ledger: MemoryLedger) -> list[Candidate]:
     return candidates
 
 
-def replay(path: Path, models: Models | None = None) -> Iterator[Record]:
+def replay(path: Path, models: BatchModels | None = None) -> Iterator[Record]:
     ledger, ids = MemoryLedger(models), dict[str, str]()
     candidates_of = by_meaning if models else by_words
     features = (replacement.BY_MEANING if models else replacement.BY_WORDS).features

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from conflicts.engine.meaning.score import KINDS
 from conflicts.engine.training.memory_ledger import MemoryLedger
-from conflicts.engine.types import Models
+from conflicts.engine.types import BatchModels
 
 FILES = sorted((Path(__file__).parent / "data").glob("*.psv"))
 
@@ -28,7 +28,7 @@ class Proposal(NamedTuple):
         return self.label in KINDS
 
 
-def read_team(path: Path, models: Models | None = None) -> tuple[MemoryLedger, list[Proposal]]:
+def read_team(path: Path, models: BatchModels | None = None) -> tuple[MemoryLedger, list[Proposal]]:
     ledger, positions, proposals = MemoryLedger(models), {"": 0}, []
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE):
