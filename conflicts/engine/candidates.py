@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from conflicts.engine.evidence import RuleFinding, pair_of
 from conflicts.engine.parser.statements import read_statement
+from conflicts.engine.rules.timing import freeze_search_stems
 from conflicts.engine.setup import Profile, Search, Setup, Vocabulary
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Basis, Readers, Text
@@ -35,7 +36,7 @@ _FULL_SORT_LIMIT = 100
 Loader = Callable[[Sequence[int]], list[Text]]
 
 _MAX_WHY_LENGTH = 3000  # characters
-# A word is common if over this share of the entries have it, in a ledger of at least this size.
+# A word is common if over this share of the decisions in force have it, given at least this many.
 _COMMON_SHARE, _COMMON_FROM = 0.25, 20
 # The share of each measure in a pair's closeness.
 _WHOLE_SHARE, _TITLE_SHARE, _CROSSED_SHARE, _PAIRS_SHARE = 0.6, 0.1, 0.1, 0.2
@@ -207,10 +208,21 @@ class Rarities:
 
     def common(self, concepts: Iterable[str]) -> set[str]:
         """The concepts that are too frequent to be informative, such as the product's name."""
-        head, words = self.view.head, self.view.index.words
-        if head < _COMMON_FROM:
+        view, words = self.view, self.view.index.words
+        in_force = view.remember("in force", view.in_force)
+        size = view.remember("count in force", lambda: int(np.count_nonzero(in_force)))
+        if size < _COMMON_FROM:
             return set()
-        return {each for each in concepts if words.count(each, head) > _COMMON_SHARE * head}
+
+        def share(concept: str) -> float:
+            return np.count_nonzero(in_force[words.lookup(concept, view.head)[0]]) / size
+
+        return {
+            each
+            for each in concepts
+            if words.count(each, view.head) > _COMMON_SHARE * size
+            and view.remember(f"share of {each}", partial(share, each)) > _COMMON_SHARE
+        }
 
     def weighted(self, counts: Weights) -> Weights:
         known, rarity = self._rarities.get, self.rarity
@@ -301,6 +313,9 @@ def _positions_by_words(
         if limits:
             search = ledger_search(rarities.view, scope, limits)
             positions += search.closest(rarities.weighted(query))
+    if profile.by_title and (freezes := freeze_search_stems(proposal.what, lexicon)):
+        search = ledger_search(rarities.view, scope, profile.by_title)
+        positions += search.closest(freezes)
     return list(dict.fromkeys(positions))
 
 

@@ -10,7 +10,7 @@ from conflicts.engine.meaning.pipeline import (
     meaning_matches,
     warns_by_meaning,
 )
-from conflicts.engine.pipeline import MAX_MATCHES, ranked_matches, warns_at_any_rank
+from conflicts.engine.pipeline import MAX_MATCHES, may_warn, ranked_matches
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Match, Outcome, Readers, Span, Text
 from decisions.search.index import Mask
@@ -120,7 +120,7 @@ def warns_about(
         found = candidates_by_meaning(proposal, corpus, setup, scope_of(corpus, setup), readers)
         warns = warns_by_meaning(earlier, found, setup, exempt, readers)
     else:
-        warns = warns_at_any_rank(proposal, earlier, corpus, setup)
+        warns = None if may_warn(proposal, earlier, corpus, setup) else False
     if warns is not None:
         return warns
     warnings = check(proposal, corpus, setup, exempt).warnings

@@ -163,6 +163,11 @@ def pair_of(
     """Parses both texts. The team's own stopwords are ignored if the pair is alike without them."""
     new, old = (read_statement(text.what, vocabulary.lexicon) for text in (proposal, earlier))
     pair = Pair((proposal, earlier), (new, old), vocabulary, common)
+    # A frequent word is weak evidence only between statements that each have another subject.
+    if common and not (
+        pair.strong(new.terms, old.concepts) and pair.strong(old.terms, new.concepts)
+    ):
+        pair = Pair((proposal, earlier), (new, old), vocabulary, ())
     return pair.untuned() if pair.is_tuned and is_otherwise_alike(pair) else pair
 
 

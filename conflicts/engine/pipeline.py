@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from conflicts.engine import replacement
 from conflicts.engine.candidates import Candidate, Corpus, Rarities, find_candidates, parse_pair
-from conflicts.engine.evidence import WARNS_FROM, RuleFinding, pair_of, rule_evidence, severity_of
+from conflicts.engine.evidence import RuleFinding, pair_of, rule_evidence, severity_of
+from conflicts.engine.near_copies import changes_in, describe, differs_in_substance
 from conflicts.engine.setup import CHECK, Profile, Prose, Setup
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Span, Text
@@ -112,6 +113,10 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
         basis=candidate.basis,
     )
     if finding is None:
+        if differs_in_substance(pair) and (changes := changes_in(pair)):
+            difference, match.proposal_spans, match.earlier_spans = describe(pair, changes)
+            match.reason = f"The wording is nearly the same. {difference}"
+            match.shared_spans, match.near_copy = (new_spans, old_spans), True
         return match
     match.kind, match.reason = finding.kind, finding.reason
     match.rule = finding.rule if candidate.basis == "rule" else None
@@ -121,10 +126,10 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
         match.level, match.severity = "conflict", severity_of(finding)
         if candidate.basis == "meaning" and match.severity == "high":
             match.severity = "medium"  # the model's probability changes with every word typed
-    if finding.new_spans:
+    if finding.new_spans or finding.old_spans:
         match.shared_spans = (new_spans, old_spans)
         match.proposal_spans, match.earlier_spans = finding.new_spans, finding.old_spans
-        match.matched_on = words or [pair.new.text[slice(*finding.new_spans[0])].lower()]
+        match.matched_on = words or [pair.new.text[a:b].lower() for a, b in finding.new_spans[:1]]
     match.matched_on = list(candidate.linked_words) or match.matched_on
     return match
 
@@ -169,15 +174,19 @@ def finding_for(candidate: Candidate, sensitivity: str, profile: Profile) -> Rul
     return candidate.finding
 
 
-def warns_at_any_rank(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool | None:
-    """Whether a candidate warns wherever it ranks, or None if that depends on its rank."""
+def may_warn(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool:
+    """False if this pair would stay quiet even as the closest, which saves ranking the ledger."""
     pair = parse_pair(proposal, earlier, setup, Rarities(corpus.view))
-    if replacement.is_long(pair):
-        return None
     sensitivity = pair.vocabulary.own_sensitivity or setup.sensitivity
-    finding = rule_evidence(pair, sensitivity, CHECK.closest_bonus)
-    if finding is None:
-        return None if replacement.may_ask(pair, sensitivity) else False
-    if finding.kind == "duplicate":
-        return False
-    return True if finding.strength >= WARNS_FROM[sensitivity] else None
+    return (
+        replacement.is_long(pair)
+        or rule_evidence(pair, sensitivity, CHECK.closest_bonus) is not None
+        or replacement.may_ask(pair, sensitivity)
+    )
+
+
+def warns_at_any_rank(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool:
+    """Whether a rule warns about this pair even if it is not the closest."""
+    pair = parse_pair(proposal, earlier, setup, Rarities(corpus.view))
+    finding = rule_evidence(pair, pair.vocabulary.own_sensitivity or setup.sensitivity)
+    return finding is not None and finding.kind != "duplicate" and not replacement.is_long(pair)

@@ -75,6 +75,15 @@ class Pair:
             self._weights[concept] = weight
         return self._weights[concept]
 
+    def says_something(self, concept: str) -> bool:
+        """Whether a concept can change a meaning, even if it is frequent or a team's stopword."""
+        classes = self.lexicon.classes
+        return not (
+            concept in self.vocabulary.untuned.stop_stems
+            or concept in classes["light"]
+            or concept in classes["required"]
+        )
+
     def total(self, some: Iterable[str]) -> float:
         return sum(map(self.weight, sorted(some)))
 

@@ -44,6 +44,7 @@ class Match:
     earlier_spans: list[Span] = field(default_factory=list)
     # Where the spans above show a disagreement, these show the subject that both sides share.
     shared_spans: tuple[list[Span], list[Span]] = field(default_factory=lambda: ([], []))
+    near_copy: bool = False  # nearly the same text, so the spans mark what differs
     basis: Basis = "rule"
     rule: str | None = None  # the id of the rule that raised it
     method: str = ""  # of the check that found it

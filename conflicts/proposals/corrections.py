@@ -66,7 +66,7 @@ def _clashes(conflict: Conflict, record: Record, fields: Fields, warnings: Seque
         text_of(project, fields if seq == record.seq else at(project, seq).fields, seq)
         for seq in conflict.pair
     )
-    return bool(warns_at_any_rank(newer, earlier, corpus_of(project, setup), setup))
+    return warns_at_any_rank(newer, earlier, corpus_of(project, setup), setup)
 
 
 def fields_to_check(record: Record, changes: Fields) -> Fields:

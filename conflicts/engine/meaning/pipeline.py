@@ -22,6 +22,7 @@ from conflicts.engine.meaning.reading import (
     worth_reading,
 )
 from conflicts.engine.meaning.score import ModelScore, fitted_score
+from conflicts.engine.near_copies import differs_in_substance
 from conflicts.engine.pipeline import add_rule_evidence, decide, matches_of
 from conflicts.engine.replacement import is_long
 from conflicts.engine.rules.reversal import PICKS_REJECTED
@@ -112,7 +113,9 @@ def _are_listed_rivals(pair: Pair) -> bool:
 
 
 def _may_be_the_same(pair: Pair) -> bool:
-    return not is_long(pair) and (values_agree(pair) or not (pair.new.values or pair.old.values))
+    if is_long(pair) or differs_in_substance(pair):
+        return False
+    return values_agree(pair) or not (pair.new.values or pair.old.values)
 
 
 def candidates_by_meaning(

@@ -40,6 +40,9 @@ _MOMENT = re.compile(
 _BOUND = re.compile(
     rf"\b(?:({_any_of('deadline')})|({_any_of('earliest')}))(?: the)?+(?: end of)?+ $", re.I
 )
+_RANGE_JOINER = re.compile(rf"\s*+(?:{_any_of('through')}|—|until|till|and)\s*+", re.I)
+_LAST_DAY = re.compile(rf" ?+(?:{_any_of('through')}) ?+({_DAY}){_SUFFIX}\b", re.I)
+_FIRST_DAY = re.compile(rf"\b({_DAY}){_SUFFIX} ?+(?:{_any_of('through')}) ?+$", re.I)
 _NEXT_WORD = re.compile(r"[ -]?(\w{1,30}|\S)")
 _BOUND_REACH = 30
 # A time has a digit in it, or one of these.
@@ -75,6 +78,41 @@ def moments_in(text: str) -> list[Moment]:
             bound = ("most" if limit[1] else "least") if limit else ""
             moments.append(Moment(*reading, bound, *found.span()))
     return moments
+
+
+def periods_in(text: str) -> list[Moment]:
+    """The text's dates, with a range such as "Dec 20 - Jan 15" or "3-9 May" joined into one.
+
+    A period that runs over the new year has `last` below `first`, and the year of its start.
+    """
+    periods: list[Moment] = []
+    for date in (moment for moment in moments_in(text) if moment.scale == "date"):
+        if periods and _RANGE_JOINER.fullmatch(text, periods[-1].end, date.start):
+            start = periods.pop()
+            year = start.year or (date.year and date.year - (date.last < start.first))
+            date = Moment("date", start.first, date.last, year, "", start.start, date.end)
+        elif date.first == date.last:
+            month = date.first - date.first % 100
+            if opening := _FIRST_DAY.search(text, max(0, date.start - _BOUND_REACH), date.start):
+                first = min(month + int(opening[1]), date.first)
+                date = date._replace(first=first, start=opening.start())
+            elif (closing := _LAST_DAY.match(text, date.end)) and not _MOMENT.match(
+                text, closing.start(1)
+            ):
+                date = date._replace(last=month + int(closing[1]), end=closing.end())
+        periods.append(date)
+    return periods
+
+
+def lies_within(date: Moment, period: Moment) -> bool:
+    wraps = period.last < period.first
+    if not wraps:
+        inside, year = period.first <= date.first <= date.last <= period.last, period.year
+    elif date.first >= period.first:
+        inside, year = date.last >= date.first or date.last <= period.last, period.year
+    else:
+        inside, year = date.first <= date.last <= period.last, period.year + 1
+    return inside and (not (date.year and period.year) or date.year == year)
 
 
 def counts_something(text: str, end: int) -> bool:

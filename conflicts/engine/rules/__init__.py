@@ -1,6 +1,7 @@
 """The rules. Each is one named test on a pair of statements, with its own examples."""
 
 from conflicts.engine.rules import opposites, prohibition, reversal, rival, technical, timing
+from conflicts.engine.rules.changed_qualifier import CHANGED_QUALIFIER
 from conflicts.engine.rules.different_definition import DIFFERENT_DEFINITION
 from conflicts.engine.rules.different_number import DIFFERENT_NUMBER
 from conflicts.engine.rules.duplicate import DUPLICATE
@@ -16,6 +17,7 @@ RULES = (
     reversal.DROPS_CHOICE,
     reversal.RESTORES_DROPPED,
     DIFFERENT_NUMBER,
+    timing.INSIDE_FREEZE,
     timing.DIFFERENT_TIME,
     timing.OPPOSITE_ORDER,
     opposites.OPPOSITE_WORDS,
@@ -27,5 +29,6 @@ RULES = (
     rival.KNOWN_RIVAL,
     rival.DIFFERENT_NAME,
     rival.DIFFERENT_OWNER,
+    CHANGED_QUALIFIER,
     DUPLICATE,
 )

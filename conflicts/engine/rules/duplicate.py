@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from conflicts.engine.near_copies import have_same_qualifiers
 from conflicts.engine.rules.base import Rule, RuleHit, Trigger
 from conflicts.engine.subjects import Pair
 from conflicts.engine.values import equal, match_up
@@ -14,10 +15,9 @@ def _find(pair: Pair) -> Iterator[RuleHit]:
     share = pair.shared / pair.total(new.concepts | old.concepts) if pair.shared >= 1 else 0
     if share < _NEARLY_ALL_WORDS:
         return
-    # One side may say a little more, but swapping a word makes it a different decision.
-    swaps_a_word = pair.strong(new.terms, old.concepts) and pair.strong(old.terms, new.concepts)
     if (
-        not swaps_a_word
+        not any(map(pair.says_something, new.concepts ^ old.concepts))
+        and have_same_qualifiers(pair)
         and new.stance == old.stance
         and match_up(new.values, old.values, equal)
         and not any(pair.scopes_differ(*both) for both in pair.clause_pairs())
@@ -38,16 +38,15 @@ DUPLICATE = Rule(
         ("Store the samples at 32°F", "Store the samples at 0 degrees Celsius"),
         ("Tours last 90 minutes", "Tours last an hour and a half"),
         ("Never sell mailing lists", "Mailing lists are never sold"),
-        ("Wardens inspect the roof and gutters", "Wardens inspect the roof, gutters and cellar"),
     ),
     quiet=(
-        ("A tour takes at most 30 visitors", "A tour takes at least 30 visitors"),
         ("A tour takes at most 30 visitors", "A tour takes 20 visitors"),
         ("The annex opens in Q3", "The annex opens in August"),
         ("Holds expire after 5 days", "Holds expire after 5 working days"),
         ("Lockers cost $5 for 10 days", "Lockers cost $20 for 50 days"),
         ("Page the warden when the queue is over 5", "Page the warden when the queue is over 9"),
-        ("Librarians can renew loans", "Only librarians can renew loans"),
+        ("Wardens inspect the roof and gutters", "Wardens inspect the roof, gutters and cellar"),
+        ("Members renew loans online", "Members can renew loans online"),
         ("Sweep the hall before the gala", "Sweep the hall during the gala"),
         (
             "Wardens inspect the roof, gutters, cellar, boiler, stairs and gates",

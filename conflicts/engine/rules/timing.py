@@ -1,11 +1,12 @@
-"""Rules for one event at two times, and for two events in opposite orders."""
+"""Rules for one event at two times, a date inside a freeze, and two events in opposite orders."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from conflicts.engine.lexicon import Lexicon
 from conflicts.engine.parser.clauses import Clause, Term
-from conflicts.engine.parser.statements import Statement
-from conflicts.engine.parser.times import TIME_WORDS, has_digit
+from conflicts.engine.parser.statements import Statement, read_statement
+from conflicts.engine.parser.times import TIME_WORDS, Moment, has_digit, lies_within, periods_in
 from conflicts.engine.rules.base import VALUES_DIFFER, Rule, RuleHit, Sign, Trigger, grammar
 from conflicts.engine.subjects import Pair, concepts
 from conflicts.engine.types import Span
@@ -15,6 +16,9 @@ from decisions.search.tokens import stems
 _TIME = Sign(lambda _: map(stems, TIME_WORDS), has_digit)
 _ORDERING = grammar("before", "after", "first")
 _NEARLY_ALL_WORDS = 0.85
+_FREEZE = grammar("not", classes=("freeze",))
+# The dates are compared exactly, so the model may not overrule this.
+_CERTAIN = 0.95
 
 
 def _different_time(pair: Pair) -> Iterator[RuleHit]:
@@ -49,6 +53,91 @@ DIFFERENT_TIME = Rule(
         ("The gala is in June", "Print the gala invitations in April"),
         ("Story hour is on Tuesdays", "Hold another story hour on Fridays"),
         ("The gala is in June", "Order flowers for the gala in April"),
+    ),
+)
+
+
+def _frozen_things(clause: Clause, lexicon: Lexicon) -> set[str]:
+    """What a clause holds back, as in "hiring freeze" or "no deploys". Empty if nothing."""
+    classes, named = lexicon.classes, concepts(clause.terms)
+    if "drop" in clause.cues or bool(named & classes["freeze"]) == clause.negated:
+        return set()  # neither word, or "no freeze"
+    things = named - classes["freeze"] - classes["light"]
+    is_code_freeze = not clause.negated and (not things or things & classes["shipped"])
+    return (
+        things | classes["shipping"] if is_code_freeze or things & classes["shipping"] else things
+    )
+
+
+def _dates_of(clause: Clause, statement: Statement) -> list[Moment]:
+    starts = [moment.start for moment in clause.moments]
+    return [p for p in periods_in(statement.text) if any(p.start <= at < p.end for at in starts)]
+
+
+def _breaches(pair: Pair, acting: Statement, freezing: Statement) -> Iterator[RuleHit]:
+    """Each hit has the acting side's span first."""
+    shipping = pair.lexicon.classes["shipping"]
+    for freeze in freezing.clauses:
+        frozen = _frozen_things(freeze, pair.lexicon)
+        subjects = concepts(pair.strong(freeze.terms)) & frozen - pair.lexicon.classes["shipped"]
+        for action in acting.clauses if frozen else ():
+            done = concepts(action.terms)
+            # "No Android releases" holds back only what is both a release and for Android.
+            covered = subjects - shipping <= done and done & (frozen & shipping or subjects)
+            if not covered or action.negated or done & pair.lexicon.classes["freeze"]:
+                continue
+            for period in _dates_of(freeze, freezing):
+                for date in _dates_of(action, acting):
+                    if not (date.bound or period.bound) and lies_within(date, period):
+                        yield RuleHit(_CERTAIN, (date.start, date.end), (period.start, period.end))
+
+
+def _inside_freeze(pair: Pair) -> Iterator[RuleHit]:
+    if pair.new.values and pair.old.values:
+        for hit in _breaches(pair, pair.new, pair.old):
+            yield hit._replace(quote="{} falls within {}".format(*_dates_said(pair, hit)))
+        for hit in map(RuleHit.swapped, _breaches(pair, pair.old, pair.new)):
+            yield hit._replace(quote="{1} falls within {0}".format(*_dates_said(pair, hit)))
+
+
+def _dates_said(pair: Pair, hit: RuleHit) -> tuple[str, str]:
+    return pair.said(hit.new or (0, 0), hit.old or (0, 0))
+
+
+def freeze_search_stems(text: str, lexicon: Lexicon) -> dict[str, float]:
+    """A dated action and its freeze may share no word, so each searches for the other's words."""
+    statement, wanted = read_statement(text, lexicon), set[str]()
+    for clause in statement.clauses:
+        if any(moment.scale == "date" for moment in clause.moments):
+            wanted |= _frozen_things(clause, lexicon) or lexicon.classes["freeze"]
+    return {max(form, key=len): 1 for concept in wanted for form in lexicon.forms.get(concept, ())}
+
+
+INSIDE_FREEZE = Rule(
+    "inside-freeze",
+    "timeline",
+    _inside_freeze,
+    "{quote}, when this is not to happen.",
+    Trigger(_FREEZE, _TIME, shared=0),
+    warns=(
+        ("Code freeze Dec 20 - Jan 15", "Ship the catalogue on Jan 5"),
+        ("Code freeze from 20 December to 15 January", "Deploy the catalogue on 28 Dec"),
+        ("No releases 3-9 May", "Launch the catalogue on May 6"),
+        ("Release blackout May 3-9", "The catalogue goes live on 6 May"),
+        ("Hiring freeze in Q1", "Recruit a warden in February"),
+        ("Ship the catalogue on Jan 5", "Change freeze between Dec 20 and Jan 15"),
+        ("Code freeze 20 Dec 2026 - 15 Jan 2027", "Ship the catalogue on 2027-01-05"),
+    ),
+    quiet=(
+        ("Code freeze Dec 20 - Jan 15", "Ship the catalogue on Jan 16"),
+        ("Code freeze Dec 20 - Jan 15", "Hold the gala on Jan 5"),
+        ("Code freeze Dec 20 - Jan 15", "Ship the catalogue by Jan 5"),
+        ("Code freeze Dec 20 - Jan 15", "Ship the catalogue in January"),
+        ("Code freeze Dec 20 - Jan 15", "Do not ship the catalogue on Jan 5"),
+        ("Code freeze 20 Dec 2026 - 15 Jan 2027", "Ship the catalogue on 5 Jan 2028"),
+        ("Hiring freeze in Q1", "Ship the catalogue in February"),
+        ("No Android releases 3-9 May", "Launch the catalogue on May 6"),
+        ("No code freeze in December", "Ship the catalogue on Dec 5"),
     ),
 )
 

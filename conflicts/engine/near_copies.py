@@ -1,0 +1,139 @@
+"""Compares two statements that are nearly the same text, word by word.
+
+A near copy looks like a repeat, but its few changed words are often the whole point: "all" for
+"some", or one more thing that is required.
+"""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+from conflicts.engine.lexicon import labelled, listed
+from conflicts.engine.parser.statements import Statement
+from conflicts.engine.subjects import Pair
+from conflicts.engine.types import Span
+from decisions.search.tokens import tokenise
+
+# A near copy repeats this share of the shorter statement's words, and this share of the longer's.
+_OF_SHORTER, _OF_LONGER = 0.65, 0.45
+_MIN_SHARED_WORDS = 2
+_MAX_WORDS = 80  # comparing takes quadratic time
+_LEVELS = {
+    phrase: label
+    for label, phrases in labelled("qualifiers")
+    for phrase in phrases
+    if label != "demand"
+}
+QUALIFYING_WORDS = tuple(_LEVELS)
+
+
+def _any_of(phrases: Sequence[str]) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(sorted(phrases, key=len, reverse=True))})\b", re.I | re.A)
+
+
+_QUALIFIER, _DEMAND = _any_of(QUALIFYING_WORDS), _any_of(listed("qualifiers", "demand"))
+
+
+class Word(NamedTuple):
+    """A word or phrase that matters. Synonyms have the same `key`."""
+
+    role: str  # "term", "value", or a qualifier's aspect, such as "obligation"
+    key: str
+    span: Span
+
+
+class Change(NamedTuple):
+    """One run of words that differs. Either side may be empty."""
+
+    new: Sequence[Word]
+    old: Sequence[Word]
+
+
+@lru_cache(maxsize=1024)
+def words_of(statement: Statement) -> list[Word]:
+    """Its values, qualifiers and terms in order, without filler such as articles."""
+    found = [Word("value", "value", (value.start, value.end)) for value in statement.values]
+    for match in _QUALIFIER.finditer(statement.text):
+        aspect, level = _LEVELS[match[0].lower()].split()
+        if not _is_part_of_a_value(match.span(), statement):
+            found.append(Word(aspect, f"{aspect} {level}", match.span()))
+    taken = [word.span for word in found]
+    found += [
+        Word("term", term.concept, term.span)
+        for term in statement.terms
+        if not any(start < term.span[1] and term.span[0] < end for start, end in taken)
+    ]
+    return sorted(set(found), key=lambda word: word.span)
+
+
+def _is_part_of_a_value(span: Span, statement: Statement) -> bool:
+    """As in "at most 30", "every week", "3 May" and "70% or higher"."""
+    start, end = span
+    if any(value.start < end and start < value.end for value in statement.values):
+        return True
+    before = tokenise(statement.text[:start])[-1:]
+    return statement.text[start:end].lower() == "most" and [t.word for t in before] == ["at"]
+
+
+def changes_in(pair: Pair) -> list[Change] | None:
+    """What differs between the two, or None if one is not a near copy of the other."""
+    if pair.shared < 1:
+        return None
+    new, old = words_of(pair.new), words_of(pair.old)
+    shorter, longer = sorted((len(new), len(old)))
+    if longer > _MAX_WORDS or shorter < _OF_LONGER * longer:
+        return None
+    matcher = SequenceMatcher(None, [w.key for w in new], [w.key for w in old], autojunk=False)
+    same = sum(block.size for block in matcher.get_matching_blocks())
+    if same < max(_MIN_SHARED_WORDS, _OF_SHORTER * shorter, _OF_LONGER * longer):
+        return None
+    return [
+        Change(new[a:b], old[c:d]) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"
+    ]
+
+
+def span_of_words(words: Sequence[Word]) -> Span | None:
+    return (words[0].span[0], words[-1].span[1]) if words else None
+
+
+def levels_of(statement: Statement, aspect: str) -> set[str]:
+    """The levels that a statement sets, leaving out "all", which goes without saying."""
+    return {word.key for word in words_of(statement) if word.role == aspect} - {"quantifier all"}
+
+
+def demands_at(statement: Statement, position: int) -> bool:
+    """Whether a word such as "must" or "needs" stands before this position."""
+    return bool(_DEMAND.search(statement.text, 0, position))
+
+
+def have_same_qualifiers(pair: Pair) -> bool:
+    """A statement with no word of obligation is taken as required."""
+    firm = {"obligation required", "conjunction and"}
+    return all(
+        levels_of(pair.new, aspect) - firm == levels_of(pair.old, aspect) - firm
+        for aspect in ("quantifier", "obligation", "condition", "conjunction")
+    )
+
+
+def differs_in_substance(pair: Pair) -> bool:
+    """Whether a near copy changes a qualifier or a term, and so must not be called a repeat."""
+    if changes_in(pair) is None:
+        return False
+    return not have_same_qualifiers(pair) or any(
+        pair.says_something(concept) for concept in pair.new.concepts ^ pair.old.concepts
+    )
+
+
+def describe(pair: Pair, changes: Sequence[Change]) -> tuple[str, list[Span], list[Span]]:
+    """The differences as a sentence, and where they are on each side."""
+    new = [span for change in changes if (span := span_of_words(change.new))]
+    old = [span for change in changes if (span := span_of_words(change.old))]
+    ours, theirs = (
+        ", ".join(f"“{side.text[start:end]}”" for start, end in spans)
+        for side, spans in ((pair.new, new), (pair.old, old))
+    )
+    if ours and theirs:
+        return f"This one says {ours}, and the earlier one says {theirs}.", new, old
+    return f"This one adds {ours}." if ours else f"This one leaves out {theirs}.", new, old
