@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from conflicts.engine.lexicon import labelled, listed
+from conflicts.engine.parser.quantities import Quantity
 from conflicts.engine.parser.statements import Statement
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Span
@@ -19,6 +20,9 @@ from decisions.search.tokens import tokenise
 # A near copy repeats this share of the shorter statement's words, and this share of the longer's.
 _OF_SHORTER, _OF_LONGER = 0.65, 0.45
 _MIN_SHARED_WORDS = 2
+_AND = "conjunction and"
+_JOINER_BEFORE = re.compile(r"(?:,|\b(?:and|or|plus|as well as)\b)(?: (?:the|an?)\b)? $", re.I)
+_JOINER_AFTER = re.compile(r",| (?:and|or|plus|as well as)\b", re.I)
 _MAX_WORDS = 80  # comparing takes quadratic time
 _LEVELS = {
     phrase: label
@@ -54,25 +58,27 @@ class Change(NamedTuple):
 @lru_cache(maxsize=1024)
 def words_of(statement: Statement) -> list[Word]:
     """Its values, qualifiers and terms in order, without filler such as articles."""
-    found = [Word("value", "value", (value.start, value.end)) for value in statement.values]
+    found = []
     for match in _QUALIFIER.finditer(statement.text):
         aspect, level = _LEVELS[match[0].lower()].split()
         if not _is_part_of_a_value(match.span(), statement):
             found.append(Word(aspect, f"{aspect} {level}", match.span()))
-    taken = [word.span for word in found]
-    found += [
-        Word("term", term.concept, term.span)
-        for term in statement.terms
-        if not any(start < term.span[1] and term.span[0] < end for start, end in taken)
-    ]
-    return sorted(set(found), key=lambda word: word.span)
+    values = (Word("value", "value", (value.start, value.end)) for value in statement.values)
+    for word in (*values, *(Word("term", term.concept, term.span) for term in statement.terms)):
+        if not any(each.span[0] < word.span[1] and word.span[0] < each.span[1] for each in found):
+            found.append(word)
+    return sorted(found, key=lambda word: word.span)
 
 
 def _is_part_of_a_value(span: Span, statement: Statement) -> bool:
     """As in "at most 30", "every week", "3 May" and "70% or higher"."""
     start, end = span
-    if any(value.start < end and start < value.end for value in statement.values):
-        return True
+    for value in statement.values:
+        if value.start < end and start < value.end:
+            # A count of one, as in "one stop" or "at least one stop", is a quantifier.
+            return not (
+                isinstance(value, Quantity) and (value.dimension, value.low) == ("count", 1)
+            )
     before = tokenise(statement.text[:start])[-1:]
     return statement.text[start:end].lower() == "most" and [t.word for t in before] == ["at"]
 
@@ -81,7 +87,8 @@ def changes_in(pair: Pair) -> list[Change] | None:
     """What differs between the two, or None if one is not a near copy of the other."""
     if pair.shared < 1:
         return None
-    new, old = words_of(pair.new), words_of(pair.old)
+    # "And" moves about as a list grows, so it would only misalign the items.
+    new, old = ([w for w in words_of(side) if w.key != _AND] for side in (pair.new, pair.old))
     shorter, longer = sorted((len(new), len(old)))
     if longer > _MAX_WORDS or shorter < _OF_LONGER * longer:
         return None
@@ -103,14 +110,20 @@ def levels_of(statement: Statement, aspect: str) -> set[str]:
     return {word.key for word in words_of(statement) if word.role == aspect} - {"quantifier all"}
 
 
-def demands_at(statement: Statement, position: int) -> bool:
-    """Whether a word such as "must" or "needs" stands before this position."""
-    return bool(_DEMAND.search(statement.text, 0, position))
+def is_demanded_item(words: Sequence[Word], statement: Statement) -> bool:
+    """Whether these words are one item of a list that follows a word such as "must" or "if"."""
+    text, start, end = statement.text, words[0].span[0], words[-1].span[1]
+    is_item = (
+        "conjunction" in (words[0].role, words[-1].role)
+        or _JOINER_BEFORE.search(text, 0, start)
+        or _JOINER_AFTER.match(text, end)
+    )
+    return bool(is_item and _DEMAND.search(text, 0, start))
 
 
 def have_same_qualifiers(pair: Pair) -> bool:
     """A statement with no word of obligation is taken as required."""
-    firm = {"obligation required", "conjunction and"}
+    firm = {"obligation required", _AND}
     return all(
         levels_of(pair.new, aspect) - firm == levels_of(pair.old, aspect) - firm
         for aspect in ("quantifier", "obligation", "condition", "conjunction")

@@ -19,7 +19,7 @@ def test_a_changed_qualifier_warns_and_shows_the_words():
 def test_a_dropped_demand_is_marked_on_the_earlier_side():
     match, marked = first_match("Entry needs a code and a badge", "Entry needs a code")
     assert (match.warns, marked) == (True, [])
-    assert "leaves out “and a badge”" in match.reason
+    assert "leaves out “badge”" in match.reason
 
 
 def test_another_near_copy_is_neither_a_warning_nor_a_repeat():
@@ -27,7 +27,7 @@ def test_another_near_copy_is_neither_a_warning_nor_a_repeat():
         "Wardens inspect the roof and gutters", "Wardens inspect the roof and gutters and cellar"
     )
     assert (match.warns, match.kind, match.near_copy) == (False, "overlap", True)
-    assert marked == ["and cellar"]
+    assert marked == ["cellar"]
 
 
 @pytest.mark.parametrize(

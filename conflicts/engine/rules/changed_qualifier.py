@@ -7,8 +7,8 @@ from conflicts.engine.near_copies import (
     Change,
     Word,
     changes_in,
-    demands_at,
     describe,
+    is_demanded_item,
     levels_of,
     span_of_words,
 )
@@ -50,8 +50,12 @@ def _has_own_term(pair: Pair, change: Change) -> bool:
 def _changes_what_holds(pair: Pair, change: Change) -> bool:
     if not (change.new and change.old):
         words, side = (change.new, pair.new) if change.new else (change.old, pair.old)
-        if _adds_a_demand(words, side) or _adds_a_limit(words, side):
-            return _has_own_term(pair, change) or any(word.role == "value" for word in words)
+        if _adds_a_limit(words, side) or (
+            is_demanded_item(words, side) and _has_own_term(pair, change)
+        ):
+            return True
+        if words[0].key == "quantifier one":  # "one stop" and "a stop" say the same
+            return False
         if words[0].role == "condition":
             return _levels_differ(pair, "condition")
     if _has_own_term(pair, change):
@@ -65,11 +69,6 @@ def _levels_differ(pair: Pair, aspect: str) -> bool:
     # "Can renew" does not contradict a plain "renew", nor "and" a list with commas.
     needs_both = aspect in ("obligation", "conjunction")
     return new != old and (bool(new and old) or not needs_both)
-
-
-def _adds_a_demand(words: Sequence[Word], side: Statement) -> bool:
-    joins = "conjunction" in (words[0].role, words[-1].role)
-    return joins and demands_at(side, words[0].span[0])
 
 
 def _adds_a_limit(words: Sequence[Word], side: Statement) -> bool:
@@ -102,12 +101,24 @@ CHANGED_QUALIFIER = Rule(
         ("The vault needs a key and a password", "The vault needs a password"),
         ("The vault opens with a key and a password", "The vault opens with a key or a password"),
         ("Members renew loans online", "Members renew loans online unless a fine is unpaid"),
+        (
+            "If the roof leaks, close the hall",
+            "If the roof leaks and the pump fails, close the hall",
+        ),
+        (
+            "A label must show the title, the date and the shelf",
+            "A label must show the title and the date",
+        ),
+        ("Members can reserve multiple rooms", "Members can reserve only one room"),
+        ("Sweep the hall before the gala", "Sweep the hall during the gala"),
+        ("Members can cancel a tour", "Members can cancel a tour during office hours"),
         ("Close the terrace when it rains", "Close the terrace unless it rains"),
         ("Wardens answer the alarm", "Wardens answer the alarm within 5 minutes"),
         ("A tour takes at most 30 visitors", "A tour takes at least 30 visitors"),
     ),
     quiet=(
         ("Wardens get the fire alarm", "All wardens get the fire alarm"),
+        ("Members can reserve a quiet room", "Members can reserve one quiet room"),
         ("Visitors must sign the register", "Visitors shall sign the register"),
         ("Members renew loans online", "Members can renew loans online"),
         ("All wardens get the fire alarm", "Some visitors get the fire alarm"),

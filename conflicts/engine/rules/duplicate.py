@@ -47,7 +47,6 @@ DUPLICATE = Rule(
         ("Page the warden when the queue is over 5", "Page the warden when the queue is over 9"),
         ("Wardens inspect the roof and gutters", "Wardens inspect the roof, gutters and cellar"),
         ("Members renew loans online", "Members can renew loans online"),
-        ("Sweep the hall before the gala", "Sweep the hall during the gala"),
         (
             "Wardens inspect the roof, gutters, cellar, boiler, stairs and gates",
             "Wardens inspect the roof, gutters, cellar, boiler, stairs and fences",
