@@ -11,13 +11,23 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from conflicts.engine.candidates import Corpus
 from conflicts.engine.check import check, scope_of
 from conflicts.engine.pipeline import MAX_MATCHES
-from conflicts.engine.types import Match, Outcome
+from conflicts.engine.setup import Setup
+from conflicts.engine.types import CloseProposal, Match, Outcome, Text
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.methods import method_for, readers_for, with_fallback
+from conflicts.models import Conflict
 from conflicts.plan.faults import plan_matches
 from conflicts.plan.plan import plan_of
+from conflicts.precedents import (
+    close_proposals,
+    closeness_by_meaning,
+    in_words,
+    undecided_proposals,
+    with_dismissals,
+)
 from decisions.errors import ModelsUnavailable
 from decisions.ledger import payloads
 from decisions.ledger.lock import holds_lock
@@ -106,13 +116,19 @@ def check_fields(
     method: str | None = None,
     wanted: Callable[[], bool] | None = None,
     besides: int = 0,
+    heed_dismissals: bool = True,
 ) -> Outcome:
     """Check an entry that is not in the ledger, or a new text for the one at `besides`.
 
     It writes nothing. `wanted` is called before each slow step, and if it returns False this raises
     `Abandoned`. If the models fail, the check falls back to rules, with a notice.
+
+    A pair that someone dismissed does not warn again. Callers that ask whether an existing
+    conflict still applies turn that off, with `besides` or `heed_dismissals`.
     """
     outcome = with_fallback(lambda: _check_text(project, fields, method, wanted, besides))
+    if heed_dismissals and not besides:
+        outcome = with_dismissals(project, text_of(project, fields), outcome, setup_of(project))
     if fields.get("type") not in payloads.PLAN_TYPES:
         return outcome
     # One match for each entry: an exact finding says more than a reading of its text.
@@ -141,11 +157,28 @@ def _check_text(
     if by_meaning and not holds_lock():
         corpus.readers, notice = readers_for(project, corpus.view, scope_of(corpus, setup), wanted)
     outcome = check(proposal, corpus, setup, exempt)
+    if proposal.type in ("decision", "proposal") and not besides:
+        own = {*exempt, *texts(fields.get("accepts")), proposal.id} - {""}
+        outcome = replace(outcome, proposals=_proposals_near(project, proposal, corpus, setup, own))
     if by_meaning and holds_lock() and (early := early_check(proposal.what, proposal.why)):
         corrected = project.records.corrected_after(early.head).values_list("seq", flat=True)
         return _merge_early_check(early, outcome, scope_of(corpus, setup), exempt, set(corrected))
     is_partial = by_meaning and (corpus.readers is None or bool(notice))
     return outcome.ran_as(outcome.method, notice, method.lacks_models or is_partial)
+
+
+def _proposals_near(
+    project: Project, draft: Text, corpus: Corpus, setup: Setup, exempt: Collection[str]
+) -> list[CloseProposal]:
+    scope, by_meaning = undecided_proposals(corpus.view), {}
+    if not scope.any():
+        return []
+    if corpus.readers:
+        readers, _ = readers_for(project, corpus.view, scope)
+        by_meaning = closeness_by_meaning(draft, readers, scope)
+    elif early := early_check(draft.what, draft.why):
+        by_meaning = {each.seq: each.closeness for each in early.outcome.proposals}
+    return close_proposals(project, draft, corpus, setup, by_meaning, exempt)
 
 
 @contextmanager
@@ -201,7 +234,23 @@ def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
             "matched_on": first.matched_on,
             "score": first.score,
         }
-    return result | {"text": _summary(outcome), "matches": [_match(m) for m in outcome.matches]}
+    return result | {
+        "text": _summary(outcome),
+        "matches": [_match(match) for match in outcome.matches],
+        "proposals": [_proposal(each) for each in outcome.proposals],
+    }
+
+
+def _proposal(proposal: CloseProposal) -> dict[str, Any]:
+    return {
+        "id": proposal.id,
+        "seq": proposal.seq,
+        "what": proposal.what,
+        "status": proposal.status,
+        "reason": proposal.reason,
+        "proposed_by": proposal.proposed_by,
+        "date": proposal.day.isoformat() if proposal.day else None,
+    }
 
 
 def _match(match: Match) -> dict[str, Any]:
@@ -220,6 +269,7 @@ def _match(match: Match) -> dict[str, Any]:
         "in_window": match.in_window,
         "matched_on": match.matched_on,
         "reason": match.reason,
+        "dismissed": Conflict(number=match.dismissed).name if match.dismissed else None,
         "spans": {"proposal": match.proposal_spans, "what": match.earlier_spans},
     }
 
@@ -233,7 +283,10 @@ def _summary(outcome: Outcome) -> str:
         lines[0] += f" That does not rule out a conflict. {advice}"
     if outcome.notice:
         lines.append(outcome.notice)
+    for each in outcome.proposals:
+        lines += ["", f"[{each.status}] {each.id}: {each.what}", f"  {in_words(each)}"]
     for match in outcome.matches[: count + 3]:
-        label = match.kind if match.warns or match.kind == "duplicate" else "related"
+        quiet = "dismissed" if match.dismissed else "related"
+        label = match.kind if match.warns or match.kind == "duplicate" else quiet
         lines += ["", f"[{label}] {match.earlier.id}: {match.earlier.what}", f"  {match.reason}"]
     return "\n".join(lines)

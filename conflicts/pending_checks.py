@@ -12,13 +12,14 @@ from django.db.models import F
 
 from conflicts.checking import exempt_ids
 from conflicts.engine.check import check
-from conflicts.engine.types import Match
+from conflicts.engine.types import Match, Outcome
 from conflicts.engine_inputs import setup_of, text_of
 from conflicts.judging.notifications import notify_author
 from conflicts.judging.recording import Actor, conflict_between, record_warnings
 from conflicts.judging.status import update_status
 from conflicts.methods import method_for
 from conflicts.models import Conflict, PendingCheck
+from conflicts.precedents import with_dismissals
 from conflicts.proposals.corrections import (
     Checked,
     fields_to_check,
@@ -105,6 +106,9 @@ def _read(past: PastLedger, record: Record, changes: Fields, position: int) -> C
 def _record_conflicts(record: Record, warnings: Sequence[Match], pending: PendingCheck) -> None:
     project = record.project
     open_ones = project.conflicts.involving(record.seq).filter(status=Conflict.Status.OPEN)
+    if not (pending.reworded or pending.retitled):
+        draft, found = text_of(project, record.fields), Outcome(list(warnings), 0, 0)
+        warnings = with_dismissals(project, draft, found, setup_of(project)).warnings
     already_open = set(open_ones.values_list("pk", flat=True))
     conflicts = record_warnings(
         record,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -48,10 +49,26 @@ class Match:
     basis: Basis = "rule"
     rule: str | None = None  # the id of the rule that raised it
     method: str = ""  # of the check that found it
+    # What the model read of the proposal's `why` and of the earlier one's, if anything.
+    whys_read: tuple[str, str] = ("", "")
+    dismissed: int = 0  # the number of the conflict in which someone dismissed this pair
 
     @property
     def warns(self) -> bool:
         return self.level == "conflict"
+
+
+class CloseProposal(NamedTuple):
+    """An earlier proposal that waits or was rejected, and is close to the checked text."""
+
+    id: str
+    seq: int
+    what: str
+    status: Literal["proposed", "rejected"]
+    reason: str  # why it was rejected
+    proposed_by: str
+    day: date | None  # when it was rejected, or else proposed
+    closeness: float
 
 
 class Abandoned(Exception):
@@ -68,6 +85,7 @@ class Outcome:
     method: str = "ranked"  # the method that actually ran
     notice: str = ""  # why the check fell back from the requested method, if it did
     needs_model: bool = False  # the model skipped some entries, so it must run again later
+    proposals: Sequence[CloseProposal] = ()
 
     def ran_as(self, method: str, notice: str = "", needs_model: bool = False) -> "Outcome":
         return replace(self, method=method, notice=notice, needs_model=needs_model)

@@ -206,7 +206,7 @@ class Effects:
         Unless `everywhere` is set, it replaces the side in another conflict only if that conflict's
         warning is raised again.
         """
-        outcome = check_fields(self.project, fields)
+        outcome = check_fields(self.project, fields, heed_dismissals=False)
         record = self._append(fields)
         carry_over(self.project, side.seq, record.seq, only=None if everywhere else self.conflict)
         record_check(record, outcome, self.actor, position=record.seq - 1, reworded=side.seq)
@@ -304,7 +304,7 @@ class Effects:
         for side in sides_of(self.conflict):
             if side.status == Status.PROPOSED and side.seq != self.appended[-1]:
                 # Nothing is checked against a proposal, so it is checked the other way round.
-                outcome = check_fields(self.project, side.fields)
+                outcome = check_fields(self.project, side.fields, heed_dismissals=False)
                 warnings = outcome.warnings
                 if outcome.needs_model:
                     queue_pending_check(side, self.actor, position=self.appended[-1])

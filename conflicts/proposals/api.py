@@ -50,7 +50,22 @@ class CheckMatch(TypedDict):
     in_window: bool
     matched_on: list[str]
     reason: str
+    dismissed: Annotated[
+        str | None, Field(description="The conflict in which someone dismissed this pair, if any.")
+    ]
     spans: Highlights
+
+
+class CheckProposal(TypedDict):
+    """A close proposal that waits or was rejected."""
+
+    id: str
+    seq: Position
+    what: str
+    status: Literal["proposed", "rejected"]
+    reason: Annotated[str, Field(description="Why it was rejected. Empty while it waits.")]
+    proposed_by: str
+    date: Annotated[str | None, Field(description="The day it was rejected, or else proposed.")]
 
 
 class CheckResult(TypedDict):
@@ -69,6 +84,7 @@ class CheckResult(TypedDict):
     score: NotRequired[float]
     text: Annotated[str, Field(description="A summary in plain text.")]
     matches: list[CheckMatch]
+    proposals: Annotated[list[CheckProposal], Field(description="They do not change `status`.")]
 
 
 class Captured(Done, Recorded):

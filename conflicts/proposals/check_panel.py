@@ -27,7 +27,7 @@ from conflicts.proposals.forms import ProposalForm, suggested_domain, takeover_o
 from decisions.accounts.people import full_name, responsible_for
 from decisions.errors import BadInput, validated
 from decisions.ledger.changes import dating_notices
-from decisions.ledger.lookup import at, at_positions
+from decisions.ledger.lookup import at, at_positions, briefs_at
 from decisions.ledger.payloads import Fields
 from decisions.models import Project, Record
 from decisions.search.tokens import stems, tokenise
@@ -215,8 +215,10 @@ def check_panel(
     related, exempt = [card for card in cards if not card.match.warns], exempt_ids(fields)
     repeated = (c for c in related if c.match.kind == "duplicate" and c.record.id not in exempt)
     planned = _plan_entries_checked(project, outcome.method, besides)
+    proposed = briefs_at(project, [each.seq for each in outcome.proposals])
     return {
         "proposal": proposal,
+        "proposals": list(zip(outcome.proposals, proposed, strict=True)),
         "checked": outcome.checked - planned,
         "has_plan": bool(planned),
         "warnings": [card for card in cards if card.match.warns],

@@ -20,7 +20,7 @@ from decisions.search.vectors import VectorIndex, Views, view_texts
 VECTORS_JOB = "vectors"
 # Raise the number when `view_texts` changes. Sites then make their vectors again.
 VIEWS_VERSION = f"{EMBEDDER_VERSION}+views.1"
-_COMPARED_TYPES = ("decision", "requirement", "task")
+_COMPARED_TYPES = ("decision", "proposal", "requirement", "task")
 # Making a vector takes some 15 ms, so a check makes no more than this many for itself.
 _MOST_MADE_AT_ONCE = 150
 _STORED_AT_ONCE = 100
@@ -104,7 +104,7 @@ def store_vectors(vectors: Sequence[tuple[Record, Views]]) -> None:
 
 
 def comparable_entries(view: LedgerView) -> Mask:
-    """Entries that are in force or once were. A replay needs the latter too."""
+    """Proposals, and entries that are in force or once were. A replay needs the latter too."""
     return np.asarray(np.any([view.confirmed(type) for type in _COMPARED_TYPES], axis=0))
 
 

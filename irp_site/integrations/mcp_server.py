@@ -163,7 +163,10 @@ class _Tools:
             )
 
     def check(self, proposal: str, why: str = "", domain: str = "") -> dict[str, Any]:
-        """Compare an idea, stated in one sentence, with every decision in force. Writes nothing."""
+        """Compare an idea, stated in one sentence, with every decision in force. Writes nothing.
+
+        `proposals` lists close ones that wait or were rejected: read them before you propose.
+        """
         with _as_tool_error():
             return self._api.post("/check", {"proposal": proposal, "why": why, "domain": domain})
 

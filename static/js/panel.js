@@ -109,6 +109,10 @@ function showModelsAnswer(panel, html) {
     part(panel, "end").replaceWith(part(fresh, "end"));
     const duplicate = part(fresh, "duplicate");
     if (duplicate && !part(panel, "duplicate")) part(panel, "end").prepend(duplicate);
+    const [proposals, shown] = [part(fresh, "proposals"), part(panel, "proposals")];
+    if (proposals && shown) shown.replaceWith(proposals);
+    else if (proposals && holdsClosest) part(panel, "end").prepend(proposals);
+    else if (proposals) part(panel, "warnings").before(proposals);
     if (holdsClosest) {
       extendClosest(closest, rows(fresh), added);
       closest.after(...added);
