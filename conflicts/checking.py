@@ -289,4 +289,6 @@ def _summary(outcome: Outcome) -> str:
         quiet = "dismissed" if match.dismissed else "related"
         label = match.kind if match.warns or match.kind == "duplicate" else quiet
         lines += ["", f"[{label}] {match.earlier.id}: {match.earlier.what}", f"  {match.reason}"]
+        if match.whys_read[1]:
+            lines.append(f"  Its reason says: “{' '.join(match.whys_read[1].split())}”")
     return "\n".join(lines)

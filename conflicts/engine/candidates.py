@@ -273,6 +273,7 @@ class Candidate:
     basis: Basis = "rule"  # what raised the finding
     cosine: float = 0  # similarity of the two embeddings, if the models ran
     linked_words: tuple[str, ...] = ()  # the words behind a model's finding
+    whys_read: tuple[str, str] = ("", "")  # see `Match`
     background: bool = False  # a side may describe the past, and not a decision
 
     def sensitivity(self, of_project: str) -> str:

@@ -111,6 +111,7 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
         proposal_spans=new_spans,
         earlier_spans=old_spans,
         basis=candidate.basis,
+        whys_read=candidate.whys_read,
     )
     if finding is None:
         if differs_in_substance(pair) and (changes := changes_in(pair)):

@@ -8,7 +8,9 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from conflicts.checking import early_check, exempt_ids
-from conflicts.engine.types import Match, Outcome
+from conflicts.engine.meaning.explanations import MAY_CLASH
+from conflicts.engine.meaning.reading import RECORD_FROM
+from conflicts.engine.types import Match, Outcome, Span, Text
 from conflicts.engine_inputs import text_of
 from conflicts.judging.notifications import announce_conflict, notify_owners
 from conflicts.judging.status import update_status
@@ -161,6 +163,13 @@ def record_warnings(
     return conflicts
 
 
+def _sentence_read(side: Text, spans: Sequence[Span], why_read: str) -> str:
+    """Above a long `why`, the `what` may be a mere heading."""
+    if why_read and (len(side.why) >= RECORD_FROM or not spans):
+        return why_read
+    return " ".join(side.what[slice(*span)] for span in spans) or side.what
+
+
 def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> Conflict:
     project, earlier = record.project, match.earlier
     # A corrected entry is in the ledger at `position` already, and a replay must leave it out.
@@ -171,6 +180,18 @@ def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> 
     )
     a, b = (what[slice(*spans[0])] if spans else "" for _, what, _, _, spans in sides)
     subject = subject_of(earlier.what, match.shared_spans[1])
+    if match.reason == MAY_CLASH:
+        read = (
+            _sentence_read(earlier, match.earlier_spans, match.whys_read[1]),
+            _sentence_read(proposal, match.proposal_spans, match.whys_read[0]),
+        )
+        reason, question = MAY_CLASH, question_for("overlap", read, ("", ""))
+    else:
+        # A plan rule's reason is neutral already, and holds its arithmetic.
+        reason = match.reason if match.kind in PLAN_KINDS else KINDS[match.kind].why
+        question = question_for(
+            match.kind, (earlier.what, proposal.what), (a, b), "" if a in subject else subject
+        )
     return add_conflict(
         project,
         [
@@ -181,11 +202,8 @@ def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> 
         kind=match.kind,
         severity=match.severity,
         origin=Conflict.Origin.PLAN if match.kind in PLAN_KINDS else Conflict.Origin.CHECK,
-        # A plan rule's reason is neutral already, and holds its arithmetic.
-        reason=match.reason if match.kind in PLAN_KINDS else KINDS[match.kind].why,
-        question=question_for(
-            match.kind, (earlier.what, proposal.what), (a, b), "" if a in subject else subject
-        ),
+        reason=reason,
+        question=question,
         matched_on=match.matched_on,
         earlier_seq=earlier.seq,
         newer_seq=record.seq,

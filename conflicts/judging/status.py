@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
+from conflicts.engine.meaning.explanations import MAY_CLASH
 from conflicts.judging.continuations import Continuations, with_predecessors
 from conflicts.judging.notifications import clear_finished, notify_owners
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
@@ -47,7 +48,7 @@ def restate(project: Project, conflict: Conflict, outcome: str) -> None:
         titles = earlier.title, newer.title
         restated["quotes"] = list(titles)
         if conflict.origin != Conflict.Origin.PERSON:  # a person wrote the question, so keep it
-            kind = "overlap" if is_cleared else conflict.kind
+            kind = "overlap" if is_cleared or conflict.reason == MAY_CLASH else conflict.kind
             restated["question"] = question_for(kind, titles, ("", ""))
     if restated != conflict.restated:
         conflict.restated = restated

@@ -211,6 +211,7 @@ def _model_finding(
     """None where the check would not warn either: equal values, or only stopwords shared."""
     candidate, kind = Candidate(parsed.pair), fitted_score().kinds(inspection.states)[0]
     explain_clash(candidate, inspection, kind, parsed.chance, models)
+    parsed.linked_words = candidate.linked_words
     return candidate.finding
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from conflicts.engine.evidence import RuleFinding, severity_of
+from conflicts.engine.meaning.explanations import MAY_CLASH
 from conflicts.engine.parser.clauses import AFFIRMED, Term
 from conflicts.engine.parser.quantities import quantities_in
 from conflicts.engine.parser.statements import Statement, read_statement
@@ -111,19 +112,22 @@ def clash_of(parsed: ParsedPair) -> SweepClash:
         sides = [side._replace(key=side.phrase.lower()) for side in sides]
     if sides[0].key == sides[1].key:
         sides = [side._replace(key=side.places[0].text.lower()) for side in sides]
-    # If the sides share no word, the subject is the words that the finding marks.
+    # If the sides share no word, the subject is the words that the finding marks or links.
+    is_unexplained, linked = finding.reason == MAY_CLASH, set(parsed.linked_words)
     marked = frozenset(
         term.concept
         for side, spans in ((pair.old, finding.old_spans), (pair.new, finding.new_spans))
         for term in pair.strong(side.terms)
         if any(start <= term.span[0] < end for start, end in spans)
+        if not is_unexplained or not linked.isdisjoint(side.text[slice(*term.span)].lower().split())
     )
     about = shared_subject(pair) or marked or pair.old.concepts
     terms = [term for term in pair.old.terms if term.concept in about]
     words = list({t.concept: pair.old.text[slice(*t.span)].lower() for t in terms}.values())
     title = _title_of(pair, about) or parsed.old_places[0].heading
+    reason = MAY_CLASH if is_unexplained else ""
     return _CLASS_BY_ORIGIN[parsed.raised_by](
-        finding.kind, severity_of(finding), sides, title, about, words
+        finding.kind, severity_of(finding), sides, title, about, words, reason=reason
     )
 
 
@@ -185,7 +189,8 @@ def question_about(clash: SweepClash) -> str:
         a.phrase in texts[0] and b.phrase in texts[1] and a.phrase not in clash.subject
     )
     subject = subject_shown(clash) if has_both_phrases else ""
-    question = question_for(clash.kind, texts, (a.phrase, b.phrase), subject)
+    kind = "overlap" if clash.reason == MAY_CLASH else clash.kind  # the kind is a guess too
+    question = question_for(kind, texts, (a.phrase, b.phrase), subject)
     ruled_out = [text for text, place in zip(texts, places, strict=True) if _is_ruled_out(place)]
 
     def noted(quote: re.Match[str]) -> str:

@@ -37,6 +37,7 @@ class ParsedPair:
     finding: RuleFinding | None = None
     raised_by: Literal["rule", "words", "meaning"] = "rule"  # "words": no rule is sure of it
     chance: float = 0  # that it is a conflict
+    linked_words: tuple[str, ...] = ()  # the words behind a model's finding
 
     @property
     def places(self) -> tuple[Passage, Passage]:

@@ -145,6 +145,7 @@ class TuningPreview(TypedDict):
     replayed: int
     recent: RecentChanges
     note: str
+    unchanged_because: Annotated[str, Field(description="Why no warning would change, if so.")]
     notice: NotRequired[Annotated[str, Field(description="Why the models were left out.")]]
 
 

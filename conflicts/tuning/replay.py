@@ -110,14 +110,14 @@ class Replayer:
             for (n, verdict, *rest, was), text in zip(rows, earlier, strict=True)
         ]
 
-    def _warns(self, warning: PastWarning, setup: Setup) -> bool:
+    def warns(self, warning: PastWarning, setup: Setup) -> bool:
         corpus = self.past.at(warning.position, setup)
         corpus.view = corpus.view.without(warning.proposal.seq)
         return warns_about(warning.earlier, warning.proposal, corpus, setup, warning.exempt)
 
     def lost(self, draft: Setup, warnings: Iterable[PastWarning]) -> Iterable[PastWarning]:
         """Those that today's settings still raise, and the draft would not."""
-        return (w for w in warnings if not self._warns(w, draft) and self._warns(w, self.current))
+        return (w for w in warnings if not self.warns(w, draft) and self.warns(w, self.current))
 
     def preview(self, values: dict[str, Any], progress: CountProgress = unwatched) -> Preview:
         lost = list(self.lost(Setup(values), with_progress(self.warnings, progress)))

@@ -216,6 +216,30 @@ def _pairs(pairs: Sequence[tuple[Text, Text]]) -> list[Data]:
     ]
 
 
+def _why_unchanged(replayer: Replayer, draft: Setup, domain: str) -> str:
+    today = replayer.current
+    if draft.values == today.values:
+        return "These are the settings that apply already."
+    judged = [warning for warning in replayer.warnings if _is_in(warning, domain)]
+    if not judged:
+        where = f" in {domain}" if domain else ""
+        return f"No warning{where} has been judged, and the latest proposals fare the same."
+    added = draft.vocabulary(domain).stopwords - today.vocabulary(domain).stopwords
+    if not added:
+        return "No replayed warning depends on what you changed."
+    roots = {stem(word, today.language) for word in added}
+    linked = [w for w in judged if roots & set(stems(" ".join(w.matched_on), today.language))]
+    named = Truncator(", ".join(f"“{word}”" for word in sorted(added))).chars(_QUOTED_CHARS)
+    if not linked:
+        return f"No judged warning rests on {named}. “Why did this match?” shows the words that do."
+    raised = next((warning for warning in linked if replayer.warns(warning, today)), None)
+    if raised is None:
+        return f"The warnings that rested on {named} are no longer raised with today's settings."
+    others = [word for word in raised.matched_on if stem(word, today.language) not in roots]
+    also = f" In {raised.name}, they also meet in: {', '.join(others)}." if others else ""
+    return f"Stopping {named} ends no warning, since the two sides clash without it too.{also}"
+
+
 def preview_result(project: Project, asked: Data, progress: CountProgress) -> Data:
     replayer, draft = Replayer(project), draft_setup(project, asked)
     proposals, judged = recent_proposals(replayer.past), len(replayer.warnings)
@@ -228,7 +252,11 @@ def preview_result(project: Project, asked: Data, progress: CountProgress) -> Da
         draft,
         lambda done, _: progress(judged + done, total),
     )
+    is_unchanged = not (preview.removed or preview.hidden or recent.added or recent.removed)
     return {
+        "unchanged_because": _why_unchanged(replayer, draft, asked.get("domain", ""))
+        if is_unchanged
+        else "",
         "false_positives_removed": len(preview.removed),
         "real_conflicts_hidden": len(preview.hidden),
         "removed": [warning.name for warning in preview.removed],

@@ -40,9 +40,21 @@ def test_a_paraphrase_warns_and_says_why(api):
     first = answer["matches"][0]
     assert (answer["method"], warned(answer)) == ("meaning", [NO_FEE])
     assert (first["basis"], first["rule"], first["kind"]) == ("meaning", None, "contradiction")
-    assert "booking fee" in first["reason"]
+    assert first["reason"] == "These two may clash."
     assert any("charge" in FEE[slice(*span)] for span in first["spans"]["proposal"])
     assert any("fee" in NO_FEE[slice(*span)] for span in first["spans"]["what"])
+
+
+def test_a_warning_and_its_conflict_show_the_sentences_that_were_read(api, web):
+    decided = "We will never charge guests a booking fee."
+    background = "The committee met twice in spring, and heard from the staff of both hotels."
+    api.decide(
+        "Pricing review", why=f"{background} {decided} The minutes are in the shared folder."
+    )
+    page = web.post("/p/acme/propose/", {"what": FEE}).text
+    assert f"<mark>{decided}</mark>" in page and f"<mark>{FEE}</mark>" in page
+    [name] = api.capture(FEE)["conflicts"]
+    assert api.get(f"/conflicts/{name}")["question"] == f"Can “{decided}” and “{FEE}” both hold?"
 
 
 def test_the_same_input_gives_the_same_answer(api, models):

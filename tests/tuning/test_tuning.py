@@ -50,6 +50,15 @@ def test_a_preview_names_what_would_go_and_writes_nothing(api, history):
     assert (api.get("/settings"), api.get("/domains")) == before
 
 
+def test_a_preview_that_changes_nothing_says_why(api, history):
+    def why(**body):
+        return api.ok("POST", "/tuning/preview", body)["unchanged_because"]
+
+    assert why(add=["api"]) == ""
+    assert why(add=["zebra"]).startswith("No judged warning rests on “zebra”")
+    assert why(sensitivity="high") == "No replayed warning depends on what you changed."
+
+
 def test_a_suggestion_hides_no_real_conflict_applies_and_reverts(api, web, third_dismissal):
     [suggestion] = suggestions_result(api.project, {"domain": ""}, unwatched)["suggestions"]
     assert (suggestion["word"], suggestion["domain"], suggestion["count"]) == ("api", "Platform", 3)

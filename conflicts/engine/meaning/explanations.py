@@ -1,5 +1,6 @@
-"""Explains a model's warning: its kind, its reason, and the words that link the two sides."""
+"""Explains a model's warning: the sentences that it read, and the words that link them."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -15,24 +16,20 @@ from conflicts.engine.setup import Vocabulary
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Models, Span, Text
 from decisions.search.tokens import Token, stem, stems, tokenise
+from decisions.search.vectors import sentences_of
 from decisions.text.languages import default_stopwords
 
 # The minimum cosine for any link but the strongest.
 _LINKED_FROM = 0.42
 _MAX_LINKS = 6
-_MAX_GAP_LENGTH = len(" of the ")  # linked words this close are highlighted as one phrase
-_MAX_PHRASE_LENGTH = 4  # words
 
 _CERTAIN = 0.9
 _BY_VALUE = ("number", "timeline")
-_REASONS = {
-    "contradiction": "This seems to go against what was decided about “{old}”",
-    "number": "This seems to change the amount that was decided for “{old}”",
-    "timeline": "This seems to change the timing that was decided for “{old}”",
-    "reversal": "This seems to undo what was decided about “{old}”",
-    "rival": "This seems to make another choice than was made about “{old}”",
-    "terminology": "This seems to give another meaning to “{old}”",
-}
+# The model gives no reason, so a warning claims no more than this.
+MAY_CLASH = "These two may clash."
+# A sentence was read if the excerpt has this share of its words. Synonyms may be respelled there.
+_READ_SHARE = 0.75
+_CHARACTERS_SEARCHED = 3000
 
 
 class Link(NamedTuple):
@@ -96,31 +93,32 @@ def is_otherwise_linked(pair: Pair, models: Models) -> bool:
     return bool(cosines.max() >= _LINKED_FROM)
 
 
-def spans_in(text: str, tokens: Sequence[Token]) -> list[Span]:
-    """Where `text` has these words, with neighbours joined."""
-    wanted, spans = {token.stem for token in tokens}, list[Span]()
-    for token in tokenise(text):
-        if token.stem in wanted:
-            joins = spans and token.start - spans[-1][1] <= _MAX_GAP_LENGTH
-            spans.append((spans.pop()[0] if joins else token.start, token.end))
-    return spans
+def _sentences_read(text: str, excerpt: str) -> list[tuple[Span, float]]:
+    """Where each sentence of `text` is, and the share of its words that the excerpt has."""
+    read, found, start = set(stems(excerpt)), [], 0
+    for sentence in sentences_of(text[:_CHARACTERS_SEARCHED]):
+        pattern = re.compile(r"\s*".join(map(re.escape, sentence.split())))
+        if place := pattern.search(text, start):
+            words, start = set(stems(sentence)), place.end()
+            found.append((place.span(), len(words & read) / max(len(words), 1)))
+    return found
 
 
-def _phrase_of(text: str, linked: Sequence[Token]) -> str:
-    """The run of content words that holds most of these: "health condition", not "condition"."""
-    tokens, runs = tokenise(text), list[list[Token]]()
-    for token in (tokens[at] for at in _content_positions(tokens)):
-        if runs and text[runs[-1][-1].end : token.start] in (" ", "-"):
-            runs[-1].append(token)
-        else:
-            runs.append([token])
-    phrases = [
-        run[start : start + _MAX_PHRASE_LENGTH]
-        for run in runs
-        for start in range(max(0, len(run) - _MAX_PHRASE_LENGTH), -1, -1)
-    ]
-    best = max(phrases, key=lambda words: (len(set(words) & set(linked)), linked[0] in words))
-    return text[best[0].start : best[-1].end]
+def _passage_read(side: Text, excerpt: str) -> tuple[list[Span], str]:
+    """The spans of the `what` that the model read, and the sentence of the `why`, if any."""
+    in_what, in_why = _sentences_read(side.what, excerpt), _sentences_read(side.why, excerpt)
+    spans = [span for span, share in in_what if share >= _READ_SHARE]
+    # A `why` that only repeats words of the `what` would seem to have been read too.
+    own = set(stems(side.what[:_CHARACTERS_SEARCHED]))
+    reasons = [side.why[slice(*span)] for span, share in in_why if share >= _READ_SHARE]
+    why = max((each for each in reasons if not own.issuperset(stems(each))), key=len, default="")
+    if not spans and not why and in_what:
+        spans = [max(in_what, key=lambda each: each[1])[0]]
+    return spans, why
+
+
+def _is_within(span: Span, spans: Sequence[Span]) -> bool:
+    return any(start <= span[0] < end for start, end in spans)
 
 
 def explain_clash(
@@ -133,23 +131,19 @@ def explain_clash(
         is_duplicate = candidate.finding and candidate.finding.kind == "duplicate"
         candidate.finding = candidate.finding if is_duplicate else None
         return
-    ours, theirs = [link.new for link in links], [link.old for link in links]
-    new_spans, old_spans = (
-        _highlights(pair.proposal.what, ours),
-        _highlights(pair.earlier.what, theirs),
-    )
-    if kind in _BY_VALUE and (values := differing_values(pair)):
+    new_spans, new_why = _passage_read(pair.proposal, inspection.new)
+    old_spans, old_why = _passage_read(pair.earlier, inspection.old)
+    values = differing_values(pair) if kind in _BY_VALUE else None
+    if values and _is_within(values[1], new_spans) and _is_within(values[2], old_spans):
         kind, new_spans, old_spans = values[0], [values[1]], [values[2]]
         new, old = pair.said(values[1], values[2])
         reason = VALUES_DIFFER.format(new=new, old=old)
     else:
-        new = _phrase_of(inspection.new, _in_what(ours, pair.proposal))
-        old = _phrase_of(inspection.old, _in_what(theirs, pair.earlier))
-        aside = "" if new.casefold() == old.casefold() else f" (here, “{new}”)"
-        reason = f"{_REASONS[kind].format(old=old)}{aside}."
+        reason, candidate.whys_read = MAY_CLASH, (new_why, old_why)
     candidate.finding = RuleFinding("", kind, chance, reason, new_spans, old_spans)
     candidate.basis = "meaning"
-    candidate.linked_words = tuple(dict.fromkeys(token.word for token in (*ours, *theirs)))
+    words = [*(link.new.word for link in links), *(link.old.word for link in links)]
+    candidate.linked_words = tuple(dict.fromkeys(words))
 
 
 def _links(
@@ -171,13 +165,3 @@ def explain_duplicate(candidate: Candidate) -> None:
     reason = "This seems to have been decided already, in other words."
     candidate.finding = RuleFinding("", "duplicate", 0, reason, [], [])
     candidate.basis = "meaning"
-
-
-def _highlights(what: str, tokens: Sequence[Token]) -> list[Span]:
-    """The spans to highlight: all of `what`, if the linked words occur only in the `why`."""
-    return spans_in(what, tokens) or [(0, len(what))]
-
-
-def _in_what(tokens: list[Token], side: Text) -> list[Token]:
-    """Prefers the tokens in `what`, which starts the excerpt and is what readers recognise."""
-    return [token for token in tokens if token.end <= len(side.what)] or tokens
