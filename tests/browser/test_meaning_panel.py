@@ -169,3 +169,12 @@ def test_without_javascript_the_form_gives_the_full_answer(server, what, new_con
     page.get_by_label("What is decided?").fill(PARAPHRASE)
     page.get_by_role("button", name="Check for conflicts").click(timeout=LOADING)
     expect(page.locator(".warning-card", has_text=FEE)).to_contain_text("Raised by the model")
+
+
+def test_the_model_adds_a_rejected_proposal_in_other_words(server, page, what):
+    proposal = {"type": "proposal", "what": "Put a €2 handling charge on every reservation"}
+    id = server.api("POST", "/capture", proposal)[1]["id"]
+    server.api("POST", "/capture", {"type": "note", "what": "Guests hated it", "rejects": id})
+    what.fill("Guests pay an extra service fee for each booking")
+    expect(page.get_by_text("because: “Guests hated it”")).to_be_visible(timeout=LOADING)
+    expect(page.get_by_role("link", name=proposal["what"])).to_have_count(1)
