@@ -25,7 +25,7 @@ from decisions.search.vectors import similarity, view_texts
 
 MAX_PROPOSALS = 3
 # A proposal is close from this similarity of its words, or of its vectors.
-CLOSE_BY_WORDS, CLOSE_BY_MEANING = 0.55, 0.6
+CLOSE_BY_WORDS, CLOSE_BY_MEANING = 0.55, 0.55
 _QUOTED_CHARS = 300
 
 _MAX_CONFLICTS_READ = 200

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -41,12 +41,21 @@ _SHARE_OF_BEST = 0.6
 _LENGTH_PENALTY = 0.15
 
 FoundBy = Literal["words", "meaning", "replacement"]
-# Below this cosine, a decision is about something else.
-_UNRELATED = 0.2
-# To be listed for its meaning alone, it must be this close, and nearly as close as the closest.
-_CLOSE, _SHARE_OF_CLOSEST = 0.33, 0.8
+
+
+class MeaningWeights(NamedTuple):
+    unrelated: float  # below this cosine, a decision is about something else
+    close: float  # the cosine from which it may be listed for its meaning alone
+    weight: float  # beside the words' score, which is at most 1
+
+
+_WORDS_LEAD = MeaningWeights(unrelated=0.2, close=0.33, weight=2)
+# For a question of several words that no entry has all of, where a shared word is often chance.
+# Chosen on the `tune` half of `benchmarks/search_quality.py`.
+_MEANING_LEADS = MeaningWeights(unrelated=0.1, close=0.22, weight=6)
+# To be listed for its meaning alone, it must also be nearly as close as the closest.
+_SHARE_OF_CLOSEST = 0.8
 _MOST_BY_MEANING_ALONE = 5
-_MEANING_WEIGHT = 2.0
 # The share of a replaced decision's score that its successor gets.
 _INHERITED = 0.8
 _MOST_FOLLOWED = 100
@@ -209,7 +218,10 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
         cosines, notice = closeness(project, view, question, by_words.allowed), ""
     except ModelsUnavailable as error:
         cosines, notice = {}, f"Only the wording was searched: {error}"
-    indirect = _add_meaning(scores, cosines)
+    in_other_words = len(question.words) > 1 and not math.isclose(
+        by_words.coverage, 1, abs_tol=1e-3
+    )
+    indirect = _add_meaning(scores, cosines, _MEANING_LEADS if in_other_words else _WORDS_LEAD)
     indirect |= _add_successors(view, scores, by_words.allowed)
     seqs = np.flatnonzero((scores > 0) & ~_shown_as_decisions(view, scores > 0, filters) | named)
     order = np.lexsort((view.days[seqs], scores[seqs], view.in_force()[seqs], named[seqs]))
@@ -247,15 +259,17 @@ def _named_by_id(
     return view.mask_of(np.array(seqs, np.int64))
 
 
-def _add_meaning(scores: Strengths, cosines: dict[int, float]) -> dict[int, FoundBy]:
-    close = max(_CLOSE, _SHARE_OF_CLOSEST * max(cosines.values(), default=0))
+def _add_meaning(
+    scores: Strengths, cosines: dict[int, float], weights: MeaningWeights
+) -> dict[int, FoundBy]:
+    close = max(weights.close, _SHARE_OF_CLOSEST * max(cosines.values(), default=0))
     unworded = [
         seq for seq, similarity in cosines.items() if similarity >= close and not scores[seq]
     ]
     added: dict[int, FoundBy] = dict.fromkeys(unworded[:_MOST_BY_MEANING_ALONE], "meaning")
     for seq, similarity in cosines.items():
         if scores[seq] or seq in added:
-            scores[seq] += _MEANING_WEIGHT * max(similarity - _UNRELATED, 0)
+            scores[seq] += weights.weight * max(similarity - weights.unrelated, 0)
     return added
 
 

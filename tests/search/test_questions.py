@@ -217,6 +217,13 @@ def test_with_the_models_it_also_finds_by_meaning(api, web, load, models):
     assert _found(api, "where do zebras sleep?") == _found(api, '"money back"') == []
 
 
+def test_a_question_in_other_words_finds_a_terse_decision_first(api, load, models):
+    api.configure(check_method="meaning")
+    texts = ("AEs can discount max 15%", "Give each customer a named contact", "no deploys on fri")
+    load(*({"type": "decision", "id": f"D-{n}", "what": what} for n, what in enumerate(texts)))
+    assert api.get("/search", q="Can I give a customer 20% off?")["entries"][0]["id"] == "D-0"
+
+
 def test_a_question_about_a_period_finds_what_was_decided_in_it(api, load, web, monkeypatch):
     now = datetime(2025, 3, 12, 12, tzinfo=UTC)
     monkeypatch.setattr("decisions.models.projects.now", lambda: now)
