@@ -32,7 +32,7 @@ from decisions.models import Project
 from decisions.search.index_cache import ledger_view
 from decisions.search.tokens import models_read
 from decisions.search.vector_store import store_missing_vectors, vectors_of
-from decisions.search.vectors import Vector
+from decisions.search.vectors import Vector, Views
 
 _SAVE_BATCH_SIZE = 50
 _CACHE_LIFETIME = timedelta(days=60)
@@ -89,6 +89,12 @@ class CachedModels:
         key = _key(INFERENCE_VERSION, premise, hypothesis)
         self._used.add(key)
         return np.frombuffer(self._cached(key, INFERENCE_VERSION, read), np.float16)
+
+    def vectors(self, texts: tuple[str, ...]) -> Views:
+        return np.stack([self.vector(text) for text in texts])
+
+    def states_of(self, pairs: tuple[tuple[str, str], ...]) -> NDArray[np.float16]:
+        return np.stack([self.states(*pair) for pair in pairs])
 
     def _cached(self, key: str, version: str, compute: Callable[[], NDArray[Any]]) -> bytes:
         if row := self._unsaved.get(key) or self._project.kept_answers.filter(key=key).first():
