@@ -15,6 +15,8 @@ _NEAR_COPY = {"low": 0.7, "normal": 0.5, "high": 0.35}
 _CHANGED_SHARE = {"low": 0.85, "normal": 0.7, "high": 0.4}
 # An entry with fewer characters is short: the rules parse nearly all of it.
 _LONG_ENTRY_LENGTH = 200
+# An entry of this many is a full record, with context and options, which misleads the model.
+_RECORD_LENGTH = 480
 # The closest candidate is measured against the mean of this many after it.
 _RUNNERS_UP = 4
 _RATIO_SMOOTHING = 0.05
@@ -23,12 +25,25 @@ _MAX_QUOTE_LENGTH = 89
 Features = dict[str, float]
 
 
+def _lengths(pair: Pair) -> list[int]:
+    return [len(text.what) + len(text.why) for text in (pair.proposal, pair.earlier)]
+
+
+def is_long(pair: Pair) -> bool:
+    return min(_lengths(pair)) >= _LONG_ENTRY_LENGTH
+
+
+def are_records(pair: Pair) -> bool:
+    return is_long(pair) and max(_lengths(pair)) >= _RECORD_LENGTH
+
+
 class ReplacementScore(NamedTuple):
     """A linear score of how far the closest of some long records stands out."""
 
     features: Callable[[Sequence[Candidate]], Features]
     weights: Mapping[str, float]  # by feature
     asks_from: Mapping[str, float]  # by sensitivity
+    applies_to: Callable[[Pair], bool] = is_long
 
     def of(self, candidates: Sequence[Candidate]) -> float:
         values = self.features(candidates)
@@ -79,14 +94,8 @@ BY_MEANING = ReplacementScore(
         "few_runners_up": -2.27,
     },
     asks_from={"low": 3.11, "normal": 2.4, "high": 1.91},
+    applies_to=are_records,
 )
-
-
-def is_long(pair: Pair) -> bool:
-    return (
-        min(len(text.what) + len(text.why) for text in (pair.proposal, pair.earlier))
-        >= _LONG_ENTRY_LENGTH
-    )
 
 
 def _short_change(pair: Pair) -> float:
@@ -122,7 +131,7 @@ def question(
     pair = candidates[0].pair
     if pair.new.defers:
         return None
-    if is_long(pair):
+    if score.applies_to(pair):
         asks = score.of(candidates) >= score.asks_from[sensitivity]
     elif _is_unparsed(pair):
         # The rules cannot parse this language, so ask about any near copy.

@@ -26,7 +26,7 @@ from conflicts.engine.rules.different_definition import DIFFERENT_DEFINITION
 from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import Setup
 from conflicts.engine.subjects import Pair, concepts, span_of
-from conflicts.engine.types import Abandoned, Models, Span, Text
+from conflicts.engine.types import Abandoned, Models, Span
 from conflicts.engine.values import agree, comparable
 from conflicts.sweeps.pairing import CLOSE_FROM, Nearness, Neighbours, Pairer
 from conflicts.sweeps.parsed_pairs import (
@@ -192,7 +192,7 @@ def _read_by_model(parsed: ParsedPair, nearness: Nearness, models: Models) -> Mo
     old, new = map(_excerpt, parsed.places)
     new, entry = meaning_reading.with_synonyms(new, parsed.pair), parsed.old_places[0].source.entry
     if entry and len(entry.why) >= meaning_reading.RECORD_FROM:  # its `what` may be a mere title
-        old = meaning_reading.earlier_excerpt(entry, Text(new), models.vector(old), models)
+        old = meaning_reading.record_excerpt(entry, new)
     # The classifier was trained with the decision first; the shorter text is more like one.
     order = [old, new]
     if not entry:

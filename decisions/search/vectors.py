@@ -26,8 +26,7 @@ _CLAUSE_END = re.compile(r"[,:]\s+|\s+[-–—]+\s+")
 _SHORTEST_SENTENCE, LONGEST_SENTENCE = 24, 180  # characters
 _MOST_SENTENCES = 8
 
-# An entry that is close to all the others is close to any text. This much of that is taken off.
-_HUB_SHARE = 0.5
+_HUB_SHARE = 0.6
 _ROWS_AT_ONCE = 1024
 
 
@@ -111,6 +110,11 @@ def similarity(new: Views, old: Views) -> Similarity:
     return _similarities(cosines(old, new), np.zeros(1, np.int64))
 
 
+def hub_penalties(wholes: Views, centre: Vector) -> Cosines:
+    """An entry that is close to all the others is close to any text. The mean penalty is zero."""
+    return _HUB_SHARE * (cosines(wholes, centre[None])[:, 0] - cosine(centre, centre))
+
+
 class VectorIndex:
     """Addressed by `seq`. An entry's views are replaced whole, so that a reader needs no lock."""
 
@@ -135,18 +139,22 @@ class VectorIndex:
         """Newest first."""
         return [seq for seq in np.flatnonzero(wanted)[::-1].tolist() if seq not in self._views]
 
+    def _held(self, scope: Mask) -> dict[int, Views]:
+        found = ((seq, self._views.get(seq)) for seq in np.flatnonzero(scope).tolist())
+        return {seq: views for seq, views in found if views is not None}
+
+    def centre(self, scope: Mask) -> Vector:
+        """The mean of the entries' vectors."""
+        wholes = [views[0] for views in self._held(scope).values()] or [np.zeros(WIDTH, np.int8)]
+        return np.asarray(np.rint(np.mean(wholes, axis=0, dtype=np.float32)), np.int8)
+
     def closest(self, asked: Views, scope: Mask, count: int) -> dict[int, float]:
         """Closest first, each with a score on a cosine's scale. The newer wins a tie."""
-        found = ((seq, self._views.get(seq)) for seq in np.flatnonzero(scope).tolist())
-        held = {seq: views for seq, views in found if views is not None}
-        if not held:
+        if not (held := self._held(scope)):
             return {}
         rows, seqs = np.concatenate(list(held.values())), list(held)
         starts = np.cumsum([0, *map(len, held.values())])[:-1]
-        centre = np.rint(rows[starts].mean(axis=0, dtype=np.float32)).astype(np.int8)
-        table = cosines(rows, np.vstack([asked, centre]))
-        hubs = table[starts, -1]
-        scores = _similarities(table[:, :-1], starts).mean - _HUB_SHARE * (hubs - hubs.mean())
-        return {
-            seqs[at]: float(scores[at]) for at in np.argsort(scores, kind="stable")[::-1][:count]
-        }
+        scores = _similarities(cosines(rows, asked), starts).mean
+        scores -= hub_penalties(rows[starts], self.centre(scope))
+        best = np.argsort(scores, kind="stable")[::-1][:count]
+        return {seqs[at]: float(scores[at]) for at in best}

@@ -60,8 +60,8 @@ def test_a_warning_and_its_conflict_show_the_sentences_that_were_read(api, web):
 def test_the_same_input_gives_the_same_answer(api, models):
     api.decide(NO_FEE)
     answer = api.check(FEE)
-    models_in(models).vector.cache_clear()
-    models_in(models).states.cache_clear()
+    for name in ("vector", "vectors", "states", "states_of"):
+        getattr(models_in(models), name).cache_clear()
     assert api.check(FEE) == answer
 
 
@@ -100,6 +100,35 @@ def test_a_clash_in_a_later_sentence_or_the_why(api, what, why):
 def test_a_clash_with_the_earlier_why(api):
     api.decide("Keep pricing simple", why="We will never charge guests a booking fee.")
     assert warned(api.check(FEE)) == ["Keep pricing simple"]
+
+
+HEADING = (
+    "Pricing of reservations",
+    "Finance asked how the website could pay for itself. We looked at adverts, and at a small "
+    "amount on top of each stay. Guests hate both. So we will never charge a booking fee.",
+)
+RAMBLE = (
+    "Had a long chat with the accountant on the train, lovely man, and it seems the roof will cost "
+    "more than we hoped. What if we added a €2.50 service charge to each reservation? Happy to be "
+    "told otherwise, I have not slept much."
+)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "proposal"),
+    [
+        (
+            ("No free tier. 14d trial, card up front.", ""),
+            "Launch a forever-free plan for small stores",
+        ),
+        (HEADING, FEE),
+        (HEADING, RAMBLE),
+        (("no booking fees, ever", "guests hate them"), RAMBLE),
+    ],
+)
+def test_untidy_text_warns(api, earlier, proposal):
+    api.decide(earlier[0], why=earlier[1])
+    assert warned(api.check(proposal)) == [earlier[0]]
 
 
 def test_what_it_replaces_does_not_warn(api):

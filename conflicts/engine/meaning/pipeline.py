@@ -24,7 +24,7 @@ from conflicts.engine.meaning.reading import (
 from conflicts.engine.meaning.score import ModelScore, fitted_score
 from conflicts.engine.near_copies import differs_in_substance
 from conflicts.engine.pipeline import add_rule_evidence, decide, matches_of
-from conflicts.engine.replacement import is_long
+from conflicts.engine.replacement import are_records, is_long
 from conflicts.engine.rules.reversal import PICKS_REJECTED
 from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Setup
@@ -37,6 +37,7 @@ SECOND_WARNING_FROM = 0.6
 # A long record needs this probability, because the model mistakes its heading for a claim.
 _LONG_RECORD_FROM = 0.93
 _SAME_FROM = 0.8
+_CHANCE_SHARE = 0.5
 # The model cannot overrule a rule's finding of at least this strength.
 _EXACT_FROM = 0.95
 
@@ -52,8 +53,9 @@ class Opinion(NamedTuple):
 def _opinion_of(
     candidate: Candidate, candidates: Sequence[Candidate], readers: Readers, score: ModelScore
 ) -> Opinion:
-    inspection = inspect(candidate, readers)
-    features = features_of(candidate, candidates, score.clash(inspection.states))
+    inspections = inspect(candidate, readers)
+    inspection = max(inspections, key=lambda each: score.clash(each.states))
+    features = features_of(candidate, candidates, score.clash(inspection.states), len(inspections))
     return Opinion(candidate, inspection, score.chance(features))
 
 
@@ -63,7 +65,7 @@ def add_model_evidence(
     score: ModelScore,
     sensitivity: str,
     exempt: Collection[str] = (),
-) -> None:
+) -> list[Opinion]:
     """Adds the model's confident findings, and drops the rules' weak ones that it rejects."""
     eligible = contenders(candidates, exempt)
     opinions = [_opinion_of(each, eligible, readers, score) for each in worth_reading(eligible)]
@@ -73,6 +75,7 @@ def add_model_evidence(
         _choose_finding(opinion, threshold, readers, score)
         if (finding := opinion.candidate.finding) and finding.kind != "duplicate":
             floor = SECOND_WARNING_FROM
+    return opinions
 
 
 def _choose_finding(
@@ -85,7 +88,7 @@ def _choose_finding(
         is_exact(rule_finding, pair) or (rule_finding.kind != "duplicate" and chance >= threshold)
     ):
         return
-    if chance >= max(threshold, _LONG_RECORD_FROM * is_long(pair)):
+    if chance >= max(threshold, _LONG_RECORD_FROM * are_records(pair)):
         kind = score.kinds(inspection.states)[0]
         explain_clash(candidate, inspection, kind, chance, readers.models)
     elif not (rule_finding and rule_finding.kind == "duplicate"):
@@ -126,14 +129,17 @@ def candidates_by_meaning(
     linked = partial(is_otherwise_linked, models=readers.models)
     candidates = find_candidates(proposal, corpus, setup, scope, CHECK, also, linked)
     add_rule_evidence(candidates, setup.sensitivity, CHECK)
-    return ranked_by_meaning(candidates, readers)
+    return ranked_by_meaning(candidates, readers, scope)
 
 
 def meaning_matches(
     candidates: list[Candidate], setup: Setup, exempt: Collection[str], readers: Readers
 ) -> list[Match]:
-    add_model_evidence(candidates, readers, fitted_score(), setup.sensitivity, exempt)
+    opinions = add_model_evidence(candidates, readers, fitted_score(), setup.sensitivity, exempt)
     decide(candidates, setup.sensitivity, CHECK, replacement.BY_MEANING)
+    for candidate, _, chance in opinions:  # a likely clash leads the related matches
+        if not are_records(candidate.pair):
+            candidate.closeness += _CHANCE_SHARE * chance * (1 - candidate.closeness)
     return matches_of(candidates, exempt)
 
 

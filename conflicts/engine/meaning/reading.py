@@ -1,60 +1,56 @@
-"""Ranks candidates by embedding, and runs the inference model on excerpts of the closest."""
+"""Ranks candidates by embedding, and picks the sentences that the inference model reads."""
 
-import re
+import math
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from conflicts.engine.candidates import Candidate, closest_first
 from conflicts.engine.evidence import differing_values, values_agree
 from conflicts.engine.meaning.score import States
-from conflicts.engine.replacement import is_long
+from conflicts.engine.replacement import are_records
 from conflicts.engine.subjects import Pair
-from conflicts.engine.types import Abandoned, Models, Readers, Text
+from conflicts.engine.types import Abandoned, Readers, Text
 from conflicts.engine.values import equal
 from decisions.search.index import Mask
 from decisions.search.tokens import stems, tokenise
-from decisions.search.vectors import Vector, cosine, view_texts, whole_text
+from decisions.search.vectors import (
+    LONGEST_SENTENCE,
+    Vector,
+    Views,
+    cosine,
+    hub_penalties,
+    sentences_of,
+    similarity,
+    view_texts,
+    whole_text,
+)
 
-# A side of up to this many characters is read whole; reading time grows with the length.
-_MAX_EXCERPT_LENGTH = 240
-_SENTENCES_COMPARED = 5
+Excerpts = tuple[str, str]  # the earlier side's, and the proposal's
+
 _CHARACTERS_SEARCHED = 3000
-# An earlier entry's `why` is read when it brings the entry this much closer than its `what` is.
-_WHY_GAIN = 0.08
-RECORD_FROM = 150  # characters of `why`
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[^a-z])|\n+")
+# With a `why` of this many characters, the `what` may be a mere heading.
+RECORD_FROM = 150
+# A shorter `why` is read only if it is about as close to the other side as its `what` is, or if
+# it brings the two sides much closer.
+_MAX_WHY_LAG, _WHY_GAIN = 0.02, 0.1
+_LONGEST_HEADING = 70  # characters. It is read before each sentence of the `why`, as context.
+_LONGEST_PARAGRAPH = 520  # characters
+# A sentence that is this much closer than its paragraph is read alone too, or it would drown.
+_STANDS_OUT = 0.12
+_MAX_READINGS = 3  # of one pair
+_MAX_READING_LAG = 0.2
 
 _FOUND_BY_MEANING = 10
 # The cosine's share in a candidate's closeness. It is lower for long records, rich in words.
-_COSINE_SHARE, _LONG_COSINE_SHARE = 0.8, 0.4
+_COSINE_SHARE, _LONG_COSINE_SHARE = 0.65, 0.4
 # A pair is read if it is among the first few, near enough, and not far behind the first.
-_MAX_READ, _MAX_LONG_READ = 4, 1
-_MIN_COSINE = 0.2
-_MAX_LAG = 0.14
-_CLOSE_ENOUGH = 0.62  # a pair this close is never counted as lagging behind another
+_MAX_READ, _MAX_LONG_READ = 6, 1
+_MIN_COSINE = 0.1
+_MAX_LAG = 0.1
+_CLOSE_ENOUGH = 0.52  # a pair this close is never counted as lagging behind another
 _MAX_FLAGGED_READ = 3  # further pairs, which a rule has flagged
-
-
-def sentences_of(*texts: str) -> list[str]:
-    parts = (part for text in texts for part in _SENTENCE_END.split(text[:_CHARACTERS_SEARCHED]))
-    return [" ".join(part.split())[:_MAX_EXCERPT_LENGTH] for part in parts if part.strip()]
-
-
-def nearness(proposal: Text, vector: Vector, models: Models) -> float:
-    """The cosine of the whole proposal, averaged with that of its closest sentence."""
-    whole, *parts = (cosine(each, vector) for each in vectors_of(proposal, models))
-    return (whole + max(parts, default=whole)) / 2
-
-
-def vectors_of(proposal: Text, models: Models) -> list[Vector]:
-    """The vector of the whole proposal, followed by those of its first sentences."""
-    return [models.vector(text) for text in _whole_and_parts(proposal.what, proposal.why)]
-
-
-@lru_cache(maxsize=64)
-def _whole_and_parts(what: str, why: str) -> list[str]:
-    return [whole_text(what, why), *sentences_of(what, why)[:_SENTENCES_COMPARED]]
 
 
 def _in_earlier_words(pair: Pair) -> Text:
@@ -100,31 +96,13 @@ def _stems_and_spans(text: str) -> tuple[list[str], list[tuple[int, int]]]:
     return [token.stem for token in tokens], [(token.start, token.end) for token in tokens]
 
 
-def _proposal_excerpt(proposal: Text, earlier: Text, vector: Vector, models: Models) -> str:
-    """All of a short one. Of a long one, the first sentence and the one closest to `earlier`."""
-    whole = whole_text(proposal.what, proposal.why)
-    first, *later = sentences_of(proposal.what, proposal.why) or [""]
-    if len(whole) <= _MAX_EXCERPT_LENGTH or not later:
-        return whole[:_MAX_EXCERPT_LENGTH]
-    shortlist = [*later[: _SENTENCES_COMPARED - 1], _most_like(later, earlier.what)]
-    return whole_text(first, max(shortlist, key=lambda each: cosine(models.vector(each), vector)))
-
-
-def earlier_excerpt(earlier: Text, proposal: Text, vector: Vector, models: Models) -> str:
-    """The `what`. A `why` dilutes it, so is added only if it matches the proposal better."""
-    first, *later = sentences_of(earlier.what) or [""]
-    fits = len(earlier.what) <= _MAX_EXCERPT_LENGTH
-    decided = " ".join(earlier.what.split()) if fits else first
-    rest = [*([] if fits else later), *sentences_of(earlier.why)]
-    if not rest:
-        return decided
-    # A record's title is often a mere heading, and the choice stands in its text.
-    is_record = len(earlier.why) >= RECORD_FROM > len(proposal.why)
-    if fits and not is_record:
-        alone = nearness(proposal, models.vector(decided), models)
-        if nearness(proposal, vector, models) - alone < _WHY_GAIN:
-            return decided
-    return whole_text(decided, _most_like(rest, f"{proposal.what} {proposal.why}"))
+def record_excerpt(record: Text, statement: str) -> str:
+    """A record's title, which may be a mere heading, and its sentence most like `statement`."""
+    first, *later = sentences_of(record.what[:_CHARACTERS_SEARCHED]) or [""]
+    if len(record.what) <= LONGEST_SENTENCE:
+        first, later = record.what, []
+    rest = [*later, *sentences_of(record.why[:_CHARACTERS_SEARCHED])]
+    return whole_text(first, _most_like(rest, statement) if rest else "")
 
 
 def _most_like(sentences: Sequence[str], text: str) -> str:
@@ -133,8 +111,101 @@ def _most_like(sentences: Sequence[str], text: str) -> str:
     return max(sentences, key=lambda each: sum(map(len, words.intersection(stems(each)))))
 
 
+class _Passage(NamedTuple):
+    """A part of one side that may be the one that decides."""
+
+    text: str
+    vector: Vector
+    is_aside: bool = False  # a short reason, which would mostly dilute the `what`
+
+
+def _passages(side: Text, views: Views, other: Text, readers: Readers) -> list[_Passage]:
+    """A short `what` comes first and whole. The rest goes sentence by sentence."""
+    texts, title = view_texts(side.what, side.why), whole_text(side.what, "")
+    is_short, is_aside = len(title) <= LONGEST_SENTENCE, len(side.why) < RECORD_FROM
+    vectors = dict(zip(texts, views, strict=True))
+    later = [each for each in sentences_of(side.why[:_CHARACTERS_SEARCHED]) if each not in vectors]
+    sentences = [*texts[2:]]
+    if later and not is_aside:  # a long text has more sentences than stored views
+        sentences.append(_most_like(later, f"{other.what} {other.why}"))
+        vectors[sentences[-1]] = readers.models.vector(sentences[-1])
+    passages = [_Passage(title, vectors[title])] if is_short or not sentences else []
+    for sentence in sentences:
+        if sentence not in title:
+            text = whole_text(title, sentence) if len(title) <= _LONGEST_HEADING else sentence
+            passages.append(_Passage(text, vectors[sentence], is_aside))
+        elif not is_short:
+            passages.append(_Passage(sentence, vectors[sentence]))
+    return passages
+
+
+def _views_of(side: Text, readers: Readers) -> Views:
+    return readers.models.vectors(view_texts(side.what, side.why))
+
+
+def _earlier_views(entry: Text, readers: Readers) -> Views:
+    stored = readers.vectors.views(entry.seq)
+    fits = stored is not None and len(stored) == len(view_texts(entry.what, entry.why))
+    return stored if stored is not None and fits else _views_of(entry, readers)
+
+
+def _cosine_of_wholes(earlier: Text, proposal: Text, readers: Readers) -> float:
+    return cosine(_earlier_views(earlier, readers)[0], _views_of(proposal, readers)[0])
+
+
+def _closest_passages(earlier: Text, proposal: Text, readers: Readers) -> dict[Excerpts, float]:
+    """With their cosines. Closest first, but for two short `what`s, which always lead."""
+    olds = _passages(earlier, _earlier_views(earlier, readers), proposal, readers)
+    news = _passages(proposal, _views_of(proposal, readers), earlier, readers)
+    opening, first = (olds[0].text, news[0].text), cosine(olds[0].vector, news[0].vector)
+    closeness = {opening: first}
+    why_counts = _cosine_of_wholes(earlier, proposal, readers) >= first + _WHY_GAIN
+    for old, new in product(olds, news):
+        value = cosine(old.vector, new.vector)
+        if why_counts or value >= first - _MAX_WHY_LAG or not (old.is_aside or new.is_aside):
+            closeness[old.text, new.text] = value
+    ranked = sorted(closeness, key=lambda each: -closeness[each])
+    least = closeness[ranked[0]] - _MAX_READING_LAG
+    chosen = [each for each in ranked if closeness[each] >= least]
+    if max(len(earlier.what), len(proposal.what)) <= LONGEST_SENTENCE:
+        chosen = [opening, *(each for each in chosen if each != opening)]
+    return {each: closeness[each] for each in chosen[:_MAX_READINGS]}
+
+
+def _paragraph(side: Text) -> str:
+    """The whole of a heading with its text, or of a ramble, if the model can take it in."""
+    whole = whole_text(side.what, side.why)
+    is_wordy = len(side.what) > LONGEST_SENTENCE or len(side.why) >= RECORD_FROM
+    return whole if is_wordy and len(whole) <= _LONGEST_PARAGRAPH else ""
+
+
+def excerpts_of(pair: Pair, readers: Readers) -> dict[Excerpts, Excerpts]:
+    """What the model reads, each with the passages to show if it sees a clash there.
+
+    A paragraph is read whole, since its sentences need each other: one gives an option, and the
+    next turns it down. Two do not fit together, so each meets a passage of the other.
+    """
+    earlier, proposal = pair.earlier, _in_earlier_words(pair)
+    closest = _closest_passages(earlier, proposal, readers)
+    fullest = max(closest, key=lambda each: len(each[0]) + len(each[1]))
+    if are_records(pair):
+        return {fullest: fullest}
+    old, new = _paragraph(earlier), _paragraph(proposal)
+    if not (old or new):
+        return {each: each for each in closest}
+    # A bare heading would show nothing, so prefer it with its closest sentence.
+    first, *others = closest
+    shown = next((each for each in others if all(map(str.startswith, each, first))), first)
+    excerpts = {(old or each[0], new or each[1]): shown for each in closest}
+    if old and new:
+        excerpts = {(old, fullest[1]): shown, (fullest[0], new): shown}
+    best = max(closest, key=lambda each: closest[each])
+    wholes = _cosine_of_wholes(earlier, proposal, readers)
+    return excerpts | ({best: best} if closest[best] >= wholes + _STANDS_OUT else {})
+
+
 class Inspection(NamedTuple):
-    """The two excerpts that the inference model was given, and its hidden states."""
+    """The passages in which the two sides meet, and the inference model's hidden states."""
 
     new: str
     old: str
@@ -142,24 +213,24 @@ class Inspection(NamedTuple):
 
 
 def positions_by_meaning(proposal: Text, readers: Readers, scope: Mask) -> list[int]:
-    asked = readers.models.vectors(view_texts(proposal.what, proposal.why))
-    return list(readers.vectors.closest(asked, scope, _FOUND_BY_MEANING))
+    return list(readers.vectors.closest(_views_of(proposal, readers), scope, _FOUND_BY_MEANING))
 
 
-def _vector_of(entry: Text, readers: Readers) -> Vector:
-    stored = readers.vectors.get(entry.seq)
-    return readers.models.vector(whole_text(entry.what, entry.why)) if stored is None else stored
-
-
-def ranked_by_meaning(candidates: Sequence[Candidate], readers: Readers) -> list[Candidate]:
+def ranked_by_meaning(
+    candidates: Sequence[Candidate], readers: Readers, scope: Mask
+) -> list[Candidate]:
+    # One way to measure for all, since candidates are compared with each other.
+    by_records = bool(candidates) and are_records(candidates[0].pair)
+    share = _LONG_COSINE_SHARE if by_records else _COSINE_SHARE
+    centre = readers.vectors.centre(scope)
     for candidate in candidates:
-        pair = candidate.pair
-        proposal, vector = _in_earlier_words(pair), _vector_of(pair.earlier, readers)
-        candidate.cosine = nearness(proposal, vector, readers.models)
-    # One share for all, since candidates are compared with each other.
-    share = _LONG_COSINE_SHARE if candidates and is_long(candidates[0].pair) else _COSINE_SHARE
-    for candidate in candidates:
-        candidate.closeness += share * (candidate.cosine - candidate.closeness)
+        new = _views_of(_in_earlier_words(candidate.pair), readers)
+        old = _earlier_views(candidate.pair.earlier, readers)
+        measures, penalty = similarity(new, old), float(hub_penalties(old[:1], centre)[0])
+        candidate.cosine = float(measures.mean[0])
+        if by_records:  # those from one template share whole sentences, which say little
+            candidate.cosine, penalty = float(2 * measures.wholes[0] + measures.titles[0]) / 3, 0
+        candidate.closeness += share * (candidate.cosine - penalty - candidate.closeness)
     return closest_first(candidates)
 
 
@@ -185,7 +256,7 @@ def worth_reading(readable: Sequence[Candidate]) -> list[Candidate]:
         each
         for each in readable
         if wordings.index(each.pair.earlier.what)
-        < (_MAX_LONG_READ if is_long(each.pair) else _MAX_READ)
+        < (_MAX_LONG_READ if are_records(each.pair) else _MAX_READ)
         and each.cosine >= _MIN_COSINE
         and _lag(each, readable) <= _MAX_LAG
     ][: 2 * _MAX_READ]
@@ -200,20 +271,18 @@ def _is_for_the_model(candidate: Candidate) -> bool:
     return not (pair.new.defers or pair.old.defers or between_tasks)
 
 
-def inspect(candidate: Candidate, readers: Readers) -> Inspection:
+def inspect(candidate: Candidate, readers: Readers) -> list[Inspection]:
     if not readers.wanted():
         raise Abandoned
-    earlier, models = candidate.pair.earlier, readers.models
-    proposal, vector = _in_earlier_words(candidate.pair), _vector_of(earlier, readers)
-    new = _proposal_excerpt(proposal, earlier, vector, models)
-    old = earlier_excerpt(earlier, proposal, vector, models)
-    return Inspection(new, old, models.states(old, new))
+    excerpts = excerpts_of(candidate.pair, readers)
+    read = zip(excerpts.values(), readers.models.states_of(tuple(excerpts)), strict=True)
+    return [Inspection(new, old, states) for (old, new), states in read]
 
 
 def features_of(
-    candidate: Candidate, candidates: Sequence[Candidate], clash: float
+    candidate: Candidate, candidates: Sequence[Candidate], clash: float, readings: int
 ) -> dict[str, float]:
-    """`candidates` are the contenders. `clash` is the clash head's logit."""
+    """`candidates` are the contenders. `clash` is the highest logit of `readings` excerpts."""
     pair, finding = candidate.pair, candidate.finding
     others = [each for each in candidates if each.pair.earlier.what != pair.earlier.what]
     best_other = max((each.closeness for each in others if _can_outrank(each)), default=0)
@@ -221,6 +290,7 @@ def features_of(
     return {
         "bias": 1,
         "clash": clash,
+        "readings": math.log(readings),  # the highest of several is higher by chance
         "cosine": candidate.cosine,
         # Capped, so that a ledger of one decision does not make every pair look certain.
         "lead": min(max(lead, 0), _MAX_LAG),

@@ -62,8 +62,8 @@ def by_meaning(proposal: Text, ledger: MemoryLedger) -> list[Candidate]:
 def replay(path: Path, models: BatchModels | None = None) -> Iterator[Record]:
     ledger, ids = MemoryLedger(models), dict[str, str]()
     candidates_of = by_meaning if models else by_words
-    features = (replacement.BY_MEANING if models else replacement.BY_WORDS).features
-    never = replacement.ReplacementScore(features, {}, {"normal": np.inf})
+    score = replacement.BY_MEANING if models else replacement.BY_WORDS
+    never = score._replace(weights={}, asks_from={"normal": np.inf})
     for row in map(json.loads, path.read_bytes().splitlines()):
         replaced = {ids[name] for name in row["replaces"] if name in ids}
         linked = replaced | {ids[name] for name in row["amends"] if name in ids}
@@ -76,8 +76,8 @@ def replay(path: Path, models: BatchModels | None = None) -> Iterator[Record]:
             }
             first, pair = candidates[0], candidates[0].pair
             yield Record(
-                features(candidates),
-                scored=replacement.is_long(pair) and not first.finding and not pair.new.defers,
+                score.features(candidates),
+                scored=score.applies_to(pair) and not first.finding and not pair.new.defers,
                 closest_is_linked=pair.earlier.id in linked,
                 closest_is_replaced=pair.earlier.id in replaced,
                 replaces=bool(replaced),

@@ -14,7 +14,12 @@ from conflicts.engine.meaning.score import KINDS
 from conflicts.engine.training.memory_ledger import MemoryLedger
 from conflicts.engine.types import BatchModels
 
-FILES = sorted((Path(__file__).parent / "data").glob("*.psv"))
+_DATA = Path(__file__).parent / "data"
+FILES = sorted(_DATA.glob("tidy/*.psv"))  # each text is a plain sentence
+UNTIDY_FILES = sorted(_DATA.glob("untidy/*.psv"))  # fragments, jargon, headings and rambles
+# The teams whose proposals get a whole check. Of the rest, only the labelled pairs are read, which
+# takes a third of the time.
+CHECKED_TEAMS = frozenset((_DATA / "checked_teams.txt").read_text().split())
 
 
 class Proposal(NamedTuple):
