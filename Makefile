@@ -29,6 +29,7 @@ refit: test-models
 	$(INSTALL) -e '.[train]'
 	$(BIN)/python -m conflicts.engine.training.refit --models $(MODELS) $(ARGS)
 	$(BIN)/python -m conflicts.sweeps.training.refit --models $(MODELS)
+	$(BIN)/python -m conflicts.proposals.training.refit --models $(MODELS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from conflicts.judging import api as judging_api
 from conflicts.proposals import api as proposals_api
+from conflicts.proposals.notes import api as notes_api
 from conflicts.proposals.sign_off import api as sign_off_api
 from conflicts.sweeps import api as sweeps_api
 from conflicts.tuning import api as tuning_api
@@ -87,6 +88,7 @@ api = _Api(
 # An id may hold slashes, so /decisions/{id} must come after the routes beneath it.
 for router in (
     proposals_api.router,
+    notes_api.router,
     sign_off_api.router,
     judging_api.router,
     sweeps_api.router,

@@ -14,7 +14,7 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 WIDTH = 1100
 NOTES = """Weekly product meeting
 - Decision: The free trial lasts 30 days, because chains need longer. Owner: Growth
-- We agreed to send a reminder the evening before each class
+- Agreed: send a reminder the evening before each class
 - Should support open on Sundays?
 """
 

@@ -10,7 +10,7 @@ let isSending = false;
 
 function valuesOf(box) {
   const body = new URLSearchParams({ csrfmiddlewaretoken: refreshCsrfTokens() ?? form.elements.csrfmiddlewaretoken.value });
-  for (const field of box.querySelectorAll(".field [name]")) body.set(field.name, field.value);
+  for (const field of box.querySelectorAll(".field [name], [name$=version]")) body.set(field.name, field.value);
   if (box.dataset.draft) body.set("check", box.dataset.draft);
   return body;
 }

@@ -101,7 +101,7 @@ def test_every_table_is_backed_up_or_declared_derived_or_transient(db, tmp_path)
 
 
 def test_drafts_from_notes_are_kept(web, project, restored_whole):
-    web.post("/p/acme/from-notes/", {"text": "We decided to move the stand-up to Tuesdays."})
+    web.post("/p/acme/from-notes/", {"text": "Decision: move the stand-up to Tuesdays."})
     restored = restored_whole()
     assert ["Tuesdays" in draft["what"] for draft in restored["conflicts.notesdraft"]] == [True]
 

@@ -16,7 +16,7 @@ URL, LINK = "/p/acme/from-notes/", "https://wiki.example/sync"
 TRIAL, BILLING = "The free trial lasts 30 days", "Keep monthly billing"
 NOTES = f"""Weekly sync
 - Decision: {TRIAL} because buyers need longer
-- We agreed to keep monthly billing
+- Agreed: keep monthly billing
 - Android first, <b>iOS</b> later
 - Should support open on Sundays?
 """
@@ -44,7 +44,7 @@ def test_each_decision_is_a_draft_with_its_line_and_its_warnings(api, web):
     api.decide("The free trial lasts 14 days")
     drafts = Drafts(web)
     assert [drafts.boxes()[f"draft-{id}-what"] for id in drafts.ids] == [TRIAL, BILLING]
-    assert "Line 3</span> - We agreed to keep monthly billing" in drafts.page
+    assert "Line 3</a> - Agreed: keep monthly billing" in drafts.page
     assert drafts.page.count("1 possible conflict") == 1
     assert "&lt;b&gt;iOS" in drafts.page
     assert api.project.entries.count() == 1
@@ -79,6 +79,30 @@ def test_going_back_and_keeping_again_records_once(api, web):
     assert "already, so nothing was added" in drafts.page
     assert api.project.entries.count() == 1
     assert drafts.rows.get(pk=first).state == "kept"
+
+
+def test_a_stale_tab_neither_overwrites_an_edit_nor_records_it_unseen(api, web):
+    drafts = Drafts(web)
+    (first, second), stale = drafts.ids, drafts.boxes()
+    drafts.press("check", first, drafts.boxes() | {"where_decided": LINK}, why="Newer")
+    assert drafts.press("drop", second, stale).status_code == 302
+    page = drafts.press("decision", first, stale).text
+    assert "edited in another tab" in page
+    assert "Newer</textarea>" in page
+    page = drafts.press("decision", first, stale, why="Mine").text
+    assert "Another tab saved “Newer”" in page
+    assert (drafts.rows.all()[0].why, drafts.rows.all()[0].notes.where_decided) == ("Newer", LINK)
+    assert not api.project.entries.exists()
+    drafts.press("decision", first, Controls(page.replace('id="notes"', 'id="proposal"')).values)
+    assert (newest(api)["why"], *newest(api)["context"].values()) == ("Mine", LINK)
+
+
+def test_a_page_may_save_over_its_own_edits(web):
+    drafts = Drafts(web)
+    boxes = drafts.boxes()
+    for why in ("One", "Two"):
+        drafts.press("check", drafts.ids[0], boxes, why=why)
+    assert drafts.rows.all()[0].why == "Two"
 
 
 def test_a_warning_that_is_not_settled_becomes_an_open_conflict(api, web):
@@ -122,9 +146,11 @@ def test_a_dropped_draft_and_a_missed_line_can_be_opened(web):
     drafts = Drafts(web)
     drafts.press("drop", drafts.ids[0])
     assert f"draft-{drafts.ids[0]}-what" not in drafts.boxes()
-    missed = drafts.rows.get(what__startswith="Android").pk
-    for id in (drafts.ids[0], missed):
-        drafts.press("open", id)
+    drafts.press("open", drafts.ids[0])
+    for _ in range(2):
+        drafts.press("line", 4)
+    assert drafts.rows.last().what == "Android first, <b>iOS</b> later"
+    assert [drafts.press("line", n).status_code for n in (0, 99, "²")] == [404] * 3
     assert "3 drafts to look over" in drafts.page
 
 
@@ -146,7 +172,7 @@ def test_a_bad_title_loses_nothing_and_can_be_dropped(api, web, what):
 
 def test_a_draft_that_the_page_did_not_show_is_not_recorded(api, web):
     drafts = Drafts(web)
-    assert drafts.press("decision", drafts.rows.filter(state="left_out")[0].pk).status_code == 400
+    assert drafts.press("decision", drafts.ids[0], {"where_decided": ""}).status_code == 400
     assert not api.project.entries.exists()
 
 
@@ -159,7 +185,7 @@ def test_too_much_is_refused_and_stays_in_the_box(web, text):
 
 def test_many_decisions_are_not_all_checked_at_once(web):
     drafts = Drafts(web, "\n".join(f"Decision: Room {n} is shut" for n in range(NOTES_DRAFTS + 2)))
-    assert "More likely decisions than one page holds (2)" in drafts.page
+    assert "2 more likely decisions did not fit" in drafts.page
     unchecked = drafts.page.count("Not checked yet")
     asked = web.get(drafts.press("check", drafts.ids[-1]).url).text
     assert asked.count("Not checked yet") == unchecked - 1 > 0
@@ -207,7 +233,7 @@ def test_the_owner_that_the_notes_name_is_shown_and_recorded(api, web):
         ("Weekly sync 03/04/2024", "", "None"),
         ("Plans for 1 March 2999", "", "None"),
         ("Plans for March 2024", "", "None"),
-        ("We agreed to close on 3 March 2024", "", "None"),
+        ("Decision: close on 3 March 2024", "", "None"),
     ],
 )
 def test_the_day_in_the_heading_is_the_day_decided(api, web, heading, given, day):

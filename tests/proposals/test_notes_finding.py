@@ -1,91 +1,128 @@
-"""Which sentences of notes and chats are taken for decisions. The examples are model-written."""
+"""Which lines of notes and chats are taken for decisions. The examples are model-written."""
+
+import json
+from datetime import date
+from itertools import count
 
 import pytest
 
-from conflicts.proposals.notes.finder import points_in
+from conflicts.models import PastedNotes
+from conflicts.proposals.notes import finder
+from conflicts.proposals.notes.finder import find_drafts
+from conflicts.proposals.notes.reading import meeting_date
+from decisions.errors import ModelsUnavailable
+from decisions.ml.loaded import models_in
 
-pytestmark = pytest.mark.filterwarnings("error")
+KINDS = [
+    *("links", "missed", "not-agreed", "procedure", "verdict"),
+    pytest.param("conclusion", marks=pytest.mark.xfail(reason="A status line is drafted too.")),
+    pytest.param("wrapped-link", marks=pytest.mark.xfail(reason="The model misses the approval.")),
+]
+RETRACTED = """Ada: right, we're moving the stand-up to nine from Monday
+Bo: sounds good
+Cy: the Lisbon office isn't in until ten
+Ada: oh, scrap that then, I take back the stand-up move
+"""
 
 
-def decisions_in(text):
-    return [(p.what, p.why, p.owner) for p in points_in(text) if p.kind == "decision"]
+def drafts_in(text, models=None):
+    return find_drafts(text, models and models_in(models)).drafts
 
 
-@pytest.mark.parametrize(
-    ("text", "what", "why", "owner"),
-    [
-        ("We agreed to bill monthly because shops asked.", "Bill monthly", "Shops asked", ""),
-        ("We’ve decided to drop the fax line", "Drop the fax line", "", ""),
-        ("Decisions:\n- Refunds take five days", "Refunds take five days", "", ""),
-        ("Ada: let’s drop the fax line\nBo: sounds good", "Drop the fax line", "", ""),
-        ("ok let's do it, we'll accept cheques too", "We will accept cheques too", "", ""),
-        ("- trial -> going with 30 days", "Trial: Go with 30 days", "", ""),
-        ("We're going to offer phone support, final", "We're going to offer phone support", "", ""),
-        ("DECISION: orders close at 6pm. Owner: Zoë", "Orders close at 6pm", "", "Zoë"),
-        ("Decision: orders close at 6pm\nOwner: @zoe", "Orders close at 6pm", "", "zoe"),
-        ("Decision: orders close at 6pm (owner: Zoë M)", "Orders close at 6pm", "", "Zoë M"),
-        (
-            "| Decision | Why | Owner |\n|-|-|-|\n| Orders close at 6pm | Bakers sleep | Zoë |",
-            *("Orders close at 6pm", "Bakers sleep", "Zoë"),
-        ),
-        (
-            "Decision: orders close at 6pm\nAction: tell the shops\nOwner: Bo",
-            *("Orders close at 6pm", "", ""),
-        ),
-    ],
-)
-def test_a_decision_is_found_with_its_reason_and_its_owner(text, what, why, owner):
-    assert decisions_in(text) == [(what, why, owner)]
+def ask(web, text):
+    url = "/api/v1/projects/acme/notes/drafts"
+    return web.post(url, {"text": text}, content_type="application/json").json()
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "why", "owner"),
     [
-        "Nobody has decided on the logo yet",
-        "We haven’t decided on the logo",
-        "Should we drop the fax line?",
-        "Ada: let's drop the fax line\nBo: no, too risky",
-        "Action: Ada to send the deck",
-        "Last week we decided to bill monthly",
-        "The minutes of the last meeting were approved.",
+        ("RESOLVED: orders close at 6pm because bakers sleep.", "Bakers sleep", ""),
+        ("Decisions:\n- Orders close at 6pm\n\nThe van is late", "", ""),
+        ("DECISION: orders close at 6pm. Owner: Zoë", "", "Zoë"),
+        ("Decision: orders close at 6pm\nWhy: bakers sleep\nOwner: @zoe", "Bakers sleep", "zoe"),
+        ("|Decision|Why|Owner|\n|-|-|-|\n|Orders close at 6pm|Sleep|Zoë|", "Sleep", "Zoë"),
+        ("Decision: orders close at 6pm\n  - Action: tell the shops\nOwner: Bo", "", ""),
+        ("Decision: none\nDecision: orders close at 6pm\nAgreed: Orders close at 6pm", "", ""),
     ],
 )
-def test_other_talk_is_listed_but_is_no_decision(text):
-    assert points_in(text)
-    assert decisions_in(text) == []
+def test_an_explicit_label_needs_no_model(text, why, owner):
+    found = [(each.what, each.why, each.owner) for each in drafts_in(text)]
+    assert found == [("Orders close at 6pm", why, owner)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_minutes_gives_its_decisions_and_no_more(models, samples, kind):
+    name = f"notes-{kind}.txt"
+    expected = json.loads((samples / "inputs/expected.json").read_text())[name]["decisions"]
+    found = [each.what for each in drafts_in((samples / "inputs" / name).read_text(), models)]
+    assert len(found) == len(expected), found
+    for what, words in zip(found, expected, strict=True):
+        assert words in what
+        assert "http" not in what
+
+
+def test_a_draft_keeps_the_speakers_words(models):
+    chat = "Ada: should we cap the exports or leave them open?\nBo: Leave them open. No cap."
+    [draft] = drafts_in(chat, models)
+    assert (draft.what, sorted(draft.lines)) == ("Leave them open. No cap", [1, 2])
+
+
+def test_a_lack_of_agreement_is_no_decision(models):
+    assert drafts_in("There was no consensus on the name.\nAda to send the deck.", models) == []
+
+
+def test_an_objection_or_a_task_is_not_the_reason(models):
+    notes = "- Decision: drop the fax line\n  - Bo thinks it is a mistake\n  - Ada to tell shops"
+    assert [(each.what, each.why) for each in drafts_in(notes, models)] == [
+        ("Drop the fax line", "")
+    ]
+
+
+def test_a_retraction_is_shown_with_its_draft(models, web):
+    reply = ask(web, RETRACTED)
+    assert (reply["drafts"], [each["retracted_on"] for each in reply["retracted"]]) == ([], [4])
+    page = web.post("/p/acme/from-notes/", {"text": RETRACTED}, follow=True).text
+    assert "Line 4 seems to take this back" in page
+
+
+def test_the_api_counts_every_line_and_writes_nothing(web):
+    reply = ask(web, "\nSync, 3 May 2024\r\n\fBo is away\nDecision: bill monthly")
+    assert reply["drafts"] == [{"what": "Bill monthly", "why": "", "owner": "", "lines": [4]}]
+    assert reply["date"] == "2024-05-03"
+    assert "the models are not installed" in reply["notice"]
+    assert not PastedNotes.objects.exists()
+
+
+def test_labels_are_still_found_when_the_models_fail():
+    class Busy:
+        def states_of(self, pairs):
+            raise ModelsUnavailable("the models are busy.")
+
+    found = find_drafts("Hello\nDecision: bill monthly", Busy())
+    assert [each.what for each in found.drafts] == ["Bill monthly"]
+    assert found.notice.endswith("the models are busy.")
+
+
+def test_long_notes_say_where_the_model_stopped(models, monkeypatch):
+    clock = count(step=finder.READING_SECONDS * 0.6)
+    monkeypatch.setattr(finder, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    found = find_drafts("Hello all.\n" * 9 + "Decision: bill monthly", models_in(models))
+    assert [each.lines for each in found.drafts] == [[10]]
+    assert found.notice.startswith("From line 5 on")
 
 
 @pytest.mark.parametrize(
-    ("text", "what", "why"),
+    ("top", "day"),
     [
-        (
-            "Ada: should we list buyers online?\nBo: only if they ask\nCy: agreed, let's do that",
-            *("List buyers online, only if they ask", ""),
-        ),
-        (
-            "Ada: let's ship abroad\nBo: yes, as long as it is within the EU\nCy: agreed",
-            *("Ship abroad, as long as it is within the EU", ""),
-        ),
-        (
-            "Ada: let's go with rye\nBo: no wait, too pricey. Let's use spelt\n"
-            "Ada: ok spelt it is :+1:",
-            *("Use spelt", ""),
-        ),
-        ("Ada: we'll go with rye\nBo: let's use spelt instead\nAda: +1", "Use spelt instead", ""),
-        ("Ada: let's use spelt\nBo: sounds good :+1:", "Use spelt", ""),
-        ("- shops get a week to pay, everyone fine with that", "Shops get a week to pay", ""),
-        ("- Agreed: rye is the default\n  - 70% chose it", "Rye is the default", "70% chose it"),
+        ("bakehouse catchup Tues 15 Dec", "2026-12-15"),
+        ("#payments\n\nThursday, December 3rd", "2026-12-03"),
+        ("Council\nMinutes of the meeting held on 12 February 2024", "2024-02-12"),
+        ("Sync 25/11/2026", "2026-11-25"),
+        ("Mon 15 Dec", "None"),
+        ("Launch is on 20 Jan", "None"),
+        ("Last meeting: 1 Dec 2026", "None"),
     ],
 )
-def test_what_is_said_next_changes_a_decision(text, what, why):
-    assert decisions_in(text) == [(what, why, "")]
-
-
-def test_a_draft_quotes_what_was_said_before_the_yes():
-    [point, _] = points_in("Ada: let's list buyers\nBo: the lawyers may mind\nCy: agreed")
-    assert (point.kind, sorted(point.quotes)) == ("decision", [1, 2, 3])
-
-
-def test_a_choice_that_names_its_own_rival_leaves_the_decision_before_it_standing():
-    lines = ["We will bake rye daily", "We will deliver by van instead of by bike"]
-    assert decisions_in("".join(f"- {line}\n" for line in lines)) == [(w, "", "") for w in lines]
+def test_the_date_is_found_near_the_top(top, day):
+    assert str(meeting_date(top.splitlines(), date(2027, 1, 2))) == day

@@ -96,6 +96,7 @@ ROUTES = {
     "PATCH /webhooks/{n}": ("admin", {"active": True}),
     "DELETE /webhooks/{n}": ("admin", None),
     "PUT /domains/{name}": ("admin", {}),
+    "POST /notes/drafts": ("contributor", {"text": "Decision: bill monthly"}),
     "POST /check": ("viewer", {"proposal": "Bill monthly"}),
     "POST /capture": ("contributor", {"what": "Bill monthly"}),
     "GET /conflicts": ("viewer", None),

@@ -13,8 +13,9 @@ from django.utils.text import Truncator
 from conflicts.capture import capture, capture_transaction
 from conflicts.judging.recording import Actor
 from conflicts.models import NotesDraft, PastedNotes
-from conflicts.proposals.notes.finder import Point, day_in_heading, points_in
-from conflicts.proposals.notes.sentences import Kind
+from conflicts.proposals.notes.finder import FoundDraft, draft_of
+from conflicts.proposals.notes.parser import Remark, lines_of, remarks_in
+from conflicts.proposals.notes.reading import read_notes
 from decisions.accounts.access import Access
 from decisions.errors import NotFound, Stale
 from decisions.ledger import payloads
@@ -22,11 +23,11 @@ from decisions.ledger.drafts import Draft
 from decisions.ledger.idempotency import just_recorded
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at
-from decisions.limits import NAME_CHARS, NOTES_DRAFTS, WHY_CHARS
+from decisions.limits import NOTES_DRAFTS
 from decisions.models import Project
 
 NOTES_KEPT_FOR = timedelta(days=7)
-_OPENING_CHARS = 80
+_OPENING_CHARS, _QUOTE_CHARS = 80, 1_000
 State = NotesDraft.State
 
 
@@ -51,36 +52,58 @@ def start_drafts(
     access: Access, *, text: str, where_decided: str, decided_on: date | None
 ) -> PastedNotes:
     """Store the notes and their drafts. Pasting them again before any is recorded reuses them."""
-    fingerprint, points = payloads.digest([text, where_decided, str(decided_on)]), points_in(text)
+    project, fingerprint = access.project, payloads.digest([text, where_decided, str(decided_on)])
+    found, day = read_notes(project, text)
     with transaction.atomic():
-        same = own_notes(access).filter(fingerprint=fingerprint)
+        same = own_notes(access).filter(fingerprint=fingerprint, notice=found.notice)
         if unfinished := same.exclude(drafts__state=State.KEPT).first():
             return unfinished
-        notes = access.project.pasted_notes.create(
+        notes = project.pasted_notes.create(
             user=cast(User, access.user),
             opening=Truncator(text.splitlines()[0]).chars(_OPENING_CHARS),
+            text=text,
+            notice=found.notice,
             fingerprint=fingerprint,
             where_decided=where_decided,
-            decided_on=decided_on or day_in_heading(points, access.project.today()),
+            decided_on=decided_on or day,
         )
-        drafts = [_draft_of(point, notes) for point in points]
-        for draft in [each for each in drafts if each.kind == Kind.DECISION][:NOTES_DRAFTS]:
-            draft.state = State.OPEN
+        drafts = [_row_for(each, notes) for each in found.drafts]
+        for draft in drafts[NOTES_DRAFTS:]:
+            draft.state = State.LEFT_OUT
         NotesDraft.objects.bulk_create(drafts)
     return notes
 
 
-def _draft_of(point: Point, notes: PastedNotes) -> NotesDraft:
-    quotes = sorted(point.quotes.items())
+def draft_from_line(notes: PastedNotes, number: str) -> NotesDraft:
+    """Open a draft of that line. Asking twice gives the same draft."""
+    lines = lines_of(notes.text)
+    line = int(number) if number in map(str, range(1, len(lines) + 1)) else 0
+    if not (written := lines[line - 1].strip() if line else ""):
+        raise NotFound("The notes have no such line.")
+    parts = [each for each in remarks_in(notes.text) if line in each.lines]
+    words = " ".join(each.words for each in parts) or written.lstrip("#= ")
+    new = _row_for(draft_of(Remark(parts[0].lines if parts else [line], words, words)), notes)
+    with transaction.atomic():
+        if draft := notes.drafts.filter(fingerprint=new.fingerprint).first():
+            set_state(draft, State.OPEN)
+            return draft
+        new.save()
+    return new
+
+
+def _row_for(found: FoundDraft, notes: PastedNotes) -> NotesDraft:
+    lines = lines_of(notes.text)
+    shown = {*found.lines, found.retracted_on or found.lines[0]}
+    quotes = [(n, Truncator(lines[n - 1].strip()).chars(_QUOTE_CHARS)) for n in sorted(shown)]
     return NotesDraft(
         notes=notes,
-        state=State.LEFT_OUT,
-        kind=point.kind,
+        state=State.OPEN,
         quotes=quotes,
-        fingerprint=payloads.digest([point.what, [text for _, text in quotes]]),
-        what=point.what,
-        why=point.why[:WHY_CHARS],
-        owner=point.owner[:NAME_CHARS],
+        retracted_on=found.retracted_on,
+        fingerprint=payloads.digest([found.what, [text for _, text in quotes]]),
+        what=found.what,
+        why=found.why,
+        owner=found.owner,
     )
 
 

@@ -1,259 +1,215 @@
-"""Finds the likely decisions in notes, and classifies every other sentence."""
+"""Finds the decisions in notes. The model picks the lines, and a draft keeps their words."""
 
 import re
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date
-from itertools import takewhile
 
-from conflicts.proposals.notes.parser import NotesReader, Remark, is_name, sentences_of, split_label
-from conflicts.proposals.notes.sentences import (
-    Kind,
-    cue,
-    read_sentence,
-    tidy,
-    title_and_reason,
-    without_filler,
-    without_owner,
+import numpy as np
+
+from conflicts.proposals.notes.parser import Remark, remarks_in
+from conflicts.proposals.notes.roles import Matrix, Role, pairs_for, role_scores, shipped_heads
+from decisions.errors import ModelsUnavailable
+from decisions.ml.loaded import Models
+
+LABELS_ONLY = "lines with a label such as “Decision:” were found"
+MAX_LINES = 4
+READING_SECONDS = 40  # so that the request ends before a proxy's usual timeout of a minute
+_REMARKS_PER_CALL = 4  # few, so that other people's checks run between the calls
+# The least probability of each role. Cross-validation in `training.refit` shows the trade-off.
+DECIDES = 0.4
+_DECIDES_UNDER_HEADING = 0.1  # in a section such as "Decisions"
+_ASSENTS, _EXPLAINS, _RETRACTS = 0.3, 0.5, 0.2
+_RETRACTED_WITHIN = 4  # remarks, where the two share no word
+_FRAGMENT_WORDS = 7  # so short a statement rests on the remark before it
+_STEM_CHARS = 4
+
+_BECAUSE = re.compile(r",? (?:because(?! of)|(?:why|reason|rationale):) ", re.I)
+_OWNER = re.compile(r"[ .,;(\[–—-]+(?:owner|dri): @?([^:()\[\]]{1,60}?)[)\].]*$", re.I)
+_VERDICT = re.compile(
+    r"(?:(?P<yes>approved|accepted|agreed|adopted|yes)|rejected|declined|none|nothing|no|tbd)\W*",
+    re.I,
 )
-from decisions.imports.formats.dates import read_date
-
-_MAX_SENTENCE_CHARS = 1_000  # characters; a longer one is listed unread
-_MAX_QUOTE_CHARS = 400
-_ANSWERED_WITHIN = 4  # sentences
-_MAX_REPLY_WORDS = 12
-_MIN_WORDS = 2
-_VAGUE_UP_TO_WORDS = 4
-_MAX_QUOTES = 4
-
-_MAX_HEADING_WORDS = 10
+_ANNOTATIONS = re.compile(r"(?: \([^()]*(?:@|[+-]\d)[^()]*\))+$")  # a bot's tally, name and time
+_PROCEDURE = re.compile(
+    r"\b(?:approv|adopt|accept)\w* (?:of )?the (?:\w+ ){0,3}(?:agenda|minutes)\b"
+    r"|(?:^(?:[a-z]+ )?|\bthe (?:[a-z]+ )?)(?:agenda|minutes)\b.{0,60}\b(?:approved|adopted)\b",
+    re.I,
+)
 
 
 @dataclass
-class Point:
-    """One sentence of the notes, with the replies and the reason that belong to it."""
-
-    kind: Kind
+class FoundDraft:
     what: str
-    why: str
-    speaker: str = ""
+    why: str = ""
     owner: str = ""
-    quotes: dict[int, str] = field(default_factory=dict)  # by line number
-    is_announced: bool = False  # explicitly called a decision, so no reply can reverse it
-    is_detail: bool = False  # indented under another bullet
+    lines: list[int] = field(default_factory=list)  # that it rests on, the most telling first
+    retracted_on: int | None = None  # the line that seems to take it back
 
-    def quote(self, remark: Remark, sentence: str) -> None:
-        shown = remark.written if len(remark.written) <= _MAX_QUOTE_CHARS else sentence
-        if len(self.quotes) < _MAX_QUOTES:
-            self.quotes.setdefault(remark.line, shown[:_MAX_SENTENCE_CHARS])
+    def rest_on(self, remark: Remark) -> None:
+        self.lines = list(dict.fromkeys([*self.lines, *remark.lines]))[:MAX_LINES]
 
 
-def points_in(text: str) -> list[Point]:
-    reader = NotesReader(text)
-    conversation = _Conversation(
-        {word for name in reader.people for word in re.findall(r"[\w'’-]+", name)}
-    )
-    for remark in reader.remarks:
-        for number, sentence in enumerate(sentences_of(remark)):
-            conversation.read(remark, sentence, is_first=number == 0)
-    quoted = {line for point in conversation.points for line in point.quotes}
-    # List headings too, because a short decision can be mistaken for one.
-    headings = [
-        Point(Kind.OTHER, tidy(remark.text[:_MAX_SENTENCE_CHARS]), "", quotes={remark.line: shown})
-        for remark in reader.skipped
-        if remark.line not in quoted and (shown := remark.written[:_MAX_SENTENCE_CHARS])
-    ]
-    return sorted(
-        [*_without_repeats(conversation.points), *headings], key=lambda point: min(point.quotes)
-    )
+@dataclass
+class Findings:
+    drafts: list[FoundDraft]
+    notice: str = ""  # why the model did not read every line
 
 
-class _Conversation:
-    """Reads sentences in order, and applies replies and reasons to the point under discussion."""
+def find_drafts(text: str, models: Models | None) -> Findings:
+    """The likely decisions, in order. Where the models read nothing, explicit labels decide."""
+    remarks = remarks_in(text)
+    if not (models and remarks):
+        return Findings(drafts_from(remarks, None))
+    states, cause = _read(remarks, models)
+    read = remarks[: len(states)]
+    scores = role_scores(read, np.array(states), shipped_heads()) if read else None
+    found = Findings(drafts_from(remarks, scores))
+    if cause:
+        start = f"From line {remarks[len(read)].lines[0]:,} on, only" if read else "Only"
+        found.notice = f"{start} {LABELS_ONLY}: {cause}"
+    return found
 
-    def __init__(self, people: set[str]) -> None:
-        self.points: list[Point] = []
-        self._people = people
-        self._current_point: Point | None = None
-        self._sentences_since = 0
-        self._topic = ""
 
-    def read(self, remark: Remark, sentence: str, *, is_first: bool) -> None:
-        if remark.topic != self._topic:
-            self._topic, self._current_point = remark.topic, None
-        if len(sentence) > _MAX_SENTENCE_CHARS:
-            self._add(Point(Kind.OTHER, sentence[:_MAX_SENTENCE_CHARS], ""), remark, sentence)
-            return
-        label, words = (remark.label, sentence) if is_first else split_label(sentence)
-        if self._explains(remark, words, label) or self._names_owner(remark, words, label):
-            return
-        words, owner = without_owner(words)
-        section = remark.section
-        if section == "decision" and (remark.is_detail or not is_first):
-            section = ""
-        kind, statement = read_sentence(words, label, section, self._people)
-        is_announced = kind == Kind.DECISION and bool(
-            "decision" in (label, section) or cue("{decided}").search(words)
-        )
-        if self._qualifies(remark, words) or self._answers(remark, words, kind):
-            return
-        if kind == Kind.OTHER and self._gives_reason(remark, words):
-            return
-        what, why = title_and_reason(statement)
-        if _ends_agreed(words, kind):
-            kind = Kind.DECISION
-        if kind in (Kind.DECISION, Kind.SUGGESTION) and cue("{overrides}").search(what):
-            self._decline(remark, sentence)
-        point = Point(kind, what, why, remark.speaker, owner, is_announced=is_announced)
-        self._give_context(point, remark, is_first and "decision" in (label, section))
-        if len(point.what.split()) >= _MIN_WORDS or (is_announced and point.what):
-            self._add(point, remark, sentence)
+def _read(remarks: Sequence[Remark], models: Models) -> tuple[list[Matrix], str]:
+    """The states of as many remarks as time allows, and why it stopped short, if it did."""
+    states: list[Matrix] = []
+    deadline = time.monotonic() + READING_SECONDS
+    for start in range(0, len(remarks), _REMARKS_PER_CALL):
+        if time.monotonic() > deadline:
+            return states, "the notes are long. Paste the rest by itself."
+        try:
+            states.extend(models.states_of(pairs_for(remarks[start : start + _REMARKS_PER_CALL])))
+        except ModelsUnavailable as error:
+            return states, str(error) or "the models did not answer."
+    return states, ""
 
-    def _add(self, point: Point, remark: Remark, sentence: str) -> None:
-        point.quote(remark, sentence)
-        point.is_detail = remark.is_detail
-        self.points.append(point)
-        self._sentences_since += 1
-        asks_for_assent = cue("{asks_for_assent}").match(without_filler(sentence))
-        is_new_matter = point.kind in (Kind.QUESTION, Kind.UNDECIDED) and not asks_for_assent
-        if point.kind in (Kind.DECISION, Kind.SUGGESTION):
-            self._current_point, self._sentences_since = point, 0
-        elif is_new_matter or self._sentences_since > _ANSWERED_WITHIN:
-            self._current_point = None
 
-    def _explains(self, remark: Remark, sentence: str, label: str) -> bool:
-        """If the sentence is a reason, add it to the last point and return True."""
-        opening = cue("{explains}:? ").match(sentence)
-        if not self.points or not ("reason" in (label, remark.section) or opening):
+def draft_of(remark: Remark) -> FoundDraft:
+    """Its own words, split only where they name a reason or an owner."""
+    words, owner = _ANNOTATIONS.sub("", remark.words), ""
+    if named := _OWNER.search(words):
+        words, owner = words[: named.start()], named[1]
+    what, *why = _BECAUSE.split(words, maxsplit=1)
+    # "Not because…" and "just because…" give no reason for what stands before them.
+    if why and (len(what.split()) < 3 or re.search(r"(?:\bnot|n['’]t|just|only)\b", what, re.I)):
+        what, why = words, []
+    draft = FoundDraft(_tidy(what), _tidy("".join(why)), owner)
+    draft.rest_on(remark)
+    return draft
+
+
+def drafts_from(
+    remarks: Sequence[Remark], scores: Matrix | None, threshold: float = DECIDES
+) -> list[FoundDraft]:
+    """`scores` has a row for each of the first remarks. The rest are read by their labels."""
+    return _Meeting(remarks, scores, threshold).drafts()
+
+
+class _Meeting:
+    def __init__(self, remarks: Sequence[Remark], scores: Matrix | None, threshold: float) -> None:
+        self._remarks, self._threshold = remarks, threshold
+        self._scored = 0 if scores is None else len(scores)
+        self._scores = np.zeros((len(remarks), len(Role)))
+        self._scores[: self._scored] = 0 if scores is None else scores
+        self._labelled_sections = {each.heading for each in remarks if each.label == "decision"}
+        self._picked = {index for index in range(len(remarks)) if self._decides(index)}
+
+    def drafts(self) -> list[FoundDraft]:
+        found: dict[int, FoundDraft] = {}
+        for index in sorted(self._picked):
+            draft = self._draft_at(index)
+            if draft is None:
+                continue
+            if earlier := self._repeated(index, draft, found):
+                earlier.rest_on(self._remarks[index])
+                earlier.why = earlier.why or draft.why
+            else:
+                found[index] = draft
+        for index in map(int, np.flatnonzero(self._scores[:, Role.RETRACTION] >= _RETRACTS)):
+            if retracted := self._retracted_by(index, found):
+                retracted.retracted_on = self._remarks[index].lines[0]
+        return list(found.values())
+
+    def _decides(self, index: int) -> bool:
+        remark = self._remarks[index]
+        if remark.label or _PROCEDURE.search(remark.words):
+            return remark.label == "decision" and not _PROCEDURE.search(remark.words)
+        if remark.section in ("action", "open", "people"):
             return False
-        if opening and cue("{decided}|{intended}|{firm}").search(sentence.partition(",")[2]):
-            return False
-        point, reason = self.points[-1], tidy(sentence[opening.end() :] if opening else sentence)
-        point.why = f"{point.why}. {reason}" if point.why else reason
-        point.quote(remark, sentence)
-        return True
+        score = float(self._scores[index, Role.DECISION])
+        if remark.section == "decision" and remark.heading not in self._labelled_sections:
+            return index >= self._scored or score >= _DECIDES_UNDER_HEADING
+        return score >= self._threshold
 
-    def _names_owner(self, remark: Remark, name: str, label: str) -> bool:
-        point = self._current_point
-        if label != "owner" or point is None or self._sentences_since:
-            return False
-        point.owner = name.strip(" .@")
-        point.quote(remark, name)
-        return True
+    def _draft_at(self, index: int) -> FoundDraft | None:
+        remark = self._remarks[index]
+        draft = draft_of(remark)
+        if verdict := _VERDICT.fullmatch(draft.what):  # "AGREED: APPROVED" speaks of its topic
+            before = self._remarks[:index]
+            topics = [each for each in before if each.label == "topic"] or before
+            if not (verdict["yes"] and topics):
+                return None
+            draft = draft_of(topics[-1] if remark.label else before[-1])
+            draft.rest_on(remark)
+        self._add_replies(draft, index)
+        is_fragment = len(draft.what.split()) <= _FRAGMENT_WORDS and not remark.label
+        if index < self._scored and self._is_free(index - 1) and remark.section != "decision":
+            if not draft.why and self._plays(index - 1, Role.REASON, _EXPLAINS):
+                draft.why = _tidy(self._remarks[index - 1].words)
+                draft.rest_on(self._remarks[index - 1])
+            elif is_fragment or self._plays(index, Role.ASSENT, _ASSENTS / 3):
+                draft.rest_on(self._remarks[index - 1])
+        return draft if draft.what else None
 
-    def _qualifies(self, remark: Remark, sentence: str) -> bool:
-        """Add a condition to the current point, so that a later yes covers the condition too."""
-        point, bare = self._current_point, without_filler(sentence)
-        condition = cue(r"(?:{assent}[,.]? )?({condition} .+)").fullmatch(bare)
-        if point is None or condition is None or sentence.endswith("?"):
-            return False
-        words, why = title_and_reason(condition[1])
-        point.what = f"{point.what}, {words[0].lower()}{words[1:]}"
-        point.why = point.why or why
-        point.quote(remark, sentence)
-        return True
+    def _add_replies(self, draft: FoundDraft, index: int) -> None:
+        """The reason, owner and assent that directly follow a decision."""
+        for later in range(index + 1, index + MAX_LINES):
+            if not self._is_free(later):
+                return
+            remark = self._remarks[later]
+            if remark.label == "owner":
+                draft.owner = remark.words.strip(" .@")
+            elif remark.label == "reason" or self._plays(later, Role.REASON, _EXPLAINS):
+                draft.why = draft.why or _tidy(remark.words)
+            elif not self._plays(later, Role.ASSENT, _ASSENTS):
+                return
+            draft.rest_on(remark)
 
-    def _gives_reason(self, remark: Remark, sentence: str) -> bool:
-        """Treat a plain remark that is indented under a decision as its reason."""
-        point = self._current_point
-        if not remark.is_detail or self._sentences_since or point is None:
-            return False
-        if point.kind != Kind.DECISION or point.why or point.is_detail:
-            return False
-        point.why = tidy(sentence)
-        point.quote(remark, sentence)
-        return True
+    def _is_free(self, index: int) -> bool:
+        return 0 <= index < len(self._remarks) and index not in self._picked
 
-    def _decline(self, remark: Remark, sentence: str) -> None:
-        if (point := self._current_point) and not point.is_announced:
-            point.kind = Kind.DECLINED
-            point.quote(remark, sentence)
+    def _plays(self, index: int, role: Role, least: float) -> bool:
+        remark = self._remarks[index]
+        is_task = "action" in (remark.label, remark.section)
+        return not is_task and bool(self._scores[index, role] >= least)
 
-    def _answers(self, remark: Remark, sentence: str, kind: Kind) -> bool:
-        """Applies assent or dissent to what it answers. True if the sentence says no more."""
-        point, bare = self._current_point, without_filler(sentence)
-        if sentence.endswith("?") or (remark.section == "decision" and not remark.is_detail):
-            return False
-        is_bare_assent = cue(r"(?:{assent}[\W\d]*(?:then\W*)?){1,5}").fullmatch
-        only_assents = bool(is_bare_assent(sentence) or is_bare_assent(bare))
-        says_more = kind in (Kind.DECISION, Kind.SUGGESTION) and not only_assents
-        if cue("{dissent}").match(sentence) or cue("{dissent}").match(bare):
-            self._decline(remark, sentence)
-            return False
-        picked = cue(r"(.{1,40}) it is(?: {assent})?[\W\d]*").fullmatch(bare)
-        if point and picked and picked[1].casefold() in point.what.casefold():
-            point.kind = Kind.DECISION
-            point.quote(remark, sentence)
-            return True
-        assents = only_assents or (
-            cue(r"{assent}(?:[,.!:;]| [-–—]| (?:to|on|from|with)\b)").match(sentence)
-            and len(sentence.split()) <= _MAX_REPLY_WORDS
-            and not cue("{reservation}").search(sentence)
-            and kind != Kind.UNDECIDED
-        )
-        if not assents or says_more:
-            return False
-        closes = bool(cue("{closing}").search(sentence))
-        if point is None and closes and self.points and self.points[-1].kind == Kind.OTHER:
-            last = self.points[-1]
-            point = None if cue("{opinion}|{routine}").search(last.what) else last
-        is_own = point and point.speaker and point.speaker == remark.speaker
-        if point and (closes or not (is_own or point.kind == Kind.DECLINED)):
-            point.kind = Kind.DECISION
-            point.quote(remark, sentence)
-            # What was said in between may bear on the yes, so the draft shows it.
-            for later in takewhile(lambda each: each is not point, reversed(self.points)):
-                point.quotes = later.quotes | point.quotes
-        return only_assents
+    def _repeated(
+        self, index: int, draft: FoundDraft, found: dict[int, FoundDraft]
+    ) -> FoundDraft | None:
+        """The earlier draft that this remark only confirms, or repeats in a recap."""
+        if index - 1 in found and self._plays(index, Role.ASSENT, _ASSENTS / 2):
+            return None if self._remarks[index].label else found[index - 1]
+        words = draft.what.casefold()
+        return next((each for each in found.values() if each.what.casefold() == words), None)
 
-    def _give_context(self, point: Point, remark: Remark, is_listed: bool) -> None:
-        """A title such as "14 days" needs its topic, or at least the line before."""
-        is_vague = len(point.what.split()) <= _VAGUE_UP_TO_WORDS and bool(
-            cue(r"{pronoun}|^(?:go with )?\W?\d|^\S+$").search(point.what)
-        )
-        prefix = "" if remark.prefix in self._people else remark.prefix
-        if prefix and (is_vague or is_listed or not is_name(prefix)):
-            point.what = f"{tidy(prefix)}: {point.what}"
-        elif is_vague and point.kind == Kind.DECISION:
-            if remark.topic:
-                point.what = f"{remark.topic}: {point.what}"
-            elif self.points:
-                point.quotes.update(list(self.points[-1].quotes.items())[:1])
+    def _retracted_by(self, index: int, found: dict[int, FoundDraft]) -> FoundDraft | None:
+        """The earlier draft that shares most words with the retraction, or else one just before."""
+        stems = _stems(self._remarks[index].words)
+        shared = {at: len(stems & _stems(each.what)) for at, each in found.items() if at < index}
+        best = max(shared, key=lambda at: (shared[at], at), default=None)
+        if best is None or not (shared[best] or index - best <= _RETRACTED_WITHIN):
+            return None
+        return found[best]
 
 
-def _ends_agreed(sentence: str, kind: Kind) -> bool:
-    """Whether it ends like "…, all agreed". A plain statement needs punctuation before that, and
-    must not be small talk.
-    """
-    if kind == Kind.SUGGESTION:
-        return bool(cue(r"\W ?{closing}[\W\d]*$").search(sentence))
-    if kind != Kind.OTHER or not cue(r"[,;(–—-] ?{closing}[\W\d]*$").search(sentence):
-        return False
-    return not cue("{opinion}|{routine}|{earlier}").search(sentence)
+def _stems(text: str) -> set[str]:
+    words = set(re.findall(rf"\w{{{_STEM_CHARS},}}", text.casefold()))
+    common = {"that", "this", "with", "then", "from", "will", "have", "they", "what", "there"}
+    return {word[:_STEM_CHARS] for word in words - common}
 
 
-def _without_repeats(points: list[Point]) -> list[Point]:
-    """Drop decisions that a recap repeats."""
-    first: dict[tuple[str, ...], Point] = {}
-    kept = []
-    for point in points:
-        words = tuple(re.findall(r"\w+", cue("{padding}").sub("", point.what).casefold()))
-        same = first.setdefault(words, point) if point.kind == Kind.DECISION else point
-        if same is point:
-            kept.append(point)
-        else:
-            same.why = same.why or point.why
-    return kept
-
-
-def day_in_heading(points: list[Point], today: date) -> date | None:
-    """The meeting's date from its heading, if it is complete, unambiguous and not in the future."""
-    if not points or points[0].kind != Kind.OTHER or 1 not in points[0].quotes:
-        return None
-    words = points[0].quotes[1].strip("#*_ ").split()
-    if len(words) > _MAX_HEADING_WORDS:
-        return None
-    for start in range(len(words)):
-        day = read_date(" ".join(words[start:]).lstrip("("))  # it ignores trailing words
-        if isinstance(day, str) and len(day) == len(today.isoformat()):
-            return date.fromisoformat(day) if day <= today.isoformat() else None
-    return None
+def _tidy(text: str) -> str:
+    text = text.strip().rstrip(" ,;.")
+    keeps_its_case = re.match(r"[a-z]+[A-Z]|\S+[./_]\w", text)  # iOS, example.com
+    return text if keeps_its_case else text[:1].upper() + text[1:]

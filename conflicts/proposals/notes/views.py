@@ -19,6 +19,7 @@ from conflicts.proposals.notes.drafts import (
     NOTES_KEPT_FOR,
     AlreadyRecorded,
     State,
+    draft_from_line,
     own_draft,
     own_notes,
     record_draft,
@@ -28,12 +29,12 @@ from conflicts.proposals.notes.drafts import (
 )
 from conflicts.proposals.notes.forms import (
     DraftForm,
-    MeetingForm,
+    EditMeetingForm,
     PasteForm,
     as_ledger_draft,
     full_form_url,
 )
-from conflicts.proposals.notes.sentences import Kind
+from conflicts.proposals.notes.parser import lines_of
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, NotFound, Stale
@@ -46,18 +47,9 @@ _MAX_RECENT = 10
 # The page itself checks this many, by rules. The others are checked one to a request.
 _CHECKED_WITH_PAGE, _CHECKED_WITH_LARGE_PROJECTS_PAGE = 10, 1
 _LARGE_PROJECT = 5_000  # decisions in force
-_LEFT_OUT = {
-    Kind.DECISION: "More likely decisions than one page holds",
-    Kind.SUGGESTION: "Suggested, with no clear yes",
-    Kind.UNDECIDED: "Not decided yet",
-    Kind.DECLINED: "Turned down",
-    Kind.ACTION: "Things to do",
-    Kind.QUESTION: "Questions",
-    Kind.OTHER: "Everything else",
-}
 
-# Each is the name of a button, whose value is a draft's id.
-_ACTIONS = ("decision", "proposal", "drop", "open", "full_form", "check")
+# Each is the name of a button, whose value is a draft's id, or for "line" a line's number.
+_ACTIONS = ("line", "decision", "proposal", "drop", "open", "full_form", "check")
 
 
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
@@ -102,6 +94,8 @@ class DraftCard:
     def run_check(self, *, quick: bool, wanted: Callable[[], bool] | None = None) -> None:
         if self.form.errors or not self.draft.what:
             self.check_error = "Mend this draft first." if self.form.errors else "It has no text."
+            if self.form.was_edited_elsewhere:
+                self.check_error = "This draft was edited in another tab, so this is not saved."
             return
         try:
             fields = as_ledger_draft(self.draft).written()
@@ -141,12 +135,21 @@ def _check_first(cards: Sequence[DraftCard], *, asked: str) -> None:
             most = _CHECKED_WITH_LARGE_PROJECTS_PAGE
 
 
-def _left_out_of(notes: PastedNotes) -> dict[str, list[dict[str, Any]]]:
-    rows = notes.drafts.filter(state=State.LEFT_OUT).order_by("pk")
-    groups: dict[str, list[dict[str, Any]]] = {label: [] for label in _LEFT_OUT.values()}
-    for pk, kind, what, quotes in rows.values_list("pk", "kind", "what", "quotes"):
-        groups[_LEFT_OUT[Kind(kind)]].append({"pk": pk, "what": what, "line": quotes[0][0]})
-    return {label: points for label, points in groups.items() if points}
+def _whole_notes(notes: PastedNotes, drafts: Sequence[NotesDraft]) -> list[dict[str, Any]]:
+    """Each line that has text, with the draft that rests on it and that draft's number."""
+    shown = [draft for draft in drafts if draft.state != State.LEFT_OUT]
+    numbers = {draft.pk: number for number, draft in enumerate(shown, 1)}
+    by_line = {line: draft for draft in reversed(drafts) for line, _ in draft.quotes}
+    return [
+        {
+            "number": number,
+            "text": text,
+            "draft": (draft := by_line.get(number)),
+            "draft_number": draft and numbers.get(draft.pk),
+        }
+        for number, text in enumerate(lines_of(notes.text), 1)
+        if text.strip()
+    ]
 
 
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
@@ -159,12 +162,10 @@ def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpRe
         notes.delete()
         messages.success(request, "The notes are deleted. What you recorded from them stays.")
         return redirect("from_notes", access.project.slug)
-    shared = {name: getattr(notes, name) for name in MeetingForm.base_fields}
-    meeting = MeetingForm(posted if "where_decided" in posted else None, initial=shared)
-    if meeting.is_valid() and meeting.has_changed():
-        PastedNotes.objects.filter(pk=notes.pk).update(**meeting.cleaned_data)
-        notes.refresh_from_db(fields=list(shared))
-    shown = notes.drafts.exclude(state=State.LEFT_OUT).order_by("pk")
+    meeting = EditMeetingForm(notes, posted if "where_decided" in posted else None)
+    meeting.save()
+    drafts = list(notes.drafts.order_by("pk"))
+    shown = [draft for draft in drafts if draft.state != State.LEFT_OUT]
     forms = {str(draft.pk): DraftForm(draft, None if draft.seq else posted) for draft in shown}
     for form in forms.values():
         form.save()
@@ -175,14 +176,13 @@ def notes_drafts(request: HttpRequest, access: Access, notes_id: UUID) -> HttpRe
     project = access.project
     cards = _cards_for(project, list(forms.values()))
     _check_first(cards, asked=request.GET.get("check", ""))
-    left_out = _left_out_of(notes)
     context = method_context(project) | {
         "notes": notes,
         "meeting": meeting,
         "cards": cards,
         "open_count": sum(card.draft.state == State.OPEN for card in cards),
-        "left_out": left_out,
-        "left_out_count": sum(map(len, left_out.values())),
+        "lines": _whole_notes(notes, drafts),
+        "left_out_count": len(drafts) - len(shown),
         "domains": domain_choices(project),
     }
     return render(request, "proposals/notes/drafts.html", context)
@@ -203,7 +203,7 @@ def _act(
     request: HttpRequest,
     access: Access,
     notes: PastedNotes,
-    meeting: MeetingForm,
+    meeting: EditMeetingForm,
     forms: dict[str, DraftForm],
 ) -> HttpResponse | None:
     """Handle the pressed button. Returns None if the page must be shown again with its errors."""
@@ -214,6 +214,8 @@ def _act(
         return None
     if not action:
         return redirect(notes)
+    if action == "line":
+        return redirect(draft_from_line(notes, id))
     draft = forms[id].draft if id in forms else own_draft(access, id)
     if action == "full_form":
         return redirect(full_form_url(draft))
@@ -225,6 +227,9 @@ def _act(
     form = forms.get(id)
     if not draft.seq and not (form and form.is_bound and meeting.is_bound):
         raise BadInput("This form is incomplete. Open the page again.")  # it records what was seen
+    if form and (form.was_edited_elsewhere or meeting.was_edited_elsewhere):
+        form.add_error(None, "This was edited in another tab. Read it again, and then record it.")
+        return None
     return _record(request, access, draft, action, forms[id])
 
 
