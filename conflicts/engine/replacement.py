@@ -85,15 +85,15 @@ BY_WORDS = ReplacementScore(
 BY_MEANING = ReplacementScore(
     _word_features,
     weights={
-        "lead": 7.91,
-        "lead_ratio": 0.62,
-        "title": 0.63,
+        "lead": 7.96,
+        "lead_ratio": 0.49,
+        "title": -0.15,
         "word_pairs": -0.14,
-        "names_title": 0.42,
-        "announces_change": 0.56,
-        "few_runners_up": -2.27,
+        "names_title": 0.56,
+        "announces_change": 0.65,
+        "few_runners_up": -2.03,
     },
-    asks_from={"low": 3.11, "normal": 2.4, "high": 1.91},
+    asks_from={"low": 2.88, "normal": 2.24, "high": 1.79},
     applies_to=are_records,
 )
 
