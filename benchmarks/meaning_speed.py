@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.ledgers import Writer
 from benchmarks.timing import Caller, seconds
-from conflicts.engine.training.teams import FILES, read_team
+from conflicts.engine.training.teams import FILES, UNTIDY_FILES, read_team
 from tests.support.models import FOLDER
 from tests.support.server import Site
 
@@ -30,10 +30,10 @@ def megabytes_of(group):
 
 def main():
     # Real sentences, since how many pairs the model reads depends on how alike they are.
-    teams = [read_team(path) for path in FILES]
+    teams = [read_team(path) for path in (*UNTIDY_FILES, *FILES)]
     written = [{"what": t.what, "why": t.why} for ledger, _ in teams for t in ledger.texts]
     lines = [*written, *Writer(seed=1).decisions(DECISIONS - len(written))]
-    proposals = [each for _, own in teams for each in own[:2]][:CHECKS]
+    proposals = [each for _, own in teams for each in own[:1]][:CHECKS]
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder) / "data") as site:
         site.env["IRP_MODELS_DIR"] = str(FOLDER)
         path = Path(folder) / "in.jsonl"

@@ -1,7 +1,7 @@
 """Refits the score of the check by meaning on the teams in `data/`: `make refit`.
 
 It prints figures from folds that leave whole teams out, then fits on all and writes the weights.
-The first run reads about 15,000 pairs; the models' outputs are cached for the next.
+The first run reads about 13,000 pairs; the models' outputs are cached for the next.
 """
 
 import argparse
