@@ -29,7 +29,6 @@ CALLERS = (
     "conflicts.methods",
     "conflicts.sweeps.finder",
     "decisions.search.vector_store",
-    "decisions.search.ranking",
 )
 
 
