@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import httpx2
 
@@ -87,7 +87,7 @@ async def _start_of_error(response: httpx2.Response) -> bytes:
     return content[:_ERROR_BODY_BYTES]
 
 
-def send(
+async def send_async(
     method: str,
     url: str,
     *,
@@ -136,8 +136,7 @@ def send(
             return Reply(response.status_code, response.headers, bytes(content))
 
     try:
-        with ThreadPoolExecutor(1) as apart:  # the caller's thread may have a loop of its own
-            return apart.submit(asyncio.run, exchange()).result()
+        return await exchange()
     except TimeoutError:
         raise TimedOut(f"no whole reply came within {seconds:g} s") from None
     except httpx2.ProxyError as error:
@@ -145,3 +144,9 @@ def send(
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ExceptionGroup) as error:
         failure = NotConnected if isinstance(error, httpx2.ConnectError) else NoReply
         raise failure(str(error).rstrip(".") or type(error).__name__) from None
+
+
+def send(method: str, url: str, **options: Any) -> Reply:
+    """`send_async`, for synchronous callers."""
+    with ThreadPoolExecutor(1) as apart:  # the caller's thread may have a loop of its own
+        return apart.submit(asyncio.run, send_async(method, url, **options)).result()

@@ -42,7 +42,7 @@ def tidy_words(words: list[str]) -> list[str]:
     return sorted({" ".join(word.lower().split()) for word in words} - {""})
 
 
-CheckMethod = Literal["ranked", "keyword", "meaning"]
+CheckMethod = Literal["ranked", "keyword", "meaning", "language_model"]
 Words = Annotated[list[Name], Field(max_length=limits.VOCABULARY_ITEMS), AfterValidator(tidy_words)]
 
 

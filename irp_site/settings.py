@@ -189,7 +189,7 @@ RATE_LIMIT = environment.number("IRP_RATE_LIMIT", limits.REQUESTS_A_MINUTE)
 WEBHOOK_HOSTS = environment.words("IRP_WEBHOOK_HOSTS")
 WEBHOOK_PROXY = environment.address("IRP_WEBHOOK_PROXY").geturl()
 
-# The sweep's second reader is off until it has an address.
+# With an address, these override the language model in Site settings and turn on the second reader.
 READER_URL = environment.address("IRP_READER_URL").geturl()
 READER_MODEL = os.environ.get("IRP_READER_MODEL", "").strip()
 READER_KEY = os.environ.get("IRP_READER_KEY", "").strip()

@@ -241,6 +241,7 @@ class Sweeper:
         if not passed:
             return
         opinions, problems = second_reader.ask(
+            self.sweep.project,
             [(parsed.places[0].raw, parsed.places[1].raw) for parsed in passed],
             lambda: self._report(_ASKING, "Asking the second reader."),
         )

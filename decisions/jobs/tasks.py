@@ -11,7 +11,7 @@ from decisions.accounts.access import Level
 from decisions.jobs.queue import start_job
 from decisions.jobs.registry import every, job_kind
 from decisions.jobs.running import RunningJob
-from decisions.models import Heartbeat, Job, Notification, Receipt, Upload
+from decisions.models import Heartbeat, Job, LanguageModelReply, Notification, Receipt, Upload
 
 UPLOADS_KEPT_FOR = timedelta(days=1)
 JOBS_KEPT_FOR = timedelta(days=7)
@@ -39,6 +39,7 @@ def clear_expired(job: RunningJob) -> dict[str, Any]:
         "news": Notification.objects.filter(
             read=True, created_at__lt=now - READ_NOTIFICATIONS_KEPT_FOR
         ).exclude(kind__in=Notification.TASKS),
+        "replies": LanguageModelReply.objects.filter(expires_at__lt=now),
         "heartbeats": Heartbeat.objects.filter(at__lt=now - _HEARTBEATS_KEPT_FOR),
     }
     cleared = dict.fromkeys(expired, 0)

@@ -5,6 +5,12 @@ from decisions.models.documents import Document, Revision
 from decisions.models.entries import Entry, Receipt
 from decisions.models.imports import ImportSpan, RememberedChoices, Upload
 from decisions.models.jobs import ExportPiece, Heartbeat, Job, JobStatus
+from decisions.models.language_model import (
+    LanguageModelKey,
+    LanguageModelReply,
+    LanguageModelSettings,
+    LanguageModelUsage,
+)
 from decisions.models.notifications import (
     Delivery,
     FollowedDomain,
@@ -30,6 +36,10 @@ __all__ = [
     "Invitation",
     "Job",
     "JobStatus",
+    "LanguageModelKey",
+    "LanguageModelReply",
+    "LanguageModelSettings",
+    "LanguageModelUsage",
     "Link",
     "MailChoice",
     "MemberAlias",

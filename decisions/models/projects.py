@@ -33,7 +33,7 @@ class Project(models.Model):
     timezone = models.CharField(max_length=64, default="UTC")
     language = models.CharField(max_length=20, default="en")
     window_size = models.PositiveSmallIntegerField(default=10)
-    check_method = models.CharField(max_length=10, default="ranked")
+    check_method = models.CharField(max_length=20, default="ranked")
     check_scope = models.CharField(max_length=10, default="all")
     sensitivity = models.CharField(max_length=10, default="normal")
     stopwords = models.JSONField(default=default_stopwords)

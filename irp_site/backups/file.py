@@ -39,10 +39,11 @@ DERIVED = {
     "conflicts.keptanswer",
     "decisions.entryvector",
     "decisions.idcounter",
+    "decisions.languagemodelreply",
     "decisions.link",
     "decisions.record",
 }
-# Work in progress, sessions and the secret key. A restored site starts without them.
+# Work in progress, sessions and keys. A restored site starts without them.
 TRANSIENT = {
     "axes",
     "sessions",
@@ -50,6 +51,7 @@ TRANSIENT = {
     "decisions.exportpiece",
     "decisions.heartbeat",
     "decisions.job",
+    "decisions.languagemodelkey",
     "decisions.outgoingmail",
     "decisions.upload",
     "irp_site.sharedsecret",

@@ -26,44 +26,91 @@ def refusal(status, message="", headers=None, **error):
     return SimpleNamespace(status=status, headers=headers or {}, body=body)
 
 
-@contextmanager
-def stand_in(answer):
-    """Yields `.url` and `.requests`, each of which has `.path`, `.headers` and `.body`.
+SILENCE, HANG_UP = object(), object()
+# Every way in which a server can fail. For "slow", shorten `settings.READER_TIMEOUT`.
+FAILURES = {
+    "slow": SILENCE,
+    "hung up": HANG_UP,
+    "server error": refusal(503, "Overloaded."),
+    "wrong key": refusal(401, "Incorrect API key."),
+    "rate limit": refusal(429, headers={"Retry-After": "3600"}),
+    "no quota": refusal(429, code="insufficient_quota"),
+    "redirect": 307,
+    "filtered": refusal(400, "The prompt was filtered.", code="content_filter"),
+    "declined": completion(None, refusal="I cannot help."),
+    "cut off": completion("{", "length"),
+    "prose": completion("They conflict."),
+    "wrong shape": completion("[1]"),
+    "not JSON": b"<html>",
+    "oversized": b" " * 300_000,
+}
 
-    `answer(a, b)` returns the model's JSON as a dict, an HTTP status, a `refusal`, or the raw
-    body: bytes, or an iterator of bytes to send piece by piece.
+
+def _request(handler):
+    body = json.loads(handler.rfile.read(int(handler.headers["Content-Length"])))
+    context, _, question = body["messages"][-1]["content"].rpartition("\n\n")
+    return SimpleNamespace(
+        path=handler.path,
+        headers=handler.headers,
+        body=body,
+        purpose=body.get("response_format", {}).get("json_schema", {}).get("name", ""),
+        instructions=body["messages"][0]["content"],
+        context=context,
+        question=question,
+        text="\n".join(message["content"] for message in body["messages"]),
+    )
+
+
+def _respond(handler, reply):
+    status, headers = 200, {}
+    if isinstance(reply, SimpleNamespace):
+        status, headers, reply = reply.status, reply.headers, reply.body
+    elif isinstance(reply, int):
+        status, reply = reply, b"{}"
+    elif isinstance(reply, dict):
+        reply = completion(json.dumps(reply))
+    handler.send_response(status)
+    if 300 <= status < 400:
+        handler.send_header("Location", "/moved")
+    for name, value in headers.items():
+        handler.send_header(name, value)
+    handler.end_headers()
+    for piece in [reply] if isinstance(reply, bytes) else reply:
+        handler.wfile.write(piece)
+
+
+@contextmanager
+def chat_server(reply=lambda request: 404):
+    """Yields `.url`, `.requests` and `.reply`, which a test may replace.
+
+    `reply(request)` returns the model's JSON as a dict, an HTTP status, a `refusal`, one of
+    `FAILURES`, or the raw body: bytes, or an iterator of bytes to send piece by piece.
     """
-    requests = []
+    state, closing = SimpleNamespace(reply=reply, requests=[]), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
-            pair = json.loads(body["messages"][-1]["content"])
-            status, headers, reply = 200, {}, answer(pair["a"], pair["b"])
-            if isinstance(reply, SimpleNamespace):
-                status, headers, reply = reply.status, reply.headers, reply.body
-            elif isinstance(reply, int):
-                status, reply = reply, b"{}"
-            elif isinstance(reply, dict):
-                reply = completion(json.dumps(reply))
-            with suppress(ConnectionError):  # the client may have given up
-                self.send_response(status)
-                if 300 <= status < 400:
-                    self.send_header("Location", "/moved")
-                for name, value in headers.items():
-                    self.send_header(name, value)
-                self.end_headers()
-                for piece in [reply] if isinstance(reply, bytes) else reply:
-                    self.wfile.write(piece)
+            state.requests.append(request := _request(self))
+            answer = state.reply(request)
+            if answer is SILENCE:
+                closing.wait()
+            elif answer is not HANG_UP:
+                with suppress(ConnectionError):  # the client may have given up
+                    _respond(self, answer)
 
         def log_message(self, *args):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        state.url = f"http://127.0.0.1:{server.server_port}/v1"
         try:
-            url = f"http://127.0.0.1:{server.server_port}/v1"
-            yield SimpleNamespace(url=url, requests=requests)
+            yield state
         finally:
+            closing.set()
             server.shutdown()
+
+
+def stand_in(answer):
+    """A server for the second reader. `answer(a, b)` returns the reply for a pair."""
+    return chat_server(lambda request: answer(**json.loads(request.question)))

@@ -101,6 +101,19 @@ def models(settings, _no_models):
 
 
 @pytest.fixture
+def language_model(db):
+    """A stand-in, set up as in Site settings. A project must still choose it. See `chat_server`."""
+    from decisions.ml.language_model import _shared_chat
+    from decisions.models import LanguageModelSettings
+    from tests.support.chat_stand_in import chat_server
+
+    _shared_chat.cache_clear()
+    with chat_server() as server:
+        LanguageModelSettings.objects.create(pk=1, url=server.url, model="stand-in")
+        yield server
+
+
+@pytest.fixture
 def samples():
     """Invented logs, ledgers and notes, in the shapes of real files."""
     return Path(__file__).parents[1] / "samples"

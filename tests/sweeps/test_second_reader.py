@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from conflicts.sweeps import chat_client
 from conflicts.sweeps.second_reader import Opinion, ask, pair_limit
 from tests.support.chat_stand_in import NO_CONFLICT, completion, conflict_reply, refusal, stand_in
 
@@ -14,30 +13,35 @@ FOUND = conflict_reply("number", "a month", "weekly")
 
 
 @pytest.fixture
-def run(settings, monkeypatch):
+def run(project, settings, monkeypatch):
     waits = []
-    clock = SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits))
-    monkeypatch.setattr(chat_client, "time", clock)
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr("anyio.sleep", sleep)
 
     def run(*replies, pairs=None, address=lambda url: url):
         queue, ticks = iter(replies), []
         with stand_in(lambda a, b: next(queue)) as server:
             settings.READER_URL = address(server.url)
             found, problems = ask(
-                [PAIR] * (pairs or len(replies)), lambda: ticks.append(len(server.requests))
+                project,
+                [PAIR] * (pairs or len(replies)),
+                lambda: ticks.append(len(server.requests)),
             )
-        assert set(ticks) == set(range(len(server.requests)))
+        assert ticks[0] == 0
         return SimpleNamespace(
-            found=found, problems=problems, requests=server.requests, waited=sum(waits)
+            found=found, problems=problems, requests=server.requests, waited=round(sum(waits), 1)
         )
 
     return run
 
 
-def test_it_is_off_without_an_address(settings):
+def test_it_is_off_without_an_address_in_the_environment(project, language_model, settings):
     settings.READER_URL = ""
     assert pair_limit() == 0
-    assert ask([PAIR], pytest.fail) == ([], [])
+    assert ask(project, [PAIR], pytest.fail) == ([], [])
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
@@ -124,12 +128,12 @@ def test_it_stops_after_three_failures_and_names_no_credentials(run):
     ]
 
 
-def test_a_refused_connection_is_reported(settings):
+def test_a_refused_connection_is_reported(project, settings):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         settings.READER_URL = f"http://127.0.0.1:{held.getsockname()[1]}/v1"
         problem = "The second reader could not be reached for 1 pair."
-        assert ask([PAIR], lambda: None) == ([], [problem])
+        assert ask(project, [PAIR], lambda: None) == ([], [problem])
 
 
 def with_schema(result):
@@ -193,6 +197,7 @@ def test_it_waits_as_long_as_it_is_told(run, headers, seconds):
 
 def test_a_lasting_rate_limit_is_reported(run):
     result = run(429, 429, 429, FOUND, pairs=2)
+    assert result.waited == 2.5
     assert result.problems == ["The second reader was over its rate limit (HTTP 429) for 1 pair."]
 
 
