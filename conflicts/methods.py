@@ -19,6 +19,7 @@ from decisions.search.tokens import models_read
 from decisions.search.vector_store import VECTORS_JOB, vectors_of
 from decisions.text.languages import language_code
 
+LANGUAGE_MODEL = "language_model"
 _ONLY_WORDING = "Only the wording was compared:"
 _Result = TypeVar("_Result")
 # Why the models failed, while `with_fallback` runs its work for the second time.
@@ -32,10 +33,15 @@ class Method(NamedTuple):
 
 
 def method_for(project: Project, wanted: str | None = None, text: str = "") -> Method:
+    """The local method. For `language_model`, that is the one which answers first, and in its
+    place when it fails.
+    """
     name = wanted or project.check_method
-    if name != "meaning":
+    if name not in ("meaning", LANGUAGE_MODEL):
         return Method(name)
     is_english = models_read(language_code(project.language), text)
+    if name == LANGUAGE_MODEL and not (is_english and models_installed()):
+        return Method("ranked")
     if not models_installed():
         absent = "the models for the check by meaning are not installed."
         return Method("ranked", f"{_ONLY_WORDING} {absent} {how_to_install()}", is_english)
@@ -43,7 +49,11 @@ def method_for(project: Project, wanted: str | None = None, text: str = "") -> M
         return Method("ranked", f"{_ONLY_WORDING} the check by meaning reads only English.")
     if notice := fallback_notice():
         return Method("ranked", notice, lacks_models=True)
-    return Method(name)
+    return Method("meaning")
+
+
+def wants_language_model(project: Project, wanted: str | None = None) -> bool:
+    return (wanted or project.check_method) == LANGUAGE_MODEL
 
 
 def fallback_notice() -> str:

@@ -7,6 +7,8 @@ from conflicts.engine import replacement
 from conflicts.engine.candidates import Candidate, Corpus, Rarities, find_candidates, parse_pair
 from conflicts.engine.evidence import RuleFinding, pair_of, rule_evidence, severity_of
 from conflicts.engine.near_copies import changes_in, describe, differs_in_substance
+from conflicts.engine.rules.reversal import PICKS_REJECTED
+from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Profile, Prose, Setup
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Span, Text
@@ -17,6 +19,8 @@ from decisions.search.tokens import stems, tokenise
 _CLEAR_LEAD = 1.1
 # Long records that share a title and less than this of their text are versions of each other.
 _SAME_TEXT = 0.98
+# The model cannot overrule a rule's finding of at least this strength.
+_EXACT_FROM = 0.95
 
 MAX_MATCHES = 10
 _MAX_SHARED_WORDS = 12
@@ -88,6 +92,24 @@ def _prose_penalty(candidate: Candidate, prose: Prose) -> float:
     )
 
 
+def is_exact(finding: RuleFinding, pair: Pair) -> bool:
+    """Whether a finding overrides the model, which sees no team lists, limits or alternatives."""
+    if finding.kind == "duplicate":
+        # The rules read only the `what`, and a `why` may contradict it.
+        return not pair.proposal.why
+    return (
+        finding.strength >= _EXACT_FROM
+        or finding.kind == "technical"
+        or finding.rule == PICKS_REJECTED.id
+        or (finding.rule == KNOWN_RIVAL.id and _are_listed_rivals(pair))
+    )
+
+
+def _are_listed_rivals(pair: Pair) -> bool:
+    own = pair.lexicon.rivals[pair.lexicon.starter_groups :]
+    return any(group & pair.new.concepts and group & pair.old.concepts for group in own)
+
+
 def matches_of(candidates: Sequence[Candidate], exempt: Collection[str]) -> list[Match]:
     """Every candidate with a finding, and the closest of the rest. Pass them closest first."""
     return [
@@ -121,6 +143,7 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
         return match
     match.kind, match.reason = finding.kind, finding.reason
     match.rule = finding.rule if candidate.basis == "rule" else None
+    match.is_exact = candidate.basis == "rule" and is_exact(finding, pair)
     if finding.kind != "overlap":
         match.score = min(1, (finding.strength + max(finding.strength, match.score)) / 2)
     if finding.kind != "duplicate" and not exempt:

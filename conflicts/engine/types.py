@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from decisions.search.vectors import Vector, VectorIndex, Views
 
 Span = tuple[int, int]
-Basis = Literal["rule", "meaning"]
+Basis = Literal["rule", "meaning", "language_model"]
 
 
 class Text(NamedTuple):
@@ -48,9 +48,11 @@ class Match:
     near_copy: bool = False  # nearly the same text, so the spans mark what differs
     basis: Basis = "rule"
     rule: str | None = None  # the id of the rule that raised it
+    is_exact: bool = False  # raised by a rule that no model may overrule
     method: str = ""  # of the check that found it
     # What the model read of the proposal's `why` and of the earlier one's, if anything.
     whys_read: tuple[str, str] = ("", "")
+    quotes: tuple[str, str] | None = None  # the language model's, of the proposal and the earlier
     dismissed: int = 0  # the number of the conflict in which someone dismissed this pair
 
     @property
@@ -86,6 +88,7 @@ class Outcome:
     notice: str = ""  # why the check fell back from the requested method, if it did
     needs_model: bool = False  # the model skipped some entries, so it must run again later
     proposals: Sequence[CloseProposal] = ()
+    language_model_failed: bool = False  # so this is the local check's result
 
     def ran_as(self, method: str, notice: str = "", needs_model: bool = False) -> "Outcome":
         return replace(self, method=method, notice=notice, needs_model=needs_model)

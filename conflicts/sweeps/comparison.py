@@ -16,11 +16,11 @@ from conflicts.engine.candidates import Candidate
 from conflicts.engine.evidence import RuleFinding, differing_values, rule_evidence
 from conflicts.engine.meaning import reading as meaning_reading
 from conflicts.engine.meaning.explanations import explain_clash
-from conflicts.engine.meaning.pipeline import is_exact
 from conflicts.engine.meaning.reading import Inspection
 from conflicts.engine.meaning.score import WEIGHTS_FILE as CHECK_WEIGHTS_FILE
 from conflicts.engine.meaning.score import fitted_score
 from conflicts.engine.parser.statements import definition_in
+from conflicts.engine.pipeline import is_exact
 from conflicts.engine.rules.base import STANCES_DIFFER, VALUES_DIFFER
 from conflicts.engine.rules.different_definition import DIFFERENT_DEFINITION
 from conflicts.engine.rules.rival import KNOWN_RIVAL

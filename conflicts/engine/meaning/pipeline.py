@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from conflicts.engine import replacement
 from conflicts.engine.candidates import Candidate, Corpus, find_candidates
-from conflicts.engine.evidence import RuleFinding, values_agree
+from conflicts.engine.evidence import values_agree
 from conflicts.engine.meaning.explanations import (
     explain_clash,
     explain_duplicate,
@@ -23,10 +23,8 @@ from conflicts.engine.meaning.reading import (
 )
 from conflicts.engine.meaning.score import ModelScore, fitted_score
 from conflicts.engine.near_copies import differs_in_substance
-from conflicts.engine.pipeline import add_rule_evidence, decide, matches_of
+from conflicts.engine.pipeline import add_rule_evidence, decide, is_exact, matches_of
 from conflicts.engine.replacement import are_records, is_long
-from conflicts.engine.rules.reversal import PICKS_REJECTED
-from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Setup
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Readers, Text
@@ -38,8 +36,6 @@ SECOND_WARNING_FROM = 0.6
 _LONG_RECORD_FROM = 0.93
 _SAME_FROM = 0.8
 _CHANCE_SHARE = 0.5
-# The model cannot overrule a rule's finding of at least this strength.
-_EXACT_FROM = 0.95
 
 
 class Opinion(NamedTuple):
@@ -95,24 +91,6 @@ def _choose_finding(
         candidate.finding = None
         if score.sameness(inspection.states) >= _SAME_FROM and _may_be_the_same(pair):
             explain_duplicate(candidate)
-
-
-def is_exact(finding: RuleFinding, pair: Pair) -> bool:
-    """Whether a finding overrides the model, which sees no team lists, limits or alternatives."""
-    if finding.kind == "duplicate":
-        # The rules read only the `what`, and a `why` may contradict it.
-        return not pair.proposal.why
-    return (
-        finding.strength >= _EXACT_FROM
-        or finding.kind == "technical"
-        or finding.rule == PICKS_REJECTED.id
-        or (finding.rule == KNOWN_RIVAL.id and _are_listed_rivals(pair))
-    )
-
-
-def _are_listed_rivals(pair: Pair) -> bool:
-    own = pair.lexicon.rivals[pair.lexicon.starter_groups :]
-    return any(group & pair.new.concepts and group & pair.old.concepts for group in own)
 
 
 def _may_be_the_same(pair: Pair) -> bool:
