@@ -90,7 +90,7 @@ def conflicts(project):
     ]
 
 
-@pytest.mark.parametrize("failing", ["vector", "states"])
+@pytest.mark.parametrize("failing", ["vectors", "states_of"])
 def test_a_check_answers_by_rules_and_says_why(api, web, switch, command, failing):
     api.decide("Loans last three weeks")
     with switch.failing(failing):
@@ -307,7 +307,7 @@ def test_a_text_that_is_corrected_while_the_model_reads_is_read_again(
         id = api.capture(FEE)["id"]
 
     def correct(name):
-        if name == "states":
+        if name == "states_of":
             with switch.failing():
                 api.ok("POST", f"/decisions/{id}/corrections", {"what": "Towels are white"})
 
