@@ -40,9 +40,9 @@ class DraftsFromNotes(TypedDict):
 @router.post("/{slug}/notes/drafts", response=shaped(DraftsFromNotes))
 def drafts_from_notes(request: HttpRequest, slug: str, body: NotesRequest) -> dict[str, Any]:
     """Find the likely decisions in meeting notes or a chat. Writes nothing."""
-    project = access_of(request, Level.CONTRIBUTE).project
+    access = access_of(request, Level.CONTRIBUTE)
     require_within_limit(body.text)
-    found, day = read_notes(project, body.text)
+    found, day = read_notes(access.project, body.text, access.user)
     return {
         "date": day.isoformat() if day else None,
         "drafts": [_as_json(each) for each in found.drafts if not each.retracted_on],

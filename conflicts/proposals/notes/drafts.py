@@ -52,8 +52,10 @@ def start_drafts(
     access: Access, *, text: str, where_decided: str, decided_on: date | None
 ) -> PastedNotes:
     """Store the notes and their drafts. Pasting them again before any is recorded reuses them."""
-    project, fingerprint = access.project, payloads.digest([text, where_decided, str(decided_on)])
-    found, day = read_notes(project, text)
+    project = access.project
+    found, day = read_notes(project, text, access.user)
+    statements = [each.what for each in found.drafts]  # another method finds other drafts
+    fingerprint = payloads.digest([text, where_decided, str(decided_on), statements])
     with transaction.atomic():
         same = own_notes(access).filter(fingerprint=fingerprint, notice=found.notice)
         if unfinished := same.exclude(drafts__state=State.KEPT).first():

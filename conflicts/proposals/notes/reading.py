@@ -4,12 +4,16 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
+from django.contrib.auth.models import User
+
 from conflicts.proposals.notes.finder import LABELS_ONLY, Findings, find_drafts
+from conflicts.proposals.notes.language_model import ask_for_drafts
 from conflicts.proposals.notes.parser import lines_of
 from decisions.errors import BadInput
 from decisions.imports.formats.dates import TwoReadings, read_date
 from decisions.limits import NAME_CHARS, NOTES_CHARS, NOTES_LINES, WHY_CHARS
 from decisions.ml.client import person_waiting
+from decisions.ml.language_model import LanguageModelFailed, is_chosen
 from decisions.ml.status import how_to_install, models_installed, site_models
 from decisions.models import Project
 from decisions.search.tokens import models_read
@@ -37,15 +41,35 @@ def require_within_limit(text: str) -> None:
         raise BadInput(f"The most is {SIZE_LIMIT}. Paste one part at a time.")
 
 
-def read_notes(project: Project, text: str) -> tuple[Findings, date | None]:
-    """The drafts in the notes, and the day of the meeting. Writes nothing."""
+def read_notes(project: Project, text: str, user: User | None) -> tuple[Findings, date | None]:
+    """The drafts in the notes, and the day of the meeting."""
+    if is_chosen(project):
+        found, day = _read_with_language_model(project, text, user)
+    else:
+        found, day = _read_locally(project, text)
+    for draft in found.drafts:
+        draft.why, draft.owner = draft.why[:WHY_CHARS], draft.owner[:NAME_CHARS]
+    return found, day
+
+
+def _read_with_language_model(
+    project: Project, text: str, user: User | None
+) -> tuple[Findings, date | None]:
+    try:
+        found, written_date = ask_for_drafts(project, text, user)
+    except LanguageModelFailed as error:
+        found, day = _read_locally(project, text)
+        found.notice = f"The site read these notes itself: {error} {found.notice}".strip()
+        return found, day
+    return found, meeting_date([written_date], project.today())
+
+
+def _read_locally(project: Project, text: str) -> tuple[Findings, date | None]:
     cause = _why_no_models(project, text)
     with person_waiting(_SECONDS_PER_CALL):
         found = find_drafts(text, None if cause else site_models())
     if cause:
         found.notice = f"Only {LABELS_ONLY}: {cause}"
-    for draft in found.drafts:
-        draft.why, draft.owner = draft.why[:WHY_CHARS], draft.owner[:NAME_CHARS]
     first_decision = min((min(draft.lines) for draft in found.drafts), default=None)
     above = lines_of(text)[: first_decision and first_decision - 1]
     return found, meeting_date(above, project.today())

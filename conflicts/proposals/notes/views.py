@@ -39,6 +39,7 @@ from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.ledger.lookup import at_positions
+from decisions.ml.language_model import endpoint, is_chosen
 from decisions.models import Project, Record
 from decisions.web.guards import is_fragment, project_page
 
@@ -70,6 +71,7 @@ def from_notes(request: HttpRequest, access: Access) -> HttpResponse:
         "form": form,
         "recent": recent.order_by("-created_at")[:_MAX_RECENT],
         "days_kept": NOTES_KEPT_FOR.days,
+        "sent_to": endpoint() if is_chosen(access.project) else None,
     }
     return render(request, "proposals/notes/paste.html", context)
 
