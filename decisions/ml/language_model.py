@@ -132,7 +132,7 @@ def ask(
                 time.sleep(TICK_SECONDS)
             with _releasing_claim(project, digest):
                 chat = _shared_chat(target, prompt.purpose, background)
-                reply = _validated(counted_call(project, chat, request, tick), reply_type)
+                reply = validated_reply(counted_call(project, chat, request, tick), reply_type)
                 _store(project, digest, reply)
                 return reply
     except Failure as failure:
@@ -209,7 +209,7 @@ def _shared_chat(target: Endpoint, purpose: str, background: bool) -> Chat:
     return Chat(target, BACKGROUND if background else INTERACTIVE)
 
 
-def _validated(answer: Any, reply_type: type[_Reply]) -> _Reply:
+def validated_reply(answer: Any, reply_type: type[_Reply]) -> _Reply:
     try:
         text = json.dumps(answer, ensure_ascii=False)
         if "\\u0000" in text.replace("\\\\", ""):

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from conflicts.tuning.results import SENSITIVITY_LABELS
@@ -21,9 +22,12 @@ from conflicts.tuning.tasks import PREVIEW
 from conflicts.tuning.views import METHODS, method_context, named_job, replay_context
 from decisions import limits
 from decisions.accounts.access import Access, Level
+from decisions.errors import ModelsUnavailable
 from decisions.jobs.queue import latest_job, start_job
+from decisions.ml import connection
 from decisions.ml.catalogue import has_runtime
 from decisions.ml.install import NO_RUNTIME
+from decisions.ml.language_model import endpoint, environment_endpoint
 from decisions.ml.status import INSTALL_JOB, download_size, models_fault, models_installed
 from decisions.models import Project
 from decisions.notifications.mail.smtp import mail_trouble
@@ -89,6 +93,7 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "form": form,
         "pace": pace,
+        **connection.usage_context(Project.objects.filter(pk=project.pk)),
         "span": None if pace is None else max(1, round(pace * project.window_size)),
     }
     return render(
@@ -107,11 +112,22 @@ def installation() -> dict[str, Any]:
     }
 
 
+@sensitive_post_parameters("password")
 @signed_in
 @require_http_methods(["GET", "HEAD", "POST"])
 def site_settings(request: HttpRequest) -> HttpResponse:
     admin = caller_from(request).require_superuser()
-    if request.method == "POST":
+    action = request.POST.get("language_model")
+    form = connection.ConnectionForm(request.POST if action else None)
+    if action == "disconnect":
+        connection.disconnect()
+        messages.success(request, "The language model is disconnected, and its key is deleted.")
+        return redirect("site_settings")
+    if form.is_valid():
+        connection.save_connection(**form.cleaned_data)
+        _report_connection_test(request)
+        return redirect("site_settings")
+    if request.method == "POST" and not action:
         start_job(None, INSTALL_JOB, {}, user=admin)
         return redirect("site_settings")
     context = installation() | {
@@ -120,4 +136,23 @@ def site_settings(request: HttpRequest) -> HttpResponse:
         "obstacle": "" if has_runtime() else NO_RUNTIME,
         "by_wording": Project.objects.filter(check_method="ranked"),
     }
-    return render(request, "dashboard/site_settings.html", context)
+    return render(request, "dashboard/site_settings.html", context | _connection_context(form))
+
+
+def _report_connection_test(request: HttpRequest) -> None:
+    try:
+        target = connection.check_connection()
+    except ModelsUnavailable as error:
+        messages.warning(request, f"Saved, but the test failed: {error}")
+    else:
+        messages.success(request, f"Saved. The language model at {target.host} answered the test.")
+
+
+def _connection_context(form: connection.ConnectionForm) -> dict[str, Any]:
+    """Hosts only, so that no template can reach the key."""
+    connected, from_environment = endpoint(), environment_endpoint()
+    return connection.usage_context(Project.objects.all()) | {
+        "form": form,
+        "connected_host": connected.host if connected else "",
+        "environment_host": from_environment.host if from_environment else "",
+    }
