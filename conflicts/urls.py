@@ -41,6 +41,7 @@ _project = [
     path("tuning/words/", word_list_views.word_lists, name="words"),
     path("tuning/sensitivity/", tuning_views.sensitivity_page, name="sensitivity"),
     path("tuning/backtest/", tuning_views.backtest_page, name="backtest"),
+    path("tuning/replays/<uuid:job_id>/", tuning_views.approve_replay, name="approve_replay"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(_project)),

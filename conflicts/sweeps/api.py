@@ -1,7 +1,7 @@
 """API routes for sweeps."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -26,6 +26,8 @@ class Compared(TypedDict):
     pairs: int
     pairs_read: int
     pairs_unread: int
+    sections_read: NotRequired[Annotated[int, Field(description="By the language model.")]]
+    sections_unread: NotRequired[int]
 
 
 class LeftOut(TypedDict):

@@ -27,6 +27,7 @@ from decisions.imports.views import with_markdown_bullets
 from decisions.jobs.queue import visible_jobs
 from decisions.jobs.tasks import JOBS_KEPT_FOR
 from decisions.ledger.lookup import briefs_at
+from decisions.ml.language_model import endpoint, is_chosen
 from decisions.models import Document, Job, Project, Record
 from decisions.web.forms import PlainForm, TextArea, on_screen, row_id
 from decisions.web.guards import project_page
@@ -162,6 +163,7 @@ def check_document(request: HttpRequest, access: Access) -> HttpResponse:
     own = visible_jobs(access).filter(kind=CHECK_DOCUMENT)
     recent = own.values_list("id", "arguments__path", "created_at")[:_RECENT]
     context = {"form": form, "recent": recent, "days": JOBS_KEPT_FOR.days}
+    context["sent_to"] = endpoint() if is_chosen(access.project) else None
     return render(request, "sweeps/check.html", context)
 
 

@@ -11,6 +11,7 @@ from conflicts.methods import model_version
 from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.findings import (
     Guess,
+    LanguageModelGuess,
     ModelGuess,
     Side,
     SweepClash,
@@ -29,6 +30,7 @@ from conflicts.sweeps.quotes import (
 )
 from conflicts.sweeps.sections import OPENER
 from decisions.ledger.lock import requires_lock
+from decisions.ml.language_model import endpoint
 from decisions.models import Project
 
 _LAST_CHOOSABLE = "B"  # a verdict keeps A or B
@@ -97,6 +99,15 @@ def _evidence_row(letter: str, side: Side, place: Passage) -> Evidence:
 
 def _identity(row: Evidence) -> tuple[object, ...]:
     return row.document_id, row.seq, row.quote
+
+
+def _raised_by(clash: SweepClash) -> dict[str, str]:
+    if isinstance(clash, LanguageModelGuess):
+        model = site.model if (site := endpoint()) else ""
+        return {"basis": "language_model", "method": "language_model", "model_version": model}
+    if isinstance(clash, ModelGuess):
+        return {"basis": "meaning", "model_version": model_version()}
+    return {"basis": "rule"}
 
 
 class Filer:
@@ -218,8 +229,7 @@ class Filer:
             reason=clash.reason or KINDS[clash.kind].why,
             matched_on=clash.words,
             domain=a.places[0].source.domain or b.places[0].source.domain,
-            basis="meaning" if isinstance(clash, ModelGuess) else "rule",
-            model_version=model_version() if isinstance(clash, ModelGuess) else "",
+            **_raised_by(clash),
             checked={
                 "is_guess": isinstance(clash, Guess),
                 "concepts": sorted(clash.concepts),

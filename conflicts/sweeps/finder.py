@@ -21,12 +21,14 @@ from conflicts.sweeps.comparison import Comparison
 from conflicts.sweeps.findings import reason_shown
 from conflicts.sweeps.pairing import with_heading
 from conflicts.sweeps.passages import Passage, Source, passages_of
+from conflicts.sweeps.section_reader import SEVERITY, SectionReader
 from conflicts.sweeps.targets import ledger_passages
 from decisions.documents.metadata import parse_metadata
 from decisions.jobs.progress import Progress, unwatched
 from decisions.ledger.lookup import batches
 from decisions.ledger.reinstatements import amended_pairs
 from decisions.ml.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
+from decisions.ml.language_model import is_chosen
 from decisions.ml.status import site_models
 from decisions.models import Project
 from decisions.search.index_cache import ledger_view
@@ -239,6 +241,7 @@ class DocumentFindings(list[DocumentFinding]):
     method = "ranked"  # the one that really ran
     notice = ""  # what was not compared as the project asks, and why
     statements = decisions = 0  # how many were compared
+    sections = 0  # how many the language model read
 
 
 def findings_in(
@@ -252,14 +255,23 @@ def findings_in(
     entries = list(ledger_passages(project, are_targets=False))
     own = [each for each in passages_of(source, text) if each.stands_alone]
 
+    reader, local_share = SectionReader(project), 0.5 if is_chosen(project) else 1
+
     def compare() -> Finder:
         finder = Finder(project, [*entries, *own] if entries else [], within_documents=False)
-        finder.run(lambda percent, detail: progress(percent / 100))
+        finder.run(lambda percent, detail: progress(local_share * percent / 100))
         return finder
 
     finder = with_fallback(compare)
-    found: dict[tuple[int, int], DocumentFinding] = {}
-    for parsed in finder.comparison.findings():
+    reader.run([(source, text)], lambda done: progress(local_share + (1 - local_share) * done))
+    local, by_model = reader.merge(finder.comparison.findings())
+    found = {
+        (each.line.number, each.decision.seq): DocumentFinding(
+            each.line.number, each.quote, each.decision.seq, each.kind, each.reason, SEVERITY, ""
+        )
+        for each in by_model
+    }
+    for parsed in local:
         if not (finding := parsed.finding):
             continue
         sides = [
@@ -276,6 +288,9 @@ def findings_in(
                     marked = phrase if phrase in quote else ""
                     found.setdefault((line, seq), DocumentFinding(line, quote, seq, *about, marked))
     findings = DocumentFindings(sorted(found.values()))
-    findings.method, findings.notice = finder.method, " ".join(finder.notices())
+    findings.method = "language_model" if reader.read else finder.method
+    local_notices = finder.notices() if reader.unread or not reader.read else ()
+    findings.notice = " ".join([*reader.notices(), *local_notices])
+    findings.sections = reader.read
     findings.statements, findings.decisions = len(own), len(entries)
     return findings

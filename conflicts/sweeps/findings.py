@@ -93,6 +93,10 @@ class ModelGuess(Guess):
     """One that the inference model raised."""
 
 
+class LanguageModelGuess(Guess):
+    """One that the connected language model raised."""
+
+
 _CLASS_BY_ORIGIN: dict[str, type[SweepClash]] = {
     "rule": SweepClash,
     "words": Guess,

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -148,6 +149,15 @@ def passages_of(source: Source, text: str) -> Iterator[Passage]:
                 source.left_out[why] += 1
             else:
                 yield passage
+
+
+def heading_lines(body: str) -> dict[int, tuple[int, str]]:
+    """The level and text of each heading, by the index of its line."""
+    return {
+        token.map[0]: (int(token.tag[1]), plain(inline.content)[:_LONGEST_HEADING])
+        for token, inline in pairwise(_blocks.parse(body))
+        if token.type == "heading_open" and token.map
+    }
 
 
 def _is_long(passage: Passage) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 
 from django.utils import timezone
 
-from conflicts.engine.check import check
 from conflicts.engine.evidence import RuleFinding, pair_of
 from conflicts.engine.types import Abandoned
 from conflicts.engine_inputs import setup_of
@@ -24,6 +23,7 @@ from conflicts.sweeps.known_list import KnownList, apply_known_list, store_suppr
 from conflicts.sweeps.parsed_pairs import ParsedPair
 from conflicts.sweeps.passages import Passage, Source, passages_of
 from conflicts.sweeps.references import Citations, gaps_in, orphans_in
+from conflicts.sweeps.section_reader import SectionReader, as_clashes
 from conflicts.sweeps.sections import Omission
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS, PastLedger
 from decisions.documents.metadata import comparison_statuses
@@ -43,7 +43,7 @@ _DOCUMENTS_LEFT_OUT = {
 
 _HEARTBEAT_SECONDS = 1
 # How far along a sweep is, in percent, as each step ends or starts.
-_READ, _COMPARED, _CHECKED, _ASKING, _FILING = 10, 80, 92, 95, 98
+_READ, _COMPARED, _CHECKED, _ASKING, _FILING = 10, 70, 80, 95, 98
 MOST_NEW = 1000
 
 
@@ -63,10 +63,10 @@ def _clashes_between_entries(
         if corpus.readers and finder.models:
             corpus.readers = corpus.readers._replace(models=finder.models)
         try:
-            warnings = check(text, corpus, setup).warnings
+            warnings = past.check(text, corpus, setup).warnings
         except Abandoned:
             corpus.readers, finder.entries_unread = None, finder.entries_unread + 1
-            warnings = check(text, corpus, setup).warnings
+            warnings = past.check(text, corpus, setup).warnings
         for match in warnings:
             earlier = match.earlier
             if earlier.seq in places and (text.id, earlier.id) not in amended:
@@ -144,6 +144,8 @@ class Sweeper:
         self.standings = comparison_statuses(self.documents)
         self._last_heartbeat = time.monotonic()
         self._sources: set[Source] = set()
+        self._target_texts: list[tuple[Source, str]] = []
+        self._reader = SectionReader(self.project)
 
     def run(self) -> None:
         """All findings are filed in one transaction, so an interrupted sweep leaves nothing."""
@@ -155,6 +157,8 @@ class Sweeper:
             return finder, list(self._by_engine(passages, finder))
 
         finder, clashes = with_fallback(compare)
+        clashes += self._from_sections(passages, finder)
+        clashes += self._broken_references(passages, finder)
         found = [(clash, Conflict.Origin.SWEEP) for clash in clashes]
         found += [(clash, Conflict.Origin.MODEL) for clash in self._by_second_reader(finder)]
         sweep.coverage = self._coverage(finder, [clash for clash, _ in found])
@@ -200,6 +204,8 @@ class Sweeper:
                 source = targets.source_of(document, is_target, self.project)
                 source.needs_same_tags = self.sweep.same_tags
                 self._sources.add(source)
+                if is_target:
+                    self._target_texts.append((source, document.current.text))
                 passages += passages_of(source, document.current.text)
             self._report(_READ * number / len(self.documents), "Reading the documents.")
         self._sources.update(passage.source for passage in passages)
@@ -212,23 +218,39 @@ class Sweeper:
         finder.run(comparing, harmless_too=bool(second_reader.pair_limit()))
         checking = progress_range(self._report, _COMPARED, _CHECKED, "Comparing the decisions.")
         yield from _clashes_between_entries(self.project, passages, finder, checking)
-        yield from clashes_among(finder.comparison.findings())
+
+    def _broken_references(
+        self, passages: Sequence[Passage], finder: Finder
+    ) -> Iterator[SweepClash]:
         lexicon = self.setup.vocabulary().lexicon
         citations = Citations(self.project, self.documents, passages)
         for passage in (each for each in passages if each.source.is_target):
-            self._report(_CHECKED, "Checking references.")
+            self._report(_ASKING, "Checking references.")
             yield from orphans_in(passage, citations, self.standings)
             if lexicon.english:
                 yield from gaps_in(passage, finder.comparison.pairer, citations, lexicon)
 
+    def _from_sections(self, passages: Sequence[Passage], finder: Finder) -> Iterator[SweepClash]:
+        """The comparison's findings, revised by the language model if the project uses it."""
+        asking = progress_range(self._report, _CHECKED, _ASKING, "Asking the language model.")
+        self._reader.run(self._target_texts, asking)
+        local, by_model = self._reader.merge(finder.comparison.findings())
+        yield from clashes_among(local)
+        yield from as_clashes(self.project, by_model, passages)
+
     def _coverage(self, finder: Finder, found: list[SweepClash]) -> dict[str, Any]:
         known = KnownList(self.project, self.documents, self.setup)
         close = (b for b in _near_misses(finder, found) if not known.covers(clash_of(b)))
+        reader = self._reader
+        close = (parsed for parsed in close if not reader.has_read(parsed))
+        sections = {"sections_read": reader.read, "sections_unread": reader.unread.total()}
         return {
-            "method": finder.method,
-            "lacked_models": finder.lacks_models,
-            "notices": list(finder.notices()),
-            "compared": compared(self._sources if self.sweep.targets else (), finder),
+            "method": "language_model" if reader.read else finder.method,
+            "local_method": finder.method,
+            "lacked_models": finder.lacks_models or bool(reader.unread),
+            "notices": [*reader.notices(), *finder.notices()],
+            "compared": compared(self._sources if self.sweep.targets else (), finder)
+            | (sections if reader.read or reader.unread else {}),
             "left_out": list(left_out(self._sources, self.standings)),
             "worth_a_look": [
                 [_quote_as_json(place) for place in parsed.places]
@@ -237,7 +259,8 @@ class Sweeper:
         }
 
     def _by_second_reader(self, finder: Finder) -> Iterator[SweepClash]:
-        passed = list(islice(finder.comparison.passed(), second_reader.pair_limit()))
+        unread = (each for each in finder.comparison.passed() if not self._reader.has_read(each))
+        passed = list(islice(unread, second_reader.pair_limit()))
         if not passed:
             return
         opinions, problems = second_reader.ask(

@@ -245,6 +245,7 @@ def run_document_check(job: RunningJob) -> dict[str, Any]:
             for f in found
         ],
         "statements": found.statements,
+        "sections": found.sections,
         "notice": found.notice,
         "in_force": job.project.records.in_force().count(),
         "url": reverse("checked_document", args=[job.project.slug, job.id]),

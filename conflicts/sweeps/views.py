@@ -8,12 +8,14 @@ from django.shortcuts import redirect, render
 
 from conflicts.sweeps.known_list import add_known, matches_of_items, remove_known
 from conflicts.sweeps.second_reader import pair_limit
+from conflicts.sweeps.section_reader import MAX_NEW_SECTIONS
 from conflicts.sweeps.targets import named_documents
 from conflicts.sweeps.tasks import start_sweep_job, sync_with_job
 from conflicts.tuning.settings import ProjectChange, change_project
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput
+from decisions.ml.language_model import endpoint, is_chosen
 from decisions.models import Project
 from decisions.web.forms import ListField, PlainForm, row_id
 from decisions.web.guards import is_fragment, project_page
@@ -99,6 +101,8 @@ def sweeps(request: HttpRequest, access: Access) -> HttpResponse:
         "document_names": titles.order_by("title").distinct()[:_MOST_SUGGESTED],
         "known_form": known_form,
         "known": [] if is_fragment(request) else matches_of_items(project),
+        "sent_to": endpoint() if is_chosen(project) else None,
+        "max_sections": MAX_NEW_SECTIONS,
         "reader_pairs": pair_limit(),
     }
     template = "sweeps/sweeps.html" + "#past" * is_fragment(request)

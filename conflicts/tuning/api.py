@@ -137,6 +137,14 @@ class RecentChanges(TypedDict):
     removed: list[ReplayedPair]
 
 
+class ReplayCost(TypedDict):
+    """What the language model has still to read. Send `calls` as `max_calls` to approve it."""
+
+    calls: int
+    tokens: Annotated[int, Field(description="An estimate of those that would be sent.")]
+    host: str
+
+
 class TuningPreview(TypedDict):
     false_positives_removed: int
     real_conflicts_hidden: int
@@ -147,6 +155,7 @@ class TuningPreview(TypedDict):
     note: str
     unchanged_because: Annotated[str, Field(description="Why no warning would change, if so.")]
     notice: NotRequired[Annotated[str, Field(description="Why the models were left out.")]]
+    cost: NotRequired[ReplayCost]
 
 
 class DomainBody(DomainChange):
@@ -159,6 +168,7 @@ class PreviewBody(ProjectChange):
     domain: Name | None = None
     add: Words = []
     remove: Words = []
+    max_calls: int = Field(0, ge=0, description="The most new calls to the language model.")
 
 
 def _settings(project: Project) -> dict[str, Any]:
@@ -211,9 +221,9 @@ def get_metrics(
 def preview_tuning(request: HttpRequest, slug: str, body: PreviewBody) -> dict[str, Any]:
     """Replay judged warnings and recent proposals under draft settings. Changes nothing."""
     access, domain = access_of(request, Level.ADMIN), body.domain or ""
-    settings = body.model_dump(exclude_unset=True, exclude={"domain", "add", "remove"})
+    settings = body.model_dump(exclude_unset=True, exclude={"domain", "add", "remove", "max_calls"})
     setup = draft_setup(access.project, {"settings": settings})
     lists = stopword_edit(setup, domain, body.add, body.remove)
     asked = {"settings": settings, "domain": domain, "lists": lists}
-    result = PREVIEW.awaited(access.project, asked, access.user)
+    result = PREVIEW.awaited(access.project, asked, access.user, body.max_calls)
     return {name: value for name, value in result.items() if name != "examples"}

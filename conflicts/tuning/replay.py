@@ -6,6 +6,7 @@ Each is checked against the ledger as it was at the time. Nothing here writes.
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -17,12 +18,20 @@ from conflicts.engine.check import check, warns_about
 from conflicts.engine.evidence import pair_of, rule_evidence
 from conflicts.engine.replacement import is_long
 from conflicts.engine.setup import Setup
-from conflicts.engine.types import Match, Readers, Text
+from conflicts.engine.types import Match, Outcome, Readers, Text
 from conflicts.engine_inputs import load_texts, setup_of
-from conflicts.methods import method_for, readers_for
+from conflicts.language_model_check import (
+    CheckReply,
+    check_by_language_model,
+    local_outcome,
+    request_for,
+)
+from conflicts.methods import LANGUAGE_MODEL, method_for, readers_for
 from conflicts.models import Conflict
+from conflicts.tuning.budget import current_budget
 from decisions.ledger.lock import holds_lock
 from decisions.ledger.lookup import batches
+from decisions.ml.language_model import LanguageModelFailed
 from decisions.models import Project
 from decisions.projects import tidy_words
 from decisions.search.index_cache import ledger_view
@@ -86,8 +95,32 @@ class PastLedger:
         return [self._texts[seq] for seq in seqs]
 
     def at(self, position: int, setup: Setup) -> Corpus:
-        readers = self._readers if setup.check_method == "meaning" else None
+        readers = self._readers if setup.check_method in ("meaning", LANGUAGE_MODEL) else None
         return Corpus(self.view.rewound(position), self.load, setup.window_size, readers)
+
+    def check(
+        self, proposal: Text, corpus: Corpus, setup: Setup, exempt: Collection[str] = ()
+    ) -> Outcome:
+        """The local check stands in for the language model, unless the budget gets its reply."""
+        if setup.check_method != LANGUAGE_MODEL:
+            return check(proposal, corpus, setup, exempt)
+        local, budget = local_outcome(proposal, corpus, setup, exempt), current_budget()
+        if budget and local.checked:
+            prompt = request_for(self.project, proposal, corpus, setup, local).prompt
+            if budget.reply(prompt, CheckReply):
+                with suppress(LanguageModelFailed):  # its quotes are wrong, as in the live check
+                    return check_by_language_model(
+                        self.project, proposal, corpus, setup, exempt, asker=None, local=local
+                    )
+        return local
+
+    def warns(self, warning: PastWarning, setup: Setup) -> bool:
+        corpus = self.at(warning.position, setup)
+        corpus.view = corpus.view.without(warning.proposal.seq)
+        if setup.check_method != LANGUAGE_MODEL:
+            return warns_about(warning.earlier, warning.proposal, corpus, setup, warning.exempt)
+        outcome = self.check(warning.proposal, corpus, setup, warning.exempt)
+        return any(match.earlier.seq == warning.earlier.seq for match in outcome.warnings)
 
     @cached_property
     def _readers(self) -> Readers | None:
@@ -111,13 +144,15 @@ class Replayer:
         ]
 
     def warns(self, warning: PastWarning, setup: Setup) -> bool:
-        corpus = self.past.at(warning.position, setup)
-        corpus.view = corpus.view.without(warning.proposal.seq)
-        return warns_about(warning.earlier, warning.proposal, corpus, setup, warning.exempt)
+        return self.past.warns(warning, setup)
 
     def lost(self, draft: Setup, warnings: Iterable[PastWarning]) -> Iterable[PastWarning]:
         """Those that today's settings still raise, and the draft would not."""
-        return (w for w in warnings if not self.warns(w, draft) and self.warns(w, self.current))
+        for warning in warnings:
+            is_kept = self.warns(warning, draft)
+            # With a budget both checks always run, so that an estimate counts every call.
+            if (not is_kept or current_budget()) and self.warns(warning, self.current) > is_kept:
+                yield warning
 
     def preview(self, values: dict[str, Any], progress: CountProgress = unwatched) -> Preview:
         lost = list(self.lost(Setup(values), with_progress(self.warnings, progress)))
@@ -189,7 +224,9 @@ def warning_changes(
         exempt[seq].add(target)
 
     def warned_about(proposal: Text, setup: Setup) -> list[Text]:
-        outcome = check(proposal, past.at(proposal.seq - 1, setup), setup, exempt[proposal.seq])
+        outcome = past.check(
+            proposal, past.at(proposal.seq - 1, setup), setup, exempt[proposal.seq]
+        )
         return [match.earlier for match in outcome.warnings]
 
     changes = WarningChanges(replayed=len(proposals))
@@ -236,7 +273,7 @@ def backtest(project: Project, setup: Setup, progress: CountProgress = unwatched
     by_verdict = past.view.having("source", "judgment")
     for text in with_progress(decisions, progress):
         corpus = past.at(text.seq - 1, setup)
-        warnings = check(text, corpus, setup).warnings
+        warnings = past.check(text, corpus, setup).warnings
         known = [positions[key] for key in replaces[text.id] if key in positions]
         replaced = past.load([seq for seq in known if seq < text.seq and corpus.in_force[seq]])
         result.replayed += 1
@@ -275,6 +312,6 @@ def existing_conflicts(
         for text in with_progress(
             past.load(np.flatnonzero(in_force)[-MAX_REPLAYED_DECISIONS:].tolist()), progress
         )
-        for match in check(text, past.at(text.seq - 1, setup), setup).warnings
+        for match in past.check(text, past.at(text.seq - 1, setup), setup).warnings
         if in_force[match.earlier.seq] and (text.id, match.earlier.id) not in linked
     ]

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from django.utils.text import Truncator
 
-from conflicts.engine.check import warns_about
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Text
 from conflicts.engine_inputs import setup_of
-from conflicts.methods import method_for
+from conflicts.methods import LANGUAGE_MODEL, method_for
+from conflicts.tuning.budget import current_budget
 from conflicts.tuning.replay import (
     CAVEAT,
     CountProgress,
@@ -167,8 +167,9 @@ def existing_result(project: Project, asked: Data, progress: CountProgress) -> D
 
 def backtest_result(project: Project, asked: Data, progress: CountProgress) -> Data:
     setup = draft_setup(project, asked)
-    method = method_for(project, setup.check_method)
-    found = backtest(project, setup.with_method(method.name), progress)
+    if setup.check_method != LANGUAGE_MODEL:
+        setup = setup.with_method(method_for(project, setup.check_method).name)
+    found = backtest(project, setup, progress)
     return {
         "replayed": found.replayed,
         "unlinked": found.unlinked,
@@ -227,6 +228,8 @@ def _why_unchanged(replayer: Replayer, draft: Setup, domain: str) -> str:
     added = draft.vocabulary(domain).stopwords - today.vocabulary(domain).stopwords
     if not added:
         return "No replayed warning depends on what you changed."
+    if draft.check_method == LANGUAGE_MODEL and current_budget():
+        return "The language model reads no stopwords."
     roots = {stem(word, today.language) for word in added}
     linked = [w for w in judged if roots & set(stems(" ".join(w.matched_on), today.language))]
     named = Truncator(", ".join(f"“{word}”" for word in sorted(added))).chars(_QUOTED_CHARS)
@@ -295,9 +298,8 @@ def sensitivity_result(
     }
     lost: dict[str, list[PastWarning]] = {level: [] for level in SENSITIVITY_LABELS}
     for warning in with_progress(warnings, progress):
-        corpus = replayer.past.at(warning.position, current)
         for level, draft in drafts.items():
-            if not warns_about(warning.earlier, warning.proposal, corpus, draft, warning.exempt):
+            if not replayer.warns(warning, draft):
                 lost[level].append(warning)
     real = sum(each.real for each in warnings)
     return {

@@ -7,9 +7,16 @@ from django.contrib.auth.models import User
 from django.db.models import Max, QuerySet
 from django.urls import reverse
 
-from conflicts.methods import fallback_notice, method_for, with_fallback
+from conflicts.methods import (
+    LANGUAGE_MODEL,
+    fallback_notice,
+    method_for,
+    wants_language_model,
+    with_fallback,
+)
 from conflicts.models import Conflict, Judgment
 from conflicts.tuning import results
+from conflicts.tuning.budget import ReplayBudget, spending
 from conflicts.tuning.metrics import Metrics
 from conflicts.tuning.replay import CountProgress, unwatched
 from conflicts.tuning.results import SENSITIVITY_LABELS, Data, sensitivity_result
@@ -19,17 +26,28 @@ from decisions.jobs.queue import latest_job, start_job, wait_for
 from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
 from decisions.ledger.chain import head_of
+from decisions.ml.language_model import endpoint, is_chosen
 from decisions.ml.status import models_installed
 from decisions.models import Job, Project, Record
 from decisions.models.jobs import UNFINISHED
 
 # Up to this many checks by rule are quicker in the request than as a job.
 MOST_CHECKS_AT_ONCE = 50
+NOT_CHOSEN = (
+    "Nothing is sent to the language model until this project has chosen it in its settings, "
+    "so this shows the local check."
+)
+_SLOW_METHODS = {"meaning", LANGUAGE_MODEL}
 
 
 def fell_back(job: Job) -> bool:
-    """Whether its result was worked out by rules, because the models failed."""
+    """Whether a simpler method stood in for the one that was asked for."""
     return "notice" in (job.result or {})
+
+
+def cost_of(job: Job) -> Data | None:
+    """The calls and tokens that its replay still needs from the language model."""
+    return (job.result or {}).get("cost")
 
 
 @dataclass(frozen=True)
@@ -45,13 +63,19 @@ class ReplayKind:
     is_small: Callable[[Project, Data], bool]
     detail: str  # what is under way, given `done` and `total`
     reads_verdicts: bool
+    asks_language_model: bool = True  # if not, the local check stands in for it
 
     def run(self, job: RunningJob) -> Data:
         def progress(done: int, total: int) -> None:
             job.report(100 * done / total, self.detail.format(done=done + 1, total=total))
 
         asked = job.arguments["asked"]
-        result = self._result(job.project, asked, progress)
+        budget = None
+        if self.asks_language_model and is_chosen(job.project):
+            budget = ReplayBudget(job.project, job.arguments.get("max_calls", 0))
+        with spending(budget):
+            result = self._result(job.project, asked, progress)
+        result |= budget.shortfall() if budget else {}
         if page := asked.get("page"):
             result["url"] = reverse(page, args=[job.project.slug], query={"job": str(job.id)})
         return result
@@ -64,18 +88,23 @@ class ReplayKind:
             notice = fallback_notice()
             return self.work(project, asked, progress) | ({"notice": notice} if notice else {})
 
-        return with_fallback(work)
+        result = with_fallback(work)
+        tried = asked.get("settings", {}).get("check_method")
+        if tried == LANGUAGE_MODEL and not is_chosen(project):
+            result["notice"] = NOT_CHOSEN
+        return result
 
-    def start(self, project: Project, asked: Data, user: User | None) -> Job:
-        arguments = self._arguments(project, asked)
+    def start(self, project: Project, asked: Data, user: User | None, max_calls: int = 0) -> Job:
+        """It makes at most `max_calls` new calls to the language model."""
+        arguments = self._arguments(project, asked, max_calls)
         last = latest_job(project, self.name, arguments)
         reuse = not (last and fell_back(last))
         return start_job(project, self.name, arguments, user=user, reuse=reuse)
 
-    def awaited(self, project: Project, asked: Data, user: User | None) -> Data:
+    def awaited(self, project: Project, asked: Data, user: User | None, max_calls: int = 0) -> Data:
         if result := self.at_once(project, asked):
             return result
-        return dict(wait_for(self.start(project, asked, user)).result or {})
+        return dict(wait_for(self.start(project, asked, user, max_calls)).result or {})
 
     def latest(self, project: Project, asked: Data) -> Job | None:
         """The job for the project as it stands, however it ended, or else one still under way.
@@ -83,16 +112,26 @@ class ReplayKind:
         Without the second, each visit to a busy project would add a job to the queue.
         """
         if job := latest_job(project, self.name, self._arguments(project, asked)):
-            return job
+            return self._approved_after(project, job) or job
         jobs = project.jobs.filter(kind=self.name, status__in=UNFINISHED, cancelled=False)
         same_settings = jobs.filter(arguments__state__revision=project.revision)
         return next((job for job in same_settings if job.arguments["asked"] == asked), None)
 
+    def _approved_after(self, project: Project, estimate: Job) -> Job | None:
+        """The latest run of the same replay that an admin has approved since this estimate."""
+        if not cost_of(estimate):
+            return None
+        later = project.jobs.filter(kind=self.name, created_at__gt=estimate.created_at)
+        asked = estimate.arguments["asked"]
+        approved = later.filter(arguments__has_key="max_calls")
+        return next((job for job in approved if job.arguments["asked"] == asked), None)
+
     def is_outdated(self, project: Project, job: Job) -> bool:
         return bool(job.arguments["state"] != self._state(project))
 
-    def _arguments(self, project: Project, asked: Data) -> Data:
-        return {"asked": asked, "state": self._state(project)}
+    def _arguments(self, project: Project, asked: Data, max_calls: int = 0) -> Data:
+        arguments = {"asked": asked, "state": self._state(project)}
+        return arguments | ({"max_calls": max_calls} if max_calls else {})
 
     def _state(self, project: Project) -> Data:
         state = {
@@ -104,16 +143,24 @@ class ReplayKind:
             state |= Judgment.objects.filter(conflict__project=project).aggregate(verdict=Max("pk"))
         if models_installed():  # an entry that waits for its vector is found by its wording alone
             state["vectors"] = project.vectors.count()
+        if is_chosen(project) and (site := endpoint()):
+            state["language_model"] = [site.host, site.model]
         return state
 
 
 def _few(rows: QuerySet[Conflict] | QuerySet[Record], *methods: str) -> bool:
     count = rows[: MOST_CHECKS_AT_ONCE + 1].count()
-    return count == 0 or (count <= MOST_CHECKS_AT_ONCE and "meaning" not in methods)
+    return count == 0 or (count <= MOST_CHECKS_AT_ONCE and _SLOW_METHODS.isdisjoint(methods))
+
+
+def _method(project: Project, wanted: str | None = None) -> str:
+    if is_chosen(project) and wants_language_model(project, wanted):
+        return LANGUAGE_MODEL
+    return method_for(project, wanted).name
 
 
 def _tried_method(project: Project, asked: results.Data) -> str:
-    return method_for(project, asked.get("settings", {}).get("check_method")).name
+    return _method(project, asked.get("settings", {}).get("check_method"))
 
 
 def _few_decisions(project: Project, asked: results.Data) -> bool:
@@ -122,19 +169,19 @@ def _few_decisions(project: Project, asked: results.Data) -> bool:
 
 def _few_verdicts(project: Project, asked: results.Data) -> bool:
     judged = project.conflicts.judged().filter(origin=Conflict.Origin.CHECK)
-    return _few(judged, method_for(project).name, _tried_method(project, asked))
+    return _few(judged, _method(project), _tried_method(project, asked))
 
 
 def _is_small_preview(project: Project, asked: results.Data) -> bool:
     """It checks only so many recent proposals, which is quick unless a model reads them."""
-    by_meaning = "meaning" in (method_for(project).name, _tried_method(project, asked))
-    return _few_verdicts(project, asked) and not (by_meaning and project.records.exists())
+    is_slow = _SLOW_METHODS & {_method(project), _tried_method(project, asked)}
+    return _few_verdicts(project, asked) and not (is_slow and project.records.exists())
 
 
 def _few_at_each_level(project: Project, asked: results.Data) -> bool:
     judged = project.conflicts.judged().filter(origin=Conflict.Origin.CHECK)
     count = (in_domain(judged, asked["domain"]) if asked["domain"] else judged).count()
-    by_rules = method_for(project).name != "meaning"
+    by_rules = _method(project) not in _SLOW_METHODS
     return count == 0 or (by_rules and count * len(SENSITIVITY_LABELS) <= MOST_CHECKS_AT_ONCE)
 
 
@@ -144,6 +191,7 @@ EXISTING = ReplayKind(
     _few_decisions,
     "Checking decision {done:,} of {total:,}.",
     reads_verdicts=False,
+    asks_language_model=False,
 )
 BACKTEST = ReplayKind(
     "backtest",
@@ -165,6 +213,7 @@ SUGGESTIONS = ReplayKind(
     lambda project, asked: not Metrics(project, domain=asked["domain"]).total.false_positives,
     "Trying word {done} of {total}.",
     reads_verdicts=True,
+    asks_language_model=False,
 )
 SENSITIVITY = ReplayKind(
     "sensitivity",

@@ -31,12 +31,14 @@ from conflicts.tuning.tasks import (
     SENSITIVITY,
     SUGGESTIONS,
     ReplayKind,
+    cost_of,
     fell_back,
 )
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, validated
 from decisions.ledger.payloads import text
 from decisions.ml.catalogue import has_runtime
+from decisions.ml.language_model import is_chosen
 from decisions.ml.status import models_being_installed, models_fault, models_installed
 from decisions.models import Job, JobStatus, Project
 from decisions.web.forms import filter_menu, row_id
@@ -48,8 +50,13 @@ METHODS = {
     "keyword": "Keyword: warn on any shared word",
 }
 
+
+def _method_label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
 _WORDS_SHOWN, _CHANGES_SHOWN = 10, 50
-_METHODS = [(name, name.title()) for name in METHODS]
+_METHODS = [(name, _method_label(name)) for name in METHODS]
 _SENSITIVITIES = [(name, name.title()) for name in ("low", "normal", "high")]
 
 _SENSITIVITY_PAGE = "sensitivity"
@@ -81,11 +88,26 @@ def replay_context(
             except OperationalError:  # the rest of the page needs no write, so it still shows
                 return {"busy": True}
     assert job is not None
+    cost = cost_of(job)
+    is_estimate = cost and "max_calls" not in job.arguments
     return {
         "job": job,
-        "result": job.result,
+        "cost": cost,
+        "result": None if is_estimate else job.result,
         "outdated": job.result and kind.is_outdated(project, job),
     }
+
+
+@project_page(Level.ADMIN, methods=("POST",))
+def approve_replay(request: HttpRequest, access: Access, job_id: UUID) -> HttpResponse:
+    """Runs a replay again, allowing it the calls that its page has shown."""
+    project, kinds = access.project, {kind.name: kind for kind in (BACKTEST, PREVIEW, SENSITIVITY)}
+    jobs = project.jobs.filter(kind__in=kinds, arguments__asked__has_key="page")
+    job = get_object_or_404(jobs, pk=job_id)
+    kind, asked = kinds[job.kind], job.arguments["asked"]
+    if (cost := cost_of(job)) and not kind.is_outdated(project, job):
+        job = kind.start(project, asked, access.user, cost["calls"])
+    return redirect(reverse(asked["page"], args=[project.slug], query={"job": str(job.id)}))
 
 
 def method_context(project: Project) -> dict[str, Any]:
@@ -127,12 +149,17 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
             "Domain": [(name or "No domain", rate) for name, rate in metrics.by("domain").items()],
             "Kind": [(KINDS[name].name, rate) for name, rate in metrics.by("kind").items()],
             "Word": list(metrics.by_word().items())[:_WORDS_SHOWN],
-            "Method": [(name.title(), rate) for name, rate in metrics.by("method").items() if name],
+            "Method": [
+                (_method_label(name), rate) for name, rate in metrics.by("method").items() if name
+            ],
         },
         "changes": [(each, plan_revert(project, each)) for each in versions[:_CHANGES_SHOWN]],
     }
     asked = {"page": "tuning", "domain": scope["domain"]}
-    context |= replay_context(request, access, SUGGESTIONS, asked)
+    if is_chosen(project):
+        context["by_language_model"] = True
+    else:
+        context |= replay_context(request, access, SUGGESTIONS, asked)
     return render(request, "tuning/rate.html", context | method_context(project))
 
 

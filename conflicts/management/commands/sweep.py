@@ -66,6 +66,8 @@ class Command(ProjectCommand):
                     method=coverage["method"], **compared
                 )
             )
+            if read := compared.get("sections_read"):
+                self.stdout.write(f"Sections that the language model read: {read:,}.")
         for item in coverage.get("left_out", ()):
             self.stdout.write(f"Left out: {item['reason']} ({item['count']:,}).")
         for notice in coverage.get("notices", ()):
