@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
 from conflicts.engine.types import Outcome
 from conflicts.judging.outcomes import Verdict
@@ -43,21 +45,26 @@ def capture(
     """
     request, draft = draft.written(), with_carried(project, draft)
     write = partial(_write, project, draft, actor, verdicts or {}, missed, without_takeover)
-    with _checked_and_locked(project, draft):
+    with _checked_and_locked(project, draft, actor.user, key):
         return once(project, user=actor.user, key=key, request=request, write=write)
 
 
-def capture_transaction(project: Project, draft: Draft) -> AbstractContextManager[None]:
+def capture_transaction(
+    project: Project, draft: Draft, user: User | None, key: str = ""
+) -> AbstractContextManager[None]:
     """For a caller whose own reads and writes must commit together with `capture`.
 
     Use it instead of `locked`: it runs the slow part of the check before it takes the lock.
     """
-    return _checked_and_locked(project, with_carried(project, draft))
+    return _checked_and_locked(project, with_carried(project, draft), user, key)
 
 
 @contextmanager
-def _checked_and_locked(project: Project, draft: Draft) -> Iterator[None]:
-    with checked_ahead(project, [] if draft.type == "note" else [draft.written()]), locked(project):
+def _checked_and_locked(
+    project: Project, draft: Draft, user: User | None, key: str
+) -> Iterator[None]:
+    drafts = [] if draft.type == "note" else [draft.written()]
+    with checked_ahead(project, drafts, user=user, key=key), locked(project):
         yield
 
 

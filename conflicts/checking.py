@@ -1,6 +1,6 @@
 """Runs the engine on a project, for the form, the API and the command line.
 
-The model is too slow to run under the write lock. So a writer first checks its text with
+The models are too slow to run under the write lock. So a writer first checks its text with
 `checked_ahead`. Under the lock, `check_fields` reuses that result, and checks by rules alone
 whatever was recorded in between.
 """
@@ -11,13 +11,22 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from django.contrib.auth.models import User
+
 from conflicts.engine.candidates import Corpus
 from conflicts.engine.check import check, scope_of
 from conflicts.engine.pipeline import MAX_MATCHES
 from conflicts.engine.setup import Setup
-from conflicts.engine.types import CloseProposal, Match, Outcome, Text
+from conflicts.engine.types import Abandoned, CloseProposal, Match, Outcome, Text
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
-from conflicts.methods import method_for, readers_for, with_fallback
+from conflicts.language_model_check import Asker, check_by_language_model
+from conflicts.methods import (
+    LANGUAGE_MODEL,
+    method_for,
+    readers_for,
+    wants_language_model,
+    with_fallback,
+)
 from conflicts.models import Conflict
 from conflicts.plan.faults import plan_matches
 from conflicts.plan.plan import plan_of
@@ -30,10 +39,12 @@ from conflicts.precedents import (
 )
 from decisions.errors import ModelsUnavailable
 from decisions.ledger import payloads
+from decisions.ledger.idempotency import stored_response
 from decisions.ledger.lock import holds_lock
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.reinstatements import amendment_partners
 from decisions.ml.client import one_check
+from decisions.ml.language_model import LanguageModelFailed, require_chosen
 from decisions.models import Project
 from decisions.search.index import Mask
 from decisions.search.vector_store import vector_for
@@ -97,10 +108,13 @@ def _merge_early_check(
         return not match.warns, match.kind != "duplicate"
 
     matches = sorted([*still_valid, *since], key=order)[:MAX_MATCHES]
-    outcome, first = by_rules.with_matches(matches), early.outcome
+    first = early.outcome
+    outcome = replace(by_rules, matches=matches, language_model_failed=first.language_model_failed)
     has_unread = scope[early.head + 1 :].any() or any(scope[seq] for seq in corrected)
     if has_unread and not first.needs_model:
-        return outcome.ran_as(first.method, _CONCURRENT_WRITE_NOTICE, needs_model=True)
+        # A later check by meaning would bring back the warnings that a language model overruled.
+        notice = f"{first.notice} {_CONCURRENT_WRITE_NOTICE}".strip()
+        return outcome.ran_as(first.method, notice, needs_model=first.method == "meaning")
     return outcome.ran_as(first.method, first.notice, first.needs_model)
 
 
@@ -117,16 +131,18 @@ def check_fields(
     wanted: Callable[[], bool] | None = None,
     besides: int = 0,
     heed_dismissals: bool = True,
+    asker: Asker | None = None,
 ) -> Outcome:
     """Check an entry that is not in the ledger, or a new text for the one at `besides`.
 
-    It writes nothing. `wanted` is called before each slow step, and if it returns False this raises
-    `Abandoned`. If the models fail, the check falls back to rules, with a notice.
+    It records nothing. `wanted` is called before each slow step, and if it returns False this
+    raises `Abandoned`. If the models fail, the check falls back, with a notice. A language model
+    is called only for an `asker`, though a reply that is already stored is always used.
 
     A pair that someone dismissed does not warn again. Callers that ask whether an existing
     conflict still applies turn that off, with `besides` or `heed_dismissals`.
     """
-    outcome = with_fallback(lambda: _check_text(project, fields, method, wanted, besides))
+    outcome = with_fallback(lambda: _check_text(project, fields, method, wanted, besides, asker))
     if heed_dismissals and not besides:
         outcome = with_dismissals(project, text_of(project, fields), outcome, setup_of(project))
     if fields.get("type") not in payloads.PLAN_TYPES:
@@ -144,6 +160,7 @@ def _check_text(
     method_name: str | None,
     wanted: Callable[[], bool] | None,
     besides: int,
+    asker: Asker | None,
 ) -> Outcome:
     method = method_for(project, method_name, fields["what"])
     setup, proposal, exempt = setup_of(project), text_of(project, fields), exempt_ids(fields)
@@ -160,11 +177,25 @@ def _check_text(
     if proposal.type in ("decision", "proposal") and not besides:
         own = {*exempt, *texts(fields.get("accepts")), proposal.id} - {""}
         outcome = replace(outcome, proposals=_proposals_near(project, proposal, corpus, setup, own))
-    if by_meaning and holds_lock() and (early := early_check(proposal.what, proposal.why)):
+    by_language_model = wants_language_model(project, method_name)
+    early = early_check(proposal.what, proposal.why)
+    if (by_meaning or by_language_model) and holds_lock() and early:
         corrected = project.records.corrected_after(early.head).values_list("seq", flat=True)
         return _merge_early_check(early, outcome, scope_of(corpus, setup), exempt, set(corrected))
     is_partial = by_meaning and (corpus.readers is None or bool(notice))
-    return outcome.ran_as(outcome.method, notice, method.lacks_models or is_partial)
+    local = outcome.ran_as(outcome.method, notice, method.lacks_models or is_partial)
+    if not by_language_model:
+        return local
+    try:
+        require_chosen(project)
+        return check_by_language_model(
+            project, proposal, corpus, setup, exempt, asker=asker, local=local, wanted=wanted
+        )
+    except LanguageModelFailed as failure:
+        if wanted and not wanted():
+            raise Abandoned from failure
+        notice = f"Only the local check ran: {failure} {local.notice}".strip()
+        return replace(local, notice=notice, language_model_failed=True)
 
 
 def _proposals_near(
@@ -183,23 +214,36 @@ def _proposals_near(
 
 @contextmanager
 def checked_ahead(
-    project: Project, drafts: Iterable[Fields], *, besides: int = 0
+    project: Project,
+    drafts: Iterable[Fields],
+    *,
+    user: User | None,
+    key: str = "",
+    besides: int = 0,
 ) -> Iterator[None]:
     """Run the model on these drafts now, so that `check_fields` can use the results under the lock.
 
     The model reads all of them or none. A correction compares the warnings on two texts, and would
-    think a clash resolved if the model had read only the old one.
+    think a clash resolved if the model had read only the old one. `key` is the write's idempotency
+    key: a repeated write is not worth a call to the language model.
     """
     head = corpus_of(project, setup_of(project)).view.head  # a first load can take seconds too
-    if holds_lock() or method_for(project).name != "meaning":
+    by_language_model = wants_language_model(project)
+    if holds_lock() or not (by_language_model or method_for(project).name == "meaning"):
         yield
         return
+    is_repeat = by_language_model and key and stored_response(project, user=user, key=key)
+    # Visitors cannot write, so a write with no user comes from a command.
+    asker = None if is_repeat else Asker(user, background=user is None)
 
     def read(fields: Fields) -> EarlyCheck:
+        nonlocal asker
         what, why = fields["what"], fields.get("why", "")
         if known := early_check(what, why):  # already checked by an outer caller
             return known
-        outcome, vector = _check_text(project, fields, None, None, besides), None
+        outcome, vector = _check_text(project, fields, None, None, besides, asker), None
+        if outcome.language_model_failed:
+            asker = None  # so that a write waits for at most one timeout
         if method_for(project).name == "meaning":
             with suppress(ModelsUnavailable):  # a later check computes it
                 vector = vector_for(fields)
@@ -212,7 +256,10 @@ def checked_ahead(
 
 def later_notices(outcome: Outcome) -> list[str]:
     """What to tell the person who has just recorded the checked text."""
-    return [f"{outcome.notice} {READ_LATER}".strip()] if outcome.needs_model else []
+    if outcome.needs_model:
+        return [f"{outcome.notice} {READ_LATER}".strip()]
+    involves_language_model = outcome.language_model_failed or outcome.method == LANGUAGE_MODEL
+    return [outcome.notice] if outcome.notice and involves_language_model else []
 
 
 def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
@@ -271,6 +318,7 @@ def _match(match: Match) -> dict[str, Any]:
         "reason": match.reason,
         "dismissed": Conflict(number=match.dismissed).name if match.dismissed else None,
         "spans": {"proposal": match.proposal_spans, "what": match.earlier_spans},
+        "quotes": match.quotes and {"proposal": match.quotes[0], "earlier": match.quotes[1]},
     }
 
 

@@ -11,6 +11,7 @@ from conflicts.engine.meaning.score import score_version
 from conflicts.engine.types import Readers
 from decisions.errors import ModelsUnavailable
 from decisions.jobs.queue import retry_job
+from decisions.ml import language_model
 from decisions.ml.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
 from decisions.ml.status import how_to_install, models_installed, site_models
 from decisions.models import Project
@@ -19,7 +20,7 @@ from decisions.search.tokens import models_read
 from decisions.search.vector_store import VECTORS_JOB, vectors_of
 from decisions.text.languages import language_code
 
-LANGUAGE_MODEL = "language_model"
+LANGUAGE_MODEL = language_model.METHOD
 _ONLY_WORDING = "Only the wording was compared:"
 _Result = TypeVar("_Result")
 # Why the models failed, while `with_fallback` runs its work for the second time.

@@ -48,7 +48,7 @@ def run_pending_checks(project: Project, progress: Callable[[int, int], None]) -
     finished = 0
     for number, pending in enumerate(waiting):
         progress(number, len(waiting))
-        if project.check_method != "meaning":  # taking the lock refreshes it
+        if not project.uses_meaning:  # taking the lock refreshes it
             break
         try:
             finished += _run(project, pending)

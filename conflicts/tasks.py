@@ -17,6 +17,7 @@ from decisions.jobs.running import RunningJob
 from decisions.ledger.lock import locked
 from decisions.ml.status import INSTALL_JOB, model_files_usable
 from decisions.models import JobStatus, Project
+from decisions.models.projects import METHODS_WITH_MEANING
 from decisions.notifications.handlers import remind_of_reviews
 
 PENDING_CHECKS = "pending_checks"
@@ -46,7 +47,7 @@ def clear_old_notes() -> None:
 def start_pending_checks() -> None:
     """Queue the job that runs pending checks, whenever the models are usable."""
     waiting = Project.objects.filter(
-        check_method="meaning", pk__in=PendingCheck.objects.values("project")
+        check_method__in=METHODS_WITH_MEANING, pk__in=PendingCheck.objects.values("project")
     )
     for project in waiting:
         if model_files_usable() and not _failed_recently(project):

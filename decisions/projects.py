@@ -16,6 +16,7 @@ from decisions.ledger.derive import drop_indexes, rebuild
 from decisions.ledger.derived_values import DERIVED_VERSION
 from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
+from decisions.ml import language_model
 from decisions.ml.status import models_being_installed, models_installed, require_models
 from decisions.models import Domain, Membership, Project, Role
 from decisions.text.languages import LANGUAGES, default_stopwords, language_code
@@ -98,6 +99,10 @@ def update_project(project: Project, change: SettingsChange) -> None:
     with locked(project):
         if values.get("check_method") == "meaning" != project.check_method:
             require_models()
+        if values.get("check_method") == language_model.METHOD:
+            # Naming the method is the admin's agreement to the host that is set up now.
+            target = language_model.require_endpoint(field="check_method")
+            values["language_model_host"] = target.host
         before = (language_code(project.language), project.timezone)
         language = language_code(values.get("language", project.language))
         if language != before[0] and values.get("stopwords") in (None, project.stopwords):

@@ -195,7 +195,8 @@ def judge_conflict(request: HttpRequest, slug: str, id: str, body: SentVerdict) 
         return Status(201, answer | ({"notices": notices} if notices else {}))
 
     body.require_complete()
-    with checked_ahead(access.project, entries_to_check(conflict, body)):
+    key = request.headers.get("Idempotency-Key", "")
+    with checked_ahead(access.project, entries_to_check(conflict, body), user=access.user, key=key):
         return answer_once(request, access.project, body, write)
 
 

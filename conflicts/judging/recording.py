@@ -21,6 +21,7 @@ from conflicts.tuning.history import current_version
 from decisions.ledger.append import name_of
 from decisions.ledger.chain import head_of
 from decisions.ledger.lock import requires_lock
+from decisions.ml import language_model
 from decisions.models import Project, Record
 from decisions.search.vector_store import store_vectors
 
@@ -180,7 +181,9 @@ def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> 
     )
     a, b = (what[slice(*spans[0])] if spans else "" for _, what, _, _, spans in sides)
     subject = subject_of(earlier.what, match.shared_spans[1])
-    if match.reason == MAY_CLASH:
+    if match.quotes:
+        reason, question = match.reason, question_for(match.kind, match.quotes[::-1], ("", ""))
+    elif match.reason == MAY_CLASH:
         read = (
             _sentence_read(earlier, match.earlier_spans, match.whys_read[1]),
             _sentence_read(proposal, match.proposal_spans, match.whys_read[0]),
@@ -217,5 +220,11 @@ def _from_warning(record: Record, match: Match, actor: Actor, position: int) -> 
         method=match.method or project.check_method,
         basis=match.basis,
         rule=match.rule or "",
-        model_version=model_version() if match.method == "meaning" else "",
+        model_version=_model_behind(match),
     )
+
+
+def _model_behind(match: Match) -> str:
+    if match.basis == "language_model" and (target := language_model.endpoint()):
+        return target.model
+    return model_version() if match.method == "meaning" else ""

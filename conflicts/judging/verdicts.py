@@ -105,7 +105,7 @@ def judge(
     payloads.require_storable(verdict.model_dump(mode="json"))
     seen = conflict.judgments.count() if seen is None else seen
     with (
-        checked_ahead(conflict.project, entries_to_check(conflict, verdict)),
+        checked_ahead(conflict.project, entries_to_check(conflict, verdict), user=actor.user),
         locked(conflict.project),
     ):
         conflict.refresh_from_db(fields=["verdict", *_REFRESHED_FIELDS])

@@ -11,11 +11,14 @@ from conflicts.capture import capture
 from conflicts.checking import as_json, check_fields
 from conflicts.engine.types import Basis
 from conflicts.judging.recording import Actor
+from conflicts.language_model_check import Asker
 from conflicts.proposals.corrections import correct
 from decisions.accounts.access import Level
+from decisions.errors import BadInput
 from decisions.ledger.corrections import Correction
 from decisions.ledger.drafts import Draft, What
 from decisions.ledger.lookup import require
+from decisions.ml import language_model
 from decisions.ml.status import require_models
 from decisions.projects import CheckMethod
 from decisions.web.api import access_of, shaped
@@ -31,6 +34,13 @@ class Highlights(TypedDict):
 
     proposal: list[tuple[int, int]]
     what: list[tuple[int, int]]
+
+
+class Quotes(TypedDict):
+    """The words on each side that a language model's finding rests on."""
+
+    proposal: str
+    earlier: str
 
 
 class CheckMatch(TypedDict):
@@ -54,6 +64,7 @@ class CheckMatch(TypedDict):
         str | None, Field(description="The conflict in which someone dismissed this pair, if any.")
     ]
     spans: Highlights
+    quotes: Quotes | None
 
 
 class CheckProposal(TypedDict):
@@ -110,10 +121,21 @@ class CheckRequest(Draft):
 @router.post("/{slug}/check", url_name="check", response=shaped(CheckResult))
 def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> dict[str, Any]:
     """Compare a proposal with the decisions in force. Writes nothing."""
-    project = access_of(request, Level.VIEW).project
+    access = access_of(request, Level.VIEW)
     if body.method == "meaning":
         require_models()
-    return as_json(body.what, check_fields(project, body.written(), method=body.method))
+    if body.method == language_model.METHOD:
+        language_model.require_endpoint(field="method")
+        if not language_model.is_chosen(access.project):
+            raise BadInput(
+                "can be language_model only after an admin of this project has chosen that method, "
+                "for the present host, in Settings or by PATCH /settings.",
+                field="method",
+            )
+    outcome = check_fields(
+        access.project, body.written(), method=body.method, asker=Asker(access.user)
+    )
+    return as_json(body.what, outcome)
 
 
 @router.post("/{slug}/capture", url_name="capture", response={201: shaped(Captured)})

@@ -21,7 +21,8 @@ from conflicts.engine.types import Match, Text
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.judging.comments import ASK_THE_OWNER, ask_owner, owner_as_written
 from conflicts.judging.outcomes import OUTCOMES, Verdict
-from conflicts.methods import method_for
+from conflicts.language_model_check import Asker
+from conflicts.methods import LANGUAGE_MODEL, method_for, wants_language_model
 from conflicts.plan.forms import PlanForm
 from conflicts.proposals.forms import ProposalForm, suggested_domain, takeover_of
 from decisions.accounts.people import full_name, responsible_for
@@ -186,21 +187,26 @@ def check_panel(
     quick: bool = False,
     wanted: Callable[[], bool] | None = None,
     besides: int = 0,
+    asker: Asker | None = None,
 ) -> dict[str, Any]:
-    """The panel's template context. `quick` skips the model, for a page that asks for its result
-    next.
+    """The panel's template context. `quick` skips the local models, and the language model is
+    called only for an `asker`. `next_answer` tells the page what is still to be asked for.
     """
     proposal = text_of(project, fields)
     rewritten, posted = _is_rewritten(posted), without_outdated_verdicts(posted)
     method = method_for(project, text=proposal.what)
-    model_is_reading = quick and method.name == "meaning"
+    skips_meaning = quick and method.name == "meaning"
     outcome = check_fields(
         project,
         fields,
-        method="ranked" if model_is_reading else None,
+        method="ranked" if skips_meaning else None,
         wanted=wanted,
         besides=besides,
+        asker=asker,
     )
+    has_answered = outcome.method == LANGUAGE_MODEL or outcome.language_model_failed
+    awaits_language_model = wants_language_model(project) and not has_answered
+    next_answer = "full" if skips_meaning else LANGUAGE_MODEL if awaits_language_model else ""
     shown = outcome.matches[: len(outcome.warnings) + _MAX_RELATED]
     shown = [match for match in shown if match.warns or match.score >= _MIN_SHOWN_SCORE] or shown
     records = at_positions(project, [match.earlier.seq for match in shown])
@@ -225,7 +231,10 @@ def check_panel(
         "related": related,
         "duplicate": next(repeated, None),
         "missed": missed,
-        "model_is_reading": model_is_reading,
+        "next_answer": next_answer,
+        "model_is_reading": bool(next_answer),
+        "language_model_has_read": outcome.method == LANGUAGE_MODEL and outcome.checked > 0,
+        "language_model_failed": outcome.language_model_failed,
         "model_has_read": outcome.method == "meaning",
         # A notice that applies to every check of the project is on the page already.
         "notice": "" if outcome.notice == method_for(project).notice else outcome.notice,
@@ -238,13 +247,17 @@ def check_panel(
 def panel_for_request(
     request: HttpRequest, project: Project, fields: Fields, posted: QueryDict, *, besides: int = 0
 ) -> dict[str, Any]:
-    """A live check asks twice: for the rules' result, then with `answer=full` for the model's."""
-    is_live = is_fragment(request)
+    """A live check asks for the rules' result, then with `answer=full` for the local models', and
+    then with `answer=language_model` for that one's. Merely opening a page costs no call.
+    """
+    is_live, answer = is_fragment(request), request.POST.get("answer")
+    asks = answer == LANGUAGE_MODEL if is_live else "check" in request.POST
     return check_panel(
         project,
         fields,
         posted,
-        quick=is_live and request.POST.get("answer") != "full",
+        quick=is_live and answer not in ("full", LANGUAGE_MODEL),
+        asker=Asker(user_of(request)) if asks else None,
         wanted=partial(is_client_connected, request) if is_live else None,
         besides=besides,
     )

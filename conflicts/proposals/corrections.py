@@ -9,6 +9,7 @@ from conflicts.engine.pipeline import warns_at_any_rank
 from conflicts.engine.types import Match
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.judging.recording import Actor, conflict_between, raises_again, record_check
+from conflicts.methods import LANGUAGE_MODEL
 from conflicts.models import Conflict
 from decisions.errors import Stale
 from decisions.ledger import payloads
@@ -97,7 +98,10 @@ def correct(
     former = [each for each in former if _wording(each) != _wording(early)]
     request = ["correction", record.seq, correction.changes(), correction.reason]
     write = partial(_write, record, correction, actor, source, shown)
-    with checked_ahead(project, drafts + former, besides=record.seq), locked(project):
+    with (
+        checked_ahead(project, drafts + former, user=actor.user, key=key, besides=record.seq),
+        locked(project),
+    ):
         return once(project, user=actor.user, key=key, request=request, write=write)
 
 
@@ -138,8 +142,9 @@ def _write(
     outcome = check_fields(project, fields, besides=record.seq)
     former = fields_to_check(record, {})
     if pairs := pairs_with(record):
-        warned = check_fields(project, former, besides=record.seq).warnings
-        recheck(record, pairs, (former, warned), (fields, outcome.warnings))
+        before = check_fields(project, former, besides=record.seq)
+        if (before.method == LANGUAGE_MODEL) == (outcome.method == LANGUAGE_MODEL):
+            recheck(record, pairs, (former, before.warnings), (fields, outcome.warnings))
     [entry] = append(project, [line], user=actor.user)
     corrected = at(project, record.seq)
     retitled = "what" in line["changes"]

@@ -66,7 +66,7 @@ def submit(access: Access, submission: Submission) -> Submitted:
             "You changed the text after giving a verdict, so it has been checked again. "
             "Look over the warnings, then record it."
         )
-    with capture_transaction(project, draft):
+    with capture_transaction(project, draft, user, key):
         # Asked again under the lock, because both requests of a double click get this far.
         is_retry = key and stored_response(project, user=user, key=key)
         if not is_retry:

@@ -125,6 +125,8 @@ def plan_revert(project: Project, version: SettingsVersion) -> RevertPlan:
             continue
         if change.name == "public" and value:
             found.left.append("The project stays private. Only Settings can make it public.")
+        elif change.name == "check_method" and value == "language_model":
+            found.left.append("The method stays. Only Settings can choose the language model.")
         else:
             found.values.setdefault(change.domain, {})[change.name] = value
     return found

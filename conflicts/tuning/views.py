@@ -37,6 +37,7 @@ from conflicts.tuning.tasks import (
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, validated
 from decisions.ledger.payloads import text
+from decisions.ml import language_model
 from decisions.ml.catalogue import has_runtime
 from decisions.ml.language_model import is_chosen
 from decisions.ml.status import models_being_installed, models_fault, models_installed
@@ -45,6 +46,7 @@ from decisions.web.forms import filter_menu, row_id
 from decisions.web.guards import project_page
 
 METHODS = {
+    "language_model": "Language model: send text to a connected model",
     "meaning": "Meaning: also read other wordings",
     "ranked": "Ranked: warn when a rule finds a reason",
     "keyword": "Keyword: warn on any shared word",
@@ -119,6 +121,7 @@ def method_context(project: Project) -> dict[str, Any]:
         "lacks_runtime": not installed and not has_runtime(),
         "models_being_installed": (not installed or bool(fault)) and models_being_installed(),
         "falls_back": method_for(project).name != project.check_method,
+        "asks_language_model": language_model.is_chosen(project),
         "offers_meaning": installed and not fault and project.check_method == "ranked",
     }
 

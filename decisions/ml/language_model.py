@@ -19,7 +19,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
-from decisions.errors import ModelsUnavailable
+from decisions.errors import BadInput, ModelsUnavailable
 from decisions.ledger.lock import holds_lock
 from decisions.ml.chat_client import (
     BACKGROUND,
@@ -44,6 +44,8 @@ from decisions.models import (
 METHOD = "language_model"
 REPLIES_KEPT_FOR = timedelta(days=7)
 MOST_THREADS_WAITING = 6  # in each web worker, so that the others are free to serve pages
+
+_NOT_AGREED = "the language model has a new host, which an admin must agree to in Settings."
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 _waiter_slots = threading.BoundedSemaphore(MOST_THREADS_WAITING)
@@ -82,7 +84,29 @@ def endpoint() -> Endpoint | None:
 
 
 def is_chosen(project: Project) -> bool:
-    return project.check_method == METHOD and endpoint() is not None
+    """Whether the project's admin chose the method, for the host that is set up now."""
+    target = endpoint() if project.check_method == METHOD else None
+    return target is not None and target.host == project.language_model_host
+
+
+def require_chosen(project: Project) -> None:
+    if project.check_method != METHOD:
+        raise LanguageModelFailed("this project has not chosen the language model.")
+    if not (target := endpoint()):
+        raise LanguageModelFailed("no language model is set up.")
+    if target.host != project.language_model_host:
+        raise LanguageModelFailed(_NOT_AGREED)
+
+
+def require_endpoint(*, field: str) -> Endpoint:
+    """For a request that names the method."""
+    if target := endpoint():
+        return target
+    raise BadInput(
+        "needs a language model, and none is set up. A site admin can connect one under Site "
+        "settings, or set IRP_READER_URL and IRP_READER_MODEL.",
+        field=field,
+    )
 
 
 def estimate_tokens(prompt: Prompt) -> int:
@@ -119,7 +143,7 @@ def ask(
     digest = _digest(target, prompt, reply_type)
     if (stored := _stored(project, digest, reply_type)) is not None:
         return stored
-    _require_permission(project, user, background)
+    _require_permission(project, target, user, background)
     request = chat_request(prompt, reply_type)
     tick = _cancellation_check(wanted, None if background else settings.READER_TIMEOUT)
     try:
@@ -170,9 +194,12 @@ def counted_call(
     return chat.ask(request, tick, count_tokens)
 
 
-def _require_permission(project: Project, user: User | None, background: bool) -> None:
-    if project.check_method != METHOD:
-        raise LanguageModelFailed("this project has not chosen the language model.")
+def _require_permission(
+    project: Project, target: Endpoint, user: User | None, background: bool
+) -> None:
+    require_chosen(project)
+    if target.host != project.language_model_host:  # the settings changed during this request
+        raise LanguageModelFailed(_NOT_AGREED)
     if not background and not (user and user.is_authenticated):
         raise LanguageModelFailed("the language model is asked only for people who are signed in.")
     if holds_lock():

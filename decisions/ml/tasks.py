@@ -18,6 +18,7 @@ from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
 from decisions.ml.status import INSTALL_JOB, site_models
 from decisions.models import Project
+from decisions.models.projects import METHODS_WITH_MEANING
 from decisions.search.vector_store import store_vectors_later
 
 _POLL_SECONDS = 0.5
@@ -45,7 +46,7 @@ def install_models(job: RunningJob) -> dict[str, Any]:
             raise Refusal(log.read_text("utf-8", "replace").splitlines()[-1])
     if site_models().failed_to_open:
         _reload_models()
-    for project in Project.objects.filter(check_method="meaning"):
+    for project in Project.objects.filter(check_method__in=METHODS_WITH_MEANING):
         store_vectors_later(project)
     return {"url": reverse("site_settings")}
 

@@ -24,6 +24,10 @@ def default_ladder() -> list[str]:
     ]
 
 
+# The methods that use the local models where they are installed, and so keep vectors.
+METHODS_WITH_MEANING = ("meaning", "language_model")
+
+
 class Project(models.Model):
     # Workers key their caches on this, since a restored database reuses primary keys.
     uid = models.UUIDField(default=uuid.uuid4, editable=False, unique=True)
@@ -34,6 +38,8 @@ class Project(models.Model):
     language = models.CharField(max_length=20, default="en")
     window_size = models.PositiveSmallIntegerField(default=10)
     check_method = models.CharField(max_length=20, default="ranked")
+    # The host that its admin agreed to send text to, by choosing the method `language_model`.
+    language_model_host = models.TextField(default="", db_default="", editable=False)
     check_scope = models.CharField(max_length=10, default="all")
     sensitivity = models.CharField(max_length=10, default="normal")
     stopwords = models.JSONField(default=default_stopwords)
@@ -63,6 +69,10 @@ class Project(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def uses_meaning(self) -> bool:
+        return self.check_method in METHODS_WITH_MEANING
 
     def today(self) -> date:
         return now().astimezone(self.zone).date()

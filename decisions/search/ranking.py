@@ -76,7 +76,7 @@ def closeness(
 
 def _with_vectors(project: Project, view: LedgerView) -> Mask:
     """A project that checks by meaning has every vector. Others have only those made earlier."""
-    if project.check_method == "meaning":
+    if project.uses_meaning:
         return view.confirmed("decision")
     stored = project.vectors.filter(model_version=VIEWS_VERSION).values_list("seq", flat=True)
     return view.remember("with vectors", lambda: view.mask_of(np.fromiter(stored, np.int64)))

@@ -129,5 +129,5 @@ def store_missing_vectors(
 
 def store_vectors_later(project: Project) -> None:
     """Safe to call after any import: without models, or with another method, it does nothing."""
-    if project.check_method == "meaning" and models_installed():
+    if project.uses_meaning and models_installed():
         start_job(project, VECTORS_JOB, {}, user=None)

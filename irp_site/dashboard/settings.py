@@ -22,9 +22,9 @@ from conflicts.tuning.tasks import PREVIEW
 from conflicts.tuning.views import METHODS, method_context, named_job, replay_context
 from decisions import limits
 from decisions.accounts.access import Access, Level
-from decisions.errors import ModelsUnavailable
+from decisions.errors import ModelsUnavailable, Stale
 from decisions.jobs.queue import latest_job, start_job
-from decisions.ml import connection
+from decisions.ml import connection, language_model
 from decisions.ml.catalogue import has_runtime
 from decisions.ml.install import NO_RUNTIME
 from decisions.ml.language_model import endpoint, environment_endpoint
@@ -73,6 +73,11 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
         change_project(project, ProjectChange(check_method="meaning"), user=access.user)
         messages.success(request, "This project now checks by meaning.")
         return redirect("settings", project.slug)
+    if "agree_to_host" in request.POST:
+        _require_host_as_shown(request)
+        change_project(project, ProjectChange(check_method="language_model"), user=access.user)
+        messages.success(request, f"This project now uses {project.language_model_host}.")
+        return redirect("settings", project.slug)
     held, asked, preview = stored_values(project), {}, {}
     if not request.POST and (job := named_job(request, access, PREVIEW, "settings")):
         asked = job.arguments["asked"]
@@ -83,6 +88,8 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     if form.is_valid():
         with form.catching_refusals():
             if "preview" not in request.POST:
+                if form.typed["check_method"] == language_model.METHOD != project.check_method:
+                    _require_host_as_shown(request)
                 save_edit(project, "", form.typed, form.began, user=access.user)
                 messages.success(request, "Settings saved. They apply at once.")
                 return redirect("settings", project.slug)
@@ -94,11 +101,18 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
         "form": form,
         "pace": pace,
         **connection.usage_context(Project.objects.filter(pk=project.pk)),
+        "endpoint": language_model.endpoint(),
         "span": None if pace is None else max(1, round(pace * project.window_size)),
     }
     return render(
         request, "dashboard/project_settings.html", context | method_context(project) | preview
     )
+
+
+def _require_host_as_shown(request: HttpRequest) -> None:
+    host = language_model.require_endpoint(field="check_method").host
+    if request.POST.get("host_shown", host) != host:
+        raise Stale(f"The language model has moved to {host}. Read what is sent, and choose again.")
 
 
 def installation() -> dict[str, Any]:

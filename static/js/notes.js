@@ -1,7 +1,7 @@
 // Saves each draft as it is edited, and checks one at a time: a check by meaning takes a second.
 
 const TIMEOUT_MS = 60_000; // the first response waits for the models to load
-const TYPING_PAUSE_MS = 500;
+const TYPING_PAUSE_MS = document.getElementById("sent-to") ? 1500 : 500; // a language model's calls cost
 const form = document.getElementById("notes");
 const meeting = document.getElementById("meeting");
 const panelOf = (draft) => draft.querySelector("[data-check]");

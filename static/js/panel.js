@@ -129,9 +129,11 @@ function mergeWarnings(panel, fresh) {
   const added = cards(fresh).filter((card) => !twin(card, cards(panel)));
   for (const card of cards(panel)) {
     const confirmed = twin(card, cards(fresh));
-    if (!card.classList.contains("carried")) card.classList.toggle("withdrawn", !confirmed);
-    else if (confirmed) card.replaceWith(confirmed);
-    else card.remove();
+    const isCarried = card.classList.contains("carried");
+    // The language model brings its own reason and quotes, and those are what is recorded.
+    if (confirmed && (isCarried || confirmed.dataset.basis === "language_model")) card.replaceWith(confirmed);
+    else if (!isCarried) card.classList.toggle("withdrawn", !confirmed);
+    else if (!fresh.querySelector("[data-reading]")) card.remove();
   }
   return added;
 }

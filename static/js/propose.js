@@ -1,6 +1,7 @@
 // Runs the live check, and marks its result as outdated when the text has changed.
 
 const MODEL_TIMEOUT_MS = 60_000; // its first response waits for the models to load
+const PAUSE_MS = 1500; // each call to a language model costs, so it waits for the typing to stop
 const form = document.getElementById("proposal");
 const draft = document.getElementById("draft");
 const check = document.getElementById("check");
@@ -8,6 +9,9 @@ const failed = document.getElementById("check-failed");
 const signedOut = document.getElementById("check-signed-out");
 const suggestion = document.getElementById("domain-suggestion");
 let edits = 0;
+let isTyping = false;
+let pause;
+let afterPause = null;
 let reading = new AbortController();
 
 function show(panel) {
@@ -29,18 +33,40 @@ suggestion?.addEventListener("click", (click) => {
   domain.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
-async function askTheModel() {
+function stopReading() {
+  reading.abort(); // the server sees the connection close, and stops reading
+  afterPause = null;
+}
+
+function endTyping() {
+  clearTimeout(pause);
+  isTyping = false;
+  afterPause?.();
+  afterPause = null;
+}
+
+// The panel names the answer that it still waits for, if any.
+function askNext() {
+  const answer = check.querySelector("[data-reading]")?.dataset.reading;
+  if (answer === "language_model" && isTyping) afterPause = () => askTheModel(answer);
+  else if (answer) askTheModel(answer);
+}
+
+async function askTheModel(answer) {
   const { signal } = (reading = new AbortController());
   refreshCsrfTokens();
   const body = new URLSearchParams(new FormData(form));
-  body.set("answer", "full");
+  body.set("answer", answer);
   const request = { method: "POST", body, headers: { "HX-Request": "true" } };
   request.signal = AbortSignal.any([signal, AbortSignal.timeout(MODEL_TIMEOUT_MS)]);
   const reply = await fetch(draft.getAttribute("hx-post"), request).catch(() => null);
   const html = reply?.status === 200 && (await reply.text().catch(() => ""));
   if (signal.aborted) return;
-  if (html) showSuggestion(html);
-  if (html) return showModelsAnswer(check, html);
+  if (html) {
+    showSuggestion(html);
+    showModelsAnswer(check, html);
+    return askNext();
+  }
   if (reply?.status === 401) return show(signedOut);
   check.querySelector(".reading").hidden = true;
   check.querySelector(".model-failed").hidden = false;
@@ -48,20 +74,24 @@ async function askTheModel() {
 
 draft.addEventListener("input", () => {
   edits += 1;
-  reading.abort(); // the server sees the connection close, and stops reading
+  stopReading();
+  isTyping = true;
+  clearTimeout(pause);
+  pause = setTimeout(endTyping, PAUSE_MS);
   check.setAttribute("aria-busy", "true");
 });
+draft.addEventListener("focusout", endTyping);
 draft.addEventListener("htmx:beforeSend", ({ detail }) => (detail.xhr.edits = edits));
 check.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const isCurrent = detail.shouldSwap && detail.xhr.edits === edits;
   detail.shouldSwap = false;
   if (!isCurrent) return;
-  reading.abort();
+  stopReading();
   showFirstAnswer(check, detail.serverResponse);
   showSuggestion(detail.serverResponse);
   check.removeAttribute("aria-busy");
   show(check);
-  if (check.querySelector("[data-reading]")) askTheModel();
+  askNext();
 });
 for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
   draft.addEventListener(name, ({ detail, target }) => target === draft && show(detail.xhr.status === 401 ? signedOut : failed));
@@ -82,7 +112,7 @@ addEventListener("focus", () => check.hidden && recheck());
 // After Back or a reload, the browser refills the form but not the check.
 addEventListener("pageshow", () => {
   const what = draft.querySelector("[name=what]");
-  setTimeout(() => what.value !== what.defaultValue && recheck());
+  setTimeout(() => (what.value !== what.defaultValue ? recheck() : isTyping || askNext()));
 });
 
 const notesOffer = document.getElementById("notes-offer");

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from conflicts.checking import as_json, check_fields
+from conflicts.language_model_check import Asker
 from decisions.errors import validated
 from decisions.ledger.drafts import Draft
 from decisions.management.base import FOUND_SOMETHING, ProjectCommand
@@ -23,7 +24,8 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, slug: str, text: str, why: str, domain: str, **flags: Any) -> None:
         draft = validated(Draft, {"what": text, "why": why, "domain": domain})
-        answer = as_json(draft.what, check_fields(self.project(slug), draft.written()))
+        asker = Asker(None, background=True)
+        answer = as_json(draft.what, check_fields(self.project(slug), draft.written(), asker=asker))
         self.stdout.write(json.dumps(answer, indent=2) if flags["json"] else answer["text"])
         if flags["strict"] and answer["status"] == "conflict":
             sys.exit(FOUND_SOMETHING)

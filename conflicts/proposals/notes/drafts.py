@@ -120,7 +120,7 @@ def record_draft(access: Access, draft: NotesDraft, entry: Draft) -> list[str]:
     if same := just_recorded(project, entry, user):
         mark_recorded(draft, same.seq)
         return [f"Recorded as {same.id} already, so nothing was added."]
-    with capture_transaction(project, entry):
+    with capture_transaction(project, entry, user):
         require_not_recorded(draft)
         result = capture(project, entry, Actor.now(user))
         mark_recorded(draft, result["seq"])

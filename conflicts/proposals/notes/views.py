@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from conflicts.engine.types import Abandoned
+from conflicts.language_model_check import Asker
 from conflicts.models import NotesDraft, PastedNotes
 from conflicts.proposals.check_panel import check_panel, is_client_connected
 from conflicts.proposals.forms import domain_choices
@@ -105,7 +106,8 @@ class DraftCard:
             self.check_error = self.form.error_message(refusal)
             return
         project = self.draft.notes.project
-        panel = check_panel(project, fields, QueryDict(), quick=quick, wanted=wanted)
+        asker = None if quick else Asker(self.draft.notes.user)
+        panel = check_panel(project, fields, QueryDict(), quick=quick, wanted=wanted, asker=asker)
         self.awaits_model = panel["model_is_reading"]
         self.check = panel | {"model_is_reading": False}  # no warning is withdrawn in place here
 

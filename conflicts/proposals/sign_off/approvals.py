@@ -173,7 +173,7 @@ def record_approval(
     """
     project, is_yes = access.project, approval.verdict == "approve"
     _require_approver(access, sign_off_of(record))
-    with checked_ahead(project, [record.fields] if is_yes else []):
+    with checked_ahead(project, [record.fields] if is_yes else [], user=access.user, key=key):
 
         def write() -> dict[str, Any]:
             with locked(project):

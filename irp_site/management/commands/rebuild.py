@@ -14,7 +14,7 @@ class Command(ProjectCommand):
         project = self.project(slug)
         entries = rebuild_project(project)
         project.vectors.all().delete()
-        if project.check_method == "meaning" and models_installed():
+        if project.uses_meaning and models_installed():
             try:
                 store_missing_vectors(project)
             except ModelsUnavailable as error:
