@@ -83,8 +83,8 @@ class Conflict(models.Model):
     checked = models.JSONField(default=dict)
     domain = models.TextField(default="")
     position = models.PositiveIntegerField()
-    method = models.CharField(max_length=10, default="")
-    basis = models.CharField(max_length=10, default="", db_default="")  # "rule" or "meaning"
+    method = models.CharField(max_length=20, default="")
+    basis = models.CharField(max_length=20, default="", db_default="")  # see `engine.types.Basis`
     rule = models.CharField(max_length=40, default="", db_default="")
     model_version = models.TextField(default="", db_default="")
     settings = models.ForeignKey(SettingsVersion, models.PROTECT, related_name="+")
