@@ -6,8 +6,9 @@ PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --dist loadfile --no-load
 # One process more than there are cores, since the slow tests spend much of their time waiting.
 SLOW_PROCESSES = $(shell $(BIN)/python -c "import os; print(min(os.cpu_count() + 1, 4))")
 MODELS = "$$($(BIN)/python -m tests.support.models)"
+LLAMA_SERVER ?= .venv/llama/bin/llama-server
 
-.PHONY: run test test-all test-postgres test-models refit lint score bench screenshots
+.PHONY: run test test-all test-postgres test-models test-llama refit lint score bench screenshots
 
 run: .venv/.run
 	$(BIN)/irp-web serve $(ARGS)
@@ -24,6 +25,13 @@ test-postgres: .venv/.test
 # Without this, the tests of the check by meaning skip.
 test-models: .venv/.test
 	IRP_MODELS_DIR=$(MODELS) $(BIN)/irp-web install_models
+
+# llama.cpp takes about 1 GB, so the other targets leave this test out.
+test-llama: .venv/.test $(LLAMA_SERVER)
+	LLAMA_SERVER=$(LLAMA_SERVER) $(BIN)/pytest tests/ml/test_llama_cpp.py $(ARGS)
+
+.venv/llama/bin/llama-server:
+	micromamba create -q -y -p $(CURDIR)/.venv/llama -c conda-forge 'llama.cpp=*=cpu*'
 
 refit: test-models
 	$(INSTALL) -e '.[train]'

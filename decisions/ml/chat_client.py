@@ -4,7 +4,6 @@ It adapts the request to what the server supports, and turns every error into a 
 """
 
 import json
-import logging
 import math
 import re
 import time
@@ -132,14 +131,10 @@ def tokens_in(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN)
 
 
-@cache
 def _openai() -> Any:
     """Imported on first use, as it is large and most sites never need it."""
     import openai
 
-    # With OPENAI_LOG set, the import turns on logs that quote the address.
-    for name in ("openai", "httpx2"):
-        logging.getLogger(name).setLevel(logging.WARNING)
     return openai
 
 
