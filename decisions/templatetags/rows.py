@@ -7,7 +7,7 @@ from django.utils.safestring import mark_safe
 from django.utils.text import Truncator
 
 from decisions.accounts.people import Roster, full_name, signed_name
-from decisions.ledger.payloads import text
+from decisions.ledger.payloads import digest, text
 from decisions.models import Entry, Project, Record
 from decisions.search.questions import excerpt
 from decisions.search.ranking import Answer
@@ -65,6 +65,7 @@ def recorder_name(context: template.Context, entry: Entry) -> str:
 
 
 register.filter(signed_name)
+register.filter(digest)
 
 
 class RowText(NamedTuple):

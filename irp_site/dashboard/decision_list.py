@@ -1,22 +1,26 @@
-"""The list of a project's decisions, and the search across projects."""
+"""The list of a project's decisions, the search across projects, and answers to questions."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from conflicts.proposals.check_panel import is_client_connected
 from decisions.accounts.access import Access, Level, projects_of
 from decisions.errors import BadInput, validated
 from decisions.exports.files import FORMATS
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ml.language_model import LanguageModelFailed
 from decisions.models import Project, Record, Status
 from decisions.models.derived import REVIEW_NOTICE_DAYS
+from decisions.search.cited_answer import can_answer, cited_answer
 from decisions.search.filters import Filters, filters_from, owner_menu, search
 from decisions.search.index import FACETS
 from decisions.search.index_cache import ledger_view
@@ -49,10 +53,12 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     seqs = found.seqs
     page = Paginator(range(len(seqs)), _PAGE_SIZE).get_page(request.GET.get("page"))
     records = briefs_at(project, [int(seqs[n]) for n in page])
+    question = request.GET.get("q", "").strip()
     context = {
         "page": page,
         "answer": found,
-        "question": request.GET.get("q", "").strip(),
+        "question": question,
+        "can_answer": access.is_member and not problem and can_answer(project, question),
         "problem": problem,
         "exports": [(name, FORMATS[name].label) for name in ("xlsx", "csv", "markdown", "adr")],
         "records": records,
@@ -88,12 +94,32 @@ def _results(query: QueryDict, access: Access) -> Answer:
     return answer(access.project, filters, for_member=access.is_member)
 
 
+@project_page(Level.VIEW, methods=("GET", "POST"))
+def answer_question(request: HttpRequest, access: Access) -> HttpResponse:
+    """Only a POST asks the language model, so that no link or prefetch can cause a call."""
+    project = access.project
+    if request.method != "POST":
+        return redirect("decisions", project.slug)
+    question = validated(Filters, {"q": request.POST.get("q", "")}).q.strip()
+    if not can_answer(project, question):
+        raise BadInput("Only a question is answered, in a project that uses a language model.")
+    context: dict[str, Any] = {"question": question}
+    try:
+        wanted = partial(is_client_connected, request)
+        context["cited"] = cited_answer(project, question, user=user_of(request), wanted=wanted)
+    except LanguageModelFailed as error:
+        context["failure"] = str(error)
+    template = "dashboard/answer.html#answer" if is_fragment(request) else "dashboard/answer.html"
+    return render(request, template, context)
+
+
 class _ProjectResults(NamedTuple):
     project: Project
     total: int
     records: list[Record]
     answer: Answer
     conflict_numbers: dict[int, int]
+    can_answer: bool
 
 
 @signed_in
@@ -116,8 +142,9 @@ def _in_each_project(user: User, filters: Filters) -> Iterator[_ProjectResults]:
         found = answer(project, filters, for_member=True)
         if len(seqs := found.seqs):
             records = briefs_at(project, seqs[:_RESULTS_PER_PROJECT].tolist())
+            conflicts = _conflict_numbers(project, records)
             yield _ProjectResults(
-                project, len(seqs), records, found, _conflict_numbers(project, records)
+                project, len(seqs), records, found, conflicts, can_answer(project, filters.q)
             )
 
 

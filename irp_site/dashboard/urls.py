@@ -25,6 +25,7 @@ _project = [
     path("settings/", settings.project_settings, name="settings"),
     path("", overview.overview, name="overview"),
     path("decisions/", decision_list.decision_list, name="decisions"),
+    path("answer/", decision_list.answer_question, name="answer"),
     path("decisions/<path:id>", entry.entry_by_id, name="entry_by_id"),
     path("entries/<int:seq>/", entry.entry_page, name="entry"),
     path("entries/<int:seq>/review/", review.review_page, name="review"),

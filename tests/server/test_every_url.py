@@ -29,6 +29,7 @@ LEVELS = ["public", "viewer", "contributor", "admin"]
 PAGES = {
     "": "public",
     "decisions/": "public",
+    "answer/": "viewer",
     "decisions/<path:id>": "public",
     "entries/<int:seq>/": "public",
     "entries/<int:seq>/<slug:action>/": "contributor",
