@@ -66,7 +66,7 @@ def ask_for_drafts(project: Project, text: str, user: User | None) -> ModelReadi
     lines = {n: words for n, line in enumerate(lines_of(text), 1) if (words := _one_line(line))}
     if not lines:
         return ModelReading(Findings([]), "")
-    notes = json.dumps({"notes": lines}, ensure_ascii=False, indent=0)
+    notes = json.dumps({"notes": lines}, ensure_ascii=False)
     reply = ask(project, Prompt("notes", _INSTRUCTIONS, "", notes), NotesReply, user=user)
     checked = [draft for each in reply.drafts if (draft := _checked(each, lines))]
     if reply.drafts and not checked:
