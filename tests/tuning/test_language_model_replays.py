@@ -81,3 +81,15 @@ def test_a_project_that_has_not_chosen_it_sends_nothing(model, api, settled):
     assert "Nothing is sent" in api.ok("POST", "/tuning/preview", body)["notice"]
     assert "Nothing is sent" in settled(f"{BACKTEST}?check_method=language_model").text
     assert model.requests == []
+
+
+def test_its_warnings_have_a_rate_and_are_replayed(model, api, project, settled):
+    api.ok("POST", "/capture", {"what": "Sell in the US + Canada only"})
+    model.reply = lambda request: {"findings": [FINDING | {"decision": 3}]}
+    api.ok("POST", "/capture", {"what": "Court UK brands at fairs"})
+    name = project.conflicts.get(basis="language_model").name
+    api.ok("POST", f"/conflicts/{name}/judgments", {"outcome": "false_positive"})
+    assert api.ok("GET", "/metrics?method=language_model")["false_positive_rate"] == 1
+    assert "reads no stopwords" in settled(TUNING).text
+    preview = api.ok("POST", "/tuning/preview", {"sensitivity": "low"})
+    assert preview["removed"] == [name]
