@@ -233,10 +233,17 @@ class Sweeper:
     def _from_sections(self, passages: Sequence[Passage], finder: Finder) -> Iterator[SweepClash]:
         """The comparison's findings, revised by the language model if the project uses it."""
         asking = progress_range(self._report, _CHECKED, _ASKING, "Asking the language model.")
-        self._reader.run(self._target_texts, asking)
+        self._reader.run(self._unread_first(), asking)
         local, by_model = self._reader.merge(finder.comparison.findings())
         yield from clashes_among(local)
         yield from as_clashes(self.project, by_model, passages)
+
+    def _unread_first(self) -> list[tuple[Source, str]]:
+        """A new decision outdates every stored reply, so documents take turns at the budget."""
+        past = self.project.sweeps.filter(coverage__has_key="unread_documents")
+        last = past.order_by("-pk").first()
+        places = {n: at for at, n in enumerate(last.coverage["unread_documents"] if last else ())}
+        return sorted(self._target_texts, key=lambda each: places.get(each[0].name, len(places)))
 
     def _coverage(self, finder: Finder, found: list[SweepClash]) -> dict[str, Any]:
         known = KnownList(self.project, self.documents, self.setup)
@@ -247,6 +254,7 @@ class Sweeper:
         return {
             "method": "language_model" if reader.read else finder.method,
             "local_method": finder.method,
+            **({"unread_documents": list(reader.unread)} if reader.unread else {}),
             "lacked_models": finder.lacks_models or bool(reader.unread),
             "notices": [*reader.notices(), *finder.notices()],
             "compared": compared(self._sources if self.sweep.targets else (), finder)

@@ -90,7 +90,8 @@ class ReplayKind:
 
         result = with_fallback(work)
         tried = asked.get("settings", {}).get("check_method")
-        if tried == LANGUAGE_MODEL and not is_chosen(project):
+        is_wanted = self.asks_language_model and wants_language_model(project, tried)
+        if is_wanted and not is_chosen(project):
             result["notice"] = NOT_CHOSEN
         return result
 

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from conflicts.kinds import KINDS
-from conflicts.methods import method_for
+from conflicts.methods import LANGUAGE_MODEL, method_for
 from conflicts.models import Conflict
 from conflicts.tuning.metrics import ENOUGH_VERDICTS, VERDICTS_FOR_A_CHART, Metrics, weekly_chart
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
@@ -39,7 +39,7 @@ from decisions.errors import BadInput, validated
 from decisions.ledger.payloads import text
 from decisions.ml import language_model
 from decisions.ml.catalogue import has_runtime
-from decisions.ml.language_model import is_chosen
+from decisions.ml.language_model import calls_left_today, is_chosen
 from decisions.ml.status import models_being_installed, models_fault, models_installed
 from decisions.models import Job, JobStatus, Project
 from decisions.web.forms import filter_menu, row_id
@@ -58,7 +58,7 @@ def _method_label(name: str) -> str:
 
 
 _WORDS_SHOWN, _CHANGES_SHOWN = 10, 50
-_METHODS = [(name, _method_label(name)) for name in METHODS]
+_METHODS = [(name, _method_label(name)) for name in dict.fromkeys([*METHODS, LANGUAGE_MODEL])]
 _SENSITIVITIES = [(name, name.title()) for name in ("low", "normal", "high")]
 
 _SENSITIVITY_PAGE = "sensitivity"
@@ -94,7 +94,7 @@ def replay_context(
     is_estimate = cost and "max_calls" not in job.arguments
     return {
         "job": job,
-        "cost": cost,
+        "cost": cost and cost | {"left_today": calls_left_today(project)},
         "result": None if is_estimate else job.result,
         "outdated": job.result and kind.is_outdated(project, job),
     }

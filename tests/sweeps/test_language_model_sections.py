@@ -118,6 +118,17 @@ def test_a_run_keeps_to_its_budget_and_the_next_goes_on(model, project, monkeypa
     assert (len(first), len(second), second.notice, len(model.requests)) == (1, 2, "", 2)
 
 
+def test_a_sweep_starts_with_what_the_last_one_left_unread(model, api, monkeypatch):
+    monkeypatch.setattr(section_reader, "MAX_NEW_SECTIONS", 1)
+    for name in "abc":
+        api.ok("PUT", f"/documents/{name}.md", {"text": f"Plan {name} is simple."})
+    for number in range(3):
+        api.ok("POST", "/capture", {"what": f"Office {number} opens"})
+        api.ok("POST", "/sweeps", {})
+    asked = {request.question for request in model.requests if request.purpose == "document"}
+    assert len(asked) == 3
+
+
 def test_sections_are_bounded_and_hold_every_line():
     text = "# A\n\n```\n# not a heading\n```\n## B\n### C\n" + "It is so. " * 2000 + "\nEnd\n"
     sections, lines = sections_of(text), text.split("\n")
