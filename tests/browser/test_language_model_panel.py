@@ -50,7 +50,7 @@ def test_choose_type_and_record(site, page, sign_in, request, with_local_models)
         what.press_sequentially(UK[-3:], delay=400)  # each key gets a local answer
         expect(page.get_by_text(REASON)).to_be_visible()
         page.get_by_role("button", name="Record decision").click()
-        expect(page.get_by_text("Recorded as")).to_be_visible()
+        page.wait_for_url("**/entries/3/")
 
     asked = [json.loads(each.question)["proposal"]["what"] for each in model.requests]
     assert asked == [SVELTE, "Ship on Fridays", UK]
