@@ -96,3 +96,12 @@ def test_an_example_in_the_docs_gives_its_kind(rule, kind, earlier, proposal):
 def test_the_docs_show_every_rule_for_decisions():
     for_plans = {rule.id for rule in RULES if rule in vars(rules.technical).values()}
     assert {row[0] for row in documented()} == {rule.id for rule in RULES} - for_plans
+
+
+@pytest.mark.parametrize(
+    ("kind", "clashes"), [("forever-free", True), ("totally-free", True), ("ad-free", False)]
+)
+def test_free_after_an_adverb_is_a_price_and_after_a_noun_an_absence(kind, clashes):
+    sides = Text(f"Launch a {kind} plan"), Text("No free plan")
+    pair = pair_of(*sides, Setup(DEFAULTS).vocabulary())
+    assert bool(rule_evidence(pair, "normal", CHECK.closest_bonus)) == clashes

@@ -20,6 +20,12 @@ from decisions.search.tokens import stem
 _YEAR = re.compile(r"199[0-9]|20[0-9]{2}")
 
 
+def _is_free_of(before: str) -> bool:
+    """Whether "free" means "without" here: it does in "ad-free", but not in "always-free"."""
+    adverbs = ("always-", "forever-", "permanently-", "totally-", "completely-", "entirely-")
+    return before.endswith("-") and not before.lower().endswith(adverbs)
+
+
 class _Builder:
     """Reads a clause left to right, tracking the scope of each cue word, such as "not"."""
 
@@ -146,7 +152,7 @@ class _Builder:
             self._predicate_starts()
             self.phrase += 1
         written = self.text[lexeme.start : lexeme.end]
-        if written.lower() == "free" and self.text[lexeme.start - 1 : lexeme.start] == "-":
+        if written.lower() == "free" and _is_free_of(self.text[: lexeme.start]):
             for term in self.clause.terms[-1:]:
                 term.stance = WITHOUT
             return
