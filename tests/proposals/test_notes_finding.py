@@ -68,6 +68,18 @@ def test_a_draft_keeps_the_speakers_words(models):
     assert (draft.what, sorted(draft.lines)) == ("Leave them open. No cap", [1, 2])
 
 
+def test_a_question_keeps_its_answer_and_the_title_above_it_gives_the_date(models, web):
+    notes = (
+        "Pricing sync, 3 May 2024\n\nAnn: Should we cap the referral bonus?\n"
+        "Bo: Yeah, do that. No cap.\nThere was no consensus on the name.\nAnn: Bye.\nBo: Bye."
+    )
+    reply = ask(web, notes)
+    assert [each["what"] for each in reply["drafts"]] == [
+        "Should we cap the referral bonus? Yeah, do that. No cap"
+    ]
+    assert reply["date"] == "2024-05-03"
+
+
 def test_a_lack_of_agreement_is_no_decision(models):
     assert drafts_in("There was no consensus on the name.\nAda to send the deck.", models) == []
 

@@ -49,6 +49,11 @@ class FoundDraft:
     def rest_on(self, remark: Remark) -> None:
         self.lines = list(dict.fromkeys([*self.lines, *remark.lines]))[:MAX_LINES]
 
+    def take_answer(self, reply: Remark) -> None:
+        """A question alone does not say what was decided, and its answer may turn it round."""
+        if self.what.endswith("?"):
+            self.what = f"{self.what} {_tidy(reply.words)}"
+
 
 @dataclass
 class Findings:
@@ -122,6 +127,8 @@ class _Meeting:
             if draft is None:
                 continue
             if earlier := self._repeated(index, draft, found):
+                if found.get(index - 1) is earlier:
+                    earlier.take_answer(self._remarks[index])
                 earlier.rest_on(self._remarks[index])
                 earlier.why = earlier.why or draft.why
             else:
@@ -152,8 +159,8 @@ class _Meeting:
                 return None
             draft = draft_of(topics[-1] if remark.label else before[-1])
             draft.rest_on(remark)
-        self._add_replies(draft, index)
         is_fragment = len(draft.what.split()) <= _FRAGMENT_WORDS and not remark.label
+        self._add_replies(draft, index)
         if index < self._scored and self._is_free(index - 1) and remark.section != "decision":
             if not draft.why and self._plays(index - 1, Role.REASON, _EXPLAINS):
                 draft.why = _tidy(self._remarks[index - 1].words)
@@ -174,6 +181,8 @@ class _Meeting:
                 draft.why = draft.why or _tidy(remark.words)
             elif not self._plays(later, Role.ASSENT, _ASSENTS):
                 return
+            else:
+                draft.take_answer(remark)
             draft.rest_on(remark)
 
     def _is_free(self, index: int) -> bool:

@@ -70,7 +70,8 @@ def _read_locally(project: Project, text: str) -> tuple[Findings, date | None]:
         found = find_drafts(text, None if cause else site_models())
     if cause:
         found.notice = f"Only {LABELS_ONLY}: {cause}"
-    first_decision = min((min(draft.lines) for draft in found.drafts), default=None)
+    # The deciding line only: a draft may also quote the title above it, which has the date.
+    first_decision = min((draft.lines[0] for draft in found.drafts), default=None)
     above = lines_of(text)[: first_decision and first_decision - 1]
     return found, meeting_date(above, project.today())
 
