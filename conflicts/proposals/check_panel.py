@@ -355,8 +355,9 @@ def ask_owner_about(request: HttpRequest, proposal: Record, earlier: Record) -> 
     if owner := ask_owner(proposal, earlier, author=user_of(request)):
         messages.info(request, f"{full_name(owner)} has been asked. Your proposal waits.")
     else:
+        outsider = f"{owner_as_written(earlier)} is not a member of this project"
         messages.warning(
             request,
-            f"{owner_as_written(earlier)} is not a member of this project, so nobody was asked. "
+            f"{outsider if earlier.owner else 'No owner is named'}, so nobody was asked. "
             "Your proposal waits: ask them yourself, or mention a member in the discussion.",
         )

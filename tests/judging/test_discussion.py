@@ -180,6 +180,15 @@ def test_asking_the_owner_keeps_the_proposal_waiting(api, web, person):
     assert told(ada.user) == ["asked"]
 
 
+def test_an_entry_that_no_member_recorded_is_said_to_have_no_owner(api, web, monkeypatch):
+    monkeypatch.setattr("conflicts.proposals.check_panel.responsible_for", lambda record: None)
+    monkeypatch.setattr("conflicts.judging.comments.responsible_for", lambda record: None)
+    api.decide(EARLIER)
+    offer, reply = ask(web)
+    assert "No owner is named" in offer and "is not a member" not in offer
+    assert "No owner is named, so nobody was asked" in reply.text
+
+
 def test_an_owner_who_is_no_member_is_said_to_be_none(api, web):
     api.decide(EARLIER, owner="Sales")
     offer, reply = ask(web)
