@@ -48,9 +48,7 @@ def test_a_question_is_recognised(text):
     assert is_question(text)
 
 
-@pytest.mark.parametrize(
-    "text", ["", "?", "pricing?", "free trial", "May launch", '"why us?"']
-)
+@pytest.mark.parametrize("text", ["", "?", "pricing?", "free trial", "May launch", '"why us?"'])
 def test_words_to_look_for_are_no_question(text):
     assert not is_question(text)
 
