@@ -21,9 +21,8 @@ BILLING = WRITTEN | {"what": "Billing stays monthly", "lines": [5], "quote": "ke
 
 
 @pytest.fixture
-def model(language_model, project):
-    project.check_method = "language_model"
-    project.save()
+def model(language_model, api):
+    api.configure(check_method="language_model")
     language_model.reply = replying(WRITTEN)
     return language_model
 
@@ -58,11 +57,10 @@ def test_the_page_names_the_host_and_records_the_draft_as_text(api, web, model):
     assert entry["timestamp"].startswith("2026-01-12")
 
 
-def test_nothing_is_sent_until_the_project_chooses_it(web, project, language_model):
+def test_nothing_is_sent_until_the_project_chooses_it(web, api, language_model):
     local = Drafts(web, NOTES)
     assert language_model.requests == []
-    project.check_method = "language_model"
-    project.save()
+    api.configure(check_method="language_model")
     language_model.reply = replying(WRITTEN)
     assert [row.what for row in local.rows] == ["Keep monthly billing"]
     assert [row.what for row in Drafts(web, NOTES).rows] == [TRIAL["what"]]

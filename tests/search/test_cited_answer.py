@@ -15,20 +15,16 @@ URL, QUESTION = "/p/acme/answer/", "How long is the trial?"
 
 
 @pytest.fixture
-def model(language_model, project, load):
+def model(language_model, api, load):
     load(
         {"type": "decision", "id": "D-1", "what": "The trial lasts 14 days", "owner": "Zoe Park"},
         {"type": "decision", "id": "D-2", "what": "The trial lasts 30 days", "supersedes": "D-1"},
         {"type": "proposal", "id": "P-1", "what": "The trial never ends"},
         {"type": "decision", "id": "D-3", "what": "Invoices are in euros"},
     )
-    choose(project)
+    api.configure(check_method="language_model")
     language_model.reply = replying(sentence("It lasts 30 days.", (2, "30 days")))
     return language_model
-
-
-def choose(project):
-    type(project).objects.filter(pk=project.pk).update(check_method="language_model")
 
 
 def sentence(text, *cited):
@@ -122,7 +118,7 @@ def test_each_project_is_asked_apart(web, owner, model):
     other = MembershipFactory(user=owner).project
     Api(other, owner).decide("The trial is secret")
     assert web.get("/search/", {"q": QUESTION}).text.count("Answer this question") == 1
-    choose(other)
+    Api(other, owner).configure(check_method="language_model")
     assert web.get("/search/", {"q": QUESTION}).text.count("Answer this question") == 2
     asked(web)
     web.post(f"/p/{other.slug}/answer/", {"q": QUESTION})
