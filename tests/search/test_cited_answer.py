@@ -115,7 +115,7 @@ def test_only_a_members_post_of_a_question_calls_the_model(web, owner, project, 
 
 
 def test_each_project_is_asked_apart(web, owner, model):
-    other = MembershipFactory(user=owner).project
+    other = MembershipFactory(user=owner, role="admin").project
     Api(other, owner).decide("The trial is secret")
     assert web.get("/search/", {"q": QUESTION}).text.count("Answer this question") == 1
     Api(other, owner).configure(check_method="language_model")
