@@ -13,6 +13,7 @@ from decisions.ledger.lock import locked
 from decisions.ml import language_model as module
 from decisions.ml.language_model import LanguageModelFailed, Prompt, ask, cached_reply
 from decisions.models import LanguageModelReply, LanguageModelSettings
+from decisions.projects import SettingsChange, update_project
 from tests.support.chat_stand_in import FAILURES, SILENCE, chat_server, completion, refusal
 from tests.support.factories import ProjectFactory
 
@@ -25,8 +26,7 @@ class Answer(BaseModel):
 
 @pytest.fixture
 def model(language_model, project):
-    project.check_method = "language_model"
-    project.save()
+    update_project(project, SettingsChange(check_method="language_model"))
     language_model.reply = lambda request: {"text": "No."}
     return language_model
 
@@ -142,6 +142,7 @@ from contextlib import suppress
 from pydantic import BaseModel
 from decisions.ml.language_model import LanguageModelFailed, Prompt, ask
 from decisions.models import LanguageModelSettings, Project
+from decisions.projects import SettingsChange, update_project
 
 class Answer(BaseModel):
     text: str
@@ -150,7 +151,8 @@ def answer(question):
     with suppress(LanguageModelFailed):
         return ask(project, Prompt("check", "", "", question), Answer, user=None, background=True)
 
-project = Project.objects.create(slug="busy", check_method="language_model")
+project = Project.objects.create(slug="busy")
+update_project(project, SettingsChange(check_method="language_model"))
 LanguageModelSettings.objects.create(pk=1, daily_calls=4)
 with ThreadPoolExecutor(8) as pool:
     for questions in ("aaaaaaaa", "bcdefghi"):

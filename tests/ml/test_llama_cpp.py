@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from decisions import http_client
 from decisions.ml.connection import check_connection, save_connection
 from decisions.ml.language_model import LanguageModelFailed, Prompt, ask
+from decisions.projects import SettingsChange, update_project
 from tests.support.server import free_port, wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.no_repeat]
@@ -86,7 +87,7 @@ def llama_url(tmp_path_factory):
 @pytest.fixture
 def answer(llama_url, project, owner):
     save_connection(url=llama_url, model="tiny", password=KEY)
-    project.check_method = "language_model"
+    update_project(project, SettingsChange(check_method="language_model"))
     return lambda text: ask(project, Prompt("check", "Judge.", "[]", text), Answer, user=owner)
 
 
