@@ -8,7 +8,9 @@ LOCKERS, DEPOSIT = "Museum lockers cost 2 euros", "Raise the locker deposit to 5
 
 
 def warns(api, **fields):
-    return api.check(DEPOSIT, **fields)["status"] == "conflict"
+    """A warning that a dismissal has silenced counts too."""
+    matches = api.check(DEPOSIT, **fields)["matches"]
+    return any(match["level"] == "conflict" or match["dismissed"] for match in matches)
 
 
 def test_a_domains_sensitivity_wins_there_only_and_can_be_reverted(api, web):
