@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from pydantic import BaseModel
 
 from conflicts.engine.check import scope_of
-from conflicts.engine.meaning.pipeline import is_exact
+from conflicts.engine.pipeline import is_exact
 from conflicts.engine.setup import Setup
 from conflicts.engine.types import Outcome, Text
 from conflicts.engine_inputs import corpus_of, setup_of

@@ -74,7 +74,8 @@ def _clashes_between_entries(
                 pair = pair_of(text, earlier, setup.vocabulary(text.domain or earlier.domain))
                 finding = RuleFinding(match.rule or "", match.kind, 0, match.reason, *spans)
                 parsed = ParsedPair(pair, [places[earlier.seq]], [places[text.seq]], 0, finding)
-                parsed.raised_by, parsed.linked_words = match.basis, tuple(match.matched_on)
+                parsed.raised_by = "meaning" if match.basis == "meaning" else "rule"
+                parsed.linked_words = tuple(match.matched_on)
                 yield clash_of(parsed)._replace(severity=match.severity or "low")
     if finder.models:
         finder.models.save()
