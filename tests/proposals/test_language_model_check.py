@@ -87,6 +87,7 @@ def test_a_finding_that_does_not_hold_up_is_dropped(api, model, wrong):
 def test_the_model_overrules_a_weak_rule_but_not_an_exact_one(api, model):
     assert warnings(api.check(SVELTE, method="ranked")) == [(REACT, "rule")]
     assert warnings(api.check(SVELTE)) == []
+    assert warnings(api.check(LONGER_TRIAL)) == [(TRIAL, "rule")]
     api.configure(rivals=[["react", "svelte"]])
     assert warnings(api.check(SVELTE)) == [(REACT, "rule")]
 
