@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
 from django.utils import timezone
 
@@ -239,3 +241,45 @@ def test_the_owner_that_the_notes_name_is_shown_and_recorded(api, web):
 def test_the_day_in_the_heading_is_the_day_decided(api, web, heading, given, day):
     Drafts(web, f"{heading}\n- We agreed to bill monthly", decided_on=given)
     assert str(PastedNotes.objects.get().decided_on) == day
+
+
+def migrate_conflicts(name):
+    connection.check_constraints()  # PostgreSQL alters no table that has deferred checks
+    executor = MigrationExecutor(connection)
+    latest = executor.loader.graph.leaf_nodes("conflicts")
+    return executor.migrate([("conflicts", name)] if name else latest).apps
+
+
+def test_drafts_stored_before_the_whole_notes_were_kept_still_open(api, web, monkeypatch):
+    # SQLite cannot turn foreign keys off inside the test's transaction. They are deferred anyway.
+    monkeypatch.setattr(connection, "disable_constraint_checking", lambda: True)
+    drafts = Drafts(web)
+    notes_id = drafts.rows[0].notes_id
+    NotesDraft.objects.all().delete()
+    old_drafts = migrate_conflicts("0011_former_wording").get_model("conflicts", "NotesDraft")
+    for line, state, kind, what in [
+        (2, "open", "decision", TRIAL),
+        (3, "open", "question", "Opened by hand"),
+        (4, "kept", "decision", BILLING),
+        (5, "dropped", "decision", "Sell vouchers"),
+        (7, "left_out", "decision", "One too many"),
+        (8, "left_out", "action", "Send the deck"),
+    ]:
+        quotes = [[line, f"Said on {line}"]]
+        old_drafts.objects.create(
+            notes_id=notes_id, state=state, kind=kind, quotes=quotes, what=what, why="Edited"
+        )
+    migrate_conflicts(None)
+    assert list(drafts.rows.values_list("state", "what", "why")) == [
+        ("open", TRIAL, "Edited"),
+        ("open", "Opened by hand", "Edited"),
+        ("kept", BILLING, "Edited"),
+        ("dropped", "Sell vouchers", "Edited"),
+        ("left_out", "One too many", "Edited"),
+    ]
+    # The task is no longer a row, but its line is still there to make a draft of.
+    assert PastedNotes.objects.get().text.split("\n")[5:] == ["", "Said on 7", "Said on 8"]
+    drafts.rows.filter(state="kept").delete()  # it has no entry in this ledger
+    assert "Said on 8" in drafts.page
+    drafts.press("decision", drafts.rows[0].pk)
+    assert (newest(api)["what"], newest(api)["why"]) == (TRIAL, "Edited")

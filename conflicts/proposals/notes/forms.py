@@ -34,7 +34,8 @@ class AutosavedForm(PlainForm):
         self._row = row
         self._stored = {name: getattr(row, name) for name in self.base_fields}
         self.version_name = f"{prefix}-version" if prefix else "version"
-        self._page, _, self._seen = str((posted or {}).get(self.version_name, "")).partition(".")
+        version = str(posted.get(self.version_name, "")) if posted else ""
+        self._page, _, self._seen = version.partition(".")
         self.was_edited_elsewhere = False
         super().__init__(posted, prefix=prefix, initial=self._stored)
 
@@ -46,7 +47,8 @@ class AutosavedForm(PlainForm):
         if not (self.is_valid() and self.has_changed()):
             return
         is_current = self._seen in ("", _digest(self._stored)) or self._row.edited_in == self._page
-        unchanged = type(self._row).objects.filter(pk=self._row.pk, edited_in=self._row.edited_in)
+        same_row = type(self._row).objects.filter(pk=str(self._row.pk))
+        unchanged = same_row.filter(edited_in=self._row.edited_in)
         if is_current and unchanged.update(**self.cleaned_data, edited_in=self._page):
             self._stored = dict(self.cleaned_data)
             for name, value in self._stored.items():
