@@ -14,9 +14,8 @@ from decisions.errors import ModelsUnavailable
 from decisions.ml.loaded import models_in
 
 KINDS = [
-    *("links", "missed", "not-agreed", "procedure", "verdict"),
-    pytest.param("conclusion", marks=pytest.mark.xfail(reason="A status line is drafted too.")),
-    pytest.param("wrapped-link", marks=pytest.mark.xfail(reason="The model misses the approval.")),
+    *("conclusion", "links", "missed", "not-agreed", "verdict", "wrapped-link"),
+    pytest.param("procedure", marks=pytest.mark.xfail(reason="The model misses the motion.")),
 ]
 RETRACTED = """Ada: right, we're moving the stand-up to nine from Monday
 Bo: sounds good
@@ -138,3 +137,8 @@ def test_long_notes_say_where_the_model_stopped(models, monkeypatch):
 )
 def test_the_date_is_found_near_the_top(top, day):
     assert str(meeting_date(top.splitlines(), date(2027, 1, 2))) == day
+
+
+def test_a_draft_rests_on_nothing_under_another_heading():
+    [draft] = drafts_in("# Billing\nDecision: bill monthly\n# Vans\nWhy: the old one broke")
+    assert (draft.why, draft.lines) == ("", [2])

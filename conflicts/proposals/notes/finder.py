@@ -8,16 +8,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from conflicts.proposals.notes.parser import Remark, remarks_in
-from conflicts.proposals.notes.roles import Matrix, Role, pairs_for, role_scores, shipped_heads
+from conflicts.proposals.notes.roles import (
+    Matrix,
+    Role,
+    candidates,
+    pairs_for,
+    passage_pair,
+    role_scores,
+    shipped_heads,
+    with_passages,
+)
 from decisions.errors import ModelsUnavailable
 from decisions.ml.loaded import Models
 
 LABELS_ONLY = "lines with a label such as “Decision:” were found"
 MAX_LINES = 4
-READING_SECONDS = 40  # so that the request ends before a proxy's usual timeout of a minute
-_REMARKS_PER_CALL = 4  # few, so that other people's checks run between the calls
+# For each of the two readings, so that a request ends before a proxy's usual timeout of a minute.
+READING_SECONDS = 20
+_PAIRS_PER_CALL = 4  # few, so that other people's checks run between the calls
 # The least probability of each role. Cross-validation in `training.refit` shows the trade-off.
-DECIDES = 0.4
+DECIDES = 0.45
 _DECIDES_UNDER_HEADING = 0.1  # in a section such as "Decisions"
 _ASSENTS, _EXPLAINS, _RETRACTS = 0.3, 0.5, 0.2
 _RETRACTED_WITHIN = 4  # remarks, where the two share no word
@@ -66,9 +76,14 @@ def find_drafts(text: str, models: Models | None) -> Findings:
     remarks = remarks_in(text)
     if not (models and remarks):
         return Findings(drafts_from(remarks, None))
-    states, cause = _read(remarks, models)
-    read = remarks[: len(states)]
-    scores = role_scores(read, np.array(states), shipped_heads()) if read else None
+    states, cause = _read(pairs_for(remarks), models)
+    read, scores, heads = remarks[: len(states)], None, shipped_heads()
+    if read:
+        scores = role_scores(read, np.array(states), heads)
+        possible = candidates(scores)
+        # Any that it has no time for keep the score of the first reading.
+        passages, _ = _read([passage_pair(remarks, index) for index in possible], models)
+        scores = with_passages(scores, possible[: len(passages)], np.array(passages), heads.passage)
     found = Findings(drafts_from(remarks, scores))
     if cause:
         start = f"From line {remarks[len(read)].lines[0]:,} on, only" if read else "Only"
@@ -76,15 +91,15 @@ def find_drafts(text: str, models: Models | None) -> Findings:
     return found
 
 
-def _read(remarks: Sequence[Remark], models: Models) -> tuple[list[Matrix], str]:
-    """The states of as many remarks as time allows, and why it stopped short, if it did."""
+def _read(pairs: Sequence[tuple[str, str]], models: Models) -> tuple[list[Matrix], str]:
+    """The states of as many pairs as time allows, and why it stopped short, if it did."""
     states: list[Matrix] = []
     deadline = time.monotonic() + READING_SECONDS
-    for start in range(0, len(remarks), _REMARKS_PER_CALL):
+    for start in range(0, len(pairs), _PAIRS_PER_CALL):
         if time.monotonic() > deadline:
             return states, "the notes are long. Paste the rest by itself."
         try:
-            states.extend(models.states_of(pairs_for(remarks[start : start + _REMARKS_PER_CALL])))
+            states.extend(models.states_of(tuple(pairs[start : start + _PAIRS_PER_CALL])))
         except ModelsUnavailable as error:
             return states, str(error) or "the models did not answer."
     return states, ""
@@ -161,7 +176,11 @@ class _Meeting:
             draft.rest_on(remark)
         is_fragment = len(draft.what.split()) <= _FRAGMENT_WORDS and not remark.label
         self._add_replies(draft, index)
-        if index < self._scored and self._is_free(index - 1) and remark.section != "decision":
+        if (
+            index < self._scored
+            and self._is_free(index - 1, remark)
+            and remark.section != "decision"
+        ):
             if not draft.why and self._plays(index - 1, Role.REASON, _EXPLAINS):
                 draft.why = _tidy(self._remarks[index - 1].words)
                 draft.rest_on(self._remarks[index - 1])
@@ -172,7 +191,7 @@ class _Meeting:
     def _add_replies(self, draft: FoundDraft, index: int) -> None:
         """The reason, owner and assent that directly follow a decision."""
         for later in range(index + 1, index + MAX_LINES):
-            if not self._is_free(later):
+            if not self._is_free(later, self._remarks[index]):
                 return
             remark = self._remarks[later]
             if remark.label == "owner":
@@ -185,8 +204,11 @@ class _Meeting:
                 draft.take_answer(remark)
             draft.rest_on(remark)
 
-    def _is_free(self, index: int) -> bool:
-        return 0 <= index < len(self._remarks) and index not in self._picked
+    def _is_free(self, index: int, decision: Remark) -> bool:
+        """Whether the decision may rest on it: it is no decision, and is under the same heading."""
+        if index in self._picked or not 0 <= index < len(self._remarks):
+            return False
+        return self._remarks[index].heading == decision.heading
 
     def _plays(self, index: int, role: Role, least: float) -> bool:
         remark = self._remarks[index]

@@ -149,7 +149,8 @@ class _Parser:
         lines = [line for line in self._lines if line and not _CLUTTER.fullmatch(line)]
         prefixes = (found[1] for line in lines if (found := _PREFIXED.match(line)))
         names = Counter(filter(_is_name, prefixes))
-        is_chat = names.total() >= max(2, _SHARE_SPOKEN_IN_A_CHAT * len(lines))
+        body = sum(not _HEADING.fullmatch(line) for line in lines)
+        is_chat = names.total() >= max(2, _SHARE_SPOKEN_IN_A_CHAT * body)
         return {name for name, count in names.items() if is_chat or count > 1}
 
     def _line_at(self, index: int) -> str:
@@ -230,7 +231,11 @@ class _Parser:
         last, before = self.remarks[-1], self._line_at(index - 1)
         if "-->" in before:
             return text[:1].islower() and last.speaker == (speaker or self._speaker)
-        if speaker or last.lines[-1] != index or len(before) < _MIN_WRAPPED_CHARS:
+        if speaker or last.lines[-1] != index:
+            return False
+        if last.text.count("[") > last.text.count("]") and "](" in text:  # inside a link
+            return True
+        if len(before) < _MIN_WRAPPED_CHARS:
             return False
         is_prose = not self._speaker and last.text[0].isupper() and text[:1].islower()
         return is_prose or self._written[index][0].isspace()

@@ -1,7 +1,8 @@
 """Scores the part that each remark plays in a meeting, from the inference model's states.
 
 One linear head reads each remark alone. A second reads those scores with its neighbours'.
-`conflicts.proposals.training.refit` fits both.
+The model then reads each possible decision again, inside its passage, for a third head.
+`conflicts.proposals.training.refit` fits all three.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,9 @@ from conflicts.proposals.notes.parser import Remark
 HYPOTHESIS = "A final decision has just been made."
 HEADS_FILE = Path(__file__).with_name("heads.npz")
 _NEIGHBOURS = (-2, -1, 1, 2)
+_CANDIDATE = 0.03  # the least probability of a decision that earns a second reading
+_PASSAGE_WEIGHT = 0.5  # of the second reading, against the first
+_PASSAGE_WORDS = 20  # of each remark, so that a pair fits the model
 Matrix = NDArray[np.floating]
 
 
@@ -30,10 +34,11 @@ class Role(IntEnum):
 
 
 class Heads(NamedTuple):
-    """Each has a column for each role, and its last row is the bias."""
+    """The last row of each is its bias. The first two have a column for each role."""
 
     alone: Matrix
     in_context: Matrix
+    passage: Matrix
 
 
 @cache
@@ -66,3 +71,27 @@ def role_scores(remarks: Sequence[Remark], states: Matrix, heads: Heads) -> Matr
     """A row for each remark, with the probability of each role."""
     alone = probabilities(states, heads.alone)
     return probabilities(context_features(remarks, alone), heads.in_context)
+
+
+def candidates(scores: Matrix) -> list[int]:
+    return [int(index) for index in np.flatnonzero(scores[:, Role.DECISION] >= _CANDIDATE)]
+
+
+def passage_pair(remarks: Sequence[Remark], index: int) -> tuple[str, str]:
+    """Asks whether the remark, between its neighbours, was decided."""
+    around = remarks[max(index - 1, 0) : index + 3]
+    passage = " / ".join(" ".join(each.text.split()[:_PASSAGE_WORDS]) for each in around)
+    claim = " ".join(remarks[index].text.split()[:_PASSAGE_WORDS])
+    return passage, f"We have now decided and agreed on this: {claim}"
+
+
+def with_passages(scores: Matrix, indices: Sequence[int], states: Matrix, head: Matrix) -> Matrix:
+    """The scores, with the second reading of those remarks averaged into their log-odds."""
+    if not indices:
+        return scores
+    first = scores[indices, Role.DECISION].clip(1e-4, 1 - 1e-4)
+    second = (states.astype(np.float32) @ head[:-1] + head[-1])[:, 0]
+    logits = (1 - _PASSAGE_WEIGHT) * np.log(first / (1 - first)) + _PASSAGE_WEIGHT * second
+    revised = scores.copy()
+    revised[indices, Role.DECISION] = 1 / (1 + np.exp(-logits))
+    return revised

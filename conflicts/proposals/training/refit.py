@@ -8,7 +8,7 @@ later taken back, and [R] takes it back.
 import argparse
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,13 +20,14 @@ from conflicts.proposals.notes.finder import DECIDES, drafts_from
 from conflicts.proposals.notes.parser import Remark, lines_of, remarks_in
 from conflicts.proposals.notes.roles import (
     HEADS_FILE,
-    Heads,
     Matrix,
     Role,
+    candidates,
     context_features,
     pairs_for,
+    passage_pair,
     probabilities,
-    role_scores,
+    with_passages,
 )
 
 _DATA = Path(__file__).with_name("data")
@@ -39,7 +40,7 @@ _ROLES = {
     "R": Role.RETRACTION,
 }
 _FOLDS = 5
-_C_ALONE, _C_IN_CONTEXT = 0.003, 1.0  # inverse strengths of regularisation
+_C_ALONE, _C_IN_CONTEXT, _C_PASSAGE = 0.003, 1.0, 0.003  # inverse strengths of regularisation
 
 
 @dataclass
@@ -62,37 +63,28 @@ def load(path: Path, models: CachedModels) -> Meeting:
     return Meeting(remarks, states, {line: found[1] for line, found in prefixes if found})
 
 
-def _folds(meetings: Sequence[Meeting]) -> Iterator[tuple[list[Meeting], Sequence[Meeting]]]:
-    for fold in range(_FOLDS):
-        rest = [each for number, each in enumerate(meetings) if number % _FOLDS != fold]
-        yield rest, meetings[fold::_FOLDS]
-
-
-def _logistic(features: Matrix, meetings: Sequence[Meeting], c: float) -> Matrix:
+def _logistic(features: Sequence[Matrix], labels: Sequence[Sequence[int]], c: float) -> Matrix:
     """Fitted on standardised features, with that scaling folded into the weights."""
-    mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-6
-    roles = [role for each in meetings for role in each.roles]
-    model = LogisticRegression(C=c, max_iter=300, tol=1e-3).fit((features - mean) / spread, roles)
+    rows = np.vstack([each for each in features if len(each)]).astype(np.float32)
+    mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
+    model = LogisticRegression(C=c, max_iter=300, tol=1e-3)
+    model.fit((rows - mean) / spread, [label for each in labels for label in each])
     weights = (model.coef_ / spread).T
     return np.vstack([weights, model.intercept_ - mean @ weights]).astype(np.float32)
 
 
-def _fit_alone(meetings: Sequence[Meeting]) -> Matrix:
-    return _logistic(np.vstack([each.states for each in meetings]), meetings, _C_ALONE)
+def fit(
+    features: Sequence[Matrix], labels: Sequence[Sequence[int]], c: float
+) -> tuple[Matrix, list[Matrix]]:
+    """The head of all the files, and for each file a head that was fitted without it."""
+    heads = []
+    for fold in range(_FOLDS):
+        rest = [number for number in range(len(features)) if number % _FOLDS != fold]
+        heads.append(_logistic([features[n] for n in rest], [labels[n] for n in rest], c))
+    return _logistic(features, labels, c), [heads[n % _FOLDS] for n in range(len(features))]
 
 
-def fit(meetings: Sequence[Meeting]) -> Heads:
-    """The second head learns from scores of notes that the first did not see, as it will in use."""
-    features, order = [], []
-    for rest, held_out in _folds(meetings):
-        head = _fit_alone(rest)
-        for each in held_out:
-            features.append(context_features(each.remarks, probabilities(each.states, head)))
-            order.append(each)
-    return Heads(_fit_alone(meetings), _logistic(np.vstack(features), order, _C_IN_CONTEXT))
-
-
-def figures(scored: Sequence[tuple[Meeting, Matrix | None]], threshold: float) -> str:
+def figures(scored: Sequence[tuple[Meeting, Matrix]], threshold: float) -> str:
     """As the benchmark counts: a hit is a standing draft that rests on the decision's line."""
     n: Counter[str] = Counter()
     for meeting, scores in scored:
@@ -117,15 +109,28 @@ def main() -> None:
     parser.add_argument("--models", type=Path, required=True)
     models = CachedModels(parser.parse_args().models)
     meetings = [load(path, models) for path in sorted(_DATA.glob("*.txt"))]
-    scored = []
-    for rest, held_out in _folds(meetings):
-        heads = fit(rest)
-        scored += [(each, role_scores(each.remarks, each.states, heads)) for each in held_out]
-    print(f"Labels alone: {figures([(each, None) for each in meetings], DECIDES)}")
-    for threshold in (0.2, 0.3, 0.4, 0.5, 0.6):
+    # Each head learns from scores of files that the one before did not see, as it will in use.
+    roles, states = [each.roles for each in meetings], [each.states for each in meetings]
+    alone, held_out = fit(states, roles, _C_ALONE)
+    features = [
+        context_features(each.remarks, probabilities(each.states, head))
+        for each, head in zip(meetings, held_out, strict=True)
+    ]
+    in_context, held_out = fit(features, roles, _C_IN_CONTEXT)
+    scores = list(map(probabilities, features, held_out))
+    possible = list(map(candidates, scores))
+    passages, decided = [], []
+    for each, indices in zip(meetings, possible, strict=True):
+        passages.append(models.states_of([passage_pair(each.remarks, n) for n in indices]))
+        decided.append([each.roles[n] == Role.DECISION for n in indices])
+    passage, held_out = fit(passages, decided, _C_PASSAGE)
+    scored = list(
+        zip(meetings, map(with_passages, scores, possible, passages, held_out), strict=True)
+    )
+    print(f"First reading alone: {figures(list(zip(meetings, scores, strict=True)), DECIDES)}")
+    for threshold in (0.3, 0.4, DECIDES, 0.5, 0.6):
         print(f"At {threshold}{' (in use)' * (threshold == DECIDES)}: {figures(scored, threshold)}")
-    heads = fit(meetings)
-    np.savez_compressed(HEADS_FILE, alone=heads.alone, in_context=heads.in_context)
+    np.savez_compressed(HEADS_FILE, alone=alone, in_context=in_context, passage=passage)
 
 
 if __name__ == "__main__":
