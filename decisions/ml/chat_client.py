@@ -276,7 +276,7 @@ class Chat:
             call = portal.start_task_soon(self._create_completion, dialect.parameters(request))
             while not wait([call], TICK_SECONDS).done:
                 tick()
-        reply = call.result()
+        reply: Reply = call.result()
         seconds = reply.retry_after or 0
         if seconds > self._policy.longest_wait:
             told = f"was told to wait {seconds:,.0f} s (HTTP {reply.status})"
