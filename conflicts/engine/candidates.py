@@ -272,6 +272,7 @@ class Candidate:
     finding: RuleFinding | None = None
     basis: Basis = "rule"  # what raised the finding
     cosine: float = 0  # similarity of the two embeddings, if the models ran
+    order_bonus: float = 0  # added to the closeness for display, once the warnings are decided
     linked_words: tuple[str, ...] = ()  # the words behind a model's finding
     whys_read: tuple[str, str] = ("", "")  # see `Match`
     background: bool = False  # a side may describe the past, and not a decision

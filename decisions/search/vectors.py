@@ -115,6 +115,12 @@ def hub_penalties(wholes: Views, centre: Vector) -> Cosines:
     return _HUB_SHARE * (cosines(wholes, centre[None])[:, 0] - cosine(centre, centre))
 
 
+def centred(views: Views, centre: Vector) -> NDArray[np.float32]:
+    """One vector for all of a text's views, less what the ledger's entries have in common."""
+    mean = views.mean(axis=0, dtype=np.float32)
+    return np.asarray(mean / (np.linalg.norm(mean) or 1) - centre / _UNIT, np.float32)
+
+
 class VectorIndex:
     """Addressed by `seq`. An entry's views are replaced whole, so that a reader needs no lock."""
 

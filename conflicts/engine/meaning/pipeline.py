@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from conflicts.engine import replacement
-from conflicts.engine.candidates import Candidate, Corpus, find_candidates
+from conflicts.engine.candidates import Candidate, Corpus, closest_first, find_candidates
 from conflicts.engine.evidence import values_agree
 from conflicts.engine.meaning.explanations import (
     explain_clash,
@@ -115,10 +115,12 @@ def meaning_matches(
 ) -> list[Match]:
     opinions = add_model_evidence(candidates, readers, fitted_score(), setup.sensitivity, exempt)
     decide(candidates, setup.sensitivity, CHECK, replacement.BY_MEANING)
+    for candidate in candidates:
+        candidate.closeness = max(0, candidate.closeness + candidate.order_bonus)
     for candidate, _, chance in opinions:  # a likely clash leads the related matches
         if not are_records(candidate.pair):
             candidate.closeness += _CHANCE_SHARE * chance * (1 - candidate.closeness)
-    return matches_of(candidates, exempt)
+    return matches_of(closest_first(candidates), exempt)
 
 
 def warns_by_meaning(

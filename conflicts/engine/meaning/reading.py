@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from conflicts.engine.candidates import Candidate, closest_first
 from conflicts.engine.evidence import differing_values, values_agree
-from conflicts.engine.meaning.score import States
+from conflicts.engine.meaning.score import States, fitted_projection
 from conflicts.engine.replacement import are_records
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Abandoned, Readers, Text
@@ -19,6 +19,7 @@ from decisions.search.vectors import (
     LONGEST_SENTENCE,
     Vector,
     Views,
+    centred,
     cosine,
     hub_penalties,
     sentences_of,
@@ -231,6 +232,10 @@ def ranked_by_meaning(
         if by_records:  # those from one template share whole sentences, which say little
             candidate.cosine, penalty = float(2 * measures.wholes[0] + measures.titles[0]) / 3, 0
         candidate.closeness += share * (candidate.cosine - penalty - candidate.closeness)
+        if not by_records:  # the projection was fitted on shorter texts
+            candidate.order_bonus = float(
+                centred(new, centre) @ fitted_projection() @ centred(old, centre)
+            )
     return closest_first(candidates)
 
 

@@ -18,6 +18,7 @@ HEADS_FILE = Path(__file__).parents[1] / "data" / "meaning_heads.npz"
 WEIGHTS_FILE = HEADS_FILE.with_name("meaning_weights.json")
 KINDS = ("contradiction", "number", "timeline", "reversal", "rival", "terminology")
 States = NDArray[np.float16]
+Projection = NDArray[np.float32]  # see training/projection.py
 
 
 class ModelScore(NamedTuple):
@@ -56,6 +57,12 @@ def fitted_score() -> ModelScore:
     with np.load(HEADS_FILE) as heads:
         named = json.loads(WEIGHTS_FILE.read_bytes())
         return ModelScore(heads["clash"], heads["same"], heads["kinds"], **named)
+
+
+@cache
+def fitted_projection() -> Projection:
+    with np.load(HEADS_FILE) as heads:
+        return np.asarray(heads["projection"], np.float32)
 
 
 @cache

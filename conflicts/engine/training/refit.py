@@ -22,6 +22,7 @@ from conflicts.engine.meaning import score
 from conflicts.engine.meaning.pipeline import SECOND_WARNING_FROM, candidates_by_meaning
 from conflicts.engine.meaning.reading import contenders, features_of, inspect, worth_reading
 from conflicts.engine.training.cached_models import CachedModels
+from conflicts.engine.training.projection import fit_projection, rankings_of
 from conflicts.engine.training.teams import CHECKED_TEAMS, FILES, UNTIDY_FILES, Proposal, read_team
 from conflicts.engine.types import BatchModels, Text
 from decisions.search.vectors import whole_text
@@ -177,7 +178,7 @@ def choose_thresholds(examples: list[Example], chances: NDArray) -> dict[str, fl
     return lines
 
 
-def refit(examples: list[Example], *, errors: bool = False) -> None:
+def refit(examples: list[Example], projection: score.Projection, *, errors: bool = False) -> None:
     labels = np.array([each.label for each in examples])
     teams = np.unique([each.team for each in examples], return_inverse=True)[1].tolist()
     real, readings = np.isin(labels, score.KINDS), Readings(examples)
@@ -205,6 +206,7 @@ def refit(examples: list[Example], *, errors: bool = False) -> None:
         clash=readings.unscaled(clash),
         same=fit_linear(states, labels == "duplicate", HEAD_C)[0],
         kinds=fit_linear(states[real], kinds, HEAD_C),
+        projection=projection.astype(np.float16),
     )
     weights = [round(float(each), 3) for each in fit_linear(table[read], real[read], 1)[0]]
     named = {"weights": dict(zip([*names, "bias"], weights, strict=True)), "warns_from": lines}
@@ -218,7 +220,8 @@ def main() -> None:
     options = parser.parse_args()
     models = CachedModels(options.models)
     examples = [each for team in (*UNTIDY_FILES, *FILES) for each in examples_of(team, models)]
-    refit(examples, errors=options.errors)
+    projection = fit_projection([rankings_of(team, models) for team in UNTIDY_FILES])
+    refit(examples, projection, errors=options.errors)
 
 
 if __name__ == "__main__":
