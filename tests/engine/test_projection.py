@@ -21,7 +21,7 @@ def team(seed):
 
 
 def test_the_fit_learns_to_discount_style_in_a_team_that_it_never_saw():
-    matrix, unseen = projection.fit_projection([team(seed) for seed in range(10)]), team(10)
+    matrix, unseen = projection.fit_projection([team(seed) for seed in range(40)]), team(40)
     after = unseen.closeness + unseen.proposals @ matrix @ unseen.decisions.T
     assert unseen.right[range(30), unseen.closeness.argmax(1)].mean() < 0.2
     assert unseen.right[range(30), after.argmax(1)].mean() > 0.8
