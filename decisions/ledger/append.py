@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence, Set
 from datetime import datetime
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
@@ -23,17 +24,19 @@ from decisions.ledger.derived_values import (
 from decisions.ledger.ids import unused_ids
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import BATCH, each_at
+from decisions.ledger.numbering import EntryFacts, Identity, Numbering, last_number
 from decisions.ledger.payloads import Fields
 from decisions.ledger.sign_off import ImportGuard, require_signed_off
 from decisions.ledger.signals import entries_imported, ledger_changed
-from decisions.models import Entry, Link, Project, Record
+from decisions.models import Entry, Link, Project, Record, Status
 
 COMMAND_LINE = "command line"
 
 _ENTRY_COLUMNS = ("project_id", "recorded_at", "recorded_by", "user_id", "seq", "payload", "hash")
 _RECORD_COLUMNS = ("entry_id", "project_id", "seq", "changed_at", "left_at", "left_day")
 _LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
-_KEY = RecordValues._fields.index("key")
+_KEY, _STATUS = map(RecordValues._fields.index, ("key", "status"))
+_facts_of = itemgetter(*map(RecordValues._fields.index, EntryFacts._fields[1:]))
 
 
 def name_of(user: User | None) -> str:
@@ -167,15 +170,27 @@ class BulkAppend:
         """Returns the keys whose status may have changed."""
         project = self._project
         written = project.entries.filter(seq__gte=seqs[0]).order_by("seq")
+        identities, unnumbered = self._identities(seqs, derived), Identity()
         records = []
         links: list[tuple[Any, ...]] = []
         for pk, seq, (record, own_links) in zip(
             written.values_list("pk", flat=True), seqs, derived, strict=True
         ):
-            records.append((pk, project.pk, seq, seq, 0, 0, *record))
+            identity = identities.get(seq, unnumbered)
+            records.append((pk, project.pk, seq, seq, 0, 0, *identity, *record))
             links += [(project.pk, seq, *link) for link in own_links]
-        insert_rows(Record, _RECORD_COLUMNS + RecordValues._fields, records)
+        insert_rows(Record, _RECORD_COLUMNS + Identity._fields + RecordValues._fields, records)
         insert_rows(Link, _LINK_COLUMNS, links)
         keys, targets = {record[_KEY] for record, _ in derived}, {link[-1] for link in links}
         ids.reserve(project, keys | targets)
         return targets | (keys & already_ended)
+
+    def _identities(self, seqs: range, derived: list[Any]) -> dict[int, Identity]:
+        unconfirmed, rows = Status.UNCONFIRMED.value, list(zip(seqs, derived, strict=True))
+        confirmed = [
+            EntryFacts(seq, *_facts_of(record))
+            for seq, (record, _) in rows
+            if record[_STATUS] != unconfirmed
+        ]
+        links = [(seq, kind, target) for seq, (_, own) in rows for _, kind, _, target in own]
+        return Numbering(self._project, last_number(self._project)).assign(confirmed, links)

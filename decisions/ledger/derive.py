@@ -22,6 +22,7 @@ from decisions.ledger.derived_values import (
 )
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import batches, spans
+from decisions.ledger.numbering import Numbering, last_number
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.signals import ledger_changed
 from decisions.models import Entry, Link, Project, Record, Status
@@ -50,9 +51,8 @@ def insert_rows(
 
 
 def undone_values(undo_seq: int) -> Fields:
-    """An undone record's columns. `import_key` is cleared so that no later import matches it."""
-    left = {"left_at": undo_seq, "left_day": 0, "changed_at": undo_seq}
-    return left | {"status": Status.UNDONE, "import_key": ""}
+    """An undone record's columns."""
+    return {"status": Status.UNDONE, "left_at": undo_seq, "left_day": 0, "changed_at": undo_seq}
 
 
 def undone_by(undo: Record) -> list[int]:
@@ -97,6 +97,9 @@ class Undone:
 def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
     """Updates the derived state for these newly appended entries."""
     records = [record_of(project, entry) for entry in entries]
+    identities = Numbering(project, last_number(project)).of_records(records)
+    for record, identity in zip(records, identities, strict=True):
+        record.number, record.first_seq = identity
     links = [link for record in records for link in links_of(record)]
     columns = [field.attname for field in Record._meta.fields]
     insert_rows(Record, columns, list(map(attrgetter(*columns), records)))

@@ -11,6 +11,7 @@ from decisions.ledger.chain import GENESIS, Head, hash_of
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES, changes_of, target_of
 from decisions.ledger.derive import Undone
 from decisions.ledger.lock import snapshot
+from decisions.ledger.numbering import Identity, Numbering
 from decisions.models import Entry, Link, Project, Record, Status
 from decisions.models.entries import AppendOnlyModel
 
@@ -30,7 +31,7 @@ class BrokenLedger(Refusal):
 
 
 class _Edits:
-    """Tracks corrections, reviews and undos from the ledger alone."""
+    """Tracks corrections, reviews, undos and numbers from the ledger alone."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -39,6 +40,15 @@ class _Edits:
         # For each position, the positions of the edits to it.
         self._edits_by_seq: dict[int, list[int]] = defaultdict(list)
         self.undone = Undone()
+        self._numbering = Numbering(project, 0)
+        self._identities: list[Identity] = []  # in ledger order
+
+    def number(self, records: list[Record]) -> None:
+        """Call with every batch, in ledger order.
+
+        It reads the records of earlier batches. If one of those is wrong, it is reported first.
+        """
+        self._identities += self._numbering.of_records(records)
 
     def track(self, record: Record) -> None:
         """Call with every record, in ledger order."""
@@ -52,6 +62,7 @@ class _Edits:
 
     def record_of(self, entry: Entry) -> Record:
         record = derived_values.record_of(self._project, entry)
+        record.number, record.first_seq = self._identities[entry.seq - 1]
         for seq in self._edits_by_seq.get(entry.seq, ()):
             if seq in self.undone.by:
                 continue
@@ -72,7 +83,7 @@ class _Edits:
 
 
 def verify(project: Project, *, known_head: str = "") -> Head:
-    """Return the head, or raise links_by_target the first bad entry.
+    """Return the head, or raise an error that names the first bad entry.
 
     `known_head` is a hash noted earlier: it must still be in the chain.
     """
@@ -93,6 +104,7 @@ def _verify_chain(project: Project, known_head: str, edits: _Edits) -> tuple[Hea
     links: list[Link] = []
     head_found = known_head in ("", GENESIS)
     for entries in derive.entry_batches(project):
+        records = []
         for entry in entries:
             if entry.seq != head.seq + 1:
                 raise BrokenLedger(f"Entry {head.seq + 1} is missing from the ledger.")
@@ -102,6 +114,8 @@ def _verify_chain(project: Project, known_head: str, edits: _Edits) -> tuple[Hea
             head_found = head_found or entry.hash == known_head
             edits.track(record := derived_values.record_of(project, entry))
             links += derived_values.links_of(record)
+            records.append(record)
+        edits.number(records)
     if not head_found:
         raise BrokenLedger(f"No entry has the hash {known_head}: the ledger was cut or rewritten.")
     return head, links

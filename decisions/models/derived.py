@@ -63,6 +63,10 @@ class Record(models.Model):
     entry = models.OneToOneField(Entry, models.DO_NOTHING, primary_key=True, related_name="record")
     project = models.ForeignKey(Project, models.CASCADE, related_name="records", db_index=False)
     seq = models.PositiveIntegerField()
+    # The decision's number, which all its entries share. 0 if it is no decision or proposal.
+    number = models.PositiveIntegerField(default=0, db_default=0)
+    # The position of the first entry of the same decision or plan item. 0 for other entries.
+    first_seq = models.PositiveIntegerField(default=0, db_default=0)
     key = models.TextField()
     original_key = models.TextField(default="")
     # The file or row that it was imported from, so that importing again finds it.
@@ -92,6 +96,13 @@ class Record(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "seq"], name="one_record_each")]
         indexes = [
             models.Index(fields=["project", "key"]),
+            models.Index(fields=["project", "number"]),
+            models.Index(fields=["project", "first_seq"]),
+            models.Index(
+                fields=["project", "original_key"],
+                condition=models.Q(original_key__gt=""),
+                name="renamed_records",
+            ),
             models.Index(fields=["project", "import_key"]),
             models.Index(fields=["project", "changed_at"]),
             models.Index(fields=["project", "type", "status", "day", "seq"]),

@@ -90,7 +90,7 @@ class Prose:
         self._parser, self._url_chars = Parser(), 0
         names = {name for text in texts for name in _FILE.findall(text)}
         files = {file_key(linked_name(name)) for name in sorted(names)[:_MAX_LINKS]}
-        records = project.records.filter(import_key__in=files)
+        records = project.records.not_undone().filter(import_key__in=files)
         # The latest entry made from each file wins.
         for seq, key in sorted(records.values_list("seq", "import_key")):
             self.urls[key] = reverse("entry", args=[project.slug, seq])
