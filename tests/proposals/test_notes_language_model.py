@@ -2,9 +2,12 @@
 
 import json
 from datetime import date
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from conflicts.proposals.notes import finder, reading
 from tests.proposals.test_carried_fields import newest
 from tests.proposals.test_from_notes import URL, Drafts
 from tests.support.chat_stand_in import FAILURES
@@ -110,3 +113,30 @@ def test_a_failure_falls_back_to_the_local_reader(api, model, reply):
     found = drafts_of(api)
     assert [each["what"] for each in found["drafts"]] == ["Keep monthly billing"]
     assert found["notice"].startswith("The site read these notes itself: the language model")
+
+
+def test_the_wait_for_a_failed_model_shortens_the_local_reading(api, model, monkeypatch):
+    clock = SimpleNamespace(now=0)
+    clock.monotonic = lambda: clock.now
+
+    def time_out(request):
+        clock.now += 30
+        return FAILURES["prose"]
+
+    def read_slowly(pairs):
+        clock.now += 1
+        return [None] * len(pairs)
+
+    model.reply = time_out
+    for module in (finder, reading):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(reading, "models_installed", lambda: True)
+    monkeypatch.setattr(reading, "site_models", lambda: SimpleNamespace(states_of=read_slowly))
+    # Every line is a likely decision, so that both readings use all their time.
+    monkeypatch.setattr(
+        finder, "role_scores", lambda read, *_: np.ones((len(read), len(finder.Role)))
+    )
+    monkeypatch.setattr(finder, "with_passages", lambda scores, *_: scores)
+    found = drafts_of(api, "".join(f"We will open shop {n}.\n" for n in range(200)))
+    assert "The site read these notes itself" in found["notice"]
+    assert 40 <= clock.now <= 45

@@ -25,6 +25,7 @@ LABELS_ONLY = "lines with a label such as “Decision:” were found"
 MAX_LINES = 4
 # For each of the two readings, so that a request ends before a proxy's usual timeout of a minute.
 READING_SECONDS = 20
+_MIN_READING_SECONDS = 5
 _PAIRS_PER_CALL = 4  # few, so that other people's checks run between the calls
 # The least probability of each role. Cross-validation in `training.refit` shows the trade-off.
 DECIDES = 0.45
@@ -71,18 +72,22 @@ class Findings:
     notice: str = ""  # why the model did not read every line
 
 
-def find_drafts(text: str, models: Models | None) -> Findings:
-    """The likely decisions, in order. Where the models read nothing, explicit labels decide."""
+def find_drafts(text: str, models: Models | None, waited: float = 0) -> Findings:
+    """The likely decisions, in order. Where the models read nothing, explicit labels decide.
+
+    `waited` is the seconds that the request has used already, which shorten both readings.
+    """
     remarks = remarks_in(text)
     if not (models and remarks):
         return Findings(drafts_from(remarks, None))
-    states, cause = _read(pairs_for(remarks), models)
+    seconds = max(READING_SECONDS - waited / 2, _MIN_READING_SECONDS)
+    states, cause = _read(pairs_for(remarks), models, seconds)
     read, scores, heads = remarks[: len(states)], None, shipped_heads()
     if read:
         scores = role_scores(read, np.array(states), heads)
         possible = candidates(scores)
         # Any that it has no time for keep the score of the first reading.
-        passages, _ = _read([passage_pair(remarks, index) for index in possible], models)
+        passages, _ = _read([passage_pair(remarks, index) for index in possible], models, seconds)
         scores = with_passages(scores, possible[: len(passages)], np.array(passages), heads.passage)
     found = Findings(drafts_from(remarks, scores))
     if cause:
@@ -91,10 +96,12 @@ def find_drafts(text: str, models: Models | None) -> Findings:
     return found
 
 
-def _read(pairs: Sequence[tuple[str, str]], models: Models) -> tuple[list[Matrix], str]:
+def _read(
+    pairs: Sequence[tuple[str, str]], models: Models, seconds: float
+) -> tuple[list[Matrix], str]:
     """The states of as many pairs as time allows, and why it stopped short, if it did."""
     states: list[Matrix] = []
-    deadline = time.monotonic() + READING_SECONDS
+    deadline = time.monotonic() + seconds
     for start in range(0, len(pairs), _PAIRS_PER_CALL):
         if time.monotonic() > deadline:
             return states, "the notes are long. Paste the rest by itself."

@@ -1,6 +1,7 @@
 """Reads notes for a project: their drafts, with the models if it can, and the meeting's date."""
 
 import re
+import time
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -55,19 +56,20 @@ def read_notes(project: Project, text: str, user: User | None) -> tuple[Findings
 def _read_with_language_model(
     project: Project, text: str, user: User | None
 ) -> tuple[Findings, date | None]:
+    started = time.monotonic()
     try:
         found, written_date = ask_for_drafts(project, text, user)
     except LanguageModelFailed as error:
-        found, day = _read_locally(project, text)
+        found, day = _read_locally(project, text, waited=time.monotonic() - started)
         found.notice = f"The site read these notes itself: {error} {found.notice}".strip()
         return found, day
     return found, meeting_date([written_date], project.today())
 
 
-def _read_locally(project: Project, text: str) -> tuple[Findings, date | None]:
+def _read_locally(project: Project, text: str, waited: float = 0) -> tuple[Findings, date | None]:
     cause = _why_no_models(project, text)
     with person_waiting(_SECONDS_PER_CALL):
-        found = find_drafts(text, None if cause else site_models())
+        found = find_drafts(text, None if cause else site_models(), waited)
     if cause:
         found.notice = f"Only {LABELS_ONLY}: {cause}"
     # The deciding line only: a draft may also quote the title above it, which has the date.
