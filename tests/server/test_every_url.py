@@ -8,6 +8,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from conflicts.sweeps.tasks import start_document_check
+from conflicts.tuning.tasks import BACKTEST
 from decisions.accounts.access import Access, Caller, Level, create_token
 from decisions.documents.store import save_document
 from decisions.exports.tasks import start_export
@@ -78,6 +79,8 @@ PAGES = {
     "tuning/sensitivity/": "admin",
     "tuning/backtest/": "admin",
 }
+# These take only a POST, so they have a test of their own.
+APPROVE_REPLAY = "tuning/replays/<uuid:job_id>/"
 # For each route of a project's API, the least role and a body that passes validation.
 ROUTES = {
     "GET /current.json": ("public", None),
@@ -158,7 +161,9 @@ def patterns(resolver, prefix=""):
 
 def test_every_route_is_listed():
     pages = {p for p in patterns(get_resolver()) if not p.startswith(("admin/", "api/"))}
-    assert pages == {f"p/<slug:slug>/{page}" for page in PAGES} | SITE_PAGES.keys()
+    assert (
+        pages == {f"p/<slug:slug>/{page}" for page in (*PAGES, APPROVE_REPLAY)} | SITE_PAGES.keys()
+    )
     paths = ninja_api.get_openapi_schema()["paths"]
     routes = {f"{verb.upper()} {path}" for path, verbs in paths.items() for verb in verbs}
     listed = {route.replace(" ", " /api/v1/projects/{slug}") for route in (*ROUTES, *BY_PERSON)}
@@ -242,6 +247,20 @@ def test_each_role_gets_what_it_should(example, member, role, public):
             assert (reply.status_code, list(reply.json())) == (refusal, ["detail"]), route
         else:
             assert reply.status_code in (200, 201), (route, reply.content)
+
+
+@pytest.mark.parametrize("role", ["visitor", "outsider", "viewer", "contributor", "admin"])
+def test_only_an_admin_approves_a_replay(example, member, role):
+    browser = Client()
+    if role != "visitor":
+        browser.force_login(member(example, role if role in LEVELS else None))
+    job = start_job(example, BACKTEST.name, {"asked": {"page": "backtest"}}, user=None)
+    url = f"/p/{example.slug}/{APPROVE_REPLAY.replace('<uuid:job_id>', str(job.id))}"
+    reply, refusal = browser.post(url), expected(role, "admin", public=False)
+    if refusal in (None, 401):
+        assert reply.url.startswith("/sign-in/" if refusal else f"/p/{example.slug}/tuning/")
+    else:
+        assert reply.status_code == refusal
 
 
 def test_pages_outside_projects(member, admin_client):
