@@ -46,7 +46,7 @@ from decisions.web.forms import filter_menu, row_id
 from decisions.web.guards import project_page
 
 METHODS = {
-    "language_model": "Language model: send text to a connected model",
+    "language_model": "Language model: sends text out",
     "meaning": "Meaning: also read other wordings",
     "ranked": "Ranked: warn when a rule finds a reason",
     "keyword": "Keyword: warn on any shared word",

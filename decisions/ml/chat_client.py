@@ -353,7 +353,9 @@ def _failure_of(reply: Reply) -> Failure:
     if reply.status == 429:
         return Failure("was over its rate limit (HTTP 429)", error.message)
     # An authentication error may quote part of the key, which we could not redact.
-    reason = "" if reply.status in (401, 403) else error.message
+    if reply.status == 401:
+        return Failure("asked for a valid key (HTTP 401)", "")
+    reason = "" if reply.status == 403 else error.message
     return Failure(f"answered HTTP {reply.status}", reason)
 
 

@@ -140,3 +140,8 @@ def test_the_wait_for_a_failed_model_shortens_the_local_reading(api, model, monk
     found = drafts_of(api, "".join(f"We will open shop {n}.\n" for n in range(200)))
     assert "The site read these notes itself" in found["notice"]
     assert 40 <= clock.now <= 45
+
+
+def test_the_notice_says_when_the_key_is_at_fault(api, model):
+    model.reply = lambda request: FAILURES["wrong key"]
+    assert "asked for a valid key" in drafts_of(api)["notice"]

@@ -123,7 +123,7 @@ def test_it_stops_after_three_failures_and_names_no_credentials(run):
     result = run(401, 401, 401, pairs=8, address=lambda url: url.replace("//", "//me:secret@"))
     assert result.requests[0].headers["Authorization"] == "Basic bWU6c2VjcmV0"
     assert result.problems == [
-        "The second reader answered HTTP 401 for 3 pairs.",
+        "The second reader asked for a valid key (HTTP 401) for 3 pairs.",
         "The second reader stopped after 3 failures in a row, with 5 pairs left.",
     ]
 
