@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from conflicts.checking import as_json, check_fields, checked_ahead, later_notices
 from conflicts.engine.types import Outcome
 from conflicts.judging.outcomes import Verdict
-from conflicts.judging.recording import Actor, carry_over, record_check
+from conflicts.judging.recording import Actor, record_check
 from conflicts.judging.reporting import record_misses
 from conflicts.judging.verdicts import judge
 from decisions.errors import BadInput, Stale
@@ -20,7 +20,7 @@ from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
 from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import at_positions, find
+from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import Fields
 from decisions.ledger.sign_off import require_not_awaiting_approval
 from decisions.models import Project, Status
@@ -85,9 +85,6 @@ def _write(
         fields = compose(project, _as_judged(project, draft, fields, verdicts, without_takeover))
     require_not_awaiting_approval(project, fields)
     [record] = append(project, [fields], user=actor.user)
-    for link in filter(None, (draft.accepts, draft.reinstates)):
-        if former := find(project, link):
-            carry_over(project, former.seq, record.seq)
     conflicts = record_check(record, outcome, actor, position=record.seq - 1)
     conflicts |= record_misses(record, missed, actor)
     _judge_all(conflicts, verdicts, actor, is_proposal=record.type == "proposal")
@@ -96,6 +93,7 @@ def _write(
         "ok": True,
         "id": record.id,
         "seq": record.seq,
+        "number": record.number,
         "entry": record.fields,
         "check": as_json(draft.what, outcome),
         "conflicts": [conflict.name for conflict in conflicts.values()],

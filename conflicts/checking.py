@@ -40,9 +40,9 @@ from conflicts.precedents import (
 from decisions.errors import ModelsUnavailable
 from decisions.ledger import payloads
 from decisions.ledger.idempotency import stored_response
+from decisions.ledger.identity import amendment_partners
 from decisions.ledger.lock import holds_lock
 from decisions.ledger.payloads import Fields, texts
-from decisions.ledger.reinstatements import amendment_partners
 from decisions.ml.client import one_check
 from decisions.ml.language_model import LanguageModelFailed, require_chosen
 from decisions.models import Project

@@ -30,10 +30,10 @@ from conflicts.proposals.corrections import (
 from conflicts.tuning.replay import PastLedger
 from decisions.errors import ModelsUnavailable
 from decisions.ledger.chain import head_of
+from decisions.ledger.identity import amendment_partners
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, at_positions
 from decisions.ledger.payloads import Fields
-from decisions.ledger.reinstatements import amendment_partners
 from decisions.models import Project, Record
 from decisions.search.vector_store import store_missing_vectors
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity, Item, Plan, plan_of
+from decisions.ledger.identity import original_entry
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import PLAN_TYPES, text
-from decisions.ledger.reinstatements import original_entry
 from decisions.models import Record
 
 _SHOWN = 5

@@ -22,9 +22,9 @@ from conflicts.plan.plan import Capacity, Item
 from conflicts.sweeps.known_list import can_be_marked
 from decisions.accounts.people import full_name
 from decisions.ledger.fields import label_of
+from decisions.ledger.identity import keys_of
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import PLAN_TYPES, texts
-from decisions.ledger.reinstatements import with_former_keys
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record, Status
 
@@ -82,7 +82,7 @@ class Dependants(NamedTuple):
 def dependants_of(side: Record, kinds: tuple[str, ...], *, besides: list[int]) -> Dependants:
     """The entries that link to `side`, and are in force or wait for a decision."""
     project = side.project
-    links = project.links.filter(target__in=with_former_keys(project, [side.id]), kind__in=kinds)
+    links = project.links.filter(target__in=keys_of(side), kind__in=kinds)
     live = project.records.filter(
         seq__in=links.values("seq"), status__in=(Status.IN_FORCE, Status.PROPOSED)
     ).exclude(seq__in=besides)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from conflicts.checking import check_fields
 from conflicts.engine.types import Match
-from conflicts.judging.continuations import Continuations
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
 from conflicts.judging.recording import (
     Actor,
@@ -22,8 +21,9 @@ from decisions.ledger.append import append
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES
 from decisions.ledger.corrections import Correction, correction_line
 from decisions.ledger.fields import Act, carried
+from decisions.ledger.identity import current_of, current_seqs
 from decisions.ledger.lock import requires_lock
-from decisions.ledger.lookup import at, at_positions, find_all
+from decisions.ledger.lookup import at, at_positions, find_all, positions_named
 from decisions.ledger.payloads import Fields, text, texts
 from decisions.models import Project, Record, Status
 
@@ -79,9 +79,9 @@ def undo_of(conflict: Conflict) -> Undo:
 
 def current_entries(project: Project, ids: list[str]) -> list[Record]:
     """The entries with these ids, each followed to its acceptance or reinstatement."""
-    found = find_all(project, ids)
-    seqs = [found[id].seq for id in ids if id in found]
-    return at_positions(project, list(map(Continuations(project, seqs).current, seqs)))
+    found = positions_named(project, ids)
+    current = current_seqs(project, found.values())
+    return at_positions(project, [current[found[id]] for id in ids if id in found])
 
 
 def _undo_of(conflict: Conflict, judgment: Judgment) -> Undo:
@@ -106,7 +106,7 @@ def _named_by(entry: Record, link: str) -> list[Record]:
 
 def _steps(entry: Record, link: str) -> list[Step]:
     """Empty if people have changed the entry since, because that is not the verdict's to undo."""
-    now = at(entry.project, Continuations(entry.project, [entry.seq]).current(entry.seq))
+    now = current_of(entry)
     formers = [before for before in _named_by(entry, link) if not _is_reinstated(before)]
     return [Step(before, now) for before in formers if now.is_live]
 

@@ -111,9 +111,30 @@ def record_check(
         store_vectors([(record, early.vector)])
     if outcome.needs_model:
         queue_pending_check(record, actor, position=position, reworded=reworded, retitled=retitled)
+    if record.type == "proposal" and record.first_seq < record.seq and position < record.seq:
+        _close_revised_away(record, outcome.warnings)
     return record_warnings(
         record, outcome.warnings, actor, position=position, reworded=reworded, force_new=force_new
     )
+
+
+def _close_revised_away(record: Record, warnings: Sequence[Match]) -> None:
+    """A revised proposal keeps its conflicts, except a check's warning that its new words end.
+
+    What a person reported or confirmed stays open until a person settles it.
+    """
+    warned = {match.earlier.seq for match in warnings}
+    conflicts = record.project.conflicts.involving(record.seq).filter(origin=Conflict.Origin.CHECK)
+    gone = [
+        conflict
+        for conflict in conflicts.exclude(judgments__outcome="confirmed")
+        if warned.isdisjoint(conflict.pair)
+        and not conflict.evidence.filter(quote=record.title).exists()
+    ]
+    for conflict in gone:
+        conflict.is_corrected_away = True
+        conflict.save(update_fields=["is_corrected_away"])
+    update_status(record.project, gone)
 
 
 @requires_lock

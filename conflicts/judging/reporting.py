@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from django.contrib.auth.models import User
 from pydantic import BaseModel, Field, StringConstraints
 
-from conflicts.judging.continuations import Continuations
 from conflicts.judging.recording import Actor, add_conflict, conflict_between
 from conflicts.judging.status import QUOTABLE
 from conflicts.kinds import KINDS, question_for
@@ -15,6 +14,7 @@ from conflicts.models import Conflict, Evidence
 from decisions import limits
 from decisions.errors import BadInput, Stale
 from decisions.ledger.drafts import What, Why
+from decisions.ledger.identity import current_seqs
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at_positions, find
 from decisions.ledger.payloads import PLAN_TYPES, texts
@@ -69,8 +69,7 @@ def report(project: Project, reported: Report, *, user: User | None) -> Conflict
 
 def _are_one_entry(project: Project, seqs: list[int]) -> bool:
     """A proposal and its acceptance count as one entry, as do a decision and its reinstatement."""
-    entries = Continuations(project, seqs)
-    return len({entries.current(seq) for seq in seqs}) == 1
+    return len(set(current_seqs(project, seqs).values())) == 1
 
 
 def _verified(project: Project, number: int, quote: Quote) -> tuple[Evidence, Record | None]:

@@ -4,7 +4,7 @@ Deriving them again changes nothing, so it is safe to do after any change to the
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from operator import attrgetter
@@ -13,22 +13,63 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from conflicts.engine.meaning.explanations import MAY_CLASH
-from conflicts.judging.continuations import Continuations, with_predecessors
 from conflicts.judging.notifications import clear_finished, notify_owners
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
 from conflicts.kinds import question_for
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.plan.faults import PlanFaults
 from decisions.ledger.derived_values import links_of
+from decisions.ledger.identity import current_among, versions_at
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.ledger.payloads import PLAN_TYPES, Fields, texts
-from decisions.models import Project, Record
+from decisions.models import Project, Record, Status
 
 QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
 
 DERIVED = ("earlier_seq", "newer_seq", "status", "revisit_on", "closed_because")
 _derived_values = attrgetter(*DERIVED)
+
+
+_ENDED = (
+    *(Status.SUPERSEDED, Status.RETIRED, Status.ACCEPTED, Status.REJECTED),
+    *(Status.DONE, Status.UNDONE),
+)
+
+
+class _Entries:
+    """The state of the entries at these positions, and of their decisions' other versions."""
+
+    def __init__(self, project: Project, seqs: Iterable[int]) -> None:
+        versions = versions_at(project, seqs)
+        self._versions = {version.seq: own for own in versions.values() for version in own}
+        self._entries = {version.seq: version for own in versions.values() for version in own}
+        self._replacements: set[tuple[str, str]] = set()
+        links = project.links.values_list("kind", "source", "target")
+        for keys in batches([v.key for v in self._entries.values() if v.status in _ENDED]):
+            rows = links.filter(target__in=keys)
+            self._replacements |= {(new, old) for kind, new, old in rows if kind == "supersedes"}
+
+    def current(self, seq: int) -> int:
+        return current_among(self._versions[seq], seq).seq if seq in self._versions else seq
+
+    def is_live(self, seq: int) -> bool:
+        """Whether this very entry is in force, or waits for a decision."""
+        return seq not in self._entries or self._entries[seq].status not in _ENDED
+
+    def is_corrected(self, seq: int) -> bool:
+        return seq in self._entries and self._entries[seq].corrected_at > 0
+
+    def is_proposal(self, seq: int) -> bool:
+        return seq in self._entries and self._entries[seq].type == "proposal"
+
+    def left_after(self, seq: int, position: int) -> bool:
+        """Whether it was live at that position of the ledger, and no version of it is live now."""
+        return not self.is_live(self.current(seq)) and self._entries[seq].left_at > position
+
+    def one_replaced_the_other(self, pair: list[int]) -> bool:
+        keys = tuple(self._entries[seq].key for seq in pair if seq in self._entries)
+        return keys in self._replacements or keys[::-1] in self._replacements
 
 
 def restate(project: Project, conflict: Conflict, outcome: str) -> None:
@@ -83,9 +124,9 @@ def update_status(project: Project, conflicts: Sequence[Conflict]) -> None:
     """Bring these conflicts up to date, in memory and in the database."""
     facts = _facts_of(conflicts)
     seqs = [seq for each in facts.values() for _, seq in each.quotes]
-    seqs += [seq for each in facts.values() for seq in each.latest.ended]
+    seqs += [seq for each in facts.values() for seq in (*each.latest.ended, *each.latest.appended)]
     seqs += [seq for conflict in conflicts for seq in conflict.pair]
-    entries = Continuations(project, filter(None, seqs))
+    entries = _Entries(project, filter(None, seqs))
     faults = PlanFaults(project)
     # One update for each new value: `bulk_update` takes seconds over thousands of rows.
     changes: dict[tuple[str, object], list[int]] = defaultdict(list)
@@ -108,7 +149,7 @@ def update_status(project: Project, conflicts: Sequence[Conflict]) -> None:
             restate(project, conflict, facts[conflict.pk].latest.outcome)
 
 
-def _may_be_reworded(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+def _may_be_reworded(conflict: Conflict, facts: _Facts, entries: _Entries) -> bool:
     quoted = {seq for _, seq in facts.quotes}
     if None in quoted or len(quoted) != len(conflict.pair):
         return False
@@ -138,11 +179,11 @@ def _facts_of(conflicts: Sequence[Conflict]) -> dict[int, _Facts]:
     return facts
 
 
-def _first_wordings(conflict: Conflict, facts: _Facts, entries: Continuations) -> list[int]:
+def _first_wordings(conflict: Conflict, facts: _Facts, entries: _Entries) -> list[int]:
     return [entries.current(seq) for seq in first_pair(conflict, [n for _, n in facts.quotes])]
 
 
-def _move_sides(conflict: Conflict, facts: _Facts, entries: Continuations) -> None:
+def _move_sides(conflict: Conflict, facts: _Facts, entries: _Entries) -> None:
     if not conflict.pair:
         return
     pair = [entries.current(seq) for seq in conflict.pair]
@@ -157,9 +198,7 @@ def _move_sides(conflict: Conflict, facts: _Facts, entries: Continuations) -> No
     conflict.earlier_seq, conflict.newer_seq = pair
 
 
-def _set_status(
-    conflict: Conflict, facts: _Facts, entries: Continuations, faults: PlanFaults
-) -> None:
+def _set_status(conflict: Conflict, facts: _Facts, entries: _Entries, faults: PlanFaults) -> None:
     status = OUTCOMES[facts.latest.outcome].status
     has_returned = 0 < facts.judgments == conflict.returned_after
     if has_returned or (conflict.pair and _is_overtaken(conflict, facts, entries)):
@@ -171,12 +210,14 @@ def _set_status(
     conflict.revisit_on = facts.latest.revisit_on if deferred else None
 
 
-def _is_overtaken(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+def _is_overtaken(conflict: Conflict, facts: _Facts, entries: _Entries) -> bool:
     """Whether the latest verdict no longer settles it, because what it relied on was undone."""
     latest = facts.latest
     if latest.outcome in REWORDINGS:
         firsts = _first_wordings(conflict, facts, entries)
-        reworded = len(set(conflict.pair) - set(firsts))
+        # A reworded proposal stays the same decision, so only the verdict's entries show it.
+        revised = {entries.current(seq) for seq in latest.appended if entries.is_proposal(seq)}
+        reworded = sum(side not in firsts or side in revised for side in conflict.pair)
         warned_since = conflict.warned_again_at >= max(latest.appended, default=1)
         return latest.still_clashes or warned_since or reworded < REWORDINGS[latest.outcome]
     if latest.outcome in ("abandon", "withdraw"):
@@ -185,9 +226,7 @@ def _is_overtaken(conflict: Conflict, facts: _Facts, entries: Continuations) -> 
     return latest.outcome == "moot"  # `_why_closed` closes it again if that still applies
 
 
-def _why_closed(
-    conflict: Conflict, facts: _Facts, entries: Continuations, faults: PlanFaults
-) -> str:
+def _why_closed(conflict: Conflict, facts: _Facts, entries: _Entries, faults: PlanFaults) -> str:
     """Why an unsettled conflict closes without a verdict, or "" if it still applies."""
     if not _sides_are_live(conflict, facts, entries):
         is_replaced = entries.one_replaced_the_other(conflict.pair)
@@ -199,11 +238,11 @@ def _why_closed(
     return Conflict.Closed.MENDED if faults.is_mended(conflict) else ""
 
 
-def _pair_is_live(conflict: Conflict, entries: Continuations) -> bool:
+def _pair_is_live(conflict: Conflict, entries: _Entries) -> bool:
     return conflict.earlier_seq != conflict.newer_seq and all(map(entries.is_live, conflict.pair))
 
 
-def _sides_are_live(conflict: Conflict, facts: _Facts, entries: Continuations) -> bool:
+def _sides_are_live(conflict: Conflict, facts: _Facts, entries: _Entries) -> bool:
     quoted = {seq for _, seq in facts.quotes}
     if conflict.pair:
         if _pair_is_live(conflict, entries):
@@ -243,12 +282,20 @@ def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:
     named = {link.target for record in records for link in links_of(record)}
     found: list[tuple[int, int]] = []
     # Filter by project in Python: in SQL, it makes SQLite scan all the conflicts of the project.
-    for seqs in batches(with_predecessors(project, named)):
+    for seqs in batches(_versions_touched(project, records, named)):
         found += Conflict.objects.involving(*seqs).values_list("pk", "project")
         quotes = Evidence.objects.filter(seq__in=seqs).order_by()
         found += quotes.values_list("conflict", "conflict__project")
     touched = {pk for pk, owner in found if owner == project.pk}
     return touched | _plan_conflicts(project) if _changes_plan(project, records, named) else touched
+
+
+def _versions_touched(project: Project, records: Sequence[Record], named: set[str]) -> list[int]:
+    """The positions of all versions of the decisions that these records name or continue."""
+    holders = project.records.holders().values_list("seq", flat=True)
+    seqs = [seq for keys in batches(list(named)) for seq in holders.filter(key__in=keys)]
+    seqs += [record.seq for record in records if 0 < record.first_seq < record.seq]
+    return list({version.seq for own in versions_at(project, seqs).values() for version in own})
 
 
 def _changes_plan(project: Project, records: Sequence[Record], named: set[str]) -> bool:

@@ -12,7 +12,6 @@ from django.utils.http import content_disposition_header
 from conflicts.judging.background import background_of
 from conflicts.judging.choices import IN_VIEW, QuotedSide, Situation, choices_in
 from conflicts.judging.comments import ask_about, thread_of_conflict
-from conflicts.judging.continuations import Continuations
 from conflicts.judging.effects import Undo, sides_of, undo_of
 from conflicts.judging.forms import DeferralForm
 from conflicts.judging.markdown import by_authority, file_name, report_of
@@ -36,9 +35,9 @@ from decisions.comments.views import thread_context, thread_page
 from decisions.errors import BadInput, Stale, validated
 from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.identity import current_seqs, earlier_original
 from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import texts
-from decisions.ledger.reinstatements import earlier_original
 from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
@@ -73,8 +72,7 @@ class ShownSide(NamedTuple):
 def _shown_sides(conflict: Conflict, evidence: list[Evidence]) -> list[ShownSide]:
     """The sides as they are now, beside the words that were flagged."""
     quoted = [row.seq for row in evidence if row.seq]
-    entries = Continuations(conflict.project, quoted)
-    now = {seq: entries.current(seq) for seq in quoted}
+    now = current_seqs(conflict.project, quoted)
     now |= dict(zip(first_pair(conflict, quoted), conflict.pair, strict=False))
     records = {each.seq: each for each in at_positions(conflict.project, list(now.values()))}
     ages = dict(zip(conflict.pair, ("Earlier", "Newer"), strict=False))

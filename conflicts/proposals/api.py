@@ -99,6 +99,7 @@ class CheckResult(TypedDict):
 
 
 class Captured(Done, Recorded):
+    number: Annotated[int, Field(description="The decision's number, or 0 for another type.")]
     check: CheckResult
     conflicts: ConflictIds
     notices: NotRequired[list[str]]

@@ -25,8 +25,8 @@ from conflicts.sweeps.section_reader import SEVERITY, SectionReader
 from conflicts.sweeps.targets import ledger_passages
 from decisions.documents.metadata import parse_metadata
 from decisions.jobs.progress import Progress, unwatched
+from decisions.ledger.identity import amended_pairs
 from decisions.ledger.lookup import batches
-from decisions.ledger.reinstatements import amended_pairs
 from decisions.ml.catalogue import EMBEDDER_VERSION, INFERENCE_VERSION
 from decisions.ml.language_model import is_chosen
 from decisions.ml.status import site_models

@@ -28,8 +28,8 @@ from conflicts.sweeps.sections import Omission
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS, PastLedger
 from decisions.documents.metadata import comparison_statuses
 from decisions.jobs.progress import Progress
+from decisions.ledger.identity import amended_pairs
 from decisions.ledger.lock import locked
-from decisions.ledger.reinstatements import amended_pairs
 from decisions.models import Project, Webhook
 from decisions.notifications.webhooks.outbox import unannounced
 

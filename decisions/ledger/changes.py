@@ -12,10 +12,10 @@ from decisions.ledger.append import append
 from decisions.ledger.dates import day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
+from decisions.ledger.identity import reinstated_as
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import find, find_all, latest_version, successors_of
 from decisions.ledger.payloads import Fields, texts
-from decisions.ledger.reinstatements import reinstated_as
 from decisions.models import Project, Record, Status
 
 # Link kind: (the only entry type that may have it, the type that it must point at).

@@ -9,10 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from decisions.ledger.lookup import at, at_positions, batches
+from django.db.models import F
+
+from decisions.ledger.ids import is_ours
+from decisions.ledger.lookup import at, at_positions, batches, briefs_at, positions_named
+from decisions.ledger.payloads import Fields, texts
 from decisions.models import Project, Record, Status
 
 _LIVE = (Status.IN_FORCE, Status.PROPOSED)
+_EXEMPTING_LINKS = ("amends", "supersedes", "would_supersede")
 _MAX_NUMBER = 2**31 - 1
 
 
@@ -23,6 +28,8 @@ class Version(NamedTuple):
     key: str
     type: str
     status: str
+    left_at: int
+    corrected_at: int
 
     @property
     def is_live(self) -> bool:
@@ -58,7 +65,7 @@ def current_seqs(project: Project, seqs: Iterable[int]) -> dict[int, int]:
 
 def _versions(record: Record) -> list[Version]:
     if not record.first_seq:
-        return [Version(record.seq, record.key, record.type, record.status)]
+        return [Version(*(getattr(record, name) for name in Version._fields))]
     rows = record.project.records.filter(first_seq=record.first_seq)
     return sorted(map(Version._make, rows.values_list(*Version._fields)))
 
@@ -92,3 +99,88 @@ def by_number(project: Project, number: int) -> Record | None:
     rows = project.records.filter(number=number).values_list(*Version._fields)
     versions = list(map(Version._make, rows))
     return at(project, current_among(versions).seq) if versions else None
+
+
+def reinstated_as(record: Record) -> Record | None:
+    """The decision's current entry, if this one left force and was brought back."""
+    returns = record.project.links.filter(kind="reinstates", target=record.key, seq__gt=record.seq)
+    if record.is_live or not record.first_seq or not returns.exists():
+        return None
+    current = current_of(record)
+    return current if current.seq != record.seq else None
+
+
+def original_entry(record: Record) -> Record:
+    """The entry that first said this, before any reinstatement."""
+    if not record.fields.get("reinstates"):
+        return record
+    earlier = [v for v in versions_of(record) if v.seq < record.seq and v.type == record.type]
+    return next((v for v in reversed(earlier) if not v.fields.get("reinstates")), record)
+
+
+def earlier_original(record: Record) -> Record | None:
+    """The original of a reinstated decision, if it has an earlier date."""
+    first = original_entry(record)
+    return first if 0 < first.day < record.day else None
+
+
+def versions_named(project: Project, names: Iterable[str]) -> dict[str, list[Version]]:
+    """For each id, or number from an imported log, the versions of the decision that it means."""
+    positions = positions_named(project, names)
+    versions = versions_at(project, positions.values())
+    return {name: versions[seq] for name, seq in positions.items()}
+
+
+def current_named(project: Project, names: Iterable[str]) -> dict[str, Record]:
+    """For each id, or number from an imported log, its decision's current entry, abridged."""
+    positions = positions_named(project, names)
+    current = current_seqs(project, positions.values())
+    briefs = {brief.seq: brief for brief in briefs_at(project, sorted(set(current.values())))}
+    return {name: briefs[current[seq]] for name, seq in positions.items()}
+
+
+def all_keys(project: Project, names: Iterable[str]) -> set[str]:
+    """The key of every id that these decisions have had."""
+    return {v.key for own in versions_named(project, names).values() for v in own} - {""}
+
+
+def log_numbers(project: Project) -> dict[str, str]:
+    """The number, such as "D-3", that a decision has in its imported log, by each of its keys.
+
+    It covers only decisions that have had another id since.
+    """
+    renamed = project.records.filter(original_key__gt="", number__gt=0).not_undone()
+    later = project.records.filter(number__gt=0, seq__gt=F("first_seq"))
+    candidates = set(renamed.values_list("original_key", flat=True))
+    firsts = project.records.filter(seq__in=later.values("first_seq"))
+    candidates.update(firsts.values_list("key", flat=True))
+    # A key with an ellipsis is an id that was shortened.
+    names = sorted(name for name in candidates if not is_ours(name) and "…" not in name)
+    return {
+        version.key: name
+        for name, versions in versions_named(project, names).items()
+        for version in versions
+        if version.key == name or is_ours(version.key)
+    }
+
+
+def amendment_partners(project: Project, fields: Fields) -> set[str]:
+    """Every key of what a new entry amends or replaces, and of what amends its own decision."""
+    named = [id for kind in _EXEMPTING_LINKS for id in texts(fields.get(kind))]
+    partners = all_keys(project, named)
+    if own := all_keys(project, texts(fields.get("reinstates")) + texts(fields.get("accepts"))):
+        amendments = project.links.filter(kind="amends", target__in=own)
+        partners |= all_keys(project, amendments.values_list("source", flat=True))
+    return partners
+
+
+def amended_pairs(project: Project) -> set[tuple[str, str]]:
+    """Each (amendment, decision), under every id that either has had."""
+    pairs = set(project.links.filter(kind="amends").values_list("source", "target"))
+    versions = versions_named(project, {key for pair in pairs for key in pair})
+    return pairs | {
+        (amendment.key, amended.key)
+        for source, target in pairs
+        for amendment in versions.get(source, ())
+        for amended in versions.get(target, ())
+    }

@@ -22,6 +22,9 @@ BATCH = 2000
 
 _LAST_POSITION = 2**31 - 1
 
+# Of the entries that hold an id, any other comes before these.
+_RANK_AS_NAMED: dict[str, int] = {Status.UNDONE: 1, Status.UNCONFIRMED: 2}
+
 # Nearly every entry is shorter, so most lists load in one query.
 _SHORT_BYTES = 16 * 2**10
 _BRIEF_FIELDS = (
@@ -131,8 +134,34 @@ def find(project: Project, id: str) -> Record | None:
     return find_all(project, [id]).get(id)
 
 
+def positions_named(project: Project, names: Iterable[str]) -> dict[str, int]:
+    """Like `positions_of`, for names that people type.
+
+    Once an import is undone, its ids stay taken. A log's own number, such as "D-3", then means the
+    entry that was imported from it again.
+    """
+    wanted = {key_of(name): name for name in names if name}
+    holders = project.records.holders()
+    renamed = holders.filter(original_key__gt="").not_undone()
+    ranked = [
+        (_RANK_AS_NAMED.get(status, 0), seq, key)
+        for keys in batches(list(wanted))
+        for status, seq, key in holders.filter(key__in=keys).values_list("status", "seq", "key")
+    ]
+    unheld = wanted.keys() - {key for rank, _, key in ranked if not rank}
+    for keys in batches(list(unheld)):
+        rows = renamed.filter(original_key__in=keys).values_list("seq", "original_key")
+        ranked += [(0, seq, key) for seq, key in rows]
+    return {wanted[key]: seq for _, seq, key in sorted(ranked, reverse=True)}
+
+
+def find_named(project: Project, name: str) -> Record | None:
+    seq = positions_named(project, [name]).get(name)
+    return at(project, seq) if seq else None
+
+
 def require(project: Project, id: str) -> Record:
-    if (record := find(project, id)) is None:
+    if (record := find_named(project, id)) is None:
         raise NotFound(f"{id} is not in this project.")
     return record
 

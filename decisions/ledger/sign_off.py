@@ -13,10 +13,10 @@ from django.db.models import Exists, OuterRef
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.identity import original_entry
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, each_at, find
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
-from decisions.ledger.reinstatements import original_entry
 from decisions.models import Project, Record, Status
 
 # The fields that an approval covers. Changing one of them resets all approvals.

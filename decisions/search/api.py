@@ -13,7 +13,8 @@ from decisions.errors import NotFound, validated
 from decisions.exports.files import FORMATS
 from decisions.exports.views import export_response
 from decisions.imports.formats import jsonl
-from decisions.ledger import lookup
+from decisions.ledger import identity, lookup
+from decisions.ledger.correction_entries import edited_by
 from decisions.ledger.lookup import fit_one_batch
 from decisions.models import Project, Record, Status
 from decisions.search import ranking
@@ -103,10 +104,31 @@ def list_decisions(request: HttpRequest, slug: str) -> _Listing:
     return _listing(project, len(seqs), "decisions", seqs, attrgetter("fields"))
 
 
+@router.get("/{slug}/decisions/{path:id}/history", response=shaped(schemas.DecisionHistory))
+def decision_history(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
+    """A decision's number, and its proposal, revisions, acceptance and returns to force.
+
+    Any of their ids gives the same answer.
+    """
+    project = access_of(request, Level.PUBLIC).project
+    record = lookup.require(project, id)
+    record = edited_by(record) or record
+    if not record.number:
+        raise NotFound(f"{id} is not a decision or a proposal: /entries lists every type.")
+    seqs = identity.seqs_of(record)
+    current = identity.by_number(project, record.number) or record
+    return {
+        "number": record.number,
+        "current": current.id,
+        "status": current.status,
+        "entries": [version.id for version in lookup.briefs_at(project, seqs)],
+    }
+
+
 @router.get("/{slug}/decisions/{path:id}", response=shaped(schemas.SingleEntry))
 def get_decision(request: HttpRequest, slug: str, id: str) -> dict[str, Any]:
     """One decision from the whole ledger, with its status."""
-    record = lookup.find(access_of(request, Level.PUBLIC).project, id)
+    record = lookup.find_named(access_of(request, Level.PUBLIC).project, id)
     if record is None or record.type != "decision" or record.status == Status.UNCONFIRMED:
         raise NotFound(f"{id} is not a decision of this project: /entries lists every type.")
     return _with_successor(record)

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
 from decisions.jobs.queue import has_worker
-from decisions.ledger.reinstatements import reinstated_as
+from decisions.ledger.identity import reinstated_as
 from decisions.models import Project, Record, Status
 from decisions.notifications.mail.smtp import has_mail
 from decisions.search.index_cache import ledger_view

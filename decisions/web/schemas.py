@@ -84,6 +84,13 @@ class FoundEntry(ListedEntry):
     found_by: FoundBy
 
 
+class DecisionHistory(TypedDict):
+    number: Annotated[int, Field(description="The same for the decision's whole life.")]
+    current: Annotated[str, Field(description="The id of its live entry, or else of its latest.")]
+    status: Status
+    entries: Annotated[list[str], Field(description="The ids of all its entries, oldest first.")]
+
+
 class State(TypedDict):
     version: Literal[1]
     active: Annotated[list[Entry], Field(description="Decisions in force, oldest first.")]

@@ -35,9 +35,9 @@ from decisions.ledger.dates import written_day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import label_of
 from decisions.ledger.idempotency import once
+from decisions.ledger.identity import earlier_original, reinstated_as
 from decisions.ledger.lookup import latest_version
 from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
-from decisions.ledger.reinstatements import earlier_original, reinstated_as
 from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of
 from decisions.models import Record, Status
 from decisions.web.forms import PlainForm, SubmissionField, TextArea

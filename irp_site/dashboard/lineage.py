@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
+from decisions.ledger.identity import all_keys
 from decisions.ledger.lookup import batches, briefs_at, find_briefs
-from decisions.ledger.reinstatements import with_former_keys, with_later_keys
 from decisions.models import Link, Record, Status
 
 _MAX_SAME_ID = 20
@@ -115,9 +115,9 @@ def _following_reinstatements(
     """An amendment amends its decision under each id that the decision comes back with."""
     project = record.project
     amended = {link.target for link in made if link.kind == "amends"}
-    later = sorted(with_later_keys(project, amended) - amended)
+    later = sorted(all_keys(project, amended) - amended)
     reinstated = [link.target for link in made if link.kind == "reinstates"]
-    if former := with_former_keys(project, reinstated) - {record.key}:
+    if former := all_keys(project, reinstated) - {record.key}:
         inherited = project.links.filter(kind="amends", target__in=former).order_by("pk")
         incoming = [*inherited, *incoming]
     return [*made, *(Link(kind="amends", target=key) for key in later)], incoming

@@ -87,6 +87,7 @@ ROUTES = {
     "GET /health": ("public", None),
     "GET /decisions": ("public", None),
     "GET /decisions/{id}": ("public", None),
+    "GET /decisions/{id}/history": ("public", None),
     "GET /entries": ("public", None),
     "GET /entries/{seq}": ("public", None),
     "GET /search": ("public", None),
