@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
@@ -24,13 +24,12 @@ from decisions.accounts.people import (
 )
 from decisions.errors import BadInput, Forbidden, NotFound, TooLarge
 from decisions.ledger import payloads
+from decisions.ledger.identity import seqs_of
+from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import at_positions, positions_of
+from decisions.ledger.lookup import at_positions
 from decisions.models import Comment, Notification, Project, Record
 from decisions.notifications.inbox import clear, notify
-
-# Links that continue a thread under a new id. So does a proposal that replaces a proposal.
-_CONTINUING = ("accepts", "reinstates")
 
 _URL_PREFIXES = ("http://", "https://", "www.")  # so that "README.md" is no link
 
@@ -73,9 +72,9 @@ class Thread:
 
 
 def thread_of_entry(record: Record) -> Thread:
-    """A proposal, its revisions and the decision that accepts it share one thread."""
+    """All the entries of a decision share one thread."""
     project = record.project
-    positions = [record.seq, *_linked_positions(record)]
+    positions = seqs_of(record)
     return Thread(
         project=project,
         subjects=[f"entry:{seq}" for seq in positions],
@@ -85,37 +84,6 @@ def thread_of_entry(record: Record) -> Thread:
         positions=positions,
         proposed=positions,
     )
-
-
-def _linked_positions(record: Record) -> list[int]:
-    keys, found = set[str](), {record.key} - {""}
-    while found:
-        keys |= found
-        found = _continuations(record.project, found) - keys
-    if len(keys) < 2:
-        return []
-    positions = set(positions_of(record.project, keys).values())
-    # An entry that only shares its id with one of them has its own thread.
-    return sorted(positions - {record.seq}) if record.seq in positions else []
-
-
-def _continuations(project: Project, keys: Iterable[str]) -> set[str]:
-    """The ids one step before or after these."""
-    rows = project.links.filter(kind__in=[*_CONTINUING, "supersedes"]).values_list(
-        "kind", "source", "target"
-    )
-    # A union, since SQLite would scan the whole project for an OR of the two.
-    links = list(rows.filter(source__in=keys).union(rows.filter(target__in=keys)))
-    replacing = [key for kind, *ends in links if kind == "supersedes" for key in ends]
-    proposals = set(
-        project.records.filter(key__in=replacing, type="proposal").values_list("key", flat=True)
-    )
-    return {
-        key
-        for kind, *ends in links
-        if kind in _CONTINUING or proposals.issuperset(ends)
-        for key in ends
-    }
 
 
 class Segment(NamedTuple):
@@ -167,6 +135,18 @@ class CommentReader:
     def _member(self, name: str) -> User | None:
         named = self._named.get(name.lower(), set())
         return self._accounts.get(name) or (next(iter(named)) if len(named) == 1 else None)
+
+
+def with_numbers_linked(segments: Iterable[Segment], urls: Mapping[str, str]) -> Iterator[Segment]:
+    """`urls` maps mentions of decisions, such as "#51", to their addresses."""
+    for segment in segments:
+        start, is_plain = 0, not (segment.url or segment.member)
+        for found in NUMBER_MENTION.finditer(segment.text):
+            if is_plain and found[0] in urls:
+                yield Segment(segment.text[start : found.start()])
+                yield Segment(found[0], url=urls[found[0]])
+                start = found.end()
+        yield segment._replace(text=segment.text[start:])
 
 
 def _urls(text: str) -> Iterator[tuple[int, int, str]]:

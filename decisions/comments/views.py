@@ -18,17 +18,20 @@ from decisions.comments.threads import (
     just_posted,
     post_comment,
     thread_of_entry,
+    with_numbers_linked,
 )
 from decisions.errors import BadInput, Forbidden, NotFound
 from decisions.ledger import lookup, payloads
 from decisions.ledger.idempotency import Answer, once
+from decisions.ledger.identity import current_of
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
+from decisions.web.markdown import number_urls
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
 def entry_comments(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
-    return thread_page(request, thread_of_entry(lookup.at(access.project, seq)))
+    return thread_page(request, thread_of_entry(current_of(lookup.at(access.project, seq))))
 
 
 def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
@@ -37,7 +40,7 @@ def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
         try:
             return redirect(_handle_post(request, thread))
         except (BadInput, Forbidden, NotFound) as refusal:
-            typed = payloads.text(request.POST.get("text"))
+            typed = payloads.text(_typed(request))
             refused, status = (
                 {"problem": on_screen(refusal, "Your comment"), "typed": typed},
                 refusal.status,
@@ -49,11 +52,13 @@ def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
 def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
     members, comments = list(members_of(thread.project)), list(thread.comments())
     reader, user = CommentReader(members), user_of(request)
+    urls = number_urls(thread.project, (comment.text for comment in comments))
     own = {str(comment.pk): comment for comment in comments if comment.author == user}
     return {
         "thread": thread,
         "comments": [
-            (each, author_name(each), list(reader.segments(each.text))) for each in comments
+            (each, author_name(each), list(with_numbers_linked(reader.segments(each.text), urls)))
+            for each in comments
         ],
         "editing": own.get(str(request.POST.get("edit"))),
         "mentionable": [[each.get_username(), full_name(each)] for each in members if each != user],
@@ -63,10 +68,15 @@ def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
     }
 
 
+def _typed(request: HttpRequest) -> str:
+    """An approver's one box belongs to the approval form, whose field is named `comment`."""
+    return str(request.POST.get("text", request.POST.get("comment", "")))
+
+
 def _handle_post(request: HttpRequest, thread: Thread) -> str:
     """Posts, edits or deletes a comment, and returns the URL to redirect to."""
     posted, author = request.POST, user_of(request)
-    text = str(posted.get("text", ""))
+    text = _typed(request)
     if "delete" in posted:
         delete_comment(thread, row_id(posted, "delete"), author=author)
         messages.success(request, "Your comment is deleted.")

@@ -3,6 +3,8 @@
 An edit is a correction or a review: an entry that changes fields of an earlier one.
 """
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ from django.db.models import QuerySet
 
 from decisions.ledger import payloads
 from decisions.ledger.fields import CORRECTABLE
+from decisions.ledger.lookup import each_at
 from decisions.ledger.payloads import Fields, key_of, text
 from decisions.models import Project, Record, Status
 
@@ -59,15 +62,21 @@ def edited_by(edit: Record) -> Record | None:
     return record if record.type in CORRECTABLE_TYPES else None
 
 
-def changes_to(record: Record) -> Iterator[Change]:
-    """Its corrections and reviews, oldest first."""
-    if not record.mended:
+def changes_to(*records: Record) -> Iterator[Change]:
+    """The corrections and reviews of these records, oldest first."""
+    if not (edited := [record for record in records if record.mended]):
         return
-    project, own = record.project, Target(record.key, holder_number(record))
-    links = project.links.filter(target=record.key, kind__in=payloads.EDIT_LINKS.values())
-    fields = record.recorded_fields
-    for seq in sorted(seq for seq in links.values_list("seq", flat=True) if seq > record.seq):
-        edit = project.records.readable().get(seq=seq)
-        if target_of(edit.fields) == own:
-            before, fields = fields, payloads.with_changes(fields, changes_of(edit.fields))
-            yield Change(edit, before, fields)
+    project, keys = edited[0].project, {record.key for record in edited}
+    holders = project.records.holders().filter(key__in=keys).exclude(status=Status.UNCONFIRMED)
+    positions: dict[str, list[int]] = defaultdict(list)
+    for key, seq in sorted(holders.values_list("key", "seq")):
+        positions[key].append(seq)
+    targets = {Target(r.key, bisect_right(positions[r.key], r.seq)): r for r in edited}
+    fields = {record.seq: record.recorded_fields for record in edited}
+    links = project.links.filter(target__in=keys, kind__in=payloads.EDIT_LINKS.values())
+    for edit in each_at(project, sorted(links.values_list("seq", flat=True))):
+        record = targets.get(target_of(edit.fields))
+        if record and record.seq < edit.seq:
+            before = fields[record.seq]
+            fields[record.seq] = payloads.with_changes(before, changes_of(edit.fields))
+            yield Change(edit, before, fields[record.seq])

@@ -9,6 +9,8 @@ from decisions.ledger.payloads import Fields, text
 from decisions.models import IdCounter, Project
 
 _OUR_ID = re.compile(r"(IRP-[0-9]{4}-[0-9]{2}-[0-9]{2}-)([0-9]+)")
+# "#51", but not "C#5", a URL's fragment or an HTML entity.
+NUMBER_MENTION = re.compile(r"(?<![\w&#/])#([1-9][0-9]{0,8})(?![\w-]|[.,][0-9])")
 
 _DATED_NAME = re.compile(r"(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])(?:[-_.]?[0-3]\d)?(?![^\W_])")
 _NUMBERED_NAME = re.compile(r"(?:([a-z]{2,4})[-_ ]?)?(\d{1,6})(?!\d)", re.I | re.A)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,7 +14,7 @@ from django.db.models import Exists, OuterRef
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to
-from decisions.ledger.identity import original_entry
+from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, each_at, find
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
@@ -82,10 +83,9 @@ def wording_of(fields: Fields) -> str:
 
 
 def sign_off_of(proposal: Record) -> SignOff:
-    first, lines = proposal, _lines_about(proposal)
-    while lines and (former := lines[0].fields.get("continues")):
-        first = at(proposal.project, former)
-        lines = _lines_about(first) + lines
+    first, lines = proposal, lines_about([proposal])
+    if lines and lines[0].fields.get("continues"):
+        first, lines = _with_continued_lines(proposal, lines)
     wording, since = wording_of(proposal.fields), _last_reworded_at(proposal) if lines else 0
     approvers: dict[int | None, Approver] = {}
     day = None
@@ -100,6 +100,20 @@ def sign_off_of(proposal: Record) -> SignOff:
             approvers[account] = approvers[account]._replace(answer=line, is_current=is_current)
     decide_by = date.fromisoformat(day) if day else None
     return SignOff(proposal, first.entry.user_id, list(approvers.values()), decide_by, lines)
+
+
+def _with_continued_lines(proposal: Record, lines: list[Record]) -> tuple[Record, list[Record]]:
+    """Adds the lines of the proposals that it continues, and gives the first of those."""
+    versions = {each.seq: each for each in versions_of(proposal) if each.type == "proposal"}
+    by_id = defaultdict(list)
+    for line in lines_about(list(versions.values())):
+        by_id[line.fields["about"]].append(line)
+    first = proposal
+    while lines and (former := lines[0].fields.get("continues")) and former != first.seq:
+        first = versions.get(former) or at(proposal.project, former)
+        # A revision may merge two proposals, and then continue one that is not its own version.
+        lines = (by_id[first.id] or lines_about([first])) + lines
+    return first, lines
 
 
 def proposal_behind(record: Record) -> Record | None:
@@ -145,7 +159,7 @@ def approval_line(proposal: Record, by: str, verdict: str, comment: str, *, sour
 def imported_lines_about(proposal: Record) -> list[Record]:
     """Imported sign-off entries. They are ignored, because anyone can write a file."""
     seqs = _positions_about(proposal)
-    return at_positions(proposal.project, sorted(_imported(proposal.project, seqs)))
+    return at_positions(proposal.project, sorted(imported_among(proposal.project, seqs)))
 
 
 def _line(type: str, proposal: Record, values: Fields, source: str) -> Fields:
@@ -153,26 +167,27 @@ def _line(type: str, proposal: Record, values: Fields, source: str) -> Fields:
     return head | values | {"timestamp": proposal.project.today().isoformat(), "source": source}
 
 
-def _positions_about(proposal: Record) -> set[int]:
-    links = proposal.project.links.filter(target=proposal.key, kind=SIGN_OFF_LINK)
-    return {seq for seq in links.values_list("seq", flat=True) if seq > proposal.seq}
+def _positions_about(*proposals: Record) -> set[int]:
+    starts = {proposal.key: proposal.seq for proposal in proposals}
+    links = proposals[0].project.links.filter(target__in=starts, kind=SIGN_OFF_LINK)
+    return {seq for seq, key in links.values_list("seq", "target") if seq > starts[key]}
 
 
-def _lines_about(proposal: Record) -> list[Record]:
-    seqs = _positions_about(proposal)
-    return at_positions(proposal.project, sorted(seqs - _imported(proposal.project, seqs)))
+def lines_about(proposals: Sequence[Record]) -> list[Record]:
+    """The sign-off entries that this site wrote about these proposals, oldest first."""
+    if not proposals:
+        return []
+    project, seqs = proposals[0].project, _positions_about(*proposals)
+    return at_positions(project, sorted(seqs - imported_among(project, seqs)))
 
 
-def _imported(project: Project, seqs: set[int]) -> set[int]:
+def imported_among(project: Project, seqs: set[int]) -> set[int]:
     if not seqs:
         return set()
-    return {
-        seq
-        for span in project.import_spans.filter(first_seq__lte=max(seqs), last_seq__gte=min(seqs))
-        if project.entries.filter(seq=span.last_seq, hash=span.last_hash).exists()
-        for seq in seqs
-        if span.first_seq <= seq <= span.last_seq
-    }
+    spans = project.import_spans.filter(first_seq__lte=max(seqs), last_seq__gte=min(seqs))
+    in_chain = project.entries.filter(seq=OuterRef("last_seq"), hash=OuterRef("last_hash"))
+    bounds = spans.filter(Exists(in_chain)).values_list("first_seq", "last_seq")
+    return {seq for first, last in bounds for seq in seqs if first <= seq <= last}
 
 
 def _last_reworded_at(proposal: Record) -> int:

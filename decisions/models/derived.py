@@ -115,7 +115,8 @@ class Record(models.Model):
         ]
 
     def get_absolute_url(self) -> str:
-        return reverse("entry", args=[self.project.slug, self.seq])
+        """All the entries of a decision share one address."""
+        return reverse("entry", args=[self.project.slug, self.first_seq or self.seq])
 
     def break_cycle(self) -> None:
         """Lets its text be freed as soon as the record is dropped.

@@ -12,6 +12,7 @@ from decisions import limits
 from decisions.accounts.people import Roster, name_key, signed_name
 from decisions.errors import validated
 from decisions.ledger.drafts import Day
+from decisions.ledger.ids import NUMBER_MENTION
 from decisions.models import Project
 from decisions.models.derived import REVIEW_NOTICE_DAYS
 from decisions.search.index import FACETS, LedgerView, Mask, Positions
@@ -125,6 +126,12 @@ def passing_filters(
     return passing
 
 
+def with_numbers_in(project: Project, view: LedgerView, query: str) -> Mask:
+    """The entries of the decisions that the query names by number, as in "#51"."""
+    records = project.records.filter(number__in=[int(n) for n in NUMBER_MENTION.findall(query)])
+    return view.mask_of(np.fromiter(records.values_list("seq", flat=True), np.int64))
+
+
 def _matching(project: Project, view: LedgerView, query: str, passing: Mask) -> Mask:
     """Every term must match: a word by its stem or prefix, and anything else exactly."""
     terms = query.split()
@@ -135,7 +142,8 @@ def _matching(project: Project, view: LedgerView, query: str, passing: Mask) -> 
         records = project.records.filter(haystack__contains=literal.casefold())
         if np.count_nonzero(passing) <= _FEW:
             records = records.filter(seq__in=np.flatnonzero(passing).tolist())
-        passing &= view.mask_of(np.fromiter(records.values_list("seq", flat=True), np.int64))
+        holders = view.mask_of(np.fromiter(records.values_list("seq", flat=True), np.int64))
+        passing &= holders | with_numbers_in(project, view, literal)
     return passing
 
 

@@ -27,7 +27,7 @@ _CODES = {weight: chr(_ZERO + weight) for weight in range(_HEAVIEST + 1)}
 SEARCH_ONLY = "~"
 
 FACETS = ("domain", "owner", "confidence", "source", "tag")
-_COLUMNS = ("type", "status", "day", "left_at", "left_day", "length")
+_COLUMNS = ("type", "status", "day", "left_at", "left_day", "length", "first_seq")
 _NEVER_IN_FORCE = "unconfirmed"
 _Value = TypeVar("_Value")
 
@@ -187,6 +187,9 @@ class LedgerIndex:
                 self.labels[name].setdefault(key, label)
                 self.facets[name].add(seq, key)
 
+    def set_first_seq(self, seq: int, first_seq: int) -> None:
+        self.columns["first_seq"][seq] = first_seq
+
     def set_status(self, seq: int, entry_status: EntryStatus) -> None:
         self.columns["status"][seq] = self._code(entry_status.status)
         if entry_status.left_at:
@@ -247,6 +250,32 @@ class LedgerView:
         left_at = self.column("left_at")
         mask: Mask = self.confirmed(type) & ((left_at == 0) | (left_at > self.head))
         return mask
+
+    def _live(self) -> Mask:
+        left_at = self.column("left_at")
+        mask: Mask = self.everything() & ((left_at == 0) | (left_at > self.head))
+        return mask
+
+    def representatives(self, mask: Mask) -> Positions:
+        """For each position, its decision's live or else latest entry in `mask`, or 0 if none."""
+        size, firsts = self.head + 1, self.column("first_seq")
+        seqs, live = np.arange(size), self._live()
+        best = np.zeros(len(self.index.columns["first_seq"]), np.int64)
+        np.maximum.at(best, firsts[mask], (seqs + size * live)[mask])
+        return np.where((firsts == 0) | (live & mask), seqs * mask, best[firsts] % size)
+
+    def once_each(self, mask: Mask) -> Mask:
+        """`mask` with one entry for each decision."""
+        kept: Mask = mask & (self.representatives(mask) == np.arange(self.head + 1))
+        return kept
+
+    def current(self) -> Mask:
+        """Every entry but the earlier versions of a decision."""
+        return self.remember("current", lambda: self.once_each(self.everything()))
+
+    def decisions(self) -> Mask:
+        """The current entry of each decision, whatever its status."""
+        return self.having("type", "decision") & self.current()
 
     def in_force_on(self, day: int) -> Mask:
         """By the days decided, not those recorded. An unknown day is before every other."""

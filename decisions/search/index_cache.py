@@ -13,7 +13,8 @@ from decisions.models import Project, Status
 from decisions.search.index import EntryStatus, Facets, Indexed, LedgerIndex, LedgerView
 
 _NEW = """
-    SELECT seq, status, left_at, left_day, type, day, terms, facets FROM decisions_record
+    SELECT seq, status, left_at, left_day, first_seq, type, day, terms, facets
+    FROM decisions_record
     WHERE project_id = %s AND seq BETWEEN %s AND %s ORDER BY seq
 """
 _STATUSES = """
@@ -80,10 +81,11 @@ def _catch_up(project: Project, index: LedgerIndex, *, after: int, upto: int) ->
     has_corrections = False
     for first, last in spans(project.records, "terms", after, upto):
         for row in _rows(_NEW, project.pk, first, last):
-            seq, status, left_at, left_day, type, day, terms, facets = row
+            seq, status, left_at, left_day, first_seq, type, day, terms, facets = row
             has_corrections = has_corrections or type == "correction"
             if status != Status.UNDONE:
                 index.add(seq, type, day, terms, _facets(project, facets))
+                index.set_first_seq(seq, first_seq)
             index.set_status(seq, EntryStatus(status, left_at, left_day))
     if after:
         for seq, *entry_status in _rows(_STATUSES, project.pk, after):

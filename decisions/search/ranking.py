@@ -10,10 +10,11 @@ import numpy as np
 from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
 from decisions.errors import ModelsUnavailable
+from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.payloads import key_of
 from decisions.ml.status import models_installed
 from decisions.models import Project, Status
-from decisions.search.filters import Filters, owned_by, passing_filters, search
+from decisions.search.filters import Filters, owned_by, passing_filters, search, with_numbers_in
 from decisions.search.index import LedgerView, Mask, Positions
 from decisions.search.index_cache import ledger_view
 from decisions.search.periods import Period, period_asked
@@ -206,14 +207,21 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
     view = ledger_view(project)
     passing = passing_filters(project, view, filters, for_member=for_member)
     question = read_question(filters.q, project.language)
+    listable = passing & _listable(view, filters)
+    numbered = with_numbers_in(project, view, filters.q)
+    if numbered.any() and NUMBER_MENTION.fullmatch(question.text):
+        return Answer(view.newest_first(view.once_each(numbered & listable)), coverage=1)
     if not question.has_subject:
-        seqs = view.newest_first(passing & ~_shown_as_decisions(view, passing, filters))
+        seqs = view.newest_first(view.once_each(listable))
         if question.text:
             seqs = seqs[np.argsort(~view.in_force()[seqs], kind="stable")]
         return Answer(seqs)
     by_words = WordScores(project, view, question, passing, for_member)
     scores = by_words.of_results()
-    named = _named_by_id(project, view, question, is_last_resort=not scores.any()) & passing
+    shown_as = view.representatives(listable)
+    is_last_resort = not (scores.any() or NUMBER_MENTION.search(question.text))
+    named = numbered | _named_by_id(project, view, question, is_last_resort=is_last_resort)
+    named = view.mask_of(shown_as[named]) & listable
     try:
         cosines, notice = closeness(project, view, question, by_words.allowed), ""
     except ModelsUnavailable as error:
@@ -222,8 +230,9 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
         by_words.coverage, 1, abs_tol=1e-3
     )
     indirect = _add_meaning(scores, cosines, _MEANING_LEADS if in_other_words else _WORDS_LEAD)
-    indirect |= _add_successors(view, scores, by_words.allowed)
-    seqs = np.flatnonzero((scores > 0) & ~_shown_as_decisions(view, scores > 0, filters) | named)
+    _merge_versions(scores, shown_as, by_words.allowed)
+    indirect |= _add_successors(view, scores, by_words.allowed, shown_as)
+    seqs = np.flatnonzero((scores > 0) | named)
     order = np.lexsort((view.days[seqs], scores[seqs], view.in_force()[seqs], named[seqs]))
     return Answer(
         seqs[order[::-1]],
@@ -236,14 +245,22 @@ def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
     )
 
 
-def _shown_as_decisions(view: LedgerView, listed: Mask, filters: Filters) -> Mask:
-    """The accepted proposals to hide, because their decisions are listed instead."""
-    accepted = view.having("status", Status.ACCEPTED) & listed
+def _listable(view: LedgerView, filters: Filters) -> Mask:
+    """Current entries, and earlier versions only where the filters ask about the past."""
+    mask = view.current()
+    if filters.as_of:
+        mask = mask | view.having("type", "decision")
     if filters.status == Status.ACCEPTED or filters.type == "proposal":
-        return np.zeros_like(accepted)
-    seqs = np.flatnonzero(accepted)
-    deciders = view.column("left_at")[seqs].clip(max=view.head)
-    return view.mask_of(seqs[view.having("type", "decision")[deciders]])
+        mask = mask | view.having("status", Status.ACCEPTED)
+    return mask
+
+
+def _merge_versions(scores: Strengths, shown_as: Positions, allowed: Mask) -> None:
+    """Moves the score of each earlier version to the entry that is listed for its decision."""
+    earlier = np.flatnonzero((scores > 0) & (shown_as != np.arange(len(scores))))
+    listed = shown_as[earlier]
+    np.maximum.at(scores, listed, _INHERITED * scores[earlier] * allowed[listed])
+    scores[earlier] = 0
 
 
 def _named_by_id(
@@ -273,11 +290,12 @@ def _add_meaning(
     return added
 
 
-def _add_successors(view: LedgerView, scores: Strengths, allowed: Mask) -> dict[int, FoundBy]:
+def _add_successors(
+    view: LedgerView, scores: Strengths, allowed: Mask, shown_as: Positions
+) -> dict[int, FoundBy]:
     """Also scores the successors of matches: "Heroku" should find the decision to move off it."""
-    ended = view.having("status", Status.SUPERSEDED) | view.having("status", Status.ACCEPTED)
-    left_at, in_force = view.column("left_at"), view.in_force()
-    is_wanted = view.confirmed("decision") & allowed
+    ended, left_at = view.having("status", Status.SUPERSEDED), view.column("left_at")
+    is_wanted = view.in_force() & allowed
     seqs = np.flatnonzero(ended & (scores > 0))
     added: dict[int, FoundBy] = {}
     passed: set[int] = set()
@@ -285,9 +303,8 @@ def _add_successors(view: LedgerView, scores: Strengths, allowed: Mask) -> dict[
         latest = seq
         while latest not in passed and ended[latest] and 0 < left_at[latest] <= view.head:
             passed.add(latest)
-            latest = int(left_at[latest])
-            is_own_decision = left_at[seq] == latest and not is_wanted[seq]
-            if is_wanted[latest] and (in_force[latest] or is_own_decision):
+            latest = int(shown_as[left_at[latest]] or left_at[latest])
+            if is_wanted[latest]:
                 if not scores[latest]:
                     added[latest] = "replacement"
                 scores[latest] = max(scores[latest], _INHERITED * scores[seq])

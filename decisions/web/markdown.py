@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from django.urls import reverse
@@ -14,6 +14,7 @@ from markdown_it.utils import OptionsDict
 
 from decisions.imports.formats.markdown import linked_name
 from decisions.imports.matching import file_key
+from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lookup import positions_of
 from decisions.models import Project
 
@@ -25,6 +26,7 @@ MAX_SECONDS = 1.5
 _MARKS = "\n\r!#$%&*+-:<=>@[\\]^_`{|}~"
 
 _HYPHENATED = re.compile(r"\b\w++(?:-\w++)++")
+_ID_OR_NUMBER = re.compile(f"{_HYPHENATED.pattern}|{NUMBER_MENTION.pattern}")
 _FILE = re.compile(r"[(/ ]([^\s(/]{1,200}?\.md)\b")
 _BLANK_LINES = re.compile(r"\n{3,}")
 _MAX_LINKS = 500
@@ -77,6 +79,16 @@ class Parser:
             self._seconds = deadline - time.thread_time()
 
 
+def number_urls(project: Project, texts: Iterable[str]) -> dict[str, str]:
+    """The address of each decision that these texts mention, by its mention, such as "#51"."""
+    mentioned = dict.fromkeys(int(n) for text in texts for n in NUMBER_MENTION.findall(text))
+    rows = project.records.filter(number__in=list(mentioned)[:_MAX_LINKS])
+    return {
+        f"#{number}": reverse("entry", args=[project.slug, seq])
+        for number, seq in rows.values_list("number", "first_seq")
+    }
+
+
 class Prose:
     """Renders the texts of one page. What they link to is looked up once for them all."""
 
@@ -87,6 +99,7 @@ class Prose:
             id: reverse("entry", args=[project.slug, seq])
             for id, seq in positions_of(project, ids).items()
         }
+        self.urls |= number_urls(project, texts)
         self._parser, self._url_chars = Parser(), 0
         names = {name for text in texts for name in _FILE.findall(text)}
         files = {file_key(linked_name(name)) for name in sorted(names)[:_MAX_LINKS]}
@@ -95,26 +108,27 @@ class Prose:
         for seq, key in sorted(records.values_list("seq", "import_key")):
             self.urls[key] = reverse("entry", args=[project.slug, seq])
 
-    def render(self, text: str) -> SafeString:
+    def render(self, text: str, *, link_numbers: bool = True) -> SafeString:
         blocks = self._parser.parse(text)
-        return _plain_html(text) if blocks is None else self._html(blocks, keep_breaks=True)
+        if blocks is None:
+            return _plain_html(text)
+        return html_of(self._made_safe(blocks, link_numbers), keep_breaks=True)
 
-    def render_document(self, text: str) -> SafeString:
+    def render_document(self, text: str, *, link_numbers: bool = False) -> SafeString:
         """A whole file: without its comments, and without the title that the page shows."""
         blocks = self._parser.parse(_without_comments(text))
         if blocks is None:
             return _plain_html(text)
-        return self._html(blocks[3:] if blocks and blocks[0].tag == "h1" else blocks, False)
+        blocks = blocks[3:] if blocks and blocks[0].tag == "h1" else blocks
+        return html_of(self._made_safe(blocks, link_numbers))
 
     def blocks_of(self, text: str) -> list[Token] | None:
         """Ready for `html_of`, each with the lines that it has in the text."""
         blocks = self._parser.parse(_without_comments(text, keep_lines=True))
-        return None if blocks is None else self._made_safe(blocks)
+        return None if blocks is None else self._made_safe(blocks, link_numbers=False)
 
-    def _html(self, blocks: list[Token], keep_breaks: bool) -> SafeString:
-        return html_of(self._made_safe(blocks), keep_breaks)
-
-    def _made_safe(self, blocks: list[Token]) -> list[Token]:
+    def _made_safe(self, blocks: list[Token], link_numbers: bool) -> list[Token]:
+        mentions = _ID_OR_NUMBER if link_numbers else _HYPHENATED
         for block in blocks:
             block.attrs.pop("style", None)  # table alignment, which the CSP would refuse
             if block.tag == "h1":
@@ -122,7 +136,7 @@ class Prose:
             if block.type in ("table_open", "fence", "code_block"):
                 block.attrs["tabindex"] = "0"  # they scroll sideways
             if block.children:
-                block.children = list(self._inline(block.children))
+                block.children = list(self._inline(block.children, mentions))
         return blocks
 
     def _target(self, href: str) -> str | None:
@@ -134,7 +148,7 @@ class Prose:
             return href
         return self.urls.get(file_key(linked_name(href.partition("#")[0])))
 
-    def _inline(self, tokens: list[Token]) -> Iterator[Token]:
+    def _inline(self, tokens: list[Token], mentions: re.Pattern[str]) -> Iterator[Token]:
         target: str | None = None
         for token in tokens:
             if token.type == "link_open":
@@ -147,13 +161,13 @@ class Prose:
                 label = f"Image: {token.content}" if token.content else "Image"
                 yield from _linked(label, None if target else self._target(str(token.attrs["src"])))
             elif token.type == "text" and not target:
-                yield from self._with_ids_linked(token.content)
+                yield from self._with_ids_linked(token.content, mentions)
             else:
                 yield token
 
-    def _with_ids_linked(self, text: str) -> Iterator[Token]:
+    def _with_ids_linked(self, text: str, mentions: re.Pattern[str]) -> Iterator[Token]:
         start = 0
-        for found in _HYPHENATED.finditer(text):
+        for found in mentions.finditer(text):
             if url := self.urls.get(found[0]):
                 yield from _linked(text[start : found.start()], None) + _linked(found[0], url)
                 start = found.end()

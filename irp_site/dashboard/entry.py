@@ -1,10 +1,8 @@
-"""A decision's page, with its history of corrections."""
+"""A decision's page, and the forms that add a note to it, retire it or reject it."""
 
 import json
 import re
-from datetime import tzinfo
-from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -12,7 +10,6 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.dateformat import format as format_date
 
 from conflicts.models import Conflict
 from conflicts.proposals.sign_off.approvals import can_name_approvers, own_approver
@@ -26,24 +23,27 @@ from decisions.errors import BadInput, NotFound, Refusal, validated
 from decisions.ledger import changes, lookup, payloads
 from decisions.ledger.correction_entries import (
     CORRECTABLE_TYPES,
-    Change,
-    changes_of,
     changes_to,
     edited_by,
 )
-from decisions.ledger.dates import written_day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import label_of
 from decisions.ledger.idempotency import once
-from decisions.ledger.identity import earlier_original, reinstated_as
+from decisions.ledger.identity import (
+    by_number,
+    current_of,
+    versions_of,
+)
 from decisions.ledger.lookup import latest_version
-from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
+from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
 from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of
 from decisions.models import Record, Status
 from decisions.web.forms import PlainForm, SubmissionField, TextArea
 from decisions.web.guards import project_page, take_draft
 from decisions.web.markdown import Prose
+from irp_site.dashboard.history import Event, edit_event, history_of
 from irp_site.dashboard.lineage import (
+    Relations,
     edges_of,
     edges_to_latest,
     neighbourhood_of,
@@ -51,12 +51,12 @@ from irp_site.dashboard.lineage import (
     shared_ids,
 )
 
+_NUMBER = re.compile(r"#?([0-9]{1,9})/?")
 _WORD = re.compile(r"[^\W_]+")
 
 _MAX_CONFLICTS = 50
-_CHARS_SHOWN = 2_000
-_CHARS_BEFORE_A_CHANGE = 200
-_TOKEN = re.compile(r"\w+|\W")
+# Older events are folded away.
+_EVENTS_SHOWN = 20
 
 # Each action: its verb, what it does, and the question that it asks.
 _REMARKS = {
@@ -94,80 +94,6 @@ def _is_in_body(content: str, fields: Fields) -> bool:
     return True
 
 
-class Side(NamedTuple):
-    text: str
-    spans: list[tuple[int, int]]  # what the other side lacks
-
-
-class FieldChange(NamedTuple):
-    label: str
-    before: Side
-    after: Side
-
-
-class HistoryItem(NamedTuple):
-    entry: Record
-    reason: str
-    fields: list[FieldChange]
-
-
-def _correction_history(record: Record) -> list[HistoryItem]:
-    """Newest first. For a correction or a review, that one alone."""
-    target = edited_by(record)
-    changes = changes_to(target or record)
-    shown = [each for each in changes if not target or each.edit.seq == record.seq]
-    return [_history_item(each) for each in reversed(shown)]
-
-
-def _history_item(change: Change) -> HistoryItem:
-    edit, zone = change.edit, change.edit.project.zone
-    fields = [
-        _diff(
-            label_of(name),
-            _field_text(name, change.before, zone),
-            _field_text(name, change.after, zone),
-        )
-        for name in changes_of(edit.fields)
-    ]
-    return HistoryItem(edit, text(edit.fields.get("reason")), fields)
-
-
-def _field_text(name: str, fields: Fields, zone: tzinfo) -> str:
-    content = ", ".join(texts(as_correctable(fields).get(name)))
-    day = written_day_of(content, zone) if name in ("timestamp", "review_on") else None
-    return format_date(day, "j M Y") if day else content
-
-
-def _diff(label: str, before: str, after: str) -> FieldChange:
-    before, after = _excerpts(before, after)
-    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
-    return FieldChange(
-        label,
-        Side(before, [_span(old, first, last) for _, first, last, _, _ in edits]),
-        Side(after, [_span(new, first, last) for _, _, _, first, last in edits]),
-    )
-
-
-def _excerpts(before: str, after: str) -> list[str]:
-    """Of long texts, the part from just before their first difference."""
-    if max(len(before), len(after)) <= _CHARS_SHOWN:
-        return [before, after]
-    differing = (
-        at for at, (one, other) in enumerate(zip(before, after, strict=False)) if one != other
-    )
-    start = max(0, next(differing, min(len(before), len(after))) - _CHARS_BEFORE_A_CHANGE)
-    end = start + _CHARS_SHOWN
-    return [
-        "…" * (start > 0) + content[start:end] + "…" * (len(content) > end)
-        for content in (before, after)
-    ]
-
-
-def _span(tokens: list[str], first: int, last: int) -> tuple[int, int]:
-    return sum(map(len, tokens[:first])), sum(map(len, tokens[:last]))
-
-
 class RemarkForm(PlainForm):
     field_for_key = {"reason": "what"}
 
@@ -178,6 +104,8 @@ class RemarkForm(PlainForm):
 @project_page(Level.PUBLIC)
 def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
     record = lookup.find(access.project, id) or lookup.find(access.project, id.rstrip("/"))
+    if record is None and (number := _NUMBER.fullmatch(id)):
+        record = by_number(access.project, int(number[1]))
     if record is None:
         raise NotFound(f"{id} is not in this project.")
     return redirect(record)
@@ -185,26 +113,34 @@ def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
 
 @project_page(Level.PUBLIC)
 def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
-    record = lookup.at(access.project, seq)
-    fields, relations = record.fields, relations_of(record)
+    """A decision's page is at the position of its first entry, and shows its current one."""
+    asked = lookup.at(access.project, seq)
+    if asked.first_seq not in (0, seq):
+        return redirect(asked)
+    versions = versions_of(asked)
+    record = current_of(asked) if len(versions) > 1 else asked
+    fields, relations = record.fields, relations_of(record, versions)
     why = fields["why"] or text(fields.get("reason"))
     body = text(fields.get("body"))
-    remarks = [(remark, _remark_text(remark)) for remark in relations.remarks]
-    prose = Prose(access.project, [why, body, *(content for _, content in remarks)])
+    events = _history(record, versions, relations)
+    prose = Prose(access.project, [why, body, *(event.text for event in events)])
+    # In another tool's log, "#12" is more likely a ticket than a decision here.
+    is_ours = not any("imported" in version.fields for version in versions)
     latest, alternatives = latest_version(record), texts(fields.get("alternatives"))
+    latest = record if latest is record else current_of(latest)
     is_correctable = record.type in CORRECTABLE_TYPES and record.is_live
     latest_other = latest if latest.seq != record.seq else None
     edges = edges_of(relations.links)
     context: dict[str, Any] = {
         "record": record,
         "picture": neighbourhood_of(record, edges + edges_to_latest(latest_other, edges)),
-        "first": earlier_original(record),
+        "first": _first_version(record, versions),
         "sign_off": _sign_off_panel(record, access),
         "subject": lookup.find(access.project, fields["about"]) if record.is_sign_off else None,
         "is_signed": bool(record.owner) and _is_owned_by_signers(record),
-        "why": prose.render(why),
+        "why": prose.render(why, link_numbers=is_ours),
         "why_is_in_body": _is_in_body(why, fields),
-        "body": prose.render_document(body),
+        "body": prose.render_document(body, link_numbers=is_ours),
         "alternatives": [] if _is_in_body("\n".join(alternatives), fields) else alternatives,
         "limits": texts(fields.get("limits")),
         "is_planned": record.type in PLAN_TYPES,
@@ -212,21 +148,21 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "files": texts(fields.get("files")),
         "context": _context_rows(payloads.with_where_decided(fields.get("context"), ""))
         + _context_rows({"From": fields.get("source_ref")}),
-        "history": _correction_history(record),
+        "is_corrected": any(version.corrected_at for version in versions),
         "mended_entry": edited_by(record),
         "is_correctable": is_correctable,
         "is_up_for_review": is_correctable and bool(record.review_state),
         "relations": relations,
         "shared": shared_ids(record, relations),
-        "remarks": [(remark, prose.render(content)) for remark, content in remarks],
-        "back": reinstated_as(record),
         "latest": latest_other,
         "stored": text(
             json.dumps(payloads.parse(record.entry.payload), indent=2, ensure_ascii=False)
         ),
     }
+    history = [(event, prose.render(event.text) if event.text else "") for event in events]
+    context |= {"history": history[-_EVENTS_SHOWN:], "earlier_history": history[:-_EVENTS_SHOWN]}
     if access.is_member:
-        conflicts = _conflicts_of(record)
+        conflicts = _conflicts_of(versions)
         context["open_conflicts"] = [each for each in conflicts if not each.is_settled]
         context["settled_conflicts"] = [each for each in conflicts if each.is_settled]
         context |= thread_context(request, thread_of_entry(record))
@@ -239,9 +175,18 @@ def _plan_facts(fields: Fields) -> list[tuple[str, str]]:
     return [(label, value) for label, value in facts.items() if value]
 
 
-def _remark_text(remark: Record) -> str:
-    parts = (remark.fields["what"], remark.fields["why"], text(remark.fields.get("reason")))
-    return "\n\n".join(filter(None, parts))
+def _history(record: Record, versions: list[Record], relations: Relations) -> list[Event]:
+    """A correction or a review shows only what it changed."""
+    if target := edited_by(record):
+        return [edit_event(each) for each in changes_to(target) if each.edit.seq == record.seq]
+    events = history_of(versions, relations.actions)
+    return events if record.first_seq or len(events) > 1 else []
+
+
+def _first_version(record: Record, versions: list[Record]) -> Record | None:
+    """The original of a decision that came back, if it has an earlier date."""
+    first = next(each for each in versions if each.type == record.type)
+    return first if 0 < first.day < record.day else None
 
 
 def _context_rows(context: Any) -> list[tuple[str, str]]:
@@ -293,9 +238,10 @@ def _record_remark(access: Access, record: Record, action: str, form: forms.Form
     once(project, user=user, key=SubmissionField.key(form), request=None, write=write)
 
 
-def _conflicts_of(record: Record) -> list[Conflict]:
+def _conflicts_of(versions: list[Record]) -> list[Conflict]:
     """Open conflicts first, then the newest."""
-    found = record.project.conflicts.involving(record.seq).prefetch_related("evidence")
+    seqs = [version.seq for version in versions]
+    found = versions[0].project.conflicts.involving(*seqs).prefetch_related("evidence")
     is_settled = Q(status__in=(Conflict.Status.RESOLVED, Conflict.Status.DISMISSED))
     return list(found.alias(settled=is_settled).order_by("settled", "-number")[:_MAX_CONFLICTS])
 
@@ -326,7 +272,6 @@ def _sign_off_panel(record: Record, access: Access) -> dict[str, Any]:
             (each, names.get(each.account, each.name), each.account not in present)
             for each in state.approvers
         ],
-        "answers": [line for line in state.lines if line.type == "approval"],
         "is_overdue": is_open and state.decide_by and state.decide_by < access.project.today(),
         "is_reworded": state.approved and wording_of(record.fields) != wording_of(proposal.fields),
         "own": own,

@@ -1,4 +1,4 @@
-"""How one entry is linked to others, as lists and as the lineage picture."""
+"""How one decision is linked to others, as lists and as the lineage picture."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from decisions.ledger.identity import all_keys
-from decisions.ledger.lookup import batches, briefs_at, find_briefs
-from decisions.models import Link, Record, Status
+from decisions.ledger.identity import current_seqs
+from decisions.ledger.lookup import batches, briefs_at, positions_of
+from decisions.models import Link, Project, Record, Status
 
 _MAX_SAME_ID = 20
 # For each kind of link: its heading on the entry that makes it, and on the entry that it names.
 _HEADINGS = {
     "supersedes": ("Replaces", "Replaced by"),
+    "once_replaced": ("Replaced for a time", None),
     "would_supersede": ("Would replace", "Proposed to be replaced by"),
     "amends": ("Amends", "Amended by"),
     "rests_on": ("Rests on", "Relied on by"),
@@ -29,8 +30,6 @@ _HEADINGS = {
 }
 
 _MAX_PER_SIDE = 6
-# These lead back to an earlier form of the same decision.
-_EARLIER_FORMS = ("accepts", "reinstates")
 # Each kind of link, most important first: its label on the entry that makes it, and on the other.
 _LABELS = {
     "supersedes": ("Replaces", "Replaced by"),
@@ -53,9 +52,17 @@ class Relation(NamedTuple):
         return _HEADINGS[self.kind][0 if self.outgoing else 1] or ""
 
 
+class Action(NamedTuple):
+    """A note on the decision, or an entry that ended it."""
+
+    kind: str
+    entry: Record
+    successor: Record | None = None
+
+
 class Relations(NamedTuple):
     links: list[Relation]
-    remarks: list[Record]  # notes, rejections and retirements, oldest first
+    actions: list[Action]
     same_id: list[Record]
 
     def by_heading(self) -> dict[str, list[Relation]]:
@@ -65,36 +72,80 @@ class Relations(NamedTuple):
         return dict(grouped)
 
 
-def relations_of(record: Record) -> Relations:
+def relations_of(record: Record, versions: Sequence[Record]) -> Relations:
+    """The links of all of a decision's versions. `record` is the current one.
+
+    The other end of each link is the current entry of its decision.
+    """
     project = record.project
     if record.is_undo:  # it lists thousands of ids, which only irp-capture needs
         return Relations([], [], [])
+    own = {version.seq: version for version in versions}
+    keys = {version.key for version in versions}
+    links = project.links.filter(kind__in=_HEADINGS).order_by("pk")
     # Two queries, since SQLite would scan the whole project for an OR of the two.
     made = [
         link
-        for link in project.links.filter(source=record.key).order_by("pk")
-        if link.kind in _HEADINGS and (link.seq == record.seq or _made_on_behalf(link, record))
+        for link in links.filter(source__in=keys)
+        if link.seq in own or _made_on_behalf(link, record)
     ]
-    incoming = [
-        link
-        for link in project.links.filter(target=record.key).order_by("pk")
-        if link.kind in _HEADINGS and _can_be_named(record)
-    ]
-    made, incoming = _following_reinstatements(record, made, incoming)
-    makers = {r.seq: r for r in briefs_at(project, [link.seq for link in incoming])}
-    holders = find_briefs(project, [link.target for link in made] + [ln.source for ln in incoming])
-    links = [Relation(link.kind, True, link.target, holders.get(link.target)) for link in made]
-    remarks = {}
-    for link in incoming:
-        maker = makers[link.seq]
-        if maker.type == "undo" and record.status == Status.UNDONE:
+    incoming = list(links.filter(target__in=keys)) if _can_be_named(record) else []
+    ends = _Ends(project, made, incoming)
+    found, actions = [], []
+    for link in made:
+        target = ends.holder(link.target)
+        if link.seq in own and _has_lapsed(own[link.seq], record):
             continue
+        other = target and ends.current(target)
+        is_back = link.kind == "supersedes" and other is not target
+        found.append(Relation("once_replaced" if is_back else link.kind, True, link.target, other))
+    for link in incoming:
+        maker = ends.at(link.seq)
+        if link.seq in own or maker.type == "undo":
+            continue
+        source = maker if maker.key == link.source else ends.holder(link.source)
+        other = source and ends.current(source)
         if _HEADINGS[link.kind][1] is None:
-            remarks[maker.seq] = maker
-        else:
-            other = maker if maker.key == link.source else holders.get(link.source)
-            links.append(Relation(link.kind, False, link.source, other))
-    return Relations(links, list(remarks.values()), _same_id_entries(record))
+            actions.append(Action(link.kind, maker))
+        elif link.kind == "supersedes":
+            actions.append(Action(link.kind, maker, other))
+            if link.target == record.key:  # otherwise it has come back since
+                found.append(Relation(link.kind, False, link.source, other))
+        elif not (source and other and _has_lapsed(source, other)):
+            found.append(Relation(link.kind, False, link.source, other))
+    distinct = {
+        (each.heading, each.record.seq if each.record else each.id): each
+        for each in found
+        if not (each.record and each.record.seq in own)
+    }
+    same_id = [other for other in _same_id_entries(record) if other.seq not in own]
+    return Relations(list(distinct.values()), actions, same_id)
+
+
+class _Ends:
+    """The entries at the far ends of links, and their current versions, loaded together."""
+
+    def __init__(self, project: Project, made: list[Link], incoming: list[Link]) -> None:
+        keys = [link.target for link in made] + [link.source for link in incoming]
+        self._positions = positions_of(project, keys)
+        seqs = {*self._positions.values(), *(link.seq for link in incoming)}
+        self._current = current_seqs(project, seqs)
+        briefs = briefs_at(project, sorted(seqs.union(self._current.values())))
+        self._briefs = {brief.seq: brief for brief in briefs}
+
+    def at(self, seq: int) -> Record:
+        return self._briefs[seq]
+
+    def holder(self, key: str) -> Record | None:
+        return self._briefs.get(self._positions.get(key, 0))
+
+    def current(self, record: Record) -> Record:
+        return self._briefs[self._current[record.seq]]
+
+
+def _has_lapsed(version: Record, current: Record) -> bool:
+    """A proposal's links end when it is revised or accepted: the next version has its own."""
+    return version.type == "proposal" and version.seq != current.seq
 
 
 def shared_ids(record: Record, relations: Relations) -> dict[str, list[Record]]:
@@ -107,20 +158,6 @@ def shared_ids(record: Record, relations: Relations) -> dict[str, list[Record]]:
     shared = {key: held[:_MAX_SAME_ID] for key, held in seqs.items() if len(held) > 1}
     briefs = {r.seq: r for r in briefs_at(project, [n for held in shared.values() for n in held])}
     return {key: [briefs[seq] for seq in held] for key, held in shared.items()}
-
-
-def _following_reinstatements(
-    record: Record, made: list[Link], incoming: list[Link]
-) -> tuple[list[Link], list[Link]]:
-    """An amendment amends its decision under each id that the decision comes back with."""
-    project = record.project
-    amended = {link.target for link in made if link.kind == "amends"}
-    later = sorted(all_keys(project, amended) - amended)
-    reinstated = [link.target for link in made if link.kind == "reinstates"]
-    if former := all_keys(project, reinstated) - {record.key}:
-        inherited = project.links.filter(kind="amends", target__in=former).order_by("pk")
-        incoming = [*inherited, *incoming]
-    return [*made, *(Link(kind="amends", target=key) for key in later)], incoming
 
 
 def _made_on_behalf(link: Link, record: Record) -> bool:
@@ -202,7 +239,7 @@ def neighbourhood_of(record: Record, edges: Iterable[Edge]) -> Neighbourhood | N
     subject = Node.of(record)
     by_entry: dict[str, dict[str, Edge]] = {}
     for edge in edges:
-        if not _is_drawn_already(edge, subject):
+        if edge.node.url != subject.url:
             by_entry.setdefault(edge.node.url, {}).setdefault(edge.label, edge)
     if not by_entry:
         return None
@@ -215,13 +252,6 @@ def neighbourhood_of(record: Record, edges: Iterable[Edge]) -> Neighbourhood | N
         for is_before in (True, False)
     )
     return Neighbourhood(subject, before, after, len(by_entry) - len(before) - len(after))
-
-
-def _is_drawn_already(edge: Edge, subject: Node) -> bool:
-    if edge.kind in _EARLIER_FORMS and edge.before:
-        return edge.node.title == subject.title
-    # An accepted proposal's links have passed to its decision.
-    return edge.node.url == subject.url or (edge.node.status == Status.ACCEPTED and not edge.before)
 
 
 def _round_robin(edges: list[Edge]) -> list[Edge]:

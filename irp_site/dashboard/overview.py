@@ -39,7 +39,7 @@ class Month(NamedTuple):
 def _monthly_activity(project: Project) -> list[Month]:
     """The twelve months up to the latest decision, so that an old log still shows its shape."""
     view = ledger_view(project)
-    days = view.days[view.having("type", "decision")]
+    days = view.days[view.decisions()]
     days = days[(days > 366) & (days <= project.today().toordinal())]
     if not len(days):
         return []
@@ -89,7 +89,7 @@ def _by_project(records: RecordQuerySet) -> dict[int, int]:
 @project_page(Level.PUBLIC)
 def overview(request: HttpRequest, access: Access) -> HttpResponse:
     project, view = access.project, ledger_view(access.project)
-    decisions, proposals = view.having("type", "decision"), view.having("type", "proposal")
+    decisions, proposals = view.decisions(), view.having("type", "proposal")
     in_force = decisions & view.having("status", Status.IN_FORCE)
     waiting = proposals & view.having("status", Status.PROPOSED)
     due = project.records.readable().review_due(project.today()).order_by("review_on", "seq")

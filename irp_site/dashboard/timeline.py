@@ -156,12 +156,12 @@ class Lane(NamedTuple):
 
 def _decided_between(view: LedgerView, since: date | None, until: date | None) -> Mask:
     low, high = (since or date.min).toordinal(), (until or date.max).toordinal()
-    mask: Mask = view.having("type", "decision") & (view.days >= low) & (view.days <= high)
+    mask: Mask = view.decisions() & (view.days >= low) & (view.days <= high)
     return mask
 
 
 def undated(view: LedgerView) -> Mask:
-    mask: Mask = view.having("type", "decision") & (view.days == 0)
+    mask: Mask = view.decisions() & (view.days == 0)
     return mask
 
 

@@ -72,16 +72,17 @@ class ApproversForm(PlainForm):
 
 class ApprovalForm(PlainForm):
     comment = TextArea(
-        label="Comment",
+        label="Add a comment",
         required=False,
         max_length=WHY_CHARS,
         rows=2,
-        help_text="Your answer and its comment go into the ledger, and stay with the decision.",
+        help_text="If you approve or object, it goes into the ledger with your answer.",
     )
     submission = SubmissionField()
 
     def __init__(self, data: Any, proposal: Record) -> None:
         super().__init__(data, auto_id="approval_%s")
+        self.fields["comment"].widget.attrs["data-mentions"] = True
         self.wording = wording_of(proposal.fields)
 
 

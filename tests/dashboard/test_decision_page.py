@@ -1,0 +1,142 @@
+"""A decision has one number, one address and one history, however many entries it takes."""
+
+import pytest
+from bs4 import BeautifulSoup
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from decisions.ledger.lookup import find
+from tests.support.api import Api
+
+PAGE, WHAT = "/p/acme/entries/1/", "Bill every customer monthly"
+
+
+def soup(web, url=PAGE, **query):
+    return BeautifulSoup(web.get(url, query).text, "lxml")
+
+
+def rows(web, **query):
+    found = soup(web, "/p/acme/decisions/", **query).select(".rows .row:has(.number)")
+    return [(row.select_one(".number").text, row.select_one(".badge").text) for row in found]
+
+
+def ask(api, id, approver):
+    api.ok("PUT", f"/decisions/{id}/approvers", {"users": [approver.user.username]})
+
+
+def come_back(api, id, round=0):
+    """Corrects, annotates, retires and reinstates a decision."""
+    api.ok("POST", f"/decisions/{id}/corrections", {"why": f"Cash flow {round}"})
+    api.decide(f"Finance agrees {round}", type="note", about=id)
+    api.ok("POST", f"/decisions/{id}/retire", {"reason": "Paused"})
+    return api.decide(WHAT, reinstates=id)
+
+
+@pytest.fixture
+def approver(project, member):
+    return Api(project, member(project, "viewer"))
+
+
+@pytest.fixture
+def ids(api, approver):
+    """The ids of #1, which is back in force. #2 rests on it, and #3 replaced it for a time."""
+    draft = api.decide("Invoice fortnightly", type="proposal")
+    ask(api, draft, approver)
+    revised = api.decide(WHAT, type="proposal", supersedes=[draft])
+    answer = {"verdict": "approve", "comment": "Fine by legal"}
+    accepted = approver.ok("POST", f"/decisions/{revised}/approvals", answer)["decision"]["id"]
+    api.decide("Hire an accountant", rests_on=[accepted])
+    back = come_back(api, accepted)
+    rival = api.decide("Charge once a year", supersedes=[back])
+    return [draft, revised, accepted, back, api.decide(WHAT, reinstates=back, supersedes=[rival])]
+
+
+def test_every_address_leads_to_the_one_page(ids, web, project):
+    for id in (*ids, "1", "%231"):
+        assert web.get(f"/p/acme/decisions/{id}").url == PAGE
+    for id in ids[1:]:
+        assert web.get(f"/p/acme/entries/{find(project, id).seq}/").url == PAGE
+    assert web.get("/p/acme/decisions/99").status_code == 404
+    page = soup(web)
+    assert (page.h1.text, page.select_one("main .number").text) == (WHAT, "#1")
+    assert page.select_one("main .badge").text == "In force"
+
+
+def test_the_history_tells_its_whole_life(ids, web, owner, approver):
+    events = soup(web).select(".history > li")
+    assert [event.strong.text for event in events] == [
+        *("Proposed", f"Sent to {approver.user.username} for sign-off", "Revised", "Approved"),
+        *("Accepted", "Corrected", "Note", "Retired", "Reinstated", "Replaced", "Reinstated"),
+    ]
+    assert f"by {owner.username}" in events[0].text and "fortnightly" in events[2].text
+    assert f"by {approver.user.username}" in events[3].text and "Fine by legal" in events[3].text
+    assert "#3 Charge once a year" in events[9].text
+
+
+def test_links_belong_to_the_decision(ids, web, project):
+    def drawn(url):
+        return [node["aria-label"] for node in soup(web, url).select(".lineage .node")][1:]
+
+    assert drawn(PAGE) == [
+        "Replaces: Charge once a year (Replaced)",
+        "Relied on by: Hire an accountant (In force)",
+    ]
+    dependant, rival = (project.records.get(number=n).get_absolute_url() for n in (2, 3))
+    assert drawn(dependant) == [f"Rests on: {WHAT} (In force)"]
+    assert drawn(rival) == [f"Replaced by: {WHAT} (In force)"]
+
+
+def test_it_is_listed_and_counted_once(ids, web, api):
+    for question in ("monthly", "fortnightly", "#1", ids[0], ids[2]):
+        assert rows(web, q=question) == [("#1", "In force")], question
+    assert rows(web, q="why #2 then?")[0][0] == "#2"
+    assert rows(web, q="#99") == []
+    assert sorted(rows(web)) == [("#1", "In force"), ("#2", "In force"), ("#3", "Replaced")]
+    assert rows(web, status="superseded") == [("#3", "Replaced")]
+    assert [each["id"] for each in api.get("/search", q="#1")["entries"]] == ids[-1:]
+    assert web.get("/p/acme/timeline/").context["dated"] == 3
+    overview = web.get("/p/acme/").context
+    assert (overview["replaced"], overview["months"][-1].decisions) == (1, 3)
+
+
+def test_a_number_links_in_reasons_notes_and_comments(api, web):
+    text = "See #1, not #99, C#1 or https://example.org/#1"
+    api.decide(WHAT)
+    id = api.decide("Hire an accountant", why=text)
+    api.decide(text, type="note", about=id)
+    api.ok("POST", f"/decisions/{id}/comments", {"text": text})
+    links = soup(web, "/p/acme/entries/2/").select(f'main a[href="{PAGE}"]')
+    assert [link.text for link in links] == ["#1"] * 3
+
+
+def test_an_approver_has_one_box_for_answers_and_comments(api, approver, client, project):
+    ask(api, api.decide(WHAT, type="proposal"), approver)
+    client.force_login(approver.user)
+    [box] = soup(client).select("main textarea")
+    buttons = box.find_parent("form").select("button")
+    assert [button.text for button in buttons] == ["Approve", "Object", "Comment"]
+    client.post(buttons[2]["formaction"], {box["name"]: "What does it cost?"})
+    assert soup(client).select_one(".said").text == "What does it cost?"
+    assert project.records.waiting().count() == 1
+
+
+def test_queries_do_not_grow_with_the_history(api, approver, web):
+    def queries(revisions, returns):
+        id = first = api.decide(f"Draft of {revisions}", type="proposal")
+        ask(api, id, approver)
+        for n in range(revisions):
+            id = api.decide(f"Draft {n} of {revisions}", type="proposal", supersedes=[id])
+        answer = approver.ok("POST", f"/decisions/{id}/approvals", {"verdict": "approve"})
+        id = answer["decision"]["id"]
+        for round in range(returns):
+            id = come_back(api, id, round)
+        api.ok("POST", f"/decisions/{id}/retire", {"reason": "Over"})
+        url = find(api.project, first).get_absolute_url()
+        web.get(url)
+        with CaptureQueriesContext(connection) as captured:
+            assert len(soup(web, url).select(".history > li")) == 5 + revisions + 4 * returns
+        return len(captured)
+
+    few = queries(2, 2)
+    # More than a few corrections cost one query for their sizes.
+    assert queries(8, 12) <= few + 1
