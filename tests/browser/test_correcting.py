@@ -21,7 +21,7 @@ def test_a_kept_draft_is_checked_and_undoes_no_later_correction(server, page):
     # Another address keeps another draft, as a colleague's browser would.
     page.goto(f"{project}/entries/2/correct/?again")
     page.get_by_label("Owner").fill("Grace")
-    record("Record correction", "Corrections and reviews")
+    record("Record correction", "Before: ")
 
     page.goto(f"{project}/entries/2/correct/")
     expect(what).to_have_value("The free trial lasts 30 days")

@@ -68,7 +68,7 @@ def join(admin, page, smtp, address, full_name, role):
 
 
 def answer(page, verdict, comment):
-    page.locator("#sign-off").get_by_role("textbox").fill(comment)
+    page.get_by_label("Add a comment").fill(comment)
     press(page, verdict)
 
 
@@ -76,8 +76,8 @@ def assert_shows_its_whole_story(decision):
     expect(decision.get_by_role("heading", level=1)).to_have_text(WHAT)
     expect(decision.locator("main .badge").first).to_have_text("In force")
     expect(decision.locator("#sign-off-heading")).to_have_text("Sign-off: 2 of 2 approved")
-    answers = decision.get_by_role("list", name="Answers, oldest first").get_by_role("listitem")
-    expect(answers).to_contain_text(["dana objected", "omar approved", "dana approved"])
+    answers = decision.locator(".history > li", has_text=re.compile("(Approved|Objected to) by"))
+    expect(answers).to_contain_text(["Objected to by dana", "Approved by omar", "Approved by dana"])
     expect(answers.first).to_contain_text(OBJECTION)
     expect(decision.locator(".said")).to_have_text([f"@dana {ANSWER}", "That settles it."])
 

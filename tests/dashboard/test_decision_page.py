@@ -17,7 +17,7 @@ def soup(web, url=PAGE, **query):
 
 def rows(web, **query):
     found = soup(web, "/p/acme/decisions/", **query).select(".rows .row:has(.number)")
-    return [(row.select_one(".number").text, row.select_one(".badge").text) for row in found]
+    return [(row.select_one(".number").text, row.select(".badge")[-1].text) for row in found]
 
 
 def ask(api, id, approver):

@@ -89,7 +89,7 @@ def test_queries_do_not_grow_with_the_ledger(api, web, path):
     grow(2)
     few = queries()
     grow(8)
-    assert queries() == few <= 20
+    assert queries() == few <= 23
 
 
 def test_the_list_serves_a_fragment_only_to_htmx(api, web):

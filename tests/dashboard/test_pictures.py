@@ -60,7 +60,7 @@ def test_an_accepted_proposal_is_not_drawn_beside_its_decision(api, web):
     assert len(nodes(web, 1)) == 2
     api.decide("Bill yearly", accepts=idea, supersedes=[old])
     assert list(nodes(web, 1))[1:] == ["Replaced by: Bill yearly (In force)"]
-    assert list(nodes(web, 3))[1:] == ["Replaces: Bill monthly (Replaced)"]
+    assert list(nodes(web, 2))[1:] == ["Replaces: Bill monthly (Replaced)"]
 
 
 def test_a_long_chain_leads_to_the_decision_in_force(load, web):

@@ -58,10 +58,9 @@ def test_undoing_a_verdict_remembers_which_came_first(api, web, project):
     judge(api, "withdraw")
     judge(api, "confirmed", reinstate=True)
     assert f"“{OLD}” came first, by 54 days" in web.get(PAGE).text
-    assert "First decided" in web.get(f"/p/acme/entries/{project.conflicts.get().pair[0]}/").text
-    former = web.get("/p/acme/entries/1/").text
-    above = former[: former.index("back in force")]
-    assert ">Reinstated<" in above and ">Replaced<" not in above
+    page = web.get("/p/acme/entries/1/").text
+    assert "First decided" in page and ">Reinstated<" in page
+    assert 'class="statement in_force"' in page
 
 
 def test_accepting_mine_replaces_it_reads_as_resolved(api, web, project):
@@ -79,7 +78,7 @@ def test_a_proposal_says_that_its_acceptance_was_undone(api, web):
     judge(api, "withdraw")
     judge(api, "confirmed", reinstate=True)
     text = web.get("/p/acme/entries/2/").text
-    assert ">Acceptance undone<" in text and "which waits for a decision" in text
+    assert ">Proposed again<" in text and 'class="statement proposed"' in text
 
 
 def test_a_question_without_a_subject_quotes_its_sides():

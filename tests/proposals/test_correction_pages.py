@@ -72,7 +72,7 @@ def test_an_odd_import_is_mended_alone_among_its_namesakes(api, load, web, url, 
     load(odd | {"what": "First"}, odd | {"what": "Second " * 400})
     assert web.post(url("correct", 2), opened(2) | {"owner": "Ada"}).status_code == 302
     assert [api.get(f"/entries/{seq}").get("owner") for seq in (1, 2)] == [None, "Ada"]
-    assert "Corrections and reviews" not in web.get(url("entry", 1)).text
+    assert ">Corrected<" not in web.get(url("entry", 1)).text
 
 
 def test_a_due_review_is_flagged_until_it_is_done(api, web, url, project):

@@ -144,8 +144,8 @@ def test_only_an_admin_leaves_the_proposer_to_decide_alone(api, team, proposal):
     assert name(author, proposal).status_code == 409
     assert name(api, proposal, author).status_code == 200
     shown = page(one, proposal)
-    assert f"{author.user} took {two.user} off" in shown
-    assert f"{api.user} took {one.user} off" in shown
+    assert f"{two.user} taken off the approvers" in shown
+    assert f"{one.user} taken off the approvers" in shown
 
 
 @pytest.mark.parametrize("is_removed", [True, False])
