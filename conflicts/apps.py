@@ -6,6 +6,7 @@ class ConflictsConfig(AppConfig):
 
     def ready(self) -> None:
         from conflicts.judging.status import update_affected_conflicts as follow_ledger
+        from conflicts.proposals.sign_off.notifications import notify_admins_of_departure
         from conflicts.proposals.sign_off.notifications import notify_of_departure as follow_leaving
         from conflicts.proposals.sign_off.notifications import (
             update_sign_off_notifications as follow_sign_offs,
@@ -18,4 +19,5 @@ class ConflictsConfig(AppConfig):
         ledger_changed.connect(follow_ledger)
         ledger_changed.connect(follow_sign_offs)
         member_left.connect(follow_leaving)
+        member_left.connect(notify_admins_of_departure)
         document_changed.connect(on_document_changed)

@@ -18,11 +18,13 @@ from decisions.ledger.append import append
 from decisions.ledger.changes import compose, dating_notices, with_carried
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
+from decisions.ledger.guard import AwaitedTexts
 from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import at_positions
-from decisions.ledger.payloads import Fields
-from decisions.ledger.sign_off import require_not_awaiting_approval
+from decisions.ledger.lookup import at, at_positions, find_all
+from decisions.ledger.payloads import Fields, texts
+from decisions.ledger.protection import domains_touched, protection_notice
+from decisions.ledger.sign_off import Request
 from decisions.models import Project, Status
 
 
@@ -83,12 +85,17 @@ def _write(
     verdicts = _still_raised(project, verdicts, outcome, missed)
     if verdicts:
         fields = compose(project, _as_judged(project, draft, fields, verdicts, without_takeover))
-    require_not_awaiting_approval(project, fields)
-    [record] = append(project, [fields], user=actor.user)
+    request, protected = None, domains_touched(project, fields)
+    if protected and fields["type"] == "decision" and not draft.accepts:
+        fields, request = _for_approval(project, fields)
+    [record] = append(project, [fields], user=actor.user, request=request)
     conflicts = record_check(record, outcome, actor, position=record.seq - 1)
     conflicts |= record_misses(record, missed, actor)
     _judge_all(conflicts, verdicts, actor, is_proposal=record.type == "proposal")
     notices = [*dating_notices(project, fields), *later_notices(outcome)]
+    if protected and record.type == "proposal" and at(project, record.seq).is_live:
+        cause = protection_notice(project, protected, "this")
+        notices.insert(0, f"{cause} It is saved as a proposal, and waits for them.")
     return {
         "ok": True,
         "id": record.id,
@@ -98,6 +105,18 @@ def _write(
         "check": as_json(draft.what, outcome),
         "conflicts": [conflict.name for conflict in conflicts.values()],
     } | ({"notices": notices} if notices else {})
+
+
+def _for_approval(project: Project, fields: Fields) -> tuple[Fields, Request | None]:
+    """The proposal that asks a protected domain's approvers for this decision."""
+    replaced, reinstated = texts(fields.get("supersedes")), fields.get("reinstates")
+    awaited = AwaitedTexts(project)
+    awaited.allow(each.fields for each in find_all(project, replaced).values())
+    awaited.require_free(fields)
+    in_force_only = ("supersedes", "reinstates", "confirmed_by")
+    proposal = {name: value for name, value in fields.items() if name not in in_force_only}
+    proposal |= {"type": "proposal"} | ({"would_supersede": replaced} if replaced else {})
+    return proposal, {"act": "reinstate", "id": reinstated} if reinstated else None
 
 
 def _still_raised(

@@ -13,7 +13,7 @@ from decisions.ledger import payloads
 from decisions.ledger.lookup import position_batches
 from decisions.ledger.payloads import Fields, text, texts
 from decisions.models import Project
-from decisions.projects import settings_of
+from decisions.projects import approver_names, settings_of
 from decisions.search.index_cache import ledger_view
 
 _setups: dict[object, tuple[object, Setup]] = {}
@@ -24,7 +24,7 @@ _MAX_UNBATCHED = 50
 
 def unset_domain() -> dict[str, Any]:
     """The settings of a domain that has none of its own."""
-    return {name: [] for name in VOCABULARY_LISTS} | {"sensitivity": None}
+    return {name: [] for name in VOCABULARY_LISTS} | {"sensitivity": None, "approvers": []}
 
 
 def snapshot_of(project: Project) -> dict[str, Any]:
@@ -39,7 +39,10 @@ def snapshot_of(project: Project) -> dict[str, Any]:
             "sensitivity": getattr(rows.get(domain_id), "sensitivity", "") or None
         }
 
-    domains = {domain.name: own(domain.pk) for domain in project.domains.all()}
+    domains = {
+        domain.name: own(domain.pk) | {"approvers": approver_names(project, domain.name)}
+        for domain in project.domains.all()
+    }
     return lists(None) | settings_of(project) | {"domains": domains}
 
 

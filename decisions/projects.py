@@ -10,12 +10,21 @@ from django.db import IntegrityError, transaction
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictInt
 
 from decisions import limits
+from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
+from decisions.ledger.append import append
 from decisions.ledger.derive import drop_indexes, rebuild
 from decisions.ledger.derived_values import DERIVED_VERSION
 from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
+from decisions.ledger.lookup import each_at
+from decisions.ledger.protection import (
+    domain_approvers,
+    domains_of_proposal,
+    required_approvers_line,
+)
+from decisions.ledger.sign_off import sign_off_of
 from decisions.ml import language_model
 from decisions.ml.status import models_being_installed, models_installed, require_models
 from decisions.models import Domain, Membership, Project, Role
@@ -130,3 +139,39 @@ def create_domain(project: Project, name: str) -> Domain:
             vars(project).pop("domain_names", None)
             drop_indexes(project)  # entries tagged with its name now belong to it
     return domain
+
+
+def approver_names(project: Project, domain: str) -> list[str]:
+    """Those whom an admin named for the domain, including any who have since left."""
+    if not (accounts := project.domain_approvers.get(domain.casefold())):
+        return []
+    return sorted(User.objects.filter(pk__in=accounts).values_list("username", flat=True))
+
+
+def protect_domain(
+    project: Project, domain: Domain, names: list[str], *, user: User | None
+) -> None:
+    """Set a domain's approvers, also on the proposals that wait there. No names unprotect it."""
+    with locked(project):
+        members = members_of(project).values_list("username", flat=True)
+        if unknown := set(names).difference(members, approver_names(project, domain.name)):
+            problem = f"names {min(unknown)}, who is not a member of this project."
+            raise BadInput(problem, field="approvers")
+        accounts = sorted(User.objects.filter(username__in=names).values_list("pk", flat=True))
+        former = project.domain_approvers.get(domain.key, [])
+        if accounts == former:
+            return
+        seqs = sorted(project.records.waiting().values_list("seq", flat=True))
+        waiting = [sign_off_of(proposal) for proposal in each_at(project, seqs)]
+        were_here = {s.proposal.seq for s in waiting if domain.name in domains_of_proposal(s)}
+        if former:  # with the admins, if they were standing in
+            former = [*former, *(each.account for each in domain_approvers(project, [domain.name]))]
+        protected = project.domain_approvers | {domain.key: accounts}
+        project.domain_approvers = {key: each for key, each in protected.items() if each}
+        project.revision += 1
+        project.save(update_fields=["domain_approvers", "revision"])
+        for sign_off in waiting:
+            # Lifting the protection leaves a proposal with those who were asked.
+            without = former if accounts and sign_off.proposal.seq in were_here else []
+            if line := required_approvers_line(sign_off, without=without):
+                append(project, [line], user=user)

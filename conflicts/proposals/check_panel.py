@@ -30,6 +30,7 @@ from decisions.errors import BadInput, validated
 from decisions.ledger.changes import dating_notices
 from decisions.ledger.lookup import at, at_positions, briefs_at
 from decisions.ledger.payloads import Fields
+from decisions.ledger.protection import domains_touched, protection_notice
 from decisions.models import Project, Record
 from decisions.search.tokens import stems, tokenise
 from decisions.web.forms import on_screen
@@ -287,7 +288,13 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
         "takeovers": [takeover_of(card.record, draft) for card in panel["warnings"]],
         "afresh": positions_in(request.POST, "afresh"),
         "dating_notices": dating_notices(project, fields),
+        "approval_notice": "" if draft.accepts else _approval_notice(project, fields),
     }
+
+
+def _approval_notice(project: Project, fields: Fields) -> str:
+    cause = protection_notice(project, domains_touched(project, fields), "this")
+    return cause and f"{cause} It will go to them for approval, as a proposal."
 
 
 def is_client_connected(request: HttpRequest) -> bool:

@@ -12,6 +12,7 @@ from conflicts.judging.recording import Actor
 from conflicts.proposals.check_panel import panel_for_request
 from conflicts.proposals.corrections import ConcurrentEdit, correct, fields_to_check
 from conflicts.proposals.forms import domain_choices
+from conflicts.proposals.sign_off.requests import request_correction
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, Refusal, Stale, validated
@@ -20,8 +21,10 @@ from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.corrections import Correction, require_correctable
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
+from decisions.ledger.idempotency import once
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
+from decisions.ledger.protection import NeedsApproval, protection_notice
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Record
 from decisions.web.forms import (
@@ -173,7 +176,20 @@ def _check(request: HttpRequest, form: CorrectionForm) -> dict[str, Any]:
         return {"check_error": form.error_message(refusal)}
     fields = fields_to_check(record, changes)
     panel = panel_for_request(request, record.project, fields, QueryDict(), besides=record.seq)
-    return {"check": panel, "dating_notices": dating_notices(record.project, fields)}
+    return {
+        "check": panel,
+        "dating_notices": dating_notices(record.project, fields),
+        "approval_notice": _approval_notice(record, fields),
+    }
+
+
+def _approval_notice(record: Record, corrected: Fields) -> str:
+    project = record.project
+    domains = {project.protected_domain(each) for each in (record.fields, corrected)} - {""}
+    if not domains or record.type != "decision":
+        return ""
+    cause = protection_notice(project, domains, "a change of its text or domain")
+    return f"{cause} Such a correction goes to them first."
 
 
 def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpResponse:
@@ -183,8 +199,24 @@ def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpR
         result = correct(form.record, correction, actor, source="web", key=key, shown=form.shown)
     except ConcurrentEdit as clash:
         raise form.explain(clash) from clash
+    except NeedsApproval:
+        return _send_for_approval(request, access, form, correction)
     for notice in result.get("notices", ()):
         messages.warning(request, notice)
     # The tag tells the browser which draft to forget.
     messages.success(request, "Corrected.", extra_tags=draft_key(request))
     return redirect(form.record)
+
+
+def _send_for_approval(
+    request: HttpRequest, access: Access, form: CorrectionForm, correction: Correction
+) -> HttpResponse:
+    project, user, key = access.project, access.user, SubmissionField.key(form)
+
+    def write() -> dict[str, Any]:
+        return {"seq": request_correction(form.record, correction, user=user, source="web").seq}
+
+    made = once(project, user=user, key=key and f"approval of {key}", request=None, write=write)
+    message = "Sent for approval. The decision reads as before until then."
+    messages.success(request, message, extra_tags=draft_key(request))
+    return redirect(at(project, made["seq"]))

@@ -21,6 +21,7 @@ from decisions.ledger.payloads import (
     where_decided,
     with_where_decided,
 )
+from decisions.ledger.protection import protection_notice
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record
 from decisions.search.index_cache import ledger_view
@@ -99,7 +100,11 @@ def _shown(value: Any) -> str:
 def takeover_of(record: Record, draft: Draft) -> Takeover:
     own, after = draft.inherited(), draft.inheriting(carried(record, Act.TAKE_OVER)).inherited()
     taken = {name: value for name, value in after.items() if name not in own}
-    return Takeover(record.seq, facts_in(taken), predating_notices(draft.timestamp, [record]))
+    notices = predating_notices(draft.timestamp, [record])
+    if record.type == "decision" and (domain := record.project.protected_domain(record.fields)):
+        cause = protection_notice(record.project, [domain], "replacing it")
+        notices.append(f"{cause} Yours will go to them for approval, as a proposal.")
+    return Takeover(record.seq, facts_in(taken), notices)
 
 
 def lapsed_targets(proposal: Record) -> list[LapsedTarget]:

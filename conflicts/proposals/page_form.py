@@ -23,9 +23,9 @@ from conflicts.proposals.sign_off.views import ApproversForm
 from conflicts.proposals.submission import Submission
 from decisions.accounts.access import Access
 from decisions.errors import BadInput, Refusal, Stale
+from decisions.ledger.guard import AwaitingApproval
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
-from decisions.ledger.sign_off import AwaitingApproval
 from decisions.models import Record
 from decisions.web.guards import take_draft
 

@@ -18,6 +18,8 @@ from decisions.ledger.drafts import Draft
 from decisions.ledger.idempotency import just_recorded, stored_response
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at
+from decisions.ledger.protection import required_approvers
+from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record, Status
 
 
@@ -99,6 +101,10 @@ def _link_entry(access: Access, submission: Submission, record: Record) -> None:
     """Give the entry its approvers, and mark the draft that it came from as recorded."""
     # A verdict in the form may have rejected the proposal already.
     if submission.approvers and record.status == Status.PROPOSED:
-        name_approvers(access, record.seq, submission.approvers, source="web")
+        required = [each.name for each in required_approvers(sign_off_of(record))]
+        users = {"users": [*submission.approvers.users, *required]}
+        name_approvers(
+            access, record.seq, submission.approvers.model_copy(update=users), source="web"
+        )
     if submission.notes_draft:
         mark_recorded(submission.notes_draft, record.seq)

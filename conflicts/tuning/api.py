@@ -60,6 +60,7 @@ class ProjectSettings(Vocabulary):
 class DomainSettings(Vocabulary):
     name: str
     sensitivity: Annotated[Sensitivity | None, Field(description="Null follows the project's.")]
+    approvers: Annotated[list[str], Field(description="Account names. Any protect the domain.")]
 
 
 class DomainList(TypedDict):
@@ -200,7 +201,7 @@ def list_domains(request: HttpRequest, slug: str) -> dict[str, Any]:
 @router.put("/{slug}/domains/{path:name}", response=shaped(DomainSettings))
 @repeatable(Level.ADMIN)
 def put_domain(request: HttpRequest, slug: str, name: str, body: DomainBody) -> dict[str, Any]:
-    """Create a domain, or replace the lists or sensitivity given."""
+    """Create a domain, or replace the lists, sensitivity or approvers given."""
     access = access_of(request, Level.ADMIN)
     change = DomainChange(**body.model_dump(exclude_unset=True, exclude={"name"}))
     return change_domain(access.project, name, change, user=access.user)

@@ -17,9 +17,16 @@ from conflicts.models.conflicts import ConflictQuerySet
 from conflicts.tuning.history import Difference, logging_changes
 from decisions import limits
 from decisions.errors import BadInput, Stale, validated
-from decisions.ledger.drafts import Name
+from decisions.ledger.drafts import Name, Names
 from decisions.models import Domain, Project
-from decisions.projects import SettingsChange, Words, create_domain, tidy_words, update_project
+from decisions.projects import (
+    SettingsChange,
+    Words,
+    create_domain,
+    protect_domain,
+    tidy_words,
+    update_project,
+)
 from decisions.search.index_cache import ledger_view
 from decisions.text.languages import language_code
 from decisions.web.forms import PlainForm
@@ -173,13 +180,18 @@ class DomainChange(ListsChange):
     """A domain's lists and sensitivity. A null sensitivity follows the project's."""
 
     sensitivity: Literal["low", "normal", "high"] | None = None
+    approvers: Names = Field(default=[], description="Account names. Any protect the domain.")
 
 
 class ProjectChange(ListsChange, SettingsChange):
     """The settings to change. Those left out stay as they are."""
 
 
-def _save(project: Project, domain: Domain | None, values: dict[str, Any]) -> None:
+def _save(
+    project: Project, domain: Domain | None, values: dict[str, Any], user: User | None = None
+) -> None:
+    if domain and "approvers" in values:
+        protect_domain(project, domain, values.pop("approvers"), user=user)
     names = () if domain else SettingsChange.model_fields
     settings = {name: value for name, value in values.items() if name in names}
     lists = {name: value for name, value in values.items() if name not in names}
@@ -201,7 +213,7 @@ def change_domain(
     """Creates the domain if it is new, and returns its name and settings."""
     with logging_changes(project, user):
         domain = create_domain(project, name)
-        _save(project, domain, change.model_dump(exclude_unset=True))
+        _save(project, domain, change.model_dump(exclude_unset=True), user)
         return {"name": domain.name, **snapshot_of(project)["domains"][domain.name]}
 
 
@@ -236,7 +248,7 @@ def revert(project: Project, version: SettingsVersion, *, user: User | None) -> 
         for domain, values in undone.values.items():
             change = validated(DomainChange if domain else ProjectChange, values)
             domain_row = create_domain(project, domain) if domain else None
-            _save(project, domain_row, change.model_dump(exclude_unset=True))
+            _save(project, domain_row, change.model_dump(exclude_unset=True), user)
     return undone
 
 

@@ -25,8 +25,8 @@ from decisions.jobs.progress import Progress, part_of, unwatched, watched
 from decisions.ledger import payloads
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.derived_values import ENDINGS
+from decisions.ledger.guard import ImportGuard
 from decisions.ledger.payloads import Fields, key_of
-from decisions.ledger.sign_off import ImportGuard
 from decisions.models import Project, Status
 
 _MAX_TYPES_COUNTED = 30
@@ -35,7 +35,7 @@ _MAX_TYPES_COUNTED = 30
 def _without_sign_off_bypasses(
     project: Project, lines: Sequence[Line]
 ) -> tuple[Sequence[Line], list[Remark]]:
-    """Skips the lines that would bypass a proposal's approvers."""
+    """Skips the lines that would bypass the approvers of a proposal or a domain."""
     if not (guard := ImportGuard(project)):
         return lines, []
     kept, left_out = LineSpool(), []

@@ -131,7 +131,7 @@ def _write(job: RunningJob, prepared: PreparedImport) -> dict[str, Any]:
     with closing(prepared.entries.write()) as steps:
         for done in steps:
             writing(done / total)
-    last_seq = head_of(job.project).seq if total else None
+    last_seq = job.project.import_spans.latest("pk").last_seq if total else None
     return {"added": total, "last_seq": last_seq, "url": job_page_url(job.project.slug, job)}
 
 

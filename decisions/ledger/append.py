@@ -21,12 +21,13 @@ from decisions.ledger.derived_values import (
     link_values,
     record_values,
 )
+from decisions.ledger.guard import ImportGuard, WriteGuard, lines_for_waiting
 from decisions.ledger.ids import unused_ids
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import BATCH, each_at
 from decisions.ledger.numbering import EntryFacts, Identity, Numbering, last_number
 from decisions.ledger.payloads import Fields
-from decisions.ledger.sign_off import ImportGuard, require_signed_off
+from decisions.ledger.sign_off import Request
 from decisions.ledger.signals import entries_imported, ledger_changed
 from decisions.models import Entry, Link, Project, Record, Status
 
@@ -43,14 +44,23 @@ def name_of(user: User | None) -> str:
     return " ".join(user.get_username().split()) if user else COMMAND_LINE
 
 
-def append(project: Project, lines: Sequence[Fields | str], *, user: User | None) -> list[Record]:
+def append(
+    project: Project,
+    lines: Sequence[Fields | str],
+    *,
+    user: User | None,
+    request: Request | None = None,
+) -> list[Record]:
     """Add entries at the next positions, with their derived state, all or none.
 
     A string is an imported line, stored unchanged. Fields without an `id` get the next one.
+    `request` is what a proposal among them asks for, if that is not a new decision.
     """
     records: list[Record] = []
     with locked(project):
         seq, previous = head_of(project)
+        values = (payloads.parse(line) if isinstance(line, str) else line for line in lines)
+        guard = WriteGuard(project, seq, list(map(payloads.normalised, values)))
         now, name = timezone.now(), name_of(user)
         entries = []
         for payload in _as_payloads(project, lines):
@@ -67,10 +77,10 @@ def append(project: Project, lines: Sequence[Fields | str], *, user: User | None
             entries.append(entry)
         for start in range(0, len(entries), BATCH):
             records += derive(project, Entry.objects.bulk_create(entries[start : start + BATCH]))
-        carried_approvers = require_signed_off(project, records)
+        follow_ups = guard.check(records, request)
         ledger_changed.send(Project, project=project, records=records)
-        if carried_approvers:
-            append(project, carried_approvers, user=user)
+        if follow_ups:
+            append(project, follow_ups, user=user)
     return records
 
 
@@ -134,7 +144,7 @@ class BulkAppend:
         project = self._project
         with locked(project):
             head, now, hashes = self.chain()
-            guard = ImportGuard(project)
+            proposals, guard = ImportGuard(project), WriteGuard(project, head.seq, None)
             when = connection.ops.adapt_datetimefield_value(now)
             common = (project.pk, when, name_of(self._user), self._user and self._user.pk)
             # Existing links may already end an id that only arrives with this import.
@@ -161,10 +171,13 @@ class BulkAppend:
                 project.import_spans.create(
                     first_seq=head.seq + 1, last_seq=seq, last_hash=last_hash
                 )
-            guard.require_untouched(after=head.seq)
+            proposals.require_untouched(after=head.seq)
+            guard.check([])
             ledger_changed.send(Project, project=project, records=None)
             if seq > head.seq:
                 entries_imported.send(Project, project=project, after=head.seq, actor=self._user)
+            if asking := lines_for_waiting(project, after=head.seq):
+                append(project, asking, user=self._user)
 
     def _write_derived(self, seqs: range, derived: list[Any], already_ended: Set[str]) -> set[str]:
         """Returns the keys whose status may have changed."""

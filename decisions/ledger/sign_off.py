@@ -1,34 +1,37 @@
-"""A proposal's sign-off status, and the guards that stop a write from bypassing its approvers."""
+"""A proposal's sign-off status, and the rule that only its approvers can accept it."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from django.db.models import Exists, OuterRef
 
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
-from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.correction_entries import Change, changes_to
 from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
-from decisions.ledger.lookup import at, at_positions, batches, each_at, find
+from decisions.ledger.lookup import at, at_positions, batches, find
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
-from decisions.models import Project, Record, Status
+from decisions.models import Project, Record
 
 # The fields that an approval covers. Changing one of them resets all approvals.
 WORDING = ("what", "why", "alternatives", "limits", "body")
 
 # The links by which an entry takes a proposal's place.
 _CONTINUING = ("accepts", "supersedes", "reinstates")
-_FORBIDDEN_IN_IMPORT = (*_CONTINUING, "corrects", payloads.SIGN_OFF_LINK)
 
-_DECIMAL_MARK = re.compile(r"(?<=\d)(?:\.|,(?!\d{3}))(?=\d)")
-_IGNORED_CATEGORIES = "PZC"  # Unicode's punctuation, spaces and invisible characters
+
+class Request(TypedDict):
+    """What a proposal's last yes does to the decision `id`, instead of recording a new one."""
+
+    act: Literal["retire", "correct", "reinstate"]
+    id: str
+    fields: NotRequired[list[str]]  # those to correct
+    reason: NotRequired[str]
 
 
 class Approver(NamedTuple):
@@ -72,6 +75,15 @@ class SignOff:
             for pk, name in zip(former.fields["accounts"], former.fields["users"], strict=True)
             if pk not in line.fields["accounts"]
         ]
+
+    @property
+    def request(self) -> Request | None:
+        return next((line.fields["asks"] for line in self.lines if "asks" in line.fields), None)
+
+    @property
+    def asked_at(self) -> int:
+        """The position from which its current text has waited for approvers."""
+        return max(self.lines[0].seq, _last_reworded_at(self.proposal))
 
     def approver(self, account: int | None) -> Approver | None:
         return next((each for each in self.approvers if each.account == account), None)
@@ -190,9 +202,16 @@ def imported_among(project: Project, seqs: set[int]) -> set[int]:
     return {seq for first, last in bounds for seq in seqs if first <= seq <= last}
 
 
+def resets_approvals(change: Change) -> bool:
+    """Whether it rewords a proposal, or moves it into or out of a protected domain."""
+    project = change.edit.project
+    is_moved = project.protected_domain(change.before) != project.protected_domain(change.after)
+    return is_moved or wording_of(change.before) != wording_of(change.after)
+
+
 def _last_reworded_at(proposal: Record) -> int:
     """The position of the entry that gave the proposal its current text."""
-    rewordings = (c for c in changes_to(proposal) if wording_of(c.before) != wording_of(c.after))
+    rewordings = (c for c in changes_to(proposal) if resets_approvals(c))
     return max((change.edit.seq for change in rewordings), default=proposal.seq)
 
 
@@ -204,7 +223,8 @@ def require_signed_off(project: Project, records: Sequence[Record]) -> list[Fiel
     """
     carried_approvers = []
     for record in (record for record in records if not record.is_undo):
-        keys = {key_of(id) for kind, id in payloads.links_of(record.fields) if kind in _CONTINUING}
+        kinds = _CONTINUING if record.type in ("decision", "proposal") else ("accepts",)
+        keys = {key_of(id) for kind, id in payloads.links_of(record.fields) if kind in kinds}
         sign_offs = sign_offs_in(project, keys)
         if record.type != "proposal":
             for sign_off in sign_offs:
@@ -219,6 +239,14 @@ def _require_approved(sign_off: SignOff, record: Record) -> None:
     if sign_off.missing:
         names = ", ".join(each.name for each in sign_off.missing)
         raise Stale(f"{proposal.id} still needs a yes from {names}. The last yes puts it in force.")
+    if request := sign_off.request:
+        if record.type == "note":  # it says that the request has been carried out
+            return
+        if request["act"] != "reinstate":
+            raise Stale(
+                f"{proposal.id} asks to {request['act']} {request['id']}, so it is not accepted "
+                "as a new decision. An approver's yes carries it out."
+            )
     if wording_of(record.fields) != wording_of(proposal.fields):
         raise Stale(
             f"This is not the text that the approvers of {proposal.id} said yes to. "
@@ -235,78 +263,3 @@ def _carried_approvers(sign_offs: list[SignOff], record: Record) -> Fields:
     source = record.fields["source"]
     line = approvers_line(record, former.approvers, former.decide_by, source=source)
     return line | {"continues": former.proposal.seq}
-
-
-class ImportGuard:
-    """An import may reject a proposal that has approvers, but not accept, reword or answer it."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._before = {each.proposal.key: each for each in sign_offs_in(project)}
-
-    def __bool__(self) -> bool:
-        return bool(self._before)
-
-    def objection_to(self, fields: Fields) -> str:
-        """Why this normalised line cannot be imported, if it cannot."""
-        for kind, id in payloads.links_of(fields):
-            if kind in _FORBIDDEN_IN_IMPORT and key_of(id) in self._before:
-                return _cannot_change(id)
-        return ""
-
-    @requires_lock
-    def require_untouched(self, after: int) -> None:
-        """Call after the import's entries, those `after` this position, have been applied."""
-        links = self._project.links.filter(seq__gt=after, kind__in=_FORBIDDEN_IN_IMPORT)
-        for key, before in self._before.items():
-            now = sign_off_of(at(self._project, before.proposal.seq))
-            # An `undo` line names entries by digest, so only its effect shows.
-            if (
-                links.filter(target=key).exists()
-                or now.proposal.status == Status.UNDONE
-                or len(now.lines) != len(before.lines)
-                or now.proposal.corrected_at != before.proposal.corrected_at
-            ):
-                raise Stale(f"{_cannot_change(before.proposal.id)} Nothing was imported.")
-
-
-def _cannot_change(id: str) -> str:
-    return f"{id} has approvers here, so an import cannot accept it, change it or answer for them."
-
-
-class AwaitingApproval(Stale):
-    def __init__(self, sign_off: SignOff) -> None:
-        self.proposal = sign_off.proposal
-        names = ", ".join(each.name for each in sign_off.missing)
-        super().__init__(
-            f"This is the text of the proposal {self.proposal.id}, which still needs a yes from "
-            f"{names}. Settle it there: the last yes puts it in force."
-        )
-
-
-def require_not_awaiting_approval(project: Project, fields: Fields) -> None:
-    """Refuses a decision that repeats the text of a proposal which still awaits approval.
-
-    If no proposal has approvers, this costs one indexed query and reads no text.
-    """
-    if fields["type"] != "decision":
-        return
-    named = project.links.filter(target=OuterRef("key"), kind=SIGN_OFF_LINK)
-    waiting = project.records.waiting().filter(Exists(named))
-    accepted = {key_of(id) for id in texts(fields.get("accepts"))}
-    seqs = [seq for seq, key in waiting.values_list("seq", "key") if key not in accepted]
-    if not seqs:
-        return
-    statement = _comparable_text(fields["what"])
-    for proposal in each_at(project, sorted(seqs)):
-        if (
-            _comparable_text(proposal.title) == statement
-            and (sign_off := sign_off_of(proposal)).missing
-        ):
-            raise AwaitingApproval(sign_off)
-
-
-def _comparable_text(statement: str) -> str:
-    """Without case, spacing or punctuation, except that 1.5 is not 15."""
-    folded = _DECIMAL_MARK.sub("^", unicodedata.normalize("NFKC", statement).casefold())
-    return "".join(c for c in folded if unicodedata.category(c)[0] not in _IGNORED_CATEGORIES)

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.timezone import now
 
 from decisions import limits
+from decisions.ledger.payloads import Fields, text, texts
 from decisions.text.languages import default_stopwords
 
 
@@ -45,6 +46,9 @@ class Project(models.Model):
     stopwords = models.JSONField(default=default_stopwords)
     weekly_sweep = models.BooleanField(default=False)
     priority_ladder = models.JSONField(default=default_ladder)
+    # The account ids of each protected domain's approvers, by its case-folded name. It is here and
+    # not on Domain, so that a write learns without a query that nothing is protected.
+    domain_approvers = models.JSONField(default=dict, db_default={}, editable=False)
     # Incremented to invalidate every worker's cache: of the settings, and of the index.
     revision = models.PositiveIntegerField(default=0, editable=False)
     epoch = models.PositiveIntegerField(default=0, editable=False)
@@ -88,6 +92,14 @@ class Project(models.Model):
         if domain:
             return names.get(domain.casefold(), domain)
         return next((names[tag.casefold()] for tag in tags if tag.casefold() in names), "")
+
+    def protected_domain(self, fields: Fields) -> str:
+        """The domain of an entry with these fields, if that domain is protected."""
+        if not self.domain_approvers:
+            return ""
+        typed = " ".join(text(fields.get("domain")).split())
+        name = self.domain_of(typed, texts(fields.get("tags")))
+        return name if name.casefold() in self.domain_approvers else ""
 
 
 class Role(models.TextChoices):

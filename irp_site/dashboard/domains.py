@@ -11,12 +11,18 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.tuning.settings import DomainChange, change_domain
 from decisions.accounts.access import Access, Level
+from decisions.accounts.people import members_of
+from decisions.errors import validated
 from decisions.ledger.lock import locked
 from decisions.ledger.payloads import key_of
+from decisions.ledger.protection import protection_notice
 from decisions.models import Status
 from decisions.notifications.inbox import follow_only, followed_by
+from decisions.projects import approver_names
 from decisions.search.periods import RECENT_DAYS, recent
+from decisions.web.forms import MembersField, PlainForm
 from decisions.web.guards import project_page, user_of
 from irp_site.dashboard.summary.changes import Changes
 from irp_site.dashboard.summary.open_items import (
@@ -108,11 +114,37 @@ def domain_page(request: HttpRequest, access: Access, domain: str) -> HttpRespon
         "changed": [each.excerpt(_SIDEBAR_ITEMS) for each in changed if each],
         "recent_days": RECENT_DAYS,
         "address": summary_url(scope, lately),
+        "protection": access.is_member and _protection(scope),
         "is_followed": scope.domain.casefold() in _followed(access),
         # A site admin may read a project without being one of its members.
         "can_follow": access.is_member and access.project.memberships.filter(user=access.user),
     }
     return render(request, "dashboard/summary/domain.html", context)
+
+
+def _protection(scope: Scope) -> str:
+    name = scope.project.protected_domain({"domain": scope.domain})
+    return protection_notice(scope.project, [name] if name else [], "a change here")
+
+
+@project_page(Level.ADMIN, methods=("GET", "POST"))
+def domain_approvers_page(request: HttpRequest, access: Access, domain: str) -> HttpResponse:
+    project, domain = access.project, Scope(access, domain).domain
+    named = approver_names(project, domain)
+    data = request.POST if request.method == "POST" else None
+    form = PlainForm(data, initial={"approvers": named})
+    form.fields["approvers"] = MembersField(project, label="Approvers", required=False)
+    if form.is_valid():
+        with form.catching_refusals():
+            names = [user.get_username() for user in form.cleaned_data["approvers"]]
+            change = validated(DomainChange, {"approvers": names})
+            change_domain(project, domain, change, user=access.user)
+            messages.success(request, "The approvers are saved." if names else "It is unprotected.")
+            return redirect("domain", project.slug, domain)
+    gone = set(named).difference(members_of(project).values_list("username", flat=True))
+    context = {"domain": key_of(domain), "form": form, "gone": sorted(gone)}
+    status = 400 if form.errors else 200
+    return render(request, "dashboard/summary/domain_approvers.html", context, status=status)
 
 
 def _followed(access: Access) -> list[str]:

@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render
 
 from conflicts.models import Conflict
 from conflicts.proposals.sign_off.approvals import can_name_approvers, own_approver
-from conflicts.proposals.sign_off.views import ApprovalForm
+from conflicts.proposals.sign_off.views import ApprovalForm, ask_to_retire
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of, signed_name
@@ -199,6 +199,9 @@ def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpR
     if action not in _REMARKS:
         raise NotFound("There is nothing at this address.")
     record = lookup.at(access.project, seq)
+    is_protected = record.type == "decision" and access.project.protected_domain(record.fields)
+    if action == "retire" and is_protected:
+        return ask_to_retire(request, access, record)
     verb, effect, question = _REMARKS[action]
     form, status = RemarkForm(request.POST or take_draft(request)), 200
     form.fields["what"].label = question

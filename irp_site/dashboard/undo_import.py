@@ -28,9 +28,11 @@ from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import (
     briefs_at,
+    each_at,
     find_briefs,
 )
 from decisions.ledger.payloads import text
+from decisions.ledger.protection import protection_notice
 from decisions.models import Entry, ImportSpan, Job, JobStatus, Project, Record, Status
 from decisions.search.vector_store import store_vectors_later
 from decisions.web.forms import on_screen
@@ -80,6 +82,7 @@ def review_undo(project: Project) -> UndoReview:
     if displaced_by(span).filter(status=Status.UNDONE).exists():
         raise Stale("The last import itself undid earlier entries, so it cannot be undone.")
     displaced = sorted(displaced_by(span).values_list("seq", flat=True))
+    _require_unprotected(span, displaced)
     links = _later_links(span)
     others = _verdicts_on(span)
     built = _describe_links(project, links[:MOST_NAMED]) + others[:MOST_NAMED]
@@ -91,6 +94,18 @@ def review_undo(project: Project) -> UndoReview:
         more_built=len(links) + len(others) - len(built),
         seen=payloads.digest([span.last_hash, displaced, links, others]),
     )
+
+
+def _require_unprotected(span: ImportSpan, displaced: list[int]) -> None:
+    """Says beforehand what the guard on the write would refuse."""
+    project = span.project
+    if not project.domain_approvers:
+        return
+    imported = project.records.filter(seq__range=span.seqs).in_force().values_list("seq", flat=True)
+    for record in each_at(project, [*displaced, *imported]):
+        if record.type == "decision" and (domain := project.protected_domain(record.fields)):
+            cause = protection_notice(project, [domain], f"a change to {record.id}")
+            raise Stale(f"{cause} Ask on its page, or lift the protection before you undo this.")
 
 
 def _later_links(span: ImportSpan) -> list[tuple[int, str, str]]:

@@ -21,6 +21,7 @@ register_converter(DomainConverter, "domain")
 _project = [
     path("domains/", domains.domain_list, name="domains"),
     path("domains/<domain:domain>", domains.domain_page, name="domain"),
+    path("approvers/<domain:domain>", domains.domain_approvers_page, name="domain_approvers"),
     path("summary/", summary_page, name="summary"),
     path("settings/", settings.project_settings, name="settings"),
     path("", overview.overview, name="overview"),

@@ -43,6 +43,7 @@ PAGES = {
     "following/": "viewer",
     "domains/": "public",
     "domains/<domain:domain>": "public",
+    "approvers/<domain:domain>": "admin",
     "summary/": "public",
     "documents/": "viewer",
     "documents/<path:path>": "viewer",

@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from typing import Any, Literal
 
+from django.contrib.auth.models import User
 from pydantic import BaseModel, ConfigDict
 
 from conflicts.capture import capture
 from conflicts.checking import check_fields, checked_ahead
 from conflicts.engine.types import Match
 from conflicts.judging.recording import Actor, conflict_between
+from conflicts.proposals.sign_off.requests import carry_out
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Forbidden, Stale
@@ -17,10 +19,12 @@ from decisions.ledger.append import append, name_of
 from decisions.ledger.changes import continuation, require_live
 from decisions.ledger.drafts import Day, Names, Why
 from decisions.ledger.fields import Act
+from decisions.ledger.guard import AwaitingApproval
 from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, find_all
 from decisions.ledger.payloads import texts
+from decisions.ledger.protection import required_approvers, required_approvers_line
 from decisions.ledger.sign_off import (
     Approver,
     SignOff,
@@ -69,6 +73,7 @@ def name_approvers(
         approvers = [
             _approver(name, members, before) for name in dict.fromkeys(approver_list.users)
         ]
+        approvers += _also_required(before, approvers)
         kept = {each.account for each in approvers}
         dropped = [each for each in before.approvers if each.account not in kept]
         _require_droppable(access, before, dropped, set(members.values()))
@@ -91,6 +96,18 @@ def _approver(name: str, members: dict[str, int], before: SignOff) -> Approver:
     if former := next((each for each in before.approvers if each.name == name), None):
         return former
     raise BadInput(f"names {name}, who is not a member of this project.", field="users")
+
+
+def _also_required(before: SignOff, named: Sequence[Approver]) -> list[Approver]:
+    """A protected domain's approvers who are not yet asked. Those who are cannot be taken off."""
+    accounts = {each.account for each in named}
+    absent = [each for each in required_approvers(before) if each.account not in accounts]
+    if dropped := [each.name for each in absent if before.approver(each.account)]:
+        raise Stale(
+            f"This changes a protected domain, so {', '.join(dropped)} cannot be taken off. "
+            "An admin can change that domain's approvers."
+        )
+    return absent
 
 
 def _require_droppable(
@@ -208,9 +225,13 @@ def _write(
     access: Access, proposal: Record, approval: Approval, source: str, shown: Collection[int] | None
 ) -> dict[str, Any]:
     project, user, before = access.project, access.user, sign_off_of(proposal)
+    if asking := required_approvers_line(before):  # a member has left or returned since
+        append(project, [asking], user=user)
+        before = sign_off_of(proposal)
     own = _require_approver(access, before)
     is_last = approval.verdict == "approve" and before.missing in ([], [own])
-    if is_last and shown is not None:
+    is_retiring = before.request and before.request["act"] == "retire"
+    if is_last and shown is not None and not is_retiring:
         arisen = _arisen_since(proposal)
         if any(match.earlier.seq not in shown for match in arisen):
             raise UnseenConflicts(arisen)
@@ -221,19 +242,39 @@ def _write(
     result = as_json(sign_off_of(proposal)) | {"approval": line.fields, "decision": None}
     if not is_last:
         return result
-    draft = continuation(
-        proposal, Act.ACCEPT, accepts=proposal.id, supersedes=_to_replace(proposal), source=source
-    )
-    # Not validated: many names may be longer than a typed field allows.
-    names = {"confirmed_by": ", ".join(each.name for each in before.approvers)}
-    if not proposal.owner and proposal.entry.user:  # or else the approvers would own it
-        names["owner"] = name_of(proposal.entry.user)
-    captured = capture(project, draft.model_copy(update=names), Actor.now(user))
-    decision = {name: captured[name] for name in ("id", "seq", "entry")}
+    try:
+        with locked(project):  # a savepoint, so that the yes stays if the rest has to wait
+            captured = _accept(sign_off_of(proposal), user, source)
+    except AwaitingApproval as copy:
+        notice = (
+            f"{copy.proposal.id} has the same text, and still needs a yes from {copy.names}. "
+            "Its last yes puts the text in force."
+        )
+        return result | {"notices": [notice]}
+    decision = {name: captured[name] for name in ("id", "seq", "entry") if name in captured}
     checked = {
         name: captured[name] for name in ("check", "conflicts", "notices") if name in captured
     }
-    return result | {"decision": decision} | checked
+    return result | {"decision": decision or None} | checked
+
+
+def _accept(sign_off: SignOff, user: User | None, source: str) -> dict[str, Any]:
+    proposal, request = sign_off.proposal, sign_off.request
+    if request and request["act"] != "reinstate":
+        return carry_out(sign_off, request, user, source=source)
+    draft = continuation(
+        proposal,
+        Act.ACCEPT,
+        accepts=proposal.id,
+        supersedes=_to_replace(proposal),
+        reinstates=request and request["id"],
+        source=source,
+    )
+    # Not validated: many names may be longer than a typed field allows.
+    names = {"confirmed_by": ", ".join(each.name for each in sign_off.approvers)}
+    if not proposal.owner and proposal.entry.user:  # or else the approvers would own it
+        names["owner"] = name_of(proposal.entry.user)
+    return capture(proposal.project, draft.model_copy(update=names), Actor.now(user))
 
 
 def _to_replace(proposal: Record) -> list[str]:

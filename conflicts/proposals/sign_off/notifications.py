@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.urls import reverse
 from django.utils.text import Truncator
 
 from decisions.accounts.people import members_of, responsible_for
@@ -12,15 +13,16 @@ from decisions.ledger.correction_entries import changes_to, edited_by
 from decisions.ledger.derived_values import ENDINGS
 from decisions.ledger.lookup import find
 from decisions.ledger.payloads import key_of
+from decisions.ledger.protection import protection_notice
 from decisions.ledger.sign_off import (
     Approver,
     SignOff,
     proposal_behind,
+    resets_approvals,
     sign_off_of,
     sign_offs_in,
-    wording_of,
 )
-from decisions.models import Project, Record
+from decisions.models import Project, Record, Role
 from decisions.notifications.inbox import clear, notify, who
 
 _TOPIC = "sign-off:"
@@ -69,6 +71,24 @@ def notify_of_departure(project: Project, user: User, **signal: Any) -> None:
                 url=proposal.get_absolute_url(),
                 actor=None,
                 topic=_topic(proposal),
+            )
+
+
+def notify_admins_of_departure(project: Project, user: User, **signal: Any) -> None:
+    """Tell the admins when an approver of a protected domain has left."""
+    for key, accounts in project.domain_approvers.items():
+        if user.pk in accounts:
+            domain = project.domain_names[key]
+            notify(
+                User.objects.filter(memberships__project=project, memberships__role=Role.ADMIN),
+                project=project,
+                kind="asked",
+                entries=[],
+                text=f"{who(user)} has left the project, and was an approver of {domain}. "
+                f"{protection_notice(project, [domain], 'a change there')}",
+                url=reverse("domain_approvers", args=[project.slug, domain]),
+                actor=None,
+                topic=f"domain-approvers:{payloads.digest(key)}",
             )
 
 
@@ -135,7 +155,7 @@ def _is_repeated(objection: Record, sign_off: SignOff) -> bool:
 
 def _rewords(record: Record, proposal: Record) -> bool:
     own = (change for change in changes_to(proposal) if change.edit.seq == record.seq)
-    return any(wording_of(change.before) != wording_of(change.after) for change in own)
+    return any(map(resets_approvals, own))
 
 
 def _request_approval(

@@ -18,13 +18,16 @@ from conflicts.proposals.sign_off.approvals import (
     own_approver,
     record_approval,
 )
+from conflicts.proposals.sign_off.requests import request_retirement
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Forbidden, Stale, validated
+from decisions.ledger.idempotency import once
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ledger.protection import protection_notice
 from decisions.ledger.sign_off import SignOff, sign_off_of, wording_of
-from decisions.limits import WHY_CHARS
+from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record, Status
 from decisions.web.forms import DayField, MembersField, PlainForm, SubmissionField, TextArea
 from decisions.web.guards import project_page, take_draft
@@ -155,3 +158,35 @@ def _record(
     kind = "approval" if approval.verdict == "approve" else "objection"
     messages.success(request, f"Your {kind} is recorded.")
     return redirect(record)
+
+
+class RetirementRequestForm(PlainForm):
+    field_for_key = {"reason": "what", "why": "what"}
+
+    what = TextArea(label="Why does it no longer hold?", max_length=WHAT_CHARS, rows=4)
+    submission = SubmissionField()
+
+
+def ask_to_retire(request: HttpRequest, access: Access, record: Record) -> HttpResponse:
+    """What "Retire…" shows for a decision in a protected domain."""
+    project, user, status = access.project, access.user, 200
+    form = RetirementRequestForm(request.POST or take_draft(request))
+
+    def write() -> dict[str, Any]:
+        reason = form.cleaned_data["what"]
+        return {"seq": request_retirement(record, reason=reason, user=user, source="web").seq}
+
+    if request.method == "POST" and form.is_valid():
+        try:
+            made = once(
+                project, user=user, key=SubmissionField.key(form), request=None, write=write
+            )
+        except (BadInput, Stale) as refusal:
+            form.refuse(refusal)
+            status = refusal.status
+        else:
+            messages.success(request, "Sent for approval. The decision holds until then.")
+            return redirect(at(project, made["seq"]))
+    notice = protection_notice(project, [project.protected_domain(record.fields)], "retiring this")
+    context = {"record": record, "form": form, "notice": notice}
+    return render(request, "proposals/sign_off/retire.html", context, status=status)

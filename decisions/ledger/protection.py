@@ -1,0 +1,110 @@
+"""Protected domains: which ones a change touches, and whose approval it then needs.
+
+`Project.domain_approvers` arrives with the project's row, so none of this runs a query in a
+project that protects nothing.
+"""
+
+from collections.abc import Collection
+
+from django.contrib.auth.models import User
+
+from decisions.accounts.people import members_of
+from decisions.errors import Stale
+from decisions.ledger.lookup import find_all
+from decisions.ledger.payloads import Fields, texts
+from decisions.ledger.sign_off import Approver, Request, SignOff, approvers_line, wording_of
+from decisions.models import Project, Role
+
+_TARGET_LINKS = ("supersedes", "would_supersede", "reinstates")
+
+
+def domains_touched(project: Project, fields: Fields) -> set[str]:
+    """The protected domains of a decision or proposal, and of what it replaces or reinstates."""
+    if not project.domain_approvers or fields["type"] not in ("decision", "proposal"):
+        return set()
+    targets = find_all(project, [id for link in _TARGET_LINKS for id in texts(fields.get(link))])
+    decisions = [each.fields for each in targets.values() if each.type == "decision"]
+    return {project.protected_domain(each) for each in (fields, *decisions)} - {""}
+
+
+def domains_changed(project: Project, before: Fields, after: Fields) -> set[str]:
+    """The protected domains in which a correction rewords a decision, or moves it in or out."""
+    old, new = project.protected_domain(before), project.protected_domain(after)
+    if old == new and (not old or wording_of(before) == wording_of(after)):
+        return set()
+    return {old, new} - {""}
+
+
+def domain_approvers(project: Project, domains: Collection[str]) -> list[Approver]:
+    """Those named who are still members. If all of a domain's have left, the admins stand in."""
+    found: dict[int, str] = {}
+    for domain in sorted(domains):
+        named, members = project.domain_approvers[domain.casefold()], members_of(project)
+        admins = project.memberships.filter(role=Role.ADMIN).values("user")
+        users = (
+            members.filter(pk__in=named)
+            or members.filter(pk__in=admins)
+            or User.objects.filter(pk__in=named)  # nobody can approve, so it stays closed
+        )
+        found |= {user.pk: user.get_username() for user in users}
+    return [Approver(account, name) for account, name in found.items()]
+
+
+def domains_of_proposal(sign_off: SignOff, request: Request | None = None) -> set[str]:
+    fields = sign_off.proposal.fields
+    if request := request or sign_off.request:
+        fields = fields | {"reinstates": request["id"]}  # whatever the act, its target counts
+    return domains_touched(sign_off.proposal.project, fields)
+
+
+def required_approvers(sign_off: SignOff, request: Request | None = None) -> list[Approver]:
+    return domain_approvers(sign_off.proposal.project, domains_of_proposal(sign_off, request))
+
+
+def required_approvers_line(
+    sign_off: SignOff, *, request: Request | None = None, without: Collection[int] = ()
+) -> Fields | None:
+    """The line that adds the domain's approvers to a waiting proposal, if any is missing.
+
+    `without` are accounts to take off, unless they have objected or are still required.
+    """
+    proposal = sign_off.proposal
+    if not proposal.is_live or not proposal.id:
+        return None
+    approvers = {
+        each.account: each
+        for each in sign_off.approvers
+        if each.account not in without or each.last_verdict == "object"
+    } | {each.account: each for each in required_approvers(sign_off, request)}
+    if approvers.keys() == {each.account for each in sign_off.approvers} and not request:
+        return None
+    source = proposal.fields["source"]
+    line = approvers_line(proposal, list(approvers.values()), sign_off.decide_by, source=source)
+    return line | {"asks": request} if request else line
+
+
+def protection_notice(project: Project, domains: Collection[str], change: str) -> str:
+    """A sentence such as "Pricing is protected, so retiring this needs a yes from finance."."""
+    if not domains:
+        return ""
+    names = ", ".join(each.name for each in domain_approvers(project, domains))
+    subject = " and ".join(sorted(domains)) + (" is" if len(domains) == 1 else " are")
+    return f"{subject} protected, so {change} needs a yes from {names}."
+
+
+class NeedsApproval(Stale):
+    """A change in a protected domain that its approvers have not approved."""
+
+    def __init__(self, project: Project, domains: Collection[str], id: str, *, ends: bool) -> None:
+        """`id` is the decision that would change, or empty for one that would come into force."""
+        if not id:
+            cause = protection_notice(project, domains, "putting this in force")
+            super().__init__(f"{cause} Propose it as it should stand, and they will be asked.")
+            return
+        cause = protection_notice(project, domains, f"this change to {id}")
+        way = "“Retire…” or “Replace…”" if ends else "“Correct…” or “Replace…”"
+        super().__init__(
+            f"{cause} To ask them, capture a proposal that names it in 'supersedes', "
+            f"or choose {way} on its page."
+        )
+        self.on_pages(f"{cause} To ask them, choose {way} on its page.")

@@ -1,0 +1,15 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("decisions", "0023_decision_numbers"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="project",
+            name="domain_approvers",
+            field=models.JSONField(db_default={}, default=dict, editable=False),
+        ),
+    ]

@@ -1,0 +1,349 @@
+"""Every way to write, tried against a protected domain and against a proposal's waiting words."""
+
+import json
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from irp.core.resolver import active_decisions
+
+from decisions.accounts.members import set_role
+from decisions.errors import Stale
+from decisions.ledger import payloads
+from decisions.ledger.append import BulkAppend, append
+from decisions.ledger.derive import rebuild
+from decisions.ledger.lookup import find
+from decisions.ledger.sign_off import sign_off_of
+from irp_site.dashboard.undo_import import review_undo, undo_import
+from tests.support.api import Api
+
+OLD, NEW = "The free trial lasts 14 days", "The free trial lasts 30 days"
+OTHER, GONE = "Use blue buttons", "Invoices go out by post"
+
+
+class Team:
+    """OLD is in force in Pricing, GONE is retired there, and OTHER has no domain."""
+
+    def __init__(self, project, admin, member, load):
+        self.project, self.admin, self.load = project, admin, load
+        self.author, self.approver, self.second = (
+            Api(project, member(project, role)) for role in ("contributor", "viewer", "viewer")
+        )
+        self.web = Client()
+        self.web.force_login(self.author.user)
+        admin.ok("PUT", "/domains/Pricing", {})
+        self.old = admin.decide(OLD, tags=["pricing"], why="Short.")
+        self.other, self.gone = admin.decide(OTHER), admin.decide(GONE, domain="Pricing")
+        admin.ok("POST", f"/decisions/{self.gone}/retire", {"reason": "Slow"})
+
+    def protect(self, *approvers):
+        names = [each.user.username for each in approvers]
+        answer = self.admin.ok("PUT", "/domains/Pricing", {"approvers": names})
+        self.project.refresh_from_db()
+        return answer
+
+    def state(self):
+        return sorted((r.title, r.fields["why"], r.domain) for r in self.project.records.in_force())
+
+    def capture(self, what=NEW, **fields):
+        return self.author.send("POST", "/capture", {"what": what, **fields})
+
+    def change(self, id, route, **body):
+        return self.author.send("POST", f"/decisions/{id}/{route}", body)
+
+    def form(self, what=NEW, **typed):
+        return self.web.post("/p/acme/propose/", {"what": what, "record": "decision", **typed})
+
+    def url(self, id, action):
+        return f"/p/acme/entries/{find(self.project, id).seq}/{action}/"
+
+    def correct_on_page(self, id, **typed):
+        typed = {"what": find(self.project, id).title, "seen": 0, "record": "correction"} | typed
+        return self.web.post(self.url(id, "correct"), typed)
+
+    def judge(self, outcome, newer, **verdict):
+        sides = [find(self.project, id) for id in (self.old, newer)]
+        evidence = [{"quote": side.title, "source": side.id} for side in sides]
+        report = {"kind": "rival", "question": "Which?", "evidence": evidence}
+        self.author.send("POST", "/conflicts", report)  # unless the check has raised it
+        name = self.project.conflicts.get(earlier_seq=sides[0].seq, newer_seq=sides[1].seq).name
+        verdict |= {"outcome": outcome, "rationale": "Because"}
+        return self.author.send("POST", f"/conflicts/{name}/judgments", verdict)
+
+    def reword(self):
+        return self.judge("reconcile", self.other, rewordings=[{"id": self.old, "what": NEW}])
+
+    def edit_line(self, id, **changes):
+        line = {"type": "correction", "id": "C", "schema": payloads.EDIT_SCHEMA}
+        return line | {"about": id, "changes": changes}
+
+    def undo_line(self, id):
+        digests = [find(self.project, id).digest]
+        return {"type": "undo", "id": "U", "schema": payloads.UNDO_SCHEMA, "entries": digests}
+
+    def ask(self, id, *approvers):
+        users = [each.user.username for each in approvers]
+        return self.author.send("PUT", f"/decisions/{id}/approvers", {"users": users})
+
+    def say(self, approver, id, verdict="approve"):
+        return approver.ok("POST", f"/decisions/{id}/approvals", {"verdict": verdict})
+
+    def asked(self, id):
+        return {each.name for each in sign_off_of(find(self.project, id)).approvers}
+
+
+@pytest.fixture
+def team(project, api, member, load):
+    return Team(project, api, member, load)
+
+
+def decision(what=NEW, **fields):
+    return {"type": "decision", "id": "D", "what": what, **fields}
+
+
+PRICED, BLUE = (OLD, "Short.", "Pricing"), (OTHER, "", "")
+ADDED, REPLACED = [PRICED, BLUE, (NEW, "", "Pricing")], [BLUE, (NEW, "", "")]
+# Each way to ask: the response's status, and what holds after the approval.
+ASKING = {
+    "capture": (lambda t: t.capture(domain="pricing"), 201, ADDED),
+    "capture by tag": (lambda t: t.capture(tags=["x", "PRICING"]), 201, ADDED),
+    "an agent's proposal": (lambda t: t.capture(type="proposal", domain="Pricing"), 201, ADDED),
+    "replace from outside": (lambda t: t.capture(supersedes=[t.old]), 201, REPLACED),
+    "reinstate": (
+        lambda t: t.capture(GONE, reinstates=t.gone),
+        201,
+        [PRICED, BLUE, (GONE, "", "Pricing")],
+    ),
+    "form": (lambda t: t.form(domain="Pricing"), 302, ADDED),
+    "form's verdict": (
+        lambda t: t.form(**{"outcome-1": "withdraw"}),
+        302,
+        [BLUE, (NEW, "", "Pricing")],
+    ),
+    "retire page": (lambda t: t.web.post(t.url(t.old, "retire"), {"what": "Dear"}), 302, [BLUE]),
+    "reword page": (
+        lambda t: t.correct_on_page(t.old, what=NEW),
+        302,
+        [BLUE, (NEW, "Short.", "Pricing")],
+    ),
+    "reason page": (
+        lambda t: t.correct_on_page(t.old, why="Fair."),
+        302,
+        [BLUE, (OLD, "Fair.", "Pricing")],
+    ),
+    "move out page": (
+        lambda t: t.correct_on_page(t.old, tags=""),
+        302,
+        [BLUE, (OLD, "Short.", "")],
+    ),
+    "move in page": (
+        lambda t: t.correct_on_page(t.other, domain="Pricing"),
+        302,
+        [PRICED, (OTHER, "", "Pricing")],
+    ),
+}
+
+
+@pytest.mark.parametrize("write, status, after", ASKING.values(), ids=ASKING)
+def test_a_change_waits_for_the_domains_approvers(team, write, status, after):
+    team.protect(team.approver, team.second)
+    before, reply = team.state(), write(team)
+    assert (reply.status_code, team.state()) == (status, before)
+    proposal = team.project.records.waiting().get()
+    if status == 201:
+        assert reply.json()["entry"]["type"] == "proposal"
+        assert "Pricing is protected" in reply.json()["notices"][0]
+    assert "0 of 2 approved" in team.web.get(proposal.get_absolute_url(), follow=True).text
+    team.say(team.approver, proposal.id)
+    assert team.capture(proposal.title, accepts=proposal.id).status_code == 409
+    assert team.state() == before
+    team.say(team.second, proposal.id)
+    rebuild(team.project)
+    assert (team.state(), find(team.project, proposal.id).status) == (sorted(after), "accepted")
+    for id in (proposal.id, team.old):
+        page = team.web.get(find(team.project, id).get_absolute_url(), follow=True)
+        assert page.status_code == 200
+    ledger = [json.loads(entry.payload) for entry in team.project.entries.order_by("seq")]
+    in_force = {record.id for record in team.project.records.in_force()}
+    assert {entry["id"] for entry in active_decisions(ledger)[0]} == in_force
+
+
+def accept_elsewhere(team, **fields):
+    return team.capture(accepts=team.author.decide(NEW, type="proposal"), **fields)
+
+
+PROTECTED = {
+    "retire": lambda t: t.change(t.old, "retire", reason="Dear"),
+    "reword": lambda t: t.change(t.old, "corrections", what=NEW),
+    "reason": lambda t: t.change(t.old, "corrections", why="Fair."),
+    "out by domain": lambda t: t.change(t.old, "corrections", domain="Sales"),
+    "out by tag": lambda t: t.change(t.old, "corrections", tags=[]),
+    "in by domain": lambda t: t.change(t.other, "corrections", domain="PRICING"),
+    "in by tag": lambda t: t.change(t.other, "corrections", tags=["pricing"]),
+    "accept into it": lambda t: accept_elsewhere(t, domain="Pricing"),
+    "accept to replace": lambda t: accept_elsewhere(t, supersedes=[t.old]),
+    "verdict replaces": lambda t: t.judge("withdraw", t.other),
+    "verdict accepts": lambda t: t.judge("withdraw", t.author.decide(NEW, type="proposal")),
+    "verdict rewords": Team.reword,
+}
+
+
+@pytest.mark.parametrize("write", PROTECTED.values(), ids=PROTECTED)
+def test_other_changes_to_a_protected_domain_are_refused(team, write):
+    team.protect(team.approver)
+    before, reply = team.state(), write(team)
+    assert (reply.status_code, team.state()) == (409, before)
+    assert f"needs a yes from {team.approver.user}" in reply.json()["detail"]
+
+
+LINES = {
+    "record": lambda t: decision(domain=" Pricing "),
+    "replace": lambda t: decision(supersedes=t.old),
+    "reinstate": lambda t: decision(reinstates=t.gone),
+    "retire": lambda t: {"type": "retirement", "id": t.old, "reason": "Dear"},
+    "note": lambda t: {"type": "note", "id": "N", "what": "Over", "supersedes": [t.old]},
+    "reword": lambda t: t.edit_line(t.old, what=NEW),
+    "move in": lambda t: t.edit_line(t.other, tags=["Pricing"]),
+    "undo": lambda t: t.undo_line(t.old),
+}
+
+
+@pytest.mark.parametrize("name", LINES)
+def test_no_entry_changes_a_protected_domain(team, name):
+    team.protect(team.approver)
+    before, line = team.state(), LINES[name](team)
+    with pytest.raises(Stale, match="Pricing is protected"):
+        append(team.project, [line], user=team.admin.user)
+    bulk = BulkAppend(team.project, user=None)
+    bulk.add(line)
+    with pytest.raises(Stale, match="Pricing is protected"):
+        list(bulk.write())
+    if name != "undo":  # the preview cannot tell, so the whole import is refused
+        assert "Pricing is protected" in team.load(line)
+    assert team.state() == before
+
+
+def test_undoing_an_import_leaves_a_protected_domain_alone(team):
+    team.load(decision(domain="Pricing"))
+    seen = review_undo(team.project).seen
+    team.protect(team.approver)
+    with pytest.raises(Stale, match="lift the protection"):
+        undo_import(team.project, seen, user=team.admin.user, source="web")
+    team.protect()
+    undo_import(team.project, seen, user=team.admin.user, source="web")
+    assert team.state() == sorted([PRICED, BLUE])
+
+
+WORDS = {
+    "capture": lambda t: t.capture("the FREE trial lasts 30 days!"),
+    "form": Team.form,
+    "correction": lambda t: t.change(t.old, "corrections", what=NEW),
+    "correction page": lambda t: t.correct_on_page(t.old, what=NEW),
+    "verdict rewords": Team.reword,
+    "copy accepted": accept_elsewhere,
+    "copy replaces": lambda t: t.judge("withdraw", t.author.decide(NEW, type="proposal")),
+    "reinstate": lambda t: t.capture(reinstates=t.gone),
+    "import": lambda t: t.load(decision()),
+    "imported correction": lambda t: t.load(t.edit_line(t.old, what=NEW)),
+}
+
+
+@pytest.mark.parametrize("write", WORDS.values(), ids=WORDS)
+def test_a_waiting_proposals_words_stay_out_of_force(team, write):
+    id = team.author.decide(NEW, type="proposal")
+    team.ask(id, team.approver)
+    team.say(team.approver, id, "object")
+    before, reply = team.state(), write(team)
+    assert team.state() == before
+    assert f"the text of the proposal {id}" in getattr(reply, "text", reply)
+
+
+def test_a_proposal_of_a_new_reason_holds_up_only_that_reason(team):
+    id = team.author.decide(OLD, type="proposal", why="Fair.", supersedes=[team.old])
+    team.ask(id, team.approver)
+    assert team.change(team.old, "corrections", why="Brief.").status_code == 201
+    assert team.change(team.old, "corrections", why="fair").status_code == 409
+
+
+@pytest.mark.parametrize("first, objects", [(0, False), (1, False), (0, True), (1, True)])
+def test_of_two_proposals_with_one_text_exactly_one_comes_into_force(team, first, objects):
+    twins = [(team.approver, team.author.decide(NEW, type="proposal"))]
+    twins.append((team.second, team.author.decide(NEW, type="proposal")))
+    for approver, id in twins:
+        team.ask(id, approver)
+    if objects:
+        for twin in twins:
+            team.say(*twin, "object")
+    has_waited = team.say(*twins[first])["decision"] is None
+    assert has_waited == (objects or first == 1)
+    if has_waited:
+        team.say(*twins[1 - first])
+    assert team.admin.window().count(NEW) == 1
+    assert not team.project.records.waiting().exists()
+
+
+def test_details_notes_and_other_domains_need_no_approval(team):
+    team.protect(team.approver)
+    assert team.change(team.old, "corrections", owner="Sales").status_code == 201
+    assert team.change(team.old, "reviews", review_on=None).status_code == 201
+    assert team.capture("Ask sales", type="note", about=[team.old]).status_code == 201
+    assert "notices" not in team.capture(domain="Design").json()
+    assert not team.project.records.waiting().exists()
+
+
+def test_forms_say_beforehand_that_approval_is_needed(team):
+    urls = [f"/p/acme/propose/?supersedes={team.old}", "/p/acme/domains/Pricing"]
+    urls += [team.url(team.old, "correct"), team.url(team.old, "retire")]
+    assert not any("protected" in team.web.get(url).text for url in urls)
+    team.protect(team.approver)
+    for url in urls:
+        assert f"needs a yes from {team.approver.user}" in team.web.get(url).text, url
+
+
+def test_proposals_keep_and_follow_the_domains_approvers(team):
+    one, two = team.approver.user.username, team.second.user.username
+    earlier = team.author.decide(NEW, type="proposal", domain="Pricing")
+    assert team.protect(team.approver)["approvers"] == [one]
+    team.load({"type": "proposal", "id": "P", "what": "Bill weekly", "tags": ["pricing"]})
+    assert team.asked(earlier) == team.asked("P") == {one}
+    assert team.ask(earlier, team.second).status_code == 409
+    team.form("Bill yearly", domain="Pricing", approvers=[two])
+    assert team.asked(team.project.records.waiting().latest("seq").id) == {one, two}
+    team.protect(team.second)
+    assert team.asked(earlier) == {two}
+
+
+def test_a_yes_does_not_cover_moving_the_proposal_out(team):
+    team.protect(team.approver, team.second)
+    id = team.capture(domain="Pricing", supersedes=[team.old]).json()["id"]
+    team.say(team.approver, id)
+    team.change(id, "corrections", domain="Sales")
+    assert team.say(team.second, id)["decision"] is None
+
+
+def test_admins_stand_in_when_every_approver_has_left(team):
+    team.protect(team.approver)
+    set_role(team.project, team.approver.user.username, None)
+    told = team.project.notifications.get(user=team.admin.user, kind="asked")
+    assert "was an approver of Pricing" in told.text
+    id = team.capture(domain="Pricing").json()["id"]
+    assert team.say(team.admin, id)["decision"]
+
+
+def test_an_admin_protects_a_domain_on_its_page_and_can_revert_that(team, web):
+    name, url = team.approver.user.username, "/p/acme/approvers/Pricing"
+    assert team.admin.send("PUT", "/domains/Pricing", {"approvers": ["nobody"]}).status_code == 400
+    assert team.web.post(url, {"approvers": [name]}).status_code == 403
+    assert web.post(url, {"approvers": [name]}).status_code == 302
+    assert team.admin.get("/domains")["domains"][0]["approvers"] == [name]
+    version = team.project.settings_versions.latest("revision")
+    assert version.summary == f"Added approvers in Pricing: {name}."
+    web.post("/p/acme/tuning/", {"revert": version.pk})
+    assert team.change(team.old, "retire", reason="Dear").status_code == 201
+
+
+def test_a_team_without_sign_off_runs_no_query_for_protection(team):
+    with CaptureQueriesContext(connection) as queries:
+        append(team.project, [decision(domain="Pricing")], user=None)
+    assert not [q for q in queries if "membership" in q["sql"] or '"mended" AS' in q["sql"]]
