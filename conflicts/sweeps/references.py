@@ -11,7 +11,7 @@ from conflicts.sweeps.pairing import Pairer, Wording
 from conflicts.sweeps.passages import Passage
 from decisions.documents.metadata import Resolver
 from decisions.imports.formats.markdown import linked_name
-from decisions.ledger.lookup import find_briefs
+from decisions.ledger.identity import current_named
 from decisions.models import Document, Project, Record
 
 _FILE = re.compile(
@@ -63,7 +63,7 @@ class Citations:
             if p.source.is_target and "-" in p.text
             for id in _ID.findall(p.text)
         }
-        self.records: dict[str, Record] = find_briefs(project, ids)
+        self.records: dict[str, Record] = current_named(project, ids)
         self.numbered: dict[str, list[Document]] = {}
         for document in documents:
             name = posixpath.basename(document.path)

@@ -11,7 +11,7 @@ from decisions.errors import Stale
 from decisions.imports.formats.records import Line, LineSpool, Remark
 from decisions.ledger import payloads
 from decisions.ledger.ids import unused_ids
-from decisions.ledger.lookup import each_at, find_all
+from decisions.ledger.lookup import briefs_at, each_at, find_all, positions_named
 from decisions.ledger.payloads import Fields, key_of, text, texts
 from decisions.models import Project, Record, Status
 
@@ -130,16 +130,24 @@ def _after_undos(
 ) -> tuple[Sequence[Line], list[Remark]]:
     held = undos.held_digests(lines)
     spent: dict[str, str] = {}
+    claimed = set()
     for line in lines:
-        id = owned_id(line.value)
+        claimed.add(key_of(id := owned_id(line.value)))
         if key_of(id) in undos.spent and payloads.digest(line.value) not in held:
             spent.setdefault(id, line.where)
     new_ids = dict(zip(spent, unused_ids(project, avoiding=_keys_in(lines)), strict=False))
+    # A link to an undone id that the file does not hold means the entry that was imported again.
+    outside = undos.spent.intersection(_keys_in(lines)) - claimed
+    again = positions_named(project, outside)
+    ids_at = {brief.seq: brief.id for brief in briefs_at(project, sorted(again.values()))}
+    imported_again = {name: ids_at[seq] for name, seq in again.items()}
 
     def with_new_ids(line: Line) -> Line:
         if payloads.digest(line.value) in held:
             return line
         line = _renamed(line, new_ids)
+        if not payloads.is_undo(line.value):
+            line = _renamed(line, imported_again, links_only=True)
         # One restoration at a time: an earlier import may hold the line as it was at any of them.
         for _ in undos.restored:
             followed = _renamed(line, undos.restored, links_only=True)

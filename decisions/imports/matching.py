@@ -24,6 +24,7 @@ from decisions.imports.similarity import (
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.dates import day_of
+from decisions.ledger.identity import current_named
 from decisions.ledger.lookup import at_positions, batches, each_at
 from decisions.ledger.payloads import Fields, key_of
 from decisions.models import Project, Record, Status
@@ -218,6 +219,7 @@ class Matching:
             if not all(question.answer for question in self.questions):
                 raise Unclear(self.questions)
             self._follow_links()
+        self._resolve_outside_links()
         edits = _EditFinder(project, log)
         for match in self.matches:
             match.id = match.earlier.id if match.earlier else self._own_id(match)
@@ -236,8 +238,23 @@ class Matching:
         for match in self.matches:
             if match.earlier and (copy := copies.get(match.earlier.id)) and copy.id not in own:
                 match.earlier = copy
-            for names in match.logged.links.values():
-                names[:] = [name if name in own else self._undos.current_id(name) for name in names]
+
+    def _resolve_outside_links(self) -> None:
+        """Points each link that leaves the log at the current entry of the decision it names."""
+        records = [match.logged for match in self.matches]
+        own = {name for logged in records for name in (logged.id, logged.ref)}
+        named = {name for logged in records for names in logged.links.values() for name in names}
+        named |= {name for logged in records for _, name in logged.cited}
+        ids = {name: now.id for name, now in current_named(self._project, named - own).items()}
+        for logged in records:
+            for kind, name in logged.cited:
+                if name in ids:
+                    logged.links.setdefault(kind, []).append(name)
+                elif kind == "supersedes" and name not in own and not name.startswith("ADR"):
+                    cause = f"It says that it replaces {name}, which is not in this project."
+                    self.remarks.append(Remark(logged.where, cause))
+            for names in logged.links.values():
+                names[:] = dict.fromkeys(ids.get(name, name) for name in names)
 
     def _grouped(self, column: str, names: list[str]) -> dict[str, list[Record]]:
         """The records for each value of `column`, oldest first."""

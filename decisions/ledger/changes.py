@@ -12,7 +12,8 @@ from decisions.ledger.append import append
 from decisions.ledger.dates import day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
-from decisions.ledger.identity import reinstated_as
+from decisions.ledger.identity import current_named, reinstated_as
+from decisions.ledger.ids import is_ours
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import find, find_all, latest_version, successors_of
 from decisions.ledger.payloads import Fields, texts
@@ -41,8 +42,29 @@ def continuation(record: Record, act: Act, **changed: Any) -> Draft:
     return validated(Draft, {"what": record.fields["what"]} | changed).inheriting(inherited)
 
 
+def _current_ids(project: Project, names: list[str], kind: str) -> list[str]:
+    """An imported log's own number, such as D-3, means that decision's current entry.
+
+    One of our own ids means that very entry, so that acting on an outdated one is refused.
+    """
+    current = current_named(project, [name for name in names if not is_ours(name)])
+    if kind in ("accepts", "rejects"):
+        current = {name: now for name, now in current.items() if now.type == "proposal"}
+    return [(current[name].id or name) if name in current else name for name in names]
+
+
+def _with_current_ids(project: Project, draft: Draft) -> Draft:
+    changed: Fields = {}
+    for kind in draft.model_fields_set.intersection(payloads.LINK_FIELDS):
+        names = texts(given := getattr(draft, kind))
+        if (ids := _current_ids(project, names, kind)) != names:
+            changed[kind] = ids if isinstance(given, list) else ids[0]
+    return draft.model_copy(update=changed) if changed else draft
+
+
 def with_carried(project: Project, draft: Draft) -> Draft:
     """Fills the draft's unset fields from the entry that it accepts or reinstates."""
+    draft = _with_current_ids(project, draft)
     for id, act in ((draft.accepts, Act.ACCEPT), (draft.reinstates, Act.REINSTATE)):
         if id and (former := find(project, id)):
             draft = draft.inheriting(carried(former, act))
@@ -52,6 +74,7 @@ def with_carried(project: Project, draft: Draft) -> Draft:
 @requires_lock
 def compose(project: Project, draft: Draft) -> Fields:
     """The fields to append for a draft, with its date and links validated."""
+    draft = _with_current_ids(project, draft)
     fields = draft.written()
     payloads.require_storable(fields)
     fields["timestamp"] = _timestamp(project, draft.timestamp)
@@ -74,7 +97,7 @@ def _proposed_targets(project: Project, id: str) -> list[str]:
     proposal = find(project, id)
     if proposal is None or not proposal.is_live:
         return []
-    ids = texts(proposal.fields.get("would_supersede"))
+    ids = _current_ids(project, texts(proposal.fields.get("would_supersede")), "supersedes")
     for target in find_all(project, ids).values():
         if not target.is_live:
             latest = current_version(target)
@@ -186,7 +209,7 @@ def retirement(project: Project, record: Record, *, reason: str, source: str) ->
 
 def retire(project: Project, id: str, *, reason: str, user: User | None, source: str) -> Record:
     with locked(project):
-        record = find(project, id)
+        record = find(project, _current_ids(project, [id], "retires")[0])
         if record is None:
             raise NotFound(f"{id} is not in this project.")
         line = retirement(project, record, reason=reason, source=source)

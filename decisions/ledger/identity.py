@@ -133,7 +133,8 @@ def versions_named(project: Project, names: Iterable[str]) -> dict[str, list[Ver
 
 def current_named(project: Project, names: Iterable[str]) -> dict[str, Record]:
     """For each id, or number from an imported log, its decision's current entry, abridged."""
-    positions = positions_named(project, names)
+    if not (positions := positions_named(project, names)):
+        return {}
     current = current_seqs(project, positions.values())
     briefs = {brief.seq: brief for brief in briefs_at(project, sorted(set(current.values())))}
     return {name: briefs[current[seq]] for name, seq in positions.items()}

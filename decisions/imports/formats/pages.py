@@ -41,9 +41,14 @@ def read_one(name: str, data: bytes, choices: Choices, limit_memory: bool, marku
     _require_worker_limits([data], limit_memory)
     markup = markup or PurePosixPath(name).suffix.lower()
     text = _markdown(markup, data, choices)
-    is_record = markup in TEXT_SUFFIXES
+    is_record, is_pasted = markup in TEXT_SUFFIXES, not PurePosixPath(name).suffix
     log = read_page(
-        _markdown_path(name), text, choices, is_record=is_record, limit_memory=limit_memory
+        _markdown_path(name),
+        text,
+        choices,
+        is_record=is_record,
+        is_pasted=is_pasted,
+        limit_memory=limit_memory,
     )
     log.encoding = (
         "" if markup in _WORD else encoding_of(data, choices.encoding).removesuffix("-sig")

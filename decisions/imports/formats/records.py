@@ -151,6 +151,8 @@ class LogRecord:
     ref: str = ""
     # For each of LINKS, the refs or ids that it names. Either end may record a replacement.
     links: dict[str, list[str]] = field(default_factory=dict)
+    # Each (link, id) that its prose names. It counts only if the project has that id.
+    cited: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import PurePosixPath
 
 from decisions import limits
@@ -54,6 +55,9 @@ _LIST_SEPARATOR = re.compile(
     rf"^[\W_]*$|(?:[,&+;、]|{statuses.THEN}|\bas well as)[\W_]*(?:by\W*)?$", re.I
 )
 _OWN_CLAUSE = re.compile(r"[\s*_]*(?:is|was|has|stays|remains|stands|still)\b", re.I)
+_OWN_ID = re.compile(r"\b[A-Z]{1,8}(?:-[A-Z]{1,8})?[-_]?\d{1,8}(?:[-.]\d{1,4}){0,3}[a-z]?(?!\w)")
+_ID_LIST = re.compile(rf"(?:[\s:,&*_`]|and\b|{LINK.pattern}|\[|\]|{_OWN_ID.pattern})*+")
+_ANY_VERB = re.compile(_VERB, re.I)
 _PROSE_CHARS = 30
 _MAX_VERBS_PER_PARAGRAPH = 20  # each one rescans the text around it
 
@@ -106,6 +110,23 @@ def _mentions(page: Outline) -> list[Mention]:
         heading = [section.name] if _STATEMENT.fullmatch(section.name) else []
         found += _scan(heading + section.lines, anywhere=section.name == "status")
     return list(dict.fromkeys(found))
+
+
+def _cited_ids(page: Outline) -> Iterator[tuple[str, str]]:
+    """Ids that directly follow a link verb, as in "Supersedes: D-3", other than links to files."""
+    passages = [(status_text(page).split("\n"), True)]
+    passages += [([f"{label} {value}"], False) for label, value in page.labels.items()]
+    for section in page.sections:
+        heading = f"{section.name} " if _STATEMENT.fullmatch(section.name) else ""
+        passages.append(([heading + " ".join(section.lines)] if heading else section.lines, False))
+    for lines, anywhere in passages:
+        for block in _blocks(lines):
+            verbs = _ANY_VERB.finditer(block) if anywhere else [_STATEMENT.match(block)]
+            for verb in islice(filter(None, verbs), _MAX_VERBS_PER_PARAGRAPH):
+                listed = _ID_LIST.match(block, verb.end())
+                if listed and (kind := _kind(block, verb)) in ("supersedes", "amends", "rests_on"):
+                    ids = LINK.sub(lambda link: "" if ".md" in link[2] else link[1], listed[0])
+                    yield from ((kind, id) for id in _OWN_ID.findall(ids))
 
 
 def _blocks(lines: list[str]) -> list[str]:
@@ -298,6 +319,10 @@ def _set_links(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
                 _link(records[path], "amends", record)
             else:
                 _link(record, kind, records[path])
+        for kind, id in dict.fromkeys(_cited_ids(page)):
+            number = re.fullmatch(r"ADR[-_]?(\d{1,6})", id)
+            if not (number and index.find(int(number[1]), page.path)):
+                record.cited.append((kind, id))
         if record.status == "in_force" and record.links.get("superseded_by"):
             record.status = "superseded"
 

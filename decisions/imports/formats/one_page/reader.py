@@ -13,7 +13,13 @@ from decisions.imports.formats.adr.reader import MARKDOWN_SUFFIXES, read_adrs
 from decisions.imports.formats.markdown import split_front_matter
 from decisions.imports.formats.one_page import entries
 from decisions.imports.formats.one_page.entries import Entry
-from decisions.imports.formats.one_page.sections import Section, Table, parse_sections, role_of
+from decisions.imports.formats.one_page.sections import (
+    Section,
+    Table,
+    Title,
+    parse_sections,
+    role_of,
+)
 from decisions.imports.formats.records import SPLITS, Ambiguous, Choices, Log, Remark
 from decisions.imports.formats.sheets.columns import MIN_HEADER_SCORE, header_score, names_field
 from decisions.imports.formats.sheets.reader import NamedRows, read_rows
@@ -113,7 +119,13 @@ class _Candidates:
 
 
 def read_page(
-    name: str, text: str, choices: Choices, *, is_record: bool, limit_memory: bool = False
+    name: str,
+    text: str,
+    choices: Choices,
+    *,
+    is_record: bool,
+    is_pasted: bool = False,
+    limit_memory: bool = False,
 ) -> Log:
     """With `is_record`, a page with no sign of a log is one decision. Other prose is refused."""
     if choices.split and choices.split not in SPLITS:
@@ -132,6 +144,8 @@ def read_page(
         others = " or ".join(f"by {w} it gives {n}" for w, n in counts.items() if n > 1)
         if others:
             log.warnings.append(Remark(name, f"It is read as one decision. Split {others}."))
+    if way == "whole" and is_pasted:
+        _name_pasted_record(log, candidates.top.title)
     log.split, log.splits = way, counts
     return log
 
@@ -258,6 +272,17 @@ def _read_as(
         if s.level and s is not candidates.top and s not in used and any(map(str.strip, s.lines))
     ]
     return log
+
+
+def _name_pasted_record(log: Log, title: Title) -> None:
+    """Every paste has the same file name, so its one record is known by its id or its words."""
+    log.source = "log"
+    for record in (record for record in log.records if title.id and not record.id):
+        record.id, heading = title.id, record.fields["what"]
+        if title.text and heading.startswith(title.id):
+            record.fields["what"] = title.text[: limits.WHAT_CHARS]
+            if record.fields["why"] == heading:
+                record.fields["why"] = ""
 
 
 def _take_from_index(found: list[Entry], rows: NamedRows) -> list[Remark]:
