@@ -156,14 +156,19 @@ def _ended_by(record: Record) -> list[Record]:
     return list(each_at(record.project, seqs))
 
 
+def _topic(name: str, record: Record) -> str:
+    """The same for all of a decision's entries, so that later news of it replaces the earlier."""
+    return f"{name}:{record.first_seq or record.seq}"
+
+
 def _notify_of_ending(former: Record, cause: Record) -> set[User]:
     actor, users = cause.entry.user, Concerned(former.project).by(former)
     has_successor = cause.type in ("decision", "proposal")
-    summary = (
-        f"{who(actor)} {former.get_status_display().lower()} your {former.type} {quoted(former)}"
-    )
+    is_revised = former.status == Status.SUPERSEDED and cause.first_seq == former.first_seq
+    verb = "revised" if is_revised else former.get_status_display().lower()
+    summary = f"{who(actor)} {verb} your {former.type} {quoted(former)}"
     if has_successor and former.status == Status.SUPERSEDED:
-        summary += f" with {quoted(cause)}"
+        summary += f" {'to' if is_revised else 'with'} {quoted(cause)}"
     notify(
         users,
         project=former.project,
@@ -172,7 +177,7 @@ def _notify_of_ending(former: Record, cause: Record) -> set[User]:
         text=f"{summary}.",
         url=(cause if has_successor else former).get_absolute_url(),
         actor=actor,
-        topic=f"ended:{former.seq}",
+        topic=_topic("ended", former),
     )
     return users
 
@@ -183,7 +188,7 @@ def _notify_of_reinstatement(record: Record) -> None:
     if record.type != "decision" or not (id := text(record.fields.get("reinstates"))):
         return
     for former in project.records.holders().filter(key=key_of(id), seq__lt=record.seq):
-        clear(project, topic=f"ended:{former.seq}")
+        clear(project, topic=_topic("ended", former), kinds=[_Kind.REPLACED])
         notify(
             Concerned(project).by(former),
             project=project,
@@ -192,22 +197,23 @@ def _notify_of_reinstatement(record: Record) -> None:
             text=f"{who(actor)} reinstated your decision {quoted(record)}.",
             url=record.get_absolute_url(),
             actor=actor,
-            topic=f"ended:{former.seq}",
+            topic=_topic("ended", former),
         )
 
 
 def _notify_followers(record: Record, notified: set[User]) -> None:
     followers = followers_in(record.project)
     if followers and (users := followers.get(record.domain.casefold())):
+        verb = "reinstated" if record.fields.get("reinstates") else "recorded"
         notify(
             set(users) - notified,
             project=record.project,
             kind=_Kind.DOMAIN,
             entries=[record.id],
-            text=f"{who(record.entry.user)} recorded {quoted(record)} in {record.domain}.",
+            text=f"{who(record.entry.user)} {verb} {quoted(record)} in {record.domain}.",
             url=record.get_absolute_url(),
             actor=record.entry.user,
-            topic=f"decided:{record.seq}",
+            topic=_topic("decided", record),
         )
 
 

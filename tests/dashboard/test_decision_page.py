@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from decisions.ledger.lookup import find
+from decisions.notifications.inbox import follow_only
 from tests.support.api import Api
 
 PAGE, WHAT = "/p/acme/entries/1/", "Bill every customer monthly"
@@ -107,6 +108,17 @@ def test_a_number_links_in_reasons_notes_and_comments(api, web):
     api.ok("POST", f"/decisions/{id}/comments", {"text": text})
     links = soup(web, "/p/acme/entries/2/").select(f'main a[href="{PAGE}"]')
     assert [link.text for link in links] == ["#1"] * 3
+
+
+def test_later_news_of_a_decision_replaces_the_earlier(api, project, member):
+    author, follower = Api(project, member(project, "contributor")), member(project, "viewer")
+    follow_only(project, follower, ["Billing"])
+    id = author.decide(WHAT, domain="Billing")
+    for round in range(2):
+        id = come_back(api, id, round)
+    for user in (author.user, follower):
+        [item] = project.notifications.filter(user=user)
+        assert ("reinstated" in item.text, item.url) == (True, PAGE)
 
 
 def test_an_approver_has_one_box_for_answers_and_comments(api, approver, client, project):

@@ -113,6 +113,15 @@ def test_a_reinstated_decision_is_not_decided_twice(api, web):
         "replaced": ["Bill monthly > Bill yearly"],
         "reinstated": ["Bill yearly"],
     }
+    assert titles(web, {"since": "2024-03-01", "until": "2024-04-30"}) == {
+        "decided": ["Bill monthly"],
+        "replaced": ["Bill monthly > Bill yearly"],
+        "reinstated": ["Bill yearly"],
+    }
+    assert titles(web, EVER) == {
+        "decided": ["Bill yearly", "Bill monthly"],
+        "replaced": ["Bill monthly > Bill yearly"],
+    }
 
 
 @pytest.mark.parametrize("is_reinstated", [False, True])

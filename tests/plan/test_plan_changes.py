@@ -158,6 +158,6 @@ def test_a_reopened_task_keeps_its_fields_and_its_place(api, web, beta):
     assert (plan.waits_for(receipts), again.fields["jira"]) == ([again], "T-1")
     assert (must_days(api), api.get("/gate")["passed"]) == ([6], True)
     old_page = web.get("/p/acme/entries/3/").text
-    assert (reopen in old_page, "was reopened" in old_page) == (False, True)
+    assert (reopen in old_page, ">Reopened<" in old_page) == (False, True)
     assert "already been reinstated" in web.post(reopen).text
     assert len(plan_of(api.project).tasks) == 2

@@ -99,16 +99,23 @@ class Changes:
             again = self.reinstatements.returns.get(seq)
             if again and view.days[again] == view.column("left_day")[seq]:
                 retired[seq] = replaced[seq] = made[again] = False
+        # A decision that left force and came back within the period is listed once.
+        seqs = np.arange(view.head + 1)
+        ended = view.once_each(retired | replaced) & (view.representatives(made) <= seqs)
+        retired, replaced = retired & ended, replaced & ended
+        decided = view.once_each(made & ~back)
+        reinstated = view.once_each(made & back) & (view.representatives(decided) == 0)
         return [
-            Section("decided", "Decided", self._holding_first(made & ~back), self._as_made),
+            Section("decided", "Decided", self._holding_first(decided), self._as_made),
             Section("replaced", "Replaced", self._last_ended(replaced), self._as_replaced),
             Section("retired", "Retired", self._last_ended(retired), self._as_retired),
-            Section("reinstated", "Reinstated", view.newest_first(made & back), self._as_made),
+            Section("reinstated", "Reinstated", view.newest_first(reinstated), self._as_made),
         ]
 
     def undated(self) -> int:
         """Counts the decisions with no date, which no period includes."""
-        return int(np.count_nonzero(self.decisions & self.scope.entries & (self.view.days == 0)))
+        undated = self.decisions & self.scope.entries & (self.view.days == 0)
+        return int(np.count_nonzero(self.view.once_each(undated)))
 
     def _within(self, days: NDArray[np.int32]) -> Mask:
         return (days >= self.period.first.toordinal()) & (days <= self.period.last.toordinal())
