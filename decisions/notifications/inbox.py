@@ -121,10 +121,13 @@ class Concerned:
         return Roster(self._project)
 
     def by(self, record: Record) -> set[User]:
-        """Its owners, plus its recorder if it has no owner or is a proposal."""
+        """Its owners, plus its first and latest recorders if it has no owner or is a proposal."""
         owners = self._roster.people_in(record.owner)
-        recorder = record.entry.user_id if not owners or record.type == "proposal" else None
-        return {user for user in self._roster.members if user in owners or user.pk == recorder}
+        recorders = [record.entry.user_id] if not owners or record.type == "proposal" else []
+        if recorders and record.first_seq not in (0, record.seq):
+            first = self._project.entries.filter(seq=record.first_seq)
+            recorders += first.values_list("user", flat=True)
+        return {user for user in self._roster.members if user in owners or user.pk in recorders}
 
 
 def follow_only(project: Project, user: User, domains: Iterable[str]) -> None:
