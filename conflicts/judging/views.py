@@ -38,6 +38,7 @@ from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.identity import current_seqs, earlier_original
 from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import texts
+from decisions.ledger.protection import protection_notice
 from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
@@ -236,10 +237,21 @@ def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict
             for j in judgments
         ],
         "background": background,
+        "protected_sides": _protected_sides(sides) if is_waiting else [],
         "by_authority": by_authority(conflict, evidence),
         "deferral": DeferralForm(conflict.project, posted),
         "posted": posted,
     }
+
+
+def _protected_sides(sides: list[Record]) -> list[tuple[Record, str]]:
+    return [
+        (side, protection_notice(side.project, [domain], f"a change to {side.id}"))
+        for side in sides
+        if side.type == "decision"
+        and side.is_live
+        and (domain := side.project.protected_domain(side.fields))
+    ]
 
 
 def _choices(situation: Situation, posted: QueryDict) -> dict[str, Any]:

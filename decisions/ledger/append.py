@@ -13,7 +13,14 @@ from django.utils import timezone
 from decisions.imports.formats.records import Spool
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import Head, hash_of, hashes_after, head_of
-from decisions.ledger.derive import apply_edits, apply_undos, derive, insert_rows, update_statuses
+from decisions.ledger.derive import (
+    apply_edits,
+    apply_undos,
+    derive,
+    flag_sign_offs,
+    insert_rows,
+    update_statuses,
+)
 from decisions.ledger.derived_values import (
     LinkValues,
     RecordValues,
@@ -36,6 +43,7 @@ COMMAND_LINE = "command line"
 _ENTRY_COLUMNS = ("project_id", "recorded_at", "recorded_by", "user_id", "seq", "payload", "hash")
 _RECORD_COLUMNS = ("entry_id", "project_id", "seq", "changed_at", "left_at", "left_day")
 _LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
+_KIND = _LINK_COLUMNS.index("kind")
 _KEY, _STATUS = map(RecordValues._fields.index, ("key", "status"))
 _facts_of = itemgetter(*map(RecordValues._fields.index, EntryFacts._fields[1:]))
 
@@ -194,6 +202,7 @@ class BulkAppend:
             links += [(project.pk, seq, *link) for link in own_links]
         insert_rows(Record, _RECORD_COLUMNS + Identity._fields + RecordValues._fields, records)
         insert_rows(Link, _LINK_COLUMNS, links)
+        flag_sign_offs(project, (link[_KIND] for link in links))
         keys, targets = {record[_KEY] for record, _ in derived}, {link[-1] for link in links}
         ids.reserve(project, keys | targets)
         return targets | (keys & already_ended)

@@ -104,11 +104,18 @@ def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
     columns = [field.attname for field in Record._meta.fields]
     insert_rows(Record, columns, list(map(attrgetter(*columns), records)))
     Link.objects.bulk_create(links)
+    flag_sign_offs(project, (link.kind for link in links))
     keys = {record.key for record in records} | {link.target for link in links}
     ids.reserve(project, keys)
     keys |= apply_edits(project, records)
     update_statuses(project, keys | apply_undos(project, records), records)
     return records
+
+
+def flag_sign_offs(project: Project, link_kinds: Iterable[str]) -> None:
+    if not project.has_sign_offs and payloads.SIGN_OFF_LINK in link_kinds:
+        project.has_sign_offs = True
+        project.save(update_fields=["has_sign_offs"])
 
 
 def apply_edits(project: Project, records: Iterable[Record]) -> set[str]:

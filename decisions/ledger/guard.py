@@ -71,12 +71,14 @@ class AwaitingApproval(Stale):
 
 
 class AwaitedTexts:
-    """The texts of the waiting proposals that have approvers. With none, it costs one query."""
+    """The texts of the waiting proposals that have approvers."""
 
     def __init__(self, project: Project, *, is_needed: bool = True) -> None:
-        named = project.links.filter(target=OuterRef("key"), kind=SIGN_OFF_LINK)
-        seqs = project.records.waiting().filter(Exists(named)).values_list("seq", flat=True)
-        self._project, self._seqs = project, sorted(seqs) if is_needed else []
+        self._project, self._seqs = project, list[int]()
+        if is_needed and project.has_sign_offs:
+            named = project.links.filter(target=OuterRef("key"), kind=SIGN_OFF_LINK)
+            waiting = project.records.waiting().filter(Exists(named))
+            self._seqs = sorted(waiting.values_list("seq", flat=True))
         self._holding: set[str] = set()
 
     def __bool__(self) -> bool:

@@ -50,11 +50,12 @@ def locked(project: Project) -> Iterator[None]:
     with transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute(
-                f"SELECT revision, epoch FROM decisions_project WHERE id = %s{row_lock}",
+                "SELECT revision, epoch, has_sign_offs FROM decisions_project "
+                f"WHERE id = %s{row_lock}",
                 [project.pk],
             )
             current = tuple(cursor.fetchone())
-        if current != (project.revision, project.epoch):
+        if current != (project.revision, project.epoch, project.has_sign_offs):
             project.refresh_from_db()
             vars(project).pop("domain_names", None)
         token = _held.set(lock_cache())

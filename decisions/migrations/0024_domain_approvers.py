@@ -12,4 +12,9 @@ class Migration(migrations.Migration):
             name="domain_approvers",
             field=models.JSONField(db_default={}, default=dict, editable=False),
         ),
+        migrations.AddField(
+            model_name="project",
+            name="has_sign_offs",
+            field=models.BooleanField(db_default=False, default=False, editable=False),
+        ),
     ]

@@ -49,6 +49,8 @@ class Project(models.Model):
     # The account ids of each protected domain's approvers, by its case-folded name. It is here and
     # not on Domain, so that a write learns without a query that nothing is protected.
     domain_approvers = models.JSONField(default=dict, db_default={}, editable=False)
+    # Derived: whether the ledger has a sign-off entry. Until it does, writes skip those queries.
+    has_sign_offs = models.BooleanField(default=False, db_default=False, editable=False)
     # Incremented to invalidate every worker's cache: of the settings, and of the index.
     revision = models.PositiveIntegerField(default=0, editable=False)
     epoch = models.PositiveIntegerField(default=0, editable=False)

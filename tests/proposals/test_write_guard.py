@@ -3,18 +3,22 @@
 import json
 
 import pytest
-from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from irp.core.resolver import active_decisions
 
+from conflicts.proposals.notes.drafts import record_draft, start_drafts
+from decisions.accounts.access import Access, Caller, Level
 from decisions.accounts.members import set_role
 from decisions.errors import Stale
 from decisions.ledger import payloads
 from decisions.ledger.append import BulkAppend, append
 from decisions.ledger.derive import rebuild
+from decisions.ledger.drafts import Draft
+from decisions.ledger.guard import WriteGuard
+from decisions.ledger.lock import locked
 from decisions.ledger.lookup import find
 from decisions.ledger.sign_off import sign_off_of
+from decisions.models import Project
 from irp_site.dashboard.undo_import import review_undo, undo_import
 from tests.support.api import Api
 
@@ -343,7 +347,31 @@ def test_an_admin_protects_a_domain_on_its_page_and_can_revert_that(team, web):
     assert team.change(team.old, "retire", reason="Dear").status_code == 201
 
 
-def test_a_team_without_sign_off_runs_no_query_for_protection(team):
-    with CaptureQueriesContext(connection) as queries:
-        append(team.project, [decision(domain="Pricing")], user=None)
-    assert not [q for q in queries if "membership" in q["sql"] or '"mended" AS' in q["sql"]]
+def test_a_team_without_sign_off_pays_no_query_for_the_guard(team, django_assert_num_queries):
+    lines = [decision(domain="Pricing"), team.edit_line(team.old, what=NEW)]
+    with locked(team.project), django_assert_num_queries(0):
+        WriteGuard(team.project, 0, list(map(payloads.normalised, lines))).check([])
+
+
+def test_a_rebuild_turns_the_guard_on_for_a_ledger_from_before_the_flag(team):
+    team.ask(team.author.decide(NEW, type="proposal"), team.approver)
+    Project.objects.update(has_sign_offs=False)
+    rebuild(team.project)
+    assert team.capture().status_code == 409
+
+
+def test_a_decision_from_meeting_notes_waits_too(team):
+    team.protect(team.approver)
+    access = Access(team.project, Caller(team.author.user), Level.CONTRIBUTE)
+    notes = start_drafts(access, text=f"Decision: {NEW}", where_decided="", decided_on=None)
+    notices = record_draft(access, notes.drafts.get(), Draft(what=NEW, domain="Pricing"))
+    assert "saved as a proposal" in notices[0]
+    assert team.state() == sorted([PRICED, BLUE])
+
+
+def test_a_conflicts_page_says_which_choices_need_approval(team):
+    team.protect(team.approver)
+    name = team.capture().json()["conflicts"][0]
+    page = team.web.get(f"/p/acme/conflicts/{int(name[-3:])}/").text
+    assert f"needs a yes from {team.approver.user}" in page
+    assert team.url(team.old, "retire") in page
