@@ -83,6 +83,7 @@ def _write(
     # capture and nothing that could still be rolled back.
     outcome = Outcome([], 0, 0) if draft.type == "note" else check_fields(project, fields)
     verdicts = _still_raised(project, verdicts, outcome, missed)
+    as_typed = fields
     if verdicts:
         fields = compose(project, _as_judged(project, draft, fields, verdicts, without_takeover))
     request, protected = None, domains_touched(project, fields)
@@ -91,7 +92,8 @@ def _write(
     [record] = append(project, [fields], user=actor.user, request=request)
     conflicts = record_check(record, outcome, actor, position=record.seq - 1)
     conflicts |= record_misses(record, missed, actor)
-    _judge_all(conflicts, verdicts, actor, is_proposal=record.type == "proposal")
+    inherited = [name for name, value in fields.items() if value and not as_typed.get(name)]
+    _judge_all(conflicts, verdicts, actor, inherited, is_proposal=record.type == "proposal")
     notices = [*dating_notices(project, fields), *later_notices(outcome)]
     if protected and record.type == "proposal" and at(project, record.seq).is_live:
         cause = protection_notice(project, protected, "this")
@@ -171,6 +173,7 @@ def _judge_all(
     conflicts: Mapping[int, Any],
     verdicts: Mapping[int, Verdict],
     actor: Actor,
+    inherited: Collection[str],
     *,
     is_proposal: bool,
 ) -> None:
@@ -183,4 +186,4 @@ def _judge_all(
             judge(conflicts[seq], Verdict(outcome="confirmed"), actor)
             verdict = Verdict(outcome="moot")  # a draft is rejected once
         abandoned = abandoned or verdict.outcome == "abandon"
-        judge(conflicts[seq], verdict, actor)
+        judge(conflicts[seq], verdict, actor, inherited=inherited)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from conflicts.judging.notifications import remind_of_deferral
+from conflicts.judging.notifications import remind_of_deferral, remind_of_exception
 from conflicts.models import Conflict, PastedNotes, PendingCheck
 from conflicts.pending_checks import run_pending_checks
 from conflicts.proposals.notes.drafts import NOTES_KEPT_FOR
@@ -26,7 +26,7 @@ RETRY_AFTER = timedelta(minutes=2)
 
 @every(timedelta(hours=1))
 def send_due_reminders() -> None:
-    """Send reminders of reviews and deferred conflicts that have fallen due."""
+    """Send reminders of reviews, deferred conflicts and exceptions that have fallen due."""
     for project in Project.objects.all():
         remind_of_reviews(project)
         due = project.conflicts.filter(
@@ -35,6 +35,10 @@ def send_due_reminders() -> None:
         for key in list(due.values_list("pk", flat=True)):
             with locked(project):
                 remind_of_deferral(project.conflicts.get(pk=key))
+        run_out = project.conflicts.filter(until__lte=project.today())
+        for key in list(run_out.values_list("pk", flat=True)):
+            with locked(project):
+                remind_of_exception(project.conflicts.get(pk=key))
 
 
 @every(timedelta(hours=1))

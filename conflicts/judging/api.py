@@ -39,6 +39,7 @@ class GivenJudgment(TypedDict):
     outcome: str
     rationale: str
     revisit_on: date | None
+    until: Annotated[date | None, Field(description="The day on which an exception runs out.")]
     blocks: list[str]
     owner: str
     judged_by: str
@@ -127,7 +128,7 @@ class SentVerdict(Verdict):
 def _judgment(judgment: Judgment) -> dict[str, Any]:
     names = ("outcome", "rationale", "revisit_on", "blocks", "owner", "judged_by", "judged_at")
     effects = {"entries": judgment.appended, "still_clashes": judgment.still_clashes}
-    return {name: getattr(judgment, name) for name in names} | effects
+    return {name: getattr(judgment, name) for name in (*names, "until")} | effects
 
 
 def _conflict_json(conflict: Conflict) -> dict[str, Any]:

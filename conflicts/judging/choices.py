@@ -13,7 +13,13 @@ from django.utils.text import Truncator
 from conflicts.judging.background import Background, Cuts
 from conflicts.judging.comments import ASK_THE_OWNER, owner_to_ask
 from conflicts.judging.effects import Undo, also_replaced, taken_over
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, outcome_for
+from conflicts.judging.outcomes import (
+    EXCEPTION,
+    EXCEPTION_OUTCOME,
+    OUTCOMES,
+    REWORDINGS,
+    outcome_for,
+)
 from conflicts.judging.verdicts import unfit_outcomes
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict, Evidence, Judgment
@@ -64,6 +70,7 @@ class Choice(NamedTuple):
     effect: str
     knock_on: str = ""  # what it does to the entries that rest on the sides
     edits: Sequence[Edit] = ()
+    if_toggled: str = ""  # its effect once the undo box is switched from how the page drew it
 
 
 def quoted(text: str) -> str:
@@ -131,18 +138,18 @@ def _names_of(earlier: Record, newer: Record) -> tuple[str, str]:
 
 
 def _entry_verdicts(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choice]:
-    """Verdicts on two entries. Each is described as it would act after `undo`."""
-    if not all(side.is_live or side in undo.taken_out for side in (earlier, newer)):
+    """Verdicts on two entries. The sides are as they would stand after `undo`."""
+    if not (earlier.is_live and newer.is_live):
         return
     a, b = _names_of(earlier, newer)
     on_earlier, on_newer = (KnockOn(side, [earlier.seq, newer.seq]) for side in (earlier, newer))
-    is_proposal = newer.type == "proposal" or any(newer == step.now for step in undo.acceptances)
+    is_proposal = newer.type == "proposal"
     awaits_approvers = newer.status == Status.PROPOSED and sign_off_of(newer).missing
     if earlier.id and newer.id and not awaits_approvers:
         is_successor = is_proposal or newer.type == earlier.type
         effect = f"{b} {'is accepted' if is_proposal else 'stands'}, and "
         effect += f"replaces {a}." if is_successor else f"{a} is retired."
-        if others := also_replaced([earlier, newer]):
+        if others := also_replaced([earlier, newer], undo.taken_out):
             named = " and ".join(quoted(other.title) for other in others)
             effect += f" It also replaces {named}, as it proposes."
         if is_successor and (taken := taken_over(earlier, newer)):
@@ -162,6 +169,10 @@ def _entry_verdicts(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choi
         yield _verdict("compromise", f"You give {a} and {b} new words, and both stand.", knock_on)
     kept = f"{a} stands, and {b} still waits" if is_proposal else f"{a} and {b} both stand"
     yield _verdict("document", f"{kept}. A note on each records the trade-off.")
+    if earlier.type == "decision" and newer.type in ("decision", "proposal"):
+        effect = f"{a} stays the rule, and {b} is an exception to it until the day you choose."
+        waits = " It still waits to be accepted." if is_proposal else ""
+        yield Choice(EXCEPTION, EXCEPTION_OUTCOME.label, effect + waits)
 
 
 def _verdict(outcome: str, effect: str, knock_on: str = "") -> Choice:
@@ -280,6 +291,7 @@ class Situation:
     quoted: list[QuotedSide]  # otherwise, these
     latest: Judgment | None
     undo: Undo
+    is_undoing: bool  # whether the undo box is ticked as the page is drawn
     background: Background | None  # only while it waits
     reader: User | None
 
@@ -287,16 +299,17 @@ class Situation:
 def choices_in(situation: Situation) -> list[Choice]:
     """The choices that apply, the likeliest first."""
     conflict = situation.conflict
-    offered = list(_on_the_warning(situation))
-    if situation.undo or not conflict.closed_because:
-        offered += _settling(situation)
+    offered = _verdicts_with_undo(situation) if situation.undo else _verdicts(situation, Undo())
+    if any(choice.name == "defer" for choice in offered):
+        offered += _other_steps(situation)
     if situation.background:
         offered += _plan_changes(conflict, situation.background)
     absent = {*unfit_outcomes(conflict, situation.sides), *_current_verdict(situation)}
     offered = [choice for choice in offered if choice.name not in absent]
     # Capacity, order and file clashes are computed exactly, and only a plan change fixes them.
     is_exact = exact_rule_of(conflict) or (situation.background and situation.background.cuts)
-    order = [*(["plan"] if is_exact else []), *KINDS[conflict.kind].suits, *_USUAL_ORDER]
+    likeliest, *suited = KINDS[conflict.kind].suits
+    order = [*(["plan"] if is_exact else []), likeliest, EXCEPTION, *suited, *_USUAL_ORDER]
     offered.sort(key=lambda choice: order.index(choice.name))
     # Any other warning may be wrong, so dismissing it is always in view.
     dismissal = next((each for each in offered[IN_VIEW:] if each.name == "false_positive"), None)
@@ -309,42 +322,74 @@ def choices_in(situation: Situation) -> list[Choice]:
 def _current_verdict(situation: Situation) -> list[str]:
     """The current verdict, unless giving it again would change something."""
     conflict, latest, undo = situation.conflict, situation.latest, situation.undo
-    if latest is None or latest.outcome in ("defer", *REWORDINGS):
+    if latest is None or latest.until or latest.outcome in ("defer", *REWORDINGS):
         return []
     still_holds = conflict.is_settled or latest.outcome == "confirmed"
     return [latest.outcome] if still_holds and (not undo or undo.judgment == latest) else []
 
 
-def _names(situation: Situation) -> list[str]:
-    if situation.sides:
-        return list(_names_of(*situation.sides))
-    return [side.name for side in situation.quoted]
+def _verdicts_with_undo(situation: Situation) -> list[Choice]:
+    """Each verdict, described both with the undo box ticked and without."""
+    undo = situation.undo
+    without = {choice.name: choice.effect for choice in _verdicts(situation, Undo())}
+    out = " and ".join(quoted(side.title) for side in situation.sides if not side.is_live)
+    choices = []
+    for choice in _verdicts(situation, undo):
+        ticked = f"{_undoing(undo, situation.sides)} {choice.effect}"
+        if choice.name in without:
+            unticked = without[choice.name] + (f" {out} stays out of force." if out else "")
+        elif choice.name in ("document", "defer"):
+            unticked = f"Records this verdict, and {out} stays out of force."
+        else:
+            unticked = "This is possible only with the box ticked, to undo the earlier verdict."
+        shown, toggled = (ticked, unticked) if situation.is_undoing else (unticked, ticked)
+        choices.append(choice._replace(effect=shown, if_toggled=toggled))
+    return choices
 
 
-def _on_the_warning(situation: Situation) -> Iterator[Choice]:
-    names = _names(situation)
+def _undoing(undo: Undo, sides: list[Record]) -> str:
+    steps = [f"{quoted(record.title)} comes back" for record in undo.taken_out]
+    steps += [f"{quoted(now.title)} is a proposal again" for _, now in undo.acceptances]
+    steps += [
+        f"{quoted(now.title)} reads {quoted(was.title)} again" for was, now in undo.rewordings
+    ]
+    if undo.handed_over:
+        names = ", ".join(label_of(name) for name in undo.handed_over)
+        steps.append(f"{quoted(sides[1].title)} gives back what it took over ({names})")
+    return f"First {', and '.join(steps)}."
+
+
+def _names(situation: Situation, sides: list[Record]) -> list[str]:
+    return list(_names_of(*sides)) if sides else [side.name for side in situation.quoted]
+
+
+def _verdicts(situation: Situation, undo: Undo) -> list[Choice]:
+    """The verdicts that are possible after `undo`, which may be empty."""
+    conflict, sides = situation.conflict, undo.preview(situation.sides)
+    names = _names(situation, sides)
     both, are_two = " and ".join(names), len(names) > 1
     wrong = f"{both} do not clash" if are_two else f"{both} is right as it is"
     right = f"{both} do clash" if are_two else f"{both} is at fault"
-    is_closed = situation.conflict.closed_because and not situation.undo
+    is_closed = (conflict.closed_because and not undo) or not all(side.is_live for side in sides)
     then = "It stays closed." if is_closed else "It stays open until someone settles it."
-    yield _verdict_choice("false_positive", f"Says that {wrong}, and dismisses the warning.")
-    yield _verdict_choice("confirmed", f"Says that {right}. {then}")
-
-
-def _settling(situation: Situation) -> Iterator[Choice]:
-    conflict, sides = situation.conflict, situation.sides
-    both = " and ".join(_names(situation))
+    choices = [
+        _verdict_choice("false_positive", f"Says that {wrong}, and dismisses the warning."),
+        _verdict_choice("confirmed", f"Says that {right}. {then}"),
+    ]
+    if is_closed:
+        return choices
     if sides:
-        verdicts = list(_entry_verdicts(sides[0], sides[1], situation.undo))
+        choices += _entry_verdicts(sides[0], sides[1], undo)
     else:
-        verdicts = list(_document_verdicts(conflict, situation.quoted))
-    if not verdicts:  # a side has gone for good
-        return
-    yield from verdicts
-    yield _verdict_choice(
-        "defer", f"Nothing happens to {both}. This comes back on the day you choose."
-    )
+        choices += _document_verdicts(conflict, situation.quoted)
+    later = f"Leaves the question of {both} open. It comes back on the day you choose."
+    return [*choices, _verdict_choice("defer", later)]
+
+
+def _other_steps(situation: Situation) -> Iterator[Choice]:
+    """What can be done without giving a verdict."""
+    conflict, sides = situation.conflict, situation.sides
+    both = " and ".join(_names(situation, sides))
     if not conflict.is_settled and (owner := owner_to_ask(sides, situation.reader)):
         effect = f"Asks {full_name(owner)}, in the discussion below, whether {both} can both hold."
         yield Choice("ask", ASK_THE_OWNER, effect)

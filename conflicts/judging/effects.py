@@ -1,6 +1,7 @@
 """What each verdict writes to the ledger, and how that is undone when the verdict is corrected."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from decisions.ledger.fields import Act, carried
 from decisions.ledger.identity import current_of, current_seqs
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, find_all, positions_named
-from decisions.ledger.payloads import Fields, text, texts
+from decisions.ledger.payloads import Fields, text, texts, with_changes
 from decisions.models import Project, Record, Status
 
 _SOURCE = "judgment"
@@ -66,9 +67,31 @@ class Undo:
     taken_out: list[Record] = field(default_factory=list)
     acceptances: list[Step] = field(default_factory=list)
     rewordings: list[Step] = field(default_factory=list)
+    handed_over: list[str] = field(default_factory=list)  # names of the newer side's fields
 
     def __bool__(self) -> bool:
         return bool(self.taken_out or self.acceptances or self.rewordings)
+
+    def preview(self, sides: list[Record]) -> list[Record]:
+        """Copies of the sides as they would stand once this is done. Do not save them."""
+        copies = [self._restored(side) for side in sides]
+        for newer in copies[1:]:
+            newer.fields = with_changes(newer.fields, dict.fromkeys(self.handed_over))
+            if "review_on" in self.handed_over:
+                newer.review_on = None
+        return copies
+
+    def _restored(self, side: Record) -> Record:
+        restored = copy(side)
+        for before in (step.before for step in self.rewordings if step.now == side):
+            restored.fields = side.fields | {name: before.fields[name] for name in ("what", "why")}
+        for proposal in (step.before for step in self.acceptances if step.now == side):
+            restored.type, restored.status = "proposal", Status.PROPOSED
+            targets = texts(proposal.fields.get("would_supersede"))
+            restored.fields = side.fields | {"would_supersede": targets}
+        if side in self.taken_out:
+            restored.status = Status.PROPOSED if side.type == "proposal" else Status.IN_FORCE
+        return restored
 
 
 def undo_of(conflict: Conflict) -> Undo:
@@ -97,6 +120,9 @@ def _undo_of(conflict: Conflict, judgment: Judgment) -> Undo:
         elif judgment.outcome in REWORDINGS:
             undo.rewordings += _steps(entry, "supersedes")
     undo.taken_out = [record for record in ended.values() if not _is_reinstated(record)]
+    if undo and judgment.handed_over and (newer := sides_of(conflict)[1]).is_live:
+        now = carried(newer, Act.TAKE_OVER)  # a value that people have changed since is theirs
+        undo.handed_over = [n for n, value in judgment.handed_over.items() if now.get(n) == value]
     return undo
 
 
@@ -129,13 +155,14 @@ def taken_out(conflict: Conflict) -> list[Record]:
     return [side for side in sides_of(conflict) if side.seq in ended]
 
 
-def also_replaced(sides: list[Record]) -> list[Record]:
+def also_replaced(sides: list[Record], returning: Collection[Record] = ()) -> list[Record]:
     """The other entries that leave force if the newer side is a proposal and is accepted."""
     if not sides or sides[1].status != Status.PROPOSED:
         return []
     earlier, newer = sides
     targets = current_entries(newer.project, texts(newer.fields.get("would_supersede")))
-    return list({t.seq: t for t in targets if t.is_live and t.seq != earlier.seq}.values())
+    standing = (target for target in targets if target.is_live or target in returning)
+    return list({target.seq: target for target in standing if target.seq != earlier.seq}.values())
 
 
 def entries_to_check(conflict: Conflict, verdict: Verdict) -> Iterator[Fields]:
@@ -163,12 +190,16 @@ def retirement_reason(retirement: Record) -> str:
 class Effects:
     """Writes one verdict's entries, and collects the positions that it appends and ends."""
 
-    def __init__(self, conflict: Conflict, verdict: Verdict, actor: Actor) -> None:
+    def __init__(
+        self, conflict: Conflict, verdict: Verdict, actor: Actor, inherited: Collection[str] = ()
+    ) -> None:
+        self.inherited = inherited
         self.conflict, self.verdict, self.actor = conflict, verdict, actor
         self.project = conflict.project
         self.day = actor.at.astimezone(self.project.zone).date().isoformat()
         self.appended: list[int] = []
         self.ended: list[int] = []
+        self.handed_over: Fields = {}
         self.note: Fields = {}
         self.still_clashes = False
 
@@ -184,7 +215,9 @@ class Effects:
             self._withdraw(*sides)
         elif sides and outcome in REWORDINGS:
             self._reword(sides, as_seen)
-        elif self.verdict.rewordings:
+        elif sides and self.verdict.until:
+            self._require_live(*sides)
+        if self.verdict.rewordings and not sides:
             raise BadInput(
                 "apply to two ledger entries: edit a document itself.", field="rewordings"
             )
@@ -204,16 +237,26 @@ class Effects:
         """Check and append the entry that takes a side's place. Returns its warnings.
 
         Unless `everywhere` is set, it replaces the side in another conflict only if that conflict's
-        warning is raised again.
+        warning is raised again, or if it is not the check's to close.
         """
         outcome = check_fields(self.project, fields, heed_dismissals=False)
         record = self._append(fields)
         carry_over(self.project, side.seq, record.seq, only=None if everywhere else self.conflict)
+        for other in self.project.conflicts.involving(side.seq):
+            if other.until or other.origin not in (Conflict.Origin.CHECK, Conflict.Origin.PLAN):
+                carry_over(self.project, side.seq, record.seq, only=other)
         record_check(record, outcome, self.actor, position=record.seq - 1, reworded=side.seq)
         self.conflict.refresh_from_db(fields=["earlier_seq", "newer_seq"])
         return outcome.warnings
 
     def _undo(self, undo: Undo) -> None:
+        if undo.handed_over:
+            reason = f"{self.conflict.name}: the verdict that handed these over was corrected."
+            emptied = Correction.model_validate(
+                dict.fromkeys(undo.handed_over) | {"reason": reason}
+            )
+            self._append(correction_line(sides_of(self.conflict)[1], emptied, source=_SOURCE))
+            undo = undo_of(self.conflict)  # its records have changed
         for before, now in undo.rewordings:
             fields = self._compose(now, Act.REWORD, type=now.type, supersedes=[now.id])
             wording = {name: before.fields[name] for name in ("what", "why")}
@@ -259,6 +302,11 @@ class Effects:
             and not self.conflict.judgments.all()
         ):
             self.ended.append(earlier.seq)  # chosen in the form: the entry itself says so
+            self.handed_over = {
+                name: value
+                for name, value in carried(earlier, Act.TAKE_OVER).items()
+                if name in self.inherited
+            }
             return
         self._require_live(earlier)
         if not earlier.id:
@@ -267,6 +315,7 @@ class Effects:
             )
         self.ended.append(earlier.seq)
         taken = taken_over(earlier, newer) if self.verdict.take_over else {}
+        self.handed_over = taken
         if newer.status == Status.PROPOSED:
             replaced = [target.id for target in (*also_replaced([earlier, newer]), earlier)]
             fields = self._compose(newer, Act.ACCEPT, accepts=newer.id, supersedes=replaced)
@@ -317,15 +366,18 @@ class Effects:
         optional = {
             "about": [id for id in dict.fromkeys(about) if id],
             "revisit_on": verdict.revisit_on and verdict.revisit_on.isoformat(),
+            "until": verdict.until and verdict.until.isoformat(),
             "documents": list(
                 self.conflict.evidence.filter(seq=None).values_list("source", flat=True)
             ),
             "blocks": verdict.blocks,
             "owner": verdict.owner,
         }
+        label = outcome_for(verdict.outcome, bool(sides), verdict.until).label
         note: Fields = {
             "type": "note",
-            "what": f"{self.conflict.name}: {outcome_for(verdict.outcome, bool(sides)).label}",
+            "what": f"{self.conflict.name}: {label}"
+            + (f", until {verdict.until}" if verdict.until else ""),
             "why": verdict.rationale,
             "source": _SOURCE,
             "tags": [],

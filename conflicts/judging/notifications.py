@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from conflicts.judging.outcomes import OUTCOMES, outcome_for
+from conflicts.judging.outcomes import outcome_for
 from conflicts.models import Conflict, Evidence, Judgment
 from decisions.accounts.people import member_named
 from decisions.ledger.lock import requires_lock
@@ -17,6 +17,7 @@ from decisions.notifications.inbox import Concerned, clear, notify, quoted, who
 from decisions.notifications.webhooks.outbox import Event, add_topic, announce, listening
 
 _CONTRADICTED, _DEFERRAL_DUE = Notification.Kind.CONTRADICTED, Notification.Kind.DEFERRAL_DUE
+_EXCEPTION_ENDED = Notification.Kind.EXCEPTION_ENDED
 
 
 @requires_lock
@@ -55,6 +56,7 @@ def notify_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bo
         if actor:
             clear(conflict.project, topic=_topic(conflict), kinds=[_CONTRADICTED], users=[actor])
         remind_of_deferral(conflict)
+    remind_of_exception(conflict)
 
 
 def _notify_overruled(conflict: Conflict, actor: User | None) -> None:
@@ -63,7 +65,7 @@ def _notify_overruled(conflict: Conflict, actor: User | None) -> None:
         return
     user = User.objects.filter(username=before[0].judged_by).first()
     if user and user != actor:
-        label = outcome_for(latest.outcome, bool(conflict.pair)).label
+        label = outcome_for(latest.outcome, bool(conflict.pair), latest.until).label
         text = f"{who(actor)} changed your verdict to “{label}”: {conflict.current_question}"
         _notify(conflict, Notification.Kind.REPLACED, user, _entries_in(conflict), text)
 
@@ -83,11 +85,32 @@ def remind_of_deferral(conflict: Conflict) -> None:
 
 
 @requires_lock
+def remind_of_exception(conflict: Conflict) -> None:
+    """If it has run out, notify both sides' owners, or else whoever made it. Safe to repeat."""
+    if not conflict.has_run_out:
+        return
+    sides, concerned = _entries_in(conflict), Concerned(conflict.project)
+    owners = {owner for side in sides for owner in concerned.by(side)}
+    makers = User.objects.filter(username=conflict.judgments.latest("pk").judged_by)
+    if conflict.pair:
+        text = f"The exception {quoted(sides[1])} to {quoted(sides[0])} has run out."
+    else:
+        text = f"An exception has run out: {conflict.current_question}"
+    for user in owners or makers:
+        if not _is_notified(conflict, _EXCEPTION_ENDED, user):
+            _notify(conflict, _EXCEPTION_ENDED, user, sides, text)
+
+
+@requires_lock
 def clear_finished(project: Project, changed: Iterable[Conflict]) -> None:
-    """Delete the outdated notifications of conflicts whose status or revisit date has changed."""
+    """Delete the outdated notifications of conflicts whose status or dates have changed."""
     topics = {_topic(conflict): conflict.is_settled for conflict in changed}
     settled = [topic for topic, is_settled in topics.items() if is_settled]
-    for kind, done in ((_CONTRADICTED, settled), (_DEFERRAL_DUE, list(topics))):
+    for kind, done in (
+        (_CONTRADICTED, settled),
+        (_DEFERRAL_DUE, list(topics)),
+        (_EXCEPTION_ENDED, list(topics)),
+    ):
         for batch in batches(done):
             project.notifications.filter(kind=kind, topic__in=batch).delete()
 
@@ -146,7 +169,7 @@ def announce_sweep(project: Project, opened: Sequence[int]) -> None:
 @requires_lock
 def announce_judgment(project: Project, conflict: Conflict, judgment: Judgment) -> None:
     if listening(project):
-        verdict = OUTCOMES[judgment.outcome].label
+        verdict = outcome_for(judgment.outcome, True, judgment.until).label
         text = f"{conflict.name} was judged “{verdict}”: {conflict.current_question}"
         data = _described(conflict) | {
             "outcome": judgment.outcome,

@@ -1,11 +1,11 @@
 """The outcomes that a person can choose, and what each will do."""
 
 from datetime import date
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from decisions.errors import BadInput
+from decisions.errors import BadInput, validated
 from decisions.ledger.drafts import Day, Name, Names, What, Why
 
 
@@ -52,6 +52,11 @@ OUTCOMES = {
         False,
     ),
 }
+# Pages offer "document" with an `until` as a choice of its own.
+EXCEPTION = "exception"
+EXCEPTION_OUTCOME = Resolution(
+    "Make an exception", "Both stand, and their owners are told when it runs out.", "resolved"
+)
 REWORDINGS = {"reconcile": 1, "compromise": 2}
 # Where a side is a document, a verdict changes nothing by itself.
 _ON_DOCUMENTS = {
@@ -62,7 +67,9 @@ _ON_DOCUMENTS = {
 }
 
 
-def outcome_for(name: str, between_entries: bool) -> Resolution:
+def outcome_for(name: str, between_entries: bool, until: date | None = None) -> Resolution:
+    if until:
+        return EXCEPTION_OUTCOME
     if between_entries or name not in _ON_DOCUMENTS:
         return OUTCOMES[name]
     effect = "Records what must change. People then make the edit."
@@ -90,6 +97,10 @@ class Verdict(BaseModel):
     rationale: Why | None = None
     rewordings: Annotated[list[Rewording], Field(max_length=2)] = []
     revisit_on: Day = None
+    until: Day = Field(
+        default=None,
+        description="With `document`, makes the newer side an exception that runs out on this day.",
+    )
     blocks: Names = []
     owner: Name | None = None
     reinstate: bool = Field(
@@ -102,7 +113,9 @@ class Verdict(BaseModel):
     )
 
     def require_complete(self) -> None:
-        label = OUTCOMES[self.outcome].label
+        if self.until and self.outcome != "document":
+            raise BadInput("goes with document only.", field="until")
+        label = outcome_for(self.outcome, True, self.until).label
         if OUTCOMES[self.outcome].writes_note and not self.rationale:
             raise BadInput(f"is required for “{label}”: say why.", field="rationale")
         if self.outcome == "defer" and self.revisit_on is None:
@@ -113,7 +126,21 @@ class Verdict(BaseModel):
             raise BadInput("go with reconcile or compromise only.", field="rewordings")
 
     def require_not_past(self, today: date) -> None:
+        if self.until and self.until < today:
+            refusal = BadInput("is in the past: give today or a later day.", field="until")
+            raise refusal.on_pages("An exception cannot run out in the past: give a later day.")
         if self.outcome == "defer" and self.revisit_on and self.revisit_on < today:
             raise BadInput(
                 "is in the past: give today or a later day to come back.", field="revisit_on"
             )
+
+
+def verdict_from_page(values: dict[str, Any]) -> Verdict:
+    """The verdict for what a form posted, where an exception has a name of its own."""
+    if values["outcome"] != EXCEPTION:
+        return validated(Verdict, values | {"until": None})
+    try:
+        until = date.fromisoformat(values["until"] or "")
+    except ValueError:
+        raise BadInput("An exception needs the day on which it runs out.") from None
+    return validated(Verdict, values | {"outcome": "document", "until": until})

@@ -27,8 +27,9 @@ from decisions.models import Project, Record, Status
 
 QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
 
-DERIVED = ("earlier_seq", "newer_seq", "status", "revisit_on", "closed_because")
+DERIVED = ("earlier_seq", "newer_seq", "status", "revisit_on", "until", "closed_because")
 _derived_values = attrgetter(*DERIVED)
+_reminder_values = attrgetter("status", "revisit_on", "until")
 
 
 _ENDED = (
@@ -110,6 +111,7 @@ class _Latest(NamedTuple):
     still_clashes: bool = False
     ended: Sequence[int] = ()
     appended: Sequence[int] = ()
+    until: date | None = None
 
 
 @dataclass
@@ -125,21 +127,23 @@ def update_status(project: Project, conflicts: Sequence[Conflict]) -> None:
     facts = _facts_of(conflicts)
     seqs = [seq for each in facts.values() for _, seq in each.quotes]
     seqs += [seq for each in facts.values() for seq in (*each.latest.ended, *each.latest.appended)]
-    seqs += [seq for conflict in conflicts for seq in conflict.pair]
-    entries = _Entries(project, filter(None, seqs))
     faults = PlanFaults(project)
+    seqs += [seq for each in conflicts for seq in (*each.pair, *faults.current_pair(each))]
+    entries = _Entries(project, filter(None, seqs))
     # One update for each new value: `bulk_update` takes seconds over thousands of rows.
     changes: dict[tuple[str, object], list[int]] = defaultdict(list)
     status_changed = []
     for conflict in conflicts:
-        old_status = (conflict.status, conflict.revisit_on)
+        old_status = _reminder_values(conflict)
         before = _derived_values(conflict)
+        if conflict.pair:
+            conflict.earlier_seq, conflict.newer_seq = faults.current_pair(conflict)
         _move_sides(conflict, facts[conflict.pk], entries)
         _set_status(conflict, facts[conflict.pk], entries, faults)
         for name, old, new in zip(DERIVED, before, _derived_values(conflict), strict=True):
             if new != old:
                 changes[name, new].append(conflict.pk)
-        if old_status != (conflict.status, conflict.revisit_on):
+        if old_status != _reminder_values(conflict):
             status_changed.append(conflict)
     clear_finished(project, status_changed)
     for (name, value), pks in changes.items():
@@ -208,6 +212,8 @@ def _set_status(conflict: Conflict, facts: _Facts, entries: _Entries, faults: Pl
     conflict.status = Conflict.Status.RESOLVED if conflict.closed_because else status
     deferred = conflict.status == Conflict.Status.DEFERRED
     conflict.revisit_on = facts.latest.revisit_on if deferred else None
+    is_exception = facts.latest.until and not waiting and _sides_are_live(conflict, facts, entries)
+    conflict.until = facts.latest.until if is_exception else None
 
 
 def _is_overtaken(conflict: Conflict, facts: _Facts, entries: _Entries) -> bool:

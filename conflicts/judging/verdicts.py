@@ -1,13 +1,13 @@
 """Records a person's verdict on a conflict, with everything that follows from it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from conflicts.checking import READ_LATER, checked_ahead
 from conflicts.judging.effects import Effects, entries_to_check
 from conflicts.judging.notifications import announce_judgment, notify_of_verdict
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
 from conflicts.judging.recording import Actor
 from conflicts.judging.status import DERIVED, update_status
 from conflicts.models import Conflict, Judgment
@@ -40,6 +40,7 @@ def unfit_outcomes(conflict: Conflict, sides: Sequence[Record]) -> dict[str, str
         unfit |= dict.fromkeys(
             REWORDINGS, f"other words change no days or order. {_CHANGE_THE_PLAN}"
         )
+        unfit["document"] = f"the plan would still fail its checklist. {_CHANGE_THE_PLAN}"
     if rule in NOT_MENDED_BY_REPLACING:
         unfit["withdraw"] = f"the newer one cannot take the earlier one's place. {_CHANGE_THE_PLAN}"
     retiring = "it would retire the milestone, and leave its work unplanned. Change it instead."
@@ -94,11 +95,13 @@ def judge(
     *,
     seen: int | None = None,
     position: int | None = None,
+    inherited: Collection[str] = (),
 ) -> Judgment:
     """Record a verdict and apply its effects.
 
     Two arguments detect a stale page: `seen` is how many judgments it showed, and `position` is the
-    ledger's last position when it was loaded.
+    ledger's last position when it was loaded. `inherited` names the fields that the newer side
+    took over as it was recorded, for a verdict given in the proposal form.
     """
     verdict.require_complete()
     verdict.require_not_past(actor.at.astimezone(conflict.project.zone).date())
@@ -112,7 +115,7 @@ def judge(
         _require_possible(conflict, verdict, seen)
         require_sides_seen(conflict, position)
         was_settled = conflict.is_settled
-        effects = Effects(conflict, verdict, actor)
+        effects = Effects(conflict, verdict, actor, inherited)
         effects.apply()
         deferring = verdict.outcome == "defer"
         judgment = conflict.judgments.create(
@@ -125,6 +128,8 @@ def judge(
             judged_at=actor.at,
             appended=effects.appended,
             ended=effects.ended,
+            handed_over=effects.handed_over,
+            until=verdict.until,
             still_clashes=effects.still_clashes,
         )
         announce_judgment(conflict.project, conflict, judgment)
@@ -145,12 +150,15 @@ def notices_of(judgment: Judgment) -> list[str]:
 def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:
     judgments = list(conflict.judgments.all())
     by_verdict = conflict.status == "resolved" and not conflict.closed_because
-    repeated = by_verdict and judgments[-1].outcome == verdict.outcome
+    repeated = by_verdict and (judgments[-1].outcome, judgments[-1].until) == (
+        verdict.outcome,
+        verdict.until,
+    )
     if len(judgments) > seen or (repeated and not verdict.reinstate and not verdict.rewordings):
         latest = judgments[-1]
         raise Stale(
             f"{latest.judged_by} has already judged {conflict.name} as "
-            f"“{OUTCOMES[latest.outcome].label}”: look at it again first."
+            f"“{outcome_for(latest.outcome, True, latest.until).label}”: look at it again first."
         )
     if verdict.outcome == "moot" and conflict.pair and not conflict.closed_because:
         raise BadInput(

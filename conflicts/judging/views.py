@@ -15,7 +15,7 @@ from conflicts.judging.comments import ask_about, thread_of_conflict
 from conflicts.judging.effects import Undo, sides_of, undo_of
 from conflicts.judging.forms import DeferralForm
 from conflicts.judging.markdown import by_authority, file_name, report_of
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for, verdict_from_page
 from conflicts.judging.recording import Actor
 from conflicts.judging.status import QUOTABLE, first_pair
 from conflicts.judging.verdicts import (
@@ -32,7 +32,7 @@ from decisions.accounts.access import Access, Level
 from decisions.accounts.people import full_name
 from decisions.comments.threads import author_name, thread_of_entry
 from decisions.comments.views import thread_context, thread_page
-from decisions.errors import BadInput, Stale, validated
+from decisions.errors import BadInput, Stale
 from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.identity import current_seqs, earlier_original
@@ -147,7 +147,9 @@ def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
         require_sides_seen(conflict, position)  # before typed wordings are compared with them
     verdict = _verdict_from(posted, conflict)
     judgment = judge(conflict, verdict, actor, seen=seen, position=position)
-    done = f"Recorded: {outcome_for(verdict.outcome, bool(conflict.newer_seq)).label}."
+    done = (
+        f"Recorded: {outcome_for(verdict.outcome, bool(conflict.newer_seq), verdict.until).label}."
+    )
     return " ".join([done, *notices_of(judgment)])
 
 
@@ -166,7 +168,7 @@ def _verdict_from(posted: QueryDict, conflict: Conflict) -> Verdict:
         if len(values["rewordings"]) != REWORDINGS[values["outcome"]]:
             which = "exactly one side" if values["outcome"] == "reconcile" else "both sides"
             raise BadInput(f"Change the wording or the reason of {which}.")
-    return validated(Verdict, values)
+    return verdict_from_page(values)
 
 
 def _rewording(posted: QueryDict, n: int, side: Record) -> dict[str, str] | None:
@@ -209,11 +211,11 @@ def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict
         for side in ([] if sides else positions)
     ]
     background = background_of(conflict, sides) if is_waiting else None
-    situation = Situation(conflict, sides, quoted, latest, undo, background, reader)
     has_seen_box = posted.get("seen") == str(len(judgments))  # not if a colleague got there first
     undoing = (
         "reinstate" in posted if has_seen_box else _undoes_by_default(undo, conflict, judgments)
     )
+    situation = Situation(conflict, sides, quoted, latest, undo, undoing, background, reader)
     return _choices(situation, posted) | {
         "conflict": conflict,
         "edit": edit,
@@ -230,7 +232,7 @@ def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict
         "history": [
             (
                 j,
-                outcome_for(j.outcome, bool(sides)),
+                outcome_for(j.outcome, bool(sides), j.until),
                 [records[n] for n in j.appended],
                 [blocked[id] for id in j.blocks if id in blocked],
             )

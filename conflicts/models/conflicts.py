@@ -21,6 +21,9 @@ class ConflictQuerySet(models.QuerySet["Conflict"]):
     def involving(self, *seqs: int) -> "ConflictQuerySet":
         return self.filter(models.Q(earlier_seq__in=seqs) | models.Q(newer_seq__in=seqs))
 
+    def exceptions(self) -> "ConflictQuerySet":
+        return self.filter(until__isnull=False)
+
     def judged(self) -> "ConflictQuerySet":
         return self.exclude(verdict="")
 
@@ -93,6 +96,7 @@ class Conflict(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     verdict = models.CharField(max_length=5, choices=Verdict, default="")
     revisit_on = models.DateField(null=True)
+    until = models.DateField(null=True)  # when it runs out, while it stands as an exception
     closed_because = models.CharField(max_length=12, default="", db_default="")  # see `Closed`
 
     objects = ConflictQuerySet.as_manager()
@@ -128,6 +132,10 @@ class Conflict(models.Model):
         return [self.earlier_seq, self.newer_seq] if self.earlier_seq and self.newer_seq else []
 
     @property
+    def has_run_out(self) -> bool:
+        return self.until is not None and self.until <= self.project.today()
+
+    @property
     def is_settled(self) -> bool:
         return self.status in (self.Status.RESOLVED, self.Status.DISMISSED)
 
@@ -159,6 +167,7 @@ class Judgment(AppendOnlyModel):
     outcome = models.CharField(max_length=16)
     rationale = models.TextField(default="")
     revisit_on = models.DateField(null=True)
+    until = models.DateField(null=True)  # makes "Keep both" an exception
     blocks = models.JSONField(default=list)
     owner = models.TextField(default="")
     judged_by = models.TextField()
@@ -166,6 +175,8 @@ class Judgment(AppendOnlyModel):
     # Positions of the entries that it appended, and of those that it took out of force.
     appended = models.JSONField(default=list)
     ended = models.JSONField(default=list)
+    # The fields, with their values, that the newer side took over from the earlier.
+    handed_over = models.JSONField(default=dict)
     # The check warned of the two sides as this verdict reworded them.
     still_clashes = models.BooleanField(default=False, db_default=False)
 

@@ -8,10 +8,10 @@ from conflicts.models import Conflict
 from conflicts.plan import rules
 from conflicts.plan.plan import Item, Plan, plan_of
 from conflicts.plan.rules import Order
-from decisions.ledger.payloads import Fields
+from decisions.ledger.payloads import Fields, texts
 from decisions.models import Project
 
-_KINDS = {
+EXACT_KINDS = {
     "file_overlap": ("plan", "medium"),
     "dependency_cycle": ("plan", "high"),
     "dependency_order": ("scope", "medium"),
@@ -31,12 +31,14 @@ def plan_matches(plan: Plan, fields: Fields) -> Iterator[Match]:
     """The faults that recording this entry would add, as matches for the check."""
     after, draft = plan.with_draft(fields)
     was_over = {each.milestone: each.excess for each in plan.capacities()}
+    for id in texts(fields.get("supersedes")):  # a milestone's new version has the old one's load
+        was_over[draft] = was_over.get(plan.latest(id) or draft, 0)
     eased = {c.milestone for c in after.capacities() if c.excess <= was_over.get(c.milestone, 0)}
     for rule in (rules.task_order, rules.dependencies, rules.capacity):
         for fault in rule(after):
             others = [item for item in fault.items if item is not draft]
-            if others and others[0] not in eased and _involves(draft, fault, after):
-                kind, severity = _KINDS[fault.rule]
+            if others and fault.items[0] not in eased and _involves(draft, fault, after):
+                kind, severity = EXACT_KINDS[fault.rule]
                 earlier = Text(
                     others[0].what, type=others[0].type, id=others[0].id, seq=others[0].seq
                 )
@@ -66,6 +68,14 @@ class PlanFaults:
     def __init__(self, project: Project) -> None:
         self._project = project
 
+    def current_pair(self, conflict: Conflict) -> list[int]:
+        """Its sides' latest versions. The plan is changed by replacing, which need not mend it."""
+        if not conflict.pair or not exact_rule_of(conflict):
+            return conflict.pair
+        latest = (self._plan.latest(self._ids.get(seq, "")) for seq in conflict.pair)
+        pair = [item.seq for item in latest if item and item.id and item.holds]
+        return pair if len(set(pair)) == len(conflict.pair) else conflict.pair
+
     def is_mended(self, conflict: Conflict) -> bool:
         rule = exact_rule_of(conflict)
         if not rule or not conflict.pair or not self._items.keys() >= set(conflict.pair):
@@ -87,6 +97,10 @@ class PlanFaults:
     @cached_property
     def _plan(self) -> Plan:
         return plan_of(self._project)
+
+    @cached_property
+    def _ids(self) -> dict[int, str]:
+        return {item.seq: item.id for item in self._plan.items}
 
     @cached_property
     def _items(self) -> dict[int, Item]:

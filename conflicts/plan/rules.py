@@ -26,6 +26,7 @@ RULES = {
     "dependency_order": "Every dependency exists, and is due in time",
     "priority_order": "No must-have is planned after a could-have",
     "over_capacity": "The must-haves fit their milestone",
+    "retired_milestone": "No work is planned for a retired milestone",
 }
 _MAX_OVERLAPS_LISTED = 5
 _MAX_ITEMS_LISTED = 12
@@ -191,6 +192,23 @@ def coverage(plan: Plan) -> Iterator[PlanFault]:
         for each in (requirement for requirement in served if requirement.priority == "wont"):
             message = f"{named(task)} serves {named(each)}, which is marked won't."
             yield PlanFault("deferred_work", [task, each], message)
+
+
+def retired_milestones(plan: Plan) -> Iterator[PlanFault]:
+    """Unfinished work that has lost its milestone, and so counts against no capacity."""
+
+    def is_unfinished(requirement: Item) -> bool:
+        tasks = plan.tasks_for(requirement)
+        return requirement.priority != "wont" and (not tasks or any(task.holds for task in tasks))
+
+    for work in (*filter(is_unfinished, plan.requirements), *plan.tasks):
+        for _, milestone in plan.linked(work, "milestone"):
+            if milestone and milestone.status in ("retired", "superseded"):
+                message = (
+                    f"{named(work)} is planned for {named(milestone)}, which no longer holds. "
+                    "Give it another milestone, or retire it too."
+                )
+                yield PlanFault("retired_milestone", [work, milestone], message)
 
 
 def outgrown(plan: Plan) -> Iterator[PlanFault]:

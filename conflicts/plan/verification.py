@@ -16,7 +16,14 @@ from decisions.models import Project
 from decisions.search.index_cache import ledger_view
 from decisions.search.tokens import stems
 
-_EXACT = (rules.coverage, rules.task_order, rules.dependencies, rules.priorities, rules.capacity)
+_EXACT = (
+    rules.coverage,
+    rules.task_order,
+    rules.dependencies,
+    rules.priorities,
+    rules.capacity,
+    rules.retired_milestones,
+)
 
 
 def contradictions(project: Project, plan: Plan) -> Iterator[PlanFault]:

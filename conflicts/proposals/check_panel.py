@@ -20,13 +20,19 @@ from conflicts.engine.setup import Vocabulary
 from conflicts.engine.types import Match, Text
 from conflicts.engine_inputs import corpus_of, setup_of, text_of
 from conflicts.judging.comments import ASK_THE_OWNER, ask_owner, owner_as_written
-from conflicts.judging.outcomes import OUTCOMES, Verdict
+from conflicts.judging.outcomes import (
+    EXCEPTION,
+    EXCEPTION_OUTCOME,
+    OUTCOMES,
+    Verdict,
+    verdict_from_page,
+)
 from conflicts.language_model_check import Asker
 from conflicts.methods import LANGUAGE_MODEL, method_for, wants_language_model
 from conflicts.plan.forms import PlanForm
 from conflicts.proposals.forms import ProposalForm, suggested_domain, takeover_of
 from decisions.accounts.people import full_name, responsible_for
-from decisions.errors import BadInput, validated
+from decisions.errors import BadInput
 from decisions.ledger.changes import dating_notices
 from decisions.ledger.lookup import at, at_positions, briefs_at
 from decisions.ledger.payloads import Fields
@@ -36,7 +42,15 @@ from decisions.search.tokens import stems, tokenise
 from decisions.web.forms import on_screen
 from decisions.web.guards import is_fragment, user_of
 
-_VERDICT_FIELDS = ("outcome-", "rationale-", "revisit_on-", "missed", "provisional", "afresh")
+_VERDICT_FIELDS = (
+    "outcome-",
+    "rationale-",
+    "revisit_on-",
+    "until-",
+    "missed",
+    "provisional",
+    "afresh",
+)
 # An edit that keeps no more than this share of the shorter text's words is a rewrite.
 _SHARE_KEPT = 0.5
 
@@ -56,6 +70,7 @@ class FormChoice(NamedTuple):
 
 _EFFECTS = {
     "withdraw": "Once yours is in force, the earlier one no longer holds.",
+    EXCEPTION: "The earlier one stays the rule, and yours is an exception for a time.",
     "false_positive": "The warning is dismissed, which helps tune the check.",
     "abandon": "Yours is kept as a rejected proposal.",
     "document": "Both stand. Write down the trade-off and the risk.",
@@ -63,12 +78,13 @@ _EFFECTS = {
     "confirmed": "It stays open until someone settles it.",
 }
 CHOICES = tuple(
-    FormChoice(name, OUTCOMES[name].label, description) for name, description in _EFFECTS.items()
+    FormChoice(name, OUTCOMES.get(name, EXCEPTION_OUTCOME).label, description)
+    for name, description in _EFFECTS.items()
 )
 
 
 def _typed_for(posted: QueryDict, seq: int) -> dict[str, str]:
-    names = ("outcome", "rationale", "revisit_on")
+    names = ("outcome", "rationale", "revisit_on", "until")
     return {name: str(posted.get(f"{name}-{seq}", "")) for name in names}
 
 
@@ -102,7 +118,7 @@ def _complete_verdict(typed: dict[str, str], why: str = "") -> Verdict:
     if typed["outcome"] == "withdraw" and not typed["rationale"].strip():
         # One click is enough: a replacement's own reason is its rationale.
         typed = typed | {"rationale": why.strip() or "Replaced as it was typed."}
-    verdict = validated(Verdict, typed)
+    verdict = verdict_from_page(typed)
     verdict.require_complete()
     return verdict
 

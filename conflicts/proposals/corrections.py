@@ -45,11 +45,13 @@ def recheck(record: Record, conflicts: Sequence[Conflict], before: Checked, afte
 
     Their status is updated when the correction is appended, or by `update_status`. A missing
     warning counts only if the check saw the clash before. So fixing a typo never closes a conflict
-    that a person reported, or that another method found.
+    that another method found. One that a person reported is for a person to close.
     """
     for conflict in conflicts:
-        is_gone = not _clashes(conflict, record, *after) and (
-            conflict.is_corrected_away or _clashes(conflict, record, *before)
+        is_gone = (
+            conflict.origin != Conflict.Origin.PERSON
+            and not _clashes(conflict, record, *after)
+            and (conflict.is_corrected_away or _clashes(conflict, record, *before))
         )
         if is_gone != conflict.is_corrected_away:
             conflict.is_corrected_away = is_gone

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 from django import template
 
+from conflicts.judging.outcomes import EXCEPTION
 from conflicts.judging.verdicts import NOT_MENDED_BY_REPLACING
 from conflicts.kinds import KINDS
 from conflicts.models import Evidence
+from conflicts.plan.faults import EXACT_KINDS
 from conflicts.plan.plan import Capacity
 from conflicts.proposals.check_panel import CHOICES, Card
 from conflicts.sweeps.quotes import is_edited_out
@@ -15,7 +17,7 @@ from conflicts.sweeps.targets import period_in_words
 from conflicts.tuning.metrics import Rate
 
 register = template.Library()
-_IN_VIEW = ("withdraw", "false_positive")  # beside "Ask the owner"
+_IN_VIEW = ("withdraw", EXCEPTION, "false_positive")  # beside "Ask the owner"
 _LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
 
 
@@ -91,6 +93,8 @@ def choices_on(card: Card, plan_type: str, is_accepting: bool) -> dict[str, Any]
         and card.match.rule not in NOT_MENDED_BY_REPLACING,
         # Only a new decision can be kept as a rejected proposal.
         "abandon": not plan_type and not is_accepting,
+        EXCEPTION: not plan_type and earlier.type == "decision",
+        "document": card.match.rule not in EXACT_KINDS,
     }
     offered = [choice for choice in CHOICES if applies.get(choice.outcome, True)]
     more = [choice for choice in offered if choice.outcome not in _IN_VIEW]

@@ -261,17 +261,30 @@ def backtest(project: Project, setup: Setup, progress: CountProgress = unwatched
     decisions = past.load(
         np.flatnonzero(past.view.confirmed("decision"))[-MAX_REPLAYED_DECISIONS:].tolist()
     )
+    by_verdict = past.view.having("source", "judgment")
+    returns = project.links.filter(kind="reinstates", seq__lte=past.view.head)
+    copies = [link for link in returns.order_by("seq") if by_verdict[link.seq]]
+    # Undoing a verdict copies what it ended. The copies were never typed, and what ended the
+    # originals is no answer. Each copy's key is mapped to those that it had before, oldest first.
+    former: dict[str, list[str]] = {}
+    for link in copies:
+        former[link.source] = [*former.get(link.target, []), link.target]
+    undone, skipped = {link.target for link in copies}, {link.seq for link in copies}
     links = project.links.filter(source__in=[text.id for text in decisions if text.id])
     replaces, linked = defaultdict(list), set()
-    for link in links.filter(kind__in=["supersedes", "amends"]):
-        linked.add(link.source)
+    for link in links.filter(kind__in=["supersedes", "amends"], seq__lte=past.view.head):
+        if link.kind == "supersedes" and (link.target in undone or link.seq in skipped):
+            if by_verdict[link.seq]:
+                skipped.add(link.seq)
+            continue
+        source = former.get(link.source, [link.source])[0]
+        linked.add(source)
         if link.kind == "supersedes":
-            replaces[link.source].append(link.target)
+            replaces[source] += [*former.get(link.target, []), link.target]
     targets = project.records.holders().filter(key__in=[k for ks in replaces.values() for k in ks])
     positions = dict(targets.order_by("-seq").values_list("key", "seq"))
     accepting = set(links.filter(kind="accepts").values_list("source", flat=True))
-    by_verdict = past.view.having("source", "judgment")
-    for text in with_progress(decisions, progress):
+    for text in with_progress([each for each in decisions if each.seq not in skipped], progress):
         corpus = past.at(text.seq - 1, setup)
         warnings = past.check(text, corpus, setup).warnings
         known = [positions[key] for key in replaces[text.id] if key in positions]

@@ -23,10 +23,17 @@ class Notification(models.Model):
         REPLACED = "replaced", "Changed"
         REVIEW_DUE = "review_due", "Review due"
         DEFERRAL_DUE = "deferral_due", "Deferral due"
+        EXCEPTION_ENDED = "exception_ended", "Exception ran out"
         DOMAIN = "domain", "Decided"
 
     # These stay until they are done. The other kinds are news, which clears when it is read.
-    TASKS = (Kind.APPROVAL_WANTED, Kind.CONTRADICTED, Kind.REVIEW_DUE, Kind.DEFERRAL_DUE)
+    TASKS = (
+        Kind.APPROVAL_WANTED,
+        Kind.CONTRADICTED,
+        Kind.REVIEW_DUE,
+        Kind.DEFERRAL_DUE,
+        Kind.EXCEPTION_ENDED,
+    )
 
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="notifications", db_index=False

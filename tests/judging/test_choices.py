@@ -11,6 +11,7 @@ from conflicts.kinds import KINDS
 PAGE = "/p/acme/conflicts/1/"
 SHORT, LONG = "The free trial lasts 14 days", "The free trial lasts 30 days"
 REPLACE, KEEP, DISMISS = "Replace the earlier one", "Keep only the earlier one", "Not a conflict"
+EXCEPT = "Make an exception"
 
 
 def soup(reply):
@@ -47,10 +48,10 @@ def pair(api, colleague):
 
 def test_three_are_in_view_and_each_names_both_decisions(pair, web):
     in_view, more = choices(web)
-    assert list(in_view) == [REPLACE, KEEP, DISMISS]
+    assert list(in_view) == [REPLACE, EXCEPT, DISMISS]
     assert all(SHORT in said and LONG in said for said in (in_view | more).values())
     assert f"“{LONG}” stands, and replaces “{SHORT}”." in in_view[REPLACE]
-    assert f"“{LONG}” is retired" in in_view[KEEP]
+    assert f"“{LONG}” is retired" in more[KEEP]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -60,11 +61,11 @@ def test_any_kind_can_be_dismissed_without_opening_more(pair, project, web, kind
     assert len(in_view) == 3 and DISMISS in in_view
 
 
-def test_a_warning_shows_three_choices_named_as_on_the_conflicts_page(pair, web):
+def test_a_warning_shows_its_choices_named_as_on_the_conflicts_page(pair, web):
     page = soup(web.post("/p/acme/propose/", {"what": "The free trial lasts 60 days"}))
     card = page.select_one('.warning-card[data-seq="1"] fieldset')
-    in_view = card.select(":scope > label:not(.clear, .revisit), :scope > button")
-    assert [each.text.strip() for each in in_view] == [REPLACE, DISMISS, "Ask the owner"]
+    in_view = card.select(":scope > label:not(.clear, .revisit, .until), :scope > button")
+    assert [each.text.strip() for each in in_view] == [REPLACE, EXCEPT, DISMISS, "Ask the owner"]
     assert not card.select(".more[open]")
     assert {each.text.strip() for each in in_view + card.select(".more label")} < {*everything(web)}
 

@@ -70,7 +70,11 @@ def test_the_form_does_not_offer_to_replace_a_dependency(api, web, beta):
     slow = add(api, "task", "Build accounts", milestone=late)
     typed = {"type": "task", "what": "Draw it", "milestone": beta, "depends_on": slow}
     page = web.post("/p/acme/propose/?type=task", typed).text
-    assert ('value="document"' in page, 'value="withdraw"' in page) == (True, False)
+    assert [f'value="{name}"' in page for name in ("defer", "document", "withdraw")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_cutting_other_work_closes_it_until_the_work_is_back(api, overfull):
