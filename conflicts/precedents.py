@@ -16,6 +16,7 @@ from conflicts.engine.setup import CHECK, Setup
 from conflicts.engine.types import CloseProposal, Match, Outcome, Readers, Text
 from conflicts.engine.values import equal, match_up
 from conflicts.models import Conflict
+from decisions.ledger.identity import author_entry
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import text
 from decisions.models import Project, Record, Status
@@ -84,7 +85,7 @@ def _described(proposal: Record, rejection: Record | None, closeness: float) -> 
         what=proposal.title,
         status="rejected" if proposal.status == Status.REJECTED else "proposed",
         reason=text(said.get("why")) or text(said.get("what")),
-        proposed_by=proposal.owner or proposal.entry.recorded_by,
+        proposed_by=proposal.owner or author_entry(proposal).recorded_by,
         day=(rejection or proposal).decided_on,
         closeness=closeness,
     )

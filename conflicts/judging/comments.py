@@ -8,6 +8,7 @@ from conflicts.models import Conflict
 from decisions.accounts.people import responsible_for
 from decisions.comments.threads import Thread, post_question, thread_of_entry
 from decisions.errors import BadInput
+from decisions.ledger.identity import author_entry
 from decisions.models import Record
 
 ASK_THE_OWNER = "Ask the owner"
@@ -29,7 +30,7 @@ def thread_of_conflict(conflict: Conflict) -> Thread:
 
 def owner_as_written(record: Record) -> str:
     """The owner's name as text, for an entry that no member is responsible for."""
-    return Truncator(record.owner or record.entry.recorded_by).chars(_QUOTED_CHARS)
+    return Truncator(record.owner or author_entry(record).recorded_by).chars(_QUOTED_CHARS)
 
 
 def ask_owner(proposal: Record, earlier: Record, *, author: User) -> User | None:

@@ -147,10 +147,8 @@ def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
         require_sides_seen(conflict, position)  # before typed wordings are compared with them
     verdict = _verdict_from(posted, conflict)
     judgment = judge(conflict, verdict, actor, seen=seen, position=position)
-    done = (
-        f"Recorded: {outcome_for(verdict.outcome, bool(conflict.newer_seq), verdict.until).label}."
-    )
-    return " ".join([done, *notices_of(judgment)])
+    label = outcome_for(verdict.outcome, bool(conflict.newer_seq), verdict.until).label
+    return " ".join([f"Recorded: {label}.", *notices_of(judgment)])
 
 
 def _verdict_from(posted: QueryDict, conflict: Conflict) -> Verdict:

@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from decisions.errors import BadInput
+from decisions.ledger.identity import author_entry
 from decisions.models import MemberAlias, Project, Record
 
 # The sizes of Django's columns. `first_name` holds the whole name, as not every name has two parts.
@@ -91,7 +92,8 @@ class Roster:
 
     def responsible_for(self, record: Record) -> User | None:
         if not record.owner:
-            return next((user for user in self.members if user.pk == record.entry.user_id), None)
+            author = author_entry(record).user_id
+            return next((user for user in self.members if user.pk == author), None)
         owners = (each for each in self.people_in(record.owner) if isinstance(each, User))
         return next((user for user in owners if user in self.members), None)
 

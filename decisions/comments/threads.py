@@ -24,7 +24,7 @@ from decisions.accounts.people import (
 )
 from decisions.errors import BadInput, Forbidden, NotFound, TooLarge
 from decisions.ledger import payloads
-from decisions.ledger.identity import seqs_of
+from decisions.ledger.identity import author_entry, seqs_of
 from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions
@@ -67,7 +67,7 @@ class Thread:
     def proposers(self) -> list[User | None]:
         """Who made each proposal, and who is responsible for each entry."""
         records = at_positions(self.project, self.proposed)
-        makers = [record.entry.user for record in records if record.type == "proposal"]
+        makers = [author_entry(record).user for record in records if record.type == "proposal"]
         return [*makers, *map(responsible_for, records)]
 
 

@@ -63,11 +63,18 @@ def _with_current_ids(project: Project, draft: Draft) -> Draft:
 
 
 def with_carried(project: Project, draft: Draft) -> Draft:
-    """Fills the draft's unset fields from the entry that it accepts or reinstates."""
+    """Fills the draft's unset fields from the entry that it accepts or reinstates.
+
+    A revised proposal keeps its owner.
+    """
     draft = _with_current_ids(project, draft)
     for id, act in ((draft.accepts, Act.ACCEPT), (draft.reinstates, Act.REINSTATE)):
         if id and (former := find(project, id)):
             draft = draft.inheriting(carried(former, act))
+    revised = find_all(project, draft.supersedes).values() if draft.type == "proposal" else ()
+    for former in revised:
+        if former.type == "proposal" and former.owner:
+            draft = draft.inheriting({"owner": former.owner})
     return draft
 
 

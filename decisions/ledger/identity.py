@@ -12,9 +12,9 @@ from typing import NamedTuple
 from django.db.models import F
 
 from decisions.ledger.ids import is_ours
-from decisions.ledger.lookup import at, at_positions, batches, briefs_at, positions_named
+from decisions.ledger.lookup import at, at_positions, batches, briefs_at, find, positions_named
 from decisions.ledger.payloads import Fields, texts
-from decisions.models import Project, Record, Status
+from decisions.models import Entry, Project, Record, Status
 
 _LIVE = (Status.IN_FORCE, Status.PROPOSED)
 _EXEMPTING_LINKS = ("amends", "supersedes", "would_supersede")
@@ -116,6 +116,22 @@ def original_entry(record: Record) -> Record:
         return record
     earlier = [v for v in versions_of(record) if v.seq < record.seq and v.type == record.type]
     return next((v for v in reversed(earlier) if not v.fields.get("reinstates")), record)
+
+
+def author_entry(record: Record) -> Entry:
+    """The entry of whoever made it. Rewording it or bringing it back makes nobody its author."""
+    while True:
+        if record.fields.get("reinstates") or (
+            record.type == "proposal" and record.first_seq < record.seq
+        ):
+            record = next(v for v in versions_of(record) if v.type == record.type)
+        # A verdict rewords a decision by replacing it.
+        is_by_verdict = record.fields["source"] == "judgment" and "accepts" not in record.fields
+        ids = texts(record.fields.get("supersedes")) if is_by_verdict else []
+        former = find(record.project, ids[0]) if ids else None
+        if former is None or former.seq >= record.seq:
+            return record.entry
+        record = former
 
 
 def earlier_original(record: Record) -> Record | None:

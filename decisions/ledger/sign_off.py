@@ -212,7 +212,15 @@ def resets_approvals(change: Change) -> bool:
 def _last_reworded_at(proposal: Record) -> int:
     """The position of the entry that gave the proposal its current text."""
     rewordings = (c for c in changes_to(proposal) if resets_approvals(c))
-    return max((change.edit.seq for change in rewordings), default=proposal.seq)
+    if corrected_at := max((change.edit.seq for change in rewordings), default=0):
+        return corrected_at
+    # A proposal that comes back unchanged keeps the answers that it had.
+    id = text(proposal.fields.get("reinstates"))
+    former = find(proposal.project, id) if id else None
+    if former is None or former.seq >= proposal.seq:
+        return proposal.seq
+    is_changed = resets_approvals(Change(proposal, former.fields, proposal.fields))
+    return proposal.seq if is_changed else _last_reworded_at(former)
 
 
 @requires_lock

@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 
 from decisions.accounts.people import Roster, signed_name, without_full_names
 from decisions.errors import Forbidden
+from decisions.ledger.identity import author_entry
 from decisions.ledger.lock import locked
 from decisions.models import FollowedDomain, Notification, Project, Record
 
@@ -121,9 +122,11 @@ class Concerned:
         return Roster(self._project)
 
     def by(self, record: Record) -> set[User]:
-        """Its owners, plus its first and latest recorders if it has no owner or is a proposal."""
+        """Its owners, plus its author and its proposer if it has no owner or is a proposal."""
         owners = self._roster.people_in(record.owner)
-        recorders = [record.entry.user_id] if not owners or record.type == "proposal" else []
+        recorders = (
+            [author_entry(record).user_id] if not owners or record.type == "proposal" else []
+        )
         if recorders and record.first_seq not in (0, record.seq):
             first = self._project.entries.filter(seq=record.first_seq)
             recorders += first.values_list("user", flat=True)

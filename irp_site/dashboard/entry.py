@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.judging.background import exceptions_of
 from conflicts.models import Conflict
 from conflicts.proposals.sign_off.approvals import can_name_approvers, own_approver
 from conflicts.proposals.sign_off.views import ApprovalForm, ask_to_retire
@@ -30,6 +31,7 @@ from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import label_of
 from decisions.ledger.idempotency import once
 from decisions.ledger.identity import (
+    author_entry,
     by_number,
     current_of,
     versions_of,
@@ -153,6 +155,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "is_correctable": is_correctable,
         "is_up_for_review": is_correctable and bool(record.review_state),
         "relations": relations,
+        "exceptions": exceptions_of(record),
         "shared": shared_ids(record, relations),
         "latest": latest_other,
         "stored": text(
@@ -288,5 +291,5 @@ def _is_owned_by_signers(record: Record) -> bool:
     if record.type != "decision" or (proposal := proposal_behind(record)) is None:
         return False
     approved = sign_off_of(proposal).approved
-    signers = (proposal.entry.recorded_by, ", ".join(each.name for each in approved))
+    signers = (author_entry(proposal).recorded_by, ", ".join(each.name for each in approved))
     return bool(approved) and record.owner in signers

@@ -1,8 +1,11 @@
 """Any sequence of acts by two people keeps every fact, and keeps the inbox true."""
 
+import json
+import re
 from collections import Counter
 from itertools import combinations, count
 
+import pytest
 from django.test import Client
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -18,9 +21,12 @@ from irp.core.resolver import active_decisions
 from irp.core.store import read_ledger
 
 from conflicts.gate import gate
+from conflicts.judging.effects import undo_of
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
 from conflicts.models import Conflict
 from conflicts.tuning.metrics import Metrics
+from decisions.accounts.people import responsible_for
+from decisions.ledger.identity import current_of
 from decisions.ledger.integrity import verify
 from irp_site.server.migrate import rebuild_project
 from tests.ledger.test_derived_state import state
@@ -34,6 +40,17 @@ FACTS += ("context", "rests_on", "cost_centre")
 LIVE, OUT = ("in_force", "proposed"), ("superseded", "retired")
 FAR_OFF = "2999-01-01"
 RESTORE_EVERY = 10  # entries at least, since a restore takes longer than all the other steps
+
+UNDOABLE = (
+    "withdraw",
+    "abandon",
+    "reconcile",
+    "compromise",
+    "retire",
+    "replace",
+    "import",
+    "correct",
+)
 
 people, picks = st.integers(0, 1), st.integers(0, 11)
 wordings = st.sampled_from([*CLASHING, "Invoices go out by post"])
@@ -58,7 +75,7 @@ class TwoPeople(RuleBasedStateMachine):
 
     def entries(self, *statuses):
         records = self.project.records.readable().filter(type__in=["decision", "proposal"])
-        found = records.filter(seq__gt=1).order_by("-seq")
+        found = records.filter(seq__gt=1).not_undone().order_by("-seq")
         return list(found.filter(status__in=statuses) if statuses else found)
 
     def pick(self, n, *statuses):
@@ -217,6 +234,92 @@ class TwoPeople(RuleBasedStateMachine):
         elif self.verdicts.get(conflict.number) == "false":
             del self.verdicts[conflict.number]
 
+    @rule(who=people, n=picks)
+    def add_a_note(self, who, n):
+        if record := self.pick(n, *LIVE):
+            note = {"type": "note", "what": f"Remark{next(self.numbers)}", "about": record.id}
+            assert self.send("note", who, "/capture", note)
+
+    def visible(self, sides):
+        """What a person sees: each decision by its number, the inbox, and these sides' notes."""
+        browser = Client()
+        browser.force_login(self.apis[0].user)
+        pages = (browser.get(current_of(side).get_absolute_url(), follow=True) for side in sides)
+        numbers = dict(self.project.records.values_list("seq", "number"))
+        waiting = self.project.conflicts.unsettled()
+        return {
+            "decisions": {
+                record.number: [record.status, responsible_for(record)]
+                + [record.fields.get(name) for name in ("what", "why", "body", *FACTS)]
+                for record in self.entries(*LIVE)
+            },
+            "found": sorted(self.apis[0].found(q="trial", status="in_force", type="decision")),
+            "notes": [set(re.findall(r"Remark\d+", page.text)) for page in pages],
+        }, {(each.number, *(numbers[seq] for seq in each.pair)) for each in waiting}
+
+    @rule(who=people, n=picks, act=st.sampled_from(UNDOABLE))
+    def act_and_undo(self, who, n, act):
+        """One acts and the other undoes it, which gives back all that they could see before."""
+        open_ones = self.project.conflicts.filter(status="open").order_by("number")
+        if act in OUTCOMES and (untouched := [each for each in open_ones if not undo_of(each)]):
+            conflict = untouched[n % len(untouched)]
+            by_seq = {record.seq: record for record in self.entries()}
+            sides = [by_seq[seq] for seq in conflict.pair]
+            steps = self.judge_and_undo(who, conflict, sides, act)
+        elif act not in OUTCOMES and (record := self.pick(n, "in_force")):
+            sides, steps = [record], self.change_and_undo(who, record, act)
+        else:
+            return
+        before, waited = self.visible(sides)
+        next(steps)
+        self.remember_facts()
+        next(steps, None)
+        after, waits = self.visible(sides)
+        assert after == before
+        assert waits >= waited  # what comes back is checked again, and may raise more
+        self.done["undo"] += 1
+
+    def remember_facts(self):
+        """Entries that exist only between an act and its undoing can be reinstated later."""
+        for record in self.entries():
+            facts = {name: record.fields.get(name) for name in FACTS}
+            self.last_facts.setdefault(record.id, facts)
+
+    def judge_and_undo(self, who, conflict, sides, outcome):
+        path = f"/conflicts/{conflict.name}/judgments"
+        rewordings = [
+            {"id": side.id, "what": f"Pilots get terms of class P{next(self.numbers)}"}
+            for side in sides[: REWORDINGS.get(outcome, 0)]
+        ]
+        body = {"outcome": outcome, "rationale": "So", "take_over": True, "rewordings": rewordings}
+        assert self.send(outcome, who, path, body)
+        yield
+        assert self.send("confirmed", 1 - who, path, {"outcome": "confirmed", "reinstate": True})
+        self.verdicts[conflict.number] = "real"
+
+    def change_and_undo(self, who, record, act):
+        actor, undoer = self.apis[who], self.apis[1 - who]
+        path, other = f"/decisions/{record.id}", {"what": "Paint the hall", "supersedes": record.id}
+        if act == "correct":
+            actor.ok("POST", f"{path}/corrections", {"why": "A slip", "owner": "Nobody"})
+            yield
+            former = {name: record.fields.get(name) for name in ("why", "owner")}
+            undoer.ok("POST", f"{path}/corrections", former)
+        elif act == "import":
+            line = other | {"type": "decision", "id": f"X-{next(self.numbers)}"}
+            (file := self.folder / "more.jsonl").write_text(json.dumps(line))
+            self.command("import_ledger", self.project.slug, file)
+            yield
+            self.command("undo_import", self.project.slug)
+        else:
+            back = {"reinstates": record.id}
+            if act == "retire":
+                actor.ok("POST", f"{path}/retire", {"reason": "Over"})
+            else:
+                back["supersedes"] = actor.decide(body=self.new_ticket({}), **other)
+            yield
+            undoer.decide(record.title, **back)
+
     @precondition(lambda self: self.project.entries.count() >= self.restored_at + RESTORE_EVERY)
     @rule()
     def back_up_and_restore(self):
@@ -283,7 +386,19 @@ def test_any_sequence_of_acts_keeps_the_facts_and_the_inbox_true(
         settings=settings(max_examples=16, stateful_step_count=18),
     )
     # Refusals are allowed, so make sure that most kinds of act went through.
-    assert len(done) >= len(OUTCOMES) + 4 and done["restore"], done
+    assert len(done) >= len(OUTCOMES) + 4 and done["restore"] and done["undo"], done
+
+
+@pytest.mark.parametrize("type", ["decision", "proposal"])
+def test_every_act_can_be_undone(member, command, restored_whole, tmp_path, type):
+    two = TwoPeople(member, command, restored_whole, tmp_path, done := Counter())
+    two.start_with_a_conflict(type)
+    for n in (0, 1):
+        two.add_a_note(0, n)
+    for turn, act in enumerate(UNDOABLE):
+        two.act_and_undo(turn % 2, 0, act)
+    two.teardown()
+    assert done["undo"] == len(UNDOABLE)
 
 
 def test_a_long_way_round_that_chance_seldom_takes(member, command, restored_whole, tmp_path):

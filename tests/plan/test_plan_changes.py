@@ -165,3 +165,27 @@ def test_a_reopened_task_keeps_its_fields_and_its_place(api, web, beta):
     assert (reopen in old_page, ">Reopened<" in old_page) == (False, True)
     assert "already been reinstated" in web.post(reopen).text
     assert len(plan_of(api.project).tasks) == 2
+
+
+def test_keeping_both_does_not_settle_an_overload(api, web, overfull):
+    assert 'value="document"' not in web.get("/p/acme/conflicts/1/").text
+    assert (judge(api, "document"), standing(api)) == (400, ("open", None))
+
+
+def test_new_versions_of_its_sides_close_it_only_once_the_work_fits(api, web, beta, overfull):
+    beta = add(api, "milestone", "Beta", capacity_days=11, supersedes=beta)
+    must(api, "Staff see reports", milestone=beta, effort_days=4, supersedes=overfull[1])
+    assert (standing(api), api.get("/conflicts")["count"]) == (("open", None), 1)
+    assert "is 1 day over" in web.get("/p/acme/conflicts/1/").text
+    add(api, "milestone", "Beta", capacity_days=12, supersedes=beta)
+    assert standing(api) == ("resolved", "mended")
+
+
+def test_retiring_a_milestone_holds_up_its_unfinished_work(api, web, beta):
+    pay = must(api, "Shoppers can pay", milestone=beta)
+    till = add(api, "task", "Build the till", serves=pay)
+    retire(api, beta)
+    assert rules_found(api) == ["retired_milestone"]
+    assert "Not ready to start" in web.get("/p/acme/plan/").text
+    api.decide("Shipped", type="note", completes=till)
+    assert api.get("/gate")["passed"]

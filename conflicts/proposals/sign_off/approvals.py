@@ -21,6 +21,7 @@ from decisions.ledger.drafts import Day, Names, Why
 from decisions.ledger.fields import Act
 from decisions.ledger.guard import AwaitingApproval
 from decisions.ledger.idempotency import once
+from decisions.ledger.identity import author_entry
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, find_all
 from decisions.ledger.payloads import texts
@@ -272,8 +273,8 @@ def _accept(sign_off: SignOff, user: User | None, source: str) -> dict[str, Any]
     )
     # Not validated: many names may be longer than a typed field allows.
     names = {"confirmed_by": ", ".join(each.name for each in sign_off.approvers)}
-    if not proposal.owner and proposal.entry.user:  # or else the approvers would own it
-        names["owner"] = name_of(proposal.entry.user)
+    if not proposal.owner and (author := author_entry(proposal).user):
+        names["owner"] = name_of(author)  # or else the approvers would own it
     return capture(proposal.project, draft.model_copy(update=names), Actor.now(user))
 
 
