@@ -32,7 +32,7 @@ WRITES = {
     "PATCH /settings": ("/settings", {"window_size": 5}),
     "PUT /domains/{name}": ("/domains/billing", {"stopwords": ["bill"]}),
 }
-WRITE_NOTHING = {"POST /check", "POST /tuning/preview"}
+WRITE_NOTHING = {"POST /check", "POST /notes/drafts", "POST /tuning/preview"}
 
 
 def everything_stored():
