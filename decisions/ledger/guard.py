@@ -219,7 +219,7 @@ class WriteGuard:
 
     def _approved_proposal(self, records: Sequence[Record]) -> SignOff | None:
         keys = {key_of(id) for each in records for id in texts(each.fields.get("accepts"))}
-        found = sign_offs_in(self._project, keys) or [lock_cache().get(_APPROVED_REQUEST)]
+        found = [*sign_offs_in(self._project, keys), lock_cache().get(_APPROVED_REQUEST)]
         return next((each for each in found if each and not each.missing), None)
 
     def _proposals_in(self, records: Sequence[Record]) -> Iterator[Record]:
