@@ -19,7 +19,7 @@ from decisions.ledger.changes import continuation
 from decisions.ledger.fields import Act
 from decisions.ledger.lookup import at
 from decisions.models import Status
-from decisions.web.forms import ListField, PlainForm, SubmissionField
+from decisions.web.forms import ListField, PlainForm
 from decisions.web.guards import project_page
 
 _MOST_FINDINGS = 10
@@ -90,21 +90,17 @@ def _listing(plan: Plan, items: list[Item], type: str) -> dict[str, Any]:
     return {"type": type, "count": len(items), "rows": rows}
 
 
-class ReopenForm(PlainForm):
-    submission = SubmissionField()
-
-
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
 def reopen_task(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     project, task = access.project, at(access.project, seq)
     if task.status != Status.DONE:
         messages.info(request, "Only a task that is done can be reopened.")
         return redirect(task)
-    form = ReopenForm(request.POST if request.method == "POST" else None)
+    form = PlainForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with form.catching_refusals():
             draft = continuation(task, Act.REINSTATE, type="task", reinstates=task.id, source="web")
-            made = capture(project, draft, Actor.now(access.user), key=SubmissionField.key(form))
+            made = capture(project, draft, Actor.now(access.user))
             messages.success(request, "Reopened.")
             return redirect("entry", project.slug, made["seq"])
     return render(request, "plan/reopen.html", {"record": task, "form": form})

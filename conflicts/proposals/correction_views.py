@@ -21,7 +21,6 @@ from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.corrections import Correction, require_correctable
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
-from decisions.ledger.idempotency import once
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
 from decisions.ledger.protection import NeedsApproval, protection_notice
@@ -32,7 +31,6 @@ from decisions.web.forms import (
     ListField,
     OwnerField,
     PlainForm,
-    SubmissionField,
     TextArea,
     WhereDecidedField,
     replace_instead,
@@ -63,7 +61,6 @@ class CorrectionForm(PlainForm):
     # How many corrections and reviews the entry had when the form was opened. It is a text input,
     # not a hidden one, so that Back or a saved draft restores it along with the other fields.
     seen = forms.IntegerField(min_value=0, widget=forms.TextInput({"hidden": True}))
-    submission = SubmissionField()
 
     def __init__(self, data: QueryDict | None, record: Record) -> None:
         super().__init__(data)
@@ -194,9 +191,9 @@ def _approval_notice(record: Record, corrected: Fields) -> str:
 
 def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpResponse:
     correction = validated(Correction, form.edits() | {"reason": form.cleaned_data["reason"]})
-    actor, key = Actor.now(access.user), SubmissionField.key(form)
+    actor = Actor.now(access.user)
     try:
-        result = correct(form.record, correction, actor, source="web", key=key, shown=form.shown)
+        result = correct(form.record, correction, actor, source="web", shown=form.shown)
     except ConcurrentEdit as clash:
         raise form.explain(clash) from clash
     except NeedsApproval:
@@ -211,12 +208,7 @@ def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpR
 def _send_for_approval(
     request: HttpRequest, access: Access, form: CorrectionForm, correction: Correction
 ) -> HttpResponse:
-    project, user, key = access.project, access.user, SubmissionField.key(form)
-
-    def write() -> dict[str, Any]:
-        return {"seq": request_correction(form.record, correction, user=user, source="web").seq}
-
-    made = once(project, user=user, key=key and f"approval of {key}", request=None, write=write)
+    proposal = request_correction(form.record, correction, user=access.user, source="web")
     message = "Sent for approval. The decision reads as before until then."
     messages.success(request, message, extra_tags=draft_key(request))
-    return redirect(at(project, made["seq"]))
+    return redirect(proposal)

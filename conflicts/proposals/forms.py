@@ -30,7 +30,6 @@ from decisions.web.forms import (
     ListField,
     OwnerField,
     SeenField,
-    SubmissionField,
     TextArea,
     WhereDecidedField,
 )
@@ -161,7 +160,6 @@ class ProposalForm(PickerForm):
     accepts = forms.CharField(required=False, widget=forms.HiddenInput)
     reinstates = forms.CharField(required=False, widget=forms.HiddenInput)
     seen = SeenField()
-    submission = SubmissionField()
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -229,7 +227,6 @@ class ProposalForm(PickerForm):
     def draft_values(self) -> dict[str, Any]:
         """What is valid so far, as a draft's fields. Call after `is_valid`."""
         values = {name: value for name, value in self.cleaned_data.items() if value or value == 0}
-        values.pop("submission", None)
         values.pop("seen", None)
         if "timestamp" in values:
             values["timestamp"] = values["timestamp"].isoformat()

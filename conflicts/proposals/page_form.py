@@ -27,12 +27,13 @@ from decisions.ledger.guard import AwaitingApproval
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.models import Record
-from decisions.web.guards import take_draft
+from decisions.web.guards import form_token, take_draft
 
 
 class ProposalPageForm:
     def __init__(self, request: HttpRequest, access: Access) -> None:
         self._access, self._query, self._posted = access, request.GET, request.POST
+        self._token = form_token(request)
         data = request.POST if request.method == "POST" else take_draft(request)
         self._start = starting_point(access.project, request.GET)
         self.entry = self._entry_form(with_domain_taken(data))
@@ -92,7 +93,7 @@ class ProposalPageForm:
             verdicts = check_panel.while_asking(verdicts, earlier)
         return Submission(
             draft=draft,
-            form_token=self.entry.cleaned_data["submission"],
+            form_token=self._token,
             verdicts=verdicts,
             missed=check_panel.misses_from(posted, verdicts),
             without_takeover=check_panel.positions_in(posted, "afresh"),

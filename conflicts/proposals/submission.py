@@ -5,18 +5,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from conflicts.capture import capture, capture_transaction
-from conflicts.judging.outcomes import Verdict
-from conflicts.judging.recording import Actor
+from conflicts.judging.effects import undo_of
+from conflicts.judging.outcomes import OUTCOMES, Verdict
+from conflicts.judging.recording import Actor, conflict_between
+from conflicts.judging.reporting import record_misses
+from conflicts.judging.verdicts import judge
 from conflicts.models import NotesDraft
 from conflicts.proposals.notes.drafts import mark_recorded, require_not_recorded
 from conflicts.proposals.sign_off.approvals import ApproverList, name_approvers
 from decisions.accounts.access import Access
-from decisions.errors import Stale
+from decisions.errors import Refusal, Stale
 from decisions.ledger import payloads
+from decisions.ledger.append import name_of
 from decisions.ledger.corrections import require_as_seen
 from decisions.ledger.drafts import Draft
 from decisions.ledger.idempotency import just_recorded, stored_response
-from decisions.ledger.lock import requires_lock
+from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at
 from decisions.ledger.protection import required_approvers
 from decisions.ledger.sign_off import sign_off_of
@@ -41,8 +45,8 @@ class Submission:
         """Covers only what would be recorded. The rest of the form changes with each check."""
         if not self.form_token:
             return ""
-        outcomes = sorted((seq, verdict.outcome) for seq, verdict in self.verdicts.items())
-        key = payloads.digest([self.form_token, self.draft.written(), outcomes])
+        verdicts = {str(seq): each.model_dump(mode="json") for seq, each in self.verdicts.items()}
+        key = payloads.digest([self.form_token, self.draft.written(), verdicts])
         if self.approvers:
             key = payloads.digest([key, self.approvers.model_dump(mode="json")])
         return key
@@ -62,7 +66,7 @@ def submit(access: Access, submission: Submission) -> Submitted:
     has_new_token = key and not stored_response(project, user=user, key=key)
     if has_new_token and (same := just_recorded(project, draft, user)):
         _link_entry(access, submission, same)
-        return Submitted(same, [], is_duplicate=True)
+        return Submitted(same, _judge_again(access, submission, same), is_duplicate=True)
     if submission.edited_since_check:
         raise Stale(
             "You changed the text after giving a verdict, so it has been checked again. "
@@ -86,6 +90,34 @@ def submit(access: Access, submission: Submission) -> Submitted:
         if not is_retry:
             _link_entry(access, submission, record)
     return Submitted(record, result.get("notices", []))
+
+
+def _judge_again(access: Access, submission: Submission, record: Record) -> list[str]:
+    """Applies the verdicts that a resent form has changed, and says what became of each."""
+    actor, notices = Actor.now(access.user), []
+    if submission.missed:
+        with locked(access.project):
+            record_misses(record, submission.missed, actor)
+    for seq, verdict in sorted(submission.verdicts.items()):
+        if (conflict := conflict_between(access.project, seq, record.seq)) is None:
+            continue
+        if verdict.outcome == "withdraw" and record.type == "proposal":
+            verdict = Verdict(outcome="confirmed")  # it replaces nothing until it is accepted
+        judgments = list(conflict.judgments.all())
+        said = (verdict.outcome, verdict.rationale or "")
+        if any((last.outcome, last.rationale) == said for last in judgments[-1:]):
+            continue
+        try:
+            if any(each.judged_by != name_of(access.user) for each in judgments):
+                raise Stale("Someone else has given one since. Look at it on its page.")
+            correction = verdict.model_copy(update={"reinstate": bool(undo_of(conflict))})
+            judge(conflict, correction, actor, seen=len(judgments))
+        except Refusal as refusal:
+            notices.append(f"Your verdict on {conflict.name} was not recorded. {refusal}")
+        else:
+            label = OUTCOMES[verdict.outcome].label
+            notices.append(f"Your verdict on {conflict.name} is now “{label}”.")
+    return notices
 
 
 @requires_lock

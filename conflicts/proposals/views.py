@@ -13,9 +13,11 @@ from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import Refusal
 from decisions.web.guards import draft_key, is_fragment, project_page
+from decisions.web.resends import handles_resends
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
+@handles_resends  # to apply a changed verdict to the entry that is already recorded
 def propose(request: HttpRequest, access: Access) -> HttpResponse:
     form, status = ProposalPageForm(request, access), 200
     if is_fragment(request) and (picker := form.entry.searched_picker(request)):
@@ -49,6 +51,8 @@ def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted)
         message = f"Recorded as {record.id}."
     elif form.approvers.is_used():
         message = f"Recorded as {record.id} already. Its approvers are saved."
+    elif submitted.notices:
+        message = f"Recorded as {record.id} already."
     else:
         message = f"Recorded as {record.id} already, so nothing was added."
     for notice in submitted.notices:

@@ -20,7 +20,7 @@ from decisions.notifications.mail.outbox import mail_invitation, with_mail_statu
 from decisions.notifications.mail.smtp import has_mail, mail_trouble
 from decisions.search.filters import unmatched_owners
 from decisions.search.index_cache import ledger_view
-from decisions.web.forms import MemberField, PlainForm, SubmissionField, on_screen, row_id
+from decisions.web.forms import MemberField, PlainForm, on_screen, row_id
 from decisions.web.guards import absolute_url, project_page, secret_once
 
 
@@ -28,7 +28,6 @@ class InvitationForm(PlainForm):
     invitee = forms.CharField(label="Who is it for?", required=False, max_length=limits.NAME_CHARS)
     email = forms.EmailField(label="Mail it to", required=False, max_length=254)
     role = forms.ChoiceField(choices=Role.choices, initial=Role.CONTRIBUTOR)
-    submission = SubmissionField()
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -48,7 +47,7 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
         return _change_member(request, access)
     form, link = InvitationForm(posted or None), None
     if form.is_valid():
-        path = secret_once(request, form, lambda: _invite(access, form.cleaned_data))
+        path = secret_once(request, lambda: _invite(access, form.cleaned_data))
         if path is None:
             messages.info(
                 request,

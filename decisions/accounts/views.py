@@ -20,7 +20,7 @@ from decisions.jobs.queue import start_job
 from decisions.ml.catalogue import has_runtime
 from decisions.ml.status import INSTALL_JOB, download_size, models_installed
 from decisions.models import Token
-from decisions.web.forms import PlainForm, SubmissionField, row_id
+from decisions.web.forms import PlainForm, row_id
 from decisions.web.guards import absolute_url, caller_from, secret_once, signed_in, user_of
 
 
@@ -29,7 +29,6 @@ class PersonForm(PlainForm):
     action = forms.ChoiceField(
         choices=[(name, name) for name in ("reset", "activate", "deactivate")]
     )
-    submission = SubmissionField()
 
 
 def _sign_in(request: HttpRequest, user: User) -> None:
@@ -108,7 +107,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
 def people(request: HttpRequest) -> HttpResponse:
     """For site admins only, since a reset link gives access to all of an account's projects."""
     admin = caller_from(request).require_superuser()
-    context: dict[str, object] = {"submission": PersonForm()["submission"].value()}
+    context: dict[str, object] = {}
     if request.method == "POST":
         form = PersonForm(request.POST)
         if not form.is_valid():
@@ -117,7 +116,7 @@ def people(request: HttpRequest) -> HttpResponse:
         if form.cleaned_data["action"] != "reset":
             switch_account(person, on=form.cleaned_data["action"] == "activate", by=admin)
             return redirect("people")
-        link = secret_once(request, form, lambda: links.reset_link(person, made_by=admin))
+        link = secret_once(request, lambda: links.reset_link(person, made_by=admin))
         if link is None:
             messages.info(
                 request, f"The link for {person} is made already, and is not shown again."
@@ -131,7 +130,6 @@ def people(request: HttpRequest) -> HttpResponse:
 class TokenForm(PlainForm):
     name = forms.CharField(label="What is it for?", max_length=limits.NAME_CHARS)
     scope = forms.ChoiceField(label="It may do", choices=Token.Scope.choices, initial="read")
-    submission = SubmissionField()
 
     def __init__(self, user: User, data: QueryDict | None = None) -> None:
         super().__init__(data)
@@ -155,7 +153,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
     form, secret = TokenForm(user, None if details.is_bound else request.POST or None), None
     if form.is_valid():
         wanted = {name: form.cleaned_data[name] for name in ("name", "scope", "project")}
-        secret = secret_once(request, form, lambda: create_token(user, **wanted))
+        secret = secret_once(request, lambda: create_token(user, **wanted))
         if secret is None:
             messages.info(
                 request,

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
@@ -41,8 +40,6 @@ _VERBS = {
 }
 _TITLE_CHARS = 100
 _EXCERPT_CHARS = 200
-
-_DUPLICATE_WINDOW = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -219,18 +216,6 @@ def post_question(thread: Thread, text: str, *, author: User, asked: User | None
     with locked(thread.project):
         if not thread.comments().filter(author=author, text=text).exists():
             _notify([asked], Kind.ASKED, thread, _add(thread, text, author))
-
-
-def just_posted(thread: Thread, text: str, *, author: User) -> Comment | None:
-    """The author's latest comment, if it is recent and says the same."""
-    latest = thread.comments().filter(author=author).last()
-    if (
-        latest
-        and latest.text == _clean_text(text)
-        and timezone.now() - latest.created_at < _DUPLICATE_WINDOW
-    ):
-        return latest
-    return None
 
 
 def edit_comment(thread: Thread, number: int, text: str, *, author: User) -> Comment:

@@ -1,6 +1,5 @@
 """Handles a thread's forms. The thread's own page shows a refused form with its text."""
 
-import secrets
 from typing import Any
 
 from django.contrib import messages
@@ -15,14 +14,12 @@ from decisions.comments.threads import (
     author_name,
     delete_comment,
     edit_comment,
-    just_posted,
     post_comment,
     thread_of_entry,
     with_numbers_linked,
 )
 from decisions.errors import BadInput, Forbidden, NotFound
 from decisions.ledger import lookup, payloads
-from decisions.ledger.idempotency import Answer, once
 from decisions.ledger.identity import current_of
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
@@ -62,7 +59,6 @@ def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
         ],
         "editing": own.get(str(request.POST.get("edit"))),
         "mentionable": [[each.get_username(), full_name(each)] for each in members if each != user],
-        "submission": secrets.token_hex(),
         "problem": "",
         "typed": "",
     }
@@ -83,13 +79,4 @@ def _handle_post(request: HttpRequest, thread: Thread) -> str:
         return f"{thread.url}#discussion"
     if "edit" in posted:
         return thread.url_of(edit_comment(thread, row_id(posted, "edit"), text, author=author))
-
-    def write() -> Answer:
-        # After Back, a browser may reload the form and restore its text.
-        if comment := just_posted(thread, text, author=author):
-            messages.info(request, "You have just said that, so it was not posted again.")
-        return {"url": thread.url_of(comment or post_comment(thread, text, author=author))}
-
-    key = payloads.digest([thread.form_url, posted.get("submission"), text])
-    key = key if posted.get("submission") else ""
-    return str(once(thread.project, user=author, key=key, request=None, write=write)["url"])
+    return thread.url_of(post_comment(thread, text, author=author))

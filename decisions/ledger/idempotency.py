@@ -25,7 +25,7 @@ _LATEST_ENTRIES = 50
 
 
 @contextmanager
-def _account_locked(user: User | None) -> Iterator[None]:
+def account_locked(user: User | None) -> Iterator[None]:
     """Serialises a user's writes that belong to no project."""
     with transaction.atomic():
         if user:
@@ -56,7 +56,7 @@ def once(
         return write()
     scoped = _scoped(user, key)
     fingerprint = payloads.digest(request)
-    with locked(project) if project else _account_locked(user):
+    with locked(project) if project else account_locked(user):
         if receipt := Receipt.objects.filter(project=project, key=scoped).first():
             if receipt.request != fingerprint:
                 raise Stale("'Idempotency-Key' was used for another request: send a new key.")

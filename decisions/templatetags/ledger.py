@@ -1,12 +1,14 @@
 """Formatting that every page may use. Data comes from the view."""
 
 import re
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 from urllib.parse import urlsplit
 
 from django import template
+from django.template.defaulttags import CsrfTokenNode
 from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -19,6 +21,7 @@ from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.limits import ADDRESS_CHARS
 from decisions.models import Job, Record, Status
+from decisions.web.resends import TOKEN_FIELD
 
 register = template.Library()
 
@@ -106,3 +109,10 @@ def may_cancel(context: dict[str, Any], job: Job) -> bool:
 @register.filter
 def lookup(mapping: Mapping[Any, Any], key: Any) -> Any:
     return mapping.get(key)
+
+
+@register.simple_tag(takes_context=True)
+def csrf_token(context: template.Context) -> str:
+    """Extends Django's tag, so that every form that posts has the token that detects a resend."""
+    field = '{}<input type="hidden" name="{}" value="{}">'
+    return format_html(field, CsrfTokenNode().render(context), TOKEN_FIELD, secrets.token_hex(16))

@@ -1,7 +1,6 @@
 """Form classes and fields that several pages share."""
 
 import re
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -164,19 +163,6 @@ class SeenField(forms.CharField):
         if not value:
             return None
         return int(value) if value.isdecimal() and len(value) < 10 else 0
-
-
-class SubmissionField(forms.CharField):
-    """An idempotency token, so that a double click records once."""
-
-    def __init__(self) -> None:
-        super().__init__(required=False, widget=forms.HiddenInput, initial=secrets.token_hex)
-
-    @staticmethod
-    def key(form: forms.Form) -> str:
-        # The key covers the values too, so going Back and sending other text makes a new entry.
-        typed = sorted(item for item in form.data.items() if item[0] != "csrfmiddlewaretoken")
-        return payloads.digest(typed) if form.data.get("submission") else ""
 
 
 def row_id(posted: QueryDict, name: str) -> int:

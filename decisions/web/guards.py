@@ -6,10 +6,9 @@ form to the browser. Neither of those needs JavaScript.
 """
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
-from django import forms
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
@@ -25,10 +24,7 @@ from decisions.accounts.access import Caller, Level, access_to
 from decisions.errors import NotSignedIn
 from decisions.ledger import payloads
 from decisions.ledger.idempotency import Answer, once
-from decisions.web.forms import SubmissionField
-
-# The fields in which people write prose.
-_PROSE_FIELDS = ("what", "why", "body", "reason", "rationale", "text", "comment")
+from decisions.web.resends import PROSE_FIELDS, TOKEN_FIELD, FormReceipt, handle_once
 
 _COOKIE = "draft"
 _COOKIE_BYTES = 2_048  # proxies refuse a response whose headers pass 4 kB
@@ -40,7 +36,7 @@ View = Callable[..., HttpResponseBase]
 
 
 def prose_in(request: HttpRequest) -> list[str]:
-    return [text for name in _PROSE_FIELDS if (text := str(request.POST.get(name, "")).strip())]
+    return [text for name in PROSE_FIELDS if (text := str(request.POST.get(name, "")).strip())]
 
 
 def can_resend(request: HttpRequest) -> bool:
@@ -163,13 +159,24 @@ def is_fragment(request: HttpRequest) -> bool:
     return bool(htmx and not htmx.history_restore_request)
 
 
+def form_token(request: HttpRequest) -> str:
+    """Identifies the page load that a posted form came from."""
+    return str(request.POST.get(TOKEN_FIELD, ""))
+
+
 def signed_in(view: View) -> View:
-    """Send a visitor to sign in. A fragment gets a bare 401: a sign-in page must not land in it."""
+    """Sends a visitor to sign in, and handles a posted form only once.
+
+    A fragment gets a bare 401: a sign-in page must not land in it.
+    """
 
     @wraps(view)
     def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        respond = partial(view, request, **kwargs)
         try:
-            return view(request, **kwargs)
+            if request.user.is_authenticated and form_token(request) and not is_fragment(request):
+                return handle_once(request, request.user, respond, draft_key=draft_key(request))
+            return respond()
         except NotSignedIn:
             if is_fragment(request):
                 return HttpResponse(status=401)
@@ -205,7 +212,7 @@ def absolute_url(request: HttpRequest, path: str) -> str:
     return request.build_absolute_uri(path)
 
 
-def secret_once(request: HttpRequest, form: forms.Form, make: Callable[[], str]) -> str | None:
+def secret_once(request: HttpRequest, make: Callable[[], str]) -> str | None:
     """Makes a secret, or returns None if a reload resent the form. The secret is not stored."""
     made = []
 
@@ -213,5 +220,7 @@ def secret_once(request: HttpRequest, form: forms.Form, make: Callable[[], str])
         made.append(make())
         return {}
 
-    once(None, user=user_of(request), key=SubmissionField.key(form), request=None, write=write)
+    user = user_of(request)
+    key = FormReceipt(request, user).key if form_token(request) else ""
+    once(None, user=user, key=key, request=None, write=write)
     return made[0] if made else None

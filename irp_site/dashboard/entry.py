@@ -29,7 +29,6 @@ from decisions.ledger.correction_entries import (
 )
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import label_of
-from decisions.ledger.idempotency import once
 from decisions.ledger.identity import (
     author_entry,
     by_number,
@@ -40,7 +39,7 @@ from decisions.ledger.lookup import latest_version
 from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
 from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of
 from decisions.models import Record, Status
-from decisions.web.forms import PlainForm, SubmissionField, TextArea
+from decisions.web.forms import PlainForm, TextArea
 from decisions.web.guards import project_page, take_draft
 from decisions.web.markdown import Prose
 from irp_site.dashboard.history import Event, edit_event, history_of
@@ -100,7 +99,6 @@ class RemarkForm(PlainForm):
     field_for_key = {"reason": "what"}
 
     what = TextArea(max_length=limits.WHAT_CHARS, rows=4)
-    submission = SubmissionField()
 
 
 @project_page(Level.PUBLIC)
@@ -228,20 +226,16 @@ def _record_remark(access: Access, record: Record, action: str, form: forms.Form
     if not record.id:
         raise BadInput("This entry was imported without an id, so nothing can refer to it.")
 
-    def write() -> dict[str, Any]:
-        if action == "retire":
-            made = changes.retire(project, record.id, reason=content, user=user, source="web")
-        else:
-            note = {
-                "type": "note",
-                "what": content,
-                _NOTE_LINKS[action]: record.id,
-                "source": "web",
-            }
-            made = changes.record_draft(project, validated(Draft, note), user=user)
-        return {"seq": made.seq}
-
-    once(project, user=user, key=SubmissionField.key(form), request=None, write=write)
+    if action == "retire":
+        changes.retire(project, record.id, reason=content, user=user, source="web")
+    else:
+        note = {
+            "type": "note",
+            "what": content,
+            _NOTE_LINKS[action]: record.id,
+            "source": "web",
+        }
+        changes.record_draft(project, validated(Draft, note), user=user)
 
 
 def _conflicts_of(versions: list[Record]) -> list[Conflict]:

@@ -1,7 +1,5 @@
 """The "Still holds" page: it finishes a review, and sets the next."""
 
-from typing import Any
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
@@ -16,7 +14,6 @@ from decisions.ledger.corrections import (
     require_as_seen,
     require_correctable,
 )
-from decisions.ledger.idempotency import once
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
@@ -25,7 +22,6 @@ from decisions.web.forms import (
     DayField,
     PlainForm,
     SeenField,
-    SubmissionField,
     TextArea,
     replace_instead,
 )
@@ -40,7 +36,6 @@ class ReviewForm(PlainForm):
         label="What did you find?", required=False, max_length=limits.WHY_CHARS, rows=3
     )
     seen = SeenField()
-    submission = SubmissionField()
 
 
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
@@ -87,10 +82,6 @@ def _record(access: Access, seq: int, form: ReviewForm) -> None:
     project, user = access.project, access.user
     day, reason = form.cleaned_data["review_on"], form.cleaned_data["reason"]
 
-    def write() -> dict[str, Any]:
-        with locked(project):
-            require_as_seen(at(project, seq), form.cleaned_data["seen"])
-            made = record_review(project, seq, day, reason=reason, user=user, source="web")
-        return {"seq": made.seq}
-
-    once(project, user=user, key=SubmissionField.key(form), request=seq, write=write)
+    with locked(project):
+        require_as_seen(at(project, seq), form.cleaned_data["seen"])
+        record_review(project, seq, day, reason=reason, user=user, source="web")

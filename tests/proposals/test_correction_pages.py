@@ -26,7 +26,9 @@ def opened(web, url):
 def test_the_page_shows_what_changed_and_who_changed_it(api, web, url, opened, project, owner):
     api.decide("Bill mnothly", tags=["a, b"], timestamp="2024-03-01T10:00:00Z")
     sent = opened() | {"what": "Bill <b>monthly", "reason": "A slip"}
-    assert [web.post(url("correct", 1), sent).status_code for _ in range(2)] == [302, 302]
+    assert [
+        web.post(url("correct", 1), sent | {"submission": "once"}).status_code for _ in range(2)
+    ] == [302, 302]
     assert project.entries.count() == 2
     assert api.get("/entries/2")["changes"] == {"what": "Bill <b>monthly"}
     for seq in (1, 2):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.fuzz.test_forms import Forms
 from tests.judging.test_judging import NEW, OLD, clash, judge
 from tests.proposals.test_corrections import correct
 
@@ -10,7 +11,8 @@ PAGE = "/p/acme/conflicts/1/"
 
 def boxes(page):
     """The form's values, as a browser would send them back."""
-    return {field.name: field.value() for field in page.context["form"] if field.value()}
+    values = {field.name: field.value() for field in page.context["form"] if field.value()}
+    return values | {"submission": Forms(page.text).forms[-1][1]["submission"][0]}
 
 
 @pytest.mark.parametrize(("link", "type"), [("accepts", "proposal"), ("supersedes", "decision")])

@@ -22,14 +22,13 @@ from conflicts.proposals.sign_off.requests import request_retirement
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Forbidden, Stale, validated
-from decisions.ledger.idempotency import once
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.ledger.protection import protection_notice
 from decisions.ledger.sign_off import SignOff, sign_off_of, wording_of
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record, Status
-from decisions.web.forms import DayField, MembersField, PlainForm, SubmissionField, TextArea
+from decisions.web.forms import DayField, MembersField, PlainForm, TextArea
 from decisions.web.guards import project_page, take_draft
 
 
@@ -81,7 +80,6 @@ class ApprovalForm(PlainForm):
         rows=2,
         help_text="If you approve or object, it goes into the ledger with your answer.",
     )
-    submission = SubmissionField()
 
     def __init__(self, data: Any, proposal: Record) -> None:
         super().__init__(data, auto_id="approval_%s")
@@ -146,7 +144,6 @@ def _record(
         record,
         approval,
         source="web",
-        key=SubmissionField.key(form),
         wording=request.POST.get("wording"),
         shown=positions_in(request.POST, "shown"),
     )
@@ -164,7 +161,6 @@ class RetirementRequestForm(PlainForm):
     field_for_key = {"reason": "what", "why": "what"}
 
     what = TextArea(label="Why does it no longer hold?", max_length=WHAT_CHARS, rows=4)
-    submission = SubmissionField()
 
 
 def ask_to_retire(request: HttpRequest, access: Access, record: Record) -> HttpResponse:
@@ -172,21 +168,16 @@ def ask_to_retire(request: HttpRequest, access: Access, record: Record) -> HttpR
     project, user, status = access.project, access.user, 200
     form = RetirementRequestForm(request.POST or take_draft(request))
 
-    def write() -> dict[str, Any]:
-        reason = form.cleaned_data["what"]
-        return {"seq": request_retirement(record, reason=reason, user=user, source="web").seq}
-
     if request.method == "POST" and form.is_valid():
         try:
-            made = once(
-                project, user=user, key=SubmissionField.key(form), request=None, write=write
-            )
+            reason = form.cleaned_data["what"]
+            proposal = request_retirement(record, reason=reason, user=user, source="web")
         except (BadInput, Stale) as refusal:
             form.refuse(refusal)
             status = refusal.status
         else:
             messages.success(request, "Sent for approval. The decision holds until then.")
-            return redirect(at(project, made["seq"]))
+            return redirect(proposal)
     notice = protection_notice(project, [project.protected_domain(record.fields)], "retiring this")
     context = {"record": record, "form": form, "notice": notice}
     return render(request, "proposals/sign_off/retire.html", context, status=status)

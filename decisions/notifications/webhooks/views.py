@@ -22,7 +22,7 @@ from decisions.notifications.webhooks.subscriptions import (
     send_test,
     webhooks_of,
 )
-from decisions.web.forms import PlainForm, SubmissionField, row_id
+from decisions.web.forms import PlainForm, row_id
 from decisions.web.guards import absolute_url, project_page, secret_once
 
 _DELIVERIES_SHOWN = 30
@@ -40,7 +40,6 @@ class LabelForm(PlainForm):
 class WebhookForm(LabelForm):
     url = forms.CharField(label="Address", max_length=URL_CHARS, widget=forms.URLInput)
     format = forms.ChoiceField(label="Send as", choices=Webhook.Format.choices, initial="slack")
-    submission = SubmissionField()
 
     def __init__(self, data: QueryDict | None = None) -> None:
         super().__init__(data)
@@ -93,7 +92,7 @@ def webhooks(request: HttpRequest, access: Access) -> HttpResponse:
     form, secret = WebhookForm(request.POST or None), None
     if form.is_valid():
         with form.catching_refusals():
-            secret = secret_once(request, form, lambda: _add(request, access, form))
+            secret = secret_once(request, lambda: _add(request, access, form))
             if secret is None:
                 messages.info(request, "That webhook is added already.")
                 return back
