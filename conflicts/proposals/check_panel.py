@@ -30,7 +30,7 @@ from conflicts.judging.outcomes import (
 from conflicts.language_model_check import Asker
 from conflicts.methods import LANGUAGE_MODEL, method_for, wants_language_model
 from conflicts.plan.forms import PlanForm
-from conflicts.proposals.forms import ProposalForm, suggested_domain, takeover_of
+from conflicts.proposals.forms import ProposalForm, dropped_words, suggested_domain, takeover_of
 from decisions.accounts.people import full_name, responsible_for
 from decisions.errors import BadInput
 from decisions.ledger.changes import dating_notices
@@ -299,6 +299,7 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
         "check": panel,
         "suggested_domain": suggested_domain(project, fields, panel),
         "replacing": fields.get("supersedes", []),
+        "dropped_words": dropped_words(project, fields),
         "is_accepting": bool(draft.accepts),
         "can_ask": can_ask(form),
         "takeovers": [takeover_of(card.record, draft) for card in panel["warnings"]],

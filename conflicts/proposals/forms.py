@@ -1,10 +1,12 @@
 """The proposal form, the values that it starts from, and the domain that it suggests."""
 
+import re
 from collections import defaultdict
 from typing import Any, NamedTuple, cast
 
 from django import forms
 from django.http import QueryDict
+from django.utils.text import Truncator
 
 from decisions.errors import NotFound, validated
 from decisions.ledger.changes import current_version, predating_notices
@@ -56,6 +58,9 @@ _DETAILS = (
     *("owner", WHERE_DECIDED, "tags", "timestamp", "review_on"),
     *("alternatives", "limits", "body"),
 )
+_WORD = re.compile(r"\w+(?:[.,'’]\w+)*")
+_BOTH_HOLD = "both"
+_TITLE_CHARS = 80
 _LINKS = ("supersedes", "amends", "rests_on")
 
 # The check lists its closest entries however far they are. A lower score is a stray shared word.
@@ -86,6 +91,11 @@ class LapsedTarget(NamedTuple):
     current: Record | None
 
 
+class DroppedWords(NamedTuple):
+    record: Record
+    spans: list[tuple[int, int]]  # in its statement
+
+
 def facts_in(fields: Fields) -> list[Fact]:
     return [Fact(name, text(label_of(name)), _shown(value)) for name, value in fields.items()]
 
@@ -104,6 +114,17 @@ def takeover_of(record: Record, draft: Draft) -> Takeover:
         cause = protection_notice(record.project, [domain], "replacing it")
         notices.append(f"{cause} Yours will go to them for approval, as a proposal.")
     return Takeover(record.seq, facts_in(taken), notices)
+
+
+def dropped_words(project: Project, fields: Fields) -> list[DroppedWords]:
+    """For each entry that a draft replaces, the words of its statement that the draft lacks."""
+    kept = set(_WORD.findall(fields["what"].casefold()))
+    dropped = []
+    for record in find_all(project, texts(fields.get("supersedes"))).values():
+        words = _WORD.finditer(record.title)
+        if spans := [word.span() for word in words if word[0].casefold() not in kept]:
+            dropped.append(DroppedWords(record, spans))
+    return dropped
 
 
 def lapsed_targets(proposal: Record) -> list[LapsedTarget]:
@@ -157,6 +178,14 @@ class ProposalForm(PickerForm):
         types=("decision", "proposal", *PLAN_TYPES),
         help_text="Yours makes sense only while they hold.",
     )
+    replacement = forms.ChoiceField(
+        required=False,
+        widget=forms.RadioSelect,
+        error_messages={
+            "required": "Say whether its replacement ends.",
+            "invalid_choice": "What replaced it has changed since: choose again.",
+        },
+    )
     accepts = forms.CharField(required=False, widget=forms.HiddenInput)
     reinstates = forms.CharField(required=False, widget=forms.HiddenInput)
     seen = SeenField()
@@ -167,6 +196,7 @@ class ProposalForm(PickerForm):
             self.fields[name].label = label_of(name)
         self.carried: Fields = {}
         self.lapsed: list[LapsedTarget] = []
+        self.successor: Record | None = None  # what holds in place of the one being reinstated
         self._start: tuple[str, Record] | None = None
 
     def start_from(self, link: str, record: Record) -> None:
@@ -188,6 +218,29 @@ class ProposalForm(PickerForm):
             for target in self.lapsed
             if (now := target.current)
         }
+        if link == "reinstates":
+            self._ask_about_successor(record)
+
+    def _ask_about_successor(self, record: Record) -> None:
+        successor = current_version(record)
+        if successor is None or successor.number == record.number or not successor.id:
+            return
+        self.successor, field = successor, cast(forms.ChoiceField, self.fields["replacement"])
+        field.required = True
+        field.choices = {successor.id: "It ends", _BOTH_HOLD: "It stays, so both are in force"}
+
+    def ask_afresh_for(self, *names: str) -> None:
+        """Start these fields empty, instead of with the earlier entry's values."""
+        for name in names:
+            self.initial.pop(name, None)
+            self.carried.pop(name, None)
+
+    def require_reason_and_owner(self, replaced: Record) -> None:
+        """Call after `is_valid`, when the draft replaces someone else's decision."""
+        whose = f"“{Truncator(replaced.title).chars(_TITLE_CHARS)}” is someone else's decision"
+        for name, wanted in (("why", "why you replace it"), ("owner", "who owns the new one")):
+            if not self.cleaned_data.get(name):
+                self.add_error(name, f"{whose}: say {wanted}.")
 
     def rebased_data(self, link: str, current: Record) -> QueryDict:
         """The posted data, with the entry's current values in the fields that were not edited."""
@@ -233,7 +286,10 @@ class ProposalForm(PickerForm):
         # Left empty, these two say "nothing" rather than "as usual".
         if self.cleaned_data.get("confidence") == "" and "confidence" in self.data:
             values["confidence"] = ""
-        if (instead := values.pop("instead", [])) or "supersedes" in self.data:
+        instead = values.pop("instead", [])
+        if (ended := values.pop("replacement", _BOTH_HOLD)) != _BOTH_HOLD:
+            instead = [*instead, ended]
+        if instead or "supersedes" in self.data:
             values["supersedes"] = list(dict.fromkeys([*values.get("supersedes", []), *instead]))
         return values | {"source": "web"}
 

@@ -4,6 +4,7 @@ It joins the entry's fields (`ProposalForm` or `PlanForm`), the approvers, and t
 check panel, and turns them into a `Submission`.
 """
 
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest, QueryDict
@@ -24,9 +25,10 @@ from conflicts.proposals.submission import Submission
 from decisions.accounts.access import Access
 from decisions.errors import BadInput, Refusal, Stale
 from decisions.ledger.guard import AwaitingApproval
-from decisions.ledger.lookup import at
+from decisions.ledger.lookup import at, find_all
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.models import Record
+from decisions.notifications.inbox import Concerned
 from decisions.web.guards import form_token, take_draft
 
 
@@ -67,7 +69,32 @@ class ProposalPageForm:
         form.project = project
         if start:
             form.start_from(*start)
+            if start[0] == "supersedes" and self._is_someone_elses(start[1]):
+                form.ask_afresh_for("why", "owner")
         return form
+
+    def _is_someone_elses(self, record: Record) -> bool:
+        """A decision with no owner is its recorder's, or else nobody's."""
+        if record.type != "decision" or not (record.owner or record.entry.user_id):
+            return False
+        return self._access.user not in Concerned(record.project).by(record)
+
+    def _replaced(self) -> list[Record]:
+        """What the draft replaces, by its links or by a verdict beside a warning."""
+        project, posted = self._access.project, check_panel.without_outdated_verdicts(self._posted)
+        verdicts = check_panel.verdicts_from(posted)
+        seqs = [seq for seq, verdict in verdicts.items() if verdict.outcome == "withdraw"]
+        linked = find_all(project, self.entry.cleaned_data.get("supersedes") or [])
+        return [*linked.values(), *project.records.readable().filter(seq__in=seqs)]
+
+    def _explains_replacing(self) -> bool:
+        """A proposal or a reinstated decision brings its own reason and owner."""
+        if self._start and self._start[0] in ("accepts", "reinstates"):
+            return True
+        with suppress(BadInput):  # an incomplete verdict, which `submission` reports
+            if other := next(filter(self._is_someone_elses, self._replaced()), None):
+                self.entry.require_reason_and_owner(other)
+        return not self.entry.errors
 
     @property
     def plan_type(self) -> str:
@@ -75,7 +102,9 @@ class ProposalPageForm:
         return self.entry.type if isinstance(self.entry, PlanForm) else ""
 
     def is_ready_to_record(self) -> bool:
-        return bool(self._type) and self.entry.is_valid() and self.approvers.suits(self._type)
+        if not (self._type and self.entry.is_valid() and self.approvers.suits(self._type)):
+            return False
+        return bool(self.plan_type) or self._explains_replacing()
 
     def asked_about(self) -> Record | None:
         """The earlier entry whose "Ask the owner" button was pressed, if any."""

@@ -27,6 +27,7 @@ from decisions.ledger.identity import author_entry, seqs_of
 from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions
+from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Comment, Notification, Project, Record
 from decisions.notifications.inbox import clear, notify
 
@@ -66,6 +67,12 @@ class Thread:
         records = at_positions(self.project, self.proposed)
         makers = [author_entry(record).user for record in records if record.type == "proposal"]
         return [*makers, *map(responsible_for, records)]
+
+    def objectors(self) -> Iterable[User]:
+        """The approvers who object to a proposal here that still waits."""
+        waiting = (r for r in at_positions(self.project, self.proposed) if r.status == "proposed")
+        accounts = [account for each in waiting for account in sign_off_of(each).objectors]
+        return User.objects.filter(pk__in=accounts)
 
 
 def thread_of_entry(record: Record) -> Thread:
@@ -159,7 +166,7 @@ def _notify_of_comment(thread: Thread, comment: Comment) -> None:
     """Each person who is mentioned or involved gets one notification."""
     earlier = list(thread.comments().exclude(pk=comment.pk).defer("text"))
     mentioned = CommentReader(members_of(thread.project)).mentioned(comment.text)
-    involved = {*(each.author for each in earlier), *thread.proposers()}
+    involved = {*(each.author for each in earlier), *thread.proposers(), *thread.objectors()}
     # Whoever replies has dealt with what was said before.
     topics = [each.topic for each in earlier]
     thread.project.notifications.filter(user=comment.author, topic__in=topics).delete()

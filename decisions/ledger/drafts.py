@@ -19,6 +19,7 @@ from pydantic import (
 
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
+from decisions.ledger.payloads import WORDING, wording_of
 
 
 def _as_list(value: Any) -> Any:
@@ -152,6 +153,10 @@ class Draft(BaseModel):
     def inherited(self) -> dict[str, Any]:
         """The earlier entry's values for the fields that this draft neither sets nor drops."""
         given = self.model_fields_set | self._dropped
+        if "confirmed_by" in self._inherited:
+            own = {name: getattr(self, name) for name in WORDING if name in given}
+            if wording_of(self._inherited | own) != wording_of(self._inherited):
+                given |= {"confirmed_by"}  # they confirmed other words
         return {name: value for name, value in self._inherited.items() if name not in given}
 
     def written(self) -> dict[str, Any]:

@@ -102,6 +102,9 @@ def carried(record: Record, act: Act) -> Fields:
         fields["owner"] = fields.get("owner") or record.owner
     if act is Act.REPLACE and record.type != "proposal":  # the new one was decided elsewhere
         fields["context"] = with_where_decided(fields.get("context"), "")
+    is_due = record.review_on and record.review_on <= record.project.today()
+    if is_due and act in Act.REPLACE | Act.TAKE_OVER:  # or the new one would be due at once
+        del fields["review_on"]
     return {
         name: value
         for name, value in fields.items()

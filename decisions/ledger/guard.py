@@ -21,7 +21,7 @@ from decisions.ledger.correction_entries import edited_by
 from decisions.ledger.derived_values import ENDINGS
 from decisions.ledger.lock import lock_cache, requires_lock
 from decisions.ledger.lookup import at, batches, each_at, find, find_all
-from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
+from decisions.ledger.payloads import SIGN_OFF_LINK, WORDING, Fields, key_of, text, texts
 from decisions.ledger.protection import (
     NeedsApproval,
     domain_approvers,
@@ -30,7 +30,6 @@ from decisions.ledger.protection import (
     required_approvers_line,
 )
 from decisions.ledger.sign_off import (
-    WORDING,
     Request,
     SignOff,
     require_signed_off,

@@ -35,6 +35,8 @@ EDIT_LINKS = {"correction": "corrects", "review": "reviews"}
 EDIT_SCHEMA = "irp-web/mend/1"  # stored in ledgers, so it never changes
 UNDO_SCHEMA = "irp-web/undo/1"
 SIGN_OFF_SCHEMA = "irp-web/sign-off/1"
+# The fields that an approval covers. Changing one of them resets all approvals.
+WORDING = ("what", "why", "alternatives", "limits", "body")
 SIGN_OFF_TYPES = ("approvers", "approval")
 SIGN_OFF_LINK = "signs_off"
 # Stored as a key of `context`, because a new top-level field could clash with a custom one.
@@ -226,7 +228,23 @@ def with_changes(fields: Fields, changes: Fields) -> Fields:
 def current_fields(payload: str, mended: str) -> Fields:
     """An entry's current fields: its payload, with the changes in `Record.mended` applied."""
     fields = normalised(parse(payload))
-    return with_changes(fields, parse(mended)) if mended else fields
+    if not mended:
+        return fields
+    current = with_changes(fields, parse(mended))
+    if _names_approvers(fields) and wording_of(current) != wording_of(fields):
+        current.pop("confirmed_by", None)  # they said yes to other words
+    return current
+
+
+def _names_approvers(fields: Fields) -> bool:
+    """Whether `confirmed_by` is who accepted a proposal here, and does not stand for the owner."""
+    is_continued = fields.get("accepts") or fields.get("reinstates")
+    return bool(is_continued and fields.get("owner") and "imported" not in fields)
+
+
+def wording_of(fields: Fields) -> str:
+    """A digest of the fields that an approval covers, ignoring whitespace."""
+    return digest([" ".join(texts(fields.get(name))).split() for name in WORDING])
 
 
 def owner_of(fields: Fields) -> str:

@@ -11,8 +11,8 @@ from django.contrib.auth.models import User
 from decisions.accounts.people import members_of
 from decisions.errors import Stale
 from decisions.ledger.lookup import find_all
-from decisions.ledger.payloads import Fields, texts
-from decisions.ledger.sign_off import Approver, Request, SignOff, approvers_line, wording_of
+from decisions.ledger.payloads import Fields, texts, wording_of
+from decisions.ledger.sign_off import Approver, Request, SignOff, approvers_line
 from decisions.models import Project, Role
 
 _TARGET_LINKS = ("supersedes", "would_supersede", "reinstates")

@@ -15,11 +15,8 @@ from decisions.ledger.correction_entries import Change, changes_to
 from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, find
-from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts
+from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts, wording_of
 from decisions.models import Project, Record
-
-# The fields that an approval covers. Changing one of them resets all approvals.
-WORDING = ("what", "why", "alternatives", "limits", "body")
 
 # The links by which an entry takes a proposal's place.
 _CONTINUING = ("accepts", "supersedes", "reinstates")
@@ -66,6 +63,11 @@ class SignOff:
         return [each for each in self.approvers if each.verdict != "approve"]
 
     @property
+    def objectors(self) -> list[int]:
+        """The accounts whose latest answer, to any version of the text, is an objection."""
+        return [each.account for each in self.approvers if each.last_verdict == "object"]
+
+    @property
     def removals(self) -> list[tuple[str, Record]]:
         """Each name that was taken off the approvers, with the line that did it."""
         approver_lines = [line for line in self.lines if line.type == "approvers"]
@@ -87,11 +89,6 @@ class SignOff:
 
     def approver(self, account: int | None) -> Approver | None:
         return next((each for each in self.approvers if each.account == account), None)
-
-
-def wording_of(fields: Fields) -> str:
-    """A digest of the fields that an approval covers, ignoring whitespace."""
-    return payloads.digest([" ".join(texts(fields.get(name))).split() for name in WORDING])
 
 
 def sign_off_of(proposal: Record) -> SignOff:

@@ -7,6 +7,8 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.urls import get_script_prefix
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
@@ -42,7 +44,11 @@ def for_me(request: HttpRequest) -> HttpResponse:
         mark_all_read(user, newest=_id_from(request.POST.get("newest", "")), project=only)
         return redirect(request.get_full_path() if only else "for_me")
     if "open" in request.GET:
-        if item := mark_read(user, key=_id_from(request.GET.get("open", ""))):
+        item = mark_read(user, key=_id_from(request.GET.get("open", "")))
+        mailed = request.GET.get("next", "")
+        if mailed.startswith("/") and url_has_allowed_host_and_scheme(mailed, allowed_hosts=None):
+            return HttpResponseRedirect(get_script_prefix() + mailed.removeprefix("/"))
+        if item:
             return HttpResponseRedirect(item.url)
         messages.info(request, "That has been dealt with since.")
         return redirect("for_me")

@@ -36,8 +36,8 @@ from decisions.ledger.identity import (
     versions_of,
 )
 from decisions.ledger.lookup import latest_version
-from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
-from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of, wording_of
+from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts, wording_of
+from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of
 from decisions.models import Record, Status
 from decisions.web.forms import PlainForm, TextArea
 from decisions.web.guards import project_page, take_draft

@@ -51,7 +51,8 @@ def test_a_notification_goes_once_in_plain_text(tell, send_mail, project):
     [mail] = send_mail()
     assert (mail.recipients, mail.get_content_type()) == (["reader@example.org"], "text/plain")
     assert mail["Subject"] == "[Acme] Zoë mentioned you <b>here</b>."
-    assert f"<b>here</b>.\n{SITE}/p/acme/entries/1/\n" in mail.get_content()
+    link = f"{SITE}/for-me/?open={Notification.objects.get().pk}&next=/p/acme/entries/1/"
+    assert f"<b>here</b>.\n{link}\n" in mail.get_content()
     assert Notification.objects.get().mailed_at
     time_passes()
     assert send_mail() == []

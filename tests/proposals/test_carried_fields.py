@@ -55,7 +55,7 @@ def facts(api):
         "why": "Long enough to try",
         "domain": "Pricing",
         "tags": ["trial, free", "growth"],
-        "owner": "Finance",
+        "owner": api.user.username,
         "confidence": "high",
         "review_on": "2099-01-01",
         "alternatives": ["No trial"],
@@ -126,7 +126,7 @@ def test_an_imported_confidence_stays_as_it_was(api, web, confidence):
 @pytest.mark.parametrize(("afresh", "tags"), [([], ["trial"]), ([1], [])])
 def test_mine_replaces_it_shows_and_takes_over_the_filing(api, web, afresh, tags):
     api.decide(OLD, domain="Pricing", tags=["trial"], owner="Finance", body="Old story")
-    typed = {"what": NEW, "owner": "Sales", "outcome-1": "withdraw"}
+    typed = {"what": NEW, "why": "Kinder", "owner": "Sales", "outcome-1": "withdraw"}
     assert "<strong>Domain:</strong> Pricing" in web.post(URL, typed).text
     send(web, "", afresh=afresh, **typed)
     entry = newest(api)

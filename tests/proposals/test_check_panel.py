@@ -73,7 +73,8 @@ def test_a_tick_on_no_decision_records_nothing(api, web, fee, seq):
     ],
 )
 def test_a_withdrawn_warning_is_recorded_if_judged_real(api, web, fee, outcome, conflicts, status):
-    web.post(URL, {"what": NEAR, "provisional": 1, "outcome-1": outcome, "record": "decision"})
+    typed = {"what": NEAR, "why": "Fairer", "owner": "Sales", "record": "decision"}
+    web.post(URL, typed | {"provisional": 1, "outcome-1": outcome})
     assert api.project.conflicts.filter(origin="person", verdict="real").count() == conflicts
     assert api.project.records.get(seq=1).status == status
 

@@ -17,7 +17,7 @@ def boxes(page):
 
 @pytest.mark.parametrize(("link", "type"), [("accepts", "proposal"), ("supersedes", "decision")])
 def test_accepting_or_replacing_shows_a_correction_and_asks_again(api, web, project, link, type):
-    id = api.decide("Bill mnothly", type=type, owner="Ada", why="Cash")
+    id = api.decide("Bill mnothly", type=type, owner=api.user.username, why="Cash")
     url = f"/p/acme/propose/?{link}={id}"
     page = web.get(url)
     assert 'name="seen" value="0"' in page.text

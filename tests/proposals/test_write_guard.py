@@ -121,7 +121,7 @@ ASKING = {
     ),
     "form": (lambda t: t.form(domain="Pricing"), 302, ADDED),
     "form's verdict": (
-        lambda t: t.form(**{"outcome-1": "withdraw"}),
+        lambda t: t.form(why="Kinder", owner="Sales", **{"outcome-1": "withdraw"}),
         302,
         [BLUE, (NEW, "", "Pricing")],
     ),

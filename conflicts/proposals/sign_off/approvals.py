@@ -24,16 +24,9 @@ from decisions.ledger.idempotency import once
 from decisions.ledger.identity import author_entry
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at, find_all
-from decisions.ledger.payloads import texts
+from decisions.ledger.payloads import texts, wording_of
 from decisions.ledger.protection import required_approvers, required_approvers_line
-from decisions.ledger.sign_off import (
-    Approver,
-    SignOff,
-    approval_line,
-    approvers_line,
-    sign_off_of,
-    wording_of,
-)
+from decisions.ledger.sign_off import Approver, SignOff, approval_line, approvers_line, sign_off_of
 from decisions.models import Record, Token
 
 

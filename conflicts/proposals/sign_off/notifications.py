@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.text import Truncator
 
 from decisions.accounts.people import members_of, responsible_for
+from decisions.comments.threads import CommentReader
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to, edited_by
 from decisions.ledger.derived_values import ENDINGS
@@ -22,8 +23,8 @@ from decisions.ledger.sign_off import (
     sign_off_of,
     sign_offs_in,
 )
-from decisions.models import Project, Record, Role
-from decisions.notifications.inbox import clear, notify, who
+from decisions.models import Project, Record, Role, Status
+from decisions.notifications.inbox import Concerned, clear, notify, who
 
 _TOPIC = "sign-off:"
 _TITLE_CHARS = 160
@@ -49,6 +50,7 @@ def update_sign_off_notifications(
         for sign_off in sign_offs_in(project, keys):
             if not sign_off.proposal.is_live:
                 clear(project, topic=_topic(sign_off.proposal))
+                _notify_of_outcome(sign_off, record)
             elif _rewords(record, sign_off.proposal):
                 clear(project, topic=_topic(sign_off.proposal))
                 _request_approval(
@@ -92,6 +94,78 @@ def notify_admins_of_departure(project: Project, user: User, **signal: Any) -> N
             )
 
 
+def _notify_of_outcome(sign_off: SignOff, cause: Record) -> None:
+    """Tell the approvers how the proposal ended. Its proposer and owner are told elsewhere."""
+    proposal, actor = sign_off.proposal, cause.entry.user
+    if proposal.left_at != cause.seq or cause.type == "proposal":  # a revision asks them again
+        return
+    approvers = User.objects.filter(pk__in=[each.account for each in sign_off.approvers])
+    if proposal.status == Status.ACCEPTED:
+        said = f"Everyone has approved {_quoted(proposal)}."
+    else:
+        ended = proposal.get_status_display().lower()
+        said = f"{who(actor)} {ended} {_quoted(proposal)}, which you were asked to approve."
+    notify(
+        set(approvers) - Concerned(proposal.project).by(proposal),
+        project=proposal.project,
+        kind="proposal_settled",
+        entries=[proposal.id],
+        text=said,
+        url=proposal.get_absolute_url(),
+        actor=actor,
+        topic=f"ended:{proposal.seq}",
+    )
+
+
+def _notify_of_removal(sign_off: SignOff, line: Record, former: Sequence[int]) -> None:
+    proposal, actor, kept = sign_off.proposal, line.entry.user, line.fields["accounts"]
+    topic = f"taken-off:{proposal.first_seq}"
+    clear(proposal.project, topic=topic, users=User.objects.filter(pk__in=kept))
+    notify(
+        User.objects.filter(pk__in=former).exclude(pk__in=kept),
+        project=proposal.project,
+        kind="replaced",
+        entries=[proposal.id],
+        text=f"{who(actor)} took you off the approvers of {_quoted(proposal)}.",
+        url=proposal.get_absolute_url(),
+        actor=actor,
+        topic=topic,
+    )
+
+
+def _notify_of_answer(sign_off: SignOff, line: Record) -> None:
+    """Each person whom an approval or an objection concerns gets one notification."""
+    proposal, by = sign_off.proposal, who(line.entry.user)
+    comment = " ".join(line.fields["comment"].split())
+    quote = f": “{Truncator(comment).chars(_COMMENT_CHARS)}”" if comment else ""
+    told: set[User | None] = set()
+    if line.fields["verdict"] == "object":
+        if _is_repeated(line, sign_off):
+            return
+        recorders = [sign_off.proposer or 0, proposal.entry.user_id or 0]
+        told = {*User.objects.filter(pk__in=recorders), responsible_for(proposal)}
+        said = f"{line.entry.recorded_by} objects to {_quoted(proposal)}{quote}"
+        _notify(told, "objection", said, proposal, line)
+    if not comment:
+        return
+    mentioned = CommentReader(members_of(proposal.project)).mentioned(comment)
+    objectors = set(User.objects.filter(pk__in=sign_off.objectors))
+    for users, kind, verb in (
+        (mentioned, "mentioned", "mentioned you on"),
+        (objectors - mentioned, "answered", "commented on"),
+    ):
+        notify(
+            users - told,
+            project=proposal.project,
+            kind=kind,
+            entries=[proposal.id],
+            text=f"{by} {verb} {_quoted(proposal)}{quote}",
+            url=proposal.get_absolute_url(),
+            actor=line.entry.user,
+            topic=f"answer:{line.seq}",
+        )
+
+
 def _notify_of_rewording(correction: Record) -> None:
     """A corrected decision stays in force, so notify the people who approved it."""
     decision = edited_by(correction)
@@ -131,14 +205,9 @@ def _on_sign_off_entry(line: Record) -> None:
         _request_approval(
             sign_off, [each for each in silent if each.account not in known], line, "is wanted"
         )
-    elif line.fields["verdict"] == "object" and not _is_repeated(line, sign_off):
-        recorders = User.objects.filter(
-            pk__in=[sign_off.proposer or 0, proposal.entry.user_id or 0]
-        )
-        said = f"{line.entry.recorded_by} objects to {_quoted(proposal)}"
-        if comment := " ".join(line.fields["comment"].split()):
-            said += f": “{Truncator(comment).chars(_COMMENT_CHARS)}”"
-        _notify([*recorders, responsible_for(proposal)], "objection", said, proposal, line)
+        _notify_of_removal(sign_off, line, lists[-2] if len(lists) > 1 else [])
+    else:
+        _notify_of_answer(sign_off, line)
 
 
 def _is_repeated(objection: Record, sign_off: SignOff) -> bool:

@@ -21,8 +21,8 @@ from decisions.ledger.guard import AwaitedTexts, carrying_out
 from decisions.ledger.identity import current_of
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at, require
-from decisions.ledger.payloads import Fields
-from decisions.ledger.sign_off import WORDING, Request, SignOff
+from decisions.ledger.payloads import WORDING, Fields
+from decisions.ledger.sign_off import Request, SignOff
 from decisions.models import Record
 
 _TITLE_CHARS = 300

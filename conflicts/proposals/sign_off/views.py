@@ -23,9 +23,9 @@ from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Forbidden, Stale, validated
 from decisions.ledger.lookup import at
-from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ledger.payloads import PLAN_TYPES, wording_of
 from decisions.ledger.protection import protection_notice
-from decisions.ledger.sign_off import SignOff, sign_off_of, wording_of
+from decisions.ledger.sign_off import SignOff, sign_off_of
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record, Status
 from decisions.web.forms import DayField, MembersField, PlainForm, TextArea

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -21,9 +22,12 @@ _SUBJECT_CHARS = 150
 
 def _link(path: str) -> str:
     """Never built from the Host header, which an attacker who asks for a reset could set."""
-    # A path has the site's sub-path if a request made it, and lacks it if a job did.
-    below = path.removeprefix(f"{settings.FORCE_SCRIPT_NAME or ''}/").removeprefix("/")
-    return f"{settings.MAIL_BASE_URL}/{below}"
+    return settings.MAIL_BASE_URL + _below_root(path)
+
+
+def _below_root(path: str) -> str:
+    """A path has the site's sub-path if a request made it, and lacks it if a job did."""
+    return "/" + path.removeprefix(f"{settings.FORCE_SCRIPT_NAME or ''}/").removeprefix("/")
 
 
 def _one_line(text: str) -> str:
@@ -48,7 +52,9 @@ def _with_unsubscribe(user: User, subject: str, paragraphs: Sequence[str]) -> Em
 
 
 def _paragraph(item: Notification) -> str:
-    return f"{_one_line(item.text)}\n{_link(item.url)}"
+    """The link marks the item as read, and still leads to its page once it has cleared."""
+    query = urlencode({"open": item.pk, "next": _below_root(item.url)}, safe="/")
+    return f"{_one_line(item.text)}\n{_link(reverse('for_me'))}?{query}"
 
 
 def item_mail(item: Notification) -> EmailMessage:

@@ -1,0 +1,47 @@
+"""What the form asks before it ends someone else's decision, or brings one back."""
+
+import pytest
+
+from tests.proposals.test_carried_fields import NEW, OLD, URL, Controls, send
+
+
+@pytest.fixture
+def theirs(api):
+    return api.decide(OLD, why="Short trials convert.", owner="Dana", review_on="2020-01-01")
+
+
+@pytest.mark.parametrize("way", ["button", "picker", "verdict"])
+def test_replacing_someone_elses_decision_needs_a_reason_and_an_owner(api, web, theirs, way):
+    query = f"?supersedes={theirs}" if way == "button" else ""
+    typed = {"picker": {"supersedes": theirs}, "verdict": {"outcome-1": "withdraw"}}.get(way, {})
+    refused = send(web, query, what=NEW, **typed)
+    assert (set(refused.context["form"].errors), api.window()) == ({"why", "owner"}, [OLD])
+    assert send(web, query, what=NEW, why="Teams need time.", owner="Eli", **typed).url
+    entry = api.get("/entries/2")
+    assert (api.window(), entry["owner"], entry.get("review_on")) == ([NEW], "Eli", None)
+
+
+def test_replacing_your_own_asks_nothing_and_keeps_a_review_to_come(api, web):
+    id = api.decide(OLD, review_on="2999-01-01")
+    send(web, f"?supersedes={id}", what=NEW)
+    assert (api.window(), api.get("/entries/2")["review_on"]) == ([NEW], "2999-01-01")
+
+
+def test_the_check_marks_the_words_that_a_replacement_drops(api, web):
+    id = api.decide("Trials last 14 days, except for <schools>")
+    sent = {"what": "Trials last 30 days", "supersedes": id}
+    [dropped] = web.post(URL, sent, headers={"HX-Request": "true"}).context["dropped_words"]
+    words = [dropped.record.title[start:end] for start, end in dropped.spans]
+    assert words == ["14", "except", "for", "schools"]
+    assert "drops the marked words" in web.post(URL, sent).text
+    assert "drops the marked words" not in web.get(f"{URL}?supersedes={id}").text
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_reinstating_asks_whether_the_replacement_ends(api, web, theirs, ends):
+    newer, query = api.decide(NEW, supersedes=[theirs]), f"?reinstates={theirs}"
+    assert "replacement" not in Controls(web.get(URL + query).text).values
+    assert "Say whether its replacement ends" in send(web, query).text
+    assert api.window() == [NEW]
+    send(web, query, replacement=newer if ends else "both")
+    assert set(api.window()) == ({OLD} if ends else {OLD, NEW})
