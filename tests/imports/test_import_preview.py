@@ -163,11 +163,10 @@ def test_numbers_extra_entries_and_corrections_are_explained(preview):
     assert "Its rationale becomes “Costly”." in preview(sheet.format("Costly")).text
 
 
-def test_an_undo_names_the_file_and_marks_the_old_copy(preview, web, command):
+def test_an_undo_names_the_file_and_lists_what_returns_once(preview, web, command):
     sheet = "ID,Decision,Status\nD-1,Rent vans,{}\n"
     preview(sheet.format("Approved")).press("Import")
     preview(sheet.format("Deprecated"), "later.csv").press("Import")
     assert "later.csv" in web.get("/p/acme/import/undo/").text
-    assert "Since reinstated" not in web.get("/p/acme/decisions/").text
     command("undo_import", "acme")
-    assert web.get("/p/acme/decisions/").text.count("Since reinstated") == 1
+    assert web.get("/p/acme/decisions/").text.count("Rent vans") == 1

@@ -144,11 +144,11 @@ def test_a_reinstated_decision_comes_back_once_with_its_amendments(api, web):
         web.get(api.project.records.get(seq=e["seq"]).get_absolute_url())
         for e in (old, back, amendment)
     ]
-    assert "back in force" in pages[0].text
+    assert pages[0].context["record"].id == back["id"]
     assert "Reinstate…" not in pages[0].text
     headings = [page.context["relations"].by_heading() for page in pages]
     assert [link.id for link in headings[1]["Amended by"]] == [amendment["id"]]
-    assert back["id"] in [link.id for link in headings[2]["Amends"]]
+    assert [link.record.id for link in headings[2]["Amends"]] == [back["id"]]
     again = api.send("POST", "/capture", {"what": OLD, "reinstates": old["id"]})
     assert (again.status_code, back["id"] in again.json()["detail"]) == (409, True)
 
