@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from decisions.ledger.lookup import find
 from decisions.notifications.inbox import follow_only
+from irp_site.dashboard.undo_import import review_undo, undo_import
 from tests.support.api import Api
 
 PAGE, WHAT = "/p/acme/entries/1/", "Bill every customer monthly"
@@ -119,6 +120,19 @@ def test_later_news_of_a_decision_replaces_the_earlier(api, project, member):
     for user in (author.user, follower):
         [item] = project.notifications.filter(user=user)
         assert ("reinstated" in item.text, item.url) == (True, PAGE)
+
+
+def test_an_undone_import_is_part_of_the_history(api, web, load, project):
+    id = api.decide(WHAT)
+    rival = {"type": "decision", "id": "D-1", "what": "Charge once a year", "supersedes": id}
+    load(rival | {"why": "Ticket #1", "imported": {"key": "row:1"}})
+    assert "in an import by" in soup(web).select(".history > li")[-1].text
+    assert not soup(web, "/p/acme/entries/2/").select("article a")
+    undo_import(project, review_undo(project).seen, user=None, source="web")
+    assert [each.text for each in soup(web).select(".history strong")] == ["Recorded", "Restored"]
+    assert not soup(web).select(".lineage")
+    assert rows(web) == [("#1", "In force")]
+    assert soup(web, "/p/acme/entries/2/").select(".history strong")[-1].text == "Import undone"
 
 
 def test_an_approver_has_one_box_for_answers_and_comments(api, approver, client, project):
