@@ -77,7 +77,7 @@ def assert_shows_its_whole_story(decision):
     expect(decision.locator("main .badge").first).to_have_text("In force")
     expect(decision.locator("#sign-off-heading")).to_have_text("Sign-off: 2 of 2 approved")
     answers = decision.locator(".history > li", has_text=re.compile("(Approved|Objected to) by"))
-    expect(answers).to_contain_text(["Objected to by dana", "Approved by omar", "Approved by dana"])
+    expect(answers).to_contain_text(["Objected to by Dana", "Approved by Omar", "Approved by Dana"])
     expect(answers.first).to_contain_text(OBJECTION)
     expect(decision.locator(".said")).to_have_text([f"@dana {ANSWER}", "That settles it."])
 
