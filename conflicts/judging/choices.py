@@ -372,8 +372,11 @@ def _verdicts(situation: Situation, undo: Undo) -> list[Choice]:
     right = f"{both} do clash" if are_two else f"{both} is at fault"
     is_closed = (conflict.closed_because and not undo) or not all(side.is_live for side in sides)
     then = "It stays closed." if is_closed else "It stays open until someone settles it."
+    dismissal = f"Says that {wrong}, and dismisses the warning."
+    if exact_rule_of(conflict) and not is_closed:
+        dismissal += " The plan still fails its checklist until it is changed."
     choices = [
-        _verdict_choice("false_positive", f"Says that {wrong}, and dismisses the warning."),
+        _verdict_choice("false_positive", dismissal),
         _verdict_choice("confirmed", f"Says that {right}. {then}"),
     ]
     if is_closed:

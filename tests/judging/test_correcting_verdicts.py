@@ -116,17 +116,17 @@ def test_a_correction_leaves_a_reported_conflict_open(api, load):
 
 
 @pytest.mark.parametrize("how", ["verdict", "revision"])
-@pytest.mark.parametrize("owner", ["", "Finance"])
-def test_a_colleague_who_rewords_a_proposal_does_not_own_it(api, team, how, owner):
-    _, id = clash(api, type="proposal", owner=owner)
+@pytest.mark.parametrize("named", ["", "Finance"])
+def test_a_colleague_who_rewords_a_proposal_does_not_own_it(api, team, how, named):
+    _, id = clash(api, type="proposal", owner=named)
     name_approvers(api, id, team[1:])
     if how == "verdict":
         reword(team[0], id)
     else:
         team[0].decide(NARROWER, type="proposal", supersedes=id)
-    assert responsible_for(now(api, id)) == (None if owner else api.user)
+    assert responsible_for(now(api, id)) == (None if named else api.user)
     decision = approve(team[1], now(api, id).id)["decision"]
-    assert decision["entry"]["owner"] == (owner or api.user.username)
+    assert decision["entry"]["owner"] == (named or api.user.username)
 
 
 def test_a_colleague_who_rewords_an_unowned_decision_does_not_own_it(api, team, project):

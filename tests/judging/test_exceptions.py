@@ -19,7 +19,8 @@ def test_both_stand_and_each_page_names_the_other(api, web, where):
         verdict = {"outcome-1": "exception", "rationale-1": "A pilot", "until-1": "2999-06-01"}
         web.post("/p/acme/propose/", {"what": NEW, "record": "decision"} | verdict)
     elif api.decide(NEW) and where == "page":
-        web.post(PAGE, {"outcome": "exception", "rationale": "A pilot", "until": "2999-06-01"})
+        verdict = {"outcome": "exception", "rationale": "A pilot", "until": "2999-06-01"}
+        assert web.post(PAGE, verdict | {"seen": 0}).status_code == 302
     else:
         judge(api, "document", until="2999-06-01")
     [judgment] = api.get("/conflicts/1")["judgments"]
