@@ -60,3 +60,23 @@ def test_a_sweep_ends_in_place_and_keeps_what_was_being_typed(site, page, sign_i
     site.start_worker()
     page.get_by_role("link", name="1 new conflict").wait_for()
     expect(page.get_by_label("A mismatch that you know of")).to_have_value("Memo limit")
+
+
+def test_an_exception_from_a_warning_and_a_choice_that_follows_its_undo_box(server, page):
+    server.api("POST", "/capture", {"what": "The free trial lasts 14 days"})
+    page.goto(f"{server.url}/p/acme/propose/")
+    page.get_by_label("What is decided?").fill("The free trial lasts 30 days")
+    page.get_by_label("Make an exception").check()
+    page.get_by_label("It runs out on").fill("2999-06-01")
+    page.locator(".warning-card").get_by_label("Why?").fill("A pilot")
+    page.get_by_role("button", name="Record decision").click()
+    expect(page.locator("#exceptions")).to_contain_text("Until 1 Jun 2999")
+
+    server.api("POST", "/conflicts/1/judgments", {"outcome": "abandon", "rationale": "Over"})
+    page.get_by_role("link", name="Extend or end it").click()
+    page.get_by_text("Was this verdict wrong?").click()
+    choice = page.locator("form.option", has_text="Not a conflict")
+    assert "comes back" in choice.aria_snapshot()
+    choice.get_by_role("checkbox").uncheck()
+    said = choice.aria_snapshot()
+    assert "stays out of force" in said and "comes back" not in said
