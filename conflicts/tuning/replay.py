@@ -271,7 +271,8 @@ def backtest(project: Project, setup: Setup, progress: CountProgress = unwatched
         former[link.source] = [*former.get(link.target, []), link.target]
     undone, skipped = {link.target for link in copies}, {link.seq for link in copies}
     links = project.links.filter(source__in=[text.id for text in decisions if text.id])
-    replaces, linked = defaultdict(list), set()
+    replaces: dict[str, list[str]] = defaultdict(list)
+    linked = set()
     for link in links.filter(kind__in=["supersedes", "amends"], seq__lte=past.view.head):
         if link.kind == "supersedes" and (link.target in undone or link.seq in skipped):
             if by_verdict[link.seq]:
