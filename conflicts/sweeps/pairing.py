@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from conflicts.engine.candidates import WordSearch
 from conflicts.engine.evidence import both_define, may_fire, triggers_of, triggers_of_entry
+from conflicts.engine.parser.statements import read_statement
+from conflicts.engine.parser.times import has_digit, periods_in
 from conflicts.engine.setup import SWEEP, Search, Vocabulary
 from conflicts.sweeps.passages import Passage
 from conflicts.sweeps.sections import for_rules, in_running_text
@@ -63,6 +65,7 @@ class Pairer:
         self._synonyms = {key[0]: name for key, name in lexicon.concepts.items() if len(key) == 1}
         self._vocabulary = vocabulary
         self._opposed = {*lexicon.rival_groups, *lexicon.incompatible}
+        self._dated = lexicon.classes["freeze"] | lexicon.classes["shipping"]
         grouped: dict[tuple[str, str], list[Passage]] = defaultdict(list)
         for passage in passages:
             if why := passage.omission:
@@ -103,6 +106,13 @@ class Pairer:
         if entry and entry.alternatives:
             terms = self.subject_terms(" ".join([text, *entry.alternatives]))
         terms += self._rival_terms(terms)
+        # A release date and the freeze that it falls in may share no word.
+        if (
+            has_digit(text)
+            and periods_in(text)
+            and self._dated & read_statement(text, lexicon).concepts
+        ):
+            terms += ("release date",)
         for term in terms:
             self.postings.add(len(self.wordings), term, weight=1)
         self.wordings.append(Wording(text, heading, places))

@@ -9,6 +9,7 @@ HOME = "/p/acme/"
 MILESTONE = {"type": "milestone", "what": "Public beta"}
 # The pages to which a button or a link on another page leads.
 OPENED_FROM_A_PAGE = {
+    "answer/",
     "following/",
     "from-notes/",
     "import/undo/",

@@ -32,7 +32,7 @@ def test_a_frequent_word_does_not_silence_the_check(api, type):
 
 @pytest.mark.parametrize("type", ["proposal", "decision"])
 def test_a_preview_and_the_live_check_agree(api, type):
-    names = {judged(api, *pair, "false_positive", "Platform"): pair for pair in CLASHES}
+    names = {judged(api, *pair, "confirmed", "Platform"): pair for pair in CLASHES}
     crowd(api, type)
 
     def warned():
@@ -49,7 +49,7 @@ def test_a_preview_and_the_live_check_agree(api, type):
         words = pick.sample(WORDS, pick.randint(1, 4))
         preview = api.ok("POST", "/tuning/preview", {"domain": "Platform", "add": words})
         api.ok("PUT", "/domains/Platform", {"stopwords": words})
-        assert set(preview["removed"]) == set(names) - warned(), words
-        removals += len(preview["removed"])
+        assert set(preview["hidden"]) == set(names) - warned(), words
+        removals += len(preview["hidden"])
         api.ok("PUT", "/domains/Platform", {"stopwords": []})
     assert removals
