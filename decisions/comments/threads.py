@@ -75,10 +75,10 @@ class Thread:
         return User.objects.filter(pk__in=accounts)
 
 
-def thread_of_entry(record: Record) -> Thread:
-    """All the entries of a decision share one thread."""
+def thread_of_entry(record: Record, versions: Iterable[Record] = ()) -> Thread:
+    """All the entries of a decision share one thread. Pass `versions` if they are loaded."""
     project = record.project
-    positions = seqs_of(record)
+    positions = [version.seq for version in versions] or seqs_of(record)
     return Thread(
         project=project,
         subjects=[f"entry:{seq}" for seq in positions],

@@ -166,7 +166,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         conflicts = _conflicts_of(versions)
         context["open_conflicts"] = [each for each in conflicts if not each.is_settled]
         context["settled_conflicts"] = [each for each in conflicts if each.is_settled]
-        context |= thread_context(request, thread_of_entry(record))
+        context |= thread_context(request, thread_of_entry(record, versions))
     return render(request, "dashboard/entry.html", context)
 
 
