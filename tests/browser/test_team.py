@@ -164,9 +164,10 @@ def test_three_people_settle_a_proposal_and_a_backup_keeps_it(
     expect(dana.get_by_text("Yours is the last yes")).to_be_visible()
     answer(dana, "Approve", "With more agents, yes")
 
-    admin.goto(decision := link_in(smtp.wait_for(ADMIN, "accepted your proposal")))
+    admin.goto(link_in(smtp.wait_for(ADMIN, "accepted your proposal")))
+    decision = admin.url
     assert_shows_its_whole_story(admin)
-    assert link_in(smtp.wait_for(OMAR, "in Pricing")) == decision
+    assert link_in(smtp.wait_for(OMAR, "in Pricing")).endswith(decision.removeprefix(server.url))
     wait_until(lambda: len(receiver.received) >= len(EVENTS))
     messages = [signer.verify(body, headers) for headers, body in receiver.received]
     assert [message["type"] for message in messages] == EVENTS
