@@ -27,3 +27,23 @@ def test_a_kept_draft_is_checked_and_undoes_no_later_correction(server, page):
     expect(what).to_have_value("The free trial lasts 30 days")
     record("Record correction", "This is part of an open conflict")
     expect(page.get_by_label("Details")).to_contain_text("Grace")
+
+
+def test_a_note_sent_at_once_or_after_back_is_stored_once(server, page):
+    project, note = f"{server.url}/p/acme", "Sales asked for this"
+    page.goto(f"{project}/propose/")
+    page.get_by_label("What is decided?").fill("Use blue buttons")
+    page.get_by_role("button", name="Record decision").click()
+    page.get_by_text("Recorded as").first.wait_for()
+
+    page.goto(f"{project}/entries/1/note/")
+    page.locator("textarea").fill(note)
+    page.locator("main form").evaluate(
+        """form => Promise.all([1, 2, 3].map(() => fetch(location.href,
+            { method: "POST", body: new URLSearchParams(new FormData(form)) })))"""
+    )
+    page.reload()
+    page.locator("textarea").fill(note)
+    page.get_by_role("button", name="Add note").click()
+    expect(page.get_by_text("not done a second time").first).to_be_visible()
+    expect(page.get_by_text(note)).to_have_count(1)

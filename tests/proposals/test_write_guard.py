@@ -123,7 +123,7 @@ ASKING = {
     "form's verdict": (
         lambda t: t.form(why="Kinder", owner="Sales", **{"outcome-1": "withdraw"}),
         302,
-        [BLUE, (NEW, "", "Pricing")],
+        [BLUE, (NEW, "Kinder", "Pricing")],
     ),
     "retire page": (lambda t: t.web.post(t.url(t.old, "retire"), {"what": "Dear"}), 302, [BLUE]),
     "reword page": (
