@@ -111,6 +111,18 @@ class Remark(NamedTuple):
         return f"{self.where}: {self.text}"
 
 
+class Doubt(NamedTuple):
+    """Something that was guessed, or may have been misread, for a person to check."""
+
+    # "title", "date", "status", "link", "record" (is it a decision at all?) or "text" (left unread)
+    field: str
+    message: str  # one plain sentence
+    source: str = ""  # the words of the file that it rests on
+    # A status, or a link as its kind and the other record's ref or id: "supersedes D-1".
+    # It takes effect only when a person confirms it.
+    suggestion: str = ""
+
+
 class Line(NamedTuple):
     """One entry to append: its value, and the exact text when that must be kept."""
 
@@ -151,6 +163,8 @@ class LogRecord:
     ref: str = ""
     # For each of LINKS, the refs or ids that it names. Either end may record a replacement.
     links: dict[str, list[str]] = field(default_factory=dict)
+    # A doubt about its "status" or "record" makes it a proposal, unless a person settles it.
+    doubts: list[Doubt] = field(default_factory=list)
     # Each (link, id) that its prose names. It counts only if the project has that id.
     cited: list[tuple[str, str]] = field(default_factory=list)
 
@@ -171,6 +185,7 @@ class Log:
     records: list[LogRecord] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)  # about the whole file
     columns: list[Column] = field(default_factory=list)
     chosen_statuses: dict[str, LogStatus] = field(default_factory=dict)  # from `Choices.statuses`
     # The number of records with each status that is neither built in nor mapped by the user.
