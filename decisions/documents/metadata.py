@@ -22,7 +22,16 @@ LABELS = {
     "removed": "Removed",
 }
 _EXTENSION = re.compile(r"\.(?:md|markdown|txt)$")
-_PROGRESS = re.compile(r"progress(?:$|[-_])")
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+# "progress-log" and "progress-2027-03" are notes. "progress-bar" is an ordinary document.
+_PROGRESS = re.compile(
+    rf"progress(?:[-_ ](?:notes?|logs?|reports?|updates?|week(?:ly)?|sprint|{_MONTH}"
+    r"|(?:[qw]|week|sprint)?[0-9]++))*"
+)
+_CONFLICT_REPORT = re.compile(r"known|conflict-[0-9].*")
 # A template for writing documents. "email-template" is an ordinary document.
 _TEMPLATE = re.compile(
     r"(?:(?:[0-9x]*|m?adr|prd|rfc|spec|doc(?:ument)?|decision|record)[-_. ])*template"
@@ -153,9 +162,13 @@ def _comparison_status(document: Document, replaced: set[str]) -> str:
     if ended or _is_archived(document.status) or document.path in replaced:
         return "superseded"
     parts = _EXTENSION.sub("", document.path.casefold()).split("/")
-    is_note = document.doc_type.casefold() == "progress" or any(map(_PROGRESS.match, parts))
+    is_note = document.doc_type.casefold() == "progress" or any(map(_PROGRESS.fullmatch, parts))
     is_template = document.doc_type.casefold() == "template" or _TEMPLATE.fullmatch(parts[-1])
-    return "not_compared" if is_note or is_template or "conflicts" in parts[:-1] else "live"
+    # Deeper down, `conflicts/` may be a feature's folder, as in `sync/conflicts/merging.md`.
+    is_report = "conflicts" in parts[:-1] and (
+        parts[0] == "conflicts" or _CONFLICT_REPORT.fullmatch(parts[-1])
+    )
+    return "not_compared" if is_note or is_template or is_report else "live"
 
 
 def documents_of(project: Project) -> list[tuple[Document, str]]:

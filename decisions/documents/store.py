@@ -59,7 +59,7 @@ def save_document(
     *,
     user: User | None,
     changed_at: datetime | None = None,
-    synced: bool = False,
+    synced_from: str = "",
 ) -> tuple[Document, bool]:
     """The document, and whether a revision was made. A removed document comes back."""
     path, text = clean_path(path), clean_text(text)
@@ -69,7 +69,11 @@ def save_document(
         last = document.current
         changed = last is None or last.text != text
         # A synced document stays synced when edited, so it is removed when its file is.
-        fields = {"removed": False, "synced": synced or (document.synced and not document.removed)}
+        fields = {
+            "removed": False,
+            "synced": bool(synced_from) or (document.synced and not document.removed),
+            "synced_from": synced_from or ("" if document.removed else document.synced_from),
+        }
         if changed or any(getattr(document, name) != value for name, value in fields.items()):
             vars(document).update(fields)
             if changed:

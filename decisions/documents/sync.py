@@ -1,8 +1,10 @@
 """Syncs a project's documents with a folder, and dates them from its files or Git history."""
 
+import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,10 +80,39 @@ class Synced(NamedTuple):
     changed: int
     unchanged: int
     removed: int
+    renamed: list[str]  # the paths of files whose own path belongs to another folder
+
+
+def source_of(folder: Path) -> str:
+    """Identifies a folder: by its repository if it has one, since each CI run may clone it anew."""
+    remote = "".join(_git(folder, "config", "--get", "remote.origin.url")).strip()
+    if not remote:
+        return str(folder.resolve()).encode("utf-8", "replace").decode()
+    # Without the scheme and any password, so that SSH and HTTPS give the same name.
+    repository = re.sub(r"^(?:[\w+]+://)?(?:.*@)?|(?:\.git)?/?$", "", remote).replace(":", "/")
+    return f"git:{repository}#{''.join(_git(folder, 'rev-parse', '--show-prefix')).strip()}"
+
+
+def _is_unclaimed(source: str) -> bool:
+    """Whether another folder may take over its documents: it is unknown, or it has been moved."""
+    return not source or (not source.startswith("git:") and not Path(source).is_dir())
+
+
+def _path_for(
+    name: str, folder: Path, source: str, sources: Mapping[str, str], names: Container[str]
+) -> str:
+    """The file's own path, or one under its folder's name if another folder holds that."""
+    if sources.get(name) == source:
+        return name
+    label, numbers = folder.resolve().name, count(2)
+    path = f"{label}/{name}"
+    while path in names or sources.get(path, source) != source:
+        path = f"{label} ({next(numbers)})/{name}"
+    return path if path in sources or name in sources else name
 
 
 def sync_folder(project: Project, folder: Path, *, user: User | None = None) -> Synced:
-    """All or nothing. Documents that came from an earlier sync and have gone are removed."""
+    """All or nothing. Documents that came from this folder, and have left it, are removed."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder.")
     try:
@@ -89,22 +120,35 @@ def sync_folder(project: Project, folder: Path, *, user: User | None = None) -> 
     except OSError as error:
         raise BadInput(f"{error.filename} cannot be read: {error.strerror}.") from None
     changes = dated_changes(folder, files)
-    changed = 0
+    source, changed, renamed = source_of(folder), 0, []
     with locked(project):
-        gone = set(project.documents.filter(synced=True, removed=False).values_list("path"))
+        synced = dict(
+            project.documents.filter(synced=True, removed=False).values_list("path", "synced_from")
+        )
+        unclaimed = set(filter(_is_unclaimed, set(synced.values())))
+        sources = {path: each for path, each in synced.items() if each not in unclaimed}
+        gone = {path for path, each in sources.items() if each == source}
         # If git has no exact date, a change since an earlier sync is dated now.
+        is_first = not gone and not unclaimed
         dates = {
-            path: at for path, (at, or_earlier) in changes.items() if not (or_earlier and gone)
+            name: at for name, (at, or_earlier) in changes.items() if is_first or not or_earlier
         }
-        for path, data in files.items():
+        for name, data in files.items():
+            path = _path_for(name, folder, source, sources, files)
+            renamed += [path] if path != name else []
             try:
                 document, is_new = save_document(
-                    project, path, decode(data), user=user, changed_at=dates.get(path), synced=True
+                    project,
+                    path,
+                    decode(data),
+                    user=user,
+                    changed_at=dates.get(name),
+                    synced_from=source,
                 )
             except BadInput as refusal:
-                raise type(refusal)(f"Nothing was synced, because of {path!r}. {refusal}") from None
+                raise type(refusal)(f"Nothing was synced, because of {name!r}. {refusal}") from None
             changed += is_new
-            gone.discard((document.path,))
-        for (path,) in gone:
+            gone.discard(document.path)
+        for path in gone:
             remove_document(project, path)
-    return Synced(changed, len(files) - changed, len(gone))
+    return Synced(changed, len(files) - changed, len(gone), renamed)

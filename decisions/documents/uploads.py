@@ -1,9 +1,10 @@
 """Uploads from a browser, as new documents or as revisions of existing ones.
 
-A file with the name of an existing document waits until the user says which of the two it is.
+A file named like an existing document waits until the user says which of the two it is.
 """
 
 import json
+import re
 import time
 from collections.abc import Collection, Container, Mapping, Sequence
 from itertools import count
@@ -22,6 +23,13 @@ from decisions.models import Document, Project, Upload
 
 NEW = 0  # the `seen` revision for a document that does not exist yet
 _NUMBER_CHARS = len(" (10000)")
+# How people and browsers name a later version: "PRD v2", "PRD_final", "PRD (1)", "Copy of PRD".
+_STAGE = "final|draft|copy|latest|new|updated|revised"
+_VERSION = r"(?:v|ver|version|rev|revision|draft|copy)[ ._-]?[0-9]++(?:[._][0-9]++)*+"
+_VERSION_MARK = re.compile(
+    rf"^copy of |(?<=[^ ._-])(?:[ ._-]++(?:{_VERSION}|{_STAGE})|v[0-9]++"
+    rf"| ?\((?:[0-9]++|{_VERSION}|{_STAGE})\))$"
+)
 
 # The thread's CPU time allowed for converting all the Word and HTML files of one upload.
 CONVERTING_SECONDS = 20.0
@@ -54,10 +62,15 @@ class DocumentMatcher:
         others.sort(key=lambda each: (each.path.count("/"), each.path), reverse=True)
         self._similar = {_key(PurePosixPath(each.path).name): each for each in others}
         self._similar |= {_key(each.path): each for each in others}
+        # Among several versions of one document, the one that was saved last is offered.
+        others.sort(key=lambda each: each.current_id or 0)
+        self._versions = {_unversioned(PurePosixPath(each.path).name): each for each in others}
+        self._versions |= {_unversioned(each.path): each for each in others}
 
     def of(self, path: str) -> Document | None:
         """A browser sends a single file without its folder, so a bare name matches in any."""
-        return self._at.get(path) or self._similar.get(_key(path))
+        namesake = self._at.get(path) or self._similar.get(_key(path))
+        return namesake or self._versions.get(_unversioned(path))
 
     def free_path(self, path: str) -> str:
         free = _unused_path(path, self._taken)
@@ -67,6 +80,14 @@ class DocumentMatcher:
 
 def _key(path: str) -> str:
     return path.casefold().rpartition(".")[0]
+
+
+def _unversioned(path: str) -> tuple[str, str]:
+    """The folder, and the name without its version marks."""
+    folder, _, name = _key(path).rpartition("/")
+    while (shorter := _VERSION_MARK.sub("", name)) != name:
+        name = shorter
+    return folder, re.sub(r"[ _-]+", " ", name)
 
 
 def _unused_path(path: str, taken: Container[str]) -> str:

@@ -20,6 +20,8 @@ class Document(models.Model):
     tags = models.JSONField(default=list)
     supersedes = models.JSONField(default=list)
     synced = models.BooleanField(default=False)  # synced from a folder; removed with its file
+    # Which folder: see `documents.sync.source_of`. Empty if it was last synced by version 0.1.
+    synced_from = models.TextField(default="", db_default="")
     removed = models.BooleanField(default=False)
 
     class Meta:

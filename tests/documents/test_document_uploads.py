@@ -40,6 +40,23 @@ def test_a_same_named_file_waits_for_an_answer(web, project, there, answer, afte
     assert texts(project) == after
 
 
+@pytest.mark.parametrize(
+    "name", ["PRD v2", "PRD_v2.1", "PRDv3", "PRD (1)", "PRD - final", "Copy of PRD", "prd v2 FINAL"]
+)
+def test_a_later_version_is_offered_as_a_revision(web, project, name):
+    save_document(project, "raw/PRD.md", "Old", user=None)
+    held = upload(web, f"{name}.docx", word_file(paragraph("New"))).context["held"]
+    web.post(URL, {"held": held, "is-0": "revision"})
+    assert texts(project) == {"raw/PRD.md": "New\n"}
+
+
+@pytest.mark.parametrize("name", ["PRD 2.md", "PRD mobile.md", "PRD 2027-01-02.md", "v2.md"])
+def test_another_name_is_another_document(web, project, name):
+    save_document(project, "PRD.md", "Old", user=None)
+    upload(web, name, b"New")
+    assert texts(project) == {"PRD.md": "Old", name: "New"}
+
+
 def test_it_asks_again_if_the_document_changed_meanwhile(web, project):
     save_document(project, "a.md", "Old", user=None)
     held = upload(web, "a.md", b"Mine").context["held"]

@@ -66,6 +66,13 @@ def test_standings_and_names(project):
         "adr/0000-template.md": ("", "not_compared"),
         "email-template.md": ("", "live"),
         "progress-may.md": ("", "not_compared"),
+        "progress_log-2027-03.md": ("", "not_compared"),
+        "progress/ana.md": ("", "not_compared"),
+        "progress-bar.md": ("", "live"),
+        "progress_tracking/spec.md": ("", "live"),
+        "progress-markers.md": ("", "live"),
+        "sync/conflicts/merging.md": ("", "live"),
+        "vault/conflicts/CONFLICT-001_2027-01-02_0900.md": ("", "not_compared"),
         "conflicts/KNOWN.md": ("", "not_compared"),
         "gone.md": ("---\nsupersedes: new\n---\n", "removed"),
     }
@@ -105,6 +112,39 @@ def test_sync_dates_by_git_and_follows_the_folder(project, command, tmp_path):
     with pytest.raises(BadInput, match=r"z\.md"):
         command("sync_documents", "acme", folder)
     assert {d.path for d in project.documents.filter(removed=False)} == {"é a.md", "uploaded.md"}
+
+
+def test_each_synced_folder_keeps_its_own_documents(project, command, tmp_path):
+    def sync(name, **files):
+        (tmp_path / name).mkdir(exist_ok=True)
+        for stem, text in files.items():
+            (tmp_path / name / f"{stem}.md").write_text(text)
+        return command("sync_documents", "acme", tmp_path / name)
+
+    def texts():
+        return {d.path: d.current.text for d in project.documents.filter(removed=False)}
+
+    sync("specs", a="A", index="Specs")
+    assert "Kept as wiki/index.md" in sync("wiki", b="B", index="Wiki")
+    both = {"a.md": "A", "index.md": "Specs", "b.md": "B", "wiki/index.md": "Wiki"}
+    assert texts() == both
+    assert "0 new or changed, 2 unchanged, 0 removed" in sync("specs")
+    (tmp_path / "wiki/b.md").unlink()
+    assert "0 new or changed, 1 unchanged, 1 removed" in sync("wiki")
+    (tmp_path / "specs").rename(tmp_path / "moved")
+    sync("moved", a="New")
+    assert texts() == {"a.md": "New", "index.md": "Specs", "wiki/index.md": "Wiki"}
+
+
+def test_a_sync_takes_over_only_its_own_files_from_an_unknown_folder(project, command, tmp_path):
+    for name in ("a.md", "b.md"):
+        save(project, name)
+    project.documents.update(synced=True)
+    (tmp_path / "a.md").write_text("New")
+    assert "1 new or changed, 0 unchanged, 0 removed" in command("sync_documents", "acme", tmp_path)
+    (tmp_path / "a.md").unlink()
+    command("sync_documents", "acme", tmp_path)
+    assert project.documents.get(removed=False).path == "b.md"
 
 
 def test_upload_reports_skipped_files_and_needs_a_contributor(web, project, member):

@@ -19,6 +19,8 @@ class Command(ProjectCommand):
         self.stdout.write(
             f"{done.changed} new or changed, {done.unchanged} unchanged, {done.removed} removed."
         )
+        for path in done.renamed:
+            self.stdout.write(f"Kept as {path}, because another folder has a file of that name.")
         if is_shallow(Path(folder)):
             self.stdout.write(
                 "This is a shallow clone, so old files may count as recently changed. "
