@@ -1,4 +1,4 @@
-"""The select menus on an import's preview page, and the `Choices` that they post."""
+"""The menus and inputs on an import's preview page, and the `Choices` that they post."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,8 +12,10 @@ from decisions.imports.formats.encodings import ENCODINGS
 from decisions.imports.formats.records import SPLITS, Choices
 from decisions.imports.formats.sheets import columns
 from decisions.imports.formats.statuses import LABELS
+from decisions.imports.review import YES
 from decisions.imports.similarity import ANSWERS, EVERY_RECORD
 from decisions.imports.source import choices_from_json
+from decisions.ledger.payloads import text
 
 _DATE_ORDERS = {"day-first": "3 April", "month-first": "4 March"}
 _FILE_MENUS = ("sheet", "split", "encoding")
@@ -121,10 +123,12 @@ class Menus:
             if value != menu.value and value in menu.options:
                 changes.setdefault(menu.name, {})[menu.key] = value
         rename = "rename_clashes" in posted
-        if not changes and rename == self.choices.rename_clashes:
+        corrections = self._corrections(posted)
+        is_corrected = corrections != self.choices.corrections
+        if not changes and not is_corrected and rename == self.choices.rename_clashes:
             return None
         single: Any = {n: changes[n][""] for n in (*_FILE_MENUS, "date_order") if n in changes}
-        choices = replace(self.choices, rename_clashes=rename, **single)
+        choices = replace(self.choices, rename_clashes=rename, corrections=corrections, **single)
         statuses = {**choices.statuses, **changes.get("status", {})}
         choices.statuses = cast(
             Any, {word: meaning for word, meaning in statuses.items() if meaning}
@@ -137,6 +141,22 @@ class Menus:
         elif "encoding" in changes:  # non-ASCII headers will decode differently
             choices.columns = {h: field for h, field in choices.columns.items() if h.isascii()}
         return choices
+
+    def _corrections(self, posted: QueryDict) -> dict[str, str]:
+        """The corrections so far, with those that were posted for the records on this page."""
+        corrections = dict(self.choices.corrections)
+        lists = (self._preview.get(name, {}) for name in ("doubtful", "corrected", "records"))
+        rows = (row for listed in lists for row in listed.get("rows", []))
+        for shown in (described for row in rows for described in row.get("inputs", [])):
+            name, options = shown["name"], dict(shown.get("options", []))
+            # A link is shown at both of its ends, and so is posted twice.
+            values = [YES * (name in posted)] if shown.get("is_checkbox") else posted.getlist(name)
+            for value in {" ".join(text(value).split()) for value in values} - {shown["value"]}:
+                if value == shown["default"] or (not value and shown["field"] == "title"):
+                    corrections.pop(name, None)
+                elif not options or value in options:
+                    corrections[name] = value
+        return corrections
 
     def _columns(self, changes: dict[str, str]) -> dict[str, str]:
         """Fixes every column as shown, so that changing one does not change another's guess.

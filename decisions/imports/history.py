@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from decisions.imports.formats.records import PLAN_LINKS, Choices, Line, Log, LogRecord, Remark
+from decisions.imports.formats.statuses import LABELS
 from decisions.imports.matching import LIVE, Match, Matching
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES, holder_number
 from decisions.ledger.fields import CORRECTABLE
@@ -73,6 +74,13 @@ def _type_of(logged: LogRecord) -> str:
     return str(logged.fields.get("type", usual))
 
 
+def _keep_status_if_unsure(match: Match) -> None:
+    """A doubt makes a new record a proposal, but never changes an existing entry's status."""
+    if match.logged.is_unsure and match.earlier and not match.origin:
+        held = match.earlier.status
+        match.logged.status = next((status for status in LABELS if status == held), "proposed")
+
+
 def _oldest_first(matches: list[Match]) -> list[Match]:
     def day(match: Match) -> str:
         written = str(match.logged.fields.get("timestamp", ""))
@@ -91,6 +99,8 @@ class History:
         matching = Matching(project, log, choices)
         matches, self.warnings = matching.matches, matching.remarks
         self.questions = matching.questions
+        for match in matches:
+            _keep_status_if_unsure(match)
         self.matches = _oldest_first(matches)
         named = [id for m in matches for ids in ([m.id], *m.logged.links.values()) for id in ids]
         self.ids = unused_ids(project, avoiding=map(key_of, named))

@@ -176,8 +176,9 @@ def _keys(log: Log) -> list[str]:
         if log.source == "adr" and log.split in ("", "whole"):
             return file_key(record.ref)
         if type := record.fields.get("type"):
-            return f"{type}:{payloads.digest(record.fields['what'])}"
-        return f"row:{payloads.digest([record.fields['what'], record.fields.get('timestamp')])}"
+            return f"{type}:{payloads.digest((record.fields | record.as_read)['what'])}"
+        fields = record.fields | record.as_read  # a correction must not make it another record
+        return f"row:{payloads.digest([fields['what'], fields.get('timestamp')])}"
 
     keys, seen = [], Counter[str]()
     for key in map(first_choice, log.records):
@@ -306,6 +307,8 @@ class Matching:
     def _is_related(self, match: Match, held: Record) -> bool:
         """A shared id proves nothing: two logs may both have a row 7. An edit keeps some text."""
         if _import_mark(held).get("digest") == match.digest:
+            return True
+        if match.logged.as_read.get("what") == held.fields["what"]:
             return True
         ours = summarise(match.logged.fields, self._stopwords)
         return any(

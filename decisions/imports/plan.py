@@ -11,6 +11,7 @@ from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.records import (
     Choices,
     Column,
+    Doubt,
     LedgerLines,
     Line,
     LineSpool,
@@ -20,6 +21,7 @@ from decisions.imports.formats.records import (
 )
 from decisions.imports.history import History
 from decisions.imports.id_clashes import PastUndos, owned_id, settle_clashes
+from decisions.imports.review import STATUS_DOUBTS
 from decisions.imports.similarity import Question
 from decisions.jobs.progress import Progress, part_of, unwatched, watched
 from decisions.ledger import payloads
@@ -154,6 +156,7 @@ class ImportPlan:
     skipped: Sequence[Remark] = field(default_factory=list)
     warnings: Sequence[Remark] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
+    doubts: Sequence[Remark] = field(default_factory=list)
     questions: Sequence[Question] = field(default_factory=list)  # all answered
     endings: Endings = field(default_factory=Endings)
     displaced: list[Displaced] = field(default_factory=list)
@@ -181,7 +184,7 @@ def plan_import(
         lines = history.lines()
         remarks = read.warnings + history.warnings
         plan = ImportPlan(lines, history.unchanged, read.skipped, remarks, read.columns)
-        plan.questions = history.questions
+        plan.questions, plan.doubts = history.questions, list(_doubts(read))
         fields = {column.field for column in read.columns}
         has_decisions = any("type" not in record.fields for record in read.records)
         plan.lacks_status = bool(fields) and "status" not in fields and has_decisions
@@ -196,6 +199,21 @@ def plan_import(
         plan.warnings = Spool(chain(plan.warnings, found))
         plan.displaced = plan.endings.displaced_in(project)
     return plan
+
+
+def _doubts(log: Log) -> Iterator[Remark]:
+    def described(doubt: Doubt) -> str:
+        return f"{doubt.message} It says “{doubt.source}”." if doubt.source else doubt.message
+
+    yield from (Remark("the file", described(doubt)) for doubt in log.doubts)
+    for record in log.records:
+        for doubt in record.doubts:
+            outcome = ""
+            if doubt.field in STATUS_DOUBTS and record.is_unsure and record.status == "proposed":
+                outcome = " It is imported as a proposal."
+            elif doubt.field == "link" and doubt.suggestion:
+                outcome = " The link is not made until it is confirmed."
+            yield Remark(record.where, described(doubt) + outcome)
 
 
 def _inspect(plan: ImportPlan, finder: _WarningFinder, progress: Progress) -> Iterator[Remark]:

@@ -108,6 +108,9 @@ class Review:
         places = {record.where: n for n, record in last_first}
         return places | {name: n for n, r in last_first for name in (r.id, r.ref) if name}
 
+    def position_of(self, where: str) -> int | None:
+        return self._named.get(where)
+
     def name(self, n: int, field: str) -> str:
         """The name of a record's correction of one field."""
         record, name = self.records[n], f"{self.keys[n]}:{field}"

@@ -28,7 +28,9 @@ def _line(text: str) -> str:
 
 
 def _doubts(doubts: list[Doubt]) -> Row:
-    listed = [{"message": _line(d.message), "source": _line(d.source)} for d in doubts[:_MAX_DOUBTS]]
+    listed = [
+        {"message": _line(d.message), "source": _line(d.source)} for d in doubts[:_MAX_DOUBTS]
+    ]
     return {"doubts": listed, "unlisted_doubts": len(doubts) - len(listed)}
 
 
@@ -55,7 +57,7 @@ def review_listings(review: Review, view: dict[str, Any], added: list[Row]) -> R
             "next": end if end < len(positions) else None,
         }
     for row in added:
-        if (n := review.position_of(row.pop("place"))) is not None:
+        if (n := review.position_of(row["where"])) is not None:
             row["key"] = review.keys[n]
             row["inputs"] = [] if n in shown else list(_inputs(review, n))
             shown.add(n)
@@ -84,7 +86,8 @@ def _inputs(review: Review, n: int) -> Iterator[Row]:
         name = review.name(n, field)
         value, problem = review.corrections.get(name, default), review.problems.get(name, "")
         row = {"name": name, "field": field, "label": label, "default": default, "value": value}
-        return row | {"problem": problem, "is_asked": bool(problem) or field in doubted} | more
+        is_asked = more.pop("is_asked", field in doubted) or value != default
+        return row | {"problem": problem, "is_asked": is_asked} | more
 
     # A title that does not fit is not offered, or an edit would save it cut short.
     title = _line(read.fields["what"])
@@ -105,7 +108,7 @@ def _inputs(review: Review, n: int) -> Iterator[Row]:
     if checkable := review.checkable(n):
         is_asked = any(doubt in review.corrected[n].doubts for doubt in checkable)
         yield described("checked", "It is right as it is", is_checkbox=True, is_asked=is_asked)
-    is_asked = "record" in doubted or n in review.left_out
+    is_asked = "record" in doubted
     yield described("left_out", "Leave it out", is_checkbox=True, is_asked=is_asked)
 
 
@@ -125,4 +128,4 @@ def _link_inputs(review: Review, n: int) -> Iterator[Row]:
         answer = review.answer(link)
         options = [["", "Not sure: no link for now"]] * (not answer) + [[YES, "Yes"], [NO, "No"]]
         row = {"name": name, "field": "link", "label": label, "default": "", "value": answer}
-        yield row | {"options": options, "is_asked": not answer}
+        yield row | {"options": options, "is_asked": not answer or name in review.corrections}

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import Files
 from decisions.imports.formats.detect import read_files
+from decisions.imports.formats.doubts import add_doubts
 from decisions.imports.formats.records import Ambiguous, Choices, LedgerLines, Log, Remark
+from decisions.imports.review import Review
 from decisions.jobs.progress import Progress, unwatched
-from decisions.ledger.payloads import digest, text
+from decisions.ledger.payloads import digest, key_of, text
 from decisions.models import Project
 
 _TEXTS = ("date_order", "encoding", "sheet", "split")
 # Stored as pairs, since PostgreSQL reorders an object's keys.
-_MAPPINGS = ("columns", "statuses", "answers")
+_MAPPINGS = ("columns", "statuses", "answers", "corrections")
 
 _MAX_LOGS_REMEMBERED = 50
 _RECORDS_FROM_EACH_END = 20
@@ -63,7 +65,7 @@ def _fingerprint(names: list[str], log: Log) -> _LogFingerprint:
 
 
 def _reading_choices(choices: Choices) -> Choices:
-    """Without the answers about single records, which hold for one import only."""
+    """Without the answers about edits and clashing ids, which hold for one import only."""
     return replace(choices, rename_clashes=False, answers={})
 
 
@@ -120,12 +122,25 @@ class Source:
         self._progress, self._modest = progress, limit_memory
         self.choices = self._given = choices
         self.is_recalled = False
+        self.review: Review | None = None  # once a log has been read
 
     def read(self, files: Files) -> LedgerLines | Log:
+        """A log comes back with the user's corrections applied, and the doubts that remain."""
+        read = self._read_with_choices(files)
+        if isinstance(read, LedgerLines):
+            return read
+        add_doubts(read)
+        self.review = Review(read, self.choices.corrections, self._is_entry)
+        self.choices = replace(self.choices, corrections=self.review.corrections)
+        return self.review.log
+
+    def _is_entry(self, id: str) -> bool:
+        return self._project.records.filter(key=key_of(id)).not_undone().exists()
+
+    def _read_with_choices(self, files: Files) -> LedgerLines | Log:
         remembered = self._read_or_recall(files)
         if isinstance(remembered, LedgerLines | Log):
             return remembered
-        self._merge_choices(remembered)
         read = self._try_read(files, self.choices)
         headers = {_plain(c.header) for c in getattr(read, "columns", [])}
         missing = [h for h in remembered.columns if headers and _plain(h) not in headers]
@@ -174,6 +189,8 @@ class Source:
             # A different file may have another encoding, and its dates may show their order.
             if isinstance(read, Log) and not is_same_log:
                 remembered.date_order = ""
+            if self._marks.texts and not is_same_log:
+                remembered.corrections = {}
             if log.encoding.startswith("utf"):
                 remembered.encoding = ""
             if log.columns or log.records:
@@ -181,7 +198,9 @@ class Source:
                     remembered.sheet = ""
                 if log.splits and remembered.split not in log.splits:
                     remembered.split = ""
-        if remembered != Choices() or _reading_choices(self._given) != Choices():
+        self._merge_choices(remembered)
+        # Corrections apply after reading, so they are no reason to read the files again.
+        if replace(_reading_choices(self.choices), corrections={}) != Choices():
             return remembered
         if isinstance(read, BadInput):
             raise read
@@ -201,6 +220,7 @@ class Source:
             date_order=given.date_order or remembered.date_order,
             columns=columns | given.columns,
             statuses=remembered.statuses | given.statuses,
+            corrections=remembered.corrections | given.corrections,
             encoding=given.encoding or remembered.encoding,
             sheet=given.sheet or remembered.sheet,
             split=given.split or remembered.split,

@@ -6,6 +6,7 @@ script posts, the response waits until the preview or the import is done.
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 from uuid import UUID
 
@@ -28,7 +29,7 @@ from decisions.web.guards import project_page
 
 _BULLET = re.compile(r"^([ \t]*)[•●○■◦▪·]\s+", re.M)
 
-_PAGED_BY = ("records_from", "ended_from")
+_PAGED_BY = ("records_from", "ended_from", "doubtful_from", "corrected_from")
 _MAX_DIGITS = 9
 
 
@@ -115,6 +116,8 @@ def _start(request: HttpRequest, access: Access, upload: Upload, shown: Job | No
     if changed or "update" in request.POST:
         view = {"unseen": "update" not in request.POST}
         choices = changed or menus.choices
+        if replace(choices, corrections=menus.choices.corrections) == menus.choices:
+            view |= {name: shown.arguments.get("view", {}).get(name, 0) for name in _PAGED_BY}
         return tasks.start_preview(upload, choices, user=user, recalling=False, view=view)
     displacing = preview.get("displacing", shown.arguments.get("displacing", ""))
     return tasks.start_import(

@@ -2,12 +2,14 @@
 
 import json
 import re
+from copy import copy
 
 import pytest
 from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from decisions.imports import preview as imports_preview
+from decisions.imports import review_preview
 
 SHEET = (
     "Decision,Remark,Status,Date,Owner\n"
@@ -18,7 +20,7 @@ SHEET = (
 
 
 @pytest.fixture
-def preview(api, web, run_jobs):
+def preview(api, web, run_jobs):  # noqa: C901
     class Preview:
         def __init__(self, content, name="log.csv"):
             file = SimpleUploadedFile(
@@ -55,8 +57,23 @@ def preview(api, web, run_jobs):
                 sent[name] = ""
             return self.show(web.post(form["action"], sent | fields).url)
 
+        def correct(self, title, values, button="Apply"):
+            """Fills in a record's inputs, by the start of their labels."""
+            rows = [r for r in self.page.select("li:has(fieldset)") if title in r.span.text]
+            names = {
+                " ".join((label.span or label).text.split()): label.select_one("[name]")["name"]
+                for label in rows[0].select("label")
+            }
+            sent = {
+                next(name for label, name in names.items() if label.startswith(start)): value
+                for start, value in values.items()
+            }
+            return self.press(button, **sent)
+
         def rows(self, name):
-            rows = self.page.select(f"[aria-labelledby={name}] li")
+            rows = [copy(row) for row in self.page.select(f"[aria-labelledby={name}] li")]
+            for part in (part for row in rows for part in row.select(".correct, .inputs")):
+                part.extract()
             return [" ".join(row.get_text(" ").split()) for row in rows]
 
     return Preview
@@ -170,3 +187,103 @@ def test_an_undo_names_the_file_and_lists_what_returns_once(preview, web, comman
     assert "later.csv" in web.get("/p/acme/import/undo/").text
     command("undo_import", "acme")
     assert web.get("/p/acme/decisions/").text.count("Rent vans") == 1
+
+
+DOUBTFUL = (
+    "ID,Decision,Date,Notes\n"
+    "D-1,Rent vans,2025-01-01,\n"
+    "D-2,Use drones,2025-01-02,Rejected by the board\n"
+    "D-3,Buy vans,2025-01-03,Replaces D-1 in the north\n"
+    "D-4,Text,2025-01-04,\n"
+    "D-5,Risk: the depot floods,2025-01-05,\n"
+)
+CLEAN = "Decision,Date\nRent vans,2025-01-01\nBuy vans,2025-01-02\n"
+
+
+@pytest.fixture
+def bring(api, command, tmp_path):
+    def run(sheet, *flags):
+        (tmp_path / "log.csv").write_text(sheet)
+        return command("import_ledger", "acme", tmp_path / "log.csv", *flags)
+
+    return run
+
+
+def test_the_command_prints_each_doubt_and_puts_no_guess_in_force(api, bring):
+    unsure = [line for line in bring(DOUBTFUL).splitlines() if line.startswith("Unsure")]
+    assert [line.split(":")[0][-5:] for line in unsure] == ["row 3", "row 4", "row 5", "row 6"]
+    assert "Rejected by the board" in unsure[0] and "as a proposal" in unsure[0]
+    assert (api.window(), api.status("D-2")) == (["Rent vans", "Buy vans", "Text"], "proposed")
+    assert "Added 0" in bring(DOUBTFUL)
+
+
+def test_doubts_come_first_and_their_answers_are_remembered(api, preview, bring):
+    page = preview(DOUBTFUL)
+    assert page.text.index("Rejected by the board") < page.text.index("What will be added")
+    page.correct("Use drones", {"Status": "rejected"})
+    page.correct("Buy vans", {"Replaces": "yes"})
+    page.correct("Text", {"Title": "Wash <b>vans</b>", "Date": "6 Jan 2025"})
+    page.correct("Risk", {"Leave it out": "on"})
+    assert page.rows("doubtful") == []
+    page.press("Import")
+    assert (api.window(), api.status("D-2")) == (["Buy vans", "Wash <b>vans</b>"], "rejected")
+    said = bring(DOUBTFUL.replace("D-5", "D-6"))
+    assert ("Added 0" in said, "Unsure" in said) == (True, False)
+    assert "Unsure of row 6" in bring(DOUBTFUL, "--forget", "--dry-run", "--unclear", "edit")
+
+
+def test_a_correction_lapses_when_the_file_changes_what_it_says(api, preview, bring):
+    sheet = "ID,Decision,Status\nD-1,Rent vans,{}\n"
+    preview(sheet.format("Draft")).correct("Rent", {"Status": "in_force"}).press("Import")
+    assert "Added 0" in bring(sheet.format("Draft"))
+    bring(sheet.format("Deprecated"))
+    assert api.window() == []
+
+
+def test_a_doubt_takes_nothing_out_of_force(api, bring):
+    bring("ID,Decision,Notes\nD-1,Rent vans,\n")
+    assert "Unsure" in bring("ID,Decision,Notes\nD-1,Rent vans,Withdrawn\n")
+    assert api.window() == ["Rent vans"]
+
+
+def test_correcting_a_record_that_is_already_here_replaces_its_entry(api, preview, bring):
+    bring("Decision\nText\n")
+    preview("Decision\nText\n").correct("Text", {"Title": "Rent vans"}).press("Import")
+    assert api.window() == ["Rent vans"]
+
+
+def test_a_bad_correction_keeps_what_was_typed_and_holds_up_the_import(api, preview):
+    page = preview(CLEAN).correct("Buy", {"Date": "03/04/2025", "The other": "Hire mules"})
+    invalid = [field["value"] for field in page.page.select("[aria-invalid]")]
+    assert (invalid, "Import 2" in page.text) == (["03/04/2025", "Hire mules"], False)
+    page.correct("Buy", {"Date": "2025-04-03", "The other": "rent vans"}).press("Import")
+    assert api.window() == ["Buy vans"]
+
+
+def test_a_correction_is_previewed_before_it_is_imported(api, preview):
+    page = preview(CLEAN).correct("Buy", {"Title": "Buy trucks"}, "Import")
+    assert ("Nothing was imported yet" in page.text, api.window()) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "title, values", [("Buy", {"Replaces": "no"}), ("Rent", {"Status": "in_force"})]
+)
+def test_a_replacement_that_was_misread_can_be_overruled(api, preview, title, values):
+    page = preview("ID,Decision,Supersedes,Notes\n1,Rent vans,,\n2,Buy vans,1,\n")
+    page.correct(title, values).press("Import")
+    assert api.window() == ["Rent vans", "Buy vans"]
+
+
+def test_leaving_out_the_only_new_record_is_remembered(api, preview, bring):
+    bring(CLEAN)
+    longer = CLEAN + "Order lunch,2025-01-03\n"
+    preview(longer).correct("Order lunch", {"Leave it out": "on"}).press("Remember")
+    assert "Added 0 entries; 2 already there; 1 skipped" in bring(longer)
+
+
+def test_many_doubts_go_on_over_pages(preview, monkeypatch):
+    monkeypatch.setattr(review_preview, "PAGE", 3)
+    page = preview(DOUBTFUL)
+    assert len(page.rows("doubtful")) == 3
+    page.show(page.page.find("a", string="Show the next ones")["href"])
+    assert [row[:4] for row in page.rows("doubtful")] == ["Risk"]

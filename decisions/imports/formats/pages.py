@@ -53,6 +53,7 @@ def read_one(name: str, data: bytes, choices: Choices, limit_memory: bool, marku
     log.encoding = (
         "" if markup in _WORD else encoding_of(data, choices.encoding).removesuffix("-sig")
     )
+    log.text = text
     return _with_original_names(log, {_markdown_path(name): name})
 
 

@@ -165,6 +165,11 @@ class LogRecord:
     links: dict[str, list[str]] = field(default_factory=dict)
     # A doubt about its "status" or "record" makes it a proposal, unless a person settles it.
     doubts: list[Doubt] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)  # a page's named values, used or not
+    is_exported: bool = False  # whether it comes from our own export, where nothing is guessed
+    # Set by the review: whether a doubt made it a proposal, and the old value of corrected fields.
+    is_unsure: bool = False
+    as_read: Fields = field(default_factory=dict)
     # Each (link, id) that its prose names. It counts only if the project has that id.
     cited: list[tuple[str, str]] = field(default_factory=list)
 
@@ -196,6 +201,7 @@ class Log:
     # For a log in one page: the split that was used, and the record count of each usable one.
     split: str = ""
     splits: dict[str, int] = field(default_factory=dict)
+    text: str = ""  # that page as Markdown, to find what was left unread
 
 
 @dataclass
@@ -213,6 +219,8 @@ class Choices:
     split: str = ""  # one of SPLITS, or "" for our guess
     # "edit" or "new", by `where`, for a record that could be either. The key "" answers for all.
     answers: dict[str, str] = field(default_factory=dict)
+    # Corrections to single records. `decisions.imports.review` describes their names.
+    corrections: dict[str, str] = field(default_factory=dict)
 
 
 class Ambiguous(BadInput):

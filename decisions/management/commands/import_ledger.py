@@ -145,6 +145,10 @@ class Command(ProjectCommand):
             )
         self._list("Skipped", plan.skipped, in_full)
         self._list("Note on", plan.warnings, in_full)
+        for doubt in plan.doubts:
+            self.stdout.write(f"Unsure of {' '.join(str(doubt).split())}")
+        if plan.doubts:
+            self.stdout.write("To settle these doubts, upload the same files on the Import page.")
         if plan.new:
             counts = ", ".join(f"{type} {n}" for type, n in plan.counts_by_type().items())
             self.stdout.write(f"By type: {counts}")

@@ -280,7 +280,9 @@ def _record(page: Outline) -> LogRecord:
         "timestamp": "",
     }
     own_id = page.labels.get("irp id", "")
-    return LogRecord(page.path, fields | content.details(page), id=own_id, ref=page.path)
+    return LogRecord(
+        page.path, fields | content.details(page), id=own_id, ref=page.path, labels=page.labels
+    )
 
 
 def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:

@@ -111,7 +111,7 @@ class Export:
         if self.edited("why"):
             fields["why"] = fields["why"][: limits.WHY_CHARS]
         record.fields = {"source_ref": record.where, "timestamp": ""} | fields
-        record.status = self.stored["status"]
+        record.status, record.is_exported = self.stored["status"], True
         record.links = {kind: list(ids) for kind, ids in self.stored["links"].items()}
         # Someone who copies a file to start a new record removes or changes its id.
         if record.id == payloads.text(self.stored["id"]):

@@ -89,6 +89,7 @@ def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
             log.skipped.append(Remark(where, f"The {type} is not agreed yet."))
         else:
             log.records.append(record)
+            record.is_exported = exact
             if not exact:
                 _apply_cross_outs(log, record, row)
     _read_dates(log, date_order, exact)
