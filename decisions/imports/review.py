@@ -206,6 +206,23 @@ class Review:
     def _all_stated(self) -> set[Link]:
         return {link for n, r in enumerate(self.records) if r.links for link in self._stated(n)}
 
+    @cached_property
+    def _replaced(self) -> set[str]:
+        return {
+            link.target
+            for link in self._all_stated
+            if link.kind == "supersedes"
+            and self.corrections.get(str(link)) != NO
+            and (n := self._positions.get(link.source)) is not None
+            and n not in self.left_out
+            and self.corrected[n].status not in ("proposed", "rejected")
+        }
+
+    def status_as_read(self, n: int) -> LogStatus:
+        """Its own status, unless the file says that another record has replaced it."""
+        status = self.records[n].status
+        return "superseded" if status == "in_force" and self.keys[n] in self._replaced else status
+
     def links(self, n: int) -> list[Link]:
         """A record's suggested links, then those that a person added, then the file's own."""
         suggested = filter(None, (self._suggested(n, doubt) for doubt in self.records[n].doubts))

@@ -66,12 +66,15 @@ def review_listings(review: Review, view: dict[str, Any], added: list[Row]) -> R
 
 def _row(review: Review, n: int) -> Row:
     record, is_left_out = review.corrected[n], n in review.left_out
+    status = record.status
+    if status == "in_force" and review.name(n, "status") not in review.corrections:
+        status = "superseded" if review.status_as_read(n) == "superseded" else status
     return {
         "key": review.keys[n],
         "what": _line(record.fields["what"]),
         "where": _line(record.where),
-        "status": "undone" if is_left_out else record.status,
-        "label": "Left out" if is_left_out else LABELS.get(record.status, "Done"),
+        "status": "undone" if is_left_out else status,
+        "label": "Left out" if is_left_out else LABELS.get(status, "Done"),
         "inputs": list(_inputs(review, n)),
         **_doubts(record.doubts),
     }
@@ -100,7 +103,7 @@ def _inputs(review: Review, n: int) -> Iterator[Row]:
         options = [["", "Not sure"]] if doubts else []
         options += [[s, label + " (suggested)" * (s in suggested)] for s, label in LABELS.items()]
         is_asked = not doubted.isdisjoint(STATUS_DOUBTS)
-        default = "" if doubts else read.status
+        default = "" if doubts else review.status_as_read(n)
         yield described("status", "Status", default, options=options, is_asked=is_asked)
     yield from _link_inputs(review, n)
     yield described("new_kind", "Add a link", "supersedes", options=list(_LINK_LABELS.items()))

@@ -213,7 +213,8 @@ def test_the_command_prints_each_doubt_and_puts_no_guess_in_force(api, bring):
     unsure = [line for line in bring(DOUBTFUL).splitlines() if line.startswith("Unsure")]
     assert [line.split(":")[0][-5:] for line in unsure] == ["row 3", "row 4", "row 5", "row 6"]
     assert "Rejected by the board" in unsure[0] and "as a proposal" in unsure[0]
-    assert (api.window(), api.status("D-2")) == (["Rent vans", "Buy vans", "Text"], "proposed")
+    assert api.window() == ["Rent vans", "Buy vans", "Text"]
+    assert api.get("/entries/2")["status"] == "proposed"
     assert "Added 0" in bring(DOUBTFUL)
 
 
@@ -226,7 +227,8 @@ def test_doubts_come_first_and_their_answers_are_remembered(api, preview, bring)
     page.correct("Risk", {"Leave it out": "on"})
     assert page.rows("doubtful") == []
     page.press("Import")
-    assert (api.window(), api.status("D-2")) == (["Buy vans", "Wash <b>vans</b>"], "rejected")
+    assert api.window() == ["Buy vans", "Wash <b>vans</b>"]
+    assert api.get("/entries/2")["status"] == "rejected"
     said = bring(DOUBTFUL.replace("D-5", "D-6"))
     assert ("Added 0" in said, "Unsure" in said) == (True, False)
     assert "Unsure of row 6" in bring(DOUBTFUL, "--forget", "--dry-run", "--unclear", "edit")
@@ -242,7 +244,7 @@ def test_a_correction_lapses_when_the_file_changes_what_it_says(api, preview, br
 
 def test_a_doubt_takes_nothing_out_of_force(api, bring):
     bring("ID,Decision,Notes\nD-1,Rent vans,\n")
-    assert "Unsure" in bring("ID,Decision,Notes\nD-1,Rent vans,Withdrawn\n")
+    assert "Unsure" in bring("ID,Decision,Notes\nD-1,Rent vans,Withdrawn by the board in May\n")
     assert api.window() == ["Rent vans"]
 
 

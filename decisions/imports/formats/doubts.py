@@ -36,7 +36,7 @@ _UNDECIDED = r"(?:proposed|draft|(?:in|under) (?:review|discussion)|undecided)\b
 _IN_FORCE = re.compile(vocabulary.any_of(vocabulary.words("statuses", "in_force")), re.I)
 # A status stands by itself, or is followed by its circumstances. "Rejected: drones" is an option.
 _STATUS = re.compile(
-    rf"(?:^|[:|·(\[–—] ?| - )(?P<status>(?:{_ENDED}|(?P<undecided>{_UNDECIDED}))"
+    rf"(?:^|[:=|·(\[–—] ?| - )(?P<status>(?:{_ENDED}|(?P<undecided>{_UNDECIDED}))"
     r"(?:[ .!)\]|]*$| ?[·(–—]| (?:(?(undecided)(?!)|(?:by|on|in|as|because|after)):?) "
     r"(?!n/?a\b|no(?:ne|thing)\b|tbd\b|adr.?[xn]{3})\w.*))",
     re.I,
@@ -52,7 +52,7 @@ _DATE = re.compile(
     r"\b(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     r"|\d\d?\w{0,2}\.? [^\W\d]{3,10}\.?,? \d{4}|[^\W\d]{3,10}\.? \d\d?\w{0,2},? \d{4})(?![\d.]\d)"
 )
-_MARKUP = re.compile(r"~~[^~]*~~|<[^<>]*>|\]\([^()]*\)|https?://\S+|[*_`\[\]]|^\s*[->+]+")
+_MARKUP = re.compile(r"~~[^~]*~~|<[^<>]*>|\]\([^()]*\)|https?://\S+|[*_`\"\[\]]|^\s*[->+]+")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _FRONT_HEADING = re.compile(r"#+\W*(?:status|state|date|text|metadata|details)\W*", re.I)
 
