@@ -26,6 +26,7 @@ from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.plan.faults import exact_rule_of
 from conflicts.plan.plan import Capacity, Item
 from conflicts.sweeps.known_list import can_be_marked
+from conflicts.sweeps.quotes import readable
 from decisions.accounts.people import full_name
 from decisions.ledger.fields import label_of
 from decisions.ledger.identity import keys_of
@@ -187,7 +188,9 @@ class QuotedSide:
     def __init__(self, conflict: Conflict, quotes: list[tuple[Evidence, Record | None]]) -> None:
         row, record = quotes[0]
         self.letter = row.position
-        self.name = quoted(row.quote) + (f" in {row.document.path}" if row.document else "")
+        self.name = quoted(readable(row).text) + (
+            f" in {row.document.path}" if row.document else ""
+        )
         edits = (_edit(conflict, *quote) for quote in quotes)
         self.edits = list(dict.fromkeys(filter(None, edits)))
         self.knock_on = KnockOn(record, []).if_reworded(self.letter) if record else ""

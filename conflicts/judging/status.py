@@ -239,6 +239,8 @@ def _why_closed(conflict: Conflict, facts: _Facts, entries: _Entries, faults: Pl
         return Conflict.Closed.REPLACED if is_replaced else Conflict.Closed.SIDE_LEFT
     if conflict.is_corrected_away:
         return Conflict.Closed.CORRECTED
+    if conflict.edited_away:
+        return conflict.edited_away
     if conflict.is_known:
         return Conflict.Closed.KNOWN
     return Conflict.Closed.MENDED if faults.is_mended(conflict) else ""

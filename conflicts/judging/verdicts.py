@@ -25,7 +25,8 @@ _CHANGE_THE_PLAN = "Change the plan instead, and the conflict closes by itself."
 
 _CHARS_SHOWN = 200
 
-_REFRESHED_FIELDS = ("warned_again_at", "is_known", "is_corrected_away", "restated", *DERIVED)
+_STATUS_INPUTS = ("warned_again_at", "is_known", "is_corrected_away", "edited_away")
+_REFRESHED_FIELDS = (*_STATUS_INPUTS, "restated", *DERIVED)
 
 
 def unfit_outcomes(conflict: Conflict, sides: Sequence[Record]) -> dict[str, str]:

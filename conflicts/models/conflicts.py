@@ -56,6 +56,8 @@ class Conflict(models.Model):
         CORRECTED = "corrected", "A correction removed the clash"
         MENDED = "mended", "The plan was mended"
         KNOWN = "known", "It is on the list of known mismatches"
+        AGREED = "agreed", "An edit made the sides agree"
+        REMOVED = "removed", "A document that it quotes was removed"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="conflicts", db_index=False)
     number = models.PositiveIntegerField()
@@ -79,6 +81,8 @@ class Conflict(models.Model):
     is_known = models.BooleanField(default=False, db_default=False)  # see `sweeps.known_list`
     # A correction removed the clash: see `proposals.corrections.recheck`.
     is_corrected_away = models.BooleanField(default=False, db_default=False)
+    # `Closed.AGREED` or `Closed.REMOVED`, while its documents close it: see `sweeps.quotes`.
+    edited_away = models.CharField(max_length=12, default="", db_default="")
     # Its `question` and `quotes` after a side was reworded: see `judging.status.restate`.
     restated = models.JSONField(default=dict)
 

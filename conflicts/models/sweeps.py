@@ -39,6 +39,11 @@ class Sweep(models.Model):
         indexes = [models.Index(fields=["status"])]
 
     @property
+    def documents_checked(self) -> int:
+        """Among its targets. A sweep of everything also counts the decisions."""
+        return self.targets - int(self.coverage.get("new_decisions", 0))
+
+    @property
     def is_finished(self) -> bool:
         return self.status in (self.Status.DONE, self.Status.FAILED)
 

@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from conflicts.engine.candidates import Candidate
@@ -28,6 +29,7 @@ from conflicts.engine.setup import Setup
 from conflicts.engine.subjects import Pair, concepts, span_of
 from conflicts.engine.types import Abandoned, Models, Span
 from conflicts.engine.values import agree, comparable
+from conflicts.sweeps.findings import BY_VALUE
 from conflicts.sweeps.pairing import CLOSE_FROM, Nearness, Neighbours, Pairer
 from conflicts.sweeps.parsed_pairs import (
     ParsedPair,
@@ -36,7 +38,7 @@ from conflicts.sweeps.parsed_pairs import (
     parse_pair,
     shared_subject,
 )
-from conflicts.sweeps.passages import Passage
+from conflicts.sweeps.passages import Passage, plain
 from conflicts.sweeps.sections import DENIAL
 from decisions.jobs.progress import Progress
 from decisions.search.vectors import Vector
@@ -67,6 +69,10 @@ _MAX_SCORED = 3000
 _SAME_TAGS_BONUS = 0.05
 _MIN_STANCE_CLOSENESS_IF_LARGE = 0.55
 _LAG_PENALTY = 2
+# Without the model, a finding is sure if it has this score, or if a rule fires on two statements
+# with this share of their words in common. Two values in whole sentences are harder to misread,
+# and need the lower share. All three were chosen on the training vaults.
+_SURE_SCORE, _SURE_LIKENESS, _SURE_LIKENESS_OF_VALUES = 0.75, 0.85, 0.6
 
 
 def _hint_in(parsed: ParsedPair) -> RuleFinding | None:
@@ -177,6 +183,18 @@ def _word_features(parsed: ParsedPair, hint: RuleFinding | None) -> Features:
     }
 
 
+def _likeness(pair: Pair) -> float:
+    """The share of their words that both sides have, by weight."""
+    return 2 * pair.shared / max(1, pair.total(pair.old.concepts) + pair.total(pair.new.concepts))
+
+
+def _candidates_for(place: Passage, phrase: str) -> Iterator[Passage]:
+    """The sentences that a clash may lie in: this one, and any that it is read with."""
+    yield place
+    if place.follows and (phrase not in plain(place.raw) or phrase in place.follows.text):
+        yield from _candidates_for(place.follows, phrase)
+
+
 class ModelReading(NamedTuple):
     inspection: Inspection
     features: Features
@@ -263,16 +281,29 @@ class Comparison:
             self._add_rule_finding(parsed, leads=key in scored and not lag)
             if parsed.finding:
                 self.weighed[key], parsed.chance = parsed, 1
+                parsed.is_sure = self._is_sure(parsed, parsed.finding, lag)
             elif key in scored and not parsed.in_one_document:
                 self.weighed[key] = parsed
                 if hint := _hint_in(parsed):
                     self.features[key] = _word_features(parsed, hint) | {"lag": lag}
                     parsed.chance = score.chance(self.features[key], self._penalty("ranked"))
+                    parsed.is_sure = parsed.chance >= _SURE_SCORE
                     if self._warns(parsed, score):
                         parsed.finding, parsed.raised_by = (
                             hint._replace(strength=parsed.chance),
                             "words",
                         )
+
+    def _is_sure(self, parsed: ParsedPair, finding: RuleFinding, lag: float) -> bool:
+        """A rule's strength says little in prose: it may have misread what the subject is."""
+        rests_on_a_list = is_exact(finding._replace(strength=0), parsed.pair)
+        if rests_on_a_list or finding.rule == DIFFERENT_DEFINITION.id:
+            return True
+        are_values = finding.kind in BY_VALUE and all(place.is_whole for place in parsed.places)
+        if _likeness(parsed.pair) >= (_SURE_LIKENESS_OF_VALUES if are_values else _SURE_LIKENESS):
+            return True
+        features = _word_features(parsed, finding) | {"lag": lag}
+        return sweep_score("ranked").chance(features, self._penalty("ranked")) >= _SURE_SCORE
 
     def _add_rule_finding(self, parsed: ParsedPair, *, leads: bool) -> None:
         """Stricter in a large sweep, where close pairs and opposite stances occur by chance."""
@@ -313,6 +344,7 @@ class Comparison:
             return
         reading, score = _read_by_model(parsed, nearness, models), sweep_score("meaning")
         self.weighed[key], self.read = parsed, self.read + 1
+        parsed.is_sure = True
         rule_finding = parsed.finding if parsed.chance == 1 else None
         if rule_finding and is_exact(rule_finding, parsed.pair):
             return
@@ -325,9 +357,20 @@ class Comparison:
             parsed.raised_by = "meaning"
 
     def findings(self) -> list[ParsedPair]:
-        """The likeliest first."""
-        found = (parsed for parsed in self.weighed.values() if parsed.finding)
-        return sorted(found, key=lambda parsed: -parsed.chance)
+        """The likeliest first. Each quotes the sentence that clashes, and not one that follows."""
+        flagged = (parsed for parsed in self.weighed.values() if parsed.finding)
+        found: dict[frozenset[Passage], ParsedPair] = {}
+        for parsed in sorted(flagged, key=lambda parsed: (-parsed.chance, not parsed.is_sure)):
+            old, new = parsed.phrases
+            parsed.old_places = [place.saying(old) for place in parsed.old_places]
+            parsed.new_places = [place.saying(new) for place in parsed.new_places]
+            found.setdefault(frozenset(parsed.places), parsed)
+
+        def repeats_another(parsed: ParsedPair) -> bool:
+            pairs = product(*map(_candidates_for, parsed.places, parsed.phrases))
+            return any(found.get(frozenset(each), parsed) is not parsed for each in pairs)
+
+        return [parsed for parsed in found.values() if not repeats_another(parsed)]
 
     def passed(self) -> Iterator[ParsedPair]:
         """The close pairs without a finding, the likeliest first."""

@@ -13,6 +13,7 @@ from django.shortcuts import redirect, render
 
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict, Evidence
+from conflicts.sweeps.quotes import readable
 from conflicts.sweeps.tasks import CHECK_DOCUMENT, start_document_check, start_sweep_job
 from decisions import limits
 from decisions.accounts.access import Access, Level
@@ -144,7 +145,9 @@ def notes_on(document: Document, quoted: Iterable[tuple[int, str, Conflict]]) ->
         ours = [row for row in rows if row.document_id == document.pk]
         own = min(ours, key=lambda row: (row.quote not in text, abs(row.line - line)))
         others = [row for row in rows if row.position != own.position][:_SIDES_SHOWN]
-        against = [OtherSide(r.sentence or r.quote, records.get(r.seq or 0), r) for r in others]
+        against = [
+            OtherSide(r.sentence or readable(r).text, records.get(r.seq or 0), r) for r in others
+        ]
         quote = "" if conflict.is_settled else own.quote
         notes.append(
             Note(line, quote, KINDS[conflict.kind].name, conflict.reason, against, conflict)

@@ -1,5 +1,6 @@
 """Files a sweep's findings as conflicts, so that nothing is reported twice."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from string import ascii_uppercase
@@ -26,10 +27,12 @@ from conflicts.sweeps.quotes import (
     lines_containing,
     reopen,
     text_of,
+    update_edited,
     update_quote_lines,
 )
 from conflicts.sweeps.sections import OPENER
 from decisions.ledger.lock import requires_lock
+from decisions.ledger.lookup import batches
 from decisions.ml.language_model import endpoint
 from decisions.models import Project
 
@@ -72,16 +75,10 @@ def _fill_vacancies(conflict: Conflict, clash: SweepClash, vacated: Collection[s
     conflict.save(update_fields=["checked", "question"])
 
 
-@requires_lock
-def update_all_quote_lines(project: Project) -> None:
-    """Updates the line number of every quote. A quote that is gone gets line 0."""
-    quoted = project.documents.filter(pk__in=Evidence.objects.values("document"))
-    update_quote_lines(project, quoted.select_related("current"))
-
-
 def _evidence_row(letter: str, side: Side, place: Passage) -> Evidence:
     line, quote = place.quote(side.phrase)
-    source, at = place.source, quote.find(side.phrase) if side.phrase else -1
+    source, words = place.source, map(re.escape, side.phrase.split())
+    marked = re.search(r"[\s*_`]+".join(words), quote) if side.phrase else None  # "**30** days"
     sentence = plain(place.raw) if "\n" in place.raw else ""
     if OPENER.fullmatch(quote):  # a bare "Yes." is known by its question
         sentence = as_written(place)
@@ -93,7 +90,7 @@ def _evidence_row(letter: str, side: Side, place: Passage) -> Evidence:
         document_id=source.document_id,
         line=0 if source.seq else line,
         sentence="" if source.seq else sentence,
-        spans=[[at, at + len(side.phrase)]] if at >= 0 else [],
+        spans=[list(marked.span())] if marked else [],
     )
 
 
@@ -141,7 +138,7 @@ class Filer:
         sources = [side.places[0].source for side in clash.sides]
         seqs = sorted(source.seq for source in sources if source.seq)
         recorded = conflict_between(self.project, *seqs) if len(seqs) == 2 else None
-        if conflict := recorded or self._same_quotes(clash) or self._same_subject(clash):
+        if conflict := recorded or self.same_quotes(clash) or self._same_subject(clash):
             reopened = self._has_returned(conflict, clash) and reopen(self.project, conflict)
             if reopened:
                 notify_owners(conflict, self.actor.user)
@@ -154,6 +151,18 @@ class Filer:
                     _fill_vacancies(conflict, clash, self._vacated[conflict.number])
         else:
             self._open(clash, origin, seqs)
+
+    @requires_lock
+    def finish(self) -> None:
+        """Follows any edits made during the sweep, and reopens what new evidence brings back."""
+        project = self.project
+        quoted = project.documents.filter(pk__in=Evidence.objects.values("document"))
+        update_quote_lines(project, quoted.select_related("current"))
+        for numbers in batches([*self.opened, *self.seen_again]):
+            for conflict in update_edited(project, project.conflicts.filter(number__in=numbers)):
+                notify_owners(conflict, self.actor.user)
+                self.seen_again.discard(conflict.number)
+                self.opened.append(conflict.number)
 
     def _has_returned(self, conflict: Conflict, clash: SweepClash) -> bool:
         """Whether a conflict that was edited away has reappeared, reworded or elsewhere."""
@@ -168,7 +177,7 @@ class Filer:
             if row.document_id
         )
 
-    def _same_quotes(self, clash: SweepClash) -> Conflict | None:
+    def same_quotes(self, clash: SweepClash) -> Conflict | None:
         if len(clash.sides) < 2:
             return None
         ours, theirs = (

@@ -14,11 +14,11 @@ from conflicts.judging.status import update_status
 from conflicts.models import Conflict, Evidence, KnownMismatch, SuppressedFinding
 from conflicts.sweeps.findings import SweepClash, concepts_in
 from conflicts.sweeps.quotes import (
+    follow_document,
     has_lapsed,
     is_edited_out,
     lines_containing,
     text_of,
-    update_quote_lines,
 )
 from decisions.errors import BadInput, Stale
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES
@@ -310,6 +310,6 @@ def _listable(project: Project) -> Iterator[tuple[Conflict, Mismatch]]:
 
 def on_document_changed(project: Project, document: Document, **signal: Any) -> None:
     """Signal handler that updates the conflicts which depend on this document."""
-    update_quote_lines(project, [document])
+    follow_document(project, document)
     if is_known_list(document):
         apply_known_list(project)

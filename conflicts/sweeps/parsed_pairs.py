@@ -37,6 +37,7 @@ class ParsedPair:
     finding: RuleFinding | None = None
     raised_by: Literal["rule", "words", "meaning"] = "rule"  # "words": no rule is sure of it
     chance: float = 0  # that it is a conflict
+    is_sure: bool = True  # False if its finding rests on the wording alone, and that is weak
     linked_words: tuple[str, ...] = ()  # the words behind a model's finding
 
     @property
@@ -54,6 +55,16 @@ class ParsedPair:
             p.background or (not p.source.seq and _REPORTED_SPEECH.search(p.text))
             for p in self.places
         )
+
+    @property
+    def phrases(self) -> tuple[str, str]:
+        """The words that its finding marks on the old side and on the new."""
+        spans = (self.finding.old_spans, self.finding.new_spans) if self.finding else ([], [])
+        old, new = (
+            side.text[slice(*own[0])] if own else ""
+            for side, own in zip((self.pair.old, self.pair.new), spans, strict=True)
+        )
+        return old, new
 
     def swap_sides(self) -> None:
         pair = self.pair

@@ -46,6 +46,11 @@ _NOISE = re.compile(
     r"~~[^~]{1,400}+~~|<!--.{0,400}?-->|</?\w[^<>]{0,200}+>|https?://\S++|^\[[ xX]\] |[*`]|__"
     r"|\b[Oo]ption [0-9A-Z]\b:?"
 )
+_INLINE_MARKUP = re.compile(
+    r"`([^`]{1,400}+)`|\\([^\w\s])"  # code and escapes keep their text as it is
+    r"|(?<![\w*])\*++(?=\S)|(?<=[^\s*])\*++(?!\w)|(?<=\w)\*\*++"
+    r"|(?<!\w)_++(?=\w)|(?<=[^\s_])_++(?!\w)"
+)
 _CHOSEN = re.compile(r"^Chosen option:? ?[\"“]?(?:Use )?", re.IGNORECASE)
 # A line about the document itself.
 _METADATA = re.compile(
@@ -77,6 +82,7 @@ class Source:
     domain: str = ""
     entry: Text | None = None
     needs_same_tags: bool = False
+    meets_decisions: bool = True  # False for a decision that is compared with documents only
     left_out: Counter[Omission] = field(default_factory=Counter)  # filled as it is read
 
     def shares_tags_with(self, other: "Source") -> bool:
@@ -85,6 +91,8 @@ class Source:
 
     def is_compared_with(self, other: "Source") -> bool:
         if not (self.is_target or other.is_target):
+            return False
+        if self.seq and other.seq and not (self.meets_decisions and other.meets_decisions):
             return False
         is_narrowed = self.needs_same_tags and self.tags and other.tags
         return not is_narrowed or self.shares_tags_with(other)
@@ -100,6 +108,13 @@ class Passage(NamedTuple):
     heading: str = ""
     background: bool = False  # it may describe how things were
     table: int = 0  # the line of its table's header
+    follows: "Passage | None" = None  # the sentence before it, if `text` needs that one
+
+    def saying(self, phrase: str) -> "Passage":
+        """This sentence, or the one that it is read with if only that one holds the phrase."""
+        if self.follows and phrase not in plain(self.raw) and phrase in self.follows.text:
+            return self.follows.saying(phrase)
+        return self
 
     @property
     def asserts(self) -> bool:
@@ -137,6 +152,11 @@ class Passage(NamedTuple):
 
 def plain(markdown: str) -> str:
     return _CHOSEN.sub("Use ", " ".join(_NOISE.sub("", _LINK.sub(r"\1", markdown)).split()))
+
+
+def without_markup(quote: str) -> str:
+    """A quote as a reader sees it. It is not parsed, as emphasis may start outside it."""
+    return _INLINE_MARKUP.sub(r"\1\2", _LINK.sub(r"\1", quote))
 
 
 def passages_of(source: Source, text: str) -> Iterator[Passage]:
@@ -306,9 +326,9 @@ class _Reader:
                 found.pop()
             elif sentence and not (sentence.endswith(":") and len(sentence) <= _LONGEST_LEAD_IN):
                 text = self._in_context(sentence, before, "" if before else denial)
-                found.append(
-                    Passage(self._source, first, raw, text, topic, self.section.background)
-                )
+                place = Passage(self._source, first, raw, text, topic, self.section.background)
+                is_sequel = found and text == f"{before} {sentence}"
+                found.append(place._replace(follows=found[-1]) if is_sequel else place)
                 before = text if "? " in text and text.count(". ") < 2 else sentence
         yield from found
 

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.utils import timezone
@@ -16,7 +16,7 @@ from conflicts.judging.recording import Actor
 from conflicts.methods import with_fallback
 from conflicts.models import Conflict, Sweep
 from conflicts.sweeps import second_reader, targets
-from conflicts.sweeps.filing import Filer, update_all_quote_lines
+from conflicts.sweeps.filing import Filer
 from conflicts.sweeps.finder import Finder, progress_range
 from conflicts.sweeps.findings import Side, SweepClash, clash_of, clashes_among
 from conflicts.sweeps.known_list import KnownList, apply_known_list, store_suppressed
@@ -34,7 +34,7 @@ from decisions.models import Project, Webhook
 from decisions.notifications.webhooks.outbox import unannounced
 
 _NAMES_LISTED = 10
-MOST_WORTH_A_LOOK = 5
+_MOST_UNSURE, _MOST_NEAR_MISSES = 100, 5  # shown as worth a look
 _WORTH_A_LOOK_FROM = 0.1
 _DOCUMENTS_LEFT_OUT = {
     "superseded": "Documents that are superseded",
@@ -54,7 +54,7 @@ def _clashes_between_entries(
 
     Older decisions are compared in the same way as a document's statements.
     """
-    places = {p.source.seq: p for p in passages if p.source.seq and p.source.is_target}
+    places = {p.source.seq: p for p in passages if p.source.seq and p.source.meets_decisions}
     past, amended, setup = PastLedger(project), amended_pairs(project), finder.setup
     latest = past.load(sorted(places, reverse=True)[:MAX_REPLAYED_DECISIONS])
     for number, text in enumerate(latest):
@@ -102,7 +102,7 @@ def left_out(sources: Collection[Source], standings: Mapping[str, str]) -> Itera
         paths = [path for path, own in standings.items() if own == status]
         yield from item(reason, len(paths), paths)
     others = [source.name for source in sources if not source.is_target and not source.seq]
-    reason = "Documents that had not changed or were not named, and so met only those that were"
+    reason = "Documents that had not changed or were not named, and so met only what was"
     yield from item(reason, len(others), others)
     tagged = [source.name for source in sources if source.needs_same_tags and source.tags]
     yield from item("Tagged documents, kept from those with other tags", len(tagged), tagged)
@@ -114,9 +114,14 @@ def left_out(sources: Collection[Source], standings: Mapping[str, str]) -> Itera
         yield from item(f"Passages that {why.value}", sum(own.values()), list(own))
 
 
+def _unsure(finder: Finder) -> list[ParsedPair]:
+    return [parsed for parsed in finder.comparison.findings() if not parsed.is_sure]
+
+
 def _near_misses(finder: Finder, found: Collection[SweepClash]) -> Iterator[ParsedPair]:
     """Pairs that were almost reported: the likeliest first, and each statement once."""
     shown = {place for clash in found for side in clash.sides for place in side.places}
+    shown.update(place for parsed in finder.comparison.findings() for place in parsed.places)
     for parsed in finder.comparison.passed():
         if parsed.chance >= _WORTH_A_LOOK_FROM and shown.isdisjoint(parsed.places):
             shown.update(parsed.places)
@@ -154,7 +159,8 @@ class Sweeper:
         sweep.targets = len({passage.source for passage in passages if passage.source.is_target})
 
         def compare() -> tuple[Finder, list[SweepClash]]:
-            finder = Finder(self.project, passages if sweep.targets else [])
+            has_pairs = sweep.targets and any(each.meets_decisions for each in self._sources)
+            finder = Finder(self.project, passages if has_pairs else [])
             return finder, list(self._by_engine(passages, finder))
 
         finder, clashes = with_fallback(compare)
@@ -179,8 +185,8 @@ class Sweeper:
                         )
                         break
                     filer.file(clash, origin)
+            filer.finish()
             announce_sweep(self.project, filer.opened)
-            update_all_quote_lines(self.project)
             store_suppressed(self.project, [clash for clash, _ in found if known.covers(clash)])
             apply_known_list(self.project)
             sweep.found, sweep.seen_again = filer.opened, sorted(filer.seen_again)
@@ -197,7 +203,8 @@ class Sweeper:
     def _passages(self) -> list[Passage]:
         named = targets.named_documents(self.documents, self.sweep.paths)
         since = targets.cutoff(self.sweep.since, self.sweep.started_at)
-        passages = list(targets.ledger_passages(self.project, since is None and not named))
+        entries = targets.changed_entries(self.project, since) if since and not named else set()
+        passages = list(targets.ledger_passages(self.project, since is None and not named, entries))
         for number, document in enumerate(self.documents):
             if self.standings[document.path] == "live" and document.current:
                 changed = since is None or document.current.changed_at >= since
@@ -225,7 +232,9 @@ class Sweeper:
     ) -> Iterator[SweepClash]:
         lexicon = self.setup.vocabulary().lexicon
         citations = Citations(self.project, self.documents, passages)
-        for passage in (each for each in passages if each.source.is_target):
+        for passage in (
+            each for each in passages if each.source.is_target and each.source.meets_decisions
+        ):
             self._report(_ASKING, "Checking references.")
             yield from orphans_in(passage, citations, self.standings)
             if lexicon.english:
@@ -235,7 +244,7 @@ class Sweeper:
         """The comparison's findings, revised by the language model if the project uses it."""
         asking = progress_range(self._report, _CHECKED, _ASKING, "Asking the language model.")
         self._reader.run(self._unread_first(), asking)
-        local, by_model = self._reader.merge(finder.comparison.findings())
+        local, by_model = self._reader.merge([f for f in finder.comparison.findings() if f.is_sure])
         yield from clashes_among(local)
         yield from as_clashes(self.project, by_model, passages)
 
@@ -248,27 +257,43 @@ class Sweeper:
 
     def _coverage(self, finder: Finder, found: list[SweepClash]) -> dict[str, Any]:
         known = KnownList(self.project, self.documents, self.setup)
-        close = (b for b in _near_misses(finder, found) if not known.covers(clash_of(b)))
-        reader = self._reader
-        close = (parsed for parsed in close if not reader.has_read(parsed))
+        reader, filer = self._reader, Filer(self.project, Actor.now(None))
+        reported = {frozenset(side.places[0] for side in clash.sides) for clash in found}
+
+        def is_news(parsed: ParsedPair) -> bool:
+            if reader.has_read(parsed) or frozenset(parsed.places) in reported:
+                return False
+            clash = clash_of(parsed)
+            return not (known.covers(clash) or filer.same_quotes(clash))
+
+        unsure = list(filter(is_news, _unsure(finder)))
+        close = islice(filter(is_news, _near_misses(finder, found)), _MOST_NEAR_MISSES)
+        notices = [*reader.notices(), *finder.notices()]
+        if len(unsure) > _MOST_UNSURE:
+            notices.append(
+                f"Of {len(unsure):,} pairs that may clash, the likeliest {_MOST_UNSURE} are shown. "
+                "Sweep fewer documents to see the others."
+            )
         sections = {"sections_read": reader.read, "sections_unread": reader.unread.total()}
         return {
             "method": "language_model" if reader.read else finder.method,
             "local_method": finder.method,
             **({"unread_documents": list(reader.unread)} if reader.unread else {}),
             "lacked_models": finder.lacks_models or bool(reader.unread),
-            "notices": [*reader.notices(), *finder.notices()],
+            "notices": notices,
+            "new_decisions": sum(s.is_target and not s.meets_decisions for s in self._sources),
             "compared": compared(self._sources if self.sweep.targets else (), finder)
             | (sections if reader.read or reader.unread else {}),
             "left_out": list(left_out(self._sources, self.standings)),
             "worth_a_look": [
                 [_quote_as_json(place) for place in parsed.places]
-                for parsed in islice(close, MOST_WORTH_A_LOOK)
+                for parsed in [*unsure[:_MOST_UNSURE], *close]
             ],
         }
 
     def _by_second_reader(self, finder: Finder) -> Iterator[SweepClash]:
-        unread = (each for each in finder.comparison.passed() if not self._reader.has_read(each))
+        unfiled = chain(_unsure(finder), finder.comparison.passed())
+        unread = (each for each in unfiled if not self._reader.has_read(each))
         passed = list(islice(unread, second_reader.pair_limit()))
         if not passed:
             return

@@ -1,7 +1,7 @@
 """Selects a sweep's targets by period or path, and loads the ledger's statements."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
@@ -77,10 +77,22 @@ def source_of(document: Document, is_target: bool, project: Project) -> Source:
     )
 
 
-def ledger_passages(project: Project, are_targets: bool) -> Iterator[Passage]:
+def changed_entries(project: Project, since: datetime) -> set[int]:
+    """The positions of the entries that were recorded or corrected since then."""
+    recent = project.entries.filter(recorded_at__gte=since).order_by("seq")
+    changed = project.records.filter(changed_at__gte=recent.values("seq")[:1])
+    return set(changed.values_list("seq", flat=True))
+
+
+def ledger_passages(
+    project: Project, are_targets: bool, changed: Container[int] = ()
+) -> Iterator[Passage]:
+    """The `changed` ones are targets for documents only: the check has compared them already."""
     for seqs in batches(np.flatnonzero(ledger_view(project).in_force()).tolist()):
         for text in load_texts(project, seqs):
             if what := " ".join(text.what.split()):
-                source = Source(text.id, are_targets, seq=text.seq, domain=text.domain)
+                is_target = are_targets or text.seq in changed
+                source = Source(text.id, is_target, seq=text.seq, domain=text.domain)
+                source.meets_decisions = are_targets
                 source.entry = text._replace(what=what, why=text.why[:_MAX_REASON_CHARS])
                 yield Passage(source, 0, text.what, what)

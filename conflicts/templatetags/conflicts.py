@@ -12,13 +12,17 @@ from conflicts.models import Evidence
 from conflicts.plan.faults import EXACT_KINDS
 from conflicts.plan.plan import Capacity
 from conflicts.proposals.check_panel import CHOICES, Card
-from conflicts.sweeps.quotes import is_edited_out
+from conflicts.sweeps.passages import without_markup
+from conflicts.sweeps.quotes import is_edited_out, readable
 from conflicts.sweeps.targets import period_in_words
 from conflicts.tuning.metrics import Rate
 
 register = template.Library()
 _IN_VIEW = ("withdraw", EXCEPTION, "false_positive")  # beside "Ask the owner"
 _LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
+
+register.filter(readable)
+register.filter(without_markup)
 
 
 @register.filter

@@ -17,7 +17,7 @@ from decisions.search.index import pack_terms
 
 # Raise this when the tokeniser changes, or a rule by which records or conflicts are derived.
 # `migrate` then rebuilds each project whose `derived_version` differs.
-DERIVED_VERSION = 4
+DERIVED_VERSION = 5
 
 FIRST_STATUS = {"decision": Status.IN_FORCE, "proposal": Status.PROPOSED}
 FIRST_STATUS |= dict.fromkeys(payloads.PLAN_TYPES, Status.IN_FORCE)

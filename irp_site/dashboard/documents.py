@@ -15,7 +15,6 @@ from django.shortcuts import redirect, render
 
 from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.document_views import notes_on
-from conflicts.sweeps.quotes import edit_of
 from decisions.accounts.access import Access, Level, access_to
 from decisions.documents.metadata import LABELS, comparison_status_of, documents_of
 from decisions.documents.rendering import stretches_of
@@ -165,7 +164,6 @@ class _MarkedText(NamedTuple):
     lines: list[_Line]
     # Each with the first line that it quotes, or 0 if its quotes have all gone.
     unsettled: list[tuple[Conflict, int]]
-    agreed: list[Conflict]  # edited so that the sides agree, and not yet closed
 
 
 def _marked_lines(document: Document, revision: Revision) -> _MarkedText:
@@ -185,12 +183,7 @@ def _marked_lines(document: Document, revision: Revision) -> _MarkedText:
         _Line(number, text, on_line[number], any(not c.is_settled for c in on_line[number]))
         for number, text in _rows(lines, quoted=list(on_line))
     ]
-    edited = Evidence.objects.filter(conflict__in=unsettled, line=0).exclude(document=None)
-    pks = set(edited.values_list("conflict", flat=True))
-    agreed = [c for c in unsettled if c.pk in pks and (e := edit_of(c)) and e.result == "agree"]
-    return _MarkedText(
-        marked, [each for each in unsettled.items() if each[0] not in agreed], agreed
-    )
+    return _MarkedText(marked, list(unsettled.items()))
 
 
 def _rows(lines: list[str], quoted: list[int]) -> Iterator[tuple[int, str]]:

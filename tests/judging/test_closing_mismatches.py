@@ -28,10 +28,10 @@ def found(api):
     assert len(sweep(api)) == 1
 
 
-def test_an_edit_that_agrees_closes_in_one_click_and_its_return_reopens(found, api, web):
-    put(api, "a.md", LIMIT.format(50))
+def test_a_deleted_quote_closes_in_one_click_and_its_return_reopens(found, api, web):
+    put(api, "a.md", "The icon is blue.")
     assert "A quoted line has been edited" in web.get("/p/acme/conflicts/").text
-    assert "The sides now agree" in web.get(PAGE).text
+    assert "The quoted text has gone" in web.get(PAGE).text
     web.post(PAGE, {"close": "edited", "seen": 0})
     assert (sweep(api), state(api)) == ([], CLOSED)
     put(api, "a.md", LIMIT.format(30))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from conflicts.models import Evidence, Sweep
 from conflicts.sweeps.tasks import look_for_sweeps, request_sweep, run_in_process
 from decisions.documents.store import save_document
+from decisions.ledger.append import append
 from tests.support.chat_stand_in import NO_CONFLICT, conflict_reply, stand_in
 from tests.support.factories import ProjectFactory
 
@@ -118,6 +119,29 @@ def test_targets_are_never_widened(api, project):
     assert (rows(api), len(rows(api, "timeline"))) == ([], 1)
     assert api.send("POST", "/sweeps", {"paths": ["absent.md"]}).status_code == 400
     assert len(sweep(api, paths=["a.md"])["conflicts"]) == 1
+
+
+def test_a_new_decision_meets_the_older_documents(api, project, web, run_jobs):
+    long_ago = timezone.now() - timedelta(days=30)
+    save_document(project, "a.md", "The trial lasts 30 days.", user=None, changed_at=long_ago)
+    said = ["The trial lasts 14 days", "Keep 30 memos", "Keep 50 memos"]
+    append(project, [{"type": "decision", "what": what} for what in said], user=None)
+    api.configure(weekly_sweep=True)
+    look_for_sweeps()
+    run_jobs()
+    assert [row[1] for [_, row] in rows(api)] == ["a.md:1"]
+    assert "3 new or changed decisions" in web.get("/p/acme/sweeps/").text
+    assert sweep(api, since="2999-01-01")["targets"] == 0
+
+
+def test_what_the_wording_leaves_unsure_is_worth_a_look_and_passes_the_gate(api):
+    put(
+        api,
+        {"a.md": "Cards can be frozen in the app.", "b.md": "Check that the card is not frozen."},
+    )
+    result = sweep(api)
+    assert (result["conflicts"], len(result["worth_a_look"])) == ([], 1)
+    assert api.get("/gate")["passed"]
 
 
 def test_documents_with_unrelated_tags_are_kept_apart_only_on_request(api):

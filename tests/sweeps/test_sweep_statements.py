@@ -107,3 +107,11 @@ def test_the_wording_alone_finds_a_fifth_of_the_training_vaults_conflicts():
     scored = figures(vaults, found)
     assert scored["precision"] >= 0.7
     assert scored["recall"] >= 0.2
+
+
+def test_what_the_wording_alone_is_sure_of_is_right():
+    vaults = [read_vault(path) for path in FILES]
+    found = [[f.places for f in compare(vault, None).findings() if f.is_sure] for vault in vaults]
+    scored = figures(vaults, found)
+    assert scored["precision"] >= 0.95
+    assert scored["recall"] >= 0.15

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from conflicts.judging.markdown import file_name, report_of
+from conflicts.sweeps.passages import without_markup
 from conflicts.sweeps.targets import DEFAULT_SINCE
 from conflicts.sweeps.tasks import request_sweep, run_in_process
 from decisions.management.base import ProjectCommand
@@ -57,7 +58,7 @@ class Command(ProjectCommand):
 
     def _show_coverage(self, coverage: dict[str, Any]) -> None:
         for sides in coverage.get("worth_a_look", ()):
-            quotes = (f"{side['source']} “{side['quote']}”" for side in sides)
+            quotes = (f"{side['source']} “{without_markup(side['quote'])}”" for side in sides)
             self.stdout.write(f"Worth a look: {' and '.join(quotes)}")
         if compared := coverage.get("compared"):
             self.stdout.write(

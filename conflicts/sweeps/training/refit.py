@@ -80,10 +80,12 @@ def main() -> None:
         models = CachedModels(options.models) if method == "meaning" else None
         if not options.score_only:
             refit(method, vaults, [compare(vault, models) for vault in vaults])
-        clashes = [clashes_among(compare(vault, models).findings()) for vault in vaults]
+        found = [compare(vault, models).findings() for vault in vaults]
+        clashes = [clashes_among([each for each in own if each.is_sure]) for own in found]
         reported = [[[s.places[0] for s in clash.sides] for clash in own] for own in clashes]
         print(
-            f"{method}, on the vaults it was fitted on:", figures(vaults, reported, options.errors)
+            f"{method}, filed from the vaults it was fitted on:",
+            figures(vaults, reported, options.errors),
         )
 
 
