@@ -70,9 +70,9 @@ _SAME_TAGS_BONUS = 0.05
 _MIN_STANCE_CLOSENESS_IF_LARGE = 0.55
 _LAG_PENALTY = 2
 # Without the model, a finding is sure if it has this score, or if a rule fires on two statements
-# with this share of their words in common. Two values in whole sentences are harder to misread,
-# and need the lower share. All three were chosen on the training vaults.
-_SURE_SCORE, _SURE_LIKENESS, _SURE_LIKENESS_OF_VALUES = 0.75, 0.85, 0.6
+# with this share of their words in common. Two values or a reversal, in whole sentences, are
+# harder to misread, and need the lower share. The lines were chosen on the training vaults.
+_SURE_SCORE, _SURE_LIKENESS, _SURE_LIKENESS_IF_EXPLICIT = 0.75, 0.85, 0.6
 
 
 def _hint_in(parsed: ParsedPair) -> RuleFinding | None:
@@ -299,8 +299,10 @@ class Comparison:
         rests_on_a_list = is_exact(finding._replace(strength=0), parsed.pair)
         if rests_on_a_list or finding.rule == DIFFERENT_DEFINITION.id:
             return True
-        are_values = finding.kind in BY_VALUE and all(place.is_whole for place in parsed.places)
-        if _likeness(parsed.pair) >= (_SURE_LIKENESS_OF_VALUES if are_values else _SURE_LIKENESS):
+        explicit = finding.kind in (*BY_VALUE, "reversal") and all(
+            p.is_whole for p in parsed.places
+        )
+        if _likeness(parsed.pair) >= (_SURE_LIKENESS_IF_EXPLICIT if explicit else _SURE_LIKENESS):
             return True
         features = _word_features(parsed, finding) | {"lag": lag}
         return sweep_score("ranked").chance(features, self._penalty("ranked")) >= _SURE_SCORE

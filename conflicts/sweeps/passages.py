@@ -44,7 +44,7 @@ _SENTENCE_END = re.compile(
 _LINK = re.compile(r"!?\[([^\[\]]{0,200}+)\](?:\([^()]{0,400}+\)|\[[^\[\]]{0,80}+\])")
 _NOISE = re.compile(
     r"~~[^~]{1,400}+~~|<!--.{0,400}?-->|</?\w[^<>]{0,200}+>|https?://\S++|^\[[ xX]\] |[*`]|__"
-    r"|\b[Oo]ption [0-9A-Z]\b:?"
+    r"|\b_(?=\w)|(?<=\S)_(?!\w)|\b[Oo]ption [0-9A-Z]\b:?"
 )
 _INLINE_MARKUP = re.compile(
     r"`([^`]{1,400}+)`|\\([^\w\s])"  # code and escapes keep their text as it is

@@ -180,7 +180,7 @@ def on_ledger_changed(project: Project, records: Sequence[Record] | None, **sign
     if records is None or any(record.is_undo for record in records):
         update_edited(project, conflicts)
     elif any(record.is_edit or 0 < record.first_seq < record.seq for record in records):
-        changed = project.records.filter(changed_at__gte=records[0].seq, first_seq__gt=0)
+        changed = project.records.changed_after(records[0].seq - 1).filter(first_seq__gt=0)
         versions = project.records.filter(first_seq__in=changed.values("first_seq"))
         affected = conflicts.filter(evidence__seq__in=versions.values("seq")).distinct()
         for conflict in update_edited(project, affected):

@@ -79,9 +79,10 @@ def source_of(document: Document, is_target: bool, project: Project) -> Source:
 
 def changed_entries(project: Project, since: datetime) -> set[int]:
     """The positions of the entries that were recorded or corrected since then."""
-    recent = project.entries.filter(recorded_at__gte=since).order_by("seq")
-    changed = project.records.filter(changed_at__gte=recent.values("seq")[:1])
-    return set(changed.values_list("seq", flat=True))
+    first = project.entries.filter(recorded_at__gte=since).order_by("seq").first()
+    if first is None:
+        return set()
+    return set(project.records.changed_after(first.seq - 1).values_list("seq", flat=True))
 
 
 def ledger_passages(

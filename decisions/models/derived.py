@@ -53,6 +53,10 @@ class RecordQuerySet(models.QuerySet["Record"]):
         # The first condition is that of the partial index, which SQLite must see to use it.
         return self.filter(corrected_at__gt=0).filter(corrected_at__gt=position)
 
+    def changed_after(self, position: int) -> "RecordQuerySet":
+        """Recorded, ended or corrected later than that position."""
+        return self.filter(changed_at__gt=position) | self.corrected_after(position)
+
     def newest_first(self) -> "RecordQuerySet":
         return self.order_by("-day", "-seq")
 
