@@ -92,11 +92,7 @@ class Menus:
     def _answers(self) -> list[Menu]:
         menus = []
         for question in self._preview.get("questions", []):
-            doubt = (
-                f"It has the id {question['shared_id']}, like"
-                if question["shared_id"]
-                else "It resembles"
-            )
+            doubt = f"It {question.get('likeness', 'resembles')}"
             label, hint = (
                 f"“{question['what']}” ({question['where']}) is",
                 f"{doubt} “{question['held_what']}”.",

@@ -125,7 +125,7 @@ class History:
             return earlier is None
         if match.origin and match.origin.type == "proposal" and logged.status == "proposed":
             if match.is_edited:
-                self._leave_out(match, "It was accepted here, so the edit is left out.")
+                self._leave_out(match, "It was accepted or revised here, so the edit is left out.")
             return False
         if earlier.is_live:
             return match.is_edited or earlier.type != _type_of(logged)
@@ -216,7 +216,9 @@ class History:
             mark["was"] = known.import_key
         entry |= {"source": self.source, "imported": mark}
         entry |= self.plan_links.of(logged.fields)
-        entry |= {"original_id": logged.id} if logged.id and logged.id != match.id else {}
+        # A row that took the number of one that it replaces must not count as a version of it.
+        if logged.id and logged.id not in (match.id, *replaced):
+            entry["original_id"] = logged.id
         if match.earlier:
             yield from self._link_to_earlier(match.earlier, entry, links)
         yield entry | {kind: ids for kind, ids in links.items() if ids}

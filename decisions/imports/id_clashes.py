@@ -1,7 +1,7 @@
 """Handles imported ids that the project already uses, including those of an undone import."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from decisions.errors import Stale
 from decisions.imports.formats.records import Line, LineSpool, Remark
 from decisions.ledger import payloads
 from decisions.ledger.ids import unused_ids
-from decisions.ledger.lookup import briefs_at, each_at, find_all, positions_named
+from decisions.ledger.lookup import briefs_at, each_at, positions_named
 from decisions.ledger.payloads import Fields, key_of, text, texts
 from decisions.models import Project, Record, Status
 
@@ -59,12 +59,6 @@ class PastUndos:
             seen.add(id)
             id = self.restored[key_of(id)]
         return id
-
-    def copies_of(self, ids: Iterable[str]) -> dict[str, Record]:
-        """The latest copy of each of these that an undo has restored."""
-        now = {id: self.current_id(id) for id in ids if key_of(id) in self.restored}
-        found = find_all(self._project, now.values())
-        return {id: found[current] for id, current in now.items() if current in found}
 
     def renamed_records(self, lines: Sequence[Line]) -> QuerySet[Record]:
         """Records that an import renamed. Undone ones count if these lines include the undo."""

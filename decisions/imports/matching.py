@@ -1,148 +1,43 @@
-"""Matches each record of a log to the entry that an earlier import made from it."""
+"""Matches each record of a log to the entry that an earlier import made from it.
 
+A record's *name* is its id, else its file's name, else its decision and date. Rows get renumbered,
+and two logs can use the same names, so text counts for more than a name does.
+"""
+
+import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
 
 from django.db.models import Q
 
-from decisions.imports.formats.dates import read_dates
-from decisions.imports.formats.records import Ambiguous, Choices, Log, LogRecord, Remark
+from decisions.imports.edits import EditFinder, content_digest, imported_digest, wordings_of
+from decisions.imports.formats.records import Choices, Log, LogRecord, Remark
 from decisions.imports.id_clashes import PastUndos
 from decisions.imports.similarity import (
     RELATED,
     Question,
     Unclear,
+    cell_texts,
     find_pairs,
+    is_same_file,
     question_about,
     summarise,
+    text_hashes,
 )
 from decisions.ledger import payloads
-from decisions.ledger.correction_entries import changes_to
-from decisions.ledger.dates import day_of
-from decisions.ledger.identity import current_named
+from decisions.ledger.identity import current_named, versions_at
+from decisions.ledger.ids import is_ours, own_number
 from decisions.ledger.lookup import at_positions, batches, each_at
 from decisions.ledger.payloads import Fields, key_of
 from decisions.models import Project, Record, Status
 
-# A change to these is not an edit.
-_NOT_CONTENT = {"type", "source_ref", "number"}
-_PAGE_FIELDS = {"what", "why", "timestamp", "owner", "tags", "alternatives", "body"}
-_NOT_FIELDS = {"", "id", "status", "other", "row_type", "context"}
-_LINKS = {"supersedes", "superseded_by", "amends", "rests_on"}
-
-_CONTINUING_LINKS = ("accepts", "reinstates", "supersedes")
-
 LIVE = ("in_force", "proposed")
-
-
-def _versions_of(record: Record) -> list[Fields]:
-    """A log may have been written before any of the entry's corrections."""
-    return [*(change.before for change in changes_to(record)), record.fields]
-
-
-def _import_mark(record: Record) -> Fields:
-    mark = record.fields.get("imported")
-    return mark if isinstance(mark, dict) else {}
-
-
-def _content_digest(logged: LogRecord) -> str:
-    """Leaves out the path, since moving a file to another folder is not an edit."""
-    return payloads.digest({k: v for k, v in logged.fields.items() if k != "source_ref"})
-
-
-class _EditFinder:
-    """Compares a record with its entry, ignoring fields for which the sheet has no column."""
-
-    def __init__(self, project: Project, log: Log) -> None:
-        self._project = project
-        mapped = {column.field for column in log.columns} - _NOT_FIELDS - _LINKS
-        self._compared = mapped or _PAGE_FIELDS
-        self._context_headers = {column.header for column in log.columns if not column.field}
-
-    def of(self, logged: LogRecord, *records: Record) -> list[str]:
-        """The fields that differ from the last entry. Empty if it equals any version of any."""
-        digest, differing = _content_digest(logged), list[str]()
-        for record in records:
-            if _import_mark(record).get("digest") == digest:
-                return []
-            for version in _versions_of(record):
-                if not (differing := self._differing(logged.fields, version)):
-                    return []
-        return differing
-
-    def _differing(self, imported: Fields, stored: Fields) -> list[str]:
-        names = self._compared | {name for name in imported if imported[name]}
-        differing = [
-            name
-            for name in sorted(names - _NOT_CONTENT - {"context"})
-            if not self._is_same(name, imported, stored)
-        ]
-        ours, theirs = _context(imported), _context(stored)
-        if any(
-            _words(ours.get(n)) != _words(theirs.get(n))
-            for n in ours.keys() | self._context_headers
-        ):
-            differing.append("context")
-        return differing
-
-    def _is_same(self, name: str, imported: Fields, stored: Fields) -> bool:
-        """An export writes some fields as the pages show them, not as they are stored."""
-        ours, theirs = imported.get(name), stored.get(name)
-        if _words(ours) == _words(theirs):
-            return True
-        if name == "owner":
-            return _words(ours) == _words(payloads.owner_of(stored))
-        if name == "domain":
-            shown = self._project.domain_of(payloads.text(theirs), stored["tags"])
-            return _words(ours) == _words(shown)
-        if name in ("timestamp", "review_on", "due"):
-            return self._day(ours) == self._day(theirs)
-        return name == "confidence" and _words(ours).casefold() == _words(theirs).casefold()
-
-    def _day(self, value: Any) -> str:
-        written = payloads.text(value)
-        if day := day_of(written, self._project.zone):
-            return day.isoformat()
-        with suppress(Ambiguous):
-            written = read_dates([written], "")[0] or written
-        # An export leaves out a date that cannot be read.
-        return written if written[:4].isdigit() else ""
-
-
-def _context(fields: Fields) -> Fields:
-    context = fields.get("context") or {}
-    return context if isinstance(context, dict) else {"Context": context}
-
-
-def _words(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return " ".join(", ".join(payloads.texts(value)).split())
-
-
-def _continuations(project: Project, ended: Sequence[Record]) -> dict[int, tuple[str, Record]]:
-    """For each ended record's position, the entry that accepted, reinstated or edited it."""
-    by_key = {record.key: record for record in ended}
-    links: dict[int, list[tuple[str, Record]]] = {}
-    for batch in batches(list(by_key)):
-        rows = project.links.filter(kind__in=_CONTINUING_LINKS, target__in=batch)
-        for seq, kind, target in rows.values_list("seq", "kind", "target"):
-            links.setdefault(seq, []).append((kind, by_key[target]))
-    found = {}
-    for later in each_at(project, sorted(links)):
-        for kind, record in links[later.seq]:
-            if later.seq <= record.seq or later.type in ("note", "retirement"):
-                continue
-            if record.import_key and _import_mark(later).get("was") == record.import_key:
-                found[record.seq] = ("supersedes", later)
-            elif kind != "supersedes":
-                found[record.seq] = (kind, later)
-    return found
+# Ends the import key of a record whose name belongs to another decision.
+_KEY_SUFFIX = re.compile(r"@[0-9a-f]{16,}\Z")
 
 
 @dataclass
@@ -151,17 +46,21 @@ class Match:
     key: str  # identifies the record in every import of its source
     earlier: Record | None = None
     id: str = ""  # the id that it has, or will have, in the project
-    # If it was accepted or reinstated on this site: the imported entry that `earlier` came from.
+    # If it was revised, accepted or reinstated here: the imported entry that `earlier` came from.
     origin: Record | None = None
     edits: list[str] = field(default_factory=list)  # the fields that it has changed
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        return _content_digest(self.logged)
+        return content_digest(self.logged)
 
     @property
     def is_edited(self) -> bool:
         return bool(self.edits)
+
+    @property
+    def is_file(self) -> bool:
+        return self.key.startswith("file:")
 
 
 def file_key(path: str) -> str:
@@ -189,56 +88,303 @@ def _keys(log: Log) -> list[str]:
 
 def _without_payload(record: Record) -> Record:
     """Drops the cached entry, which would double the memory that a large log's records take."""
-    if not record.mended:  # its versions are read from its entry
+    # A corrected record's earlier wordings are read from its entry.
+    if not record.mended and Record.entry.field.is_cached(record):
         record.fields = {sys.intern(name): value for name, value in record.fields.items()}
         Record.entry.field.delete_cached_value(record)
     return record
 
 
-def _has_same_statement(logged: LogRecord, record: Record) -> bool:
-    words = logged.fields["what"].split()
-    return any(version["what"].split() == words for version in _versions_of(record))
+def _has_same_statement(match: Match, record: Record) -> bool:
+    """A file's title is often only its topic, such as "Database", and proves nothing."""
+    words = match.logged.fields["what"].split()
+    return not match.is_file and any(w["what"].split() == words for w in wordings_of(record))
+
+
+def _is_identical(match: Match, record: Record) -> bool:
+    if imported_digest(record) == match.digest:
+        return True
+    return text_hashes(match.logged.fields) in map(text_hashes, wordings_of(record))
+
+
+def _content_marks(fields: Fields, digest: str, *, is_stored: bool) -> Iterator[Hashable]:
+    """Values that a record and its entry share whatever their names are, the surest first."""
+    yield digest
+    if fields.get("type") not in payloads.PLAN_TYPES:  # two tasks often have one title
+        hashes = text_hashes(fields)
+        yield hashes
+        # When another column is read as the decision, two cells change places.
+        for cell in cell_texts(fields):
+            yield (hashes.text, cell) if is_stored else (cell, hashes.text)
+
+
+class _ImportedEntries:
+    """The project's imported entries, grouped by the decision that they belong to. It has no text.
+
+    A record that its log rejected or reopened, and later accepted, has several numbers. Its
+    entries still share an import key, so they form one group.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self.seqs: dict[int, list[int]] = defaultdict(list)  # by group, oldest first
+        self.by_name: dict[str, list[int]] = defaultdict(list)
+        self.group_by_key: dict[str, int] = {}
+        self._group_by_first: dict[int, int] = {}
+        nameless = Q(key="", type__in=("decision", "proposal"))
+        rows = project.records.not_undone().holders().filter(~Q(import_key="") | nameless)
+        for seq, first, key in sorted(rows.values_list("seq", "first_seq", "import_key")):
+            first = first or seq
+            group = self._group_by_first.setdefault(first, self.group_by_key.get(key, first))
+            self.seqs[group].append(seq)
+            if key:
+                self.group_by_key.setdefault(key, group)
+                self.by_name[_KEY_SUFFIX.sub("", key)].append(seq)
+
+    def group_of(self, record: Record) -> int:
+        first = record.first_seq or record.seq
+        return self._group_by_first.get(first, first)
 
 
 class Matching:
-    """Matches by import key, then by id, then by similarity.
+    """Matches by identical text, then by name, then by similarity.
 
     Raises `Unclear` if a doubtful match has no answer in `choices`.
     """
 
     def __init__(self, project: Project, log: Log, choices: Choices) -> None:
-        self._project, self._log, self._choices = project, log, choices
-        self._records, self._stopwords = project.records.not_undone(), set(project.stopwords)
-        self._undos = PastUndos(project)
+        self._project, self._choices, self._source = project, choices, log.source
+        self._stopwords, self._undos = set(project.stopwords), PastUndos(project)
+        self._imported = _ImportedEntries(project)
         self.matches = [Match(*pair) for pair in zip(log.records, _keys(log), strict=True)]
         self.remarks: list[Remark] = []
         self.questions: list[Question] = []
-        if self._records.exists():
-            self._by_key()
-            self._past_undos()
-            self._by_similarity()
-            if not all(question.answer for question in self.questions):
-                raise Unclear(self.questions)
-            self._follow_links()
+        self._named = self._entries_by_name() if project.records.exists() else {}
+        self._claims: dict[int, list[Match]] = {}  # by group
+        self._is_renumbered = False
+        self._find_entries()
+        if not all(question.answer for question in self.questions):
+            raise Unclear(self.questions)
+        self._advance_to_current()
         self._resolve_outside_links()
-        edits = _EditFinder(project, log)
+        edits = EditFinder(project, log)
         for match in self.matches:
-            match.id = match.earlier.id if match.earlier else self._own_id(match)
+            self._settle_names(match)
             match.edits = edits.of(match.logged, *filter(None, (match.origin, match.earlier)))
 
-    def _own_id(self, match: Match) -> str:
-        is_spent = key_of(match.logged.id) in self._undos.spent
-        return "" if is_spent or match.key == _renamed_key(match.logged) else match.logged.id
+    def _find_entries(self) -> None:
+        self._by_name(_is_identical)
+        self._by_content()
+        self._by_name(_has_same_statement)
+        self._unedited = len(self.matches) - len(self._unmatched())
+        if not self._is_renumbered:
+            self._by_name(self._is_related)
+        self._by_similarity()
+        asked = {question.where for question in self.questions}
+        for match in self._unmatched():
+            if (free := self._free_namesakes(match)) and match.logged.where not in asked:
+                self._ask(match, max(free, key=lambda r: (r.is_live, r.seq)))
 
-    def _past_undos(self) -> None:
-        """The copy that an undo restored replaces its original, unless the log lists both."""
-        if not self._undos.restored:
+    def _unmatched(self) -> list[Match]:
+        return [match for match in self.matches if not match.earlier]
+
+    def _claim(self, match: Match, record: Record) -> None:
+        match.earlier = record
+        self._claims.setdefault(self._imported.group_of(record), []).append(match)
+
+    def _entries_by_name(self) -> dict[str, list[Record]]:
+        """For each record's key, the entries that have had its name, the likeliest first."""
+        holders: dict[str, list[int]] = defaultdict(list)
+        records = self._project.records.not_undone().holders()
+        for ids in batches(sorted({key_of(match.logged.id) for match in self.matches} - {""})):
+            for column in ("key", "original_key"):
+                for id, seq in records.filter(**{f"{column}__in": ids}).values_list(column, "seq"):
+                    holders[id].append(seq)
+        seqs = {
+            m.key: {*self._imported.by_name.get(m.key, ()), *holders.get(key_of(m.logged.id), ())}
+            for m in self.matches
+        }
+        wanted = sorted({seq for own in seqs.values() for seq in own})
+        found = {r.seq: _without_payload(r) for r in each_at(self._project, wanted)}
+        return {
+            match.key: sorted(
+                (found[seq] for seq in seqs[match.key]),
+                key=lambda r: (r.status == Status.UNCONFIRMED, r.id != match.logged.id, -r.seq),
+            )
+            for match in self.matches
+            if seqs[match.key]
+        }
+
+    def _free_namesakes(self, match: Match) -> list[Record]:
+        return [record for record in self._named.get(match.key, ()) if self._is_free(match, record)]
+
+    def _is_free(self, match: Match, record: Record) -> bool:
+        if not (rivals := self._claims.get(self._imported.group_of(record))):
+            return True
+        # Our export may list several versions of one decision, each under its own id.
+        id = match.logged.id
+        is_version = id == record.id and (is_ours(id) or match.logged.status not in LIVE)
+        return bool(id) and is_version and all(rival.earlier != record for rival in rivals)
+
+    def _by_name(self, fits: Callable[[Match, Record], bool]) -> None:
+        for match in self._unmatched():
+            if record := next((r for r in self._free_namesakes(match) if fits(match, r)), None):
+                self._claim(match, record)
+
+    def _unclaimed(self) -> Iterator[Record]:
+        """The latest imported entry of each decision that no record has been matched to."""
+        seqs = [own[-1] for group, own in self._imported.seqs.items() if group not in self._claims]
+        return each_at(self._project, sorted(seqs))
+
+    def _by_content(self) -> None:
+        """Finds records that were renumbered, renamed, or are now read from another column."""
+        if not self._imported.seqs or not (unmatched := self._unmatched()):
             return
-        own = {name for match in self.matches for name in (match.logged.id, match.logged.ref)}
-        copies = self._undos.copies_of(match.earlier.id for match in self.matches if match.earlier)
-        for match in self.matches:
-            if match.earlier and (copy := copies.get(match.earlier.id)) and copy.id not in own:
-                match.earlier = copy
+        marks = [
+            list(_content_marks(m.logged.fields, m.digest, is_stored=False)) for m in unmatched
+        ]
+        entries: dict[Hashable, list[Record]] = {mark: [] for own in marks for mark in own}
+        titles = {
+            text_hashes(match.logged.fields).text
+            for match in unmatched
+            if "type" not in match.logged.fields
+            and not any(_has_same_statement(match, r) for r in self._free_namesakes(match))
+        }
+        for record in self._unclaimed():
+            for fields in wordings_of(record):
+                for mark in _content_marks(fields, imported_digest(record), is_stored=True):
+                    if mark in entries:
+                        entries[mark].append(_without_payload(record))
+                if record.is_live and text_hashes(fields).text in titles:
+                    self._is_renumbered |= record.import_key.startswith("id:")
+        for surest in (slice(1), slice(1, 2), slice(2, None)):
+            for match, own in zip(unmatched, marks, strict=True):
+                for found in (entries[mark] for mark in own[surest]):
+                    while found and not match.earlier:
+                        if self._imported.group_of(record := found.pop()) not in self._claims:
+                            self._claim(match, record)
+                            self._is_renumbered |= self._has_new_id(match, record)
+
+    def _has_new_id(self, match: Match, record: Record) -> bool:
+        is_namesake = record in self._named.get(match.key, ())
+        return record.import_key.startswith("id:") and not is_namesake
+
+    def _is_related(self, match: Match, held: Record) -> bool:
+        """A shared name proves nothing: two logs may both have a row 7. An edit keeps some text."""
+        if match.logged.as_read.get("what") == held.fields["what"]:
+            return True  # its title was corrected in the preview
+        fields, others = match.logged.fields, len(self.matches) - 1
+        if match.is_file:
+            same_folder = 2 * self._unedited > others if others else None
+            return any(
+                is_same_file(fields, wording, self._stopwords, same_folder=same_folder)
+                for wording in wordings_of(held)
+            )
+        ours = summarise(fields, self._stopwords)
+        return any(
+            ours.text == theirs.text
+            or (ours.reason and ours.reason == theirs.reason)
+            or ours.shared_words(theirs) >= RELATED
+            for theirs in (summarise(wording, self._stopwords) for wording in wordings_of(held))
+        )
+
+    def _ask(self, match: Match, held: Record) -> None:
+        is_namesake = held in self._named.get(match.key, ())
+        shared = ("file" if match.is_file else "id") if is_namesake else ""
+        self.questions.append(question_about(match.logged, held, self._choices, shared=shared))
+        if self.questions[-1].answer == "edit":
+            self._claim(match, held)
+
+    def _by_similarity(self) -> None:
+        """Pairs edited records with entries that have gone from the log.
+
+        An entry with an id takes part only if this log has shown that its ids have changed.
+        """
+        fresh = [m for m in self._unmatched() if self._is_renumbered or not self._free_namesakes(m)]
+        if not fresh:
+            return
+        missing = {
+            r.seq: summarise(
+                r.fields, self._stopwords, is_live=r.is_live or r.status == Status.ACCEPTED
+            )
+            for r in self._unclaimed()
+            if self._is_renumbered or not r.import_key.startswith("id:")
+        }
+        new = {
+            n: summarise(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
+            for n, m in enumerate(fresh if missing else ())
+        }
+        # Two logs may share a few decisions, and each keep its own ids for them.
+        same_log = len(self._claims) >= (len(fresh) if self._is_renumbered else 1)
+        found = sorted(find_pairs(new, missing, same_log=same_log))
+        held = each_at(self._project, [seq for _, seq, _ in found])
+        for (n, _, is_clear), record in zip(found, held, strict=True):
+            match, is_namesake = fresh[n], record in self._named.get(fresh[n].key, ())
+            if is_namesake or (is_clear and match.is_file):
+                is_clear = self._is_related(match, record)
+            if is_clear:
+                self._claim(match, _without_payload(record))
+            else:
+                self._ask(match, _without_payload(record))
+
+    def _advance_to_current(self) -> None:
+        """Moves each match on to the version of its decision that stands for it today."""
+        ended: list[tuple[Match, Record, list[int]]] = []
+        for group, claims in self._claims.items():
+            # Where the log lists several versions, the earlier ones stay as they are.
+            record, match = max(
+                ((m.earlier, m) for m in claims if m.earlier), key=lambda pair: pair[0].seq
+            )
+            if record.left_at:
+                imported = [seq for seq in self._imported.seqs.get(group, ()) if seq > record.seq]
+                ended.append((match, record, [record.seq, *imported]))
+        versions = versions_at(self._project, [seqs[-1] for _, _, seqs in ended])
+        for _, _, seqs in ended:
+            since = [v for v in versions[seqs[-1]] if v.seq > seqs[-1]]
+            seqs += [version.seq for version in since if version.status != Status.UNDONE]
+        wanted = sorted({seq for _, _, seqs in ended for seq in seqs[1:]})
+        later = {r.seq: _without_payload(r) for r in each_at(self._project, wanted)}
+        for match, record, seqs in ended:
+            for found in (later[seq] for seq in seqs[1:]):
+                if not self._may_advance(match, record, found):
+                    break
+                match.origin = None if found.import_key else match.origin or record
+                match.earlier = record = found
+
+    def _may_advance(self, match: Match, record: Record, later: Record) -> bool:
+        """A log that still has a record out of force must not override its return to force."""
+        if match.logged.status in LIVE:
+            return True
+        if later.id in match.logged.links.get("superseded_by", ()):
+            return False
+        is_reinstated_here = later.fields.get("reinstates") and not later.import_key
+        if not is_reinstated_here or record.key in self._undos.restored:
+            return True
+        if record.import_key != match.key or not record.left_at:
+            return False
+        return bool(
+            at_positions(self._project, [record.left_at])[0].fields["source"] != self._source
+        )
+
+    def _settle_names(self, match: Match) -> None:
+        """Gives the match an id and an import key that no other decision has."""
+        logged, earlier = match.logged, match.earlier
+        namesakes = self._named.get(match.key, ())
+        own_group = self._imported.group_of(earlier) if earlier else 0
+        if earlier:
+            match.id = earlier.id
+            if logged.id and all(self._imported.group_of(r) != own_group for r in namesakes):
+                known_as = own_number(earlier.fields) or earlier.id
+                cause = f"{logged.id} is already here as {known_as}, so it is not added again."
+                self.remarks.append(Remark(logged.where, cause))
+        elif logged.id and namesakes:
+            cause = f"{logged.id} is taken, so it gets a fresh id."
+            self.remarks.append(Remark(logged.where, cause))
+        elif key_of(logged.id) not in self._undos.spent:
+            match.id = logged.id
+        is_taken = self._imported.group_by_key.get(match.key, own_group) != own_group
+        if is_taken or (namesakes and not earlier):
+            known = match.origin or earlier
+            match.key = (known and known.import_key) or key_of(f"{match.key}@{match.digest}")
 
     def _resolve_outside_links(self) -> None:
         """Points each link that leaves the log at the current entry of the decision it names."""
@@ -256,132 +402,3 @@ class Matching:
                     self.remarks.append(Remark(logged.where, cause))
             for names in logged.links.values():
                 names[:] = dict.fromkeys(ids.get(name, name) for name in names)
-
-    def _grouped(self, column: str, names: list[str]) -> dict[str, list[Record]]:
-        """The records for each value of `column`, oldest first."""
-        found = defaultdict(list)
-        for batch in batches(sorted(set(names))):
-            records = self._records.readable().holders().filter(**{f"{column}__in": batch})
-            for record in sorted(map(_without_payload, records), key=lambda record: record.seq):
-                found[getattr(record, column)].append(record)
-        return found
-
-    def _by_key(self) -> None:
-        imported = self._grouped("import_key", [match.key for match in self.matches])
-        ids = {match.logged.id for match in self.matches}
-        for match in self.matches:
-            if own := imported.get(match.key):
-                # Our export lists each version of an edited record, under an id of its own.
-                successors = match.logged.links.get("superseded_by", ())
-                is_listed = bool(match.logged.id) and (
-                    own[-1].id in ids or own[-1].id in successors
-                )
-                named = [record for record in own if record.id == match.logged.id and is_listed]
-                match.earlier = (named or own)[-1]
-        unmatched = [
-            match
-            for match in self.matches
-            if match.logged.id and not (match.earlier and self._is_related(match, match.earlier))
-        ]
-        keys = [key_of(match.logged.id) for match in unmatched]
-        holders, renamed = self._grouped("key", keys), self._grouped("original_key", keys)
-        for match, key in zip(unmatched, keys, strict=True):
-            self._by_id(match, holders.get(key, []), renamed.get(key, []))
-
-    def _by_id(self, match: Match, holders: list[Record], renamed: list[Record]) -> None:
-        logged = match.logged
-        holders.sort(key=lambda record: record.status == Status.UNCONFIRMED)
-        same = [record for record in holders if _has_same_statement(logged, record)]
-        related = [r for r in renamed if r.import_key != match.key and self._is_related(match, r)]
-        if same and not match.earlier:
-            match.earlier = same[0]
-        elif related:
-            match.earlier, match.key = related[-1], related[-1].import_key or match.key
-        elif held := match.earlier or next(iter(holders), None):
-            match.earlier = held
-            if self._ask(match, held, by_id=True) != "edit":
-                match.key, match.earlier = _renamed_key(logged), None
-                cause = f"{logged.id} is taken, so it gets a fresh id."
-                self.remarks.append(Remark(logged.where, cause))
-
-    def _is_related(self, match: Match, held: Record) -> bool:
-        """A shared id proves nothing: two logs may both have a row 7. An edit keeps some text."""
-        if _import_mark(held).get("digest") == match.digest:
-            return True
-        if match.logged.as_read.get("what") == held.fields["what"]:
-            return True
-        ours = summarise(match.logged.fields, self._stopwords)
-        return any(
-            ours.text == theirs.text
-            or (ours.reason and ours.reason == theirs.reason)
-            or ours.shared_words(theirs) >= RELATED
-            for theirs in (summarise(version, self._stopwords) for version in _versions_of(held))
-        )
-
-    def _ask(self, match: Match, held: Record, *, by_id: bool) -> str:
-        self.questions.append(question_about(match.logged, held, self._choices, by_id=by_id))
-        return self.questions[-1].answer
-
-    def _by_similarity(self) -> None:
-        """A record without an id gets a different key when its text or date is edited."""
-        fresh = [m for m in self.matches if not m.earlier and m.key != _renamed_key(m.logged)]
-        if not fresh or not (seqs := self._missing_from_log()):
-            return
-        missing, continued = {}, set()
-        for record in each_at(self._project, sorted(seqs.values())):
-            is_live = record.is_live or record.status == Status.ACCEPTED
-            missing[record.seq] = summarise(record.fields, self._stopwords, is_live=is_live)
-            continued.add(payloads.text(_import_mark(record).get("was")))
-        continued |= {
-            payloads.text(_import_mark(m.earlier).get("was")) for m in self.matches if m.earlier
-        }
-        for key in continued & seqs.keys():
-            del missing[seqs[key]]
-        new = {
-            n: summarise(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
-            for n, m in enumerate(fresh)
-        }
-        found = sorted(find_pairs(new, missing, same_log=any(m.earlier for m in self.matches)))
-        held = at_positions(self._project, [seq for _, seq, _ in found])
-        for (n, _, is_clear), record in zip(found, held, strict=True):
-            if is_clear or self._ask(fresh[n], record, by_id=False) == "edit":
-                fresh[n].earlier = _without_payload(record)
-
-    def _missing_from_log(self) -> dict[str, int]:
-        """The latest position of each record without an id that this log does not hold."""
-        imported = ~Q(import_key="") & ~Q(import_key__startswith="id:")
-        nameless = Q(key="", type__in=("decision", "proposal"))
-        rows = self._records.filter(imported | nameless).order_by("seq")
-        latest = {key or f"at:{seq}": seq for key, seq in rows.values_list("import_key", "seq")}
-        held = {match.earlier.import_key for match in self.matches if match.earlier}
-        return {key: seq for key, seq in latest.items() if key not in held}
-
-    def _follow_links(self) -> None:
-        """Advances each match to the entry that represents its record today."""
-        taken = {match.earlier.seq for match in self.matches if match.earlier}
-        ended = [(m, m.earlier) for m in self.matches if m.earlier and m.earlier.left_at]
-        while ended:
-            later = _continuations(self._project, [record for _, record in ended])
-            moved = []
-            for match, record in ended:
-                kind, found = later.get(record.seq, ("", None))
-                if found is None or found.seq in taken:
-                    continue
-                # A log that still has it out of force must not override a reinstatement.
-                if kind == "reinstates" and not self._may_follow_reinstatement(match, record):
-                    continue
-                match.origin = None if kind == "supersedes" else match.origin or record
-                match.earlier = found
-                taken.add(found.seq)
-                moved.append((match, found))
-            ended = [(match, record) for match, record in moved if record.left_at]
-
-    def _may_follow_reinstatement(self, match: Match, record: Record) -> bool:
-        if match.logged.status in LIVE:
-            return True
-        ending_entry = at_positions(self._project, [record.left_at])[0]
-        return record.import_key == match.key and ending_entry.fields["source"] != self._log.source
-
-
-def _renamed_key(logged: LogRecord) -> str:
-    return logged.id and key_of(f"id:{logged.id}@{payloads.digest(logged.fields['what'])}")

@@ -8,13 +8,18 @@ from typing import NamedTuple
 from decisions.errors import Stale
 from decisions.imports.formats.records import Choices, LogRecord
 from decisions.imports.id_clashes import IdClash
-from decisions.ledger.payloads import Fields
+from decisions.ledger.payloads import Fields, text, texts
 from decisions.models import Record
 
 # Thresholds for the fraction of words that two texts share.
 RELATED = 0.4
 _ALIKE = 0.5
 _NEARLY_THE_SAME = 0.7
+# The signs, of the five in `is_same_file`, that make a changed file an edit.
+_SIGNS_OF_SAME_FILE = 3
+# A shorter title may be only a topic, such as "Database choice".
+_WORDS_IN_A_STATEMENT = 3
+_CELL_FIELDS = ("why", "body", "owner", "domain", "confidence", "tags", "alternatives", "id")
 # A word or date that more entries share is too common to suggest a match.
 _MAX_ENTRIES_PER_FEATURE = 30
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
@@ -47,18 +52,59 @@ class Summary(NamedTuple):
         ]
 
 
+class TextHashes(NamedTuple):
+    text: int
+    reason: int  # 0 for none
+    day: str
+
+
+def _hash(written: str) -> int:
+    return hash(" ".join(written.casefold().split()))
+
+
+def text_hashes(fields: Fields) -> TextHashes:
+    what, why, timestamp = (fields.get(name, "") for name in ("what", "why", "timestamp"))
+    return TextHashes(_hash(what), _hash(why), timestamp[:10])
+
+
+def cell_texts(fields: Fields) -> list[int]:
+    """Hashes of the row's other cells, any of which could have been read as the decision."""
+    context = fields.get("context")
+    cells = [text(cell) for cell in context.values()] if isinstance(context, dict) else []
+    cells += [", ".join(texts(fields[name])) for name in _CELL_FIELDS if fields.get(name)]
+    own = _hash(fields["what"])
+    return [cell for cell in dict.fromkeys(map(_hash, cells)) if cell not in (0, own)]
+
+
+def _words(written: str, stopwords: Collection[str]) -> frozenset[str]:
+    words = frozenset(_WORD.findall(written[:1000].casefold()))
+    return frozenset(word for word in words if word not in stopwords) or words
+
+
 def summarise(fields: Fields, stopwords: Collection[str], *, is_live: bool = True) -> Summary:
-    text, reason = (" ".join(fields.get(n, "").casefold().split()) for n in ("what", "why"))
-    words = frozenset(_WORD.findall(text[:1000]))
     type = fields.get("type", "")
     return Summary(
         "" if type in ("decision", "proposal") else type,
-        hash(text),
-        hash(reason) if reason else 0,
-        fields.get("timestamp", "")[:10],
-        frozenset(word for word in words if word not in stopwords) or words,
+        *text_hashes(fields),
+        _words(fields.get("what", ""), stopwords),
         is_live,
     )
+
+
+def is_same_file(
+    new: Fields, old: Fields, stopwords: Collection[str], *, same_folder: bool | None
+) -> bool:
+    """Whether a changed ADR is clearly an edit. `same_folder` is None for a file by itself."""
+    ours, theirs = summarise(new, stopwords), summarise(old, stopwords)
+    reason, old_reason = (_words(each.get("why", ""), stopwords) for each in (new, old))
+    signs = [
+        ours.shared_words(theirs) >= RELATED,
+        ours.text == theirs.text and len(_WORD.findall(new["what"])) >= _WORDS_IN_A_STATEMENT,
+        len(reason & old_reason) >= _NEARLY_THE_SAME * min(len(reason), len(old_reason)) > 0,
+        ours.day == theirs.day,
+        bool(same_folder),
+    ]
+    return sum(signs) - (same_folder is False) >= _SIGNS_OF_SAME_FILE
 
 
 class _Pair(NamedTuple):
@@ -140,21 +186,25 @@ class Question(NamedTuple):
     what: str
     held_id: str
     held_what: str
-    shared_id: str  # "" where only their content is alike
+    shared_id: str  # "" unless they have one id
+    likeness: str  # such as "resembles"
     answer: str  # one of ANSWERS, or ""
 
     def __str__(self) -> str:
         held = f"{self.held_id} '{self.held_what}'".strip()
-        doubt = f"has the id {self.shared_id}, like" if self.shared_id else "resembles"
-        return f"In {self.where}, '{self.what}' {doubt} {held}."
+        return f"In {self.where}, '{self.what}' {self.likeness} {held}."
 
 
-def question_about(logged: LogRecord, held: Record, choices: Choices, *, by_id: bool) -> Question:
-    renaming = "new" if by_id and choices.rename_clashes else ""
+def question_about(logged: LogRecord, held: Record, choices: Choices, *, shared: str) -> Question:
+    """`shared` is the kind of name that both have: "id", "file" or ""."""
+    shared_id = logged.id[:_QUOTED_CHARS] if shared == "id" else ""
+    renaming = "new" if shared_id and choices.rename_clashes else ""
     answer = choices.answers.get(logged.where) or renaming or choices.answers.get(EVERY_RECORD, "")
-    what, held_what = (text[:_QUOTED_CHARS] for text in (logged.fields["what"], held.title))
-    shared_id = logged.id[:_QUOTED_CHARS] if by_id else ""
-    return Question(logged.where, what, held.id[:_QUOTED_CHARS], held_what, shared_id, answer)
+    quoted = (each[:_QUOTED_CHARS] for each in (logged.fields["what"], held.id, held.title))
+    what, held_id, held_what = quoted
+    likeness = "has the same file name as" if shared == "file" else "resembles"
+    likeness = f"has the id {shared_id}, like" if shared_id else likeness
+    return Question(logged.where, what, held_id, held_what, shared_id, likeness, answer)
 
 
 class Unclear(IdClash):
