@@ -37,7 +37,7 @@ from decisions.models import Project, Record, Status
 
 LIVE = ("in_force", "proposed")
 # Ends the import key of a record whose name belongs to another decision.
-_KEY_SUFFIX = re.compile(r"@[0-9a-f]{16,}\Z")
+KEY_SUFFIX = re.compile(r"@[0-9a-f]{16,}\Z")
 
 
 @dataclass
@@ -138,7 +138,7 @@ class _ImportedEntries:
             self.seqs[group].append(seq)
             if key:
                 self.group_by_key.setdefault(key, group)
-                self.by_name[_KEY_SUFFIX.sub("", key)].append(seq)
+                self.by_name[KEY_SUFFIX.sub("", key)].append(seq)
 
     def group_of(self, record: Record) -> int:
         first = record.first_seq or record.seq
@@ -178,11 +178,22 @@ class Matching:
         self._unedited = len(self.matches) - len(self._unmatched())
         if not self._is_renumbered:
             self._by_name(self._is_related)
+            self._is_renumbered = self._has_lost_its_names()
         self._by_similarity()
         asked = {question.where for question in self.questions}
         for match in self._unmatched():
             if (free := self._free_namesakes(match)) and match.logged.where not in asked:
                 self._ask(match, max(free, key=lambda r: (r.is_live, r.seq)))
+
+    def _has_lost_its_names(self) -> bool:
+        """Whether a log that is mostly known has dropped its ids, or reused a name."""
+        if 2 * self._unedited < len(self.matches):
+            return False
+        if any(map(self._free_namesakes, self._unmatched())):
+            return True
+        keys = self._imported.group_by_key
+        had_ids = {group for key, group in keys.items() if key.startswith("id:")}
+        return any(not self._claims[group][0].logged.id for group in had_ids & self._claims.keys())
 
     def _unmatched(self) -> list[Match]:
         return [match for match in self.matches if not match.earlier]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from django.db.models import Q
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -13,7 +14,7 @@ from markdown_it.token import Token
 from markdown_it.utils import OptionsDict
 
 from decisions.imports.formats.markdown import linked_name
-from decisions.imports.matching import file_key
+from decisions.imports.matching import KEY_SUFFIX, file_key
 from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lookup import positions_of
 from decisions.models import Project
@@ -89,10 +90,25 @@ def number_urls(project: Project, texts: Iterable[str]) -> dict[str, str]:
     }
 
 
+def _file_urls(project: Project, files: set[str], near: int) -> dict[str, str]:
+    """Each file's latest entry. Of two folders' files, the one imported with `near` wins."""
+    namesakes = Q(import_key__startswith="file:", import_key__contains="@")
+    records = project.records.not_undone().filter(Q(import_key__in=files) | namesakes)
+    rows = list(records.values_list("first_seq", "seq", "import_key"))
+    span = project.import_spans.filter(first_seq__lte=near, last_seq__gte=near).first()
+    rows.sort(key=lambda row: (bool(span and span.first_seq <= row[0] <= span.last_seq), row[1]))
+    return {
+        name: reverse("entry", args=[project.slug, seq])
+        for _, seq, key in rows
+        if (name := KEY_SUFFIX.sub("", key)) in files
+    }
+
+
 class Prose:
     """Renders the texts of one page. What they link to is looked up once for them all."""
 
-    def __init__(self, project: Project, texts: Sequence[str]) -> None:
+    def __init__(self, project: Project, texts: Sequence[str], *, seq: int = 0) -> None:
+        """`seq` is the position of the imported entry that holds the texts, if any."""
         words = dict.fromkeys(word for text in texts for word in _HYPHENATED.findall(text))
         ids = [word for word in words if any(map(str.isdigit, word))][:_MAX_LINKS]
         self.urls = {
@@ -103,10 +119,7 @@ class Prose:
         self._parser, self._url_chars = Parser(), 0
         names = {name for text in texts for name in _FILE.findall(text)}
         files = {file_key(linked_name(name)) for name in sorted(names)[:_MAX_LINKS]}
-        records = project.records.not_undone().filter(import_key__in=files)
-        # The latest entry made from each file wins.
-        for seq, key in sorted(records.values_list("seq", "import_key")):
-            self.urls[key] = reverse("entry", args=[project.slug, seq])
+        self.urls |= _file_urls(project, files, seq) if files else {}
 
     def render(self, text: str, *, link_numbers: bool = True) -> SafeString:
         blocks = self._parser.parse(text)

@@ -123,7 +123,9 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     why = fields["why"] or text(fields.get("reason"))
     body = text(fields.get("body"))
     events = _history(record, versions, relations)
-    prose = Prose(access.project, [why, body, *(event.text for event in events)])
+    prose = Prose(
+        access.project, [why, body, *(event.text for event in events)], seq=record.first_seq
+    )
     # In another tool's log, "#12" is more likely a ticket than a decision here.
     is_ours = not any("imported" in version.fields for version in versions)
     latest, alternatives = latest_version(record), texts(fields.get("alternatives"))

@@ -93,6 +93,20 @@ def test_another_folders_file_of_the_same_name_is_asked_about(project, titles, d
         assert in_force(project) == sorted(titles)
 
 
+def test_a_link_leads_to_the_file_in_its_own_folder(project, web):
+    for topic in ("orders", "events"):
+        folder = {
+            "0001-intro.md": adr(f"Log {topic}", f"See [{topic}](0002-database.md)."),
+            "0002-database.md": adr(f"Store {topic}", topic),
+        }
+        upload(project, folder, answers={"": "new"})
+    for seq in (1, 3):
+        assert (
+            f'href="/p/acme/entries/{seq + 1}/"'
+            in web.get(f"/p/acme/entries/{seq}/").context["body"]
+        )
+
+
 def test_the_preview_asks_about_a_file_of_the_same_name(project, web, run_jobs):
     upload(project, {"0002-database.md": adr("Use PostgreSQL", "Orders need transactions.")})
     file = SimpleUploadedFile("0002-database.md", adr("Keep events in Kafka", "Volume.").encode())
