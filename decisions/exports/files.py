@@ -104,7 +104,7 @@ def write_records(project: Project, format: str, records: Selection) -> Iterable
     writers: dict[str, Callable[[], Iterable[bytes]]] = {
         "xlsx": lambda: through_file(partial(sheets.save_xlsx, records)),
         "csv": lambda: sheets.csv_chunks(records),
-        "markdown": lambda: markdown.chunks(project.name, records),
+        "markdown": lambda: markdown.chunks(project.name, records, records.left_out),
         "adr": lambda: through_file(partial(write_zip, adr.each_file(records))),
         "digest": lambda: [markdown.digest(project.name, records)],
     }

@@ -47,10 +47,12 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in escaped(text).splitlines())
 
 
-def chunks(name: str, records: Iterable[LogRecord]) -> Iterator[bytes]:
+def chunks(name: str, records: Iterable[LogRecord], left_out: str = "") -> Iterator[bytes]:
     yield f"# Decisions of {inline(name)}\n".encode()
     for record in records:
         yield "".join(f"\n{block}\n" for block in _blocks(record)).encode()
+    if left_out:
+        yield f"\n---\n\nThis file leaves out {left_out}, which ledger.jsonl holds.\n".encode()
 
 
 def _blocks(record: LogRecord) -> Iterator[str]:

@@ -9,16 +9,16 @@ from django.urls import reverse
 from decisions.accounts.access import Access, Level
 from decisions.errors import NotFound, Refusal
 from decisions.exports.files import FORMATS, PASSES, write_records
-from decisions.exports.selection import Selection
+from decisions.exports.selection import ExportFilters, Selection, entries_found
 from decisions.jobs.queue import latest_job, start_job
 from decisions.jobs.registry import job_kind
 from decisions.jobs.running import RunningJob
 from decisions.ledger.chain import head_of
 from decisions.ledger.lookup import fit_one_batch
+from decisions.ledger.payloads import digest
 from decisions.models import ExportPiece, Job, JobStatus, Project
 from decisions.models.jobs import UNFINISHED
 from decisions.search.filters import Filters
-from decisions.search.ranking import ExportFilters, positions_to_export
 
 EXPORT_JOB = "export"
 # A request writes an export of this many entries itself, in well under a second.
@@ -37,7 +37,7 @@ def needs_job(project: Project, format: str, filters: Filters) -> bool:
     """The other formats are streamed as they are stored, which takes little work."""
     if format not in PASSES:
         return False
-    seqs = positions_to_export(project, filters)
+    seqs = entries_found(project, filters).seqs
     return len(seqs) > MOST_IN_A_REQUEST or not fit_one_batch(project, seqs.tolist())
 
 
@@ -48,11 +48,11 @@ def start_export(access: Access, format: str, filters: Filters) -> Job:
         "format": format,
         "filters": filters.model_dump(mode="json", exclude_defaults=True),
         "state": [head_of(project).hash, project.revision, project.epoch],
+        # The same filters find other entries on another day, or once the models are ready.
+        "found": digest(sorted(entries_found(project, filters).seqs.tolist())),
         # Separate, so that a visitor cannot cancel, block or evict a member's export.
         "for_members": access.is_member,
     }
-    if filters.review:
-        arguments["day"] = project.today().isoformat()
     if (job := latest_job(project, EXPORT_JOB, arguments)) and job.status != JobStatus.FAILED:
         return job
     others = project.jobs.filter(kind=EXPORT_JOB, arguments__for_members=access.is_member)
@@ -102,12 +102,13 @@ def write_export(job: RunningJob) -> dict[str, Any]:
         percent = 100 * read / (total * PASSES[format])
         job.report(percent, detail)
 
+    records = Selection(project, ExportFilters(**job.arguments["filters"]), progress, format)
+
     def chunks() -> Iterator[bytes]:
-        filters = ExportFilters(**job.arguments["filters"])
-        records = Selection(project, filters, progress, format)
         for chunk in write_records(project, format, records):
             job.report(percent, detail)  # a zip's chunks all come after its last record
             yield chunk
 
     size = _store_file(job.id, chunks())
-    return {"url": reverse("export_ready", args=[project.slug, job.id]), "bytes": size}
+    url = reverse("export_ready", args=[project.slug, job.id])
+    return {"url": url, "bytes": size, "left_out": records.left_out, "notice": records.notice}

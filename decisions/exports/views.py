@@ -9,28 +9,30 @@ from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 
 from decisions.accounts.access import Access, Level
-from decisions.exports.files import FORMATS, export, format_named
+from decisions.exports.files import FORMATS, PASSES, export, format_named, write_records
+from decisions.exports.selection import Selection, as_asked_by
 from decisions.exports.tasks import finished_export, needs_job, start_export, stored_file
 from decisions.jobs.queue import wait_for
 from decisions.models import Job, Project
 from decisions.search.current_state import ledger_etag
 from decisions.search.filters import Filters, filters_from
-from decisions.search.ranking import as_asked_by
 from decisions.web.api import unless_unchanged
 from decisions.web.guards import absolute_url, project_page
 
 
-def _file_response(format: str, chunks: Iterable[bytes]) -> StreamingHttpResponse:
+def _file_response(
+    format: str, chunks: Iterable[bytes], left_out: str = ""
+) -> StreamingHttpResponse:
     _, name, media_type = format_named(format)
     disposition = content_disposition_header(format != "atom", name) or ""
-    return StreamingHttpResponse(
-        chunks, content_type=media_type, headers={"Content-Disposition": disposition}
-    )
+    headers = {"Content-Disposition": disposition} | ({"Left-Out": left_out} if left_out else {})
+    return StreamingHttpResponse(chunks, content_type=media_type, headers=headers)
 
 
 def _stored_response(job: Job) -> StreamingHttpResponse:
-    response = _file_response(job.arguments["format"], stored_file(job))
-    response["Content-Length"] = (job.result or {})["bytes"]
+    result = job.result or {}
+    response = _file_response(job.arguments["format"], stored_file(job), result.get("left_out", ""))
+    response["Content-Length"] = result["bytes"]
     return response
 
 
@@ -39,6 +41,9 @@ def _streamed_response(
 ) -> StreamingHttpResponse:
     """The file, written as it is sent."""
     format_named(format)  # raises for an unknown format
+    if format in PASSES:
+        records = Selection(project, filters, format=format)
+        return _file_response(format, write_records(project, format, records), records.left_out)
     return _file_response(format, export(project, format, filters, partial(absolute_url, request)))
 
 
@@ -60,7 +65,7 @@ def download(request: HttpRequest, access: Access, format: str) -> HttpResponseB
     """Downloads an export. The dashboard's own links add two query parameters.
 
     `progress` redirects to a large export's job page instead of waiting for the file.
-    `question` parses `q` as the list page does.
+    `question` searches as the list page does.
     """
     filters = as_asked_by(access, filters_from(request.GET), is_question="question" in request.GET)
     if "progress" in request.GET and needs_job(access.project, format, filters):

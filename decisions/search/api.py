@@ -11,6 +11,7 @@ from decisions import limits
 from decisions.accounts.access import Level
 from decisions.errors import NotFound, validated
 from decisions.exports.files import FORMATS
+from decisions.exports.selection import as_asked_by
 from decisions.exports.views import export_response
 from decisions.imports.formats import jsonl
 from decisions.ledger import identity, lookup
@@ -27,7 +28,6 @@ from decisions.search.current_state import (
     window_positions,
 )
 from decisions.search.filters import Filters, search
-from decisions.search.ranking import as_asked_by
 from decisions.web import schemas
 from decisions.web.api import access_of, file_of, shaped, unless_unchanged
 from decisions.web.streaming import in_chunks, json_listing
@@ -41,6 +41,10 @@ _Listing = dict[str, Any] | StreamingHttpResponse
 class EntryQuery(Filters):
     limit: int = Field(50, ge=0, le=limits.PAGE_ITEMS)
     offset: int = Field(0, ge=0)
+
+
+class ExportQuery(Filters):
+    question: bool = Field(False, description="Read `q` as `/search` does, not as `/entries` does.")
 
 
 def _described(record: Record) -> dict[str, Any]:
@@ -176,8 +180,12 @@ def ledger(
     "/{slug}/export/{format}", openapi_extra=file_of(*_EXPORTED), response={200: None, 304: None}
 )
 def export(
-    request: HttpRequest, slug: str, format: str, filters: Query[Filters]
+    request: HttpRequest, slug: str, format: str, filters: Query[ExportQuery]
 ) -> HttpResponseBase:
-    """One of csv, xlsx, markdown, adr, digest, atom, jsonl and current."""
+    """One of csv, xlsx, markdown, adr, digest, atom, jsonl and current.
+
+    The first five take the filters. Their `Left-Out` header counts what passed but is not listed.
+    """
     access = access_of(request, Level.PUBLIC)
-    return export_response(request, access, format, as_asked_by(access, filters))
+    asked = as_asked_by(access, filters, is_question=filters.question)
+    return export_response(request, access, format, asked)

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
 from decisions.errors import ModelsUnavailable
 from decisions.ledger.ids import NUMBER_MENTION
@@ -203,6 +202,13 @@ def answer(project: Project, filters: Filters, *, for_member: bool = False) -> A
     return replace(_answer(project, filters.model_copy(update=narrowed), for_member), period=period)
 
 
+def listed(project: Project, filters: Filters, *, for_member: bool) -> Answer:
+    """What the list of decisions shows. With no type and no question, that is every entry."""
+    if filters.type or filters.q:
+        return answer(project, filters, for_member=for_member)
+    return Answer(search(project, filters, for_member=for_member))
+
+
 def _answer(project: Project, filters: Filters, for_member: bool) -> Answer:
     view = ledger_view(project)
     passing = passing_filters(project, view, filters, for_member=for_member)
@@ -309,24 +315,3 @@ def _add_successors(
                     added[latest] = "replacement"
                 scores[latest] = max(scores[latest], _INHERITED * scores[seq])
     return added
-
-
-class ExportFilters(Filters):
-    is_question: bool = False
-    for_member: bool = False
-
-
-def as_asked_by(access: Access, filters: Filters, *, is_question: bool = False) -> ExportFilters:
-    asked = filters.model_dump(mode="json", exclude_defaults=True)
-    return ExportFilters(**asked, is_question=is_question, for_member=access.is_member)
-
-
-def positions_to_export(project: Project, filters: Filters) -> Positions:
-    """Newest first."""
-    if not isinstance(filters, ExportFilters):
-        return search(project, filters)
-    if not filters.is_question:
-        return search(project, filters, for_member=filters.for_member)
-    found = answer(project, filters, for_member=filters.for_member).seqs
-    view = ledger_view(project)
-    return view.newest_first(view.mask_of(found))

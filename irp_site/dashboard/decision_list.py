@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
@@ -15,20 +15,22 @@ from conflicts.proposals.check_panel import is_client_connected
 from decisions.accounts.access import Access, Level, projects_of
 from decisions.errors import BadInput, validated
 from decisions.exports.files import FORMATS
+from decisions.exports.selection import left_out_of_list
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.ml.language_model import LanguageModelFailed
 from decisions.models import Project, Record, Status
 from decisions.models.derived import REVIEW_NOTICE_DAYS
 from decisions.search.cited_answer import can_answer, cited_answer
-from decisions.search.filters import Filters, filters_from, owner_menu, search
+from decisions.search.filters import Filters, filters_from, owner_menu
 from decisions.search.index import FACETS
 from decisions.search.index_cache import ledger_view
-from decisions.search.ranking import Answer, answer
+from decisions.search.ranking import Answer, answer, listed
 from decisions.web.forms import filter_menu, on_screen
 from decisions.web.guards import is_fragment, project_page, signed_in, user_of
 
 _PAGE_SIZE = 30
+_EXPORTS = ("xlsx", "csv", "markdown", "adr")
 _VISIBLE_FILTERS = ("status", "domain", "owner")
 _DATE_FILTERS = ("since", "until", "as_of")
 _TYPES = [
@@ -47,7 +49,8 @@ _RESULTS_PER_PROJECT = 5
 def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
     try:
-        found, problem = _results(request.GET, access), ""
+        filters = filters_from(request.GET)
+        found, problem = listed(project, filters, for_member=access.is_member), ""
     except BadInput as refusal:
         found, problem = Answer(np.zeros(0, np.int64)), on_screen(refusal)
     seqs = found.seqs
@@ -60,7 +63,8 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
         "question": question,
         "can_answer": access.is_member and not problem and can_answer(project, question),
         "problem": problem,
-        "exports": [(name, FORMATS[name].label) for name in ("xlsx", "csv", "markdown", "adr")],
+        "exports": [(name, FORMATS[name].label) for name in _EXPORTS],
+        "left_out": left_out_of_list(project, seqs, ("csv", "adr")),
         "records": records,
         "conflict_numbers": _conflict_numbers(project, records)
         if access.is_member and records
@@ -85,13 +89,6 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     context["folded_menus"] = list(menus.values())
     context["is_unfolded"] = any(request.GET.get(name) for name in (*menus, *_DATE_FILTERS))
     return render(request, "dashboard/list.html", context)
-
-
-def _results(query: QueryDict, access: Access) -> Answer:
-    filters = filters_from(query)
-    if query.get("type") == "all" and not filters.q:  # the whole ledger, line by line
-        return Answer(search(access.project, filters, for_member=access.is_member))
-    return answer(access.project, filters, for_member=access.is_member)
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
