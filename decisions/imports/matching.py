@@ -20,6 +20,7 @@ from decisions.imports.id_clashes import PastUndos
 from decisions.imports.similarity import (
     RELATED,
     Question,
+    Summary,
     Unclear,
     cell_texts,
     find_pairs,
@@ -308,25 +309,31 @@ class Matching:
     def _by_similarity(self) -> None:
         """Pairs edited records with entries that have gone from the log.
 
-        An entry with an id takes part only if this log has shown that its ids have changed.
+        Unless this log's ids have changed, an entry with an id may well belong to another log. It
+        is then only asked about, and only if it is very like a record.
         """
         fresh = [m for m in self._unmatched() if self._is_renumbered or not self._free_namesakes(m)]
         if not fresh:
             return
-        missing = {
-            r.seq: summarise(
-                r.fields, self._stopwords, is_live=r.is_live or r.status == Status.ACCEPTED
-            )
-            for r in self._unclaimed()
-            if self._is_renumbered or not r.import_key.startswith("id:")
-        }
+        missing: dict[int, Summary] = {}
+        with_ids: dict[int, Summary] = {}
+        for record in self._unclaimed():
+            is_live = record.is_live or record.status == Status.ACCEPTED
+            if self._is_renumbered or not record.import_key.startswith("id:"):
+                missing[record.seq] = summarise(record.fields, self._stopwords, is_live=is_live)
+            elif self._claims and is_live and record.type not in payloads.PLAN_TYPES:
+                with_ids[record.seq] = summarise(record.fields, self._stopwords)
         new = {
             n: summarise(m.logged.fields, self._stopwords, is_live=m.logged.status in LIVE)
-            for n, m in enumerate(fresh if missing else ())
+            for n, m in enumerate(fresh if missing or with_ids else ())
         }
         # Two logs may share a few decisions, and each keep its own ids for them.
         same_log = len(self._claims) >= (len(fresh) if self._is_renumbered else 1)
-        found = sorted(find_pairs(new, missing, same_log=same_log))
+        found = list(find_pairs(new, missing, same_log=same_log))
+        for n, _, _ in found:
+            del new[n]
+        alike = find_pairs(new, with_ids, same_log=False)
+        found = sorted([*found, *((n, seq, False) for n, seq, is_clear in alike if is_clear)])
         held = each_at(self._project, [seq for _, seq, _ in found])
         for (n, _, is_clear), record in zip(found, held, strict=True):
             match, is_namesake = fresh[n], record in self._named.get(fresh[n].key, ())
