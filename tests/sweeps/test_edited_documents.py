@@ -155,4 +155,4 @@ def test_quotes_are_shown_without_their_markdown(api, web):
     for url in (PAGE, "/p/acme/conflicts/", "/p/acme/documents/b.md"):
         page = web.get(url).text
         assert "**" not in page and "_up" not in page and "`memos" not in page
-    assert "Keep up to <mark>30" in web.get(PAGE).text
+    assert "Keep <mark>up to 30</mark> memos." in web.get(PAGE).text
