@@ -77,7 +77,11 @@ class ProposalPageForm:
         """A decision with no owner is its recorder's, or else nobody's."""
         if record.type != "decision" or not (record.owner or record.entry.user_id):
             return False
-        return self._access.user not in Concerned(record.project).by(record)
+        user = self._access.user
+        # A site admin need not be a member, and `Concerned` knows only members.
+        if user and (record.owner or record.entry.recorded_by) == user.get_username():
+            return False
+        return user not in Concerned(record.project).by(record)
 
     def _replaced(self) -> list[Record]:
         """What the draft replaces, by its links or by a verdict beside a warning."""
