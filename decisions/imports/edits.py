@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from decisions.imports.formats.adr.outline import unescaped_marks
 from decisions.imports.formats.dates import read_dates
 from decisions.imports.formats.records import Ambiguous, Log, LogRecord
 from decisions.ledger import payloads
@@ -50,9 +51,15 @@ class EditFinder:
             if imported_digest(record) == digest:
                 return []
             for version in wordings_of(record):
-                if not (differing := self._differing(logged.fields, version)):
+                if not (differing := self._edited(logged, version)):
                     return []
         return differing
+
+    def _edited(self, logged: LogRecord, stored: Fields) -> list[str]:
+        """Where the source's text is the same, a better reading of it is not an edit."""
+        is_same_text = _words(logged.fields.get("body")) == _words(stored.get("body"))
+        ignored = logged.from_body if is_same_text else frozenset()
+        return [name for name in self._differing(logged.fields, stored) if name not in ignored]
 
     def _differing(self, imported: Fields, stored: Fields) -> list[str]:
         names = self._compared | {name for name in imported if imported[name]}
@@ -72,7 +79,8 @@ class EditFinder:
     def _is_same(self, name: str, imported: Fields, stored: Fields) -> bool:
         """An export writes some fields as the pages show them, not as they are stored."""
         ours, theirs = imported.get(name), stored.get(name)
-        if _words(ours) == _words(theirs):
+        # Earlier imports kept Markdown's backslashes.
+        if _words(ours) in (_words(theirs), unescaped_marks(_words(theirs))):
             return True
         if name == "owner":
             return _words(ours) == _words(payloads.owner_of(stored))

@@ -108,6 +108,11 @@ class History:
         left = [m.earlier.left_at for m in matches if m.earlier and m.earlier.left_at]
         self.ending_entries = {record.seq: record for record in at_positions(project, left)}
         self.named_as_replaced = {n for m in matches for n in m.logged.links.get("supersedes", ())}
+        # A replacement that the ledger already holds is not undone because it is now in doubt.
+        for match in matches:
+            for kind, _, name in (doubt.suggestion.partition(" ") for doubt in match.logged.doubts):
+                if kind in ("supersedes", "superseded_by"):
+                    self.named_as_replaced.add(name if kind == "supersedes" else match.logged.ref)
         self.needing_entry = {match.key for match in self.matches if self._needs_entry(match)}
         for match in self.matches:
             if match.key in self.needing_entry and (match.earlier or not match.id):

@@ -191,7 +191,7 @@ def _read_one(
     if suffix in structured.YAML_SUFFIXES:
         rows = structured.document_rows(structured.parse_yaml(decode(data, encoding)))
         return structured.read(rows, choices, "YAML", limit_memory)
-    is_page = re.match(r"#{1,2} |---\r?\n", opening)
+    is_page = re.match(r"#{1,2} |(?:---|\+\+\+)\r?\n", opening)
     if _JSON_LINE.search(opening) and (
         opening[:1] in "{[" or not (suffix in _SHEET_SUFFIXES or is_page)
     ):

@@ -1,6 +1,7 @@
 """Markdown syntax that readers and writers share: escaping, links and front matter."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -21,6 +22,8 @@ _MAX_YAML_DEPTH = 16
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"\ufeff?\s{0,20}^---[ \t]*\r?\n|\ufeff---[ \t]*\r?\n", re.M)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$\n?", re.M)
+_TOML = re.compile(r"\ufeff?\s{0,20}\+\+\+[ \t]*\r?\n(.*?)^\+\+\+[ \t]*\r?$\n?", re.M | re.S)
+_TOML_PAIR = re.compile(r"^([\w-]{1,60}) ?= ?(.*)", re.M)
 _PAIR = re.compile(r"^([\w-][\w -]{0,60}):(?:[ \t](.*)|\r?)$", re.M)
 
 # YAML's own escapes, which read back exactly. They work between double quotes only.
@@ -45,11 +48,13 @@ def linked_name(written: str) -> str:
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The front matter as strings, lists and dicts, and the text after it.
+    """YAML or TOML front matter as strings, lists and dicts, and the text after it.
 
-    Aliases read as empty. Broken YAML gives its simple `key: value` lines. Prose between two
+    Aliases read as empty. A broken block gives its simple one-line pairs. Prose between two
     horizontal rules is not front matter, and stays in the text.
     """
+    if toml := _TOML.match(text):
+        return _load_toml(toml[1]), text[toml.end() :]
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
@@ -60,6 +65,20 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     except (yaml.YAMLError, ValueError):
         value = {k: v.strip().strip("\"'") for k, v in _PAIR.findall(block)} or None
     return (value, rest) if isinstance(value, dict) else ({}, text)
+
+
+def _load_toml(block: str) -> dict[str, Any]:
+    try:
+        top = tomllib.loads(block)
+    except (ValueError, RecursionError):
+        return {key: value.strip().strip("\"'") for key, value in _TOML_PAIR.findall(block)}
+    # Zola and Hugo keep a site's own keys in a table, such as [extra].
+    nested = {k: v for table in top.values() if isinstance(table, dict) for k, v in table.items()}
+    return {
+        key: list(map(str, value)) if isinstance(value, list) else str(value)
+        for key, value in (nested | top).items()
+        if not isinstance(value, dict)
+    }
 
 
 def _load(block: str) -> Any:

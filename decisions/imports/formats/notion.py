@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import Files, require_text_size
-from decisions.imports.formats.records import Choices, Log, Remark
+from decisions.imports.formats.records import Choices, Doubt, Log, Remark
 from decisions.imports.formats.sheets.columns import names_field
 from decisions.imports.formats.sheets.files import Grid
 from decisions.imports.formats.sheets.reader import (
@@ -40,7 +40,7 @@ def read(files: Files, choices: Choices, *, limit_memory: bool = False) -> Log:
     pages = _pages_of(path, files)
     if limit_memory:
         require_text_size(sum(map(len, pages.values())))
-    used = _add_pages(grid, pages) | {path, path.replace("_all.csv", ".csv")}
+    used = _add_pages(grid, pages, log) | {path, path.replace("_all.csv", ".csv")}
     cause = f"Only the database '{log.sheet}' and its rows' pages are read."
     log.skipped += [Remark(name, cause) for name in files if name not in used]
     return read_grid(grid, choices, log, limit_memory=limit_memory)
@@ -81,7 +81,7 @@ def _pages_of(path: str, files: Files) -> Files:
     return {}
 
 
-def _add_pages(grid: Grid, pages: Files) -> set[str]:
+def _add_pages(grid: Grid, pages: Files, log: Log) -> set[str]:
     """Adds each row's page as a last column. Returns the paths of the pages used."""
     headers, *rows = grid.rows
     titled: dict[str, dict[str, str]] = defaultdict(dict)
@@ -97,6 +97,9 @@ def _add_pages(grid: Grid, pages: Files) -> set[str]:
         # Rows with the same title are told apart by the properties that their pages repeat.
         fits = {path: sum(p in page for p in properties) for path, page in same_title.items()}
         best = max(fits, key=fits.__getitem__, default="")
+        if best and list(fits.values()).count(fits[best]) > 1:
+            message = "Several pages fit this row, so it may have been given another row's text."
+            log.doubts.append(Doubt("text", message, row[0]))
         texts.append(_below_properties(same_title.pop(best, ""), properties, headers))
         used.add(best)
     if any(texts):

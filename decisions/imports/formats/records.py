@@ -170,6 +170,8 @@ class LogRecord:
     # Set by the review: whether a doubt made it a proposal, and the old value of corrected fields.
     is_unsure: bool = False
     as_read: Fields = field(default_factory=dict)
+    # The fields that come from `body` alone. They count as edited only if the body was.
+    from_body: frozenset[str] = frozenset()
     # Each (link, id) that its prose names. It counts only if the project has that id.
     cited: list[tuple[str, str]] = field(default_factory=list)
 

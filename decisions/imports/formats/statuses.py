@@ -36,15 +36,20 @@ _REFERENCE = re.compile(REFERENCE, re.I)
 _PART_NOUN = (
     r"(?:\b(?:sections?|(?<!as )parts?|points?|clauses?|paragraphs?|portions?|aspects?)\b|§)"
 )
-_IS = r"(?:is|was|are|were|been|be)"
 _ADVERBS = rf"(?:\W+(?>{THEN}|{PARTLY}|also|itself|\w+ly)){{0,3}}\W*$"
 _DENIED = re.compile(
     r"(?:\b(?:not|never|nor|neither|the|an?|if|when|until|(?:to|will|may|would) be)|n't)"
     rf"(?: yet| been)*{_ADVERBS}"
 )
-_SUBJECT = re.compile(rf"\b(\w+(?: \w+){{0,5}}?)(?: has| have)? {_IS}{_ADVERBS}")
-_ITSELF = re.compile(
-    rf"\b(?:this|it|status)\b|^(?:the )?(?:adr|decision|record)$|{THEN}$|{_PART_NOUN}"
+_FILLER = re.compile(
+    r"\b(?:this|it|the|adr|decision|record|status|note|update|warning|important|is|was|are|were"
+    r"|has|have|been|also|hereby|by|in|on|as|of|turn|(?!only)\w+ly)\b|"
+    + rf"{THEN}|{PARTLY}|{vocabulary.any_of(vocabulary.words('dates', 'months'))}"
+)
+# "Supersedes ADR 1, amends ADR 2" lists what this record does.
+_OWN_LINK = re.compile(
+    r"\b(?:super[sc]edes|super[sc]eded by|replaces|amends|amended by|(?:builds|rests|depends) on"
+    rf"(?=\W*{_OTHER}\W*and\b))(?:\W*(?:and )?{_OTHER})++(?!\s*\()"
 )
 _PART_BEFORE = re.compile(rf"{PARTLY}\W*$|{_PART_NOUN}[^,;{_OTHER}]{{0,40}}$")
 _PART_AFTER = re.compile(
@@ -70,32 +75,23 @@ def _sentence(before: str) -> str:
     return re.split(r"[.!?](?:\s|$)|[;。；]", closed)[-1]
 
 
-def refers_to_this_record(before: str) -> bool:
-    """Whether the verb that follows `before`, such as "superseded", is about this record.
+def is_filler(text: str) -> bool:
+    """Whether lower-case text has only words such as "this", "is", "now" and "accepted"."""
+    return not _words(_FILLER.sub(" ", _PHRASE.sub(" ", text)))
 
-    False for "Builds on ADR 2, which superseded ...", and for what is denied or only planned.
-    """
-    if not (sentence := _sentence(before)):
-        return True
-    if _DENIED.search(sentence):
+
+def is_denied(before: str) -> bool:
+    """Whether the verb that follows `before` is denied, or only planned."""
+    return bool(_DENIED.search(_sentence(before)))
+
+
+def refers_to_this_record(before: str) -> bool:
+    """Whether the verb that follows `before`, such as "superseded", is surely about this record."""
+    sentence = _OWN_LINK.sub(",", _sentence(before))
+    if re.search(rf"{_OTHER}|\b(?:which|that|if|when|until)\b", sentence) or is_denied(before):
         return False
-    earlier, other, gap = sentence.rpartition(_OTHER)
-    if not other:
-        subject = _SUBJECT.search(sentence)
-        return not re.search(r"\b(?:which|that)\W*$", sentence) and (
-            not subject or bool(_ITSELF.search(subject[1]))
-        )
-    if re.search(r"\bthis\b", gap):
-        return True
-    if "(" in gap or re.search(
-        r"\w", re.sub(rf"{THEN}|{PARTLY}|\b(?:also|is|was|in turn)\b|\d", "", gap)
-    ):
-        return False
-    if re.match(rf"\W*{_IS}\b", gap) or re.search(r"\b(?:which|that)\b", earlier):
-        return False
-    # "Supersedes ADR 1, amends ADR 2" lists what this record does.
-    listing = re.search(r"\b(?:super[sc]ede[sd]|replaces|amend(?:s|ed))\b", earlier)
-    return bool(listing or re.search(r"\b(?:and|but|then)\b", gap))
+    clause = re.split(r"[,:(—–]| - |\b(?:and|but|then)\b", sentence)[-1]
+    return is_filler(re.sub(_PART_NOUN, "", clause))
 
 
 def is_partial(before: str, after: str, *, active: bool) -> bool:
@@ -155,6 +151,11 @@ def chosen_status(log: Log, text: str) -> LogStatus | None:
 def count_unknown(log: Log, text: str) -> None:
     word = _status_word(text)
     log.unknown_statuses[word] = log.unknown_statuses.get(word, 0) + 1
+
+
+def is_status(text: str) -> bool:
+    """Whether it is a status word and nothing more."""
+    return _words(text[:200]) in _STATUS_BY_PHRASE and not re.search(r"\d", text)
 
 
 def parse_plan_status(text: str, type: str) -> LogStatus | None:

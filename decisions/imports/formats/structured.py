@@ -11,9 +11,9 @@ from decisions import limits
 from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.archives import Files
 from decisions.imports.formats.encodings import decode
-from decisions.imports.formats.records import Choices, Log, Remark
+from decisions.imports.formats.records import Choices, Doubt, Log, Remark
 from decisions.imports.formats.sheets.columns import MIN_HEADER_SCORE, header_score, names_field
-from decisions.imports.formats.sheets.reader import NamedRows, read_rows
+from decisions.imports.formats.sheets.reader import NamedRows, mentions_decisions, read_rows
 from decisions.imports.formats.statuses import parse_status
 from decisions.ledger import payloads
 
@@ -57,6 +57,7 @@ class _DocumentRows(NamedRows):
     def __init__(self) -> None:
         super().__init__()
         self.unread: list[Remark] = []
+        self.list_name = ""
 
 
 def parse_yaml(text: str) -> Any:
@@ -145,6 +146,7 @@ def document_rows(document: Any) -> NamedRows:
 def _collect_rows(document: Any, name: str, records: list[Any], budget: list[int]) -> _DocumentRows:
     """A list that is named for a status joins the decisions, and gives its records that status."""
     rows = _DocumentRows()
+    rows.list_name = name
     rows |= {f"item {n}": _row(record, budget) for n, record in enumerate(records, 1)}
     headers = list(dict.fromkeys(header for row in rows.values() for header in row))
     text = next((header for header in headers if names_field(header, "what")), "decision")
@@ -180,6 +182,10 @@ def read(rows: NamedRows, choices: Choices, format: str, limit_memory: bool) -> 
     log = read_rows(rows, choices, limit_memory=limit_memory)
     log.source = "log"
     log.skipped += _unread(rows)
+    name = rows.list_name if isinstance(rows, _DocumentRows) else ""
+    if name and not (mentions_decisions(name) or _status_from_name(name)):
+        message = "No list is named for decisions, so this one is taken to hold them."
+        log.doubts.append(Doubt("record", message, name[:80]))
     return log
 
 

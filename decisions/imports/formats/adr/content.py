@@ -5,7 +5,15 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from decisions import limits
-from decisions.imports.formats.adr.outline import ITEM, LINK, Outline, plain, without_strikethrough
+from decisions.imports.formats.adr.outline import (
+    ITEM,
+    LINK,
+    Outline,
+    as_displayed,
+    plain,
+    unlabelled_status,
+)
+from decisions.imports.formats.dates import read_date
 from decisions.imports.formats.records import LogStatus
 from decisions.imports.formats.statuses import (
     PARTLY,
@@ -19,7 +27,7 @@ from decisions.ledger.payloads import Fields
 
 _WHY_CHARS = 900
 _NAME_DATE = re.compile(r"((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])(?:[-_.]?([0-3]\d))?(?![^\W_])")
-_NAME_NUMBER = re.compile(r"(?:[a-z]{2,4}[-_ ]?)?(\d{1,6})(?!\d)", re.I)
+_NAME_NUMBER = re.compile(r"(?:[a-z]{1,8}[-_]adr[-_ ]?|[a-z]{2,4}[-_ ]?)?(\d{1,6})(?!\d)", re.I)
 # "3 replicas per shard" and "2.5% fee" start with a number that is part of the title.
 _TITLE_NUMBER = re.compile(
     r"\[?(?:(?:m?adr|decision)[-_ #:]{0,3}\d{1,8}\b\]?|0\d{1,5}\b\]?(?!\.\d)"
@@ -35,8 +43,20 @@ _STATUS_WORD = re.compile(
     re.I,
 )
 _ONLY_LINKS = re.compile(rf"\W*(?:{PARTLY}\s*)?(?:super[sc]edes|replaces|amends|amended)\b", re.I)
-_DATES = ("date", "decision date", "date decided", "decided", "decided on", "created")
-_OWNERS = ("deciders", "decision makers", "decision maker", "decider", "owner", "owners", "who")
+_DATES = ("date", "decision date", "date decided", "decided", "decided on")
+# Other labels of a date, the best first. The last says only when the file was touched.
+_OTHER_DATES = [
+    re.compile(rf"(?:date )?(?:{events}) ?(?:at|on|date|from)?")
+    for events in (
+        "decided|adopted|accepted|approved|approval|agreed|ratified|stabili[sz]ed|effective",
+        "created|creation|published|proposed",
+        "(?:last ?)?(?:updated|modified)|lastmod",
+    )
+]
+_OWNERS = (
+    *("deciders", "decision makers", "decision maker", "decider", "owner", "owners", "who"),
+    *("decided by", "decision made by", "made by"),
+)
 _DECISION = (
     "decision outcome|decisions?",
     "(the|final|our) decision|outcome|chosen .*|proposal",
@@ -91,7 +111,8 @@ def _title_from_name(path: str) -> str:
 
 
 def status_text(page: Outline) -> str:
-    return without_strikethrough(page.value("status", "state")).strip() or title_and_status(page)[1]
+    labelled = as_displayed(page.value("status", "state")).strip()
+    return labelled or title_and_status(page)[1] or unlabelled_status(page.sections[0].lines)
 
 
 def status_line(text: str) -> str:
@@ -116,8 +137,21 @@ def _neutral_link_text(link: re.Match[str]) -> str:
     return "ADR-0" if link.start() and ".md" in link[2] else link[1]
 
 
+def date_label(page: Outline) -> str:
+    """The name of the label or section that best dates the decision."""
+    if own := next((name for name in _DATES if page.value(name)), ""):
+        return own
+    names = [*page.labels, *(section.name for section in page.sections)]
+    others = (name for pattern in _OTHER_DATES for name in names if pattern.fullmatch(name))
+    return next((n for n in others if read_date(plain(page.value(n).partition("\n")[0]))), "")
+
+
+def is_dated_by_an_edit(page: Outline) -> bool:
+    return bool(_OTHER_DATES[-1].fullmatch(date_label(page)))
+
+
 def date_text(page: Outline) -> str:
-    written = page.value(*_DATES, "last updated", "updated", "last modified")
+    written = page.value(label) if (label := date_label(page)) else ""
     written = plain(written.partition("\n")[0][:200]).replace("\\", "/").strip("[]")
     if not re.search(r"\d", written) and "date" not in page.labels:
         written = ""  # "Data" means date in Italian, but not in English
@@ -154,7 +188,8 @@ def why(page: Outline) -> str:
     if not decision and not context:
         lines = [line for s in page.sections if s.name != "status" for line in s.lines]
         values = set(page.labels.values())
-        context = _paragraphs([x for x in lines if x.partition(":")[2].strip("*_ ") not in values])
+        said = [(x, x.partition(":")[2].partition(" · ")[0].strip("*_ ")) for x in lines]
+        context = _paragraphs([line for line, value in said if value not in values])
     # A long decision leaves some room for its context.
     first = _truncate(decision, _WHY_CHARS - min(len(context), _WHY_CHARS // 3))
     return f"{first}\n\n{_truncate(context, _WHY_CHARS - len(first))}".strip()

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import unquote
 
 from decisions.imports.formats import vocabulary
 from decisions.imports.formats.encodings import decode
 from decisions.imports.formats.markdown import split_front_matter
+from decisions.imports.formats.statuses import is_status
 from decisions.ledger import payloads
 
 # Quantifiers are bounded, so that a line full of brackets takes linear time.
@@ -17,7 +19,7 @@ ITEM = re.compile(r"^\s{0,12}(?:[-*+]|\d{1,3}[.)])\s+")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|(`[^`\n]{1,300}`)", re.S)
 _STRUCK = re.compile(r"~~[^~]{1,500}~~|<(del|s|strike)>[^<]{0,500}</\1>")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2})([^\s*_][^*\n]{0,300}?)\1(?![\w*])")
-_ESCAPE = re.compile(r"\\([()\[\]*_#|])")
+_ESCAPE = re.compile(r"\\([!-/:-@\[\]-`{-~])")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _LABELLED = re.compile(r"[*_]{0,2}([^\W\d_][\w ()-]{1,30})[*_]{0,2}\s?[:：](?:\*\*|__|[*_] )?(.*)")
@@ -25,6 +27,13 @@ _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]{1,100})\]:[ \t]*(\S+).*", re.M)
 _REFERENCE = re.compile(r"\[([^\[\]]{1,300})\](?:\[([^\[\]]{0,100})\])?(?!\()")
 _DANGLING = re.compile(r"(?:,|\b(?:by|and|of|in|is|was|been|which|that|see|not|partly|partially))$")
 _NAMES_RECORD = re.compile(r"[\s>]*(?:\[|(?:by|in part)\b|adr[-_ #]{0,2}\d)", re.I)
+_TAG = re.compile(r"(?<!\]\()</?[A-Za-z]\w{0,20}(?:\s[^<>]{0,500})?/?>")
+_IMAGE = re.compile(r"!\[[^\[\]]{0,100}\]\([^()]{0,500}\)|<(?:img|Badge|Status)\b[^<>]{0,500}>")
+_BADGE_ADDRESS = re.compile(r"/badge/(?:([\w% ]{1,40})-)?([\w% ]{1,60})-[\w%]")
+_IMAGE_TEXT = re.compile(r"""(?:^!\[|\b(?:alt|text|value|status)=["'])([^\]"']*)""")
+_BETWEEN_LABELS = re.compile(r"\s[·•|]\s(?=\W{0,2}\w[\w ]{1,20}\W{0,2}:)|\n")
+_SAYS_STATUS = re.compile(r"(?i)^\W*this (?:adr|decision|record) (?:is|was|has been)(?: now)?")
+_OPENING_LINES = 3  # where a status may stand without a label
 _SECTION_NAMES = ("status", "context", "decision", "consequences", "date", "summary", "background")
 _FRONT_SECTIONS = ("", "status", "metadata", "details")
 
@@ -76,8 +85,42 @@ def plain(text: str) -> str:
     """One line with no links, emphasis or struck-out words. Code spans stay."""
     text = LINK.sub(r"\1", _STRUCK.sub("", text).replace("![", "["))
     parts = text.split("`")
-    parts[::2] = [_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", part)) for part in parts[::2]]
+    parts[::2] = [unescaped_marks(_EMPHASIS.sub(r"\2", part)) for part in parts[::2]]
     return " ".join("`".join(parts).split())
+
+
+def unescaped_marks(text: str) -> str:
+    return _ESCAPE.sub(r"\1", text)
+
+
+def as_displayed(text: str) -> str:
+    """Without HTML tags, and with each badge as its words on a line of their own."""
+    return _TAG.sub("", _IMAGE.sub(_badge_text, without_strikethrough(text))).replace("&nbsp;", " ")
+
+
+def _badge_text(image: re.Match[str]) -> str:
+    if badge := _BADGE_ADDRESS.search(image[0]):
+        return unquote(": ".join(filter(None, badge.groups()))).replace("_", " ") + "\n"
+    return f"{text[1]}\n" if (text := _IMAGE_TEXT.search(image[0])) else ""
+
+
+def _displayed_lines(lines: list[str]) -> list[str]:
+    """Also splits a byline such as "Author: Ops · Date: 2027-01-05" into its labels."""
+    return [
+        part
+        for line in lines
+        for part in ([line] if line[:1] == "|" else _BETWEEN_LABELS.split(as_displayed(line)))
+    ]
+
+
+def unlabelled_status(lines: list[str]) -> str:
+    """A status that stands alone below a title, as a word, a badge or "This ADR is deprecated"."""
+    opening = [line[:2000] for line in lines if line.strip()][:_OPENING_LINES]
+    for line in _displayed_lines([line for line in opening if not ITEM.match(line)]):
+        said = _SAYS_STATUS.sub("", plain(line)).strip("> .[]()`")
+        if is_status(re.sub(r"(?i)^\W*status\b", "", said)) and not said.endswith(":"):
+            return said
+    return ""
 
 
 def is_wrapped(line: str, following: str) -> bool:
@@ -87,10 +130,10 @@ def is_wrapped(line: str, following: str) -> bool:
         return False
     if _DANGLING.search(line[-20:]) or line.count("[") > line.count("]"):
         return True
-    return start[0].islower() and not _LABELLED.match(start) and not _is_label(line)
+    return start[0].islower() and not _LABELLED.match(start) and not is_label(line)
 
 
-def _is_label(line: str) -> bool:
+def is_label(line: str) -> bool:
     found = _LABELLED.match(ITEM.sub("", line).strip())
     return bool(found and len(found[2].split()) < 4)
 
@@ -104,7 +147,7 @@ def parse_outline(path: str, data: bytes) -> Outline:
     matter, text = split_front_matter(whole)
     sections = _sections(_inline_references(_without_code_and_comments(_COLOUR.sub("", text))))
     title = ""
-    if len(sections) > 1 and _is_title(sections[1], sections):
+    if len(sections) > 1 and _is_title(sections[1], sections, payloads.text(matter.get("title"))):
         first = sections.pop(1)
         title = first.heading
         sections[0].lines += ["", *first.lines]
@@ -112,7 +155,7 @@ def parse_outline(path: str, data: bytes) -> Outline:
     labels = {k: v for k, v in labels.items() if v not in ("", "null", "~")}
     for section in sections:
         if section.name in _FRONT_SECTIONS:
-            labels = _labels(section.lines) | labels
+            labels = _labels(_displayed_lines(section.lines)) | labels
         elif section.name.startswith(("status ", "date ")):
             labels = _labels([section.heading]) | labels
     return Outline(path, matter, text, title or labels.get("title", ""), sections, labels)
@@ -135,7 +178,12 @@ def _key(label: str) -> str:
     return _ENGLISH.get(bare, bare)
 
 
-def _is_title(first: Section, sections: list[Section]) -> bool:
+def _is_title(first: Section, sections: list[Section], stated: str) -> bool:
+    """`stated` is the front matter's title, which only the page's one main heading outranks."""
+    own, given = (set(_bare(text).split()) - {"adr"} for text in (first.heading, stated))
+    is_main = first.level == 1 and all(s.level > 1 for s in sections[2:])
+    if len(given) > 1 and not (is_main or own <= given or given <= own):
+        return False
     if first.name in _SECTION_NAMES or first.name.startswith("context and"):
         return False
     numbered = re.match(r"\W{0,2}adr\W{0,2}\d|\d{3}", first.heading, re.I)

@@ -3,68 +3,30 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from decisions import limits
-from decisions.imports.formats import statuses
 from decisions.imports.formats.adr import content, round_trip
-from decisions.imports.formats.adr.content import number_in_name, parse_adr_status, status_text
-from decisions.imports.formats.adr.outline import (
-    ITEM,
-    LINK,
-    Outline,
-    is_wrapped,
-    parse_outline,
-    plain,
-    without_strikethrough,
-)
+from decisions.imports.formats.adr.content import number_in_name
+from decisions.imports.formats.adr.outline import Outline, parse_outline, plain
 from decisions.imports.formats.dates import read_dates
-from decisions.imports.formats.markdown import linked_name
-from decisions.imports.formats.records import Choices, Log, LogRecord, Remark
-from decisions.imports.formats.statuses import chosen_status, count_unknown
-from decisions.imports.formats.vocabulary import in_english
-
-Mention = tuple[str, str | int]
-
-_VERBS = {
-    "amended_by": r"amended (?:by|in)",
-    "amends": r"amends",
-    "superseded_by": r"super[sc]eded(?: by)?"
-    rf"|(?:replaced|obsoleted|deprecated)(?: by|(?= {statuses.PARTLY} by))",
-    "supersedes": r"super[sc]edes|replaces|obsoletes",
-    "rests_on": r"rests on|depends on|builds on",
-    "other": r"relate[sd]|see also|refine[sd]|clarifie[sd]|extend(?:s|ed)|reference[sd]",
-}
-_IN_PART = {"superseded_by": "amended_by", "supersedes": "amends"}
-_VERB = "|".join(rf"(?<![^\W_])(?P<{kind}>{words})(?![^\W_])" for kind, words in _VERBS.items())
-# Links match first, so that a verb or a number in a link's text is ignored.
-_TOKEN = re.compile(
-    rf"(?P<link>{LINK.pattern})|(?<![\w./-])(?P<file>[\w./-]{{1,200}}\.md)\b"
-    rf"|\badr[-_ #]{{0,2}}(?P<number>\d{{1,6}})(?!\d)|{_VERB}",
-    re.I,
+from decisions.imports.formats.links import Linker, Target, id_key, is_link_field
+from decisions.imports.formats.records import Choices, Doubt, Log, LogRecord, Remark
+from decisions.imports.formats.statuses import (
+    LABELS,
+    chosen_status,
+    count_unknown,
+    is_status,
+    parse_status,
 )
-_STATEMENT = re.compile(
-    r"\W{0,9}(?:this (?:\w+ )?(?:is |was |has been )?\W{0,2})?"
-    rf"(?:{statuses.PARTLY}\s*)?(?:{_VERB})(?: {statuses.PARTLY}(?: by)?)?",
-    re.I,
-)
-_NUMBERS = re.compile(r"(?:[\s,:#*&.]|and|\d)*+")
-_LIST_SEPARATOR = re.compile(
-    rf"^[\W_]*$|(?:[,&+;、]|{statuses.THEN}|\bas well as)[\W_]*(?:by\W*)?$", re.I
-)
-_OWN_CLAUSE = re.compile(r"[\s*_]*(?:is|was|has|stays|remains|stands|still)\b", re.I)
-_OWN_ID = re.compile(r"\b[A-Z]{1,8}(?:-[A-Z]{1,8})?[-_]?\d{1,8}(?:[-.]\d{1,4}){0,3}[a-z]?(?!\w)")
-_ID_LIST = re.compile(rf"(?:[\s:,&*_`]|and\b|{LINK.pattern}|\[|\]|{_OWN_ID.pattern})*+")
-_ANY_VERB = re.compile(_VERB, re.I)
-_PROSE_CHARS = 30
-_MAX_VERBS_PER_PARAGRAPH = 20  # each one rescans the text around it
 
+_ID_IN_NAME = re.compile(r"[a-z]{1,8}(?:-[a-z]{1,8})?[-_]?\d+", re.I)
 _NOT_RECORDS = (
     (r"readme(\W.*)?", "a README, not a decision"),
     (r"_?(index|toc|summary|_sidebar)", "an index, not a decision"),
     (
+        r"((\w{1,20}[-. ]){1,2}(?=0+[\W_]|xx|m?adr|decision))?(m?adr(?=[\W_]+(0+|x+)[\W_]))?"
         r"[\W\d_x]*((m?adr|decision|record)[-_ .])*template([-_ .](bare|minimal|short|full))*",
         "a template, not a decision",
     ),
@@ -75,7 +37,7 @@ MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 
 
 class _RecordIndex:
-    """Finds a folder's records by path, by file name or by number."""
+    """Finds a folder's records by path, by file name, by id or by number."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = set(paths)
@@ -83,128 +45,21 @@ class _RecordIndex:
         for path in self._paths:
             self._named[posixpath.basename(path).lower()].append(path)
             self._named[number_in_name(path)].append(path)
+            if id := _ID_IN_NAME.match(posixpath.basename(path)):
+                self._named[id_key(id[0])].append(path)
 
-    def find(self, target: str | int, source: str) -> str | None:
+    def find(self, target: Target, source: str) -> str | None:
         folder = posixpath.dirname(source)
         if isinstance(target, str):
             if (path := posixpath.normpath(posixpath.join(folder, target))) in self._paths:
                 return path
             # Files get moved into subfolders without their links being updated.
-            target = posixpath.basename(target).lower()
+            is_file = target.lower().endswith(MARKDOWN_SUFFIXES)
+            target = posixpath.basename(target).lower() if is_file else id_key(target)
         found = self._named.get(target, [])
         if len(found) > 1:
             found = [path for path in found if posixpath.dirname(path) == folder]
         return found[0] if len(found) == 1 else None
-
-
-def _mentions(page: Outline) -> list[Mention]:
-    """The page's links to other records, as (kind of link, file name or ADR number)."""
-    status = status_text(page)
-    # "Deprecated, see ADR 17" names a successor with no verb.
-    implied = "superseded_by" if parse_adr_status(status) in ("superseded", "retired") else ""
-    found = list(_scan(status.split("\n"), implied, anywhere=True))
-    for label, value in page.labels.items():
-        if _STATEMENT.fullmatch(label):
-            found += _scan([f"{label} {value}"])
-    for section in page.sections:
-        heading = [section.name] if _STATEMENT.fullmatch(section.name) else []
-        found += _scan(heading + section.lines, anywhere=section.name == "status")
-    return list(dict.fromkeys(found))
-
-
-def _cited_ids(page: Outline) -> Iterator[tuple[str, str]]:
-    """Ids that directly follow a link verb, as in "Supersedes: D-3", other than links to files."""
-    passages = [(status_text(page).split("\n"), True)]
-    passages += [([f"{label} {value}"], False) for label, value in page.labels.items()]
-    for section in page.sections:
-        heading = f"{section.name} " if _STATEMENT.fullmatch(section.name) else ""
-        passages.append(([heading + " ".join(section.lines)] if heading else section.lines, False))
-    for lines, anywhere in passages:
-        for block in _blocks(lines):
-            verbs = _ANY_VERB.finditer(block) if anywhere else [_STATEMENT.match(block)]
-            for verb in islice(filter(None, verbs), _MAX_VERBS_PER_PARAGRAPH):
-                listed = _ID_LIST.match(block, verb.end())
-                if listed and (kind := _kind(block, verb)) in ("supersedes", "amends", "rests_on"):
-                    ids = LINK.sub(lambda link: "" if ".md" in link[2] else link[1], listed[0])
-                    yield from ((kind, id) for id in _OWN_ID.findall(ids))
-
-
-def _blocks(lines: list[str]) -> list[str]:
-    blocks: list[list[str]] = [[]]
-    for line in lines:
-        wrapped = bool(blocks[-1]) and is_wrapped(blocks[-1][-1], line)
-        if not line.strip() or ITEM.match(line) or (not wrapped and _opens_statement(line)):
-            blocks.append([])
-        blocks[-1].append(line)
-    texts = (
-        without_strikethrough(" ".join(line.strip("> \t") for line in block)) for block in blocks
-    )
-    return [in_english(text.strip()) for text in texts if text.strip()]
-
-
-def _opens_statement(line: str) -> bool:
-    return bool(_STATEMENT.match(in_english(line.strip())))
-
-
-def _scan(lines: list[str], implied: str = "", anywhere: bool = False) -> Iterator[Mention]:
-    """Finds links in paragraphs that open with a link verb, or with `anywhere` in all of them."""
-    heading = ""  # a verb alone on its line applies to the list below it
-    for block in _blocks(lines):
-        stated = _STATEMENT.match(block)
-        if stated and not block[stated.end() :].strip(":*_ "):
-            heading, implied = _kind(block, stated), ""
-            continue
-        listed = ITEM.match(block) or _TOKEN.match(block)
-        heading = heading if listed and not stated else ""
-        if stated and _NUMBERS.fullmatch(block, stated.end()) and stated.lastgroup != "other":
-            numbers = re.findall(r"\b\d{1,6}\b", block)
-            yield from ((_kind(block, stated), int(number)) for number in numbers)
-        elif stated or heading or anywhere:
-            yield from _targets(block, heading or implied, anywhere)
-        implied = ""
-
-
-def _kind(block: str, verb: re.Match[str]) -> str:
-    kind = verb.lastgroup or ""
-    before, after = block[: verb.start(kind)], block[verb.end(kind) :]
-    if not statuses.refers_to_this_record(before):
-        return "other"
-    partial = kind in _IN_PART and statuses.is_partial(before, after, active=kind == "supersedes")
-    return _IN_PART[kind] if partial else kind
-
-
-def _targets(block: str, kind: str, anywhere: bool) -> Iterator[Mention]:
-    end, named, verbs = 0, False, 0
-    for token in _TOKEN.finditer(block):
-        between, end = block[end : token.start()], token.end()
-        if token.lastgroup in _VERBS:
-            if (verbs := verbs + 1) > _MAX_VERBS_PER_PARAGRAPH:
-                return
-            kind, named = _kind(block, token), False
-        elif not anywhere and len(between) > _PROSE_CHARS and kind not in _IN_PART.values():
-            return  # prose has moved on to something else
-        elif named and (not _continues_list(between) or _OWN_CLAUSE.match(block, end)):
-            kind = ""
-        elif kind not in ("", "other") and (target := _target(token)) is not None:
-            named = True
-            yield kind, target
-
-
-def _continues_list(between: str) -> bool:
-    between = re.sub(r"\([^()]*\)", "", between[-300:])
-    return not re.search(r"[.!?]\s|\(", between) and bool(_LIST_SEPARATOR.search(between))
-
-
-def _target(token: re.Match[str]) -> str | int | None:
-    if token["number"]:
-        return int(token["number"])
-    link = LINK.match(token[0])
-    written = link[2].strip("<>() ") if link else token["file"]
-    name = linked_name(re.split(r"(?<=\.md)[#?]", written)[0])
-    if name.lower().endswith((".md", ".markdown", ".mdx")):
-        return None if re.search(r"xxx|nnn|yyyy", name, re.I) else name
-    number = link and re.match(r"adr[-_ #]{0,2}(\d{1,6})\b", link[1], re.I)
-    return int(number[1]) if number else None
 
 
 def read_adrs(files: Mapping[str, bytes], choices: Choices) -> Log:
@@ -216,6 +71,7 @@ def read_adrs(files: Mapping[str, bytes], choices: Choices) -> Log:
     for page, record in zip(pages, log.records, strict=True):
         if page.path in exports:
             exports[page.path].restore(record)
+            record.doubts, record.from_body = [], frozenset()
 
     def to_parse(part: str) -> list[tuple[Outline, LogRecord]]:
         """The records whose `part` comes from the page: all but our own unedited exports."""
@@ -267,6 +123,9 @@ def _content_problem(page: Outline) -> str:
         return "not text"
     if len(page.text) > limits.BODY_CHARS:
         return f"longer than {limits.BODY_CHARS:,} characters"
+    is_unfilled = "date" in page.labels and not re.search(r"\d", page.labels["date"])
+    if is_unfilled and re.search(r"(?i)\btemplate\b", f"{page.path} {page.title}"):
+        return "a template, not a decision"
     return ""
 
 
@@ -280,9 +139,16 @@ def _record(page: Outline) -> LogRecord:
         "timestamp": "",
     }
     own_id = page.labels.get("irp id", "")
-    return LogRecord(
-        page.path, fields | content.details(page), id=own_id, ref=page.path, labels=page.labels
-    )
+    record = LogRecord(page.path, fields | content.details(page), id=own_id, ref=page.path)
+    record.labels = page.labels
+    if not page.matter:
+        record.from_body = frozenset({"why", "owner", "tags", "domain", "alternatives"})
+    elif not {"decision", "context"} & page.labels.keys():
+        record.from_body = frozenset({"why"})
+    if not page.title:
+        message = "It has no title, so the file's name is used."
+        record.doubts.append(Doubt("title", message, posixpath.basename(page.path)))
+    return record
 
 
 def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
@@ -295,6 +161,11 @@ def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
             count_unknown(log, said)
             problem = f"the status '{plain(text)[:60]}' is not known, so it is read as proposed"
             log.warnings.append(Remark(page.path, problem))
+        folder = PurePosixPath(page.path).parent.name
+        filed_as = parse_status(folder) if is_status(folder) else None
+        if not text and filed_as and filed_as != "in_force":
+            message = f"It has no status, but its folder suggests {LABELS[filed_as].lower()}."
+            record.doubts.append(Doubt("status", message, page.path, filed_as))
 
 
 def _set_dates(pairs: list[tuple[Outline, LogRecord]], choices: Choices, log: Log) -> None:
@@ -304,31 +175,24 @@ def _set_dates(pairs: list[tuple[Outline, LogRecord]], choices: Choices, log: Lo
     for (page, record), text, date, fallback in zip(pairs, written, stated, named, strict=True):
         record.fields["timestamp"] = date or fallback or ""
         if text and not date:
-            log.warnings.append(Remark(page.path, f"'{text}' is not a date"))
+            record.doubts.append(Doubt("date", "Its date is not a full date.", text))
+        elif date and content.is_dated_by_an_edit(page) and date[:7] != (fallback or "")[:7]:
+            record.doubts.append(Doubt("date", "Its only date is that of its last edit.", text))
 
 
 def _set_links(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
     records = {record.ref: record for record in log.records}
     index = _RecordIndex(records)
+    linker = Linker(log, lambda target, source: records.get(index.find(target, source.ref) or ""))
     for page, record in pairs:
-        for kind, target in _mentions(page):
-            path = index.find(target, page.path)
-            if path is None:
-                name = f"ADR {target}" if isinstance(target, int) else target
-                problem = f"links to {name}, which matches no single record in the folder"
-                log.warnings.append(Remark(page.path, problem))
-            elif kind == "amended_by":
-                _link(records[path], "amends", record)
-            else:
-                _link(record, kind, records[path])
-        for kind, id in dict.fromkeys(_cited_ids(page)):
-            number = re.fullmatch(r"ADR[-_]?(\d{1,6})", id)
-            if not (number and index.find(int(number[1]), page.path)):
-                record.cited.append((kind, id))
+        status = content.status_text(page)
+        linker.read(record, status.split("\n"), is_field=True)
+        fields = [f"{name}: {value}" for name, value in page.labels.items() if is_link_field(name)]
+        linker.read(record, fields)
+        for section in page.sections:
+            heading = [section.name, ""] if is_link_field(section.name) else []
+            linker.read(record, heading + section.lines, is_field=section.name == "status")
+        linker.read_successor(record, status)
         if record.status == "in_force" and record.links.get("superseded_by"):
             record.status = "superseded"
-
-
-def _link(record: LogRecord, kind: str, other: LogRecord) -> None:
-    if other is not record and not {other.ref, other.id} & set(record.links.get(kind, [])):
-        record.links.setdefault(kind, []).append(other.ref)
+    linker.finish()

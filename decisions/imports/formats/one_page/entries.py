@@ -14,6 +14,7 @@ from decisions.imports.formats import vocabulary
 from decisions.imports.formats.adr import outline
 from decisions.imports.formats.adr.outline import plain
 from decisions.imports.formats.adr.reader import read_adrs
+from decisions.imports.formats.links import id_key
 from decisions.imports.formats.one_page.sections import (
     DATE,
     ID,
@@ -26,8 +27,7 @@ from decisions.imports.formats.one_page.sections import (
     split_labels,
     words_of,
 )
-from decisions.imports.formats.records import Choices, Log, Remark
-from decisions.imports.formats.statuses import parse_status
+from decisions.imports.formats.records import Choices, Doubt, Log, Remark
 
 _OPTION = re.compile(r"(?i)\W*(?:option|alternative|approach) \w{1,2}\b")
 _ONLY_A_LINK = re.compile(r"\[[^\[\]]*\]\([^()]*\)\W*")
@@ -60,6 +60,7 @@ class Entry:
     is_marked: bool = False  # whether an id, a date or a label shows that it is a decision
     # Values inherited from the headings above it or from an index table. Its own labels win.
     defaults: dict[str, str] = field(default_factory=dict)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def _entry(line: int, title: Title, lines: list[str], section: Section, written: str) -> Entry:
@@ -256,7 +257,7 @@ _LINK_LABEL = re.compile(r"(?i)super[sc]ede|replace|amend|depends|rests|builds")
 def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
     paths = _paths(entries)
     id_counts = Counter(entry.title.id for entry in entries)
-    path_of = {_key(e.title.id): path for path, e in paths.items() if id_counts[e.title.id] == 1}
+    path_of = {id_key(e.title.id): path for path, e in paths.items() if id_counts[e.title.id] == 1}
     pages = {path: _as_adr(entry, path_of).encode() for path, entry in paths.items()}
     log = read_adrs(pages, replace(choices, encoding="utf-8"))
     places = {path: f"line {entry.line + 1}" for path, entry in paths.items()}
@@ -266,6 +267,7 @@ def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
     for record in log.records:
         entry = paths[record.ref]
         record.where = places[record.ref]
+        record.doubts += entry.doubts
         record.fields |= {"body": entry.original_text, "source_ref": name}
         record.fields["why"] = re.sub(r"\A(.*)\n\n\1\Z", r"\1", record.fields["why"])
         if record.fields["why"] == record.fields["what"]:
@@ -276,11 +278,6 @@ def read_as_adrs(name: str, entries: list[Entry], choices: Choices) -> Log:
             cause = f"Several decisions are numbered {entry.title.id}, so each gets a fresh id."
             log.warnings.append(Remark(record.where, cause))
     return log
-
-
-def _key(id: str) -> str:
-    """Normalises an id, so that D-3, D3 and D-003 are equal."""
-    return re.sub(r"[-_ #]*0*(\d+)", r"-\1", id)
 
 
 def _paths(entries: list[Entry]) -> dict[str, Entry]:
@@ -297,13 +294,12 @@ def _paths(entries: list[Entry]) -> dict[str, Entry]:
 def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     def linked(found: re.Match[str]) -> str:
         id = found[1] or found[2]
-        path = path_of.get(_key(id))
+        path = path_of.get(id_key(id))
         return f"[{id}]({path})" if path and id != entry.title.id else found[0]
 
     labels, sections = _labels_and_sections(entry.lines)
-    opening = outline.plain(next(filter(str.strip, sections[""]), "")[:200]).strip("> .[]()")
-    if len(opening.split()) == 1 and parse_status(opening):  # a status with no label
-        labels.setdefault("Status", opening)
+    if status := outline.unlabelled_status(sections[""]):
+        labels.setdefault("Status", status)
     for name in [name for name in sections if role_of(name) == "date"]:
         labels.setdefault("Date", " ".join(sections.pop(name)).strip("- "))
     stated = {role_of(name) for name in (*labels, *sections)}
@@ -312,9 +308,17 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
         if name.lower() not in stated and (value := own[name] or entry.defaults.get(name)):
             labels[name] = value
     title = _statement(entry, sections)
+    if not entry.title.text and "Decision" not in sections:
+        said = (v for n, v in labels.items() if not role_of(n) and n.lower() not in _PEOPLE)
+        if not "".join(sections[""]).strip():
+            title = next((v for v in said if len(v.split()) >= _STATEMENT_WORDS), title)
+        message = "It has no title or Decision label, so its first words are used."
+        entry.doubts.append(Doubt("title", message, entry.original_text[:_STATEMENT_CHARS]))
     decided = "".join(sections.get("Decision", ["unlabelled"])).strip("-* ")
     if decided.lower() in ("", "tbd") and "status" not in stated:
         labels.setdefault("Status", "Proposed")
+        message = "Its decision is left empty, so it is read as a proposal."
+        entry.doubts.append(Doubt("status", message, entry.original_text[:_STATEMENT_CHARS]))
     elif outline.plain(decided) == title and "Context" in sections:
         del sections["Decision"]  # or the rationale would repeat the title
     if "Context" not in sections and "Background" not in sections and "Decision" in sections:
@@ -322,7 +326,7 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     blocks = [f"{name}: {value}" for name, value in labels.items()]
     for name, lines in sections.items():
         blocks += [f"## {name or 'Text'}", "\n".join(lines)]
-    return f"# {title}\n\n" + _LINKED_ID.sub(linked, "\n\n".join(blocks)) + "\n"
+    return f"# {title}\n\n" + _LINKED_ID.sub(linked, "\n\n".join(blocks).replace("\\-", "-")) + "\n"
 
 
 def _labels_and_sections(lines: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -376,7 +380,7 @@ def _statement(entry: Entry, sections: dict[str, list[str]]) -> str:
     )
     sentence = re.split(r"(?<=[^\W\d]{2}[.!?]) (?=[A-Z])", text)[0]
     if not title:
-        return sentence or entry.title.id or entry.title.date
+        return sentence or entry.title.id or entry.title.date or entry.title.number
     is_answer = 0 < len(sentence.split()) <= _TOPIC_WORDS and not sentence.endswith(".")
     is_topic = len(title.split()) <= _TOPIC_WORDS or title.endswith("?") or is_answer
     is_topic = is_topic and not re.match(

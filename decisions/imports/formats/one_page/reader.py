@@ -20,17 +20,22 @@ from decisions.imports.formats.one_page.sections import (
     parse_sections,
     role_of,
 )
-from decisions.imports.formats.records import SPLITS, Ambiguous, Choices, Log, Remark
+from decisions.imports.formats.records import SPLITS, Ambiguous, Choices, Doubt, Log, Remark
 from decisions.imports.formats.sheets.columns import MIN_HEADER_SCORE, header_score, names_field
 from decisions.imports.formats.sheets.reader import NamedRows, read_rows
 from decisions.ledger import payloads
 
 LOG_NAME = re.compile(
     r"(?i)decisions|d[ée]cisions|decision[-_ ]?(?:log|regist|journal|records)|\badrs\b"
+    r"|raid[-_ ]?(?:log|regist)"
     r"|entscheidungen|decisiones|decisões|decisioni|besluiten|决策"
 )
 _LOG_TITLE = re.compile(r"(?i)(?:\w+ )?decision(?:s| log)")
-_ADR_NAME = re.compile(r"(?i)(?:adr[-_ ]?\d|\d{3,4}[-_](?!\d\d[-_]))")
+_NONE_YET = re.compile(
+    r"(?im)^[ *_>(-]{0,9}(?:there (?:are|is) )?(?:no (?:\w+ )?(?:decisions?|entries)|none|nothing)"
+    r"(?: (?:have|has|been|is|are|recorded|made|logged|decided|taken|here))* (?:yet|so far)[ .*_)!\r]*$"
+)
+_ADR_NAME = re.compile(r"(?i)(?:(?:\w+-)?adr[-_ ]?\d|\d{3,4}[-_](?!\d\d[-_]))")
 _ADR_PARTS = {"status", "context", "decision", "other"}
 
 
@@ -46,17 +51,31 @@ def _table_rows(root: Section, chosen: Mapping[str, str], *, any_table: bool = F
             if "Decision" not in header and header_score(header, chosen) < MIN_HEADER_SCORE:
                 header = ["Decision" if role_of(name) == "decision" else name for name in header]
             roles = set(map(role_of, header))
-            above = {"Date": section.date, "Status": section.group_status}
-            above = {name: v for name, v in above.items() if v and name.lower() not in roles}
+            group = section
             for line, cells in body:
-                if any(cells):
+                if _is_band(cells):
+                    group = Section(section.level + 1, cells[0], line, parent=section)
+                elif any(cells):
+                    above = {"Date": group.date, "Status": group.group_status}
+                    above = {
+                        name: v for name, v in above.items() if v and name.lower() not in roles
+                    }
                     rows[f"line {line + 1}"] = above | _row(header, cells)
     return rows
 
 
+def _is_band(cells: list[str]) -> bool:
+    """A row that only heads those below it: one bold cell, or one text right across the table."""
+    if len(cells) < 2 or not cells[0]:
+        return False
+    is_bold = bool(re.fullmatch(r"\*\*[^*]+\*\*", cells[0]))
+    return len(set(cells)) == 1 or (is_bold and not any(cells[1:]))
+
+
 def _without_empty_header(table: Table) -> list[tuple[int, list[str]]]:
-    """A table converted from Word may have its header in the first row below an empty one."""
-    return table.rows if any(table.rows[0][1]) or len(table.rows) == 1 else table.rows[1:]
+    """A table converted from Word may have its header below an empty row or a title."""
+    is_header = (any(cells) and not _is_band(cells) for _, cells in table.rows)
+    return table.rows[next((at for at, found in enumerate(is_header) if found), 0) :]
 
 
 def _lists_decisions(
@@ -133,8 +152,11 @@ def read_page(
     candidates = _find_candidates(name, text, choices)
     way = choices.split or ("whole" if "irp_exact:" in text else _guess_split(candidates))
     counts = candidates.counts
-    if not way and is_record and not _LOG_TITLE.fullmatch(candidates.top.heading):
+    is_unmarked = not way and is_record and not _is_empty_log(candidates, text)
+    if is_unmarked:
         way = "whole"
+    elif not choices.split and way != "whole" and _NONE_YET.search(text):
+        way = way if candidates.rows or any(map(candidates.marked, candidates.found)) else ""
     try:
         log = _read_as(way, candidates, text, choices, limit_memory)
     except Ambiguous as question:
@@ -146,8 +168,21 @@ def read_page(
             log.warnings.append(Remark(name, f"It is read as one decision. Split {others}."))
     if way == "whole" and is_pasted:
         _name_pasted_record(log, candidates.top.title)
+    if is_unmarked and candidates.is_named_a_log:
+        for record in log.records:
+            message = "The page is named like a log, but nothing in it is marked as a decision."
+            record.doubts.append(Doubt("record", message, text.strip()[:200]))
     log.split, log.splits = way, counts
     return log
+
+
+def _is_empty_log(candidates: _Candidates, text: str) -> bool:
+    """Whether a page in which no decisions were found was meant to list them."""
+    tables = (table for section in candidates.root.walk() for table in section.tables)
+    has_empty_table = any(not any(any(cells) for _, cells in t.rows[1:]) for t in tables)
+    return has_empty_table or bool(
+        _LOG_TITLE.fullmatch(candidates.top.heading) or _NONE_YET.search(text)
+    )
 
 
 def count_decisions(name: str, text: str) -> int:
@@ -189,6 +224,10 @@ def _is_one_record(candidates: _Candidates) -> bool:
     if "decision" in sections and len(own & _ADR_PARTS) > 1:
         return not (candidates.is_named_a_log and self_contained > 1)
     if _ADR_NAME.match(PurePosixPath(candidates.name).name) or candidates.top.title.id:
+        # A second top-level heading does not make it a log.
+        own = own.union(
+            *(first.parts for first in candidates.root.children[:1] if first.level == 1)
+        )
         return not candidates.is_named_a_log or "status" in own
     if candidates.is_named_a_log:
         return "status" in own and "context" in sections and self_contained < 2
@@ -205,7 +244,8 @@ def _guess_split(candidates: _Candidates) -> str:
     days = [
         entry for entry in candidates.found["day"] if any(s.is_day for s in entry.section.chain())
     ]
-    minimum = 1 if candidates.is_named_a_log else 2
+    is_log = candidates.is_named_a_log or candidates.top.is_raid_log
+    minimum = 1 if is_log else 2
     dated_bullets = sum(bool(e.title.id or e.title.date) for e in candidates.found["bullet"])
     # A table beside full entries is their index. Headings that hold the rows only group them.
     groups = sum(not e.section.parts and not e.title.id for e in candidates.found["heading"])
@@ -221,7 +261,7 @@ def _guess_split(candidates: _Candidates) -> str:
         e.title.number for e in candidates.found["heading"]
     ):
         return "bullet"
-    if not candidates.is_named_a_log:
+    if not is_log:
         is_only_a_list = not candidates.root.children and _is_a_list(candidates.root)
         return "bullet" if is_only_a_list and len(candidates.found["bullet"]) > 1 else ""
     # With no marks, a heading above only a list is a topic, not a decision.
@@ -257,10 +297,12 @@ def _read_as(
     if way == "table":
         log = read_rows(candidates.rows, choices, limit_memory=limit_memory)
         read = {int(where.split()[1]) - 1 for where in candidates.rows}
-        used = {s for s in candidates.root.walk() for t in s.tables if t.rows[-1][0] in read}
+        used = {s for s in candidates.root.walk() for t in s.tables if read & dict(t.rows).keys()}
+        _report_lone_cells(log, candidates.root, read)
     else:
         found = candidates.found[way]
         missing = _take_from_index(found, candidates.rows)
+        _doubt_bare_headings(found if way == "heading" else [])
         log = entries.read_as_adrs(candidates.name, found, choices)
         log.skipped += missing
         used = {entry.section for entry in found}
@@ -283,6 +325,29 @@ def _name_pasted_record(log: Log, title: Title) -> None:
             record.fields["what"] = title.text[: limits.WHAT_CHARS]
             if record.fields["why"] == heading:
                 record.fields["why"] = ""
+
+
+def _report_lone_cells(log: Log, root: Section, read: set[int]) -> None:
+    """Reports each band, and doubts a row that may be one: only its first cell is filled."""
+    records = {record.where: record for record in log.records}
+    for table in (table for section in root.walk() for table in section.tables):
+        rows = _without_empty_header(table)[1:] if read & dict(table.rows).keys() else []
+        is_full = 2 * sum(sum(map(bool, cells)) > 2 for _, cells in rows) >= len(rows)
+        for line, cells in rows:
+            where = f"line {line + 1}"
+            if _is_band(cells):
+                log.skipped.append(Remark(where, f"'{plain(cells[0])[:80]}' heads other rows."))
+            elif is_full and not any(cells[1:]) and where in records:
+                message = "Only its first cell is filled, so it may be a heading."
+                records[where].doubts.append(Doubt("record", message, cells[0]))
+
+
+def _doubt_bare_headings(found: list[Entry]) -> None:
+    for entry in found:
+        is_bare = len(entry.title.text.split()) < 3 and not "".join(entry.lines).strip("-*_ ")
+        if is_bare and not (entry.is_marked or entry.title.number):
+            message = "It is a short heading with nothing under it, so it may be no decision."
+            entry.doubts.append(Doubt("record", message, entry.section.heading))
 
 
 def _take_from_index(found: list[Entry], rows: NamedRows) -> list[Remark]:

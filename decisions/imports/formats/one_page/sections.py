@@ -23,6 +23,7 @@ _LABEL = re.compile(
     rf"(?:\*\*|__)({_NAME})(?:[:：.?] ?(?:\*\*|__)[:：]?|(?:\*\*|__) ?[:：—–])"
     rf"|[*_]({_NAME})(?::[*_]|[*_]:)|(?:\*\*)?({_NAME}?) ?(?::(?=\s|$)|：)"
 )
+_BOLD_ITALIC = re.compile(r"^[*_]{3}([^*_]{1,50})[*_]{3}")
 _NEXT_LABEL = re.compile(
     r"(?:\s[·•|—–]\s{1,3}|(?<=[\w.;)])\s{1,3})(?=\*\*[A-Z][\w ]{1,20}(?::\*\*|\*\*:))"
     r"|(?:\s[·•|—–]|(?<=[.;]))\s(?=[*_]?(?:Why|Reason|Rationale|Status|Date|Owner)[*_]?:)"
@@ -37,6 +38,16 @@ _DATE = (
 )
 DATE = re.compile(_DATE, re.I)
 _FIRST_DATE = re.compile(rf"[\[(]?(?:date: |[a-z]{{3,6}}day,? )?({_DATE})[\])]?", re.I)
+_MONTH_NAME = vocabulary.any_of(
+    short for name in vocabulary.words("dates", "months") for short in (name, name[:3])
+)
+# A day with no year, such as 07/12, groups decisions but cannot date them.
+_YEARLESS_DAY = re.compile(
+    r"(?:[a-z]{3,6}day,? )?([0-3]\d/[0-3]\d|[0-3]?\d/[0-3]?\d(?=:?$)|[0-3]\d\.[01]\d\."
+    rf"|{_MONTH_NAME}\.? [0-3]?\d(?:st|nd|rd|th)?|[0-3]?\d(?:st|nd|rd|th)? {_MONTH_NAME})"
+    r"(?=$|:| [-–—] )",
+    re.I,
+)
 _LAST_DATE = re.compile(
     rf"(?:[\[(]| [-–—·|] |, |: )(?:decided |added )?({_DATE})(?:[,;] ([^()]{{1,60}})\)|[\])])?\.?$",
     re.I,
@@ -47,7 +58,7 @@ _FIRST_ID = re.compile(
     rf"\[?(?:(?i:decision) )?(?P<id>{ID}|(?:ADR|DEC|DR) #?\d{{1,6}}\b)"
     r"(?P<mark>\]|\s?[:：.)·|]|\s?[-–—] |$)?"
     rf"|\[?(?:(?i:{_DECISION_WORDS}) ?#?|#)(?P<named>\d{{1,6}})\b\]?\.?"
-    r"|(?P<number>0\d{1,5}\b(?!\.\d)|\d{1,4}(?:\.\d{1,3})*(?=\\?[.:)](?!\d)| [-–—·] )"
+    r"|(?P<number>0\d{1,5}\b(?![./]\d)|\d{1,4}(?:\.\d{1,3})*(?=\\?[.:)](?!\d)| [-–—·] )"
     r"|\d{1,2}\.\d{1,2}(?= [A-Z]))\\?[.)]?"
 )
 _STATUS_MARK = re.compile(
@@ -60,8 +71,8 @@ _EDGES = " -–—:：·|,"
 _LONGEST_TITLE = 3_000
 # The roles that a label or subheading can have. The first three make up the rationale.
 _ROLES = {
-    "decision": "decision|decision (made|taken|outcome)|(the|final|our) decision"
-    r"|what|chosen?|choice"
+    "decision": "decision|decision (made|taken|outcome|description|statement|text)"
+    r"|(the|final|our) decision|what|chosen?|choice"
     "|what (we|i) (chose|decided)|we chose",
     "why": r"why( (it matters|this.{0,20}|not))?|reasons?|reasoning|rationale"
     r"|justification|because",
@@ -87,6 +98,11 @@ _BOILERPLATE = re.compile(
     r"|see also|conventions|usage|change ?log|glossary|next steps|action items|attendees|agenda"
     r"|status (values|legend|key)|(related|other) (documents|docs)|(short |decision )?title"
 )
+_OTHER_REGISTER = re.compile(
+    r"(\w |key |top |known )?(risks?|assumptions?|issues?|dependenc(y|ies)|actions?|constraints)"
+    r"( log| register)?"
+)
+_DECISION_REGISTER = re.compile(r"(\w |key )?(decisions|decision log|decision register)")
 _PLACEHOLDER = re.compile(r"YYYY|\b[A-Z]{1,4}-(?:X{2,}|N{2,}|#+)|^[<{\[][^<>{}\[\]]*[>}\]]$")
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
@@ -129,6 +145,7 @@ def parse_label(line: str) -> tuple[str, str] | None:
     """Splits `Name: value`. Only a known or short name counts: sentences have colons too."""
     line = line.lstrip("> \t")
     line = line[item.end() :] if (item := ITEM.match(line)) else line
+    line = _BOLD_ITALIC.sub(r"**\1**", line)
     if not (found := _LABEL.match(line)):
         return None
     name = (found[1] or found[2] or found[3]).strip()
@@ -149,7 +166,7 @@ def parse_title(written: str) -> Title:
     """Separates the id, date and status from a heading or list item."""
     written = re.sub(r"</?(?:del|s|strike)>", "~~", written[:_LONGEST_TITLE])
     written = re.sub(rf"(?<![^\s*]){SHORTCODE}", "❌", written)  # or its colon is cut off
-    title = Title(plain(written.replace("~~", "")).replace("\\.", "."))
+    title = Title(plain(written.replace("~~", "")))
     title.text = re.sub(r" ?\{#[\w-]+\}$|<a [^<>]*>|</a>", "", title.text)
     is_turned_down = _take_cross(title)
     title.text = re.sub(r"^[\u2190-\u2bff\U0001f000-\U0001faff\ufe0f ]+", "", title.text)
@@ -178,7 +195,8 @@ def _take_cross(title: Title) -> bool:
 
 
 def _take_date(title: Title) -> None:
-    if not title.date and (found := _FIRST_DATE.match(title.text) or _LAST_DATE.search(title.text)):
+    found = _FIRST_DATE.match(title.text) or _LAST_DATE.search(title.text)
+    if not title.date and (found := found or _YEARLESS_DAY.match(title.text)):
         title.date = found[1]
         remark = f" ({found[2]})" if found.lastindex == 2 else ""
         _cut_out(title, found)
@@ -260,10 +278,25 @@ class Section:
 
     @property
     def is_aside(self) -> bool:
-        """Whether it is, or is inside, boilerplate. A page's title never is."""
+        """Whether it is, or is inside, boilerplate or a list of something other than decisions."""
         return any(
-            s.level > 1 and _is_boilerplate(s.heading) and not s.title.id for s in self.chain()
+            (s.level > 1 and _is_boilerplate(s.heading) and not s.title.id)
+            or (
+                s.parent and s.parent.is_raid_log and _OTHER_REGISTER.fullmatch(words_of(s.heading))
+            )
+            for s in self.chain()
         )
+
+    @property
+    def is_other_register(self) -> bool:
+        return bool(_OTHER_REGISTER.fullmatch(words_of(self.heading)))
+
+    @cached_property
+    def is_raid_log(self) -> bool:
+        """Whether it lists risks, assumptions or the like beside its decisions."""
+        names = [words_of(child.heading) for child in self.children]
+        has_decisions = any(map(_DECISION_REGISTER.fullmatch, names))
+        return has_decisions and any(child.is_other_register for child in self.children)
 
     @property
     def date(self) -> str:
@@ -317,7 +350,7 @@ def parse_sections(text: str) -> Section:
             parent = next(s for s in section.chain() if s.level < level)
             section = Section(level, heading, line, parent=parent)
             parent.children.append(section)
-        if token.type == "list_item_open" and token.level == 1:
+        if token.type == "list_item_open" and token.level == 1 and start >= body_from:
             section.items.append((start, lines[start:end]))
         elif token.type == "paragraph_open" and token.level == 0 and start >= body_from:
             section.items += _unmarked_items(lines, start, end)
@@ -335,6 +368,12 @@ def _headings(
     token: Token, following: list[Token], lines: list[str]
 ) -> Iterator[tuple[int, str, int, int]]:
     """Yields (level, text, first line, line after) if the token acts as a heading."""
+    if token.type == "list_item_open" and token.level == 1 and token.map:
+        start = token.map[0]
+        # A bare "1." above labelled paragraphs is an empty list item to CommonMark.
+        number = lines[start].strip()
+        if not ITEM.match(number) and _serves_as_heading(number, lines[start + 1 : start + 3]):
+            yield _UNMARKED_LEVEL, number, start, start + 1
     if token.level or not token.map or token.type not in ("heading_open", "paragraph_open"):
         return
     (start, end), text = token.map, following[0].content
@@ -357,7 +396,9 @@ def _serves_as_heading(line: str, below: list[str]) -> bool:
     if title.date and not title.text:
         return True
     under = parse_label(next(filter(str.strip, below), ""))
-    is_title = title.id or title.date or _BOLD_LINE.fullmatch(line)
+    is_title = (
+        title.id or title.date or (title.number and not title.text) or _BOLD_LINE.fullmatch(line)
+    )
     is_bare = not label and line[-1:] not in ".:" and bool(below and below[0].strip())
     return bool(under and role_of(under[0]) and (is_title or is_bare))
 

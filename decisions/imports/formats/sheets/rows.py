@@ -6,6 +6,8 @@ from datetime import date, timedelta
 
 from decisions import limits
 from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.links import link_rows
+from decisions.imports.formats.markdown import linked_name
 from decisions.imports.formats.records import PLAN_LINKS, Column, Log, LogRecord, Remark
 from decisions.imports.formats.sheets.cells import (
     PLAN_FIELDS,
@@ -41,6 +43,7 @@ _INITIALS = {"r": "risk", "a": "action", "i": "issue", "d": "decision"}
 _SUCCESSOR = re.compile(r"(?:super[sc]ee?ded|replaced) by:?\s+([^()]+)", re.IGNORECASE)
 _SERIAL = re.compile(r"([2-6]\d{4})(?:\.\d+)?")
 _WHOLE = re.compile(r"^(\d+)\.0$")
+_NOTION_PAGE = re.compile(r"([^/]+?)[ -][0-9a-f]{32}(?:\.md|\.html|\?.*)?$")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -97,6 +100,8 @@ def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
         _drop_decimal_zeros(log.records)
     _link_titles(log.records)
     _link_partial_replacements(log)
+    if not exact:
+        link_rows(log)
 
 
 def _replace_yes_no(log: Log, rows: Rows) -> None:
@@ -250,11 +255,25 @@ def _drop_decimal_zeros(records: list[LogRecord]) -> None:
 
 
 def _link_titles(records: list[LogRecord]) -> None:
-    """Notion's relations name a row by its title."""
+    """Notion's relations name a row by its title, or by its page's path or address."""
     ids = {record.id for record in records}
     counts = Counter(record.fields["what"] for record in records)
     titled = {r.fields["what"]: r for r in records if counts[r.fields["what"]] == 1}
     for names in (names for record in records for names in record.links.values()):
         for n, name in enumerate(names):
-            if name not in ids and (target := titled.get(name)):
+            if name not in ids and (target := titled.get(name) or _row_of_page(name, titled)):
                 names[n] = target.ref = target.ref or target.where
+
+
+def _row_of_page(path: str, titled: dict[str, LogRecord]) -> LogRecord | None:
+    """A page's name is its title without some punctuation, and cut short if it is long."""
+    page = _NOTION_PAGE.search(linked_name(path[-500:]))
+    if not page or not (name := _letters(page[1])):
+        return None
+    rows = [row for title, row in titled.items() if _letters(title).startswith(name)]
+    rows = [row for row in rows if _letters(row.fields["what"]) == name] or rows
+    return rows[0] if len(rows) == 1 else None
+
+
+def _letters(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.casefold())
