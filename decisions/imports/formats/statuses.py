@@ -42,9 +42,9 @@ _DENIED = re.compile(
     rf"(?: yet| been)*{_ADVERBS}"
 )
 _FILLER = re.compile(
-    r"\b(?:this|it|the|adr|decision|record|status|note|update|warning|important|is|was|are|were"
-    r"|has|have|been|also|hereby|by|in|on|as|of|turn|(?!only)\w+ly)\b|"
-    + rf"{THEN}|{PARTLY}|{vocabulary.any_of(vocabulary.words('dates', 'months'))}"
+    r"\b(?:this|it|the|adr|decision|record|document|proposal|rfc|status|note|update|warning"
+    r"|important|is|was|are|were|has|have|been|also|hereby|by|in|on|as|of|turn|(?!only)\w+ly)\b|"
+    + rf"{PARTLY}|{THEN}|{vocabulary.any_of(vocabulary.words('dates', 'months'))}"
 )
 # "Supersedes ADR 1, amends ADR 2" lists what this record does.
 _OWN_LINK = re.compile(

@@ -281,9 +281,7 @@ class Section:
         """Whether it is, or is inside, boilerplate or a list of something other than decisions."""
         return any(
             (s.level > 1 and _is_boilerplate(s.heading) and not s.title.id)
-            or (
-                s.parent and s.parent.is_raid_log and _OTHER_REGISTER.fullmatch(words_of(s.heading))
-            )
+            or (s.parent and s.parent.is_raid_log and s.is_other_register)
             for s in self.chain()
         )
 
