@@ -76,13 +76,6 @@ _NOT_A_DECISION = re.compile(
 )
 _RAID_ID = re.compile(r"(?:(?P<plain>risk|rsk|asm|assumption)|r|a|i|dep|iss|act|q)[- ]?\d+", re.I)
 _DECISION_ID = re.compile(r"d(?:ec)?[- ]?\d+", re.I)
-_ID = r"(?<![\w-])[A-Za-z]{1,8}-?\d{1,8}\b"
-_REPLACEMENT = re.compile(
-    rf"(?:super[sc]eded|replaced) by (?P<superseded_by>{_ID})"
-    rf"|(?:super[sc]edes|replaces) (?P<supersedes>{_ID})"
-    rf"|(?P<ended>{_ID}) (?:is|was) (?:now )?(?:super[sc]eded|replaced)(?! by {_ID})",
-    re.I,
-)
 _LOOKS_DECIDED = re.compile(r"\b(?:we (?:have )?(?:decided|agreed)|decision:)", re.I)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
@@ -110,8 +103,7 @@ class _Signs:
         self._log = log
         self._replaced = {name for r in records for name in r.links.get("supersedes", ())}
         self._titles = Counter(r.fields["what"].casefold() for r in records if self._is_live(r))
-        self._by_id = {record.id: record for record in records if record.id}
-        self._has_decision_ids = any(map(_DECISION_ID.fullmatch, self._by_id))
+        self._has_decision_ids = any(_DECISION_ID.fullmatch(record.id) for record in records)
         self._has_status_column = any(column.field == "status" for column in log.columns)
 
     def _is_live(self, record: LogRecord) -> bool:
@@ -127,8 +119,6 @@ class _Signs:
             yield from _unused_date(labels)
         if self._is_live(record):
             yield from self._unused_status(record, labels)
-        if self._by_id and self._log.columns:  # the readers of pages look for these themselves
-            yield from self._unused_replacement(record)
 
     def _title(self, record: LogRecord) -> Iterator[Doubt]:
         title = record.fields["what"]
@@ -177,29 +167,6 @@ class _Signs:
     def _is_accepted(self, labels: list[str]) -> bool:
         """Whether its status was stated, so that "Proposed" is only a step in its history."""
         return self._has_status_column or any(map(_IN_FORCE.search, labels))
-
-    def _unused_replacement(self, record: LogRecord) -> Iterator[Doubt]:
-        texts = [record.fields["what"], record.fields.get("why", ""), *_context(record).values()]
-        for text in texts:
-            if "replace" not in (lower := text.lower()) and "super" not in lower:
-                continue
-            for found in _REPLACEMENT.finditer(text):
-                kind = "superseded_by" if found["superseded_by"] else "supersedes"
-                other = self._by_id.get(found[found.lastgroup or 0])
-                if other is None or other is record or _are_linked(record, other):
-                    continue
-                if self._is_live(record if found["superseded_by"] else other):
-                    message = f"Its text mentions a replacement that involves {other.id}."
-                    quote = text[max(0, found.start() - _QUOTED_CHARS // 3) :]
-                    yield Doubt("link", message, quote, f"{kind} {other.id}")
-
-
-def _are_linked(one: LogRecord, other: LogRecord) -> bool:
-    return any(
-        b.id in names or b.ref in names
-        for a, b in ((one, other), (other, one))
-        for names in a.links.values()
-    )
 
 
 def _context(record: LogRecord) -> dict[str, str]:

@@ -34,7 +34,8 @@ _LOG_TITLE = re.compile(r"(?i)(?:\w+ )?decision(?:s| log)")
 _NONE_YET = re.compile(
     r"(?im)^[ *_>(-]{0,9}(?:there (?:are|is) )?(?:no (?:\w+ )?(?:decisions?|entries)"
     r"|none|nothing)"
-    r"(?: (?:have|has|been|is|are|recorded|made|logged|decided|taken|here))* (?:yet|so far)[ .*_)!\r]*$"
+    r"(?: (?:have|has|been|is|are|recorded|made|logged|decided|taken|here))*"
+    r" (?:yet|so far)[ .*_)!\r]*$"
 )
 _ADR_NAME = re.compile(r"(?i)(?:(?:\w+-)?adr[-_ ]?\d|\d{3,4}[-_](?!\d\d[-_]))")
 _ADR_PARTS = {"status", "context", "decision", "other"}
