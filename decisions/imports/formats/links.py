@@ -190,8 +190,9 @@ class Linker:
             if is_certain and (claim.kind, id[0]) not in record.cited:
                 record.cited.append((claim.kind, id[0]))
             elif not is_certain and "-" in id[0]:
-                message = f"The text may mean that this replaces {id[0]}, which is not in this log."
-                record.doubts.append(Doubt("link", message, _quoted(claim.sentence)))
+                message = f"The text may link this to {id[0]}, which is not in this log."
+                link = f"{claim.kind} {id[0]}"
+                record.doubts.append(Doubt("link", message, _quoted(claim.sentence), link))
 
     def _records(
         self, tokens: list[re.Match[str]], source: LogRecord, *, report: bool = False
