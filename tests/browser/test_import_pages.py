@@ -68,3 +68,32 @@ def test_a_pasted_log_is_corrected_imported_undone_and_imported_again(server, pa
     press("Import 3 entries")
     page.get_by_text("Added 3 entries.").wait_for()
     assert in_force() == [("Deliveries by van", "2025-04-03")]
+
+
+def test_doubts_are_settled_and_a_record_is_corrected_on_a_phone(server, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{server.url}/p/acme/import/")
+    page.get_by_label("Or paste a log").fill(
+        "ID,Decision,Date,Notes\n"
+        "D-1,Rent vans,2025-01-01,\n"
+        "D-2,Use drones,2025-01-02,Rejected by the board\n"
+        "D-3,Buy vans,2025-01-03,Replaces D-1 in the north\n"
+        "D-4,Risk: the depot floods,2025-01-04,\n"
+    )
+    page.get_by_role("button", name="Preview the import").click()
+    page.get_by_role("group", name="Answers for Use").get_by_label("Status").select_option(
+        "rejected"
+    )
+    page.get_by_role("group", name="Answers for Buy").get_by_label("Replaces").select_option("No")
+    page.get_by_role("group", name="Answers for Risk").get_by_label("Leave it out").check()
+    page.get_by_role("list", name="What will be added").get_by_text("Correct", exact=True).click()
+    page.get_by_role("group", name="Corrections to Rent").get_by_label("Title").first.fill(
+        "Hire vans"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.get_by_role("button", name="Apply the corrections").last.click()
+    page.get_by_text("Corrected by you").wait_for()
+    page.get_by_role("button", name="Import 4 entries").click()
+    page.get_by_text("Added 4 entries.").wait_for()
+    entries = server.api("GET", "/entries?status=in_force")[1]["entries"]
+    assert {entry["what"] for entry in entries} == {"Hire vans", "Buy vans"}
