@@ -7,6 +7,7 @@ from decisions.imports.formats.records import Doubt
 from decisions.imports.formats.statuses import LABELS
 from decisions.imports.review import NO, STATUS_DOUBTS, YES, Review
 from decisions.ledger import payloads
+from decisions.models import Status
 
 PAGE = 25
 _MAX_DOUBTS = 10  # of one record, or of the file
@@ -74,7 +75,7 @@ def _row(review: Review, n: int) -> Row:
         "what": _line(record.fields["what"]),
         "where": _line(record.where),
         "status": "undone" if is_left_out else status,
-        "label": "Left out" if is_left_out else LABELS.get(status, "Done"),
+        "label": "Left out" if is_left_out else str(Status(status).label),
         "inputs": list(_inputs(review, n)),
         **_doubts(record.doubts),
     }

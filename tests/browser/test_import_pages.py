@@ -86,7 +86,9 @@ def test_doubts_are_settled_and_a_record_is_corrected_on_a_phone(server, page):
     )
     page.get_by_role("group", name="Answers for Buy").get_by_label("Replaces").select_option("No")
     page.get_by_role("group", name="Answers for Risk").get_by_label("Leave it out").check()
-    page.get_by_role("list", name="What will be added").get_by_text("Correct", exact=True).click()
+    page.get_by_role("list", name="What will be added").get_by_text(
+        "Correct it", exact=True
+    ).click()
     page.get_by_role("group", name="Corrections to Rent").get_by_label("Title").first.fill(
         "Hire vans"
     )
