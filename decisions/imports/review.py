@@ -18,7 +18,7 @@ from dataclasses import replace
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import PurePosixPath
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from decisions import limits
@@ -247,7 +247,7 @@ class Review:
 
     def _status(self, n: int) -> LogStatus | None:
         chosen = self.corrections.get(self.name(n, "status")) if n in self.changed else None
-        return cast(LogStatus, chosen) if chosen in LABELS else None
+        return chosen if chosen in LABELS else None
 
     def _corrected(self, n: int) -> LogRecord:
         read = self.records[n]
