@@ -1,7 +1,7 @@
 """Pages that check an unsaved document or upload a revision, and their margin notes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -23,13 +23,13 @@ from decisions.documents.store import SUFFIXES, clean_text, find_document
 from decisions.documents.uploads import NEW, DocumentMatcher, read_file, save_revision
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, html_to_markdown
-from decisions.imports.formats.encodings import decode
+from decisions.imports.formats.encodings import decode, encoding_choices
 from decisions.imports.views import with_markdown_bullets
 from decisions.jobs.queue import visible_jobs
 from decisions.jobs.tasks import JOBS_KEPT_FOR
 from decisions.ledger.lookup import briefs_at
 from decisions.ml.language_model import endpoint, is_chosen
-from decisions.models import Document, Job, Project, Record
+from decisions.models import Document, Job, Project, Record, Revision
 from decisions.web.forms import PlainForm, TextArea, on_screen, row_id
 from decisions.web.guards import project_page
 
@@ -44,7 +44,7 @@ _RECENT = 5
 
 
 class DocumentForm(PlainForm):
-    """Once valid, `cleaned_data` has the document's `path` and `text`."""
+    """Once valid, `cleaned_data` has the document's `path`, `text` and `reading_notes`."""
 
     file = forms.FileField(
         label="Choose or drop a file",
@@ -58,18 +58,23 @@ class DocumentForm(PlainForm):
         placeholder="From Google Docs, Confluence, Word or anywhere else",
         required=False,
     )
+    encoding = forms.CharField(required=False)
+    encodings = staticmethod(encoding_choices)
 
     def clean(self) -> dict[str, Any]:
         file, text = self.cleaned_data.get("file"), self.cleaned_data.get("text", "")
         if self.errors:
             return self.cleaned_data
         try:
-            path, text = read_file(file.name, file.read()) if file else _pasted(text)
+            encoding = self.cleaned_data["encoding"]
+            path, text, notes = (
+                read_file(file.name, file.read(), encoding) if file else (*_pasted(text), [])
+            )
             if not text.strip():
                 raise BadInput("The file has no text." if file else "Choose a file, or paste text.")
         except BadInput as refusal:
             raise forms.ValidationError({"file" if file else "text": on_screen(refusal)}) from None
-        return {"path": path, "text": text}
+        return {"path": path, "text": text, "reading_notes": notes}
 
 
 def _pasted(text: str) -> tuple[str, str]:
@@ -83,7 +88,12 @@ def _pasted(text: str) -> tuple[str, str]:
 
 
 def save_and_sweep(
-    request: HttpRequest, access: Access, path: str, text: str, seen: int
+    request: HttpRequest,
+    access: Access,
+    path: str,
+    text: str,
+    seen: int,
+    reading_notes: Sequence[str] = (),
 ) -> HttpResponse:
     """Saves a revision, starts its sweep, and redirects to the document's page."""
     document, changed = save_revision(access.project, path, text, seen=seen, user=access.user)
@@ -91,7 +101,15 @@ def save_and_sweep(
     number = document.current.number if document.current else 0
     message = "Saved as revision {}." if changed else "This is the same text as revision {}."
     messages.success(request, message.format(number))
+    if reading_notes:  # a message would vanish when the sweep ends and the page reloads
+        request.session["reading_notes"] = [document.current_id, list(reading_notes)]
     return redirect(f"{document.get_absolute_url()}?job={job.id}")
+
+
+def reading_notes_on(request: HttpRequest, revision: Revision) -> list[str]:
+    """What was guessed or left out, if this person has just uploaded the revision."""
+    uploaded, notes = request.session.get("reading_notes", (None, []))
+    return list(notes) if uploaded == revision.pk else []
 
 
 @project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
@@ -102,7 +120,8 @@ def revise_document(request: HttpRequest, access: Access, path: str) -> HttpResp
     if form.is_valid():
         text = form.cleaned_data["text"]
         try:
-            return save_and_sweep(request, access, path, text, row_id(request.POST, "seen"))
+            seen, notes = row_id(request.POST, "seen"), form.cleaned_data["reading_notes"]
+            return save_and_sweep(request, access, path, text, seen, notes)
         except Stale as refusal:
             # A browser forgets a chosen file, so its text comes back in the box.
             context = {
@@ -180,7 +199,8 @@ def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> Ht
         )
     path, text = job.arguments["path"], job.arguments["text"]
     if request.method == "POST" and "again" in request.POST:
-        job = start_document_check(project, path, text, user=access.user)
+        notes = job.arguments.get("reading_notes", [])
+        job = start_document_check(project, path, text, user=access.user, reading_notes=notes)
         return redirect("checked_document", project.slug, job.id)
     if request.method == "POST":
         access.require(Level.CONTRIBUTE)

@@ -225,10 +225,17 @@ def look_for_sweeps() -> None:
 every(timedelta(days=1))(clear_model_cache)
 
 
-def start_document_check(project: Project, path: str, text: str, *, user: User | None) -> Job:
+def start_document_check(
+    project: Project, path: str, text: str, *, user: User | None, reading_notes: Sequence[str] = ()
+) -> Job:
     """Checks a document without saving it. Its text is deleted with the job."""
     # With the sender among the arguments, two people never share a job.
-    arguments = {"path": path, "text": text, "sender": user and user.pk}
+    arguments = {
+        "path": path,
+        "text": text,
+        "sender": user and user.pk,
+        "reading_notes": list(reading_notes),
+    }
     return start_job(project, CHECK_DOCUMENT, arguments, user=user)
 
 

@@ -13,7 +13,13 @@ from django.contrib.auth.models import User
 from decisions.documents.store import SUFFIXES, remove_document, save_document
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import files_at
-from decisions.imports.formats.encodings import decode
+from decisions.imports.formats.encodings import (
+    decode,
+    describe_guess,
+    encoding_in_batch,
+    guessed_encoding,
+)
+from decisions.imports.formats.records import Remark
 from decisions.ledger.lock import locked
 from decisions.models import Project
 
@@ -81,6 +87,7 @@ class Synced(NamedTuple):
     unchanged: int
     removed: int
     renamed: list[str]  # the paths of files whose own path belongs to another folder
+    guesses: list[Remark]  # of each file that is not Unicode
 
 
 def source_of(folder: Path) -> str:
@@ -111,7 +118,9 @@ def _path_for(
     return path if path in sources or name in sources else name
 
 
-def sync_folder(project: Project, folder: Path, *, user: User | None = None) -> Synced:
+def sync_folder(
+    project: Project, folder: Path, *, user: User | None = None, encoding: str = ""
+) -> Synced:
     """All or nothing. Documents that came from this folder, and have left it, are removed."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder.")
@@ -140,7 +149,7 @@ def sync_folder(project: Project, folder: Path, *, user: User | None = None) -> 
                 document, is_new = save_document(
                     project,
                     path,
-                    decode(data),
+                    decode(data, encoding_in_batch(data, encoding)),
                     user=user,
                     changed_at=dates.get(name),
                     synced_from=source,
@@ -151,4 +160,9 @@ def sync_folder(project: Project, folder: Path, *, user: User | None = None) -> 
             gone.discard(document.path)
         for path in gone:
             remove_document(project, path)
-    return Synced(changed, len(files) - changed, len(gone), renamed)
+    guesses = [
+        Remark(name, describe_guess(codec))
+        for name, data in files.items()
+        if not encoding and (codec := guessed_encoding(data))
+    ]
+    return Synced(changed, len(files) - changed, len(gone), renamed, guesses)

@@ -16,7 +16,8 @@ from django.contrib.auth.models import User
 from decisions import limits
 from decisions.documents.store import SUFFIXES, clean_path, clean_text, save_document
 from decisions.errors import BadInput, Stale
-from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, markdown_name, markdown_of
+from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, convert_file, markdown_name
+from decisions.imports.formats.encodings import describe_guess, encoding_in_batch, guessed_encoding
 from decisions.imports.formats.records import Remark
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project, Upload
@@ -115,20 +116,26 @@ class Uploaded(NamedTuple):
     unchanged: int
     skipped: list[Remark]
     questions: list[Question]
+    notes: Sequence[Remark] = ()  # what was guessed or left out in the files that were read
 
 
-def read_file(name: str, data: bytes) -> tuple[str, str]:
-    """The path and the text that a file has as a document."""
+def read_file(name: str, data: bytes, encoding: str = "") -> tuple[str, str, list[str]]:
+    """A file's path and text as a document, and notes on what was guessed or left out."""
     if not name.lower().endswith(SUFFIXES + CONVERTED_SUFFIXES):
         raise BadInput("Only Word (.docx), HTML, Markdown and text files can be read.")
-    path, text = clean_path(markdown_name(name)), clean_text(markdown_of(name, data))
+    text, notes = convert_file(name, data, encoding)
+    path, text = clean_path(markdown_name(name)), clean_text(text)
     if not text and markdown_name(name) != name:
         raise BadInput("It has no text. Text in images cannot be read.")
-    return path, text
+    if not encoding and (codec := guessed_encoding(data)):
+        notes.append(describe_guess(codec))
+    return path, text, notes
 
 
-def upload_files(project: Project, files: Mapping[str, bytes], *, user: User | None) -> Uploaded:
-    read, skipped = _read_files(files)
+def upload_files(
+    project: Project, files: Mapping[str, bytes], *, user: User | None, encoding: str = ""
+) -> Uploaded:
+    read, skipped, notes = _read_files(files, encoding)
     changed, questions = 0, []
     with locked(project):
         matcher = DocumentMatcher(project, reserved=list(read))
@@ -142,25 +149,29 @@ def upload_files(project: Project, files: Mapping[str, bytes], *, user: User | N
                 questions.append(
                     Question(name, text, document.path, document.current.number, other)
                 )
-    return Uploaded(changed, len(read) - changed - len(questions), skipped, questions)
+    return Uploaded(changed, len(read) - changed - len(questions), skipped, questions, notes)
 
 
-def _read_files(files: Mapping[str, bytes]) -> tuple[dict[str, tuple[str, str]], list[Remark]]:
-    read, taken, skipped = {}, set[str](), []
+def _read_files(
+    files: Mapping[str, bytes], encoding: str
+) -> tuple[dict[str, tuple[str, str]], list[Remark], list[Remark]]:
+    read, taken, skipped, notes = {}, set[str](), [], []
     deadline = time.thread_time() + CONVERTING_SECONDS
     # Markdown first, so that it keeps its name beside a Word file of the same one.
     for name in sorted(files, key=lambda name: markdown_name(name) != name):
         try:
             if markdown_name(name) != name and time.thread_time() > deadline:
                 raise BadInput("There was too much to convert at once: upload this one separately.")
-            path, text = read_file(name, files[name])
+            data = files[name]
+            path, text, found = read_file(name, data, encoding_in_batch(data, encoding))
         except BadInput as refusal:
             skipped.append(Remark(name, str(refusal)))
             continue
         path = _unused_path(path, taken) if path in read else path
         taken.add(path.casefold())
         read[path] = name, text
-    return read, skipped
+        notes += [Remark(name, note) for note in found]
+    return read, skipped, notes
 
 
 def save_questions(project: Project, questions: Sequence[Question]) -> Upload:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from django.http import QueryDict
 from django.template.defaultfilters import pluralize
 
-from decisions.imports.formats.encodings import ENCODINGS
+from decisions.imports.formats.encodings import encoding_choices
 from decisions.imports.formats.records import SPLITS, Choices
 from decisions.imports.formats.sheets import columns
 from decisions.imports.formats.statuses import LABELS
@@ -70,7 +70,7 @@ class Menus:
         offered = {
             "sheet": ("Worksheet", {name: name for name in preview.get("sheets", [])}),
             "split": ("How the text is split", splits),
-            "encoding": ("Encoding", ENCODINGS if preview.get("encoding") else {}),
+            "encoding": ("Encoding", encoding_choices() if preview.get("encoding") else {}),
         }
         return [
             _menu(name, "", label, options, getattr(self.choices, name) or preview[name])
@@ -116,7 +116,7 @@ class Menus:
         changes: dict[str, dict[str, str]] = {}
         for menu in self._all():
             value = next(sent.get(menu.name, iter([])), menu.value)
-            if value != menu.value and value in menu.options:
+            if value != menu.value and (value in menu.options or menu.name == "encoding"):
                 changes.setdefault(menu.name, {})[menu.key] = value
         rename = "rename_clashes" in posted
         corrections = self._corrections(posted)

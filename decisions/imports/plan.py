@@ -190,6 +190,7 @@ def plan_import(
         plan.lacks_status = bool(fields) and "status" not in fields and has_decisions
     else:
         plan = _plan_lines(project, read, choices, part_of(progress, 0, 0.5))
+        plan.doubts = list(_doubts(read.outline()))
     plan.new, left_out = _without_sign_off_bypasses(project, plan.new)
     if left_out:
         plan.skipped = Spool(chain(plan.skipped, left_out))

@@ -28,7 +28,7 @@ def _line(text: str) -> str:
     return words if len(words) <= _MAX_CHARS else f"{words[:_MAX_CHARS]}…"
 
 
-def _doubts(doubts: list[Doubt]) -> Row:
+def doubts_row(doubts: list[Doubt]) -> Row:
     listed = [
         {"message": _line(d.message), "source": _line(d.source)} for d in doubts[:_MAX_DOUBTS]
     ]
@@ -62,7 +62,7 @@ def review_listings(review: Review, view: dict[str, Any], added: list[Row]) -> R
             row["key"] = review.keys[n]
             row["inputs"] = [] if n in shown else list(_inputs(review, n))
             shown.add(n)
-    return pages | {"file": _doubts(review.log.doubts), "has_bad_correction": bool(faulty)}
+    return pages | {"file": doubts_row(review.log.doubts), "has_bad_correction": bool(faulty)}
 
 
 def _row(review: Review, n: int) -> Row:
@@ -77,7 +77,7 @@ def _row(review: Review, n: int) -> Row:
         "status": "undone" if is_left_out else status,
         "label": "Left out" if is_left_out else str(Status(status).label),
         "inputs": list(_inputs(review, n)),
-        **_doubts(record.doubts),
+        **doubts_row(record.doubts),
     }
 
 

@@ -20,7 +20,7 @@ from decisions.imports.preview import (
     preview_of_refusal,
     reading_of,
 )
-from decisions.imports.review_preview import review_listings
+from decisions.imports.review_preview import doubts_row, review_listings
 from decisions.imports.run import PreparedImport, locked_import
 from decisions.imports.source import Source, choices_from_json, choices_to_json
 from decisions.jobs.progress import Progress
@@ -88,7 +88,7 @@ def preview_upload(job: RunningJob) -> dict[str, Any]:
     with _user_facing_errors():
         try:
             read = source.read(_files(job))
-            log = read if isinstance(read, Log) else Log("")
+            log = read if isinstance(read, Log) else read.outline()
             comparing = _stage(job, 40, 95, "Comparing them with what is here.")
             plan = plan_import(job.project, read, source.choices, comparing)
             starts = view.get("records_from", 0), view.get("ended_from", 0)
@@ -99,6 +99,8 @@ def preview_upload(job: RunningJob) -> dict[str, Any]:
             if log is None and (isinstance(refusal, TooLarge) or not has_remedy):
                 log = Log("")
         preview |= reading_of(log or source.outline(_files(job)), source.choices)
+    if log and not source.review:
+        preview["file"] = doubts_row(log.doubts)
     if source.review:
         preview |= review_listings(source.review, view, preview.get("records", {}).get("rows", []))
     preview |= {"choices": choices_to_json(source.choices), "is_recalled": source.is_recalled}

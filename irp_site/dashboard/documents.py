@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from conflicts.models import Conflict, Evidence
-from conflicts.sweeps.document_views import notes_on
+from conflicts.sweeps.document_views import notes_on, reading_notes_on
 from decisions.accounts.access import Access, Level, access_to
 from decisions.documents.metadata import LABELS, comparison_status_of, documents_of
 from decisions.documents.rendering import stretches_of
@@ -28,6 +28,7 @@ from decisions.documents.uploads import (
 )
 from decisions.errors import BadInput, NotFound
 from decisions.imports.formats.archives import Files, is_zip, unzip
+from decisions.imports.formats.encodings import encoding_choices
 from decisions.jobs.queue import visible_jobs
 from decisions.models import Document, Job, Project, Revision
 from decisions.web.forms import on_screen, row_id, uploaded_files
@@ -45,7 +46,8 @@ _LINES_IN_A_ROW = 500
 
 def _handle_upload(request: HttpRequest, access: Access) -> Uploaded:
     if "held" not in request.POST:
-        return upload_files(access.project, _files(request), user=access.user)
+        encoding = str(request.POST.get("encoding", ""))
+        return upload_files(access.project, _files(request), user=access.user, encoding=encoding)
     try:
         key = signing.loads(str(request.POST["held"]), salt=_SALT)
     except signing.BadSignature:
@@ -88,19 +90,21 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
     if request.method == "POST":
         _require_contributor(request, access)
         try:
-            changed, unchanged, skipped, questions = _handle_upload(request, access)
+            changed, unchanged, skipped, questions, notes = _handle_upload(request, access)
         except BadInput as refusal:
             context["problem"] = on_screen(refusal)
         else:
             outcome = f"{changed} new or changed, {unchanged} unchanged."
-            if not skipped and not questions:
+            if not (skipped or questions or notes):
                 messages.success(request, outcome)
                 return redirect("documents", access.project.slug)
             context |= {"outcome": outcome, "skipped": skipped, "saved": changed + unchanged}
+            context["reading_notes"] = notes
             if questions:
                 context |= {"questions": questions, "held": _sign_held_upload(access, questions)}
     page = Paginator(documents_of(access.project), _PER_PAGE).get_page(request.GET.get("page"))
     rows = [(document, status, LABELS[status]) for document, status in page]
+    context["encodings"] = encoding_choices
     context["counts"] = _unsettled_by_document(access.project)
     return render(request, "dashboard/documents/list.html", context | {"page": page, "rows": rows})
 
@@ -122,6 +126,7 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
     marked = _marked_lines(document, revision)
     context = {
         "marked": marked,
+        "reading_notes": reading_notes_on(request, revision),
         "document": document,
         "revision": revision,
         "is_current": revision == document.current,

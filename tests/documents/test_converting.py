@@ -2,7 +2,7 @@ import pytest
 
 from decisions import limits
 from decisions.errors import BadInput
-from decisions.imports.formats.conversion import html_to_markdown, markdown_of
+from decisions.imports.formats.conversion import convert_file, html_to_markdown
 from tests.support.word import paragraph, run, word_file
 
 GOOGLE_PASTE = (
@@ -68,7 +68,7 @@ def test_a_word_file_is_read_with_its_changes_accepted():
     data = word_file(
         paragraph("Fees", "Heading1"), changed, paragraph("A", level=0), paragraph("B", level=1)
     )
-    assert markdown_of("PRD.DOCX", data) == "# Fees\n\nThe fee is 3%\n\n- A\n  - B\n"
+    assert convert_file("PRD.DOCX", data).text == "# Fees\n\nThe fee is 3%\n\n- A\n  - B\n"
 
 
 def test_confluences_export_to_word_is_read():
@@ -77,12 +77,12 @@ def test_confluences_export_to_word_is_read():
         b"Content-Type: text/html; charset=UTF-8\nContent-Transfer-Encoding: quoted-printable\n\n"
         b"<h1>Caf=C3=A9</h1>\n--b--\n"
     )
-    assert markdown_of("Page.doc", data) == "# Café\n"
+    assert convert_file("Page.doc", data).text == "# Café\n"
 
 
 def test_a_page_is_read_in_the_code_page_that_it_names():
     page = '<meta content="text/html; charset=windows-1251"><p>Цена'
-    assert markdown_of("a.htm", page.encode("cp1251")) == "Цена\n"
+    assert convert_file("a.htm", page.encode("cp1251")).text == "Цена\n"
 
 
 REFUSED = {
@@ -99,4 +99,4 @@ REFUSED = {
 def test_what_cannot_be_read_is_refused_with_its_reason(reason):
     name, content = REFUSED[reason]
     with pytest.raises(BadInput, match=reason):
-        markdown_of(name, content())
+        convert_file(name, content())

@@ -1,5 +1,6 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from decisions.documents.store import save_document
 from decisions.imports.formats.archives import zipped
@@ -66,3 +67,27 @@ def test_it_asks_again_if_the_document_changed_meanwhile(web, project):
     assert texts(project) == {"a.md": "Theirs"}
     web.post(URL, {"held": held, "is-0": "revision"})
     assert texts(project) == {"a.md": "Mine"}
+
+
+def test_a_guessed_encoding_is_named_and_another_can_be_chosen(web, project):
+    data = "café à midi".encode("mac-roman")
+    assert "encoding was guessed" in upload(web, "guessed.txt", data).text
+    files = [SimpleUploadedFile("named.txt", data), SimpleUploadedFile("own.md", "thé".encode())]
+    web.post(URL, {"files": files, "encoding": "mac-roman"})
+    assert (texts(project)["named.txt"], texts(project)["own.md"]) == ("café à midi", "thé")
+
+
+def test_a_sync_names_its_guess_and_takes_another_encoding(command, project, tmp_path):
+    (tmp_path / "menu.md").write_bytes("café à midi".encode("mac-roman"))
+    assert "Unsure of menu.md" in command("sync_documents", "acme", tmp_path)
+    assert "Unsure" not in command("sync_documents", "acme", tmp_path, "--encoding", "mac-roman")
+    assert texts(project) == {"menu.md": "café à midi"}
+
+
+def test_a_check_and_a_revision_keep_saying_what_was_left_out(web, project):
+    data = word_file(paragraph("Trials last 30 days."), "<w:p><w:r><w:drawing/></w:r></w:p>")
+    document, _ = save_document(project, "PRD.md", "Old", user=None)
+    revise = reverse("revise_document", args=["acme", document.path])
+    for url in ("/p/acme/check-document/", revise):
+        shown = web.post(url, {"file": SimpleUploadedFile("PRD.docx", data), "seen": 1}).url
+        assert all("Pictures, charts" in web.get(shown).text for _ in range(2))

@@ -1,7 +1,7 @@
 import pytest
 
 from conflicts.sweeps.finder import findings_in
-from decisions.imports.formats.conversion import html_to_markdown, markdown_of
+from decisions.imports.formats.conversion import convert_file, html_to_markdown
 from tests.support.word import paragraph, word_file
 from tests.sweeps.test_edited_documents import PAYMENTS, SHIPPING, disputed, put, sweep
 
@@ -52,7 +52,7 @@ def test_a_word_files_non_goal_is_found_and_quoted_as_written(api, title):
     api.decide("We will support Apple Pay at checkout")
     item = "Support for Apple Pay at checkout"
     data = word_file(*title, paragraph("Non-goals", "Heading1"), paragraph(item, level=0))
-    text = markdown_of("PRD.docx", data)
+    text = convert_file("PRD.docx", data).text
     [finding] = findings_in(api.project, "PRD.md", text)
     put(api, "PRD.md", text)
     sweep(api)

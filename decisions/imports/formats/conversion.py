@@ -10,14 +10,14 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import takewhile
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.archives import read_member
-from decisions.imports.formats.encodings import decode, encoding_of
+from decisions.imports.formats.encodings import decode
 from decisions.imports.formats.statuses import parse_status
 
 HTML_SUFFIXES = (".html", ".htm")
@@ -25,15 +25,7 @@ HTML_SUFFIXES = (".html", ".htm")
 CONVERTED_SUFFIXES = (".docx", ".doc", *HTML_SUFFIXES)
 _OLD_OR_LOCKED_WORD = b"\xd0\xcf\x11\xe0"
 _MIME_ARCHIVE = re.compile(rb"^content-type:\s*multipart/related", re.I | re.M)
-_IGNORED_CHARSETS = ("utf", "iso-8859-1", "latin")  # browsers read the last two as Windows-1252
 _HEAD_BYTES = 2_000
-_WORD_STYLES = """
-p[style-name='Title'] => h1:fresh
-p[style-name='List Bullet'] => ul > li:fresh
-p[style-name='List Bullet 2'] => ul|ol > li > ul > li:fresh
-p[style-name='List Number'] => ol > li:fresh
-p[style-name^='toc '] => !
-"""
 
 _ASCIIDOC_FENCE = re.compile(r"-{4,}|\.{4,}|/{4,}")
 _ASCIIDOC_ATTRIBUTE = re.compile(r":([\w-]{1,40}):\s*(.*)")
@@ -101,12 +93,19 @@ _ASCIIDOC_REWRITES = [
 ]
 
 
-def markdown_of(name: str, data: bytes) -> str:
+class Converted(NamedTuple):
+    text: str
+    notes: list[str]  # a sentence for each kind of thing that could not be read
+
+
+def convert_file(name: str, data: bytes, encoding: str = "") -> Converted:
     """A file's text: converted if it is Word or HTML, and otherwise only decoded."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in HTML_SUFFIXES:
-        return html_to_markdown(_decode_html(data))
-    return _word_to_markdown(data) if suffix in CONVERTED_SUFFIXES else decode(data)
+        return Converted(html_to_markdown(decode(data, encoding)), [])
+    if suffix in CONVERTED_SUFFIXES:
+        return _word_to_markdown(data, encoding)
+    return Converted(decode(data, encoding), [])
 
 
 def markdown_name(name: str) -> str:
@@ -117,7 +116,7 @@ def markdown_name(name: str) -> str:
 
 
 def html_to_markdown(html: str) -> str:
-    # Imported here, as mammoth is below, because it is slow to load.
+    # Imported here, as the Word converter is below, because it is slow to load.
     from decisions.imports.formats.html import convert
 
     # Pasted and saved images can be megabytes of base64.
@@ -129,9 +128,8 @@ def html_to_markdown(html: str) -> str:
         raise BadInput("The document is nested too deeply: paste it as plain text.") from None
 
 
-def _word_to_markdown(data: bytes) -> str:
-    """Tracked changes are read as if accepted, and comments are left out."""
-    import mammoth
+def _word_to_markdown(data: bytes, encoding: str) -> Converted:
+    from decisions.imports.formats.word import word_to_html
 
     if data.startswith(_OLD_OR_LOCKED_WORD):
         raise BadInput(
@@ -140,41 +138,25 @@ def _word_to_markdown(data: bytes) -> str:
         )
     try:
         if not data.startswith(b"PK") and _MIME_ARCHIVE.search(data[:_HEAD_BYTES]):
-            return html_to_markdown(_mhtml_page(data))
-        html = mammoth.convert_to_html(
-            _text_parts(data),
-            style_map=_WORD_STYLES,
-            include_embedded_style_map=False,
-            convert_image=lambda image: [],
-        ).value
+            return Converted(html_to_markdown(decode(_mhtml_page(data), encoding)), [])
+        html, notes = word_to_html(_text_parts(data))
     except (BadInput, MemoryError):
         raise
     except Exception as error:  # mammoth raises whatever a damaged part happens to cause
         raise BadInput(
             "This Word file is damaged, or is not one: save it again as a .docx."
         ) from error
-    return html_to_markdown(html)
+    return Converted(html_to_markdown(html), notes)
 
 
-def _decode_html(data: bytes) -> str:
-    """Word saves HTML in the computer's code page, and declares that in the page."""
-    from bs4.dammit import EncodingDetector
-
-    declared = EncodingDetector.find_declared_encoding(data, is_html=True)
-    if declared and not declared.startswith(_IGNORED_CHARSETS) and "utf" not in encoding_of(data):
-        with suppress(LookupError, ValueError):
-            return data.decode(declared)
-    return decode(data)
-
-
-def _mhtml_page(data: bytes) -> str:
+def _mhtml_page(data: bytes) -> bytes:
     parts = email.message_from_bytes(data, policy=email.policy.default).walk()
     page = next(part for part in parts if part.get_content_type() == "text/html")
-    return _decode_html(bytes(page.get_payload(decode=True)))
+    return bytes(page.get_payload(decode=True))
 
 
-def _text_parts(data: bytes) -> io.BytesIO:
-    """A docx with only its XML parts, checked for size first: mammoth sets no limit."""
+def _text_parts(data: bytes) -> dict[str, bytes]:
+    """The XML parts of a docx, checked for size first: mammoth sets no limit."""
     if data.count(b"PK\x01\x02") > limits.FILES:
         raise TooLarge("This Word file has too many parts: save it again without its images.")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -184,11 +166,7 @@ def _text_parts(data: bytes) -> io.BytesIO:
     _require_convertible(0, sum(xml.count(b"<") for xml in parts.values()))
     if any(b"<!ENTITY" in xml.replace(b"\0", b"") for xml in parts.values()):
         raise ValueError("Word declares no entities, and they can expand without bound.")
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, xml in parts.items():
-            archive.writestr(name, xml)
-    return packed
+    return parts
 
 
 def _require_convertible(size: int, tags: int) -> None:

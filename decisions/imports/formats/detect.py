@@ -16,8 +16,13 @@ from decisions.imports.formats.archives import (
     unzip,
     without_common_folder,
 )
-from decisions.imports.formats.encodings import decode, encoding_of
-from decisions.imports.formats.records import Choices, LedgerLines, Log, Remark
+from decisions.imports.formats.encodings import (
+    decode,
+    describe_guess,
+    encoding_of,
+    guessed_encoding,
+)
+from decisions.imports.formats.records import Choices, Doubt, LedgerLines, Log, Remark
 from decisions.imports.formats.sheets.columns import MIN_HEADER_SCORE, header_score
 from decisions.imports.formats.sheets.reader import read_sheet
 from decisions.jobs.progress import Progress, unwatched
@@ -62,6 +67,7 @@ _UNSUPPORTED_FORMATS: tuple[tuple[str, tuple[bytes, ...], str, str], ...] = (
 _WORD_PARTS = (b"word/document.xml", "WordDocument".encode("utf-16-le"))
 _SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _SAMPLE_SIZE = 4096
+_NON_ASCII_PASSAGE = re.compile(rb"(?<![^\s,;>])[ -~]{0,30}+[\x80-\xff][^\r\n]{0,80}")
 _JSON_LINE = re.compile(r'^\s*+(?:\{\s*+["}]|\[\s*+[{\]])', re.MULTILINE)
 # No JSON document has one object closing a line and the next opening the line after it.
 _OBJECT_AFTER_OBJECT = re.compile(r"\}[ \t]*+[\r\n]\s*+\{")
@@ -127,6 +133,29 @@ def read_files(
     files = without_common_folder(files)
     if not any(content and not content.isspace() for content in files.values()):
         raise BadInput("There is nothing to import: the file or folder is empty.")
+    reading = _read_any(files, choices, progress, limit_memory)
+    if not choices.encoding:
+        _report_guessed_encodings(files, reading)
+    return reading
+
+
+def _report_guessed_encodings(files: Files, reading: LedgerLines | Log) -> None:
+    skipped = {remark.where for remark in reading.skipped if remark.where in files}
+    guessed: dict[str, list[str]] = {}
+    for name, data in files.items():
+        if name not in skipped and (codec := guessed_encoding(data)):
+            guessed.setdefault(codec, []).append(name)
+    for codec, (name, *others) in guessed.items():
+        where = f"{name} and {len(others):,} more" if others else name
+        sample = _NON_ASCII_PASSAGE.search(files[name])
+        quoted = sample[0].decode(codec, "replace").strip() if sample else ""
+        reading.doubts.append(Doubt("text", f"{where}: {describe_guess(codec)}", quoted))
+        reading.encoding = reading.encoding or codec
+
+
+def _read_any(
+    files: Files, choices: Choices, progress: Progress, limit_memory: bool
+) -> LedgerLines | Log:
     if notion.is_export(files):
         return notion.read(files, choices, limit_memory=limit_memory)
     all_yaml = len(files) > 1 and all(name.endswith(structured.YAML_SUFFIXES) for name in files)

@@ -1,78 +1,90 @@
-"""Detects a file's text encoding, and decodes it."""
+"""Decodes text files, and says when their encoding is only a guess."""
 
 import codecs
 import io
 import re
 from collections.abc import Iterator
 
+from django.conf.locale import LANG_INFO
+
 from decisions.errors import BadInput
 
 _CHUNK_BYTES = 2**20
-# The encodings that we detect, with their menu labels. Given more, chardet garbles Western text.
-ENCODINGS = {
-    "utf-8": "Unicode (UTF-8)",
-    "utf-16": "Unicode (UTF-16)",
-    "utf-16-le": "Unicode (UTF-16 LE, unmarked)",
-    "utf-16-be": "Unicode (UTF-16 BE, unmarked)",
-    "cp1252": "Western European (Windows-1252)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp1253": "Greek (Windows-1253)",
-    "gb18030": "Simplified Chinese (GB18030)",
-    "cp932": "Japanese (Shift JIS)",
-    "cp949": "Korean (Windows-949)",
-}
-_DETECTED = (*ENCODINGS, "ascii", "utf-8-sig", "utf-32")
-_NON_ASCII = re.compile(rb"[\x80-\xff]")
-_NON_ASCII_WORD = re.compile(rb"[\x80-\xff]{4}")
-_CELL = re.compile(rb"[^\t\n,;]+[\t\n,;]?")  # no encoding here has these inside a character
-_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LEAD_BYTES = 1024
+_LANGUAGES_SHOWN = 3
+_UNMARKED_UNICODE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 def decode(data: bytes, encoding: str = "") -> str:
     return data.decode(encoding_of(data, encoding), "replace")
 
 
+def decoded_chunks(data: bytes, encoding: str = "") -> Iterator[str]:
+    chunks = (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+    return codecs.iterdecode(chunks, encoding_of(data, encoding), "replace")
+
+
 def encoding_of(data: bytes, chosen: str = "") -> str:
     """The codec to use: `chosen` if given, and otherwise a detected one."""
-    import chardet  # slow to load, and most commands read no file
-
-    name = (
-        _validated_codec(chosen, data)
-        if chosen
-        else chardet.detect(
-            _detection_sample(data), include_encodings=_DETECTED, compat_names=False
-        )["encoding"]
-    )
+    name = _validated_codec(chosen, data) if chosen else _detect(data)
     return "utf-8-sig" if name in (None, "ascii", "utf-8") else str(name)
 
 
-def _detection_sample(data: bytes) -> bytes:
-    """chardet uses only the start of its input, and a log's start may be all ASCII."""
-    if data.startswith(_BOMS) or b"\0" in data[:4]:
-        return data[:_CHUNK_BYTES]  # Unicode, which shows at the very start
-    first = None if data.isascii() else _NON_ASCII.search(data)
-    start = max(0, first.start() - _LEAD_BYTES) if first else len(data)
-    part = data[start : start + _CHUNK_BYTES].replace(b"\0", b"")
-    # Surrounding ASCII helps to identify a lone accent, but outweighs words in another script.
-    if _NON_ASCII_WORD.search(part):
-        return b"".join(cell for cell in _CELL.findall(part) if not cell.isascii())
-    return part
+def _detect(data: bytes) -> str | None:
+    import chardet  # slow to load, and most commands read no file
+
+    found = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        compat_names=False,
+        # A crash can leave a run of NULs in a ledger, which chardet would take for these.
+        exclude_encodings=None if b"\0" in data[:4] else _UNMARKED_UNICODE,
+    )
+    return found["encoding"]
 
 
 def _validated_codec(name: str, data: bytes) -> str:
     try:
-        io.TextIOWrapper(io.BytesIO(data[:_LEAD_BYTES]), name, "replace").read()
+        io.TextIOWrapper(io.BytesIO(data[:1024]), name, "replace").read()
         return codecs.lookup(name).name
     except (LookupError, ValueError):
         raise BadInput(
-            f"The file cannot be read as '{name[:40]}'. Use one of: {', '.join(ENCODINGS)}."
+            f"The file cannot be read as '{name[:40]}'. Name an encoding such as utf-8 or cp1251."
         ) from None
 
 
-def _chunks(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+def guessed_encoding(data: bytes) -> str:
+    """The detected codec of a text that is not Unicode. Empty for any other file."""
+    if data.isascii() and b"\x1b" not in data:  # ISO 2022 switches alphabets with escapes
+        return ""
+    codec = encoding_of(data)
+    return "" if codec.startswith("utf") else codec
 
 
-def decoded_chunks(data: bytes, encoding: str = "") -> Iterator[str]:
-    return codecs.iterdecode(_chunks(data), encoding_of(data, encoding), "replace")
+def encoding_in_batch(data: bytes, chosen: str) -> str:
+    """An encoding that is named for several files does not apply to the Unicode ones."""
+    return chosen if chosen and guessed_encoding(data) else ""
+
+
+def describe_guess(codec: str) -> str:
+    return (
+        f"The file is not Unicode, so its encoding was guessed: {_label(codec)}. "
+        "If letters look wrong, name another encoding."
+    )
+
+
+def encoding_choices() -> dict[str, str]:
+    """Menu labels by codec: every encoding that chardet knows, with the common ones first."""
+    from chardet.registry import REGISTRY
+
+    choices = {}
+    for each in sorted(REGISTRY.values(), key=lambda each: (each.era, _label(each.name))):
+        languages = [str(LANG_INFO.get(code, {}).get("name", "")) for code in each.languages]
+        named = list(filter(None, languages))
+        shown = ", ".join(named[:_LANGUAGES_SHOWN]) + "…" * (len(named) > _LANGUAGES_SHOWN)
+        choices[str(each.name)] = _label(each.name) + (f" ({shown})" if shown else "")
+    return choices
+
+
+def _label(codec: str) -> str:
+    return re.sub(r"^CP(?=125\d$)", "Windows-", codec.upper().replace("_", "-"))

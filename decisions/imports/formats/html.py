@@ -9,6 +9,7 @@ from markdownify import MarkdownConverter
 
 from decisions import limits
 from decisions.errors import TooLarge
+from decisions.imports.formats.markdown import script_text
 
 _MAX_SIBLINGS = 20_000
 _IGNORED_TAGS = {
@@ -55,7 +56,10 @@ _EMPHASIS_STYLES = {
     "s": re.compile(r"text-decoration[\w-]*:[^;]*line-through"),
     "b": re.compile(r"(?<![\w-])font-weight:(?:bold|[6-9]00)"),
     "i": re.compile(r"(?<![\w-])font-style:italic"),
+    "sup": re.compile(r"vertical-align:super"),
+    "sub": re.compile(r"vertical-align:sub"),
 }
+_HIDDEN_STYLE = re.compile(r"display:none|visibility:hidden|mso-hide:all")
 _SYNONYMS = {"strong": "b", "em": "i", "strike": "s"}
 _CLASS_RULE = re.compile(r"\.([\w-]{1,40})\s?\{([^{}]{0,1000})\}")
 _GOOGLE_LEVEL = re.compile(r"lst-kix_\w+-(\d)")
@@ -90,7 +94,8 @@ def _style(tag: Tag) -> str:
 
 
 def _is_ignored(tag: Tag) -> bool:
-    hidden = "display:none" in _style(tag) and "expand-content" not in _classes(tag)
+    hidden = tag.get("hidden") in ("", "hidden") or bool(_HIDDEN_STYLE.search(_style(tag)))
+    hidden = hidden and "expand-content" not in _classes(tag)
     return hidden or tag.name in _IGNORED_TAGS or not _IGNORED_CLASSES.isdisjoint(_classes(tag))
 
 
@@ -129,7 +134,7 @@ def _join_emphasis(soup: BeautifulSoup) -> None:
     """Editors cut a bold phrase into runs, and `**a****b**` is not bold."""
     for tag in soup.find_all(list(_EMPHASIS_STYLES)):
         before = tag.previous_sibling
-        if tag.find_parent([tag.name] if tag.name == "s" else [tag.name, *_HEADINGS]):
+        if tag.find_parent([tag.name, *_HEADINGS] if tag.name in ("b", "i") else [tag.name]):
             tag.unwrap()
         elif isinstance(before, Tag) and before.name == tag.name:
             before.extend(list(tag.contents))
@@ -189,6 +194,11 @@ class _Converter(MarkdownConverter):
         if not is_link or not text.strip() or "_noformat" in parent_tags:
             return "" if text == "↑" else text  # a footnote's back link
         return f"[{text}]({quote(address, safe='%/:?#@!$&+,;=~', errors='replace')})"
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return script_text(text, el.name)
+
+    convert_sub = convert_sup
 
     def convert_p(self, el: Tag, text: str, parent_tags: Any) -> str:
         if "_inline" in parent_tags:

@@ -30,6 +30,21 @@ _PAIR = re.compile(r"^([\w-][\w -]{0,60}):(?:[ \t](.*)|\r?)$", re.M)
 _ESCAPES = {"<": r"\x3C", "![": r"!\x5B", "](": r"\x5D(", "]:": r"\x5D:"}
 _Dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
 
+_SCRIPT_CHARS = "0123456789+-−=()"
+_SCRIPTS = {"sup": ("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾", "^"), "sub": ("₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎", "_")}
+# Ordinals, signs such as ® and a footnote's [1] read correctly on the line.
+_SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|[eè]me|er|re|[eoa]|TM|SM|\W*|\[.*", re.S)
+
+
+def script_text(text: str, position: str) -> str:
+    """A superscript ("sup") or subscript ("sub") as plain text, so that 10⁶ is never 106."""
+    script, (glyphs, mark) = text.strip(), _SCRIPTS[position]
+    if _SAME_ON_THE_LINE.fullmatch(script):
+        return text
+    if set(script) <= set(_SCRIPT_CHARS):
+        return text.translate(str.maketrans(_SCRIPT_CHARS, glyphs))
+    return text.replace(script, f"{mark}{script}" if script.isalpha() else f"{mark}({script})")
+
 
 def escaped(text: str, marks: re.Pattern[str] = PROSE) -> str:
     """Stops user text from becoming HTML, an image or a link in the Markdown that we write."""

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from decisions.errors import BadInput
 from decisions.imports.formats.archives import Files, require_text_size
+from decisions.imports.formats.encodings import decode, encoding_in_batch
 from decisions.imports.formats.records import Choices, Doubt, Log, Remark
 from decisions.imports.formats.sheets.columns import names_field
 from decisions.imports.formats.sheets.files import Grid
@@ -40,7 +41,7 @@ def read(files: Files, choices: Choices, *, limit_memory: bool = False) -> Log:
     pages = _pages_of(path, files)
     if limit_memory:
         require_text_size(sum(map(len, pages.values())))
-    used = _add_pages(grid, pages, log) | {path, path.replace("_all.csv", ".csv")}
+    used = _add_pages(grid, pages, log, choices.encoding) | {path, path.replace("_all.csv", ".csv")}
     cause = f"Only the database '{log.sheet}' and its rows' pages are read."
     log.skipped += [Remark(name, cause) for name in files if name not in used]
     return read_grid(grid, choices, log, limit_memory=limit_memory)
@@ -81,12 +82,12 @@ def _pages_of(path: str, files: Files) -> Files:
     return {}
 
 
-def _add_pages(grid: Grid, pages: Files, log: Log) -> set[str]:
+def _add_pages(grid: Grid, pages: Files, log: Log, encoding: str) -> set[str]:
     """Adds each row's page as a last column. Returns the paths of the pages used."""
     headers, *rows = grid.rows
     titled: dict[str, dict[str, str]] = defaultdict(dict)
     for path, data in pages.items():
-        page = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        page = decode(data, encoding_in_batch(data, encoding)).replace("\r\n", "\n")
         heading, _, rest = page.lstrip().partition("\n")
         titled[_plain(heading.removeprefix("#"))][path] = rest.strip() + "\n"
     used, texts = set(), []

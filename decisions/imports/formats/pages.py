@@ -11,15 +11,16 @@ from decisions.imports.formats import conversion
 from decisions.imports.formats.adr.reader import MARKDOWN_SUFFIXES, read_adrs
 from decisions.imports.formats.archives import Files, require_at_most, require_text_size
 from decisions.imports.formats.conversion import (
+    Converted,
     asciidoc_to_markdown,
     confluence_byline,
     is_confluence_export,
     rst_to_markdown,
     tidy_confluence,
 )
-from decisions.imports.formats.encodings import decode, encoding_of
+from decisions.imports.formats.encodings import decode, encoding_in_batch, encoding_of
 from decisions.imports.formats.one_page.reader import LOG_NAME, count_decisions, read_page
-from decisions.imports.formats.records import Choices, Log, Remark
+from decisions.imports.formats.records import Choices, Doubt, Log, Remark
 
 _RST, _ASCIIDOC = (".rst", ".rest"), (".adoc", ".asciidoc")
 _WORD = (".docx", ".doc")
@@ -40,7 +41,7 @@ def read_one(name: str, data: bytes, choices: Choices, limit_memory: bool, marku
     """`markup` is a suffix, for a file whose name does not show its format."""
     _require_worker_limits([data], limit_memory)
     markup = markup or PurePosixPath(name).suffix.lower()
-    text = _markdown(markup, data, choices)
+    text, notes = _markdown(markup, data, choices.encoding)
     is_record, is_pasted = markup in TEXT_SUFFIXES, not PurePosixPath(name).suffix
     log = read_page(
         _markdown_path(name),
@@ -50,6 +51,7 @@ def read_one(name: str, data: bytes, choices: Choices, limit_memory: bool, marku
         is_pasted=is_pasted,
         limit_memory=limit_memory,
     )
+    log.doubts += [Doubt("text", note) for note in notes]
     log.encoding = (
         "" if markup in _WORD else encoding_of(data, choices.encoding).removesuffix("-sig")
     )
@@ -61,7 +63,8 @@ def read_folder(files: Files, choices: Choices, limit_memory: bool) -> Log:
     sources = {name: data for name, data in files.items() if name.lower().endswith(SUFFIXES)}
     _require_worker_limits(list(sources.values()), limit_memory)
     is_space = any(map(is_confluence_export, sources.values()))
-    texts, left_out = _texts(sources, choices, is_space)
+    converted, left_out = _texts(sources, choices, is_space)
+    texts = {name: page.text for name, page in converted.items()}
     # One page may be a whole log. Only pages that are named like one are checked.
     counts = {
         name: count_decisions(name, text)
@@ -85,6 +88,9 @@ def read_folder(files: Files, choices: Choices, limit_memory: bool) -> Log:
     pages |= {path: texts[name].encode(errors="replace") for path, name in names.items()}
     log = _with_original_names(read_adrs(pages, replace(choices, encoding="utf-8")), names)
     log.skipped += [Remark(name, cause) for name, cause in left_out.items()]
+    log.doubts += [
+        Doubt("text", f"{n}: {note}") for n in names.values() for note in converted[n].notes
+    ]
     log.encoding = choices.encoding
     return log
 
@@ -93,7 +99,9 @@ def _is_adr(name: str) -> bool:
     return bool(re.match(r"(?i)(?:adr[-_ ]?)?\d", PurePosixPath(name).name))
 
 
-def _texts(files: Files, choices: Choices, is_space: bool) -> tuple[dict[str, str], dict[str, str]]:
+def _texts(
+    files: Files, choices: Choices, is_space: bool
+) -> tuple[dict[str, Converted], dict[str, str]]:
     """Each page as Markdown, and why the others are left out."""
     texts, left_out = {}, {}
     has_source = any(not name.lower().endswith(conversion.CONVERTED_SUFFIXES) for name in files)
@@ -105,21 +113,21 @@ def _texts(files: Files, choices: Choices, is_space: bool) -> tuple[dict[str, st
             left_out[name] = "not a Markdown file"  # an attachment, or a site built from the rest
         else:
             try:
-                texts[name] = _markdown(PurePosixPath(name).suffix.lower(), data, choices)
+                encoding = encoding_in_batch(data, choices.encoding)
+                texts[name] = _markdown(PurePosixPath(name).suffix.lower(), data, encoding)
             except BadInput as refusal:
                 left_out[name] = str(refusal)
     return texts, left_out
 
 
-def _markdown(markup: str, data: bytes, choices: Choices) -> str:
-    if markup in conversion.CONVERTED_SUFFIXES:
-        if choices.encoding and markup not in _WORD:
-            text = conversion.html_to_markdown(decode(data, choices.encoding))
-        else:
-            text = conversion.markdown_of(f"page{markup}", data)
-        text += confluence_byline(decode(data)) if is_confluence_export(data) else ""
-    else:
-        text = decode(data, choices.encoding)
+def _markdown(markup: str, data: bytes, encoding: str) -> Converted:
+    text, notes = conversion.convert_file(f"page{markup}", data, encoding)
+    if markup in conversion.CONVERTED_SUFFIXES and is_confluence_export(data):
+        text += confluence_byline(decode(data, encoding))
+    return Converted(_normalised(markup, text, data), notes)
+
+
+def _normalised(markup: str, text: str, data: bytes) -> str:
     reject_own_export(text)
     if markup not in MARKDOWN_SUFFIXES:
         text = _COLOUR.sub("", text).replace("\xa0", " ")

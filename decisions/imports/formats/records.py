@@ -197,7 +197,7 @@ class Log:
     chosen_statuses: dict[str, LogStatus] = field(default_factory=dict)  # from `Choices.statuses`
     # The number of records with each status that is neither built in nor mapped by the user.
     unknown_statuses: dict[str, int] = field(default_factory=dict)
-    encoding: str = ""  # a key of ENCODINGS, or the one chosen; "" for a workbook
+    encoding: str = ""  # the codec that was detected or chosen; "" for a workbook
     sheet: str = ""  # the worksheet or Notion database that was read
     sheets: list[str] = field(default_factory=list)  # all that are available
     # For a log in one page: the split that was used, and the record count of each usable one.

@@ -16,7 +16,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from decisions import limits
 from decisions.errors import BadInput, TooLarge
 from decisions.imports.formats.archives import read_member, require_few_lines, require_text_size
-from decisions.imports.formats.encodings import ENCODINGS, encoding_of
+from decisions.imports.formats.encodings import encoding_of
 from decisions.imports.formats.records import Remark
 from decisions.imports.formats.sheets.cells import unescape_formula
 from decisions.imports.formats.sheets.columns import header_score
@@ -121,9 +121,6 @@ def delimited_grid(data: bytes, chosen: Mapping[str, str], encoding: str = "") -
     require_few_lines([text])
     require_few_cells(text.count(delimiter))
     grid = Grid("", [], encoding=codec.removesuffix("-sig"))
-    if not encoding and not codec.startswith("utf"):
-        guess = f"It was read as {ENCODINGS[codec]}. If letters look wrong, name another encoding."
-        grid.warnings.append(Remark("file", guess))
     try:
         for row in _rows(text, delimiter, strict=True):
             grid.rows.append(row)
