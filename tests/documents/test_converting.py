@@ -3,6 +3,8 @@ import pytest
 from decisions import limits
 from decisions.errors import BadInput
 from decisions.imports.formats.conversion import convert_file, html_to_markdown
+from decisions.imports.formats.detect import read_files
+from decisions.imports.formats.records import Choices
 from tests.support.word import paragraph, run, word_file
 
 GOOGLE_PASTE = (
@@ -100,3 +102,44 @@ def test_what_cannot_be_read_is_refused_with_its_reason(reason):
     name, content = REFUSED[reason]
     with pytest.raises(BadInput, match=reason):
         convert_file(name, content())
+
+
+def styled(text, look):
+    return f'<w:r><w:rPr>{look}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+DROPDOWN = (
+    '<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList><w:result w:val="1"/>'
+    '<w:listEntry w:val="14"/><w:listEntry w:val="30"/></w:ddList></w:ffData></w:fldChar></w:r>'
+    '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+)
+EQUATION = '<m:oMath xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"/>'
+
+
+@pytest.mark.parametrize(
+    ("xml", "shown", "note"),
+    [
+        (f'<w:fldSimple w:instr="REF trial">{run("30")}</w:fldSimple>', "30", ""),
+        (DROPDOWN, "30", ""),
+        (run("10") + styled("6", '<w:vertAlign w:val="superscript"/>'), "10⁶", ""),
+        (run("1") + styled("st", '<w:vertAlign w:val="superscript"/>'), "1st", ""),
+        (styled("14", "<w:dstrike/>") + run(" 30"), "~~14~~ 30", ""),
+        (styled("30", '<w:vanish w:val="0"/>'), "30", ""),
+        (styled("14", "<w:vanish/>") + run("30"), "30", "Hidden text"),
+        ('<w:fldSimple w:instr="REF trial"/>' + run("some"), "some", "A field has no"),
+        (EQUATION + run("some"), "some", "An equation"),
+        ("<w:r><w:drawing/></w:r>" + run("some"), "some", "Pictures"),
+    ],
+)
+def test_word_text_is_read_as_shown_or_reported(xml, shown, note):
+    data = word_file(f"<w:p>{run('It lasts ')}{xml}{run(' days.')}</w:p>")
+    text, notes = convert_file("PRD.docx", data)
+    assert text == f"It lasts {shown} days.\n"
+    assert [each[: len(note)] for each in notes] == [note] * bool(note)
+
+
+def test_an_import_reports_what_word_left_out():
+    hidden = f"<w:p>{styled('Or maybe not.', '<w:vanish/>')}</w:p>"
+    data = word_file(paragraph("Rent vans", "Heading1"), paragraph("Status: accepted"), hidden)
+    log = read_files({"0001-vans.docx": data}, Choices())
+    assert "Hidden text is left out." in [doubt.message for doubt in log.doubts]

@@ -147,6 +147,8 @@ class LedgerLines:
 
     lines: Sequence[Line] = field(default_factory=list)
     skipped: Spool[Remark] = field(default_factory=Spool)
+    doubts: list[Doubt] = field(default_factory=list)  # about the whole file
+    encoding: str = ""  # only where it was guessed
 
 
 @dataclass

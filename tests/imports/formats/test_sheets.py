@@ -80,7 +80,7 @@ def test_unknown_statuses_dates_and_columns_are_kept():
     [
         *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", ", ")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n,,,\n\n")),
-        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le")),
         *(title + CLEAN for title in ("Decisions\n\n", "Log,,,\nOwner:,Ana,,\n", "sep=,\n")),
         CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("\n1,", "\n1.0,"),

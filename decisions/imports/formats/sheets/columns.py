@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from decisions.imports.formats import vocabulary
 from decisions.imports.formats.records import Ambiguous, Column, LogStatus
 from decisions.imports.formats.statuses import LABELS, parse_status
-from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ledger.payloads import PLAN_TYPES, WHERE_DECIDED, WHERE_DECIDED_ROW
 
 # The `header_score` of a row that names the decision's text and one other field.
 MIN_HEADER_SCORE = 3
@@ -76,14 +76,14 @@ ALL_FIELDS = (
     Field("what", "Decision", "text", 60),  # see _WHAT_HEADERS
     Field("status", "Status", "special", 13, "decision status, state"),
     Field("superseded_by", "Replaced by", "link", 22, "superseded by, superceded by"),
-    Field("timestamp", "Date", "date", 12, "decision date, date decided, decided on, date of decision, date made, date approved, approval date, decided, timestamp, ts, date raised, when, created, created time"),  # noqa: E501
+    Field("timestamp", "Date", "date", 12, "decision date, date decided, decided on, decided at, date of decision, date made, date approved, approval date, approved on, approved at, agreed on, date agreed, made on, decided, timestamp, ts, date raised, when, meeting date, date logged, logged on, created, created time, created at, created on, date created"),  # noqa: E501
     Field("why", "Rationale", "text", 60, "reason, why, reasoning, justification, decision rationale, context, background"),  # noqa: E501
-    Field("owner", "Owner", "text", 18, "decision owner, decision maker, decider, decided by, made by, approved by, approver, who, who decided"),  # noqa: E501
-    Field("domain", "Domain", "text", 16, "category, decision area, area"),
+    Field("owner", "Owner", "text", 18, "decision owner, decision maker, decider, decided by, made by, approved by, approver, who, who decided, dri, directly responsible individual, accountable, responsible, decision lead, lead"),  # noqa: E501
+    Field("domain", "Domain", "text", 16, "category, decision area, area, product area, workstream, team, squad, department"),  # noqa: E501
     Field("tags", "Tags", "words", 22, "label, keyword"),
     Field("confidence", "Confidence", "text", 12),
     Field("review_on", "Review date", "date", 12, "review on, review by, next review, revisit on"),
-    Field("alternatives", "Alternatives", "phrases", 36, "alternatives considered, options considered, option"),  # noqa: E501
+    Field("alternatives", "Alternatives", "phrases", 36, "alternatives considered, options considered, possible options, other options, option"),  # noqa: E501
     Field("supersedes", "Supersedes", "link", 22, "supercedes, replaces"),
     Field("amends", "Amends", "link", 22),
     Field("rests_on", "Rests on", "link", 22),
@@ -100,8 +100,10 @@ ALL_FIELDS = (
     Field("depends_on", "Depends on", "special", 0, "dependencies, dependency, blocked by, predecessor"),  # noqa: E501
     Field("files", "Files", "special", 0, "paths, resources"),
 )
+# It is a row of the context, so an export writes it as it does any other such row.
+_IMPORTED = (*ALL_FIELDS, Field(WHERE_DECIDED, WHERE_DECIDED_ROW, "special", 0, "decided in, decision link, discussion link, meeting link, slack thread, slack link, thread"))  # noqa: E501
 # fmt: on
-FIELDS: dict[str, str] = {field.name: field.label for field in ALL_FIELDS}
+FIELDS: dict[str, str] = {field.name: field.label for field in _IMPORTED}
 KINDS: dict[str, Kind] = {field.name: field.kind for field in ALL_FIELDS}
 EXPORTED = [field for field in ALL_FIELDS if field.width]
 # What the "Other fields" column carries, as JSON. Nothing here can change what is in force.
@@ -110,7 +112,9 @@ OTHER_FIELDS = ("context", "limits", "confirmed_by", "source_ref")
 _WHAT_HEADERS = (
     "decision, decision made, decision taken, decision description, decision statement, what",
     "title, outcome, decision title, decision name, decision summary, decision outcome",
+    "chosen option, selected option, option chosen, chosen solution, agreed solution",
     "name, summary, description",
+    "solution, proposed solution, potential solution",
     "task",
 )
 _SAMPLE_CHARS = 80
@@ -147,7 +151,7 @@ def _translated() -> dict[str, tuple[str, int]]:
 def _known() -> dict[str, tuple[str, int]]:
     known = {
         _key(header): (field.name, rank)
-        for field in ALL_FIELDS
+        for field in _IMPORTED
         # Backwards, so that a name which repeats the label does not take the label's rank away.
         for rank, header in [*enumerate([field.label, *field.headers.split(", "), field.name])][
             ::-1

@@ -20,6 +20,13 @@ from decisions.imports.formats.encodings import encoding_of
 from decisions.imports.formats.records import Remark
 from decisions.imports.formats.sheets.cells import unescape_formula
 from decisions.imports.formats.sheets.columns import header_score
+from decisions.imports.formats.sheets.formatting import (
+    Formatter,
+    OdsFormats,
+    RowFormat,
+    XlsxFormats,
+    apply_xls_formats,
+)
 
 HEADER_ROWS = 50
 
@@ -54,6 +61,19 @@ def _require_expanded_size(size: int) -> None:
         )
 
 
+class _Budget:
+    """Counts a workbook's text, as merged cells and links add to it."""
+
+    def __init__(self, limit_memory: bool) -> None:
+        self._size, self._limit_memory = 0, limit_memory
+
+    def charge(self, size: int) -> None:
+        self._size += size
+        _require_expanded_size(self._size)
+        if self._limit_memory:
+            require_text_size(self._size, limits.WORKBOOK_BYTES)
+
+
 def _cell_text(cell: object) -> str:
     if isinstance(cell, str):
         return cell.replace("\0", "\ufffd")
@@ -76,6 +96,7 @@ class Grid:
     warnings: list[Remark] = field(default_factory=list)
     encoding: str = ""
     default_fields: dict[str, str] = field(default_factory=dict)  # by header
+    formats: Mapping[int, RowFormat] = field(default_factory=dict)  # by index in `rows`
 
     def header(self, chosen: Mapping[str, str]) -> int:
         """The index of the first row that names the most fields."""
@@ -201,11 +222,10 @@ class _OdsExtent:
 def workbook_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
     """Reads the worksheets of an xlsx or ods file."""
     try:
-        size = _checked_size(data)
-        if limit_memory:
-            require_text_size(size, limits.WORKBOOK_BYTES)
+        budget = _Budget(limit_memory)
+        budget.charge(_checked_size(data))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return [
+        grids = [
             Grid(
                 sheet.name,
                 [
@@ -217,10 +237,29 @@ def workbook_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet
         ]
+        book.close()
+        _apply_formats(data, grids, budget)
+        return grids
     except (BadInput, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
         raise BadInput("This workbook is damaged: open it and save it again.") from error
+
+
+def _apply_formats(data: bytes, grids: list[Grid], budget: _Budget) -> None:
+    sheets = {grid.name: Formatter(grid.rows, budget.charge) for grid in grids}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if {"content.xml", "mimetype"} <= set(archive.namelist()):
+            OdsFormats(sheets).apply(read_member(archive, archive.getinfo("content.xml")))
+        else:
+            formats = XlsxFormats(archive)
+            for name, sheet in sheets.items():
+                formats.apply(name, sheet)
+    for grid in grids:
+        grid.formats = sheets[grid.name].formats
+        if sheets[grid.name].has_uncalculated:
+            cause = "Formulas without a saved result are read as #N/A: open it and save it again."
+            grid.warnings.append(Remark("file", cause))
 
 
 def _checked_size(data: bytes) -> int:
@@ -270,20 +309,25 @@ def xls_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
     """Reads an xls file with xlrd, because a damaged one can make calamine abort the process."""
     import xlrd
 
-    grids, cells, size = [], 0, 0
+    grids, cells, budget = [], 0, _Budget(limit_memory)
     try:
         with xlrd.open_workbook(
-            file_contents=data, logfile=io.StringIO(), on_demand=True, ragged_rows=True
+            file_contents=data,
+            logfile=io.StringIO(),
+            on_demand=True,
+            ragged_rows=True,
+            formatting_info=True,
         ) as book:
             for number in range(book.nsheets):
                 sheet = book.sheet_by_index(number)
-                require_few_cells(cells := cells + sheet.nrows * sheet.ncols)
+                require_few_cells(cells := cells + sum(map(sheet.row_len, range(sheet.nrows))))
                 rows = [
                     [_xls_cell_text(cell, book.datemode) for cell in row]
                     for row in sheet.get_rows()
                 ]
-                _require_expanded_size(size := size + sum(sum(map(len, row)) for row in rows))
-                grids.append(Grid(sheet.name, rows, hidden=bool(sheet.visibility)))
+                budget.charge(sum(sum(map(len, row)) for row in rows))
+                apply_xls_formats(sheet, shown := Formatter(rows, budget.charge))
+                grids.append(Grid(sheet.name, rows, bool(sheet.visibility), formats=shown.formats))
                 book.unload_sheet(number)
     except (BadInput, MemoryError):
         raise
@@ -291,8 +335,6 @@ def xls_grids(data: bytes, *, limit_memory: bool = False) -> list[Grid]:
         raise BadInput(
             "This file has a password, is damaged or is no workbook: save it as plain xlsx or CSV."
         ) from error
-    if limit_memory:
-        require_text_size(size, limits.WORKBOOK_BYTES)
     return grids
 
 
@@ -303,4 +345,6 @@ def _xls_cell_text(cell: Any, datemode: int) -> str:
         return _cell_text(xlrd.xldate_as_datetime(cell.value, datemode))
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return _cell_text(bool(cell.value))
-    return "" if cell.ctype == xlrd.XL_CELL_ERROR else _cell_text(cell.value)
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return str(xlrd.error_text_from_code.get(cell.value, "#N/A"))
+    return _cell_text(cell.value)

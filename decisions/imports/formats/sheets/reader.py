@@ -15,6 +15,7 @@ from decisions.errors import BadInput
 from decisions.imports.formats.archives import require_at_most, require_few_lines, require_text_size
 from decisions.imports.formats.encodings import decoded_chunks
 from decisions.imports.formats.records import Ambiguous, Choices, Log, Remark
+from decisions.imports.formats.sheets.appearance import Rows
 from decisions.imports.formats.sheets.cells import escape_formula
 from decisions.imports.formats.sheets.columns import EXPORTED, exported_fields, map_columns
 from decisions.imports.formats.sheets.files import (
@@ -24,7 +25,7 @@ from decisions.imports.formats.sheets.files import (
     workbook_grids,
     xls_grids,
 )
-from decisions.imports.formats.sheets.rows import Rows, add_records
+from decisions.imports.formats.sheets.rows import add_records
 from decisions.imports.formats.statuses import LABELS, parse_status
 
 _DECISIONS = re.compile(
@@ -181,13 +182,14 @@ def _fill(log: Log, grid: Grid, choices: Choices, limit_memory: bool) -> None:
     for number, row in enumerate(grid.rows[:start], 1):
         if sum(bool(cell.strip()) for cell in row) > 2:
             log.skipped.append(Remark(f"row {number}", "It is above the header."))
-    headers, rows = _table(grid, start, exact, log)
+    headers, rows, kept = _table(grid, start, exact, log)
     from_jira = {} if exact else _jira_fields(headers)
     defaults = exported_fields(headers) if exact else from_jira or grid.default_fields
     log.columns = map_columns(headers, list(rows.values()), choices.columns, defaults)
     if from_jira:
         rows = _jira_decisions(log, rows)
-    add_records(log, rows, choices.date_order, exact)
+    formats = {f"row {y + 1}": format.of_columns(kept) for y, format in grid.formats.items()}
+    add_records(log, rows, formats, choices.date_order, exact)
 
 
 def _require_worker_limits(header: list[str], rows: list[list[str]]) -> None:
@@ -238,8 +240,8 @@ def _choose_grid(grids: list[Grid], choices: Choices, log: Log) -> Grid:
     return best
 
 
-def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Rows]:
-    """Distinct headers, and the filled rows below them, all of one width."""
+def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Rows, list[int]]:
+    """Distinct headers, the filled rows below them at one width, and their columns in the grid."""
     top = grid.rows[start]
     width = max(map(len, grid.rows[start:]))
     require_few_cells(width * len(grid.rows))
@@ -264,7 +266,7 @@ def _table(grid: Grid, start: int, exact: bool, log: Log) -> tuple[list[str], Ro
         elif header or any(row[n] for row in rows.values()):
             kept.append(n)
     names = _distinct([headers[n] or f"Column {n + 1}" for n in kept])
-    return names, {where: [row[n] for n in kept] for where, row in rows.items()}
+    return names, {where: [row[n] for n in kept] for where, row in rows.items()}, kept
 
 
 def _tidied(cell: str) -> str:

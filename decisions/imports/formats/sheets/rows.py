@@ -1,6 +1,7 @@
 """Converts a table's rows into log records."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from datetime import date, timedelta
 
@@ -8,7 +9,8 @@ from decisions import limits
 from decisions.imports.formats.dates import read_dates
 from decisions.imports.formats.links import link_rows
 from decisions.imports.formats.markdown import linked_name
-from decisions.imports.formats.records import PLAN_LINKS, Column, Log, LogRecord, Remark
+from decisions.imports.formats.records import PLAN_LINKS, Column, Doubt, Log, LogRecord, Remark
+from decisions.imports.formats.sheets.appearance import Appearance, Rows
 from decisions.imports.formats.sheets.cells import (
     PLAN_FIELDS,
     parse_json_cell,
@@ -22,6 +24,7 @@ from decisions.imports.formats.sheets.columns import (
     is_category,
     type_named,
 )
+from decisions.imports.formats.sheets.formatting import RowFormat
 from decisions.imports.formats.statuses import (
     PARTLY,
     chosen_status,
@@ -32,11 +35,11 @@ from decisions.imports.formats.statuses import (
     without_cross,
 )
 from decisions.imports.formats.vocabulary import in_english
+from decisions.ledger.payloads import WHERE_DECIDED, WHERE_DECIDED_ROW
 
 _PARTLY = re.compile(PARTLY, re.I)
 _BY = re.compile(r"\bby:?\s+([^()]+)", re.I)
 
-Rows = dict[str, list[str]]  # by "row 12"
 
 _NOT_DECISIONS = {"risk", "action", "action item", "assumption", "issue", "dependency", "task"}
 _INITIALS = {"r": "risk", "a": "action", "i": "issue", "d": "decision"}
@@ -72,7 +75,11 @@ def _link_partial_replacements(log: Log) -> None:
                 newer.links["amends"].append(record.ref)
 
 
-def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
+def add_records(
+    log: Log, rows: Rows, formats: dict[str, RowFormat], date_order: str, exact: bool
+) -> None:
+    appearance = Appearance(log, formats)
+    rows = rows if exact else appearance.prepare(rows)
     what = next(n for n, column in enumerate(log.columns) if column.field == "what")
     others = _other_rows(log, rows)
     _replace_yes_no(log, rows)
@@ -93,6 +100,7 @@ def add_records(log: Log, rows: Rows, date_order: str, exact: bool) -> None:
         else:
             log.records.append(record)
             record.is_exported = exact
+            appearance.apply(record, row)
             if not exact:
                 _apply_cross_outs(log, record, row)
     _read_dates(log, date_order, exact)
@@ -119,8 +127,9 @@ def _apply_cross_outs(log: Log, record: LogRecord, row: list[str]) -> None:
     if record.status != "in_force" or not (is_crossed_out(what) or is_struck(what)):
         return
     if any(cell for c, cell in zip(log.columns, row, strict=True) if c.field == "status"):
-        cause = "It is crossed out, but its status puts it in force."
-        log.warnings.append(Remark(record.where, cause))
+        cause = "It is crossed out, but its status says that it is in force."
+        about = "text" if "type" in record.fields else "status"
+        record.doubts.append(Doubt(about, cause, what, "retired" if about == "status" else ""))
     else:
         record.status = "retired" if is_struck(what) or "type" in record.fields else "rejected"
         record.fields["what"] = without_cross(what).replace("~~", "") or what
@@ -154,7 +163,7 @@ def _record(log: Log, where: str, row: list[str], type: str) -> LogRecord:
     context = {}
     for column, cell in zip(log.columns, row, strict=True):
         if cell and not _take_as(type, log, record, column, cell):
-            context[column.header] = cell
+            context[WHERE_DECIDED_ROW if column.field == WHERE_DECIDED else column.header] = cell
     if context:
         earlier = record.fields.get("context") or {}
         earlier = earlier if isinstance(earlier, dict) else {"Context": earlier}
@@ -259,20 +268,24 @@ def _link_titles(records: list[LogRecord]) -> None:
     ids = {record.id for record in records}
     counts = Counter(record.fields["what"] for record in records)
     titled = {r.fields["what"]: r for r in records if counts[r.fields["what"]] == 1}
+    pages = sorted((_letters(title), title) for title in titled)
     for names in (names for record in records for names in record.links.values()):
         for n, name in enumerate(names):
-            if name not in ids and (target := titled.get(name) or _row_of_page(name, titled)):
+            if name not in ids and (
+                target := titled.get(name) or titled.get(_title_of(name, pages))
+            ):
                 names[n] = target.ref = target.ref or target.where
 
 
-def _row_of_page(path: str, titled: dict[str, LogRecord]) -> LogRecord | None:
+def _title_of(path: str, pages: list[tuple[str, str]]) -> str:
     """A page's name is its title without some punctuation, and cut short if it is long."""
     page = _NOTION_PAGE.search(linked_name(path[-500:]))
     if not page or not (name := _letters(page[1])):
-        return None
-    rows = [row for title, row in titled.items() if _letters(title).startswith(name)]
-    rows = [row for row in rows if _letters(row.fields["what"]) == name] or rows
-    return rows[0] if len(rows) == 1 else None
+        return ""
+    at = bisect_left(pages, (name, ""))
+    alike = [each for each in pages[at : at + 2] if each[0].startswith(name)]
+    alike = [each for each in alike if each[0] == name] or alike
+    return alike[0][1] if len(alike) == 1 else ""
 
 
 def _letters(title: str) -> str:
