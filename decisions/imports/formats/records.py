@@ -150,6 +150,10 @@ class LedgerLines:
     doubts: list[Doubt] = field(default_factory=list)  # about the whole file
     encoding: str = ""  # only where it was guessed
 
+    def outline(self) -> "Log":
+        """How it was read, in the form that a preview shows."""
+        return Log("", encoding=self.encoding, doubts=self.doubts)
+
 
 @dataclass
 class LogRecord:
