@@ -32,6 +32,7 @@ from decisions.ledger.fields import label_of
 from decisions.ledger.identity import keys_of
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import PLAN_TYPES, texts
+from decisions.ledger.protection import objection_to_exception
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record, Status
 
@@ -308,6 +309,7 @@ def choices_in(situation: Situation) -> list[Choice]:
     if situation.background:
         offered += _plan_changes(conflict, situation.background)
     absent = {*unfit_outcomes(conflict, situation.sides), *_current_verdict(situation)}
+    absent.update(_barred_by_protection(situation))
     offered = [choice for choice in offered if choice.name not in absent]
     # Capacity, order and file clashes are computed exactly, and only a plan change fixes them.
     is_exact = exact_rule_of(conflict) or (situation.background and situation.background.cuts)
@@ -320,6 +322,27 @@ def choices_in(situation: Situation) -> list[Choice]:
         offered.remove(dismissal)
         offered.insert(IN_VIEW - 1, dismissal)
     return offered
+
+
+def _barred_by_protection(situation: Situation) -> Iterator[str]:
+    """Verdicts that would be refused. The page says how to ask the approvers instead."""
+    if not situation.sides:
+        return
+    earlier, newer = situation.sides
+    is_protected = [
+        side.type == "decision" and side.is_live and side.project.protected_domain(side.fields)
+        for side in situation.sides
+    ]
+    if is_protected[0] and newer.status != Status.PROPOSED:  # a proposal may have their approval
+        yield "withdraw"
+    if is_protected[1]:
+        yield "abandon"
+    if any(is_protected):
+        yield "compromise"
+    if all(is_protected):
+        yield "reconcile"
+    if objection_to_exception(earlier, newer, situation.reader):
+        yield EXCEPTION
 
 
 def _current_verdict(situation: Situation) -> list[str]:

@@ -11,6 +11,7 @@ from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_fo
 from conflicts.judging.recording import (
     Actor,
     carry_over,
+    close_revised_away,
     is_clash,
     queue_pending_check,
     record_check,
@@ -25,10 +26,9 @@ from decisions.ledger.fields import Act, carried
 from decisions.ledger.identity import current_of, current_seqs
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, find_all, positions_named
-from decisions.ledger.payloads import Fields, text, texts, with_changes
+from decisions.ledger.payloads import VERDICT_SOURCE, Fields, text, texts, with_changes
+from decisions.ledger.protection import objection_to_exception
 from decisions.models import Project, Record, Status
-
-_SOURCE = "judgment"
 
 
 def taken_over(earlier: Record, newer: Record) -> Fields:
@@ -184,7 +184,7 @@ def entries_to_check(conflict: Conflict, verdict: Verdict) -> Iterator[Fields]:
 def retirement_reason(retirement: Record) -> str:
     """Its reason, without the conflict's name that a verdict stores in front of it."""
     reason = text(retirement.fields.get("reason"))
-    return reason.split(": ", 1)[-1] if retirement.fields["source"] == _SOURCE else reason
+    return reason.split(": ", 1)[-1] if retirement.fields["source"] == VERDICT_SOURCE else reason
 
 
 class Effects:
@@ -217,6 +217,8 @@ class Effects:
             self._reword(sides, as_seen)
         elif sides and self.verdict.until:
             self._require_live(*sides)
+            if objection := objection_to_exception(*sides, self.actor.user):
+                raise Stale(objection)
         if self.verdict.rewordings and not sides:
             raise BadInput(
                 "apply to two ledger entries: edit a document itself.", field="rewordings"
@@ -230,14 +232,14 @@ class Effects:
         return record
 
     def _compose(self, side: Record, act: Act, **changed: Any) -> Fields:
-        draft = changes.continuation(side, act, source=_SOURCE, **changed)
+        draft = changes.continuation(side, act, source=VERDICT_SOURCE, **changed)
         return changes.compose(self.project, draft)
 
     def _continue(self, side: Record, fields: Fields, *, everywhere: bool = False) -> list[Match]:
         """Check and append the entry that takes a side's place. Returns its warnings.
 
-        Unless `everywhere` is set, it replaces the side in another conflict only if that conflict's
-        warning is raised again, or if it is not the check's to close.
+        Unless `everywhere` is set, another conflict of the side stays open only if its warning is
+        raised again, or if it is not the check's to close.
         """
         outcome = check_fields(self.project, fields, heed_dismissals=False)
         record = self._append(fields)
@@ -245,6 +247,8 @@ class Effects:
         for other in self.project.conflicts.involving(side.seq):
             if other.until or other.origin not in (Conflict.Origin.CHECK, Conflict.Origin.PLAN):
                 carry_over(self.project, side.seq, record.seq, only=other)
+        if record.type == "decision" and not everywhere:
+            close_revised_away(record, outcome.warnings, besides=self.conflict)
         record_check(record, outcome, self.actor, position=record.seq - 1, reworded=side.seq)
         self.conflict.refresh_from_db(fields=["earlier_seq", "newer_seq"])
         return outcome.warnings
@@ -255,7 +259,9 @@ class Effects:
             emptied = Correction.model_validate(
                 dict.fromkeys(undo.handed_over) | {"reason": reason}
             )
-            self._append(correction_line(sides_of(self.conflict)[1], emptied, source=_SOURCE))
+            self._append(
+                correction_line(sides_of(self.conflict)[1], emptied, source=VERDICT_SOURCE)
+            )
             undo = undo_of(self.conflict)  # its records have changed
         for before, now in undo.rewordings:
             fields = self._compose(now, Act.REWORD, type=now.type, supersedes=[now.id])
@@ -263,7 +269,9 @@ class Effects:
             self._continue(now, fields | wording | {"reinstates": before.id})
         for _, now in undo.acceptances:
             reason = f"{self.conflict.name}: the verdict that accepted it was corrected."
-            self._append(changes.retirement(self.project, now, reason=reason, source=_SOURCE))
+            self._append(
+                changes.retirement(self.project, now, reason=reason, source=VERDICT_SOURCE)
+            )
         for record in undo.taken_out:
             self._reinstate(record, record)
         for proposal, now in undo.acceptances:
@@ -293,7 +301,9 @@ class Effects:
             self.note["rejects"] = newer.id
         else:
             reason = f"{self.conflict.name}: {self.verdict.rationale}"
-            self._append(changes.retirement(self.project, newer, reason=reason, source=_SOURCE))
+            self._append(
+                changes.retirement(self.project, newer, reason=reason, source=VERDICT_SOURCE)
+            )
 
     def _withdraw(self, earlier: Record, newer: Record) -> None:
         self._require_live(newer)
@@ -323,10 +333,12 @@ class Effects:
         elif newer.type == earlier.type:
             self.note |= {"supersedes": [earlier.id], "successor": newer.id}
             if taken:
-                self._append(taking_over_line(earlier, newer, source=_SOURCE))
+                self._append(taking_over_line(earlier, newer, source=VERDICT_SOURCE))
         else:  # only its own type supersedes an entry
             reason = f"{self.conflict.name}: {newer.id} stands instead."
-            self._append(changes.retirement(self.project, earlier, reason=reason, source=_SOURCE))
+            self._append(
+                changes.retirement(self.project, earlier, reason=reason, source=VERDICT_SOURCE)
+            )
 
     def _reword(self, sides: list[Record], as_seen: list[Record]) -> None:
         """`as_seen` are the sides before any undoing, whose ids the person named."""
@@ -379,7 +391,7 @@ class Effects:
             "what": f"{self.conflict.name}: {label}"
             + (f", until {verdict.until}" if verdict.until else ""),
             "why": verdict.rationale,
-            "source": _SOURCE,
+            "source": VERDICT_SOURCE,
             "tags": [],
             "conflict": self.conflict.name,
             "outcome": verdict.outcome,

@@ -112,23 +112,30 @@ def record_check(
     if outcome.needs_model:
         queue_pending_check(record, actor, position=position, reworded=reworded, retitled=retitled)
     if record.type == "proposal" and record.first_seq < record.seq and position < record.seq:
-        _close_revised_away(record, outcome.warnings)
+        close_revised_away(record, outcome.warnings)
     return record_warnings(
         record, outcome.warnings, actor, position=position, reworded=reworded, force_new=force_new
     )
 
 
-def _close_revised_away(record: Record, warnings: Sequence[Match]) -> None:
-    """A revised proposal keeps its conflicts, except a check's warning that its new words end.
+def close_revised_away(
+    record: Record, warnings: Sequence[Match], *, besides: Conflict | None = None
+) -> None:
+    """A revised decision keeps its conflicts, except a check's warning that its new words end.
 
     What a person reported or confirmed stays open until a person settles it.
     """
     warned = {match.earlier.seq for match in warnings}
     conflicts = record.project.conflicts.involving(record.seq).filter(origin=Conflict.Origin.CHECK)
+    # Nothing is checked against a proposal, so silence about one shows nothing.
+    others = record.project.records.waiting().exclude(seq=record.seq).values("seq")
     gone = [
         conflict
-        for conflict in conflicts.exclude(judgments__outcome="confirmed")
-        if warned.isdisjoint(conflict.pair)
+        for conflict in conflicts.exclude(judgments__outcome="confirmed").exclude(
+            newer_seq__in=others
+        )
+        if conflict != besides
+        and warned.isdisjoint(conflict.pair)
         and not conflict.evidence.filter(quote=record.title).exists()
     ]
     for conflict in gone:

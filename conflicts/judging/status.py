@@ -46,10 +46,12 @@ class _Entries:
         self._versions = {version.seq: own for own in versions.values() for version in own}
         self._entries = {version.seq: version for own in versions.values() for version in own}
         self._replacements: set[tuple[str, str]] = set()
+        self._reinstated: dict[str, str] = {}  # by the key of the entry that reinstates it
         links = project.links.values_list("kind", "source", "target")
         for keys in batches([v.key for v in self._entries.values() if v.status in _ENDED]):
             rows = links.filter(target__in=keys)
             self._replacements |= {(new, old) for kind, new, old in rows if kind == "supersedes"}
+            self._reinstated |= {new: old for kind, new, old in rows if kind == "reinstates"}
 
     def current(self, seq: int) -> int:
         return current_among(self._versions[seq], seq).seq if seq in self._versions else seq
@@ -61,8 +63,12 @@ class _Entries:
     def is_corrected(self, seq: int) -> bool:
         return seq in self._entries and self._entries[seq].corrected_at > 0
 
-    def is_proposal(self, seq: int) -> bool:
-        return seq in self._entries and self._entries[seq].type == "proposal"
+    def is_rewording(self, seq: int) -> bool:
+        """Whether it revised its decision, and no earlier wording has been reinstated since."""
+        versions = self._versions.get(seq, ())
+        earlier = {version.key for version in versions if version.seq < seq}
+        since = [self._reinstated.get(version.key) for version in versions if version.seq >= seq]
+        return bool(earlier) and next(filter(None, reversed(since)), "") not in earlier
 
     def left_after(self, seq: int, position: int) -> bool:
         """Whether it was live at that position of the ledger, and no version of it is live now."""
@@ -221,8 +227,8 @@ def _is_overtaken(conflict: Conflict, facts: _Facts, entries: _Entries) -> bool:
     latest = facts.latest
     if latest.outcome in REWORDINGS:
         firsts = _first_wordings(conflict, facts, entries)
-        # A reworded proposal stays the same decision, so only the verdict's entries show it.
-        revised = {entries.current(seq) for seq in latest.appended if entries.is_proposal(seq)}
+        # A reworded decision stays the same decision, so only the verdict's entries show it.
+        revised = {entries.current(seq) for seq in latest.appended if entries.is_rewording(seq)}
         reworded = sum(side not in firsts or side in revised for side in conflict.pair)
         warned_since = conflict.warned_again_at >= max(latest.appended, default=1)
         return latest.still_clashes or warned_since or reworded < REWORDINGS[latest.outcome]

@@ -197,6 +197,7 @@ class ProposalForm(PickerForm):
         self.carried: Fields = {}
         self.lapsed: list[LapsedTarget] = []
         self.successor: Record | None = None  # what holds in place of the one being reinstated
+        self.is_back_in_force = False
         self._start: tuple[str, Record] | None = None
 
     def start_from(self, link: str, record: Record) -> None:
@@ -223,7 +224,8 @@ class ProposalForm(PickerForm):
 
     def _ask_about_successor(self, record: Record) -> None:
         successor = current_version(record)
-        if successor is None or successor.number == record.number or not successor.id:
+        self.is_back_in_force = bool(successor and successor.number == record.number)
+        if successor is None or self.is_back_in_force or not successor.id:
             return
         self.successor, field = successor, cast(forms.ChoiceField, self.fields["replacement"])
         field.required = True

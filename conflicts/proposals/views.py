@@ -48,13 +48,13 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
 def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted) -> None:
     record = submitted.record
     if not submitted.is_duplicate:
-        message = f"Recorded as {record.id}."
+        message = f"Recorded as {record.reference}."
     elif form.approvers.is_used():
-        message = f"Recorded as {record.id} already. Its approvers are saved."
+        message = f"Recorded as {record.reference} already. Its approvers are saved."
     elif submitted.notices:
-        message = f"Recorded as {record.id} already."
+        message = f"Recorded as {record.reference} already."
     else:
-        message = f"Recorded as {record.id} already, so nothing was added."
+        message = f"Recorded as {record.reference} already, so nothing was added."
     for notice in submitted.notices:
         messages.warning(request, notice)
     # The tag tells the browser which saved draft to delete.

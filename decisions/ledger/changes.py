@@ -12,7 +12,7 @@ from decisions.ledger.append import append
 from decisions.ledger.dates import day_of
 from decisions.ledger.drafts import Draft
 from decisions.ledger.fields import Act, carried
-from decisions.ledger.identity import current_named, reinstated_as
+from decisions.ledger.identity import current_named, current_of, reinstated_as
 from decisions.ledger.ids import is_ours
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import find, find_all, latest_version, successors_of
@@ -96,7 +96,16 @@ def compose(project: Project, draft: Draft) -> Fields:
     for kind, id in links:
         if (kind, id) not in inherited:
             _check_link(kind, id, targets.get(id), draft.type)
+    if former := targets.get(draft.reinstates or ""):
+        _require_no_other_version(former, texts(fields.get("supersedes")))
     return fields
+
+
+def _require_no_other_version(former: Record, replaced: list[str]) -> None:
+    """An earlier wording can return only in place of the one that holds."""
+    current = current_of(former)
+    if current.status == Status.IN_FORCE and current.id not in replaced:
+        raise Stale(f"{former.id} is still in force, reworded as {current.id}: start from that.")
 
 
 def _proposed_targets(project: Project, id: str) -> list[str]:

@@ -1,8 +1,8 @@
 """A decision as one thing, across all its entries.
 
-A decision's *versions* are its proposal, its revisions, its acceptance and each return to force.
-They share `Record.number` and `Record.first_seq`, which `numbering` derives. An entry of the plan
-has versions too, but no number. Any other entry is its own only version.
+A decision's *versions* are its proposal, its revisions, its acceptance, a verdict's rewordings and
+each return to force. They share `Record.number` and `Record.first_seq`, which `numbering` derives.
+An entry of the plan has versions too, but no number. Any other entry is its own only version.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from django.db.models import F
 
 from decisions.ledger.ids import is_ours
 from decisions.ledger.lookup import at, at_positions, batches, briefs_at, find, positions_named
-from decisions.ledger.payloads import Fields, texts
+from decisions.ledger.payloads import VERDICT_SOURCE, Fields, texts
 from decisions.models import Entry, Project, Record, Status
 
 _LIVE = (Status.IN_FORCE, Status.PROPOSED)
@@ -125,8 +125,8 @@ def author_entry(record: Record) -> Entry:
             record.type == "proposal" and record.first_seq < record.seq
         ):
             record = next(v for v in versions_of(record) if v.type == record.type)
-        # A verdict rewords a decision by replacing it.
-        is_by_verdict = record.fields["source"] == "judgment" and "accepts" not in record.fields
+        # A verdict rewords an entry by superseding it.
+        is_by_verdict = record.fields["source"] == VERDICT_SOURCE and "accepts" not in record.fields
         ids = texts(record.fields.get("supersedes")) if is_by_verdict else []
         former = find(record.project, ids[0]) if ids else None
         if former is None or former.seq >= record.seq:

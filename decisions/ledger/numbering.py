@@ -4,6 +4,7 @@ The result depends only on entries up to the new one, as they were first recorde
 import and a rebuild all give the same numbers, and no later entry changes one.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +33,7 @@ class Identity(NamedTuple):
 
 
 class EntryFacts(NamedTuple):
-    """What numbering reads from a record. A correction changes none of it."""
+    """What numbering reads from a record. A correction changes none of what it uses."""
 
     seq: int
     key: str
@@ -40,6 +41,12 @@ class EntryFacts(NamedTuple):
     import_key: str
     type: str
     digest: str
+    facets: str
+
+    @property
+    def is_by_verdict(self) -> bool:
+        *_, source, _ = json.loads(self.facets)
+        return bool(source == payloads.VERDICT_SOURCE)
 
     @property
     def source_names(self) -> list[tuple[str, str]]:
@@ -167,7 +174,7 @@ class _Predecessors:
         return self._versions[self._identities[entry.seq].first_seq]
 
     def _linked(self, entry: EntryFacts) -> EntryFacts | None:
-        """What the entry reinstates, accepts, revises, or edits in the same log."""
+        """What the entry reinstates, accepts, revises, rewords, or edits in the same log."""
         links = self._links.get(entry.seq, ())
         for kind, target in sorted(links, key=lambda link: _CONTINUING_LINKS.index(link[0])):
             holders = [old for old in self._named["key", target] if self._fits(entry, kind, old)]
@@ -183,6 +190,9 @@ class _Predecessors:
             return former.type == "proposal"
         if kind == "reinstates" or entry.type == former.type == "proposal":
             return True
+        if entry.is_by_verdict and entry.type == former.type:
+            # A verdict's decision replaces another only by an acceptance, which is a second link.
+            return len(self._links[entry.seq]) == 1
         return self._is_same_record(entry, self._versions_of(former))
 
     def _is_same_record(self, entry: EntryFacts, versions: list[EntryFacts]) -> bool:
@@ -249,7 +259,8 @@ class _Predecessors:
 
 def _may_continue(entry: EntryFacts, kind: str) -> bool:
     if kind == "supersedes":
-        return entry.type == "proposal" or (entry.type == "decision" and bool(entry.import_key))
+        is_edit = bool(entry.import_key) or entry.is_by_verdict
+        return entry.type == "proposal" or (entry.type == "decision" and is_edit)
     return entry.type == "decision" if kind == "accepts" else entry.type in _VERSIONED_TYPES
 
 

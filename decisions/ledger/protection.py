@@ -13,13 +13,13 @@ from decisions.errors import Stale
 from decisions.ledger.lookup import find_all
 from decisions.ledger.payloads import Fields, texts, wording_of
 from decisions.ledger.sign_off import Approver, Request, SignOff, approvers_line
-from decisions.models import Project, Role
+from decisions.models import Project, Record, Role
 
-_TARGET_LINKS = ("supersedes", "would_supersede", "reinstates")
+_TARGET_LINKS = ("supersedes", "would_supersede", "reinstates", "amends")
 
 
 def domains_touched(project: Project, fields: Fields) -> set[str]:
-    """The protected domains of a decision or proposal, and of what it replaces or reinstates."""
+    """The protected domains of a decision or proposal, and of the decisions that it acts on."""
     if not project.domain_approvers or fields["type"] not in ("decision", "proposal"):
         return set()
     targets = find_all(project, [id for link in _TARGET_LINKS for id in texts(fields.get(link))])
@@ -90,6 +90,24 @@ def protection_notice(project: Project, domains: Collection[str], change: str) -
     names = ", ".join(each.name for each in domain_approvers(project, domains))
     subject = " and ".join(sorted(domains)) + (" is" if len(domains) == 1 else " are")
     return f"{subject} protected, so {change} needs a yes from {names}."
+
+
+def objection_to_exception(rule: Record, exception: Record, user: User | None) -> str:
+    """Why this user cannot make an exception to a protected rule, if they cannot.
+
+    An exception in the rule's own domain needs its approvers anyway, as any decision there does.
+    """
+    project = rule.project
+    domain = project.protected_domain(rule.fields) if rule.type == "decision" else ""
+    if not domain or project.protected_domain(exception.fields) == domain:
+        return ""
+    approvers = domain_approvers(project, [domain])
+    if user and user.pk in {each.account for each in approvers}:
+        return ""
+    return (
+        f"{domain} is protected, so only {' or '.join(each.name for each in approvers)} can make "
+        f"an exception to {rule.reference}. Propose yours in {domain}, and they will be asked."
+    )
 
 
 class NeedsApproval(Stale):

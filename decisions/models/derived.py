@@ -170,6 +170,11 @@ class Record(models.Model):
         return str(self.fields["what"]) or "Untitled entry"
 
     @property
+    def reference(self) -> str:
+        """How a message names it: "#51 (IRP-2026-04-12-001)", or the id if it has no number."""
+        return f"#{self.number} ({self.id})" if self.number and self.id else self.id
+
+    @property
     def owner(self) -> str:
         return payloads.owner_of(self.fields)
 

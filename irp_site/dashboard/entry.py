@@ -217,7 +217,7 @@ def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpR
             form.refuse(refusal)
             status = refusal.status
         else:
-            messages.success(request, _SUCCESS_MESSAGES[action].format(id=record.id))
+            messages.success(request, _SUCCESS_MESSAGES[action].format(id=record.reference))
             return redirect(record)
     context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
     return render(request, "dashboard/remark.html", context, status=status)

@@ -1,6 +1,7 @@
 """Correcting a verdict gives back all that it took, and rewording takes nothing."""
 
 import pytest
+from django.core.management import call_command
 
 from decisions.accounts.people import responsible_for
 from decisions.ledger.identity import current_of
@@ -159,3 +160,48 @@ def test_the_backtest_leaves_out_a_rewording_that_was_undone(api, web):
     judge(api, "confirmed", reinstate=True)
     result = web.get("/p/acme/tuning/backtest/").context["result"]
     assert (result["replayed"], result["rewordings"], result["replacements"]) == (2, 0, 0)
+
+
+def test_a_reworded_decision_keeps_its_number_and_page(api, web, project):
+    _, id = clash(api)
+    reword(api, id)
+    assert (now(api, id).title, now(api, id).number) == (NARROWER, 2)
+    assert "Revised" in web.get("/p/acme/entries/2/").text
+    judge(api, "confirmed", reinstate=True)
+    assert (now(api, id).title, now(api, id).number) == (NEW, 2)
+    before = sorted(project.records.values_list("seq", "number", "first_seq"))
+    call_command("rebuild", "acme")
+    assert sorted(project.records.values_list("seq", "number", "first_seq")) == before
+
+
+def test_rewording_leaves_a_reported_conflict_with_a_document_open(api, project):
+    _, id = clash(api)
+    api.ok("PUT", "/documents/terms.md", {"text": "Everyone pays from the first day."})
+    quotes = {id: NEW, "terms.md": "Everyone pays from the first day."}
+    evidence = [{"source": source, "quote": quote} for source, quote in quotes.items()]
+    body = {"kind": "contradiction", "question": "Is there a trial?", "evidence": evidence}
+    reported = f"/conflicts/{api.ok('POST', '/conflicts', body)['id']}"
+    api.ok("POST", f"{reported}/judgments", {"outcome": "confirmed"})
+    reword(api, id)
+    assert api.get(reported)["status"] == "open"
+
+
+def test_two_wordings_of_a_decision_cannot_both_be_in_force(api, project):
+    _, id = clash(api)
+    reword(api, id)
+    assert api.send("POST", "/capture", {"what": NEW, "reinstates": id}).status_code == 409
+    assert project.records.in_force().filter(number=2).count() == 1
+
+
+def test_the_form_names_the_number_that_it_recorded(web, project):
+    page = web.post("/p/acme/propose/", {"what": NEW, "record": "decision"}, follow=True)
+    assert f"Recorded as #1 ({project.records.get().id})." in page.text
+
+
+def test_reinstating_twice_says_that_it_is_back(api, web):
+    old = api.decide(OLD)
+    new = api.decide(NEW, supersedes=[old])
+    api.decide(OLD, reinstates=old, supersedes=[new])
+    typed = {"what": OLD, "reinstates": old, "replacement": new, "record": "decision"}
+    page = web.post(f"/p/acme/propose/?reinstates={old}", typed).text
+    assert ("back in force</a> already" in page, "Since reinstated" in page) == (True, True)

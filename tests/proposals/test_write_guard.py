@@ -114,6 +114,7 @@ ASKING = {
     "capture by tag": (lambda t: t.capture(tags=["x", "PRICING"]), 201, ADDED),
     "an agent's proposal": (lambda t: t.capture(type="proposal", domain="Pricing"), 201, ADDED),
     "replace from outside": (lambda t: t.capture(supersedes=[t.old]), 201, REPLACED),
+    "amend from outside": (lambda t: t.capture(amends=[t.old]), 201, [PRICED, BLUE, (NEW, "", "")]),
     "reinstate": (
         lambda t: t.capture(GONE, reinstates=t.gone),
         201,
@@ -375,3 +376,14 @@ def test_a_conflicts_page_says_which_choices_need_approval(team):
     page = team.web.get(f"/p/acme/conflicts/{int(name[-3:])}/").text
     assert f"needs a yes from {team.approver.user}" in page
     assert team.url(team.old, "retire") in page
+
+
+def test_only_an_approver_makes_an_outside_exception_to_a_protected_rule(team):
+    team.protect(team.approver)
+    refused = team.judge("document", team.other, until="2099-01-01")
+    assert (refused.status_code, "can make an exception" in refused.text) == (409, True)
+    page = team.web.get("/p/acme/conflicts/1/").context
+    offered = {choice.name for choice in (*page["choices"], *page["more_choices"])}
+    assert "abandon" in offered and offered.isdisjoint({"withdraw", "compromise", "exception"})
+    team.protect(team.author)
+    assert team.judge("document", team.other, until="2099-01-01").status_code == 201

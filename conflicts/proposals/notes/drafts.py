@@ -33,7 +33,7 @@ State = NotesDraft.State
 
 class AlreadyRecorded(Stale):
     def __init__(self, project: Project, seq: int) -> None:
-        super().__init__(f"Recorded as {at(project, seq).id} already, so nothing was added.")
+        super().__init__(f"Recorded as {at(project, seq).reference} already, so nothing was added.")
 
 
 def own_notes(access: Access) -> QuerySet[PastedNotes]:
@@ -119,14 +119,15 @@ def record_draft(access: Access, draft: NotesDraft, entry: Draft) -> list[str]:
     project, user = access.project, access.user
     if same := just_recorded(project, entry, user):
         mark_recorded(draft, same.seq)
-        return [f"Recorded as {same.id} already, so nothing was added."]
+        return [f"Recorded as {same.reference} already, so nothing was added."]
     with capture_transaction(project, entry, user):
         require_not_recorded(draft)
         result = capture(project, entry, Actor.now(user))
         mark_recorded(draft, result["seq"])
     notices = list(result.get("notices", ()))
     if names := ", ".join(result["conflicts"]):
-        notices.append(f"Recorded as {result['id']}. Its warnings wait under Conflicts: {names}.")
+        recorded = at(project, result["seq"]).reference
+        notices.append(f"Recorded as {recorded}. Its warnings wait under Conflicts: {names}.")
     return notices
 
 
