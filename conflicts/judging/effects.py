@@ -217,7 +217,7 @@ class Effects:
             self._reword(sides, as_seen)
         elif sides and self.verdict.until:
             self._require_live(*sides)
-            if objection := objection_to_exception(*sides, self.actor.user):
+            if objection := objection_to_exception(sides[0], sides[1], self.actor.user):
                 raise Stale(objection)
         if self.verdict.rewordings and not sides:
             raise BadInput(

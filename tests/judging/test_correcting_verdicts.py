@@ -58,17 +58,22 @@ def test_a_proposal_comes_back_with_its_approvals(api, web, team, how):
 @pytest.mark.parametrize("how", ["decision", "proposal", "in the form"])
 def test_what_was_handed_over_is_given_back_unless_it_was_changed_since(api, web, project, how):
     old = api.decide(OLD, **FILING)
-    if how == "in the form":
-        web.post("/p/acme/propose/", {"what": NEW, "record": "decision", "outcome-1": "withdraw"})
+    # The form asks who owns the replacement of someone else's decision, so that is not handed over.
+    typed = {"owner": "Sales"} if how == "in the form" else {}
+    if typed:
+        posted = {"what": NEW, "why": "Kinder", "record": "decision", "outcome-1": "withdraw"}
+        web.post("/p/acme/propose/", posted | typed)
     else:
         api.decide(NEW, type=how)
         judge(api, "withdraw", take_over=True)
     new = project.records.in_force().get()
     assert filing(new) == FILING
     api.ok("POST", f"/decisions/{new.id}/corrections", {"tags": ["mine"]})
-    assert "gives back what it took over (Domain, Owner, Review on)" in everything(web)[DISMISS]
+    names = "Domain, Review on" if typed else "Domain, Owner, Review on"
+    assert f"gives back what it took over ({names})" in everything(web)[DISMISS]
     judge(api, "false_positive", reinstate=True)
-    assert (filing(now(api, old)), filing(now(api, new.id))) == (FILING, {"tags": ["mine"]})
+    assert filing(now(api, old)) == FILING
+    assert filing(now(api, new.id)) == {"tags": ["mine"]} | typed
 
 
 def test_a_choice_is_described_with_the_undo_box_ticked_and_without(api, web):

@@ -150,7 +150,8 @@ def _record(
     for notice in result.get("notices", ()):
         messages.warning(request, notice)
     if decision := result["decision"]:
-        messages.success(request, f"Everyone has approved. It is in force as {decision['id']}.")
+        name = at(access.project, decision["seq"]).reference
+        messages.success(request, f"Everyone has approved. It is in force as {name}.")
         return redirect("entry", access.project.slug, decision["seq"])
     kind = "approval" if approval.verdict == "approve" else "objection"
     messages.success(request, f"Your {kind} is recorded.")
