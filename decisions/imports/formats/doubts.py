@@ -26,13 +26,27 @@ _UNREAD_LINE_WORDS = 4
 
 # These status words are as often about something else: a duplicate ticket, an expired card.
 _AMBIGUOUS_WORDS = {"duplicate", "invalid", "dropped", "discarded", "expired", "inactive"}
-_ENDED = vocabulary.any_of(
+_ENDED_WORDS = [
     word
     for status in ("rejected", "superseded", "retired")
     for word in vocabulary.words("statuses", status)
     if word not in _AMBIGUOUS_WORDS
-)
-_UNDECIDED = r"(?:proposed|draft|(?:in|under) (?:review|discussion)|undecided)\b"
+]
+_UNDECIDED_WORDS = [
+    "proposed",
+    "draft",
+    "undecided",
+    "in review",
+    "under review",
+    "under discussion",
+]
+_ENDED, _UNDECIDED = vocabulary.any_of(_ENDED_WORDS), vocabulary.any_of(_UNDECIDED_WORDS)
+_SPACED = bytes(byte if chr(byte).isalpha() else ord(" ") for byte in range(256))
+_LONGEST_WORDS = {
+    max(phrase.lower().encode().translate(_SPACED).split(), key=len)
+    for phrase in (*_ENDED_WORDS, *_UNDECIDED_WORDS)
+    if phrase.isascii()
+}
 _IN_FORCE = re.compile(vocabulary.any_of(vocabulary.words("statuses", "in_force")), re.I)
 # A status stands by itself, or is followed by its circumstances. "Rejected: drones" is an option.
 _STATUS = re.compile(
@@ -61,10 +75,10 @@ _PART_NAMES = {
     for pair in vocabulary.meanings("labels").items()
     for name in (*pair, "text", "record", "untitled", "adr", "entry", "notes", "summary")
 }
-_NOT_A_STATEMENT = re.compile(r"[\W\d_]*|https?://\S+|[A-Z]{1,5}[- ]\d+|.*[:?]", re.S)
+_NOT_A_STATEMENT = re.compile(r"[\W\d_]*|https?://\S+|[A-Z]{1,5}[- ]\d+")
 _LEFTOVER_MARKUP = re.compile(r"\\[-+!.](?: |$)|\*\*\w[^*]*\*\*|\]\(http|\ufffd")
 _TEMPLATE = re.compile(
-    r"(?:.* [-–:] )?(?:(?:m?adr|architectur\w+|decision|record|log) )*template"
+    r"(?:(?:m?adr|architectur\w+|decision|record|log) )*template"
     r"|\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]* [^<>]*>|(?:short|decision|adr) title\b.*|title"
     r"|(?:example|sample) (?:decision|adr)",
     re.I,
@@ -127,7 +141,7 @@ class _Signs:
             or (" " not in title and parse_status(title))
             or _DATE.fullmatch(title)
         )
-        if is_name or _NOT_A_STATEMENT.fullmatch(title):
+        if is_name or title.endswith((":", "?")) or _NOT_A_STATEMENT.fullmatch(title):
             yield Doubt("title", "The title does not say what was decided.", title)
         elif _LEFTOVER_MARKUP.search(title):
             yield Doubt("title", "The title has marks that may not belong in it.", title)
@@ -137,7 +151,7 @@ class _Signs:
     def _not_a_decision(self, record: LogRecord, labels: list[str]) -> Iterator[Doubt]:
         title = record.fields["what"]
         blank = next((line for line in labels if "yyyy-mm-dd" in line.lower()[-12:]), "")
-        if blank or _TEMPLATE.fullmatch(title):
+        if blank or _is_template(title):
             yield Doubt("record", "It looks like a template, not a decision.", blank or title)
         raid = _RAID_ID.fullmatch(record.id)
         if _NOT_A_DECISION.match(title) or (raid and (raid["plain"] or self._has_decision_ids)):
@@ -150,7 +164,7 @@ class _Signs:
         lines = [record.fields["what"], *labels]
         if self._log.columns and not self._has_status_column:
             lines.append(record.fields.get("why", "")[:_QUOTED_CHARS])
-        found = [(line, match) for line in lines if (match := _STATUS.search(line))]
+        found = [(line, match) for line in lines if (match := _status_in(line))]
         body = payloads.text(record.fields.get("body"))
         if "This " in body and (sentence := _ENDS_ITSELF.search(body)):
             found.append((sentence[1], sentence))
@@ -169,6 +183,21 @@ class _Signs:
         return self._has_status_column or any(map(_IN_FORCE.search, labels))
 
 
+def _status_in(line: str) -> re.Match[str] | None:
+    # Most lines have no such word, and looking for one is much quicker than the pattern.
+    if line.isascii() and _LONGEST_WORDS.isdisjoint(
+        line.lower().encode().translate(_SPACED).split()
+    ):
+        return None
+    return _STATUS.search(line)
+
+
+def _is_template(title: str) -> bool:
+    if title.lower().endswith("template"):  # perhaps after the project's name
+        title = re.split(" [-–] |: ", title)[-1]
+    return bool(_TEMPLATE.fullmatch(title))
+
+
 def _context(record: LogRecord) -> dict[str, str]:
     """The cells of the columns that were kept as they are."""
     context = record.fields.get("context")
@@ -179,14 +208,19 @@ def _labelled_lines(record: LogRecord) -> list[str]:
     """The short lines where a record's status and date would be: labels, cells and its opening."""
     pairs = (record.labels | _context(record)).items()
     lines = [f"{name}: {value[:_QUOTED_CHARS]}" for name, value in pairs]
-    body = _COMMENT.sub("", payloads.text(record.fields.get("body"))[:_OPENING_CHARS])
-    for n, line in enumerate(islice(filter(str.strip, body.split("\n")), _OPENING_LINES)):
-        if not line.startswith("#"):
-            lines.append(line[:_QUOTED_CHARS])
-        elif n and not _FRONT_HEADING.fullmatch(line):
-            break
+    if body := record.fields.get("body"):
+        lines += _opening_lines(payloads.text(body))
     words = (_MARKUP.sub(" ", line).split() for line in lines)
     return [" ".join(line) for line in words if 0 < len(line) <= _LABEL_WORDS]
+
+
+def _opening_lines(body: str) -> Iterator[str]:
+    lines = _COMMENT.sub("", body[:_OPENING_CHARS]).split("\n")
+    for n, line in enumerate(islice(filter(str.strip, lines), _OPENING_LINES)):
+        if not line.startswith("#"):
+            yield line[:_QUOTED_CHARS]
+        elif n and not _FRONT_HEADING.fullmatch(line):
+            return
 
 
 def _has_date(text: str) -> bool:
