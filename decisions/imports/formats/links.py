@@ -56,10 +56,11 @@ _LIST_SEPARATOR = re.compile(rf"^[\W_]*$|(?:[,&+;、]|{statuses.THEN}|\bas well 
 _OWN_CLAUSE = re.compile(r"[\s*_]*(?:is|was|has|stays|remains|stands|still)\b", re.I)
 _EMPTY_VALUE = re.compile(r"(?:\W|by)*(?:n/?a|none|nothing|no|tbd)\b", re.I)
 _POSSESSIVE = re.compile(r"[*_`]*['’]s\b")
-_REMARK = re.compile(r"(?:[(,;:|—–]| - )(?!.*\b(?:only|except|for)\b).*", re.I)
+_REMARK = re.compile(r"(?:[(,;:|—–]| - )(?!\W*for\b|.*\b(?:only|except)\b).*", re.I)
 _BY = re.compile(r".{0,20}\bby\b", re.I)
 _MAX_GAP_CHARS = 60  # between a verb and the record that it names
-_MAX_TOKENS = 200  # in one sentence: each verb rescans the text around it
+# Limits for one sentence, since each verb rescans it.
+_MAX_TOKENS, _MAX_VERBS = 200, 10
 _QUOTED_CHARS = 300
 
 
@@ -115,8 +116,9 @@ class Linker:
             in_field = is_field or bool(_FIELD_NAME.match(block))
             for sentence in _SENTENCE.finditer(block) if _ANY_VERB.search(block) else ():
                 tokens = list(islice(_TOKEN.finditer(sentence[0]), _MAX_TOKENS))
-                for at, token in enumerate(tokens):
-                    if token.lastgroup in _VERBS and token.lastgroup != "other":
+                verbs = [at for at, token in enumerate(tokens) if token.lastgroup in _VERBS]
+                for at in verbs[:_MAX_VERBS]:
+                    if tokens[at].lastgroup != "other":
                         self._read_verb(record, tokens, at, in_field)
 
     def read_successor(self, record: LogRecord, status: str) -> None:
@@ -250,7 +252,9 @@ def _has_ended(record: LogRecord) -> bool:
 
 def _says_nothing_else(text: str, named: list[LogRecord]) -> bool:
     """Whether it has only link verbs, references, the titles of those records and filler words."""
-    text = plain(LINK.sub(" ", text)).lower()
+    if len(text := LINK.sub(" ", text)) > 10 * _QUOTED_CHARS:
+        return False
+    text = plain(text).lower()
     for record in named:
         text = text.replace(record.fields["what"].lower().rstrip("."), " ")
     return statuses.is_filler(re.sub(r"[\w./-]*\d[\w./-]*", " ", _TOKEN.sub(" ", text)))

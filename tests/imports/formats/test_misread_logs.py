@@ -51,7 +51,7 @@ def suggestions(log):
     [
         "Prices rose. This decision **supersedes** [ADR-1](1-buy.md).",
         "This replaces ADR-1 (Buy vans) as of 5 March 2027.",
-        "Supersedes: ADR-1 (prices rose)",
+        "Supersedes: ADR-1 (too dear for us)",
         "| Supersedes | 001 |\n|-|-|\n| Superseded by | none |\n| Notes | ADR 1 |",
         "ADR-1 is superseded.",
     ],
