@@ -180,7 +180,6 @@ def read(rows: NamedRows, choices: Choices, format: str, limit_memory: bool) -> 
             f"This {format} holds no list of decisions, each with a title and its fields."
         )
     log = read_rows(rows, choices, limit_memory=limit_memory)
-    log.source = "log"
     log.skipped += _unread(rows)
     name = rows.list_name if isinstance(rows, _DocumentRows) else ""
     if name and not (mentions_decisions(name) or _status_from_name(name)):

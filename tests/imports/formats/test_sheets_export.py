@@ -32,7 +32,7 @@ def record_of(text, status="in_force", **more):
     fields |= {"tags": [text, "b"], "alternatives": [text], "context": {"Notes": text}}
     fields |= {"timestamp": "2027-03-01T10:00:00Z", "review_on": "2028-01-02", "confidence": "low"}
     links = {kind: [text, "D-2"] for kind in LINKS}
-    return LogRecord("row 2", fields | more, status, text, text, links)
+    return LogRecord("row 2", fields | more, status, text, text, links, is_exported=True)
 
 
 @pytest.mark.parametrize("write", [write_csv, write_xlsx])

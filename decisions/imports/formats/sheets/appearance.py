@@ -69,7 +69,8 @@ class Appearance:
     def _without_headings(self, rows: Rows) -> Rows:
         """A heading is one cell that is merged across the table."""
         filled = {where: len(row) - row.count("") for where, row in rows.items()}
-        is_full = bool(filled) and median(filled.values()) >= _USUAL_CELLS
+        is_sheet = self._log.source == "spreadsheet"  # a page finds its own; a list has none
+        is_full = is_sheet and bool(filled) and median(filled.values()) >= _USUAL_CELLS
         kept, heading = {}, ""
         for where, row in rows.items():
             lone = max(row) if filled[where] == 1 and len(row) > 1 else ""

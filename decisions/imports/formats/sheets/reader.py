@@ -295,9 +295,11 @@ def read_rows(rows: NamedRows, choices: Choices, *, limit_memory: bool = False) 
     table = [headers, *([row.get(header, "") for header in headers] for row in rows.values())]
     csv.writer(text).writerows(map(escape_formula, cells) for cells in table)
     as_written = replace(choices, encoding="utf-8", sheet="")
-    log = read_sheet(
-        text.getvalue().encode(errors="replace"), as_written, limit_memory=limit_memory
+    grids, log = (
+        read_grids(text.getvalue().encode(errors="replace"), as_written, limit_memory),
+        Log("log"),
     )
+    read_grid(_choose_grid(grids, as_written, log), as_written, log, limit_memory=limit_memory)
     places = {f"row {number}": where for number, where in enumerate(rows, 2)}
     for record in log.records:
         record.where = places.get(record.where, record.where)
