@@ -188,6 +188,7 @@ FILE_UPLOAD_MAX_MEMORY_SIZE = limits.UPLOAD_BYTES
 RATE_LIMIT = environment.number("IRP_RATE_LIMIT", limits.REQUESTS_A_MINUTE)
 WEBHOOK_HOSTS = environment.words("IRP_WEBHOOK_HOSTS")
 WEBHOOK_PROXY = environment.address("IRP_WEBHOOK_PROXY").geturl()
+SLACK_API_URL = f"{environment.address('IRP_SLACK_API_URL').geturl() or 'https://slack.com/api'}/"
 
 # With an address, these override the language model in Site settings and turn on the second reader.
 READER_URL = environment.address("IRP_READER_URL").geturl()

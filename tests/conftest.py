@@ -24,7 +24,12 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.backups", "tests.support.fixtures", "tests.support.smtp"]
+pytest_plugins = [
+    "tests.support.backups",
+    "tests.support.fixtures",
+    "tests.support.slack_stand_in",
+    "tests.support.smtp",
+]
 
 
 def pytest_addoption(parser):

@@ -52,7 +52,7 @@ def can_resend(request: HttpRequest) -> bool:
         and request.content_type in ("application/x-www-form-urlencoded", "multipart/form-data")
         and "HX-Request" not in request.headers
         and not request.FILES
-        and not any("password" in name for name in request.POST)
+        and not any("password" in name or name.endswith("_token") for name in request.POST)
     )
 
 

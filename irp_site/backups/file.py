@@ -55,6 +55,7 @@ TRANSIENT = {
     "decisions.outgoingmail",
     "decisions.upload",
     "irp_site.sharedsecret",
+    "irp_site.slackconnection",
 }
 # Every migrated site has these. They are copied all the same, since other rows name their ids.
 MADE_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")

@@ -38,7 +38,7 @@ from decisions.ledger.identity import (
 from decisions.ledger.lookup import latest_version
 from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts, wording_of
 from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of
-from decisions.models import Record, Status
+from decisions.models import Project, Record, Status
 from decisions.web.forms import PlainForm, TextArea
 from decisions.web.guards import project_page, take_draft
 from decisions.web.markdown import Prose
@@ -101,14 +101,19 @@ class RemarkForm(PlainForm):
     what = TextArea(max_length=limits.WHAT_CHARS, rows=4)
 
 
-@project_page(Level.PUBLIC)
-def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
-    record = lookup.find(access.project, id) or lookup.find(access.project, id.rstrip("/"))
+def record_by_id(project: Project, id: str) -> Record:
+    """`id` comes from an address, and may also be a decision's number."""
+    record = lookup.find(project, id) or lookup.find(project, id.rstrip("/"))
     if record is None and (number := _NUMBER.fullmatch(id)):
-        record = by_number(access.project, int(number[1]))
+        record = by_number(project, int(number[1]))
     if record is None:
         raise NotFound(f"{id} is not in this project.")
-    return redirect(record)
+    return record
+
+
+@project_page(Level.PUBLIC)
+def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
+    return redirect(record_by_id(access.project, id))
 
 
 @project_page(Level.PUBLIC)

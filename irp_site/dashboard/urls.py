@@ -14,6 +14,7 @@ from irp_site.dashboard import (
 )
 from irp_site.dashboard.domains import DomainConverter
 from irp_site.dashboard.summary.views import summary_page
+from irp_site.integrations.slack import views as slack
 from irp_site.integrations.views import integrations
 
 register_converter(DomainConverter, "domain")
@@ -32,6 +33,7 @@ _project = [
     path("entries/<int:seq>/review/", review.review_page, name="review"),
     path("entries/<int:seq>/<slug:action>/", entry.remark, name="remark"),
     path("import/undo/", undo_import.undo_page, name="undo_import"),
+    path("integrations/slack/", slack.slack_settings, name="slack_settings"),
     path("timeline/", timeline.timeline, name="timeline"),
     path("documents/", documents.document_list, name="documents"),
     path("documents/<path:path>", documents.document_page, name="document"),
@@ -43,5 +45,7 @@ urlpatterns = [
     path("search/", decision_list.site_search, name="search"),
     path("projects/new/", home.new_project, name="new_project"),
     path("settings/", settings.site_settings, name="site_settings"),
+    path("account/slack/", slack.slack_account, name="slack_account"),
+    path("slack/channel/", slack.slack_channel, name="slack_channel"),
     path("p/<slug:slug>/", include(_project)),
 ]

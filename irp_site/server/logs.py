@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 _SECRET_PATTERNS = re.compile(
     r"(?<=\?)[\w.%-]+=[^\s'\"]*"  # a query string: link keys and sign-in codes travel there
     r"|(?<=://)[^\s/]+(?=@)"  # the user and password of an address
+    r"|\b(?:xox[a-z]|xapp)-[\w-]+"  # Slack's tokens
     r"|(?<=Bearer )[^\s'\"]+",
     re.IGNORECASE,
 )

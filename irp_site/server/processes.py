@@ -1,4 +1,4 @@
-"""The job worker and the model server, which `serve` keeps running beside the web workers."""
+"""The processes beside the web workers: the job worker, the model server and Slack's listener."""
 
 import logging
 import os
@@ -12,6 +12,7 @@ from django.utils.autoreload import get_child_arguments
 from decisions.errors import ModelsUnavailable
 from decisions.ml.client import person_waiting
 from decisions.ml.status import model_server, models_installed
+from irp_site.models import SlackConnection
 
 SECONDS_TO_STOP = 5
 _SECONDS_BETWEEN_STARTS = 3
@@ -19,13 +20,14 @@ _SECONDS_FOR_MODELS = 30
 _log = logging.getLogger(__name__)
 
 
-class WorkerProcess:
-    """The job worker. It is given our process id, and exits if we are killed."""
+class ChildProcess:
+    """One of our commands. It is given our process id, and exits if we are killed."""
 
-    def __init__(self) -> None:
+    def __init__(self, command: str, title: str) -> None:
+        self._title = title
         ours = get_child_arguments()
         program = ours[: len(ours) - len(sys.argv[1:])]
-        self._command = [*program, "worker", "--parent", str(os.getpid())]
+        self._command = [*program, command, "--parent", str(os.getpid())]
         self._process: subprocess.Popen[bytes] | None = None
         self._next_start = 0.0
 
@@ -33,12 +35,12 @@ class WorkerProcess:
         if (self._process and self._process.poll() is None) or time.monotonic() < self._next_start:
             return
         if self._process:
-            _log.warning("The job worker has ended, and is being started again.")
+            _log.warning("%s has ended, and is being started again.", self._title)
         self._next_start = time.monotonic() + _SECONDS_BETWEEN_STARTS
         try:
             self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL)
         except OSError as cause:  # short of memory, say: no reason to stop serving pages
-            _log.error("The job worker could not start: %s", cause)
+            _log.error("%s could not start: %s", self._title, cause)
 
     def ask_to_stop(self) -> None:
         if self._process:
@@ -50,6 +52,22 @@ class WorkerProcess:
                 self._process.wait(SECONDS_TO_STOP + 1)
             except subprocess.TimeoutExpired:
                 self._process.kill()
+
+
+class SlackProcess(ChildProcess):
+    """Slack's listener, which stops by itself when the tokens are removed.
+
+    The job worker looks after it, since gunicorn's main process must not use the database.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("slack", "Slack's listener")
+
+    def keep_running(self) -> None:
+        if SlackConnection.objects.exists():
+            super().keep_running()
+        elif self._process and self._process.poll() is not None:
+            self._process = None
 
 
 class ModelServerProcess:

@@ -11,6 +11,7 @@ MILESTONE = {"type": "milestone", "what": "Public beta"}
 OPENED_FROM_A_PAGE = {
     "answer/",
     "following/",
+    "integrations/slack/",
     "from-notes/",
     "import/undo/",
     "conflicts/existing/",

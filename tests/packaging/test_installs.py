@@ -61,7 +61,7 @@ def test_an_install_serves_with_all_its_files(tmp_path, source):
 
 def test_the_lowest_versions_that_we_name_work(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = ("mcp", "meaning", "oidc", "postgres")
+    extras = ("mcp", "meaning", "oidc", "postgres", "slack")
     named = project["dependencies"] + [
         r for e in extras for r in project["optional-dependencies"][e]
     ]

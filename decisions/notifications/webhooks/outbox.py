@@ -61,13 +61,13 @@ def body_of(event: Event, project: Project, webhook: Webhook) -> str:
     path = event.path.removeprefix(settings.FORCE_SCRIPT_NAME or "")
     url = (settings.BASE_URL or webhook.site) + path
     if webhook.format == Webhook.Format.SLACK:
-        text = _escape_for_slack(f"{project.name}: {line_of(event)}\n{url}")
+        text = escape_for_slack(f"{project.name}: {line_of(event)}\n{url}")
         return json.dumps({"text": text, "mrkdwn": False, "unfurl_links": False})
     data = {"project": project.slug, "text": line_of(event), "url": url} | event.data
     return json.dumps({"type": event.name, "timestamp": timezone.now().isoformat(), "data": data})
 
 
-def _escape_for_slack(text: str) -> str:
+def escape_for_slack(text: str) -> str:
     """Slack reads `&`, `<` and `>` as markup."""
     return _BROADCAST_MENTION.sub("@\N{ZERO WIDTH SPACE}", html.escape(text, quote=False))
 

@@ -16,7 +16,7 @@ from conflicts.engine.lexicon import lexicon_for
 from decisions.accounts.links import first_admin_link
 from irp_site.server.logs import use_redacting_formatter
 from irp_site.server.migrate import migrate, migration_lock
-from irp_site.server.processes import ModelServerProcess, WorkerProcess
+from irp_site.server.processes import ChildProcess, ModelServerProcess
 from irp_site.server.write_queue import THREADS
 
 
@@ -62,7 +62,7 @@ class _ArbiterWithWorker(_Arbiter):
 
     def __init__(self, app: BaseApplication, models: ModelServerProcess) -> None:
         super().__init__(app, models)
-        self._job_worker = WorkerProcess()
+        self._job_worker = ChildProcess("worker", "The job worker")
 
     def manage_workers(self) -> None:
         super().manage_workers()

@@ -3,18 +3,22 @@ import os
 import signal
 import threading
 import time
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from decisions.jobs.heartbeats import Presence
+from decisions.jobs.registry import every
 from decisions.jobs.running import stopping
 from decisions.jobs.worker import Worker
+from irp_site.integrations.slack import app as slack_app
 from irp_site.server.migrate import migrate, migration_lock
-from irp_site.server.processes import SECONDS_TO_STOP
+from irp_site.server.processes import SECONDS_TO_STOP, SlackProcess
 
 _POLL_SECONDS = 0.2
+_SLACK_INTERVAL = timedelta(seconds=2)
 
 
 class Command(BaseCommand):
@@ -38,6 +42,9 @@ class Command(BaseCommand):
         def should_run() -> bool:
             return not signals and parent in (None, os.getppid())
 
+        slack = SlackProcess()
+        if slack_app.is_installed():
+            every(_SLACK_INTERVAL)(slack.keep_running)
         with Presence() as presence:
             # In a thread, so that a database that hangs cannot keep us from stopping.
             loop = threading.Thread(target=Worker(presence).run)
@@ -49,6 +56,7 @@ class Command(BaseCommand):
             if should_run():
                 os._exit(1)  # the loop has crashed, and has printed why
             stopping.set()
+            slack.ask_to_stop()
             loop.join(SECONDS_TO_STOP)
             if loop.is_alive():
                 # As a kill: the database undoes what is half-written, and the job runs again.

@@ -1,0 +1,1 @@
+"""The Slack app. Importing these modules must not need the `slack` extra."""
