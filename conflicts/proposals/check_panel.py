@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, QueryDict
 
 from conflicts.checking import check_fields, exempt_ids
@@ -27,8 +27,10 @@ from conflicts.judging.outcomes import (
     Verdict,
     verdict_from_page,
 )
+from conflicts.judging.verdicts import NOT_MENDED_BY_REPLACING
 from conflicts.language_model_check import Asker
 from conflicts.methods import LANGUAGE_MODEL, method_for, wants_language_model
+from conflicts.plan.faults import EXACT_KINDS
 from conflicts.plan.forms import PlanForm
 from conflicts.proposals.forms import ProposalForm, dropped_words, suggested_domain, takeover_of
 from decisions.accounts.people import full_name, responsible_for
@@ -196,6 +198,24 @@ class Card(NamedTuple):
         return {"label": ASK_THE_OWNER, "member": member, "name": name}
 
 
+def offered_choices(
+    card: Card, plan_type: str = "", is_accepting: bool = False
+) -> list[FormChoice]:
+    """The verdicts that make sense for this warning."""
+    earlier = card.record
+    applies = {
+        # An entry replaces only its own type.
+        "withdraw": bool(earlier.id)
+        and earlier.type == (plan_type or "decision")
+        and card.match.rule not in NOT_MENDED_BY_REPLACING,
+        # Only a new decision can be kept as a rejected proposal.
+        "abandon": not plan_type and not is_accepting,
+        EXCEPTION: not plan_type and earlier.type == "decision",
+        "document": card.match.rule not in EXACT_KINDS,
+    }
+    return [choice for choice in CHOICES if applies.get(choice.outcome, True)]
+
+
 def check_panel(
     project: Project,
     fields: Fields,
@@ -305,11 +325,11 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
         "takeovers": [takeover_of(card.record, draft) for card in panel["warnings"]],
         "afresh": positions_in(request.POST, "afresh"),
         "dating_notices": dating_notices(project, fields),
-        "approval_notice": "" if draft.accepts else _approval_notice(project, fields),
+        "approval_notice": "" if draft.accepts else approval_notice(project, fields),
     }
 
 
-def _approval_notice(project: Project, fields: Fields) -> str:
+def approval_notice(project: Project, fields: Fields) -> str:
     cause = protection_notice(project, domains_touched(project, fields), "this")
     return cause and f"{cause} It will go to them for approval, as a proposal."
 
@@ -374,14 +394,18 @@ def while_asking(verdicts: dict[int, Verdict], earlier: Record) -> dict[int, Ver
     return kept
 
 
-def ask_owner_about(request: HttpRequest, proposal: Record, earlier: Record) -> None:
-    """Ask the earlier entry's owner, and tell the user whether anyone was asked."""
-    if owner := ask_owner(proposal, earlier, author=user_of(request)):
-        messages.info(request, f"{full_name(owner)} has been asked. Your proposal waits.")
-    else:
-        outsider = f"{owner_as_written(earlier)} is not a member of this project"
-        messages.warning(
-            request,
-            f"{outsider if earlier.owner else 'No owner is named'}, so nobody was asked. "
-            "Your proposal waits: ask them yourself, or mention a member in the discussion.",
-        )
+class Asked(NamedTuple):
+    owner: User | None  # None if nobody could be asked
+    message: str
+
+
+def ask_owner_about(proposal: Record, earlier: Record, *, author: User) -> Asked:
+    """Ask the earlier entry's owner, and say whether anyone was asked."""
+    if owner := ask_owner(proposal, earlier, author=author):
+        return Asked(owner, f"{full_name(owner)} has been asked. Your proposal waits.")
+    outsider = f"{owner_as_written(earlier)} is not a member of this project"
+    return Asked(
+        None,
+        f"{outsider if earlier.owner else 'No owner is named'}, so nobody was asked. "
+        "Your proposal waits: ask them yourself, or mention a member in the discussion.",
+    )

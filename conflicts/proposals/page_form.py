@@ -5,10 +5,11 @@ check panel, and turns them into a `Submission`.
 """
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from django.http import HttpRequest, QueryDict
 
+from conflicts.models import NotesDraft
 from conflicts.plan.forms import PlanForm, replacing_values
 from conflicts.plan.plan import plan_of
 from conflicts.proposals import check_panel
@@ -33,18 +34,26 @@ from decisions.web.guards import form_token, take_draft
 
 
 class ProposalPageForm:
-    def __init__(self, request: HttpRequest, access: Access) -> None:
-        self._access, self._query, self._posted = access, request.GET, request.POST
-        self._token = form_token(request)
-        data = request.POST if request.method == "POST" else take_draft(request)
-        self._start = starting_point(access.project, request.GET)
+    def __init__(
+        self,
+        access: Access,
+        data: QueryDict | None,
+        *,
+        posted: QueryDict,
+        query: QueryDict,
+        token: str,
+        notes_draft: NotesDraft | None = None,
+    ) -> None:
+        """`data` fills the fields. It is what was posted, or else a saved draft."""
+        self._access, self._query, self._posted, self._token = access, query, posted, token
+        self._start = starting_point(access.project, query)
         self.entry = self._entry_form(with_domain_taken(data))
-        self.notes_draft = draft_in_form(request, access)
+        self.notes_draft = notes_draft
         if self.notes_draft:
             self.entry.initial.update(proposal_values(self.notes_draft))
         self.approvers = ApproversForm(data, access.project)
         # The button that was pressed: an entry's type, or "ask-N" for "Ask the owner".
-        self._button = request.POST.get("record", "")
+        self._button = posted.get("record", "")
         # Whoever names approvers means to wait for them, even if they press "Record decision".
         self.is_held_for_sign_off = (
             self._button == "decision"
@@ -53,6 +62,17 @@ class ProposalPageForm:
         )
         self._type = "proposal" if self.is_held_for_sign_off else self._button
         self._awaited: Record | None = None
+
+    @classmethod
+    def for_request(cls, request: HttpRequest, access: Access) -> Self:
+        return cls(
+            access,
+            request.POST if request.method == "POST" else take_draft(request),
+            posted=request.POST,
+            query=request.GET,
+            token=form_token(request),
+            notes_draft=draft_in_form(request, access),
+        )
 
     def _entry_form(self, data: QueryDict | None) -> ProposalForm:
         project, start = self._access.project, self._start
@@ -114,12 +134,12 @@ class ProposalPageForm:
         """The earlier entry whose "Ask the owner" button was pressed, if any."""
         return check_panel.asked_about(self._access.project, self.entry, self._posted)
 
-    def submission(self) -> Submission:
+    def submission(self, source: str = "web") -> Submission:
         earlier, user = self.asked_about(), self._access.user
         defaults = {"type": "proposal" if earlier else self._type}
         if defaults["type"] == "decision" and user:
             defaults["confirmed_by"] = user.get_username()
-        draft = self.entry.draft(**defaults)
+        draft = self.entry.draft(**defaults).model_copy(update={"source": source})
         posted = check_panel.without_outdated_verdicts(self._posted)
         verdicts = check_panel.verdicts_from(posted)
         if earlier:

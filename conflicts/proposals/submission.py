@@ -135,8 +135,7 @@ def _link_entry(access: Access, submission: Submission, record: Record) -> None:
     if submission.approvers and record.status == Status.PROPOSED:
         required = [each.name for each in required_approvers(sign_off_of(record))]
         users = {"users": [*submission.approvers.users, *required]}
-        name_approvers(
-            access, record.seq, submission.approvers.model_copy(update=users), source="web"
-        )
+        approvers = submission.approvers.model_copy(update=users)
+        name_approvers(access, record.seq, approvers, source=submission.draft.source)
     if submission.notes_draft:
         mark_recorded(submission.notes_draft, record.seq)

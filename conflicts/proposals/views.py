@@ -12,14 +12,14 @@ from conflicts.proposals.submission import Submitted, submit
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import Refusal
-from decisions.web.guards import draft_key, is_fragment, project_page
+from decisions.web.guards import draft_key, is_fragment, project_page, user_of
 from decisions.web.resends import handles_resends
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
 @handles_resends  # to apply a changed verdict to the entry that is already recorded
 def propose(request: HttpRequest, access: Access) -> HttpResponse:
-    form, status = ProposalPageForm(request, access), 200
+    form, status = ProposalPageForm.for_request(request, access), 200
     if is_fragment(request) and (picker := form.entry.searched_picker(request)):
         return render(request, "web/picker.html", {"field": picker})
     if not is_fragment(request) and form.is_ready_to_record():
@@ -62,7 +62,8 @@ def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted)
     if form.is_held_for_sign_off and record.is_live:
         messages.info(request, "You asked for sign-off, so it is saved as a proposal, and waits.")
     if earlier := form.asked_about():
-        ask_owner_about(request, record, earlier)
+        asked = ask_owner_about(record, earlier, author=user_of(request))
+        (messages.info if asked.owner else messages.warning)(request, asked.message)
 
 
 def _redirect_after(

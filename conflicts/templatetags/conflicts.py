@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 from django import template
 
 from conflicts.judging.outcomes import EXCEPTION
-from conflicts.judging.verdicts import NOT_MENDED_BY_REPLACING
 from conflicts.kinds import KINDS
 from conflicts.models import Evidence
-from conflicts.plan.faults import EXACT_KINDS
 from conflicts.plan.plan import Capacity
-from conflicts.proposals.check_panel import CHOICES, Card
+from conflicts.proposals.check_panel import Card, offered_choices
 from conflicts.sweeps.passages import without_markup
 from conflicts.sweeps.quotes import is_edited_out, readable
 from conflicts.sweeps.targets import period_in_words
@@ -89,18 +87,7 @@ def capacity_bar(capacity: Capacity) -> Bar:
 @register.simple_tag
 def choices_on(card: Card, plan_type: str, is_accepting: bool) -> dict[str, Any]:
     """Splits the verdicts that a warning offers into those in view and those under More."""
-    earlier = card.record
-    applies = {
-        # An entry replaces only its own type.
-        "withdraw": bool(earlier.id)
-        and earlier.type == (plan_type or "decision")
-        and card.match.rule not in NOT_MENDED_BY_REPLACING,
-        # Only a new decision can be kept as a rejected proposal.
-        "abandon": not plan_type and not is_accepting,
-        EXCEPTION: not plan_type and earlier.type == "decision",
-        "document": card.match.rule not in EXACT_KINDS,
-    }
-    offered = [choice for choice in CHOICES if applies.get(choice.outcome, True)]
+    offered = offered_choices(card, plan_type, is_accepting)
     more = [choice for choice in offered if choice.outcome not in _IN_VIEW]
     return {
         "in_view": [choice for choice in offered if choice.outcome in _IN_VIEW],

@@ -51,10 +51,14 @@ def _with_unsubscribe(user: User, subject: str, paragraphs: Sequence[str]) -> Em
     return message
 
 
-def _paragraph(item: Notification) -> str:
+def item_path(item: Notification) -> str:
     """The link marks the item as read, and still leads to its page once it has cleared."""
     query = urlencode({"open": item.pk, "next": _below_root(item.url)}, safe="/")
-    return f"{_one_line(item.text)}\n{_link(reverse('for_me'))}?{query}"
+    return f"{reverse('for_me')}?{query}"
+
+
+def _paragraph(item: Notification) -> str:
+    return f"{_one_line(item.text)}\n{_link(item_path(item))}"
 
 
 def item_mail(item: Notification) -> EmailMessage:
