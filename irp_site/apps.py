@@ -13,9 +13,12 @@ class SiteConfig(AppConfig):
     name = "irp_site"
 
     def ready(self) -> None:
+        from decisions.notifications.inbox import notified
         from irp_site.dashboard import undo_import  # noqa: F401 (registers its job kind)
+        from irp_site.integrations.slack.tasks import queue_direct_messages
         from irp_site.server.migrate import after_migrate
 
+        notified.connect(queue_direct_messages)
         post_migrate.connect(after_migrate, sender=self)
         # Imports, sweeps and indexes make millions of long-lived objects. At Python's default
         # of 700, the collector would keep walking them.

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from decisions.models import Project
+from decisions.models import Notification, Project
 
 _SLACK_SILENT_AFTER = timedelta(seconds=90)
 
@@ -60,6 +60,8 @@ class SlackIdentity(models.Model):
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="slack_identities"
     )
+    wants_direct_messages = models.BooleanField(default=False)
+    last_messaged_at = models.DateTimeField(null=True)  # paces them
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -69,3 +71,15 @@ class SlackIdentity(models.Model):
             ),
             models.UniqueConstraint(fields=["team_id", "user"], name="one_slack_user_an_account"),
         ]
+
+
+class DirectMessage(models.Model):
+    """A notification that waits to be sent in Slack. Its text is rendered when it is sent."""
+
+    identity = models.ForeignKey(SlackIdentity, models.CASCADE, related_name="+")
+    # Unconstrained, so that clearing an item costs no more and never waits for the sender.
+    notification = models.ForeignKey(
+        Notification, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    attempts = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)

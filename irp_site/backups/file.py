@@ -54,6 +54,7 @@ TRANSIENT = {
     "decisions.languagemodelkey",
     "decisions.outgoingmail",
     "decisions.upload",
+    "irp_site.directmessage",
     "irp_site.sharedsecret",
     "irp_site.slackconnection",
 }

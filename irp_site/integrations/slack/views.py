@@ -159,6 +159,11 @@ def slack_account(request: HttpRequest) -> HttpResponse:
         user.slack_identities.filter(pk=row_id(request.POST, "untie")).delete()
         messages.success(request, "Your account is unlinked from Slack.")
         return redirect("slack_account")
+    if "messages_for" in request.POST:
+        identity = user.slack_identities.filter(pk=row_id(request.POST, "messages_for"))
+        identity.update(wants_direct_messages="wanted" in request.POST)
+        messages.success(request, "Your choice is saved.")
+        return redirect("slack_account")
     context: dict[str, Any] = {"identities": user.slack_identities.all()}
     if "key" in request.GET:
         slack_user = ACCOUNT_LINK.read(request.GET["key"])
