@@ -32,6 +32,7 @@ PAGE_LOG_CHARS = 10_000_000  # a log in one page, or in YAML
 PAGE_LOG_LINES = 200_000
 WINDOW_SIZE = 1_000
 PAGE_ITEMS = 1_000
+AGENT_LISTING_BYTES = 60_000  # the entries in one answer to an agent
 DOCUMENT_BYTES = 2 * 2**20
 MARKUP_BYTES = 20 * 2**20  # the HTML, or the XML of a Word file, without images
 MARKUP_TAGS = 500_000

@@ -30,6 +30,7 @@ from decisions.notifications.webhooks import api as webhooks_api
 from decisions.search import api as search_api
 from decisions.web.api import BrowserOrAnyone, TokenAuth
 from decisions.web.schemas import Failure
+from irp_site.integrations import mcp_server
 from irp_site.server.errors import failure, outage_behind, refused
 from irp_site.server.request_limits import count_request
 
@@ -100,6 +101,7 @@ for router in (
     documents_api.router,
     jobs_api.router,
     webhooks_api.router,
+    mcp_server.router,
 ):
     api.add_router("/projects", router)
 api.add_router("/notifications", notifications_api.router)

@@ -13,6 +13,7 @@ from decisions.errors import BadInput, TooLarge
 Fields = dict[str, Any]
 
 VERDICT_SOURCE = "judgment"  # the `source` of every entry that a verdict writes
+AGENT_SOURCE = "mcp"  # the `source` of a proposal that an agent made
 PLAN_TYPES = ("milestone", "requirement", "task")
 TYPES = ("decision", "proposal", "note", "retirement", *PLAN_TYPES)
 LINK_FIELDS = (

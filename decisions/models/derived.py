@@ -153,6 +153,10 @@ class Record(models.Model):
         return self.type == "undo" and payloads.is_undo(self.fields)
 
     @property
+    def is_agent_proposal(self) -> bool:
+        return self.type == "proposal" and self.fields["source"] == payloads.AGENT_SOURCE
+
+    @property
     def id(self) -> str:
         return str(self.fields["id"])
 

@@ -14,6 +14,7 @@ class Notification(models.Model):
 
     class Kind(models.TextChoices):
         APPROVAL_WANTED = "approval_wanted", "Approval wanted"
+        AGENT_PROPOSAL = "agent_proposal", "From your agent"
         OBJECTION = "objection", "Objection"
         MENTIONED = "mentioned", "Mentioned"
         ANSWERED = "answered", "Answered"
@@ -29,6 +30,7 @@ class Notification(models.Model):
     # These stay until they are done. The other kinds are news, which clears when it is read.
     TASKS = (
         Kind.APPROVAL_WANTED,
+        Kind.AGENT_PROPOSAL,
         Kind.CONTRADICTED,
         Kind.REVIEW_DUE,
         Kind.DEFERRAL_DUE,

@@ -111,6 +111,7 @@ def notify_of_entries(project: Project, records: Sequence[Record] | None, **sign
     """Receives `ledger_changed`. A rebuild, an import or an undo only clears notifications."""
     if records is None or any(record.is_undo for record in records):
         clear_reviews(project)
+        _clear_agent_proposals(project)
         return
     for record in records:
         if _is_restored_copy(record):
@@ -120,6 +121,10 @@ def notify_of_entries(project: Project, records: Sequence[Record] | None, **sign
         notified = {user for former in ended for user in _notify_of_ending(former, record)}
         if ended:
             clear_reviews(project)
+        if any(former.is_agent_proposal for former in ended):
+            _clear_agent_proposals(project)
+        if record.is_agent_proposal and record.is_live:
+            _notify_of_agent_proposal(record)
         _notify_of_reinstatement(record)
         if record.is_edit:
             _update_reminders(record)
@@ -127,6 +132,30 @@ def notify_of_entries(project: Project, records: Sequence[Record] | None, **sign
             _notify_followers(record, notified)
             if record.review_state == "due":
                 _remind_of(project, [record.seq])
+
+
+def _notify_of_agent_proposal(proposal: Record) -> None:
+    """The agent used its owner's token, but the owner has not seen what it wrote."""
+    notify(
+        [proposal.entry.user],
+        project=proposal.project,
+        kind=_Kind.AGENT_PROPOSAL,
+        entries=[proposal.id],
+        text=f"Your agent proposed {quoted(proposal)}.",
+        url=proposal.get_absolute_url(),
+        actor=None,
+        topic=_topic("agent", proposal),
+    )
+
+
+def _clear_agent_proposals(project: Project) -> None:
+    """Clears the notifications of those that no longer wait."""
+    items = project.notifications.filter(kind=_Kind.AGENT_PROPOSAL)
+    if not (ids := dict(items.values_list("pk", "entries"))):
+        return
+    waiting = set(project.records.waiting().values_list("key", flat=True))
+    for batch in batches([pk for pk, [id] in ids.items() if key_of(id) not in waiting]):
+        items.filter(pk__in=batch).delete()
 
 
 def _kind_for_ending(former: Record) -> str:

@@ -1,208 +1,248 @@
-"""The MCP tools that an agent gets, and the API client that each of them calls."""
+"""The tools that an agent gets, and `POST /mcp`, which serves them. django-mcpz speaks MCP.
+
+Agents read each tool's docstring and the descriptions of its arguments.
+"""
 
 import json
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from inspect import cleandoc
-from typing import Any, Literal
-from urllib.parse import quote, urlencode, urlsplit
+from typing import Any, Literal, NamedTuple
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from django.db import Error as DatabaseFailure
+from django.http import HttpRequest, HttpResponse
+from django_mcpz.server import MCPServer, ToolError, public
+from ninja import Router
+from pydantic import BaseModel, Field, model_validator
 
-from decisions import http_client
+from conflicts.capture import capture
+from conflicts.checking import as_json, check_fields
+from conflicts.judging.recording import Actor
+from conflicts.language_model_check import Asker
+from decisions import limits
+from decisions.accounts.access import Level
+from decisions.errors import BadInput, NotSignedIn, Refusal, validated
+from decisions.ledger import identity, lookup, payloads
+from decisions.ledger.drafts import Draft, Name, Names, Phrases, What, Why
+from decisions.ledger.payloads import Fields
+from decisions.models import Project, Record
+from decisions.search import ranking
+from decisions.search.current_state import window_positions
+from decisions.search.filters import Filters
+from decisions.web.api import access_of, caller_of
+from decisions.web.guards import absolute_url
+from irp_site.server.errors import outage_behind
 
-_PROJECTS = "/api/v1/projects"
-_API_PATH = re.compile(r"/api/v1(?:/projects(?:/(?P<slug>[^/]+).*)?)?$")
-_TIMEOUT = 60
-_MAX_RESPONSE_BYTES = 256 * 2**20
-
-_INSTRUCTIONS = (
-    "This is a team's ledger of decisions. Read `current_state` with `all` before you plan, since "
-    "old decisions bind as much as new ones, and `check` an idea before you act on it. If it "
+NAME, VERSION = "irp-web", "1"
+INSTRUCTIONS = (
+    "This is a team's ledger of decisions. Read `current_state` before you plan, since old "
+    "decisions bind as much as new ones, and `check` an idea before you act on it. If it "
     "conflicts with a decision, tell the person. `propose` records a proposal, which binds nobody "
     "until a person accepts it."
 )
-_Status = Literal["", "in_force", "proposed", "superseded", "retired", "accepted", "rejected"]
+
+# The fields that a listing keeps, with the most characters of each, when it cannot keep them all.
+_STATEMENT = {"id": limits.NAME_CHARS, "what": limits.WHAT_CHARS}
+_SHORT = _STATEMENT | {"why": 240, "domain": limits.NAME_CHARS, "timestamp": limits.NAME_CHARS}
+_DETAILS = {"full": None, "short": _SHORT, "statements": _STATEMENT}
+_SHORTENED = "Entries were shortened to fit. To read one in full, `search` for its id."
+
+router = Router()
 
 
-class ApiError(Exception):
-    """A failed call. Its message is written for the user."""
+def _listing(
+    project: Project,
+    key: str,
+    seqs: Sequence[int],
+    offset: int,
+    extra: Callable[[Record], Fields] = lambda record: {},
+) -> Fields:
+    """As many entries as fit an agent's context. Detail is dropped before any entry is."""
+    for detail in _DETAILS:
+        entries, size = [], 0
+        for record in lookup.each_at(project, seqs):
+            written = payloads.text(_shortened(record, _DETAILS[detail]) | extra(record))
+            size += len(written.encode()) + len(", ")
+            if size > limits.AGENT_LISTING_BYTES:
+                break
+            entries.append(json.loads(written))
+        else:
+            break
+    listing: Fields = {"detail": detail}
+    if detail != "full":
+        listing["notice"] = _SHORTENED
+    if left_out := len(seqs) - len(entries):
+        listing["next_offset"] = following = offset + len(entries)
+        listing["notice"] += f" {left_out:,} more did not fit: call again with offset={following}."
+    return listing | {key: entries}
 
 
-class ApiClient:
-    """Calls one project's HTTP API with a token."""
+def _shortened(record: Record, kept: dict[str, int] | None) -> Fields:
+    if kept is None:
+        return record.fields
+    fields = record.fields | {"domain": record.domain}
+    return {
+        name: fields[name] if len(fields[name]) <= most else f"{fields[name][:most]}…"
+        for name, most in kept.items()
+    }
 
-    def __init__(self, url: str, *, token: str, project: str = "") -> None:
-        self._site, named = _site_and_project(url.strip())
-        if project and named and project != named:
-            raise ApiError(f"The address names the project {named!r}, not {project!r}: give one.")
-        if not re.fullmatch(r"[!-~]+", token.strip()):
-            raise ApiError("Set IRP_TOKEN to a token from the site's 'Account and tokens' page.")
-        self._token, self._project = token.strip(), project or named
 
-    def get(self, path: str, **query: str | int) -> dict[str, Any]:
-        given = urlencode({name: value for name, value in query.items() if value != ""})
-        return self._call(self._base + path + (f"?{given}" if given else ""))
+class _Arguments(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, values: Fields) -> Fields:
+        """Some agents send null for each argument that they leave out."""
+        return {name: value for name, value in values.items() if value is not None}
 
-    def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        return self._call(self._base + path, json.dumps(body).encode())
 
-    @cached_property
-    def _base(self) -> str:
-        return f"{_PROJECTS}/{quote(self._project or self._only_project(), safe='')}"
+class StateArguments(_Arguments):
+    all: bool = Field(True, description="False gives only the latest few.")
+    offset: int = Field(0, ge=0, description="The `next_offset` of the previous answer.")
 
-    def _only_project(self) -> str:
-        slugs = [str(project["slug"]) for project in self._call(_PROJECTS).get("projects", [])]
-        if not slugs:
-            raise ApiError("This token reaches no project: ask an admin to add its user to one.")
-        if len(slugs) > 1:
-            raise ApiError(f"Set --project or IRP_PROJECT to one of: {', '.join(slugs)}.")
-        return slugs[0]
 
-    def _call(self, path: str, body: bytes | None = None) -> dict[str, Any]:
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+def current_state(request: HttpRequest, arguments: StateArguments) -> Fields:
+    """Every decision in force, oldest first. Old ones bind as much as new ones.
+
+    `active` takes at most 60,000 bytes. In a large project, reasons are shortened and then left
+    out, and `notice` says so. If the answer has a `next_offset`, more decisions follow.
+    """
+    project = access_of(request, Level.PUBLIC).project
+    in_force = project.records.in_force().newest_first().reverse().values_list("seq", flat=True)
+    seqs = list(in_force) if arguments.all else window_positions(project)
+    listing = _listing(project, "active", seqs[arguments.offset :], arguments.offset)
+    return {"version": 1, "count": len(seqs)} | listing
+
+
+class SearchArguments(_Arguments):
+    query: Name = Field("", description="A question, some words, or an id.")
+    status: Literal["", "in_force", "proposed", "superseded", "retired", "accepted", "rejected"] = (
+        ""
+    )
+    domain: Name = ""
+    tag: Name = ""
+    limit: int = Field(20, ge=0, le=limits.PAGE_ITEMS)
+    offset: int = Field(0, ge=0)
+
+
+def search(request: HttpRequest, arguments: SearchArguments) -> Fields:
+    """Find what was decided about a subject. Decisions in force come first, best match first.
+
+    Only entries whose status is `in_force` hold today.
+    """
+    access = access_of(request, Level.PUBLIC)
+    filters = Filters(
+        q=arguments.query, **arguments.model_dump(include={"status", "domain", "tag"})
+    )
+    found = ranking.answer(access.project, filters, for_member=access.is_member)
+    page = found.seqs[min(arguments.offset, len(found.seqs)) :][: arguments.limit].tolist()
+
+    def extra(record: Record) -> Fields:
+        return {"seq": record.seq, "status": record.status, "found_by": found.found_by(record.seq)}
+
+    listing = _listing(access.project, "entries", page, arguments.offset, extra)
+    if found.notice:
+        listing["notice"] = f"{found.notice} {listing.get('notice', '')}".strip()
+    return {"count": len(found.seqs)} | listing
+
+
+class CheckArguments(_Arguments):
+    proposal: What
+    why: Why = ""
+    domain: Name = ""
+
+
+def check(request: HttpRequest, arguments: CheckArguments) -> Fields:
+    """Compare an idea, stated in one sentence, with every decision in force. Writes nothing.
+
+    `proposals` lists close ones that wait or were rejected: read them before you propose.
+    """
+    access = access_of(request, Level.VIEW)
+    draft = Draft(what=arguments.proposal, why=arguments.why, domain=arguments.domain)
+    outcome = check_fields(access.project, draft.written(), asker=Asker(access.user))
+    return as_json(draft.what, outcome)
+
+
+class ProposeArguments(_Arguments):
+    what: What = Field(description="One sentence.")
+    why: Why
+    domain: Name = ""
+    tags: Names = []
+    alternatives: Phrases = []
+    would_supersede: Names = Field([], description="The ids of decisions that it would replace.")
+    rests_on: Names = Field([], description="The ids of decisions that it depends on.")
+
+
+def propose(request: HttpRequest, arguments: ProposeArguments) -> Fields:
+    """Record a proposal for a person to accept or reject. It cannot be deleted: `check` first.
+
+    It is safe to retry: the same arguments record it once, and `status` says what has become of
+    it. Give the person its `url`.
+    """
+    access = access_of(request, Level.PROPOSE)
+    draft = Draft(type="proposal", source=payloads.AGENT_SOURCE, **arguments.model_dump())
+    # An agent cannot choose a header for each call, so the arguments serve as the key.
+    key = request.headers.get("Idempotency-Key") or f"mcp:{payloads.digest(draft.written())}"
+    answer = capture(access.project, draft, Actor.now(access.user), key=key)
+    record = lookup.at(access.project, answer["seq"])
+    url = absolute_url(request, record.get_absolute_url())
+    return answer | {"status": identity.current_of(record).status, "url": url}
+
+
+class Tool(NamedTuple):
+    function: Callable[[HttpRequest, Any], Fields]
+    arguments: type[BaseModel]
+    is_read_only: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return cleandoc(self.function.__doc__ or "")
+
+    @property
+    def input_schema(self) -> Fields:
+        return self.arguments.model_json_schema()
+
+    def call(self, request: HttpRequest, arguments: Fields) -> Fields:
+        """A refusal becomes a tool error, which the agent can read and act on."""
         try:
-            reply = http_client.send(
-                "GET" if body is None else "POST",
-                self._site + path,
-                headers=headers,
-                body=body,
-                seconds=_TIMEOUT,
-                most_bytes=_MAX_RESPONSE_BYTES,
-                use_proxies=True,
-            )
-        except http_client.NoReply as cause:
-            raise ApiError(f"Cannot reach {self._site}: {cause}.") from None
-        if reply.status >= 300:
-            raise ApiError(self._error_message(reply))
-        if not (answer := _json_object(reply.body)):
-            raise ApiError(f"{self._site} did not answer as irp-web does: check the address.")
-        return answer
-
-    def _error_message(self, refusal: http_client.Reply) -> str:
-        if refusal.status < 400:
-            return (
-                f"{self._site} redirects to {refusal.headers.get('Location', 'another address')}, "
-                "and the token is not sent on: give the site's final address."
-            )
-        detail = _json_object(refusal.body).get("detail")
-        return str(detail or f"{self._site} answered {refusal.status}: check the address.")
+            payloads.require_storable(arguments)
+            return self.function(request, validated(self.arguments, arguments))
+        except Refusal as refusal:
+            raise ToolError(str(refusal)) from None
+        except DatabaseFailure as error:
+            if outage := outage_behind(error):
+                raise ToolError(str(outage)) from None
+            raise
 
 
-def _site_and_project(url: str) -> tuple[str, str]:
-    advice = "Set --url or IRP_URL to the site's address, such as https://irp.example.org."
+TOOLS = (
+    Tool(current_state, StateArguments),
+    Tool(search, SearchArguments),
+    Tool(check, CheckArguments),
+    Tool(propose, ProposeArguments, is_read_only=False),
+)
+
+# The API has authenticated the caller before this server sees a request.
+_server = MCPServer(name=NAME, version=VERSION, instructions=INSTRUCTIONS, auth=public)
+for _tool in TOOLS:
+    _server.tool(
+        name=_tool.name,
+        description=_tool.description,
+        input_schema=_tool.input_schema,
+        read_only=_tool.is_read_only,
+        destructive=False,
+        idempotent=True,
+    )(_tool.call)
+
+
+# Left out of OpenAPI, since it answers in JSON-RPC and describes itself in `tools/list`.
+@router.post("/{slug}/mcp", url_name="mcp", include_in_schema=False)
+def mcp(request: HttpRequest, slug: str) -> HttpResponse:
+    if caller_of(request).token is None:
+        raise NotSignedIn("Send a token as 'Authorization: Bearer TOKEN'.")
     try:
-        parts = urlsplit(url)
-    except ValueError:
-        raise ApiError(advice) from None
-    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
-        raise ApiError(advice)
-    path, slug = parts.path.rstrip("/"), ""
-    if api := _API_PATH.search(path):
-        path, slug = path[: api.start()], api["slug"] or ""
-    return f"{parts.scheme}://{parts.netloc}{path}", slug
-
-
-def _json_object(content: bytes) -> dict[str, Any]:
-    try:
-        parsed = json.loads(content)
-    except ValueError:
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
-
-
-@contextmanager
-def _as_tool_error() -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        raise ToolError(str(error)) from None
-
-
-class _Tools:
-    """Each is one API call, so the site checks permissions. Agents read the docstrings."""
-
-    def __init__(self, api: ApiClient) -> None:
-        self._api = api
-
-    def current_state(self, all: bool = False) -> dict[str, Any]:
-        """The most recent decisions in force, oldest first. Older ones still hold.
-
-        Set `all` to get every decision in force, however old. That can be a long list: in a large
-        project, use `search` and `check` instead.
-        """
-        with _as_tool_error():
-            return self._api.get("/current.json", all="true" if all else "")
-
-    def search(
-        self,
-        query: str = "",
-        status: _Status = "",
-        domain: str = "",
-        tag: str = "",
-        limit: int = 20,
-        offset: int = 0,
-    ) -> dict[str, Any]:
-        """Find entries by words or an id, newest first. Every word must match.
-
-        Only those whose status is `in_force` hold today.
-        """
-        with _as_tool_error():
-            return self._api.get(
-                "/entries",
-                q=query,
-                status=status,
-                domain=domain,
-                tag=tag,
-                limit=limit,
-                offset=offset,
-            )
-
-    def check(self, proposal: str, why: str = "", domain: str = "") -> dict[str, Any]:
-        """Compare an idea, stated in one sentence, with every decision in force. Writes nothing.
-
-        `proposals` lists close ones that wait or were rejected: read them before you propose.
-        """
-        with _as_tool_error():
-            return self._api.post("/check", {"proposal": proposal, "why": why, "domain": domain})
-
-    def propose(
-        self,
-        what: str,
-        why: str,
-        domain: str = "",
-        tags: list[str] | None = None,
-        alternatives: list[str] | None = None,
-        would_supersede: list[str] | None = None,
-        rests_on: list[str] | None = None,
-    ) -> dict[str, Any]:
-        """Record a proposal for a person to accept or reject. It cannot be deleted: `check` first.
-
-        `what` is one sentence. `would_supersede` and `rests_on` take the ids of decisions.
-        """
-        proposal = {
-            "type": "proposal",
-            "source": "mcp",
-            "what": what,
-            "why": why,
-            "domain": domain,
-            "tags": tags,
-            "alternatives": alternatives,
-            "would_supersede": would_supersede,
-            "rests_on": rests_on,
-        }
-        with _as_tool_error():
-            return self._api.post("/capture", proposal)
-
-
-def build_server(api: ApiClient) -> MCPServer:
-    server = MCPServer("irp-web", instructions=_INSTRUCTIONS, log_level="WARNING")
-    tools = _Tools(api)
-    for tool in (tools.current_state, tools.search, tools.check, tools.propose):
-        hints = ToolAnnotations(read_only_hint=tool != tools.propose, destructive_hint=False)
-        server.add_tool(tool, description=cleandoc(tool.__doc__ or ""), annotations=hints)
-    return server
+        return _server(request)
+    except (RecursionError, UnicodeDecodeError):  # the library's JSON parser lets these through
+        raise BadInput("The body is not valid JSON.") from None

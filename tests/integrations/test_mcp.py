@@ -1,83 +1,114 @@
+"""The official MCP client against a real server, over HTTP and through `irp-web mcp`."""
+
 import asyncio
+import json
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import httpx2
 import pytest
+from bs4 import BeautifulSoup
 from django.core.management import CommandError, call_command
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
-from irp_site.integrations.mcp_server import ApiClient, ApiError
+from irp_site.integrations.mcp_stdio import ApiClient, ApiError
+
+OLD, NEW = "Keep deleted workspaces for 30 days", "Keep deleted workspaces for 90 days"
 
 
-def converse(site, calls, **env):
-    """The results of these calls, from a command whose own data folder has no database."""
+@pytest.fixture(scope="module")
+def server(shared_site):
+    return shared_site.serve(workers=1)
+
+
+@asynccontextmanager
+async def over_http(server, mode):
+    """Connects with the settings on the Integrations page."""
+    server.api("PATCH", "/settings", {"public": True})
+    page = BeautifulSoup(server.call("GET", "/p/acme/integrations/")[1], "html.parser")
+    server.api("PATCH", "/settings", {"public": False})
+    pasted = page.select_one("#mcp-settings pre").text.replace("TOKEN", server.site.token)
+    settings = json.loads(pasted)["mcpServers"]["decisions"]
+    async with (
+        httpx2.AsyncClient(headers=settings["headers"], trust_env=False, timeout=60) as http,
+        Client(streamable_http_client(settings["url"], http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+@asynccontextmanager
+async def over_stdio(server, mode):
+    site = server.site
     folder = site.folder.parent / "agent"
     program, *args = map(str, site.command)
-    env = site.env | {"IRP_DATA_DIR": str(folder), "no_proxy": "127.0.0.1"} | env
+    env = site.env | {"IRP_DATA_DIR": str(folder), "no_proxy": "127.0.0.1"}
+    env |= {"IRP_URL": f"{server.url}/api/v1/projects/acme/", "IRP_TOKEN": site.token}
     command = StdioServerParameters(command=program, args=[*args, "mcp"], env=env)
+    async with Client(command, mode=mode) as client:
+        yield client
+    assert not list(folder.glob("*.sqlite*"))
+
+
+@pytest.mark.parametrize(
+    ("connect", "mode"), [(over_http, "auto"), (over_http, "legacy"), (over_stdio, "auto")]
+)
+def test_an_agent_reads_checks_and_proposes_but_decides_nothing(server, connect, mode):
+    id = server.renew_project().api("POST", "/capture", {"what": OLD})[1]["id"]
+    proposal = {"what": NEW, "why": "Asked", "would_supersede": [id], "type": "decision"}
+    calls = [
+        ("check", {"proposal": NEW}),
+        ("propose", proposal),
+        ("propose", proposal),
+        ("search", {"query": "how long do we keep workspaces?"}),
+        ("current_state", {}),
+        ("propose", {"why": "Asked"}),
+    ]
 
     async def talk():
-        async with Client(command) as client:
-            return [await client.call_tool(name, arguments) for name, arguments in calls]
+        async with connect(server, mode) as client:
+            tools = (await client.list_tools()).tools
+            return tools, [await client.call_tool(*call) for call in calls]
 
     # Playwright may hold an event loop on the main thread.
     with ThreadPoolExecutor(1) as thread:
-        results = thread.submit(asyncio.run, talk()).result()
-    assert not list(folder.glob("*.sqlite*"))
-    return results
-
-
-def test_an_agent_reads_checks_and_proposes_but_decides_nothing(site):
-    server = site.prepare().serve(workers=1)
-    old, new = "Keep deleted workspaces for 30 days", "Keep deleted workspaces for 90 days"
-    id = server.api("POST", "/capture", {"what": old})[1]["id"]
-    token = site.run("create_token", "admin", "--scope", "propose").strip()
-    calls = [
-        ("check", {"proposal": new}),
-        ("propose", {"what": new, "why": "Asked", "would_supersede": [id], "type": "decision"}),
-        ("search", {"query": "workspaces"}),
-        ("current_state", {}),
-    ]
-    results = converse(site, calls, IRP_URL=server.url, IRP_TOKEN=token)
-    check, proposed, found, state = (result.structured_content for result in results)
+        tools, (*results, refused) = thread.submit(asyncio.run, talk()).result()
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        "current_state": True,
+        "search": True,
+        "check": True,
+        "propose": False,
+    }
+    check, proposed, again, found, state = (result.structured_content for result in results)
     assert check["match_id"] == id
-    assert proposed["entry"]["type"] == "proposal"
-    assert [entry["status"] for entry in found["entries"]] == ["proposed", "in_force"]
-    assert [decision["what"] for decision in state["active"]] == [old]
-
-    reader = site.run("create_token", "admin", "--scope", "read").strip()
-    url = f"{server.url}/api/v1/projects/acme/"
-    (refused,) = converse(site, calls[1:2], IRP_URL=url, IRP_TOKEN=reader)
-    assert refused.is_error
-    assert "This token is narrowed to 'read'" in refused.content[0].text
-
-    site.run("create_project", "other")
-    with pytest.raises(ApiError, match="one of: acme, other"):
-        ApiClient(server.url, token=token).get("/current.json")
+    assert (proposed["entry"]["type"], again) == ("proposal", proposed)
+    assert [entry["status"] for entry in found["entries"]] == ["in_force", "proposed"]
+    assert [decision["what"] for decision in state["active"]] == [OLD]
+    assert (refused.is_error, refused.content[0].text) == (True, "'what' is required.")
 
 
-@pytest.mark.slow
-def test_an_agent_that_asks_for_all_sees_an_old_never(site):
-    server = site.prepare().serve(workers=1)
-    server.api("PATCH", "/settings", {"window_size": 1})
-    decided = ["Never sell mailing lists", "Ship on Tuesdays"]
-    for what in decided:
-        server.api("POST", "/capture", {"what": what})
-    token = site.run("create_token", "admin", "--scope", "read").strip()
-    calls = [("current_state", {}), ("current_state", {"all": True})]
-    states = converse(site, calls, IRP_URL=server.url, IRP_TOKEN=token)
-    seen = [[each["what"] for each in state.structured_content["active"]] for state in states]
-    assert seen == [decided[1:], decided]
+def test_the_command_names_what_is_wrong(server):
+    server.call("POST", "/api/v1/projects", {"slug": "other", "name": "Other"})
+    token = server.site.token
+    for client, tool, cause in (
+        (ApiClient(server.url, token=token), "search", "one of: .*other"),
+        (ApiClient(server.url, token="wrong", project="acme"), "search", "unknown or revoked"),
+        (ApiClient(server.url, token=token, project="acme"), "decide", "Unknown tool"),
+    ):
+        with pytest.raises(ApiError, match=cause):
+            client.call_tool(tool, {})
 
 
 def test_the_token_does_not_follow_a_redirect():
     asked = []
 
     class Redirecting(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_POST(self):
             asked.append(self.path)
+            self.rfile.read(int(self.headers["Content-Length"]))
             self.send_response(302)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
@@ -86,9 +117,9 @@ def test_the_token_does_not_follow_a_redirect():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         api = ApiClient(f"http://127.0.0.1:{server.server_port}/irp", token="t", project="acme")
         with pytest.raises(ApiError, match="redirects to /elsewhere"):
-            api.get("/current.json")
+            api.call_tool("current_state", {})
         server.shutdown()
-    assert asked == ["/irp/api/v1/projects/acme/current.json"]
+    assert asked == ["/irp/api/v1/projects/acme/mcp"]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +131,7 @@ def test_a_missing_setting_is_named(url, token, fix):
 
 
 def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
-    monkeypatch.delitem(sys.modules, "irp_site.integrations.mcp_server", raising=False)
-    monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
+    monkeypatch.delitem(sys.modules, "irp_site.integrations.mcp_stdio", raising=False)
+    monkeypatch.setitem(sys.modules, "mcp.server.stdio", None)
     with pytest.raises(CommandError, match=r'pip install "\.\[mcp\]"'):
         call_command("mcp")

@@ -76,6 +76,17 @@ def test_a_write_sent_again_gets_its_first_answer(api, used, route):
     assert api.send("POST", "/decisions/B/retire", {"reason": "Over"}, **KEY).status_code == 409
 
 
+def test_an_agent_may_send_a_key_of_its_own(api):
+    def propose(what):
+        params = {"name": "propose", "arguments": {"what": what, "why": ""}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        return api.send("POST", "/mcp", message, **KEY).json()["result"]
+
+    assert propose("Bill monthly") == propose("Bill monthly")
+    assert "used for another request" in propose("Use blue")["content"][0]["text"]
+    assert api.project.entries.count() == 1
+
+
 def test_a_late_repeat_undoes_no_later_change(api):
     api.send("PATCH", "/settings", {"window_size": 5}, **KEY)
     api.configure(window_size=7)

@@ -1,10 +1,9 @@
+import asyncio
 import os
 from contextlib import suppress
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
-
-from irp_site.integrations.mcp_server import ApiClient, ApiError
 
 
 class Command(BaseCommand):
@@ -23,7 +22,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, url: str, project: str, token: str, **options: Any) -> None:
         try:
-            from irp_site.integrations.mcp_server import build_server
+            from irp_site.integrations.mcp_stdio import ApiClient, ApiError, serve
         except ImportError:
             raise CommandError('This needs the mcp extra: run `pip install ".[mcp]"`.') from None
         try:
@@ -31,4 +30,4 @@ class Command(BaseCommand):
         except ApiError as error:
             raise CommandError(str(error)) from None
         with suppress(KeyboardInterrupt):
-            build_server(api).run("stdio")
+            asyncio.run(serve(api))
