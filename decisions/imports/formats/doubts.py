@@ -12,6 +12,7 @@ from itertools import islice
 from decisions.imports.formats import vocabulary
 from decisions.imports.formats.dates import read_date
 from decisions.imports.formats.records import Doubt, Log, LogRecord
+from decisions.imports.formats.sheets.columns import names_field
 from decisions.imports.formats.statuses import LABELS, chosen_status, parse_status
 from decisions.ledger import payloads
 
@@ -63,7 +64,7 @@ _ENDS_ITSELF = re.compile(
 _ABOUT_OTHERS = re.compile(r"option|alternative|previous|former|related|supersedes|replaces", re.I)
 _OTHER_DATE = re.compile(r"review|revisit|due|deadline|expir|target|until|super[sc]ed|effect", re.I)
 _DATE = re.compile(
-    r"\b(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
+    r"(?<!\d\.)\b(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     r"|\d\d?\w{0,2}\.? [^\W\d]{3,10}\.?,? \d{4}|[^\W\d]{3,10}\.? \d\d?\w{0,2},? \d{4})(?![\d.]\d)"
 )
 _MARKUP = re.compile(r"~~[^~]*~~|<[^<>]*>|\]\([^()]*\)|https?://\S+|[*_`\"\[\]]|^\s*[->+]+")
@@ -79,7 +80,8 @@ _NOT_A_STATEMENT = re.compile(r"[\W\d_]*|https?://\S+|[A-Z]{1,5}[- ]\d+")
 _LEFTOVER_MARKUP = re.compile(r"\\[-+!.](?: |$)|\*\*\w[^*]*\*\*|\]\(http|\ufffd")
 _TEMPLATE = re.compile(
     r"(?:(?:m?adr|architectur\w+|decision|record|log) )*template"
-    r"|\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]* [^<>]*>|(?:short|decision|adr) title\b.*|title"
+    r"|\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]* [^<>]*>|(?:short|decision|adr) title\b.*"
+    r"|title(?: of (?:the |this )?(?:adr|decision|record))?"
     r"|(?:example|sample) (?:decision|adr)",
     re.I,
 )
@@ -119,6 +121,7 @@ class _Signs:
         self._titles = Counter(r.fields["what"].casefold() for r in records if self._is_live(r))
         self._has_decision_ids = any(_DECISION_ID.fullmatch(record.id) for record in records)
         self._has_status_column = any(column.field == "status" for column in log.columns)
+        self._has_date_column = any(column.field == "timestamp" for column in log.columns)
 
     def _is_live(self, record: LogRecord) -> bool:
         return record.status == "in_force" and not (
@@ -129,8 +132,8 @@ class _Signs:
         labels = _labelled_lines(record)
         yield from self._title(record)
         yield from self._not_a_decision(record, labels)
-        if not record.fields.get("timestamp") and not self._log.columns:
-            yield from _unused_date(labels)
+        if not record.fields.get("timestamp") and (self._has_date_column or not self._log.columns):
+            yield from _unused_date(_spare_dates(record) if self._has_date_column else labels)
         if self._is_live(record):
             yield from self._unused_status(record, labels)
 
@@ -221,6 +224,12 @@ def _opening_lines(body: str) -> Iterator[str]:
             yield line[:_QUOTED_CHARS]
         elif n and not _FRONT_HEADING.fullmatch(line):
             return
+
+
+def _spare_dates(record: LogRecord) -> list[str]:
+    """A row's cells in date columns other than the one that is read as its date."""
+    cells = _context(record).items()
+    return [f"{k}: {v[:_QUOTED_CHARS]}" for k, v in cells if names_field(k, "timestamp")]
 
 
 def _has_date(text: str) -> bool:

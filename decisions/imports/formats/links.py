@@ -27,7 +27,8 @@ Target = str | int  # a file's name, an id or a number
 Finder = Callable[[Target, LogRecord], LogRecord | None]
 
 _VERBS = {
-    "amended_by": rf"amended(?= (?:{statuses.PARTLY} )?(?:by|in)\b)",
+    "amended_by": rf"amended(?= (?:{statuses.PARTLY} )?(?:by|in)\b)"
+    r"|(?:updated|modified|revised)(?= by\W{1,4}(?:(?<=\[)|adr))",
     "amends": r"amends",
     "superseded_by": r"super[sc]eded|replaced|obsoleted|overturned|overridden|reversed|revoked"
     rf"|rescinded|deprecated(?= (?:{statuses.PARTLY} )?by\b)",

@@ -150,6 +150,10 @@ def parse_outline(path: str, data: bytes) -> Outline:
     if len(sections) > 1 and _is_title(sections[1], sections, payloads.text(matter.get("title"))):
         first = sections.pop(1)
         title = first.heading
+        below = next(filter(str.strip, first.lines), "")
+        if first.name == "title" and below and not _LABELLED.match(below):
+            title = below.strip()  # the heading is only the label of the title
+            first.lines.remove(below)
         sections[0].lines += ["", *first.lines]
     labels = {_key(k): ", ".join(payloads.texts(v)) for k, v in matter.items()}
     labels = {k: v for k, v in labels.items() if v not in ("", "null", "~")}

@@ -27,9 +27,10 @@ _NOT_RECORDS = (
     (r"_?(index|toc|summary|_sidebar)", "an index, not a decision"),
     (
         r"((\w{1,20}[-. ]){1,2}(?=0+[\W_]|xx|m?adr|decision))?(m?adr(?=[\W_]+(0+|x+)[\W_]))?"
-        r"[\W\d_x]*((m?adr|decision|record)[-_ .])*template([-_ .](bare|minimal|short|full))*",
+        r"[\W\d_x]*((m?adr|dr|decision|record)[-_ .])*template([-_ .](bare|minimal|short|full))*",
         "a template, not a decision",
     ),
+    (r"(issue|pull_request)_template", "a template, not a decision"),
     (r"licen[sc]e|changelog|contributing", "a project file, not a decision"),
 )
 
@@ -90,11 +91,12 @@ def _reason_to_skip(name: str, data: bytes) -> str:
     path = PurePosixPath(name.lower())
     if path.name.startswith(".") or "__macosx" in path.parts:
         return "a hidden file"
-    if path.suffix not in (".md", ".markdown", ".mdx"):
+    lacks_suffix = not path.suffix and number_in_name(name) and data.lstrip().startswith(b"# ")
+    if path.suffix not in MARKDOWN_SUFFIXES and not lacks_suffix:
         return "not a Markdown file"
     if b"irp_exact:" in data:
         return ""
-    if path.parent.name in ("template", "templates"):
+    if re.fullmatch(r"(issue_|pull_request_)?templates?", path.parent.name):
         return "a template, not a decision"
     return next((why for pattern, why in _NOT_RECORDS if re.fullmatch(pattern, path.stem)), "")
 
@@ -155,12 +157,18 @@ def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
     for page, record in pairs:
         text = content.status_text(page)
         said = content.status_line(text)
-        status = chosen_status(log, said) or content.parse_adr_status(text)
+        chosen = chosen_status(log, said)
+        status = chosen or content.parse_adr_status(text)
         record.status = status or "proposed"
         if not status:
             count_unknown(log, said)
             problem = f"the status '{plain(text)[:60]}' is not known, so it is read as proposed"
             log.warnings.append(Remark(page.path, problem))
+        # "Submitted in May; approved in June" is a history, whose last step may be the status.
+        last = parse_status(said.rpartition(";")[2])
+        if record.status == "proposed" and last and last != "proposed" and not chosen:
+            message = f"Its status has several steps, and the last is “{LABELS[last]}”."
+            record.doubts.append(Doubt("status", message, said, last))
         folder = PurePosixPath(page.path).parent.name
         filed_as = parse_status(folder) if is_status(folder) else None
         if not text and filed_as and filed_as != "in_force":

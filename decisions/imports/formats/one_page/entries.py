@@ -307,6 +307,8 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     for name in own:
         if name.lower() not in stated and (value := own[name] or entry.defaults.get(name)):
             labels[name] = value
+    if entry.title.text and not status and _opens_with_its_decision(sections):
+        sections["Decision"], sections[""] = sections[""], []
     title = _statement(entry, sections)
     if not entry.title.text and "Decision" not in sections:
         said = (v for n, v in labels.items() if not role_of(n) and n.lower() not in _PEOPLE)
@@ -327,6 +329,13 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     for name, lines in sections.items():
         blocks += [f"## {name or 'Text'}", "\n".join(lines)]
     return f"# {title}\n\n" + _LINKED_ID.sub(linked, "\n\n".join(blocks).replace("\\-", "-")) + "\n"
+
+
+def _opens_with_its_decision(sections: dict[str, list[str]]) -> bool:
+    """Where only the rationale has a label, the sentence above it is what was decided."""
+    opening = plain(" ".join(sections[""]).strip().split("  ")[0][:_STATEMENT_CHARS])
+    is_sentence = opening[:1].isupper() and len(opening.split()) >= _STATEMENT_WORDS
+    return is_sentence and "Context" in sections and "Decision" not in sections
 
 
 def _labels_and_sections(lines: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:

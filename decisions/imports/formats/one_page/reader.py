@@ -167,7 +167,7 @@ def read_page(
     if way == "whole" and not choices.split and not _is_one_record(candidates):
         others = " or ".join(f"by {w} it gives {n}" for w, n in counts.items() if n > 1)
         if others:
-            log.warnings.append(Remark(name, f"It is read as one decision. Split {others}."))
+            log.doubts.append(Doubt("text", f"It is read as one decision. Split {others}."))
     if way == "whole" and is_pasted:
         _name_pasted_record(log, candidates.top.title)
     if is_unmarked and candidates.is_named_a_log:
@@ -307,6 +307,8 @@ def _read_as(
         _doubt_bare_headings(found if way == "heading" else [])
         log = entries.read_as_adrs(candidates.name, found, choices)
         log.skipped += missing
+        if way == "heading" and not choices.split:
+            _doubt_unmarked_headings(log, found)
         used = {entry.section for entry in found}
         used |= {s for e in found if e.line == e.section.start for s in e.section.walk()}
     log.source = "log"
@@ -342,6 +344,13 @@ def _report_lone_cells(log: Log, root: Section, read: set[int]) -> None:
             elif is_full and not any(cells[1:]) and where in records:
                 message = "Only its first cell is filled, so it may be a heading."
                 records[where].doubts.append(Doubt("record", message, cells[0]))
+
+
+def _doubt_unmarked_headings(log: Log, found: list[Entry]) -> None:
+    """An essay about one decision has the same shape as a log with plain headings."""
+    if not any(entry.is_marked or entry.title.number for entry in found):
+        message = "No heading has a number, a date or a status, so each is taken for a decision."
+        log.doubts.append(Doubt("record", message, found[0].section.heading))
 
 
 def _doubt_bare_headings(found: list[Entry]) -> None:

@@ -72,7 +72,7 @@ class Field(NamedTuple):
 
 # fmt: off
 ALL_FIELDS = (
-    Field("id", "ID", "special", 22, "decision id, ref, reference, decision number, decision no, key, number, no, #"),  # noqa: E501
+    Field("id", "ID", "special", 22, "decision id, uid, ref, reference, decision number, decision no, key, number, no, #"),  # noqa: E501
     Field("what", "Decision", "text", 60),  # see _WHAT_HEADERS
     Field("status", "Status", "special", 13, "decision status, state"),
     Field("superseded_by", "Replaced by", "link", 22, "superseded by, superceded by"),
