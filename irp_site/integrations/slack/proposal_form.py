@@ -130,7 +130,7 @@ class Check:
         yield inputs.text(f"rationale-{seq}", "Why this verdict?")
         yield inputs.day(f"day-{seq}", "The day an exception runs out, or to come back on")
         if "withdraw" in labels and takeover.notices:
-            yield footnote(" ".join(takeover.notices))
+            yield footnote(" ".join(["If yours replaces it:", *takeover.notices]))
         if "withdraw" in labels and takeover.facts:
             facts = "; ".join(f"{each.label}: {each.shown}" for each in takeover.facts)
             label = f"If yours replaces it, yours takes over its {facts}"
