@@ -15,10 +15,10 @@ from decisions.errors import Unavailable
 from irp_site.integrations.slack.app import HandlerPool, build_app, web_client
 from irp_site.models import SlackConnection
 
-_POLL_SECONDS = 1
+_POLL_SECONDS = 0.5
 _SECONDS_BETWEEN_REPORTS = 30
 _SECONDS_TO_RECONNECT = 5  # Slack replaces a socket every few hours, and the SDK follows
-_FIRST_PAUSE, _LONGEST_PAUSE = 2, 60
+_FIRST_PAUSE, _LONGEST_PAUSE = 1, 60
 _UNREACHABLE = "Slack cannot be reached. The site keeps trying."
 _log = logging.getLogger(__name__)
 
@@ -55,8 +55,10 @@ class Listener:
             self._report(tokens, problem)
             retry_at = time.monotonic() + self._pause
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-            while time.monotonic() < retry_at and self._still_wanted(tokens):
-                pass
+            while time.monotonic() < retry_at:
+                if not self._still_wanted(tokens):
+                    self._pause = _FIRST_PAUSE
+                    break
 
     def _listen(self, tokens: SlackConnection) -> None:
         """Returns when the tokens change or we must stop, and raises if the connection fails."""
