@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import time
+from contextvars import copy_context
 from datetime import timedelta
 
 import pytest
@@ -12,7 +13,8 @@ from django.test import Client
 from django.utils import timezone
 from slack_sdk.errors import SlackApiError
 
-from irp_site.integrations.slack.app import web_client
+from decisions.ml.client import _person
+from irp_site.integrations.slack.app import HandlerPool, web_client
 from irp_site.integrations.slack.blocks import plain
 from irp_site.integrations.slack.identity import slack_id_of, user_for
 from irp_site.integrations.slack.views import manifest
@@ -215,6 +217,22 @@ def test_a_link_is_previewed_only_in_its_projects_channels(tied, api, owner, set
     assert share(tied, path, site=f"{SITE}.invalid") == []
     settings.BASE_URL, settings.FORCE_SCRIPT_NAME = f"{SITE}/ledger", "/ledger"
     assert f"<{SITE}/ledger{path}|" in json.dumps(share(tied, f"/ledger{path}"))
+
+
+def test_a_failure_is_logged_and_told_to_the_asker_alone(tied, monkeypatch, caplog):
+    def fail(*args, **kwargs):
+        time.sleep(0.1)
+        raise RuntimeError("internal detail")
+
+    monkeypatch.setattr("irp_site.integrations.slack.reading.answer", fail)
+    reply = decided(tied)
+    assert "Something went wrong" in reply and "internal detail" not in reply
+    assert "internal detail" in caplog.text
+
+
+def test_a_handler_waits_for_the_models_no_longer_than_a_request():
+    with HandlerPool() as handlers:  # called as Bolt calls it
+        assert handlers.submit(copy_context().run, _person.get).result() is not None
 
 
 def test_the_client_waits_after_a_429(slack):

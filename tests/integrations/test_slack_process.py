@@ -35,6 +35,7 @@ def has_ended(pid):
     return True
 
 
+@pytest.mark.no_repeat
 def test_a_site_without_slack_does_not_import_its_sdk(site):
     assert site.run("shell", "-v0", "-c", _IMPORT_EVERYTHING).strip() == "[]"
 

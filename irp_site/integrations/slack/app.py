@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import Context
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from slack_bolt import App, BoltContext, BoltResponse
     from slack_sdk import WebClient
 
-_HANDLER_MODULES = ("reading", "recording", "direct_messages")
 _HANDLER_THREADS = 8
 _TIMEOUT_SECONDS = 10
 # Slack's last retry of an event comes about six minutes after the first attempt.
@@ -74,6 +72,8 @@ def build_app(handlers: Executor | None = None) -> "App":
     """`handlers` runs the handlers, in place of a new `HandlerPool`."""
     from slack_bolt import App, BoltResponse
 
+    from irp_site.integrations.slack import direct_messages, reading, recording
+
     if (client := web_client()) is None:
         raise Unavailable("Slack is not set up: enter its tokens under Integrations.")
     app = App(
@@ -93,9 +93,8 @@ def build_app(handlers: Executor | None = None) -> "App":
 
     app.use(skip_repeats)
     app.error(_report_error)
-    for name in _HANDLER_MODULES:
-        if find_spec(module := f"{__package__}.{name}"):
-            import_module(module).register(app)
+    for module in (reading, recording, direct_messages):
+        module.register(app)
     return app
 
 
