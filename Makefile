@@ -7,8 +7,12 @@ PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --dist loadfile --no-load
 SLOW_PROCESSES = $(shell $(BIN)/python -c "import os; print(min(os.cpu_count() + 1, 4))")
 MODELS = "$$($(BIN)/python -m tests.support.models)"
 LLAMA_SERVER ?= .venv/llama/bin/llama-server
+FIGMA_PLUGIN := irp_site/integrations/figma_plugin
+NODE_TOOLS := .venv/node
+TSC := $(NODE_TOOLS)/node_modules/.bin/tsc
+CHECK_JS := $(TSC) --noEmit --allowJs --checkJs --strict --target es2020
 
-.PHONY: run test test-all test-postgres test-models test-llama refit lint score bench screenshots
+.PHONY: run test test-all test-postgres test-models test-llama refit lint lint-figma score bench screenshots
 
 run: .venv/.run
 	$(BIN)/irp-web serve $(ARGS)
@@ -44,6 +48,17 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The plugin has no build step: TypeScript only reads its JSDoc. Figma's sandbox has no DOM, and
+# the panel has no `figma`, so each half is checked against its own globals.
+lint-figma: $(TSC)
+	$(CHECK_JS) --lib es2020 --typeRoots $(NODE_TOOLS)/node_modules/@figma --types plugin-typings \
+		$(FIGMA_PLUGIN)/messages.d.ts $(FIGMA_PLUGIN)/code.js
+	$(CHECK_JS) --lib es2022,dom,dom.iterable $(FIGMA_PLUGIN)/messages.d.ts $(FIGMA_PLUGIN)/ui.js
+
+$(TSC):
+	npm install --silent --no-save --no-audit --no-fund --ignore-scripts --prefix $(NODE_TOOLS) \
+		typescript@5.9.3 @figma/plugin-typings@1.143.0
 
 score: test-models
 	$(BIN)/python -m benchmarks.score $(ARGS)

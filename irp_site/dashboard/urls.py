@@ -14,6 +14,7 @@ from irp_site.dashboard import (
 )
 from irp_site.dashboard.domains import DomainConverter
 from irp_site.dashboard.summary.views import summary_page
+from irp_site.integrations.figma import download_figma_plugin
 from irp_site.integrations.slack import views as slack
 from irp_site.integrations.views import integrations
 
@@ -38,6 +39,7 @@ _project = [
     path("documents/", documents.document_list, name="documents"),
     path("documents/<path:path>", documents.document_page, name="document"),
     path("integrations/", integrations, name="integrations"),
+    path("integrations/figma.zip", download_figma_plugin, name="figma_plugin"),
 ]
 urlpatterns = [
     path("projects/example/", home.create_example, name="create_example"),

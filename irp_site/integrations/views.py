@@ -6,6 +6,7 @@ from decisions.accounts.access import Access, Level
 from decisions.exports.files import FORMATS
 from decisions.ledger.chain import head_of
 from decisions.web.guards import absolute_url, project_page
+from irp_site.integrations.figma import FigmaPlugin
 from irp_site.integrations.slack.views import slack_section
 
 
@@ -15,6 +16,7 @@ def integrations(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "base": current.removesuffix("/current.json"),
         "slack": slack_section(request, access) if access.is_member else None,
+        "figma": FigmaPlugin(request, access.project),
         "head": head_of(access.project),
         "formats": {name: each for name, each in FORMATS.items() if name != "atom"},
     }

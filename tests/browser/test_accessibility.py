@@ -53,7 +53,8 @@ def test_no_page_has_a_serious_fault(server, page, audit, faults, tmp_path):
     details += ["documents/notes.md?view=lines", "revise-document/notes.md"]
     details += ["domains/Pricing", "summary/?period=this-quarter&as=markdown"]
     details += ["decisions/?q=what+did+we+decide+about+pricing+this+year"]
-    for path in [*(path for path in PAGES if "<" not in path), *details, *FORMS]:
+    listed = [path for path in PAGES if "<" not in path and ".zip" not in path]
+    for path in [*listed, *details, *FORMS]:
         visit(project + path)
     for path in [*SITE_PAGES, "p/acme/"]:
         visit(site + path)

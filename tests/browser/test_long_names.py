@@ -40,7 +40,7 @@ def test_long_names_widen_no_page(site, page):
     page.get_by_role("button", name="Sign in").click()
     page.locator(".masthead .menu").wait_for()
 
-    own = [*(path for path in PAGES if "<" not in path), *DETAILS, *FORMS]
+    own = [*(path for path in PAGES if "<" not in path and ".zip" not in path), *DETAILS, *FORMS]
     too_wide = []
     for path in [*(f"p/example/{path}" for path in own), *SITE_PAGES, "for-me/", "settings/"]:
         assert page.goto(f"{server.url}/{path}").ok, path

@@ -14,6 +14,7 @@ OPENED_FROM_A_PAGE = {
     "integrations/slack/",
     "from-notes/",
     "import/undo/",
+    "integrations/figma.zip",
     "conflicts/existing/",
     "conflicts/report/",
     "members/names/",

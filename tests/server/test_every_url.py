@@ -48,6 +48,7 @@ PAGES = {
     "documents/": "viewer",
     "documents/<path:path>": "viewer",
     "integrations/": "public",
+    "integrations/figma.zip": "viewer",
     "webhooks/": "admin",
     "integrations/slack/": "admin",
     "export/<slug:format>/": "public",
