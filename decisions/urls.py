@@ -22,6 +22,8 @@ _project = [
     path("jobs/", jobs_views.job_list, name="jobs"),
     path("jobs/<uuid:id>/", jobs_views.job_page, name="job"),
     path("members/", member_views.members, name="members"),
+    path("members/invite/", member_views.invite, name="invite"),
+    path("members/remove/", member_views.remove, name="remove_member"),
     path("members/names/", member_views.aliases, name="aliases"),
 ]
 urlpatterns = [

@@ -33,6 +33,16 @@ def _address_field() -> forms.EmailField:
     )
 
 
+def _password_field(help_text: str) -> forms.CharField:
+    return forms.CharField(
+        label="Current password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+        help_text=help_text,
+    )
+
+
 @contextmanager
 def _as_validation_error() -> Iterator[None]:
     try:
@@ -46,8 +56,10 @@ class NewAccountForm(UserCreationForm):
     email = _address_field()
     field_order = ["username", "full_name", "email"]
 
-    def __init__(self, data: QueryDict | None, *, joining: Project | None = None) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: QueryDict | None, *, joining: Project | None = None, address: str = ""
+    ) -> None:
+        super().__init__(data, initial={"email": address})
         self._joining = joining
         self.fields["username"].help_text = "Shown beside everything that you record. No spaces."
         self.fields["password1"].help_text = "At least 8 characters, and not a common password."
@@ -64,6 +76,10 @@ class NewAccountForm(UserCreationForm):
             typed = self.cleaned_data["full_name"]
             return people.checked_full_name(User(), typed, joining=self._joining)
 
+    def clean_email(self) -> str:
+        """The invitation's address stands unless the person changed or emptied it."""
+        return str(self.cleaned_data["email"] if "email" in self.data else self.initial["email"])
+
     def save(self, commit: bool = True) -> User:
         self.instance.first_name = self.cleaned_data["full_name"]
         self.instance.email = self.cleaned_data["email"]
@@ -71,16 +87,40 @@ class NewAccountForm(UserCreationForm):
         return user
 
 
+class JoinForm(PlainForm):
+    """Offers an invitation's address to an account that has none.
+
+    It is never taken unasked: an admin typed it, and whoever holds it can reset the password.
+    """
+
+    def __init__(self, data: QueryDict | None, user: User, address: str) -> None:
+        super().__init__(data)
+        self._user, self._address = user, address
+        if address and not user.email:
+            self.fields["use_address"] = forms.BooleanField(
+                label=f"{address} is mine: add it to my account", required=False
+            )
+            if user.has_usable_password():
+                self.fields["password"] = _password_field("Needed only to add the address.")
+
+    def clean_password(self) -> str:
+        password: str = self.cleaned_data["password"]
+        if self.cleaned_data["use_address"]:
+            with _as_validation_error():
+                people.require_may_change_address(self._user, self._address, password)
+        return password
+
+    def save(self) -> User:
+        if self.cleaned_data.get("use_address"):
+            self._user.email = self._address
+            self._user.save(update_fields=["email"])
+        return self._user
+
+
 class DetailsForm(PlainForm):
     full_name = _full_name_field()
     email = _address_field()
-    password = forms.CharField(
-        label="Current password",
-        required=False,
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-        help_text="Needed only to change the address.",
-    )
+    password = _password_field("Needed only to change the address.")
 
     def __init__(self, user: User, data: QueryDict | None = None) -> None:
         super().__init__(data, initial={"full_name": user.get_full_name(), "email": user.email})

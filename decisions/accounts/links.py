@@ -75,15 +75,33 @@ def save_first_admin(user: User, key: str) -> None:
 
 
 def invitation_link(
-    project: Project, *, role: str, invitee: str = "", made_by: User | None = None, secret: str = ""
+    project: Project,
+    *,
+    role: str,
+    invitee: str = "",
+    address: str = "",
+    made_by: User | None = None,
+    is_shared: bool = False,
+    life: timedelta = INVITATION_LIFE,
+    mailed_secret: str = "",
 ) -> str:
-    secret = secret or secrets.token_urlsafe(24)
+    """A shared link admits any number of people, and any other link admits one."""
+    if is_shared and role == Role.ADMIN:
+        raise BadInput(
+            "cannot be admin for a link that anyone can use. Invite admins one by one, "
+            "or change their role once they have joined.",
+            field="role",
+        )
+    secret = mailed_secret or secrets.token_urlsafe(24)
     project.invitations.create(
         role=role,
         invitee=invitee,
+        address=address,
+        by_mail=bool(mailed_secret),
         made_by=made_by,
+        is_shared=is_shared,
         digest=digest_of(secret),
-        expires_at=timezone.now() + INVITATION_LIFE,
+        expires_at=timezone.now() + life,
     )
     return reverse("join", query={"key": secret})
 

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import F
 from django.dispatch import Signal
 
 from decisions.accounts.links import end_invitations_of, open_invitations
@@ -41,14 +42,30 @@ def remove_alias(project: Project, number: int) -> None:
 
 
 def accept_invitation(invitation: Invitation, user: User) -> None:
-    """A member who follows an invitation keeps the higher of the two roles."""
+    """A member keeps the higher of the two roles, except that a shared link promotes nobody."""
     project = invitation.project
     with locked(project):
-        if not open_invitations().filter(pk=invitation.pk).delete()[0]:
+        still_open = open_invitations().filter(pk=invitation.pk)
+        if not still_open.exists():
             raise NotFound("This invitation has just been used or withdrawn. Ask for a new one.")
-        current_roles = project.memberships.filter(user=user).values_list("role", flat=True)
+        current_roles = list(project.memberships.filter(user=user).values_list("role", flat=True))
+        if not invitation.is_shared:
+            still_open.delete()
+        elif current_roles:
+            return
+        else:
+            still_open.update(uses=F("uses") + 1)
         role = max([invitation.role, *current_roles], key=Role.values.index)
         project.memberships.update_or_create(user=user, defaults={"role": role})
+
+
+def require_another_admin(project: Project, user: User) -> None:
+    """Raises if the project would have no admin without this person."""
+    admins = members_of(project).filter(
+        pk__in=project.memberships.filter(role=Role.ADMIN).values("user")
+    )
+    if list(admins[:2]) == [user]:
+        raise BadInput("A project needs an admin: make someone else one first.")
 
 
 def set_role(project: Project, username: str, role: str | None) -> None:
@@ -61,8 +78,7 @@ def set_role(project: Project, username: str, role: str | None) -> None:
     with locked(project):
         admins = project.memberships.filter(role=Role.ADMIN)
         if role != Role.ADMIN and admins.filter(user=user).exists():
-            if user.is_active and not admins.filter(user__is_active=True).exclude(user=user):
-                raise BadInput("A project needs an admin: make someone else one first.")
+            require_another_admin(project, user)
             if not user.is_superuser:
                 end_invitations_of(user, Project.objects.filter(pk=project.pk))
         if role is None:

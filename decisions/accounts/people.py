@@ -53,10 +53,19 @@ class Roster:
 
     A visitor's roster is given `public_names`, the keys of the names that the ledger shows. It
     knows no full name and no other alias, so it cannot be used to confirm a guess at one.
+    `including` counts as a member even if their account is switched off.
     """
 
-    def __init__(self, project: Project, public_names: Collection[str] | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        public_names: Collection[str] | None = None,
+        *,
+        including: User | None = None,
+    ) -> None:
         self.members = list(members_of(project))
+        if including and including not in self.members:
+            self.members.append(including)
         self._accounts = {user.get_username(): user for user in self.members}
         full_names = [(user.get_full_name(), user) for user in self.members]
         aliases = list(project.aliases.select_related("user"))

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from decisions import limits
 from decisions.accounts import links
 from decisions.accounts.access import create_token, projects_of
-from decisions.accounts.forms import DetailsForm, NewAccountForm
+from decisions.accounts.forms import DetailsForm, JoinForm, NewAccountForm
 from decisions.accounts.members import accept_invitation, switch_account
 from decisions.errors import BadInput
 from decisions.jobs.queue import start_job
@@ -66,12 +66,17 @@ def first_admin(request: HttpRequest) -> HttpResponse:
 def join(request: HttpRequest) -> HttpResponse:
     invitation = links.invitation_for(request.GET.get("key", ""))
     user = caller_from(request).user
-    form = None if user else NewAccountForm(request.POST or None, joining=invitation.project)
-    if request.method == "POST" and (form is None or form.is_valid()):
+    posted = request.POST if request.method == "POST" else None
+    form = (
+        JoinForm(posted, user, invitation.address)
+        if user
+        else NewAccountForm(posted, joining=invitation.project, address=invitation.address)
+    )
+    if form.is_valid():
         with transaction.atomic():
-            member = form.save() if form else user_of(request)
+            member = form.save()
             accept_invitation(invitation, member)
-        if form:
+        if not user:
             _sign_in(request, member)
         return redirect(invitation.project)
     return render(request, "accounts/join.html", {"form": form, "invitation": invitation})

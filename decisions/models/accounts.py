@@ -23,7 +23,7 @@ class Token(models.Model):
 
 
 class Invitation(models.Model):
-    """A link that lets one person join. It is deleted when used."""
+    """A link that lets someone join. It is deleted when used, unless it is shared."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
     role = models.CharField(max_length=12, choices=Role)
@@ -34,8 +34,11 @@ class Invitation(models.Model):
     made_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+"
     )
-    address = models.EmailField(blank=True, default="")  # set if the invitation is sent by mail
+    address = models.EmailField(blank=True, default="")  # offered as the address of the account
+    by_mail = models.BooleanField(default=True, db_default=True)  # false if passed on by hand
     mailed_at = models.DateTimeField(null=True, blank=True)
+    is_shared = models.BooleanField(default=False, db_default=False)
+    uses = models.PositiveIntegerField(default=0, db_default=0)
 
 
 class MemberAlias(models.Model):

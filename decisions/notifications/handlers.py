@@ -126,12 +126,11 @@ def notify_of_entries(project: Project, records: Sequence[Record] | None, **sign
         if record.is_agent_proposal and record.is_live:
             _notify_of_agent_proposal(record)
         _notify_of_reinstatement(record)
-        if record.is_edit:
-            _update_reminders(record)
-        elif record.type == "decision" and record.status == Status.IN_FORCE:
+        if record.type == "decision" and record.status == Status.IN_FORCE:
             _notify_followers(record, notified)
             if record.review_state == "due":
                 _remind_of(project, [record.seq])
+    _update_reminders(project, [record for record in records if record.is_edit])
 
 
 def _notify_of_agent_proposal(proposal: Record) -> None:
@@ -246,15 +245,23 @@ def _notify_followers(record: Record, notified: set[User]) -> None:
         )
 
 
-def _update_reminders(change: Record) -> None:
-    """A review clears its reminder. A correction may change the review date or the owner."""
-    project, key = change.project, key_of(text(change.fields["about"]))
-    changed = change.fields["changes"].keys()
-    if change.type == "review":
-        clear_reviews(project, done=[key])
-    elif changed & {"owner", "review_on"}:
-        clear_reviews(project, done=[key] if "owner" in changed else [])
-        _remind_of(project, list(project.records.filter(key=key).values_list("seq", flat=True)))
+def _update_reminders(project: Project, edits: Sequence[Record]) -> None:
+    """A review clears its reminder. A correction may change the review date or the owner.
+
+    The edits of one write are handled together, so that many reminders become one.
+    """
+    done, corrected = set(), set()
+    for edit in edits:
+        key, changed = key_of(text(edit.fields["about"])), edit.fields["changes"].keys()
+        if edit.type == "review" or "owner" in changed:
+            done.add(key)
+        if edit.type != "review" and changed & {"owner", "review_on"}:
+            corrected.add(key)
+    if done or corrected:
+        clear_reviews(project, done=done)
+    if corrected:
+        due = _due(project).values_list("key", "seq")
+        _remind_of(project, [seq for key, seq in due if key in corrected])
 
 
 def notify_of_import(project: Project, after: int, actor: User | None, **signal: Any) -> None:

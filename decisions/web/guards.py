@@ -7,7 +7,7 @@ form to the browser. Neither of those needs JavaScript.
 
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -33,6 +33,7 @@ _COOKIE_MAX_AGE = 86_400
 _KEY_CHARS = 16
 
 View = Callable[..., HttpResponseBase]
+_Secret = TypeVar("_Secret")
 
 
 def prose_in(request: HttpRequest) -> list[str]:
@@ -212,7 +213,7 @@ def absolute_url(request: HttpRequest, path: str) -> str:
     return request.build_absolute_uri(path)
 
 
-def secret_once(request: HttpRequest, make: Callable[[], str]) -> str | None:
+def secret_once(request: HttpRequest, make: Callable[[], _Secret]) -> _Secret | None:
     """Makes a secret, or returns None if a reload resent the form. The secret is not stored."""
     made = []
 

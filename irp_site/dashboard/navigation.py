@@ -57,7 +57,7 @@ _PLAN = Page("Plan", "plan", Level.VIEW, ("reopen_task",))
 _ADMIN_TOOLS = [
     Page("General", "settings", Level.ADMIN),
     Page("Tuning", "tuning", Level.ADMIN, ("words", "sensitivity", "backtest")),
-    Page("Members", "members", Level.ADMIN, ("aliases",)),
+    Page("Members", "members", Level.ADMIN, ("aliases", "invite", "remove_member")),
     Page("Import", "import", Level.ADMIN, ("import_preview", "undo_import")),
     Page("Webhooks", "webhooks", Level.ADMIN),
 ]

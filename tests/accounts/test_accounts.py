@@ -27,7 +27,7 @@ def test_the_first_admins_link_works_once(db, client):
 
 def test_an_invitation_works_once_and_expires(web, project):
     def invite():
-        return web.post("/p/acme/members/", {"role": "viewer"}).context["link"]
+        return web.post("/p/acme/members/invite/", {"role": "viewer"}).context["link"]
 
     link = invite()
     assert Client().post(link, account("newcomer"), follow=True).context["project"] == project
@@ -39,11 +39,11 @@ def test_an_invitation_works_once_and_expires(web, project):
 
 
 def test_a_project_keeps_an_admin(web, project, owner, member):
-    page = web.post("/p/acme/members/", {"username": owner.username, "remove": 1}, follow=True)
+    page = web.post(f"/p/acme/members/remove/?member={owner}", follow=True)
     assert "needs an admin" in page.text
     other = member(project, "viewer")
     web.post("/p/acme/members/", {"username": other.username, "role": "admin"})
-    web.post("/p/acme/members/", {"username": owner.username, "remove": 1})
+    web.post(f"/p/acme/members/remove/?member={owner}")
     assert list(project.memberships.values_list("user", "role")) == [(other.pk, "admin")]
 
 

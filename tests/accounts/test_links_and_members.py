@@ -12,6 +12,7 @@ from decisions.models import Receipt, Token
 from tests.support.factories import PASSWORD, ProjectFactory
 
 MEMBERS = "/p/acme/members/"
+INVITE = f"{MEMBERS}invite/"
 NEWCOMER = {"username": "newcomer", "password1": PASSWORD, "password2": PASSWORD}
 
 
@@ -28,7 +29,11 @@ def hidden_fields(page, after=""):
 
 
 def invite(user):
-    return browser_of(user).post(MEMBERS, {"role": "admin"}).context["link"]
+    return browser_of(user).post(INVITE, {"role": "admin"}).context["link"]
+
+
+def page_for(user, change):
+    return MEMBERS if change else f"{MEMBERS}remove/?member={user}"
 
 
 def role_of(user):
@@ -40,11 +45,11 @@ def colleague(project, owner, member):
     return member(project, "admin")
 
 
-@pytest.mark.parametrize("change", [{"remove": 1}, {"role": "contributor"}])
+@pytest.mark.parametrize("change", [{}, {"role": "contributor"}])
 def test_an_admins_invitations_end_with_their_role(web, project, owner, colleague, change):
     theirs, ours = invite(colleague), invite(owner)
     unsigned, elsewhere = (invitation_link(p, role="admin") for p in (project, ProjectFactory()))
-    web.post(MEMBERS, {"username": colleague.username} | change)
+    web.post(page_for(colleague, change), {"username": colleague.username} | change)
     assert browser_of(colleague).post(theirs).status_code == 404
     assert role_of(colleague) == change.get("role")
     set_role(project, colleague.username, "admin")
@@ -92,7 +97,7 @@ def test_an_unknown_action_switches_nobody_off(admin_client, owner):
 
 def test_a_switched_off_admin_does_not_count_as_the_projects_admin(web, owner, colleague):
     User.objects.filter(pk=colleague.pk).update(is_active=False)
-    page = web.post(MEMBERS, {"username": owner.username, "remove": 1}, follow=True)
+    page = web.post(page_for(owner, {}), follow=True)
     assert "needs an admin" in page.text
 
 
@@ -103,14 +108,15 @@ def test_a_stale_members_page_adds_nobody_back(web, project, colleague):
     assert role_of(colleague) is None
 
 
-@pytest.mark.parametrize("change", [{"role": "admin"}, {"role": "contributor"}, {"remove": 1}])
+@pytest.mark.parametrize("change", [{"role": "admin"}, {"role": "contributor"}, {}])
 def test_a_stale_members_page_overwrites_no_change(web, project, colleague, change):
     row = hidden_fields(web.get(MEMBERS), f'value="{colleague}"')
     set_role(project, colleague.username, "viewer")
-    page = web.post(MEMBERS, row | change, follow=True)
+    page = web.post(page_for(colleague, change), row | change, follow=True)
     assert "was not saved" in page.text
     assert role_of(colleague) == "viewer"
-    web.post(MEMBERS, hidden_fields(page, f'value="{colleague}"') | change)
+    fresh = hidden_fields(page, f'value="{colleague}"' if change else 'name="decisions"')
+    web.post(page_for(colleague, change), fresh | change)
     assert role_of(colleague) == change.get("role")
 
 
@@ -128,12 +134,12 @@ def test_reloading_makes_no_second_token_even_once_it_is_revoked(web):
 
 
 def test_reloading_makes_no_second_invitation_even_once_it_is_used(web, project):
-    sent = hidden_fields(web.get(MEMBERS), "Make an invitation") | {"role": "viewer"}
-    link = web.post(MEMBERS, sent).context["link"]
-    assert "made already" in web.post(MEMBERS, sent, follow=True).text
+    sent = hidden_fields(web.get(INVITE), "Make an invitation") | {"role": "viewer"}
+    link = web.post(INVITE, sent).context["link"]
+    assert "made already" in web.post(INVITE, sent, follow=True).text
     assert project.invitations.count() == 1
     Client().post(link, NEWCOMER)
-    web.post(MEMBERS, sent)
+    web.post(INVITE, sent)
     assert not project.invitations.exists()
 
 

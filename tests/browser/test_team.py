@@ -55,13 +55,15 @@ def link_in(mail):
 
 
 def join(admin, page, smtp, address, full_name, role):
-    admin.get_by_label("Mail it to").fill(address)
+    press(admin, "Invite people", "link")
+    admin.get_by_label("E-mail addresses").fill(address)
     admin.get_by_label("Role", exact=True).select_option(role)
     press(admin, "Invite")
+    press(admin, "Back to members", "link")
     page.goto(link_in(smtp.wait_for(address, "invited you")))
     page.get_by_label("Username").fill(address.partition("@")[0])
     page.get_by_label("Full name").fill(full_name)
-    page.get_by_label("E-mail address").fill(address)
+    expect(page.get_by_label("E-mail address")).to_have_value(address)
     page.get_by_label("Password", exact=True).fill(PASSWORD)
     page.get_by_label("Password confirmation").fill(PASSWORD)
     press(page, "Create my account and join")
@@ -100,9 +102,10 @@ def test_three_people_settle_a_proposal_and_a_backup_keeps_it(
     server.api("POST", "/capture", {"what": "Invoices go out monthly", "domain": "Pricing"})
 
     # Only members are told things, and a project made by the command has none.
-    admin.goto(f"{project}/members/")
-    admin.get_by_label("Role", exact=True).select_option("admin")
-    press(admin, "Invite")
+    admin.goto(f"{project}/members/invite/")
+    admin.get_by_label("Who can use it?").select_option("one")
+    admin.get_by_label("They join as").select_option("admin")
+    press(admin, "Make an invitation link")
     admin.goto(admin.locator(".copy pre").inner_text())
     press(admin, "Join as admin")
     admin.goto(f"{project}/members/")

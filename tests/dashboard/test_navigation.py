@@ -17,7 +17,9 @@ OPENED_FROM_A_PAGE = {
     "integrations/figma.zip",
     "conflicts/existing/",
     "conflicts/report/",
+    "members/invite/",
     "members/names/",
+    "members/remove/",
 }
 
 

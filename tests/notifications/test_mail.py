@@ -218,8 +218,9 @@ def test_a_bad_recipient_is_no_fault_of_the_site(tell, send_mail, smtp, reply):
 def test_the_list_says_what_became_of_each_invitation(web, send_mail, smtp):
     smtp.recipient_refusals = {"a@example.org": "550 No relay", "b@example.org": "550 Unknown"}
     for name in "abc":
-        form = {"email": f"{name}@example.org", "role": "viewer", "submission": name}
-        assert f"Waiting to be mailed to {name}@" in web.post("/p/acme/members/", form).text
+        form = {"addresses": f"{name}@example.org", "role": "viewer", "submission": name}
+        web.post("/p/acme/members/invite/", form)
+        assert f"Waiting to be mailed to {name}@" in web.get("/p/acme/members/").text
     assert len(send_mail()) == 1
     page = web.get("/p/acme/members/").text
     for said in ("Not yet mailed to a@", "could not be mailed to b@", "Mailed to c@"):
@@ -245,9 +246,9 @@ def test_mail_is_given_up_in_the_end(tell, send_mail, worn):
 
 
 def test_an_invitation_goes_to_an_address(web, send_mail, project):
-    form = {"email": "new@example.org", "role": "viewer", "submission": "once"}
+    form = {"addresses": "new@example.org", "role": "viewer", "submission": "once"}
     for _ in range(2):
-        web.post("/p/acme/members/", form)
+        web.post("/p/acme/members/invite/", form)
     stored = str(list(OutgoingMail.objects.values()))
     [mail] = send_mail()
     path = path_in(mail, "/join/")
@@ -255,7 +256,7 @@ def test_an_invitation_goes_to_an_address(web, send_mail, project):
     assert "Join Acme" in Client().get(path).text
     assert path.partition("=")[2] not in stored + str(list(Job.objects.values()))
 
-    web.post("/p/acme/members/", form | {"submission": "another"})
+    web.post("/p/acme/members/invite/", form | {"addresses": "other@example.org"})
     web.post("/p/acme/members/", {"withdraw": project.invitations.latest("pk").pk})
     assert send_mail() == []
 
@@ -308,7 +309,7 @@ def test_without_a_server_nothing_shows_or_queues(tell, web, settings):
     assert not OutgoingMail.objects.exists()
     assert "/forgot-password/" not in Client().get("/sign-in/").text
     assert "/account/mail/" not in web.get("/account/").text
-    assert "Mail it to" not in web.get("/p/acme/members/").text
+    assert "sends no mail" in web.get("/p/acme/members/invite/").text
 
 
 def test_a_backup_holds_the_choice_and_not_the_outbox(tell, reader, command, tmp_path):

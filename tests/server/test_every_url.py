@@ -61,6 +61,8 @@ PAGES = {
     "jobs/": "viewer",
     "jobs/<uuid:id>/": "viewer",
     "members/": "admin",
+    "members/invite/": "admin",
+    "members/remove/": "admin",
     "members/names/": "admin",
     "plan/": "viewer",
     "plan/tasks/<int:seq>/reopen/": "contributor",

@@ -68,7 +68,7 @@ def test_a_form_keeps_what_was_typed(server):
     browser = Browser(server).sign_in()
     with ThreadPoolExecutor(2) as pool, lock_held(server):
         # Making an invitation takes no lock of ours, only the database's.
-        invited = pool.submit(browser.post, "/p/acme/members/", role="viewer")
+        invited = pool.submit(browser.post, "/p/acme/members/invite/", role="viewer")
         reply = browser.post("/p/acme/propose/", what="Open <on> Sundays", record="decision")
         assert invited.result().status == 503
     assert (reply.status, reply.headers["Retry-After"]) == (503, "5")

@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from decisions import limits
 from decisions.accounts.access import digest_of
 from decisions.accounts.links import invitation_link
 from decisions.errors import NotFound, Refusal
@@ -108,11 +107,14 @@ def mail_invitation(
     require_mail()
     with transaction.atomic():
         mail = OutgoingMail.objects.create(kind=OutgoingMail.Kind.INVITATION, address=address)
-        invitee = invitee or address[: limits.NAME_CHARS]
-        key = invitation_key(mail)
-        link = invitation_link(project, role=role, invitee=invitee, made_by=made_by, secret=key)
-        project.invitations.filter(digest=digest_of(key)).update(address=address)
-        return link
+        return invitation_link(
+            project,
+            role=role,
+            invitee=invitee,
+            address=address,
+            made_by=made_by,
+            mailed_secret=invitation_key(mail),
+        )
 
 
 def with_mail_status(invitations: Iterable[Invitation]) -> list[tuple[Invitation, str]]:
@@ -121,7 +123,7 @@ def with_mail_status(invitations: Iterable[Invitation]) -> list[tuple[Invitation
     queued = {digest_of(invitation_key(mail)): mail for mail in outbox}
 
     def status(invitation: Invitation) -> str:
-        if not invitation.address:
+        if not (invitation.address and invitation.by_mail):
             return ""
         if mail := queued.get(invitation.digest):
             return "delayed" if mail.attempts else "queued"
