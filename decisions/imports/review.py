@@ -223,6 +223,16 @@ class Review:
         status = self.records[n].status
         return "superseded" if status == "in_force" and self.keys[n] in self._replaced else status
 
+    def gains_a_successor(self, n: int) -> bool:
+        """Whether a person has confirmed that a decided record of this log replaces it."""
+        return any(
+            link[1:] == ("supersedes", self.keys[n])
+            and self.answer(link) == YES
+            and (newer := self._positions.get(link.source)) is not None
+            and self.corrected[newer].status not in ("proposed", "rejected")
+            for link in self._added.get(n, [])
+        )
+
     def links(self, n: int) -> list[Link]:
         """A record's suggested links, then those that a person added, then the file's own."""
         suggested = filter(None, (self._suggested(n, doubt) for doubt in self.records[n].doubts))

@@ -70,6 +70,8 @@ def _row(review: Review, n: int) -> Row:
     status = record.status
     if status == "in_force" and review.name(n, "status") not in review.corrections:
         status = "superseded" if review.status_as_read(n) == "superseded" else status
+    if status == "in_force" and review.gains_a_successor(n):
+        status = "superseded"
     return {
         "key": review.keys[n],
         "what": _line(record.fields["what"]),

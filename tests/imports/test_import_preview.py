@@ -289,3 +289,13 @@ def test_many_doubts_go_on_over_pages(preview, monkeypatch):
     assert len(page.rows("doubtful")) == 3
     page.show(page.page.find("a", string="Show the next ones")["href"])
     assert [row[:4] for row in page.rows("doubtful")] == ["Risk"]
+
+
+def test_a_confirmed_replacement_shows_on_the_corrected_record_too(preview):
+    page = preview("ID,Decision,Notes\nD-1,Rent vans,\nD-2,Buy vans,Replaces D-1 in the north\n")
+    page.correct("Buy vans", {"Replaces": "yes"})
+    assert page.rows("corrected") == ["Rent vans row 2 Replaced", "Buy vans row 3 In force"]
+
+
+def test_the_encoding_menu_names_widely_read_languages_first(preview):
+    assert "Windows-1252 (German, English, Spanish…)" in preview(SHEET).text

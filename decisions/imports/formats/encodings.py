@@ -11,6 +11,7 @@ from decisions.errors import BadInput
 
 _CHUNK_BYTES = 2**20
 _LANGUAGES_SHOWN = 3
+_WIDELY_READ = {"en", "fr", "de", "es", "pl", "cs", "ru", "uk", "ar"}  # named first in a menu
 _UNMARKED_UNICODE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
@@ -79,7 +80,8 @@ def encoding_choices() -> dict[str, str]:
 
     choices = {}
     for each in sorted(REGISTRY.values(), key=lambda each: (each.era, _label(each.name))):
-        languages = [str(LANG_INFO.get(code, {}).get("name", "")) for code in each.languages]
+        codes = sorted(each.languages, key=lambda code: code not in _WIDELY_READ)
+        languages = [str(LANG_INFO.get(code, {}).get("name", "")) for code in codes]
         named = list(filter(None, languages))
         shown = ", ".join(named[:_LANGUAGES_SHOWN]) + "…" * (len(named) > _LANGUAGES_SHOWN)
         choices[str(each.name)] = _label(each.name) + (f" ({shown})" if shown else "")

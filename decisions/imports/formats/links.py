@@ -239,7 +239,7 @@ def _offer(guess: _Guess) -> None:
     else:
         record, kind, other = guess.newer, guess.kind, guess.older
         says = "replaces" if kind == "supersedes" else "changes part of"
-    message = f"The text may mean that this {says} '{other.fields['what'][:80]}'."
+    message = f"The text may mean that this {says} “{other.fields['what'][:80]}”."
     record.doubts.append(Doubt("link", message, _quoted(guess.sentence), f"{kind} {other.ref}"))
 
 

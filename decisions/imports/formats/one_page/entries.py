@@ -300,6 +300,8 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     labels, sections = _labels_and_sections(entry.lines)
     if status := outline.unlabelled_status(sections[""]):
         labels.setdefault("Status", status)
+    else:
+        _label_the_decision(entry.title, sections)
     for name in [name for name in sections if role_of(name) == "date"]:
         labels.setdefault("Date", " ".join(sections.pop(name)).strip("- "))
     stated = {role_of(name) for name in (*labels, *sections)}
@@ -307,8 +309,6 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     for name in own:
         if name.lower() not in stated and (value := own[name] or entry.defaults.get(name)):
             labels[name] = value
-    if entry.title.text and not status and _opens_with_its_decision(sections):
-        sections["Decision"], sections[""] = sections[""], []
     title = _statement(entry, sections)
     if not entry.title.text and "Decision" not in sections:
         said = (v for n, v in labels.items() if not role_of(n) and n.lower() not in _PEOPLE)
@@ -331,11 +331,12 @@ def _as_adr(entry: Entry, path_of: dict[str, str]) -> str:
     return f"# {title}\n\n" + _LINKED_ID.sub(linked, "\n\n".join(blocks).replace("\\-", "-")) + "\n"
 
 
-def _opens_with_its_decision(sections: dict[str, list[str]]) -> bool:
+def _label_the_decision(title: Title, sections: dict[str, list[str]]) -> None:
     """Where only the rationale has a label, the sentence above it is what was decided."""
     opening = plain(" ".join(sections[""]).strip().split("  ")[0][:_STATEMENT_CHARS])
     is_sentence = opening[:1].isupper() and len(opening.split()) >= _STATEMENT_WORDS
-    return is_sentence and "Context" in sections and "Decision" not in sections
+    if title.text and is_sentence and "Context" in sections and "Decision" not in sections:
+        sections["Decision"], sections[""] = sections[""], []
 
 
 def _labels_and_sections(lines: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
