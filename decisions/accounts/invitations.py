@@ -50,7 +50,7 @@ class Invited(NamedTuple):
 
 
 def read_addresses(pasted: str) -> list[Invitee]:
-    """Raises `BadInput`, naming the parts that are no address, unless all of it can be read."""
+    """Raises `BadInput`, naming the parts that are not addresses, unless it all can be read."""
     visible = "".join(char for char in pasted if unicodedata.category(char) != "Cf")
     lines = [line for line in visible.splitlines() if any(map(str.isalnum, line))]
     found = [each for line in _without_heading(lines) for each in _read_line(line)]
@@ -58,7 +58,9 @@ def read_addresses(pasted: str) -> list[Invitee]:
         shown = (Truncator(" ".join(each.split())).chars(_CHARS_SHOWN) for each in bad)
         named = ", ".join([f"“{each}”" for each in shown][:_MOST_NAMED])
         more = f" and {len(bad) - _MOST_NAMED:,} more" if len(bad) > _MOST_NAMED else ""
-        raise BadInput(f"Nobody was invited. Correct or remove what is no address: {named}{more}.")
+        raise BadInput(
+            f"Nobody was invited. Correct or remove these, which are not addresses: {named}{more}."
+        )
     if not found:
         raise BadInput("There is no e-mail address in this list.")
     if (count := len({each.address.lower() for each in found})) > limits.INVITATIONS:

@@ -99,7 +99,6 @@ class LinkForm(PlainForm):
         choices=[(days, f"{days} day{pluralize(days)}") for days in _LINK_DAYS],
         coerce=int,
         initial=INVITATION_LIFE.days,
-        empty_value=INVITATION_LIFE.days,
         required=False,
     )
     invitee = forms.CharField(
@@ -143,16 +142,17 @@ def _invite_list(request: HttpRequest, access: Access, typed: dict[str, Any]) ->
 
 
 def _make_link(request: HttpRequest, access: Access, typed: dict[str, Any]) -> dict[str, Any]:
-    is_shared = typed["audience"] == "anyone"
+    is_shared, days = typed["audience"] == "anyone", typed["days"] or INVITATION_LIFE.days
     path = invitation_link(
         access.project,
         role=typed["role"],
         invitee=typed["invitee"],
         made_by=access.user,
         is_shared=is_shared,
-        life=timedelta(days=typed["days"]),
+        life=timedelta(days=days),
     )
-    return typed | {"link": absolute_url(request, path), "is_shared": is_shared}
+    link = absolute_url(request, path)
+    return {"link": link, "role": typed["role"], "days": days, "is_shared": is_shared}
 
 
 class RemovalForm(PlainForm):

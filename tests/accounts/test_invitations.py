@@ -67,7 +67,7 @@ def test_names_and_apostrophes_are_kept():
         ("Name\tEmail\tManager\nBo\t\tcy@x.org", "Bo"),
     ],
 )
-def test_what_is_no_address_is_named(pasted, named):
+def test_bad_addresses_are_named(pasted, named):
     with pytest.raises(BadInput) as refusal:
         read_addresses(pasted)
     assert str(refusal.value).endswith(f": “{named}”.")

@@ -44,6 +44,8 @@ def update_sign_off_notifications(
             _on_sign_off_entry(record)
             continue
         if record.is_edit and record.type == "correction":
+            if record.fields["changes"].keys() == {"owner"}:  # a handover makes many of these
+                continue
             _notify_of_rewording(record)
         links = payloads.links_of(record.fields)
         keys = {key_of(id) for kind, id in links if kind in ENDINGS or kind == "corrects"}
