@@ -299,3 +299,11 @@ def test_a_confirmed_replacement_shows_on_the_corrected_record_too(preview):
 
 def test_the_encoding_menu_names_widely_read_languages_first(preview):
     assert "Windows-1252 (German, English, Spanish…)" in preview(SHEET).text
+
+
+def test_an_unknown_status_is_a_doubt_until_it_is_explained(bring):
+    sheet = "Decision,Status\nRent vans,Amber\n"
+    said = bring(sheet, "--dry-run")
+    assert "row 2: Its status is unknown, so it is read as a proposal. It says “Amber”." in said
+    assert ("Unsure of" in said, "Note on" in said) == (True, False)
+    assert "Unsure" not in bring(sheet, "--dry-run", "--status", "Amber=rejected")

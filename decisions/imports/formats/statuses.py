@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import cast
 
 from decisions.imports.formats import vocabulary
-from decisions.imports.formats.records import Log, LogStatus
+from decisions.imports.formats.records import Doubt, Log, LogRecord, LogStatus
 from decisions.imports.formats.vocabulary import REFERENCE, in_english
 
 _NEARBY_CHARS = 600
@@ -148,9 +148,13 @@ def chosen_status(log: Log, text: str) -> LogStatus | None:
     return chosen[max(opening, key=len)] if any(opening) else None
 
 
-def count_unknown(log: Log, text: str) -> None:
+def report_unknown(log: Log, record: LogRecord, text: str) -> None:
+    """Call it once the record has the status that it falls back on."""
     word = _status_word(text)
     log.unknown_statuses[word] = log.unknown_statuses.get(word, 0) + 1
+    outcome = "a proposal" if record.status == "proposed" else "in force"
+    message = f"Its status is unknown, so it is read as {outcome}."
+    record.doubts.append(Doubt("status", message, text[:80]))
 
 
 def is_status(text: str) -> bool:

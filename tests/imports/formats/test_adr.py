@@ -44,7 +44,16 @@ def test_status_is_found_wherever_it_is_written(text, end):
 def test_no_status_is_accepted_and_an_unknown_one_is_reported():
     log = read({"1-a.md": "# A", "2-b.md": "# B\nStatus: Simmering"})
     assert [record.status for record in log.records] == ["in_force", "proposed"]
-    assert "Simmering" in log.warnings[0].text
+    assert [(d.field, d.source) for d in log.records[1].doubts] == [("status", "Simmering")]
+    assert log.warnings == []
+
+
+@pytest.mark.parametrize(("untitled", "of_folder", "of_files"), [(1, 0, 1), (2, 0, 2), (3, 1, 0)])
+def test_missing_titles_are_one_doubt_where_most_files_lack_one(untitled, of_folder, of_files):
+    texts = ["Vans are cheap."] * untitled + ["# Rent vans"] * (4 - untitled)
+    log = read({f"{n}-rent-vans.md": text for n, text in enumerate(texts, 1)})
+    assert [d.message[:12] for d in log.doubts] == ["3 of 4 files"] * of_folder
+    assert [d.field for r in log.records for d in r.doubts] == ["title"] * of_files
 
 
 @pytest.mark.parametrize(

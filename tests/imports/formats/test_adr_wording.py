@@ -28,7 +28,7 @@ def third(text):
         for kind, names in record.links.items()
         for other in names
     ]
-    assert log.warnings == []
+    assert (log.warnings, log.unknown_statuses) == ([], {})
     return log.records[2].status, ", ".join(links)
 
 

@@ -22,7 +22,7 @@ HEADER = "Summary,Issue key,Issue id,Issue Type,Status,Resolution"
 def test_resolution_and_status_decide_together(cells, status):
     log = log_of(f"{HEADER}\nRent vans,VAN-1,10001,Task,{cells}\n")
     assert log.records[0].status == status
-    assert bool(log.warnings) == ("Amber" in cells)
+    assert [d.source for d in log.records[0].doubts] == ["Amber"] * ("Amber" in cells)
 
 
 def test_every_column_finds_its_field():

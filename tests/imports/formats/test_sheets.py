@@ -64,7 +64,7 @@ def test_common_headers(field, header):
 def test_status_words(status, words):
     log = log_of("Decision,Status\n" + "".join(f"Rent vans,{w}\n" for w in words.split(",")))
     assert {record.status for record in log.records} == {status}
-    assert not log.warnings
+    assert not log.warnings and not log.unknown_statuses
 
 
 def test_unknown_statuses_dates_and_columns_are_kept():
@@ -72,7 +72,8 @@ def test_unknown_statuses_dates_and_columns_are_kept():
     (record,) = log.records
     assert (record.status, record.fields["timestamp"]) == ("proposed", "last spring")
     assert record.fields["context"] == {"Status": "Amber", "Impact": "High"}
-    assert [warning.where for warning in log.warnings] == ["row 2", "row 2"]
+    assert [warning.where for warning in log.warnings] == ["row 2"]
+    assert [(doubt.field, doubt.source) for doubt in record.doubts] == [("status", "Amber")]
 
 
 @pytest.mark.parametrize(

@@ -9,16 +9,16 @@ from pathlib import PurePosixPath
 from decisions import limits
 from decisions.imports.formats.adr import content, round_trip
 from decisions.imports.formats.adr.content import number_in_name
-from decisions.imports.formats.adr.outline import Outline, parse_outline, plain
+from decisions.imports.formats.adr.outline import Outline, parse_outline
 from decisions.imports.formats.dates import read_dates
 from decisions.imports.formats.links import Linker, Target, id_key, is_link_field
 from decisions.imports.formats.records import Choices, Doubt, Log, LogRecord, Remark
 from decisions.imports.formats.statuses import (
     LABELS,
     chosen_status,
-    count_unknown,
     is_status,
     parse_status,
+    report_unknown,
 )
 
 _ID_IN_NAME = re.compile(r"[a-z]{1,8}(?:-[a-z]{1,8})?[-_]?\d+", re.I)
@@ -79,6 +79,8 @@ def read_adrs(files: Mapping[str, bytes], choices: Choices) -> Log:
         pairs = zip(pages, log.records, strict=True)
         return [(p, r) for p, r in pairs if p.path not in exports or exports[p.path].edited(part)]
 
+    untitled = [r for p, r in to_parse("what") if not p.title]
+    _report_untitled(untitled, log)
     _set_statuses(to_parse("status"), log)
     _set_dates(to_parse("date"), choices, log)
     # log4brains names a successor in the status.
@@ -147,10 +149,19 @@ def _record(page: Outline) -> LogRecord:
         record.from_body = frozenset({"why", "owner", "tags", "domain", "alternatives"})
     elif not {"decision", "context"} & page.labels.keys():
         record.from_body = frozenset({"why"})
-    if not page.title:
-        message = "It has no title, so the file's name is used."
-        record.doubts.append(Doubt("title", message, posixpath.basename(page.path)))
     return record
+
+
+def _report_untitled(records: list[LogRecord], log: Log) -> None:
+    """Where most files have no title, that is the folder's habit and one doubt is enough."""
+    total = len(log.records)
+    if len(records) > max(1, total / 2):
+        message = f"{len(records):,} of {total:,} files have no title, so their names are used."
+        log.doubts.append(Doubt("title", message))
+        return
+    for record in records:
+        message = "It has no title, so the file's name is used."
+        record.doubts.append(Doubt("title", message, posixpath.basename(record.where)))
 
 
 def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
@@ -161,9 +172,7 @@ def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
         status = chosen or content.parse_adr_status(text)
         record.status = status or "proposed"
         if not status:
-            count_unknown(log, said)
-            problem = f"the status '{plain(text)[:60]}' is not known, so it is read as proposed"
-            log.warnings.append(Remark(page.path, problem))
+            report_unknown(log, record, said)
         # "Submitted in May; approved in June" is a history, whose last step may be the status.
         last = parse_status(said.rpartition(";")[2])
         if record.status == "proposed" and last and last != "proposed" and not chosen:

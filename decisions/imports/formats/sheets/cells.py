@@ -9,8 +9,8 @@ from decisions.imports.formats.sheets.columns import Kind
 from decisions.imports.formats.statuses import (
     LABELS,
     chosen_status,
-    count_unknown,
     parse_plan_status,
+    report_unknown,
 )
 from decisions.ledger import payloads
 
@@ -120,8 +120,6 @@ def _take_status(log: Log, record: LogRecord, cell: str) -> bool:
     )
     record.status = status or "in_force"
     if status is None:
-        count_unknown(log, cell)
-        cause = f"The status '{cell[:80]}' is unknown, so the row is in force."
-        log.warnings.append(Remark(record.where, cause))
+        report_unknown(log, record, cell)
     # Moving from "To do" to "In progress" must not count as an edit.
     return status is not None

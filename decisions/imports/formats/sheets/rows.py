@@ -28,10 +28,10 @@ from decisions.imports.formats.sheets.formatting import RowFormat
 from decisions.imports.formats.statuses import (
     PARTLY,
     chosen_status,
-    count_unknown,
     is_crossed_out,
     is_struck,
     parse_status,
+    report_unknown,
     without_cross,
 )
 from decisions.imports.formats.vocabulary import in_english
@@ -217,9 +217,7 @@ def _take_status(log: Log, record: LogRecord, cell: str) -> bool:
     status = chosen_status(log, cell) or parse_status(cell)
     record.status = status or "proposed"
     if status is None:
-        count_unknown(log, cell)
-        cause = f"The status '{cell[:80]}' is unknown, so the row is a proposal."
-        log.warnings.append(Remark(record.where, cause))
+        report_unknown(log, record, cell)
     elif status == "superseded" and (successor := _SUCCESSOR.search(cell)):
         _link(record, "superseded_by", successor[1])
     # More than a label, such as "Approved if legal agrees", is also kept as context.
