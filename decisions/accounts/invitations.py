@@ -27,6 +27,7 @@ from decisions.notifications.mail.smtp import has_mail
 _ITEM = re.compile(r'(?:"[^"]*"|[^,;\t|])+')  # a separator inside quotes is part of a name
 _WORD = re.compile(r'[^\s,;:<>()\[\]"“”]+')
 _IN_ANGLE_BRACKETS = re.compile(r"<([^<>]*)>")
+_CONJUNCTION = re.compile(r"^(?:and|&)(?:\s+|$)")  # before the last address of a sentence
 _LINE_PREFIX = re.compile(r"^ *(?:(?:[-*•]|\d+[.)]) +|(?:to|cc|bcc): *)", re.IGNORECASE)
 _ENDS_LIKE_AN_ADDRESS = re.compile(r"\w\.[a-z]{2,}$")
 _ADDRESS_HEADING = re.compile(r"[\w' ]{0,20}\be?-?mails?\b[\w ]{0,20}|address(es)?", re.IGNORECASE)
@@ -112,6 +113,7 @@ def _read_line(line: str) -> Iterator[Invitee]:
                 yield from map(Invitee, before)
             own = item.rpartition(addresses[0])[0] if len(addresses) == 1 else ""
             name = " ".join([*before, own.removesuffix("mailto:")]).strip(_PUNCTUATION)
+            name = _CONJUNCTION.sub("", name)
             name = "" if "@" in name else " ".join(name.split())[: limits.NAME_CHARS]
             yield from (Invitee(address, name) for address in addresses)
             before = []

@@ -66,6 +66,9 @@ def first_admin(request: HttpRequest) -> HttpResponse:
 def join(request: HttpRequest) -> HttpResponse:
     invitation = links.invitation_for(request.GET.get("key", ""))
     user = caller_from(request).user
+    if user and invitation.is_shared and invitation.project.memberships.filter(user=user).exists():
+        messages.info(request, f"You are a member of {invitation.project.name} already.")
+        return redirect(invitation.project)
     posted = request.POST if request.method == "POST" else None
     form = (
         JoinForm(posted, user, invitation.address)

@@ -1,5 +1,6 @@
 """Inviting a pasted list, shared links, and the address that an invitation carries."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -42,6 +43,18 @@ def account(name, **details):
 )
 def test_lists_are_read_as_people_paste_them(pasted):
     assert [each.address for each in read_addresses(pasted)] == ["ana@x.org", "bo@x.org"]
+
+
+def test_the_and_before_a_last_address_is_no_name():
+    pasted = "andy <a@x.org>, and b@x.org, & Cy Dee <c@x.org>"
+    assert [each.name for each in read_addresses(pasted)] == ["andy", "", "Cy Dee"]
+
+
+def test_a_member_who_opens_a_shared_link_is_taken_to_the_project(web, project):
+    page = web.post(INVITE, {"audience": "anyone", "role": "viewer"}).text
+    link = re.search(r"/join/\?key=[\w-]+", page)[0]
+    assert "You are a member of Acme already" in web.get(link, follow=True).text
+    assert "Open invitations" in web.get("/p/acme/members/").text
 
 
 def test_names_and_apostrophes_are_kept():

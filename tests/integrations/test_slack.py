@@ -102,6 +102,15 @@ def test_tokens_stay_out_of_backups_and_logs(tied, command, tmp_path):
     assert without_secrets(f"{BOT_TOKEN} {APP_TOKEN}") == "[hidden] [hidden]"
 
 
+def test_a_site_with_channels_but_no_tokens_says_what_to_do(tied, web, admin_client):
+    assert "has no tokens" not in web.get(PAGE).text
+    SlackConnection.objects.all().delete()  # as a restore leaves it
+    assert "Ask a site admin to enter them again" in web.get(PAGE).text
+    section = BeautifulSoup(admin_client.get(PAGE).text, "html.parser").select_one("#slack")
+    assert "Enter them again" in section.text and "Not set up" not in section.text
+    assert section.select_one("details[open] [name=bot_token]")
+
+
 def test_a_person_and_a_channel_are_tied_by_links_and_untied(slack, web, owner, project):
     link = link_in(decided(slack))
     assert Client().post(link).url.startswith("/sign-in/")
@@ -110,8 +119,10 @@ def test_a_person_and_a_channel_are_tied_by_links_and_untied(slack, web, owner, 
     web.post(link)
     assert (user_for(TEAM, USER), slack_id_of(owner)) == (owner, USER)
     assert user_for("T0OTHER", USER) is None
+    assert "linked already" in web.get(link, follow=True).text
 
     link = link_in(decided(slack))
+    assert f'<option value="{project.pk}" selected>' in web.get(link).text
     assert "#product is tied to Acme" in web.post(link, {"project": project.pk}, follow=True).text
     assert "No decision in force" in decided(slack)
 

@@ -27,6 +27,7 @@ from irp_site.integrations.slack.identity import (
     SlackId,
     tie_account,
     tie_channel,
+    user_for,
 )
 from irp_site.models import SlackConnection
 
@@ -167,6 +168,9 @@ def slack_account(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"identities": user.slack_identities.all()}
     if "key" in request.GET:
         slack_user = ACCOUNT_LINK.read(request.GET["key"])
+        if user_for(*slack_user) == user:
+            messages.info(request, "Your account is linked already.")
+            return redirect("slack_account")
         context["name"] = name = _user_name(slack_user)
         if request.method == "POST":
             tie_account(user, slack_user, name=name)
@@ -183,7 +187,9 @@ class ChannelForm(PlainForm):
             own = own.filter(pk__in=user.memberships.filter(role=Role.ADMIN).values("project"))
         if not own.exists():
             raise Forbidden("Only a project's admin can tie a channel. Send this link to one.")
-        self.fields["project"] = forms.ModelChoiceField(own.order_by("name"), label="Project")
+        self.fields["project"] = forms.ModelChoiceField(
+            own.order_by("name"), label="Project", initial=own[0] if own.count() == 1 else None
+        )
 
 
 @signed_in
