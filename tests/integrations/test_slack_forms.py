@@ -126,6 +126,11 @@ def test_a_warning_is_shown_before_recording_and_its_verdict_is_applied(api, pro
     assert entries(project)[1]["domain"] == "Pricing"
 
 
+def test_the_confirmation_says_when_a_conflict_is_left_open(api, me):
+    assert "open conflict" not in words(me.submit(me.decide(RIVAL), why="Sales asked."))
+    assert "It has 1 open conflict" in words(me.submit(me.decide(WHAT), why="Teams need time."))
+
+
 def test_an_exception_takes_its_day(api, project, me):
     api.decide(RIVAL)
     day = project.today() + timedelta(days=9)

@@ -209,6 +209,8 @@ def _confirmation(access: Access, form: ProposalPageForm, submitted: Submitted) 
         f"Recorded as {record.id}{already}. {record.get_status_display()}.",
         *submitted.notices,
     ]
+    if count := access.project.conflicts.unsettled().involving(record.seq).count():
+        lines.append(f"It has {count} open conflict{'s' * (count != 1)}, to settle on the site.")
     if earlier := form.asked_about():
         lines.append(ask_owner_about(record, earlier, author=cast(User, access.user)).message)
     link = footnote(url=decision_url(record), label=f"Open {record.id}")
