@@ -12,7 +12,7 @@ from tests.server.test_every_url import PAGES, filled
 TEMPLATES = Path(__file__).resolve().parents[2] / "templates"
 TEMPLATE_CODE = re.compile(r"{%.*?%}|{{.*?}}|{#.*?#}|<[^<>]*>", re.DOTALL)
 # Tuning lists the changes to the settings.
-ABOUT_SETTINGS_OR_PLUGINS = {"settings/", "tuning/", "integrations/"}
+ABOUT_SETTINGS_OR_PLUGINS = {"settings/", "tuning/", "integrations/", "integrations/slack/"}
 HASH_OR_COMMAND = re.compile(r"\b[0-9a-f]{64}\b|\bcurl -")
 
 
