@@ -21,7 +21,7 @@ from decisions.search.vector_store import VECTORS_JOB, vectors_of
 from decisions.text.languages import language_code
 
 LANGUAGE_MODEL = language_model.METHOD
-_ONLY_WORDING = "Only the wording was compared:"
+ONLY_WORDING = "Only the wording was compared:"
 _Result = TypeVar("_Result")
 # Why the models failed, while `with_fallback` runs its work for the second time.
 _failure: ContextVar[str] = ContextVar("failure", default="")
@@ -45,9 +45,9 @@ def method_for(project: Project, wanted: str | None = None, text: str = "") -> M
         return Method("ranked")
     if not models_installed():
         absent = "the models for the check by meaning are not installed."
-        return Method("ranked", f"{_ONLY_WORDING} {absent} {how_to_install()}", is_english)
+        return Method("ranked", f"{ONLY_WORDING} {absent} {how_to_install()}", is_english)
     if not is_english:
-        return Method("ranked", f"{_ONLY_WORDING} the check by meaning reads only English.")
+        return Method("ranked", f"{ONLY_WORDING} the check by meaning reads only English.")
     if notice := fallback_notice():
         return Method("ranked", notice, lacks_models=True)
     return Method("meaning")
@@ -59,7 +59,7 @@ def wants_language_model(project: Project, wanted: str | None = None) -> bool:
 
 def fallback_notice() -> str:
     """Empty, except while `with_fallback` is retrying without the models."""
-    return f"{_ONLY_WORDING} {failure}" if (failure := _failure.get()) else ""
+    return f"{ONLY_WORDING} {failure}" if (failure := _failure.get()) else ""
 
 
 def with_fallback(work: Callable[[], _Result]) -> _Result:

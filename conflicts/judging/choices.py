@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 
 from conflicts.judging.background import Background, Cuts
 from conflicts.judging.comments import ASK_THE_OWNER, owner_to_ask
-from conflicts.judging.effects import Undo, also_replaced, taken_over
+from conflicts.judging.effects import Undo, also_replaced, needed_to_replace, taken_over
 from conflicts.judging.outcomes import (
     EXCEPTION,
     EXCEPTION_OUTCOME,
@@ -139,7 +139,9 @@ def _names_of(earlier: Record, newer: Record) -> tuple[str, str]:
     return names if names[0] != names[1] else (f"the earlier {names[0]}", f"the newer {names[1]}")
 
 
-def _entry_verdicts(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choice]:
+def _entry_verdicts(
+    earlier: Record, newer: Record, undo: Undo, reader: User | None
+) -> Iterator[Choice]:
     """Verdicts on two entries. The sides are as they would stand after `undo`."""
     if not (earlier.is_live and newer.is_live):
         return
@@ -154,7 +156,9 @@ def _entry_verdicts(earlier: Record, newer: Record, undo: Undo) -> Iterator[Choi
         if others := also_replaced([earlier, newer], undo.taken_out):
             named = " and ".join(quoted(other.title) for other in others)
             effect += f" It also replaces {named}, as it proposes."
-        if is_successor and (taken := taken_over(earlier, newer)):
+        asked = needed_to_replace(earlier, newer, reader)
+        taken = {n: v for n, v in taken_over(earlier, newer).items() if n not in asked}
+        if is_successor and taken:
             facts = (
                 f"{label_of(name)}: {', '.join(texts(value))}." for name, value in taken.items()
             )
@@ -408,7 +412,7 @@ def _verdicts(situation: Situation, undo: Undo) -> list[Choice]:
     if is_closed:
         return choices
     if sides:
-        choices += _entry_verdicts(sides[0], sides[1], undo)
+        choices += _entry_verdicts(sides[0], sides[1], undo, situation.reader)
     else:
         choices += _document_verdicts(conflict, situation.quoted)
     later = f"Leaves the question of {both} open. It comes back on the day you choose."

@@ -5,6 +5,8 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from django.contrib.auth.models import User
+
 from conflicts.checking import check_fields
 from conflicts.engine.types import Match
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
@@ -28,7 +30,9 @@ from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, find_all, positions_named
 from decisions.ledger.payloads import VERDICT_SOURCE, Fields, text, texts, with_changes
 from decisions.ledger.protection import objection_to_exception
+from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Project, Record, Status
+from decisions.notifications.inbox import Concerned
 
 
 def taken_over(earlier: Record, newer: Record) -> Fields:
@@ -41,12 +45,32 @@ def taken_over(earlier: Record, newer: Record) -> Fields:
     }
 
 
-def taking_over_line(earlier: Record, newer: Record, *, source: str) -> Fields:
+def is_someone_elses(record: Record, user: User | None) -> bool:
+    """A decision with no owner is its recorder's, or else nobody's."""
+    if record.type != "decision" or not (record.owner or record.entry.user_id):
+        return False
+    # A site admin need not be a member, and `Concerned` knows only members.
+    if user and (record.owner or record.entry.recorded_by) == user.get_username():
+        return False
+    return user not in Concerned(record.project).by(record)
+
+
+def needed_to_replace(earlier: Record, newer: Record, user: User | None) -> list[str]:
+    """Which of `why` and `owner` the newer side lacks, if it replaces someone else's decision."""
+    if newer.type not in CORRECTABLE_TYPES or not is_someone_elses(earlier, user):
+        return []
+    needed = [name for name in ("why", "owner") if not newer.fields.get(name)]
+    # The reason is part of the wording, which only its approvers can change.
+    if newer.project.protected_domain(newer.fields) or sign_off_of(newer).approvers:
+        return [name for name in needed if name != "why"]
+    return needed
+
+
+def taking_over_line(earlier: Record, newer: Record, taken: Fields, *, source: str) -> Fields:
     """A correction that adds the inherited fields, since the newer side is already recorded."""
-    taken = taken_over(earlier, newer)
     if "review_on" in taken:
-        taken["review_on"] = earlier.review_on
-    reason = f"Taken over from {earlier.id}, which it replaces."
+        taken = taken | {"review_on": earlier.review_on}
+    reason = f"Filled in on replacing {earlier.id}."
     # Not validated: what is stored may be longer than a typed field allows.
     correction = Correction.model_construct(reason=reason, **taken)
     return correction_line(newer, correction, source=source)
@@ -121,7 +145,7 @@ def _undo_of(conflict: Conflict, judgment: Judgment) -> Undo:
             undo.rewordings += _steps(entry, "supersedes")
     undo.taken_out = [record for record in ended.values() if not _is_reinstated(record)]
     if undo and judgment.handed_over and (newer := sides_of(conflict)[1]).is_live:
-        now = carried(newer, Act.TAKE_OVER)  # a value that people have changed since is theirs
+        now = carried(newer, Act.REWORD)  # a value that people have changed since is theirs
         undo.handed_over = [n for n, value in judgment.handed_over.items() if now.get(n) == value]
     return undo
 
@@ -200,6 +224,7 @@ class Effects:
         self.appended: list[int] = []
         self.ended: list[int] = []
         self.handed_over: Fields = {}
+        self.supplied: Fields = {}  # typed for the newer side, as it replaces the earlier
         self.note: Fields = {}
         self.still_clashes = False
 
@@ -325,6 +350,7 @@ class Effects:
             )
         self.ended.append(earlier.seq)
         taken = taken_over(earlier, newer) if self.verdict.take_over else {}
+        taken |= self.supplied
         self.handed_over = taken
         if newer.status == Status.PROPOSED:
             replaced = [target.id for target in (*also_replaced([earlier, newer]), earlier)]
@@ -333,7 +359,7 @@ class Effects:
         elif newer.type == earlier.type:
             self.note |= {"supersedes": [earlier.id], "successor": newer.id}
             if taken:
-                self._append(taking_over_line(earlier, newer, source=VERDICT_SOURCE))
+                self._append(taking_over_line(earlier, newer, taken, source=VERDICT_SOURCE))
         else:  # only its own type supersedes an entry
             reason = f"{self.conflict.name}: {newer.id} stands instead."
             self._append(

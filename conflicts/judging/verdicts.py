@@ -97,12 +97,14 @@ def judge(
     seen: int | None = None,
     position: int | None = None,
     inherited: Collection[str] = (),
+    supplied: payloads.Fields | None = None,
 ) -> Judgment:
     """Record a verdict and apply its effects.
 
     Two arguments detect a stale page: `seen` is how many judgments it showed, and `position` is the
     ledger's last position when it was loaded. `inherited` names the fields that the newer side
-    took over as it was recorded, for a verdict given in the proposal form.
+    took over as it was recorded, for a verdict given in the proposal form. `supplied` is the
+    reason or owner that was typed for a newer side that replaces the earlier one.
     """
     verdict.require_complete()
     verdict.require_not_past(actor.at.astimezone(conflict.project.zone).date())
@@ -117,6 +119,7 @@ def judge(
         require_sides_seen(conflict, position)
         was_settled = conflict.is_settled
         effects = Effects(conflict, verdict, actor, inherited)
+        effects.supplied = supplied or {}
         effects.apply()
         deferring = verdict.outcome == "defer"
         judgment = conflict.judgments.create(

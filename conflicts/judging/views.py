@@ -12,7 +12,7 @@ from django.utils.http import content_disposition_header
 from conflicts.judging.background import background_of
 from conflicts.judging.choices import IN_VIEW, QuotedSide, Situation, choices_in
 from conflicts.judging.comments import ask_about, thread_of_conflict
-from conflicts.judging.effects import Undo, sides_of, undo_of
+from conflicts.judging.effects import Undo, needed_to_replace, sides_of, undo_of
 from conflicts.judging.forms import DeferralForm
 from conflicts.judging.markdown import by_authority, file_name, report_of
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for, verdict_from_page
@@ -32,12 +32,13 @@ from decisions.accounts.access import Access, Level
 from decisions.accounts.people import full_name
 from decisions.comments.threads import author_name, thread_of_entry
 from decisions.comments.views import thread_context, thread_page
-from decisions.errors import BadInput, Stale
+from decisions.errors import BadInput, Stale, validated
 from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
+from decisions.ledger.corrections import Correction
 from decisions.ledger.identity import current_seqs, earlier_original
 from decisions.ledger.lookup import at_positions, find_briefs
-from decisions.ledger.payloads import texts
+from decisions.ledger.payloads import Fields, require_storable, texts
 from decisions.ledger.protection import protection_notice
 from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
@@ -146,9 +147,31 @@ def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
     if conflict.judgments.count() <= seen:  # otherwise `judge` reports the newer verdict
         require_sides_seen(conflict, position)  # before typed wordings are compared with them
     verdict = _verdict_from(posted, conflict)
-    judgment = judge(conflict, verdict, actor, seen=seen, position=position)
+    is_replacing = verdict.outcome == "withdraw" and conflict.judgments.count() <= seen
+    supplied = _reason_and_owner(conflict, verdict, posted, user) if is_replacing else {}
+    judgment = judge(conflict, verdict, actor, seen=seen, position=position, supplied=supplied)
     label = outcome_for(verdict.outcome, bool(conflict.newer_seq), verdict.until).label
     return " ".join([f"Recorded: {label}.", *notices_of(judgment)])
+
+
+def _needed(sides: list[Record], undo: Undo, user: User | None) -> list[str]:
+    if not sides:
+        return []
+    earlier, newer = undo.preview(sides)
+    return needed_to_replace(earlier, newer, user) if newer.is_live else []
+
+
+def _reason_and_owner(
+    conflict: Conflict, verdict: Verdict, posted: QueryDict, user: User
+) -> Fields:
+    """What the newer side lacks to replace someone else's decision. The rationale is its reason."""
+    typed = {"why": verdict.rationale, "owner": " ".join(str(posted.get("new_owner", "")).split())}
+    supplied = {name: typed[name] for name in _needed(sides_of(conflict), undo_of(conflict), user)}
+    if supplied.get("owner") == "":
+        raise BadInput("The earlier one is someone else's decision: say who owns the new one.")
+    validated(Correction, supplied)
+    require_storable(supplied)
+    return supplied
 
 
 def _verdict_from(posted: QueryDict, conflict: Conflict) -> Verdict:
@@ -224,6 +247,7 @@ def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict
         "gone": sides_gone(conflict, sides),
         "undo": undo,
         "undoing": undoing,
+        "needed": _needed(sides, undo, reader),
         "reopened": not conflict.is_settled
         and any(OUTCOMES[last.outcome].status == "resolved" for last in judgments[-1:]),
         "latest": latest,

@@ -29,7 +29,7 @@ from conflicts.judging.outcomes import (
 )
 from conflicts.judging.verdicts import NOT_MENDED_BY_REPLACING
 from conflicts.language_model_check import Asker
-from conflicts.methods import LANGUAGE_MODEL, method_for, wants_language_model
+from conflicts.methods import LANGUAGE_MODEL, ONLY_WORDING, method_for, wants_language_model
 from conflicts.plan.faults import EXACT_KINDS
 from conflicts.plan.forms import PlanForm
 from conflicts.proposals.forms import ProposalForm, dropped_words, suggested_domain, takeover_of
@@ -39,6 +39,7 @@ from decisions.ledger.changes import dating_notices
 from decisions.ledger.lookup import at, at_positions, briefs_at
 from decisions.ledger.payloads import Fields
 from decisions.ledger.protection import domains_touched, protection_notice
+from decisions.ml.language_model import can_be_called
 from decisions.models import Project, Record
 from decisions.search.tokens import stems, tokenise
 from decisions.web.forms import on_screen
@@ -271,7 +272,8 @@ def check_panel(
         "next_answer": next_answer,
         "model_is_reading": bool(next_answer),
         "language_model_has_read": outcome.method == LANGUAGE_MODEL and outcome.checked > 0,
-        "language_model_failed": outcome.language_model_failed,
+        "can_retry": outcome.language_model_failed and can_be_called(project),
+        "fell_back": outcome.notice.startswith(ONLY_WORDING),
         "model_has_read": outcome.method == "meaning",
         # A notice that applies to every check of the project is on the page already.
         "notice": "" if outcome.notice == method_for(project).notice else outcome.notice,
@@ -315,6 +317,7 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
     project, fields = form.project, draft.written()
     posted = cast(QueryDict, form.data) if form.is_bound else QueryDict()
     panel = panel_for_request(request, project, fields, posted)
+    user = request.user if isinstance(request.user, User) else None
     return {
         "check": panel,
         "suggested_domain": suggested_domain(project, fields, panel),
@@ -322,7 +325,7 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
         "dropped_words": dropped_words(project, fields),
         "is_accepting": bool(draft.accepts),
         "can_ask": can_ask(form),
-        "takeovers": [takeover_of(card.record, draft) for card in panel["warnings"]],
+        "takeovers": [takeover_of(card.record, draft, user) for card in panel["warnings"]],
         "afresh": positions_in(request.POST, "afresh"),
         "dating_notices": dating_notices(project, fields),
         "approval_notice": "" if draft.accepts else approval_notice(project, fields),

@@ -5,9 +5,11 @@ from collections import defaultdict
 from typing import Any, NamedTuple, cast
 
 from django import forms
+from django.contrib.auth.models import User
 from django.http import QueryDict
 from django.utils.text import Truncator
 
+from conflicts.judging.effects import is_someone_elses
 from decisions.errors import NotFound, validated
 from decisions.ledger.changes import current_version, predating_notices
 from decisions.ledger.corrections import as_seen, count_changes
@@ -106,10 +108,12 @@ def _shown(value: Any) -> str:
     return ", ".join(texts(value))
 
 
-def takeover_of(record: Record, draft: Draft) -> Takeover:
+def takeover_of(record: Record, draft: Draft, user: User | None) -> Takeover:
     own, after = draft.inherited(), draft.inheriting(carried(record, Act.TAKE_OVER)).inherited()
     taken = {name: value for name, value in after.items() if name not in own}
     notices = predating_notices(draft.timestamp, [record])
+    if not (draft.accepts or draft.reinstates) and is_someone_elses(record, user):
+        taken.pop("owner", None)  # the form asks for one
     if record.type == "decision" and (domain := record.project.protected_domain(record.fields)):
         cause = protection_notice(record.project, [domain], "replacing it")
         notices.append(f"{cause} Yours will go to them for approval, as a proposal.")

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from django.http import HttpRequest, QueryDict
 
+from conflicts.judging.effects import is_someone_elses
 from conflicts.models import NotesDraft
 from conflicts.plan.forms import PlanForm, replacing_values
 from conflicts.plan.plan import plan_of
@@ -29,7 +30,6 @@ from decisions.ledger.guard import AwaitingApproval
 from decisions.ledger.lookup import at, find_all
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.models import Record
-from decisions.notifications.inbox import Concerned
 from decisions.web.guards import form_token, take_draft
 
 
@@ -94,14 +94,7 @@ class ProposalPageForm:
         return form
 
     def _is_someone_elses(self, record: Record) -> bool:
-        """A decision with no owner is its recorder's, or else nobody's."""
-        if record.type != "decision" or not (record.owner or record.entry.user_id):
-            return False
-        user = self._access.user
-        # A site admin need not be a member, and `Concerned` knows only members.
-        if user and (record.owner or record.entry.recorded_by) == user.get_username():
-            return False
-        return user not in Concerned(record.project).by(record)
+        return is_someone_elses(record, self._access.user)
 
     def _replaced(self) -> list[Record]:
         """What the draft replaces, by its links or by a verdict beside a warning."""

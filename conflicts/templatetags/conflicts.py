@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django import template
+from django.forms import BaseForm, BoundField
 
 from conflicts.judging.outcomes import EXCEPTION
 from conflicts.kinds import KINDS
@@ -94,3 +95,9 @@ def choices_on(card: Card, plan_type: str, is_accepting: bool) -> dict[str, Any]
         "more": more,
         "is_more_open": any(choice.outcome == card.typed["outcome"] for choice in more),
     }
+
+
+@register.filter
+def fields_at_fault(form: BaseForm) -> list[BoundField]:
+    """Those with errors, except the ones at the top of the page, which are in view."""
+    return [f for f in form.visible_fields() if f.errors and f.name not in ("what", "instead")]

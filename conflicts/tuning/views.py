@@ -95,6 +95,8 @@ def replay_context(
     return {
         "job": job,
         "cost": cost and cost | {"left_today": calls_left_today(project)},
+        "can_retry": project.check_method != language_model.METHOD
+        or language_model.can_be_called(project),
         "result": None if is_estimate else job.result,
         "outdated": job.result and kind.is_outdated(project, job),
     }

@@ -118,6 +118,11 @@ def calls_left_today(project: Project) -> int:
     return max(0, stored_settings().daily_calls - (usage.calls if usage else 0))
 
 
+def can_be_called(project: Project) -> bool:
+    """False while trying again cannot help: the host is not agreed, or the daily cap is reached."""
+    return is_chosen(project) and calls_left_today(project) > 0
+
+
 def cached_reply(project: Project, prompt: Prompt, reply_type: type[_Reply]) -> _Reply | None:
     """The stored reply to an identical request. It only reads, so it is safe under the lock."""
     target = endpoint()

@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from decisions.ledger.identity import current_seqs
 from decisions.ledger.lookup import batches, briefs_at, positions_of
+from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Link, Project, Record, Status
 
 _MAX_SAME_ID = 20
@@ -16,6 +17,8 @@ _HEADINGS = {
     "supersedes": ("Replaces", "Replaced by"),
     "once_replaced": ("Replaced for a time", None),
     "would_supersede": ("Would replace", "Proposed to be replaced by"),
+    "asks_to_retire": ("Asks to retire", "Requests to retire it"),
+    "asks_to_correct": ("Asks to correct", "Requests to correct it"),
     "amends": ("Amends", "Amended by"),
     "rests_on": ("Rests on", "Relied on by"),
     "accepts": ("Accepts the proposal", "Accepted as"),
@@ -36,6 +39,8 @@ _LABELS = {
     "reinstates": ("Reinstates", "Reinstated as"),
     "amends": ("Amends", "Amended by"),
     "would_supersede": ("Would replace", "May give way to"),
+    "asks_to_retire": ("Asks to retire", "Request to retire"),
+    "asks_to_correct": ("Asks to correct", "Request to correct"),
     "accepts": ("Accepts", "Accepted as"),
     "rests_on": ("Rests on", "Relied on by"),
 }
@@ -64,6 +69,12 @@ class Relations(NamedTuple):
     links: list[Relation]
     actions: list[Action]
     same_id: list[Record]
+
+    @property
+    def request(self) -> Relation | None:
+        """The link to the decision that this entry asks to retire or correct."""
+        asked = (link for link in self.links if link.kind.startswith("asks_to_"))
+        return next((link for link in asked if link.outgoing and link.record), None)
 
     def by_heading(self) -> dict[str, list[Relation]]:
         grouped = defaultdict(list)
@@ -98,7 +109,8 @@ def relations_of(record: Record, versions: Sequence[Record]) -> Relations:
             continue
         other = target and ends.current(target)
         is_back = link.kind == "supersedes" and other is not target
-        found.append(Relation("once_replaced" if is_back else link.kind, True, link.target, other))
+        kind = "once_replaced" if is_back else _kind_of(link, own.get(link.seq))
+        found.append(Relation(kind, True, link.target, other))
     for link in incoming:
         maker = ends.at(link.seq)
         if link.seq in own or maker.type == "undo":
@@ -112,7 +124,7 @@ def relations_of(record: Record, versions: Sequence[Record]) -> Relations:
             if link.target == record.key:  # otherwise it has come back since
                 found.append(Relation(link.kind, False, link.source, other))
         elif not (source and other and _has_lapsed(source, other)):
-            found.append(Relation(link.kind, False, link.source, other))
+            found.append(Relation(_kind_of(link, source), False, link.source, other))
     distinct = {
         (each.heading, each.record.seq if each.record else each.id): each
         for each in found
@@ -120,6 +132,15 @@ def relations_of(record: Record, versions: Sequence[Record]) -> Relations:
     }
     same_id = [other for other in _same_id_entries(record) if other.seq not in own]
     return Relations(list(distinct.values()), actions, same_id)
+
+
+def _kind_of(link: Link, source: Record | None) -> str:
+    """A request to retire or correct a decision is stored as a proposal to replace it."""
+    if link.kind != "would_supersede" or source is None:
+        return link.kind
+    request = sign_off_of(source).request
+    is_request = request and request["act"] != "reinstate" and request["id"] == link.target
+    return f"asks_to_{request['act']}" if request and is_request else link.kind
 
 
 class _Ends:

@@ -390,3 +390,19 @@ def test_a_real_site_reads_it_after_damaged_models_and_a_restore(site, models, t
         server = restored.serve(IRP_MODELS_DIR=str(models))
         [conflict] = wait_until(lambda: server.api("GET", "/conflicts")[1]["conflicts"])
     assert [row["quote"] for row in conflict["evidence"]] == [NO_FEE, FEE]
+
+
+def test_damaged_models_are_mentioned_once(api, web, switch, settings, tmp_path):
+    settings.MODELS_DIR = tmp_path
+    prepared_in(tmp_path).mkdir()
+    (prepared_in(tmp_path) / "SHA256SUMS").touch()
+    url, typed, live = "/p/acme/propose/", {"what": FEE, "answer": "full"}, {"HX-Request": "true"}
+    with switch.failing():
+        page = web.post(url, typed).text
+        assert page.count("Only wording is") + page.count("Only the wording") == 1
+        assert 'name="fault_shown"' in page
+        assert (
+            "Only the wording" not in web.post(url, typed | {"fault_shown": 1}, headers=live).text
+        )
+        # A page that was opened before the damage has no note of its own.
+        assert "Only the wording" in web.post(url, typed, headers=live).text

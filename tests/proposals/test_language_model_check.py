@@ -237,3 +237,20 @@ def test_a_new_host_gets_nothing_until_the_admin_agrees(api, web, model):
         shown = re.search(r'name="host_shown" value="(.+?)"', web.get(SETTINGS).text)[1]
         web.post(SETTINGS, {"agree_to_host": "1", "host_shown": shown})
         assert warnings(api.check(UK)) == [(REGION, "language_model")]
+
+
+@pytest.mark.parametrize(
+    ("change", "can_help"),
+    [({"daily_calls": 0}, False), ({"agreed": "former.example"}, False), ({}, True)],
+)
+def test_try_again_is_offered_only_where_it_can_help(web, project, model, change, can_help):
+    model.reply = lambda request: FAILURES["prose"]
+    if "agreed" in change:
+        project.refresh_from_db()
+        project.language_model_host = change["agreed"]
+        project.save()
+    else:
+        LanguageModelSettings.objects.update(**change)
+    page = live(web, UK, "language_model")
+    assert "Only the local check ran" in page
+    assert ("Try again" in page) == can_help

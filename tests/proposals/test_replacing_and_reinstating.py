@@ -45,3 +45,32 @@ def test_reinstating_asks_whether_the_replacement_ends(api, web, theirs, ends):
     assert api.window() == [NEW]
     send(web, query, replacement=newer if ends else "both")
     assert set(api.window()) == ({OLD} if ends else {OLD, NEW})
+
+
+@pytest.mark.parametrize("type", ["decision", "proposal"])
+def test_a_conflicts_page_asks_for_the_reason_and_owner_that_are_lacking(api, web, theirs, type):
+    api.decide(NEW, type=type, why="")
+    page = "/p/acme/conflicts/1/"
+    shown = web.get(page).text
+    assert "Who owns the new one?" in shown and "Owner: Dana" not in shown
+    verdict = {"outcome": "withdraw", "rationale": "Teams need time.", "seen": 0}
+    assert "say who owns the new one" in web.post(page, verdict).text
+    assert OLD in api.window()
+    web.post(page, verdict | {"new_owner": "Eli"})
+    [held] = api.get("/current.json")["active"]
+    assert (held["what"], held["why"], held["owner"]) == (NEW, "Teams need time.", "Eli")
+    assert web.post(page, {"outcome": "false_positive", "reinstate": "on", "seen": 1}).url
+    newer = api.project.records.filter(type=type, number=2).latest("seq")
+    assert (newer.fields["why"], newer.fields.get("owner")) == ("", None)
+
+
+def test_the_hint_beside_a_warning_does_not_promise_the_old_owner(api, web):
+    api.decide(OLD, owner="Dana", domain="Pricing")
+    [takeover] = web.post(URL, {"what": NEW}, headers={"HX-Request": "true"}).context["takeovers"]
+    assert [fact.name for fact in takeover.facts] == ["domain"]
+
+
+def test_two_missing_fields_share_one_banner(web, theirs):
+    page = send(web, f"?supersedes={theirs}", what=NEW).text
+    assert page.count("Nothing was recorded") == 1
+    assert 'href="#id_why"' in page and 'href="#id_owner"' in page

@@ -387,3 +387,18 @@ def test_only_an_approver_makes_an_outside_exception_to_a_protected_rule(team):
     assert "abandon" in offered and offered.isdisjoint({"withdraw", "compromise", "exception"})
     team.protect(team.author)
     assert team.judge("document", team.other, until="2099-01-01").status_code == 201
+
+
+@pytest.mark.parametrize("act", ["retire", "correct"])
+def test_a_request_reads_as_one_and_leads_to_its_decision(project, api, member, act):
+    team = Team(project, api, member, None)
+    team.protect(team.approver)
+    if act == "retire":
+        team.web.post(team.url(team.old, "retire"), {"what": "Dear"})
+    else:
+        team.correct_on_page(team.old, what=NEW, why="Short.", tags="pricing")
+    old, request = find(project, team.old), project.records.get(type="proposal")
+    page = team.web.get(request.get_absolute_url()).text
+    assert f'Asks to {act} <a href="{old.get_absolute_url()}">#{old.number}</a>' in page
+    assert "Would replace" not in page and 'class="number">#' not in page.split("<h1")[0]
+    assert f"Requests to {act} it" in team.web.get(old.get_absolute_url()).text

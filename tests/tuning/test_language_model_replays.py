@@ -1,6 +1,7 @@
 import pytest
 from bs4 import BeautifulSoup
 
+from decisions.models import LanguageModelSettings
 from tests.support.chat_stand_in import FAILURES
 
 TUNING, BACKTEST = "/p/acme/tuning/", "/p/acme/tuning/backtest/"
@@ -93,3 +94,9 @@ def test_its_warnings_have_a_rate_and_are_replayed(model, api, project, settled)
     assert "reads no stopwords" in settled(TUNING).text
     preview = api.ok("POST", "/tuning/preview", {"sensitivity": "low"})
     assert preview["removed"] == [name]
+
+
+def test_no_calls_are_offered_beyond_those_left_today(model, settled):
+    LanguageModelSettings.objects.update(daily_calls=0)
+    cost = settled(BACKTEST).select_one("#cost")
+    assert "Come back tomorrow" in cost.text and not cost.button

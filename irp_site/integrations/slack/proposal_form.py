@@ -69,7 +69,7 @@ class Check:
         self._user = access.user
         self._panel = panel = check_panel(project, fields, QueryDict(), asker=Asker(access.user))
         self._warnings: list[Card] = panel["warnings"]
-        self._takeovers = [takeover_of(card.record, draft) for card in self._warnings]
+        self._takeovers = [takeover_of(card.record, draft, access.user) for card in self._warnings]
         self._notices = [*dating_notices(project, fields), approval_notice(project, fields)]
         self.suggested_domain = suggested_domain(project, fields, panel)
 
