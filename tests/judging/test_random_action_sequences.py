@@ -148,7 +148,8 @@ class TwoPeople(RuleBasedStateMachine):
     def judge_in_the_form(self, who, what, type, outcome):
         api, browser = self.apis[who], Client()
         browser.force_login(api.user)
-        posted = {"what": what, "record": type, "body": (ticket := self.new_ticket({}))}
+        typed = {"why": "Kinder", "owner": "Sales"}  # needed to replace someone else's decision
+        posted = {"what": what, "record": type, "body": (ticket := self.new_ticket({}))} | typed
         for match in api.check(what)["matches"]:
             if match["level"] == "conflict":
                 posted |= {f"outcome-{match['seq']}": outcome, f"rationale-{match['seq']}": "So"}
