@@ -281,5 +281,5 @@ def test_drafts_stored_before_the_whole_notes_were_kept_still_open(api, web, mon
     assert PastedNotes.objects.get().text.split("\n")[5:] == ["", "Said on 7", "Said on 8"]
     drafts.rows.filter(state="kept").delete()  # it has no entry in this ledger
     assert "Said on 8" in drafts.page
-    drafts.press("decision", drafts.rows[0].pk)
+    drafts.press("decision", drafts.rows.get(what=TRIAL).pk)
     assert (newest(api)["what"], newest(api)["why"]) == (TRIAL, "Edited")
