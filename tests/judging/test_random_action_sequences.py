@@ -184,6 +184,9 @@ class TwoPeople(RuleBasedStateMachine):
             ticket = self.new_ticket(self.last_facts[old.id], first)
             body = {"what": old.title, "reinstates": old.id, "body": ticket}
             is_back = self.project.links.filter(kind="reinstates", target=old.key).exists()
+            # A reworded decision is still in force, under its new words.
+            held = (self.first_ticket[each.fields["body"]] for each in self.entries("in_force"))
+            is_back = is_back or first in held
             assert bool(self.send("reinstate", who, "/capture", body)) is not is_back
 
     @rule(who=people, n=picks, what=st.none() | wordings)
