@@ -226,6 +226,17 @@ def test_a_thread_that_cannot_be_read_leaves_the_message(me):
     assert inputs_of(form)["what"]["initial_value"] == WHAT
 
 
+def test_people_are_named_by_account_and_never_by_full_name(slack, me):
+    me.user.first_name = "Augusta King"
+    me.user.save()
+    first = {"ts": "1700000000.000100", "user": USER, "text": f"Decision: <@{USER}> sets prices"}
+    slack.threads[CHANNEL, first["ts"]] = [first]
+    form = me.shortcut(first | {"thread_ts": first["ts"]})
+    assert inputs_of(form)["what"]["initial_value"] == f"Decision: @{me.user} sets prices"
+    assert "Augusta" not in json.dumps([each for each in form["blocks"] if "accessory" in each])
+    assert any("accessory" in each for each in form["blocks"])
+
+
 def test_slacks_markup_is_written_out():
     text = "<@U1> &lt;3 <#C1|pricing> <https://example.com/?a=1&amp;b|the plan> &amp;lt;"
     expected = "@Ada <3 #pricing the plan (https://example.com/?a=1&b) &lt;"

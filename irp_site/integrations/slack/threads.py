@@ -11,7 +11,6 @@ from slack_sdk.errors import SlackApiError
 from conflicts.proposals.notes.finder import FoundDraft
 from conflicts.proposals.notes.reading import read_notes, require_within_limit
 from decisions.accounts.access import Access
-from decisions.accounts.people import full_name
 from decisions.errors import BadInput
 from irp_site.integrations.slack.identity import user_for
 from irp_site.integrations.slack.modals import Json, button, clipped, footnote, paragraph
@@ -32,12 +31,15 @@ Names = Callable[[str], str]
 
 
 def names_in(team_id: str) -> Names:
-    """Names a person by their account here. Anyone without one keeps their Slack id."""
+    """Names a person by their account here. Anyone without one keeps their Slack id.
+
+    Never by their full name, since the text goes to the ledger and to a language model.
+    """
 
     @cache
     def name_of(slack_id: str) -> str:
         user = user_for(team_id, slack_id)
-        return full_name(user) if user else slack_id
+        return user.get_username() if user else slack_id
 
     return name_of
 
