@@ -16,7 +16,7 @@ from slack_sdk.errors import SlackApiError
 from decisions.ml.client import _person
 from irp_site.integrations.slack.app import HandlerPool, web_client
 from irp_site.integrations.slack.blocks import plain
-from irp_site.integrations.slack.identity import slack_id_of, user_for
+from irp_site.integrations.slack.identity import user_for
 from irp_site.integrations.slack.views import manifest
 from irp_site.models import SlackChannel, SlackConnection
 from irp_site.server.logs import without_secrets
@@ -117,7 +117,7 @@ def test_a_person_and_a_channel_are_tied_by_links_and_untied(slack, web, owner, 
     assert "Are you Ada (@ada) in Slack?" in web.get(link).text
     assert user_for(TEAM, USER) is None
     web.post(link)
-    assert (user_for(TEAM, USER), slack_id_of(owner)) == (owner, USER)
+    assert user_for(TEAM, USER) == owner
     assert user_for("T0OTHER", USER) is None
     assert "linked already" in web.get(link, follow=True).text
 

@@ -16,7 +16,7 @@ from decisions.accounts.access import Access, Caller, Level, access_to
 from decisions.errors import BadInput, Forbidden, NotFound, Stale
 from decisions.models import Project
 from irp_site.integrations.slack.blocks import site_url
-from irp_site.models import SlackChannel, SlackConnection, SlackIdentity
+from irp_site.models import SlackChannel, SlackIdentity
 
 
 class SlackId(NamedTuple):
@@ -49,12 +49,6 @@ def user_for(team_id: str, slack_user_id: str) -> User | None:
     tied = SlackIdentity.objects.filter(team_id=team_id, slack_user_id=slack_user_id)
     identity = tied.filter(user__is_active=True).select_related("user").first()
     return identity.user if identity else None
-
-
-def slack_id_of(user: User) -> str | None:
-    """Their id in the workspace that is connected now."""
-    tied = user.slack_identities.filter(team_id__in=SlackConnection.objects.values("team_id"))
-    return tied.values_list("slack_user_id", flat=True).first()
 
 
 def project_for(team_id: str, channel_id: str) -> Project | None:
