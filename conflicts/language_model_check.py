@@ -25,6 +25,7 @@ from conflicts.engine.types import Match, Outcome, Span, Text
 from conflicts.methods import LANGUAGE_MODEL
 from conflicts.models import Conflict
 from decisions.ledger import payloads
+from decisions.ledger.payloads import single_spaced
 from decisions.ml import language_model
 from decisions.ml.language_model import LanguageModelFailed, Prompt
 from decisions.models import Project
@@ -179,24 +180,20 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _flat(text: str) -> str:
-    """A form and its live check send different line endings, and must make the same request."""
-    return " ".join(text.split())
-
-
 def _entry_data(entry: Text) -> dict[str, str]:
     fields = {
-        "what": _flat(entry.what)[:_WHY_CHARS],  # an imported one has no limit
-        "why": _flat(entry.why)[:_WHY_CHARS],
-        "rejected": _flat("; ".join(entry.alternatives))[:_LIST_CHARS],
-        "limits": _flat("; ".join(entry.limits))[:_LIST_CHARS],
+        "what": single_spaced(entry.what)[:_WHY_CHARS],  # an imported one has no limit
+        "why": single_spaced(entry.why)[:_WHY_CHARS],
+        "rejected": single_spaced("; ".join(entry.alternatives))[:_LIST_CHARS],
+        "limits": single_spaced("; ".join(entry.limits))[:_LIST_CHARS],
     }
     return {name: value for name, value in fields.items() if value}
 
 
 def _proposal_data(proposal: Text) -> dict[str, str]:
     """Only its wording, so that filling in the form's other fields costs no call."""
-    return {"what": _flat(proposal.what), "why": _flat(proposal.why)}
+    # A form and its live check send different line endings, and must make the same request.
+    return {"what": single_spaced(proposal.what), "why": single_spaced(proposal.why)}
 
 
 def _within_budget(corpus: Corpus, seqs: Sequence[int]) -> list[Text]:
@@ -251,7 +248,10 @@ def _dismissals(project: Project, corpus: Corpus, sent: Sequence[Text]) -> list[
     latest = dismissed.order_by("-number").values_list("earlier_seq", "checked")[:_MAX_DISMISSALS]
     return [
         {"n": numbers[seq]}
-        | {name: _flat(checked["proposal"][name])[:_DISMISSAL_CHARS] for name in ("what", "why")}
+        | {
+            name: single_spaced(checked["proposal"][name])[:_DISMISSAL_CHARS]
+            for name in ("what", "why")
+        }
         for seq, checked in latest
         if seq in numbers and "proposal" in checked
     ]
@@ -267,7 +267,7 @@ class _Quote(NamedTuple):
 
 
 def _find_quote(quote: str, what: str, sent: dict[str, str]) -> _Quote | None:
-    words = _flat(quote)
+    words = single_spaced(quote)
     if not re.search(r"\w", words) or not any(words in field for field in sent.values()):
         return None
     found = re.search(r"\s+".join(map(re.escape, words.split())), what)
@@ -280,7 +280,7 @@ def _verified(
     """None if the finding does not hold up against what was sent."""
     if not 1 <= finding.decision <= len(sent):
         return None
-    earlier, reason = sent[finding.decision - 1], _flat(payloads.text(finding.reason))
+    earlier, reason = sent[finding.decision - 1], single_spaced(payloads.text(finding.reason))
     new = _find_quote(finding.proposal_quote, proposal.what, _proposal_data(proposal))
     old = _find_quote(finding.decision_quote, earlier.what, _entry_data(earlier))
     if not (new and old and reason):

@@ -21,6 +21,7 @@ from conflicts.sweeps.passages import Passage, Source, heading_lines, plain
 from decisions.imports.formats.markdown import split_front_matter
 from decisions.jobs.progress import Progress
 from decisions.ledger import payloads
+from decisions.ledger.payloads import single_spaced
 from decisions.ml.language_model import LanguageModelFailed, Prompt, ask, cached_reply, is_chosen
 from decisions.models import Project
 
@@ -236,17 +237,13 @@ def _verified(
     if not (1 <= claim.line <= len(section.lines) and 1 <= claim.decision <= len(sent)):
         return None
     line, decision = section.lines[claim.line - 1], sent[claim.decision - 1]
-    ours, theirs = claim.quote.strip(), _flat(claim.decision_quote)
+    ours, theirs = claim.quote.strip(), single_spaced(claim.decision_quote)
     said = decision.what, decision.why, "; ".join(decision.alternatives), "; ".join(decision.limits)
-    reason = Truncator(_flat(payloads.text(claim.reason))).chars(_MAX_REASON_CHARS)
-    is_verbatim = ours in line.text and any(theirs in _flat(each) for each in said)
+    reason = Truncator(single_spaced(payloads.text(claim.reason))).chars(_MAX_REASON_CHARS)
+    is_verbatim = ours in line.text and any(theirs in single_spaced(each) for each in said)
     if not (is_verbatim and all(_HAS_A_WORD.search(each) for each in (ours, theirs, reason))):
         return None
     return SectionFinding(source, line, ours, decision, theirs, claim.kind, reason)
-
-
-def _flat(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _statements_and_decisions(parsed: ParsedPair) -> Iterator[tuple[Passage, Passage]]:

@@ -127,6 +127,11 @@ def text(value: Any) -> str:
     return written if is_plain else _UNSTORABLE.sub("\ufffd", written)
 
 
+def single_spaced(written: str) -> str:
+    """Trimmed, with each run of spaces and line breaks as one space."""
+    return " ".join(written.split())
+
+
 def texts(value: Any) -> list[str]:
     """A field that may be one value, a list or null, as a list."""
     items = value if isinstance(value, list) else [value]

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from decisions.ledger import payloads
 from decisions.ledger.lookup import briefs_at, positions_of
+from decisions.ledger.payloads import single_spaced
 from decisions.ml.language_model import LanguageModelFailed, Prompt, ask, is_chosen
 from decisions.models import Project, Record, Status
 from decisions.search.filters import Filters
@@ -115,7 +116,7 @@ def cited_answer(
         cited = dict.fromkeys(citation.number for citation in sentence.citations)
         for number in cited:
             sources.setdefault(number, Source(len(sources) + 1, records[number - 1]))
-        sentences.append(Sentence(_one_line(sentence.text), [sources[n] for n in cited]))
+        sentences.append(Sentence(single_spaced(sentence.text), [sources[n] for n in cited]))
     return CitedAnswer(sentences, list(sources.values()), len(records), total)
 
 
@@ -140,8 +141,8 @@ def _decisions_to_send(project: Project, view: LedgerView, question: str) -> lis
 
 def _as_sent(record: Record) -> dict[str, Any]:
     fields = {
-        "what": _one_line(record.title[:_FIELD_CHARS]),
-        "why": _one_line(payloads.text(record.fields.get("why"))[:_FIELD_CHARS]),
+        "what": single_spaced(record.title[:_FIELD_CHARS]),
+        "why": single_spaced(payloads.text(record.fields.get("why"))[:_FIELD_CHARS]),
         "decided_on": record.decided_on and record.decided_on.isoformat(),
         "status": str(Status(record.status).label).lower(),
     }
@@ -154,7 +155,7 @@ def _prompt(project: Project, records: list[Record], question: str) -> Prompt:
     for decision, record in zip(decisions, records, strict=True):
         if record.status == Status.SUPERSEDED and record.left_at in numbers:
             decision["replaced_by"] = numbers[record.left_at]
-    asked: dict[str, Any] = {"question": _one_line(question)}
+    asked: dict[str, Any] = {"question": single_spaced(question)}
     if period := period_asked(question, project.today())[0]:
         asked["period"] = [period.first.isoformat(), period.last.isoformat()]
     named = positions_of(project, read_question(question, project.language).terms)
@@ -167,7 +168,7 @@ def _is_supported(sentence: ReplySentence, records: list[Record]) -> bool:
     if not (sentence.citations and 0 < len(sentence.text.strip()) <= _SENTENCE_CHARS):
         return False
     for citation in sentence.citations:
-        quote = _one_line(citation.quote)
+        quote = single_spaced(citation.quote)
         if not (quote and 1 <= citation.number <= len(records)):
             return False
         sent = _as_sent(records[citation.number - 1])
@@ -178,7 +179,3 @@ def _is_supported(sentence: ReplySentence, records: list[Record]) -> bool:
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from conflicts.proposals.notes.finder import MAX_LINES, Findings, FoundDraft
 from conflicts.proposals.notes.parser import lines_of
+from decisions.ledger.payloads import single_spaced
 from decisions.limits import WHAT_CHARS
 from decisions.ml.language_model import LanguageModelFailed, Prompt, ask
 from decisions.models import Project
@@ -63,7 +64,7 @@ class ModelReading(NamedTuple):
 
 def ask_for_drafts(project: Project, text: str, user: User | None) -> ModelReading:
     """Raises `LanguageModelFailed` if there is no reply, or none of its drafts fits the notes."""
-    lines = {n: words for n, line in enumerate(lines_of(text), 1) if (words := _one_line(line))}
+    lines = {n: words for n, line in enumerate(lines_of(text), 1) if (words := single_spaced(line))}
     if not lines:
         return ModelReading(Findings([]), "")
     notes = json.dumps({"notes": lines}, ensure_ascii=False)
@@ -84,7 +85,7 @@ def ask_for_drafts(project: Project, text: str, user: User | None) -> ModelReadi
 def _checked(draft: ReplyDraft, lines: dict[int, str]) -> FoundDraft | None:
     """None unless it quotes the lines that it names."""
     numbers = list(dict.fromkeys(draft.lines))[:MAX_LINES]
-    what, quote, owner = map(_one_line, (draft.what, draft.quote, draft.owner))
+    what, quote, owner = map(single_spaced, (draft.what, draft.quote, draft.owner))
     if not (quote and 0 < len(what) <= WHAT_CHARS and all(n in lines for n in numbers)):
         return None
     if quote not in " ".join(lines[n] for n in sorted(numbers)):
@@ -93,7 +94,7 @@ def _checked(draft: ReplyDraft, lines: dict[int, str]) -> FoundDraft | None:
         return None
     if not _words(owner) - {"and"} <= _words(" ".join(lines.values())):
         owner = ""
-    return FoundDraft(what, _one_line(draft.why), owner, numbers, draft.retracted_on)
+    return FoundDraft(what, single_spaced(draft.why), owner, numbers, draft.retracted_on)
 
 
 def _checked_date(reply: NotesReply, lines: dict[int, str]) -> str:
@@ -106,7 +107,3 @@ def _checked_date(reply: NotesReply, lines: dict[int, str]) -> str:
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.ledger.lock import locked
+from decisions.ledger.payloads import single_spaced
 from decisions.models import Delivery, Membership, Project, Role, Webhook
 from decisions.notifications.webhooks.outbox import (
     RETRY_PERIOD,
@@ -198,7 +199,7 @@ def add_webhook(
             events=list(dict.fromkeys(events)),
             secret=secret,
             site=site,
-            label=_one_line(label),
+            label=single_spaced(label),
             made_by=by,
         )
 
@@ -206,7 +207,7 @@ def add_webhook(
 def rename_webhook(project: Project, id: int, label: str) -> None:
     with locked(project):
         webhook = webhook_in(project, id)
-        webhook.label = _one_line(label)
+        webhook.label = single_spaced(label)
         webhook.save(update_fields=["label"])
 
 
@@ -248,10 +249,6 @@ def _retry_now(webhook: Webhook) -> None:
     """The admin may have fixed the receiver, so retry at once."""
     now = timezone.now()
     waiting(webhook).filter(holds_up_others=True, due_at__gt=now).update(due_at=now)
-
-
-def _one_line(label: str) -> str:
-    return " ".join(label.split())
 
 
 def webhook_in(project: Project, id: int) -> Webhook:
