@@ -1,11 +1,9 @@
 """The projection that orders the matches of the check by meaning."""
 
 import numpy as np
-import pytest
 
+from conflicts.engine.training import projection
 from decisions.search.vectors import WIDTH
-
-projection = pytest.importorskip("conflicts.engine.training.projection")
 
 
 def team(seed):
