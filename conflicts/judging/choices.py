@@ -384,7 +384,8 @@ def _undoing(undo: Undo, sides: list[Record]) -> str:
         f"{quoted(now.title)} reads {quoted(was.title)} again" for was, now in undo.rewordings
     ]
     if undo.handed_over:
-        names = ", ".join(label_of(name) for name in undo.handed_over)
+        # Sorted, since PostgreSQL does not keep the order of JSON keys.
+        names = ", ".join(sorted(map(label_of, undo.handed_over)))
         steps.append(f"{quoted(sides[1].title)} gives back what it took over ({names})")
     return f"First {', and '.join(steps)}."
 
