@@ -130,13 +130,10 @@ def have_same_qualifiers(pair: Pair) -> bool:
     )
 
 
-def differs_in_substance(pair: Pair) -> bool:
-    """Whether a near copy changes a qualifier or a term, and so must not be called a repeat."""
-    if changes_in(pair) is None:
-        return False
-    return not have_same_qualifiers(pair) or any(
-        pair.says_something(concept) for concept in pair.new.concepts ^ pair.old.concepts
-    )
+def have_same_substance(pair: Pair) -> bool:
+    """Whether no qualifier or meaningful term differs, which a repeat requires."""
+    differing = pair.new.concepts ^ pair.old.concepts
+    return not any(map(pair.says_something, differing)) and have_same_qualifiers(pair)
 
 
 def describe(pair: Pair, changes: Sequence[Change]) -> tuple[str, list[Span], list[Span]]:

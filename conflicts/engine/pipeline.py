@@ -6,7 +6,7 @@ from functools import lru_cache
 from conflicts.engine import replacement
 from conflicts.engine.candidates import Candidate, Corpus, Rarities, find_candidates, parse_pair
 from conflicts.engine.evidence import RuleFinding, pair_of, rule_evidence, severity_of
-from conflicts.engine.near_copies import changes_in, describe, differs_in_substance
+from conflicts.engine.near_copies import changes_in, describe, have_same_substance
 from conflicts.engine.rules.reversal import PICKS_REJECTED
 from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Profile, Prose, Setup
@@ -136,7 +136,7 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
         whys_read=candidate.whys_read,
     )
     if finding is None:
-        if differs_in_substance(pair) and (changes := changes_in(pair)):
+        if (changes := changes_in(pair)) and not have_same_substance(pair):
             difference, match.proposal_spans, match.earlier_spans = describe(pair, changes)
             match.reason = f"The wording is nearly the same. {difference}"
             match.shared_spans, match.near_copy = (new_spans, old_spans), True

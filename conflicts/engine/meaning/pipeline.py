@@ -22,7 +22,7 @@ from conflicts.engine.meaning.reading import (
     worth_reading,
 )
 from conflicts.engine.meaning.score import ModelScore, fitted_score
-from conflicts.engine.near_copies import differs_in_substance
+from conflicts.engine.near_copies import changes_in, have_same_substance
 from conflicts.engine.pipeline import add_rule_evidence, decide, is_exact, matches_of
 from conflicts.engine.replacement import are_records, is_long
 from conflicts.engine.setup import CHECK, Setup
@@ -94,7 +94,7 @@ def _choose_finding(
 
 
 def _may_be_the_same(pair: Pair) -> bool:
-    if is_long(pair) or differs_in_substance(pair):
+    if is_long(pair) or (changes_in(pair) is not None and not have_same_substance(pair)):
         return False
     return values_agree(pair) or not (pair.new.values or pair.old.values)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from conflicts.engine.near_copies import have_same_qualifiers
+from conflicts.engine.near_copies import have_same_substance
 from conflicts.engine.rules.base import Rule, RuleHit, Trigger
 from conflicts.engine.subjects import Pair
 from conflicts.engine.values import equal, match_up
@@ -16,8 +16,7 @@ def _find(pair: Pair) -> Iterator[RuleHit]:
     if share < _NEARLY_ALL_WORDS:
         return
     if (
-        not any(map(pair.says_something, new.concepts ^ old.concepts))
-        and have_same_qualifiers(pair)
+        have_same_substance(pair)
         and new.stance == old.stance
         and match_up(new.values, old.values, equal)
         and not any(pair.scopes_differ(*both) for both in pair.clause_pairs())
