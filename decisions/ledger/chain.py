@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from django.db import connection
+from django.db.models import QuerySet
 
 from decisions.models import Entry, Project
+from decisions.queries import prepared
 
 GENESIS = "0" * 64
 
@@ -17,15 +18,14 @@ class Head(NamedTuple):
     hash: str
 
 
+@prepared
+def _last_entry(project: Project) -> QuerySet[Entry, tuple[int, str]]:
+    return Entry.objects.filter(project=project).order_by("-seq").values_list("seq", "hash")[:1]
+
+
 def head_of(project: Project) -> Head:
-    # Raw SQL: nearly every request runs this, and the ORM would take ten times as long.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT seq, hash FROM decisions_entry WHERE project_id = %s ORDER BY seq DESC LIMIT 1",
-            [project.pk],
-        )
-        row = cursor.fetchone()
-    return Head(*row) if row else Head(0, GENESIS)
+    rows = _last_entry(project)
+    return Head(*rows[0]) if rows else Head(0, GENESIS)
 
 
 def hash_of(entry: Entry, previous: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from django.db import connection
-from django.db.models import Func, IntegerField, Manager
+from django.db.models import Func, IntegerField, Manager, QuerySet
 
 from decisions import limits
 from decisions.errors import NotFound
 from decisions.ledger.payloads import key_of
 from decisions.models import Project, Record, Status
+from decisions.queries import prepared
 
 # Limits on the entries total in memory at once.
 BATCH_ROWS = 2000
@@ -60,6 +61,35 @@ class Bytes(Func):
 RECORD_BYTES = Bytes("entry__payload") + Bytes("mended")
 
 
+@prepared
+def _sizes_at(project: Project, seqs: Sequence[int]) -> QuerySet[Record, tuple[int, int]]:
+    return Record.objects.filter(project=project, seq__in=seqs).values_list("seq", RECORD_BYTES)
+
+
+@prepared
+def _records_at(project: Project, seqs: Sequence[int]) -> QuerySet[Record]:
+    return Record.objects.readable().filter(project=project, seq__in=seqs)
+
+
+@prepared
+def _short_records_at(project: Project, seqs: Sequence[int]) -> QuerySet[Record]:
+    records = Record.objects.readable().alias(size=RECORD_BYTES)
+    return records.filter(project=project, seq__in=seqs, size__lte=_SHORT_BYTES)
+
+
+@prepared
+def _holders(project: Project, keys: Sequence[str]) -> QuerySet[Record]:
+    return Record.objects.readable().holders().filter(project=project, key__in=keys)
+
+
+@prepared
+def _holder_positions(
+    project: Project, keys: Sequence[str]
+) -> QuerySet[Record, tuple[str, int, str]]:
+    holders = Record.objects.holders().filter(project=project, key__in=keys)
+    return holders.values_list("status", "seq", "key")
+
+
 def batch_by_size(sizes: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
     """Groups positions, each given with its size. One that is over the limit goes alone."""
     batch: list[int] = []
@@ -81,7 +111,7 @@ def position_batches(project: Project, seqs: Sequence[int]) -> Iterator[Sequence
         if len(some) <= _FEW_ROWS:
             yield some
         else:
-            sizes = dict(project.records.filter(seq__in=some).values_list("seq", RECORD_BYTES))
+            sizes = dict(_sizes_at(project, some))
             yield from batch_by_size((seq, sizes.get(seq, 0)) for seq in some)
 
 
@@ -108,11 +138,7 @@ def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
 def find_all(project: Project, ids: Iterable[str]) -> dict[str, Record]:
     """The first entry with each id. A confirmed entry is preferred to an unconfirmed one."""
     wanted = {key_of(id): id for id in ids if id}
-    holders = [
-        record
-        for keys in batches(list(wanted))
-        for record in project.records.readable().holders().filter(key__in=keys)
-    ]
+    holders = [record for keys in batches(list(wanted)) for record in _holders(project, keys)]
     holders.sort(key=lambda record: (record.status == Status.UNCONFIRMED, record.seq))
     return {wanted[record.key]: record for record in reversed(holders)}
 
@@ -123,9 +149,7 @@ def positions_of(project: Project, ids: Iterable[str]) -> dict[str, int]:
     holders = [
         (status == Status.UNCONFIRMED, seq, key)
         for keys in batches(list(wanted))
-        for status, seq, key in project.records.holders()
-        .filter(key__in=keys)
-        .values_list("status", "seq", "key")
+        for status, seq, key in _holder_positions(project, keys)
     ]
     return {wanted[key]: seq for _, seq, key in sorted(holders, reverse=True)}
 
@@ -141,15 +165,14 @@ def positions_named(project: Project, names: Iterable[str]) -> dict[str, int]:
     entry that was imported from it again.
     """
     wanted = {key_of(name): name for name in names if name}
-    holders = project.records.holders()
-    renamed = holders.filter(original_key__gt="").not_undone()
     ranked = [
         (_RANK_AS_NAMED.get(status, 0), seq, key)
         for keys in batches(list(wanted))
-        for status, seq, key in holders.filter(key__in=keys).values_list("status", "seq", "key")
+        for status, seq, key in _holder_positions(project, keys)
     ]
     unheld = wanted.keys() - {key for rank, _, key in ranked if not rank}
     for keys in batches(list(unheld)):
+        renamed = project.records.holders().filter(original_key__gt="").not_undone()
         rows = renamed.filter(original_key__in=keys).values_list("seq", "original_key")
         ranked += [(0, seq, key) for seq, key in rows]
     return {wanted[key]: seq for _, seq, key in sorted(ranked, reverse=True)}
@@ -176,9 +199,7 @@ def at(project: Project, seq: int) -> Record:
 def at_positions(project: Project, seqs: Sequence[int]) -> list[Record]:
     """The records at these positions, in the order given."""
     found = {
-        record.seq: record
-        for batch in batches(seqs)
-        for record in project.records.readable().filter(seq__in=batch)
+        record.seq: record for batch in batches(seqs) for record in _records_at(project, batch)
     }
     for record in found.values():
         record.break_cycle()
@@ -201,11 +222,10 @@ def successors_of(record: Record) -> list[str]:
 
 def briefs_at(project: Project, seqs: Sequence[int]) -> list[Record]:
     """Records for a list, in the order given, without body, context or custom fields."""
-    short = project.records.readable().alias(size=RECORD_BYTES)
     found = {
         record.seq: _abridged(record)
         for batch in batches(seqs)
-        for record in short.filter(seq__in=batch, size__lte=_SHORT_BYTES)
+        for record in _short_records_at(project, batch)
     }
     long = [seq for seq in dict.fromkeys(seqs) if seq not in found]
     found |= {record.seq: _abridged(record) for record in each_at(project, long)}
