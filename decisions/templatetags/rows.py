@@ -1,8 +1,11 @@
 """Formats an entry's names, labels and row. Shared data comes from the page's `lookups`."""
 
+import re
+import zlib
 from typing import NamedTuple
 
 from django import template
+from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 from django.utils.text import Truncator
 
@@ -16,6 +19,7 @@ from decisions.templatetags.ledger import badge, marked
 register = template.Library()
 _TITLE_CHARS = 220
 _OWNER_CHARS = 40
+_HUES = 10  # the .hue-N classes in parts.css
 
 
 def _roster(context: template.Context, project_id: int) -> Roster | None:
@@ -27,6 +31,31 @@ def _roster(context: template.Context, project_id: int) -> Roster | None:
 def spelt(context: template.Context, project: Project, facet: str, label: str) -> str:
     """A domain or a tag as the filters spell it, whatever its letter case on this entry."""
     return str(context["lookups"].spelling(project, facet, label))
+
+
+@register.simple_tag(takes_context=True)
+def domain_hue(context: template.Context, project: Project, domain: str) -> str:
+    """The class that colours a domain. Colours go by first use, so the first ten all differ."""
+    position = context["lookups"].domain_position(project, domain)
+    return "" if position is None else f"hue-{position % _HUES}"
+
+
+@register.simple_tag(takes_context=True)
+def domain_chip(context: template.Context, project: Project, domain: str, url: str = "") -> str:
+    hue, label = domain_hue(context, project, domain), spelt(context, project, "domain", domain)
+    if url:
+        return format_html('<a class="domain {}" href="{}">{}</a>', hue, url, label)
+    return format_html('<span class="domain {}">{}</span>', hue, label)
+
+
+@register.simple_tag
+def avatar(name: str, decorative: bool = False) -> str:
+    """A person's initials. Pass `decorative` where the name stands beside them."""
+    words = re.findall(r"[^\W_]+", name) or ["?"]
+    initials = (words[0][0] + words[-1][0] if len(words) > 1 else words[0][0]).upper()
+    hue = zlib.crc32(name.casefold().encode()) % _HUES
+    role = 'aria-hidden="true"' if decorative else 'role="img" aria-label="{2}" title="{2}"'
+    return format_html('<span class="avatar hue-{0}" ' + role + ">{1}</span>", hue, initials, name)
 
 
 @register.simple_tag(takes_context=True)
@@ -64,6 +93,7 @@ def recorder_name(context: template.Context, entry: Entry) -> str:
     return entry.recorded_by
 
 
+register.filter(full_name)
 register.filter(signed_name)
 register.filter(digest)
 

@@ -21,7 +21,8 @@ class Lookups:
     def __init__(self, access: Access | None) -> None:
         self._access = access
         # By project, since the search page lists several.
-        self._labels: dict[int, Any] = {}
+        self._labels: dict[int, dict[str, dict[str, str]]] = {}
+        self._domain_positions: dict[int, dict[str, int]] = {}
         self._reinstated_keys: dict[int, set[str]] = {}
 
     @cached_property
@@ -30,10 +31,20 @@ class Lookups:
         access = self._access
         return Roster(access.project) if access and access.is_member else None
 
-    def spelling(self, project: Project, facet: str, label: str) -> str:
+    def _labels_of(self, project: Project) -> dict[str, dict[str, str]]:
         if project.pk not in self._labels:
             self._labels[project.pk] = ledger_view(project).index.labels
-        return str(self._labels[project.pk][facet].get(label.casefold(), label))
+        return self._labels[project.pk]
+
+    def spelling(self, project: Project, facet: str, label: str) -> str:
+        return self._labels_of(project)[facet].get(label.casefold(), label)
+
+    def domain_position(self, project: Project, domain: str) -> int | None:
+        """Its place among the domains, in order of first use. None if no entry has it."""
+        if project.pk not in self._domain_positions:
+            domains = self._labels_of(project)["domain"]
+            self._domain_positions[project.pk] = {key: n for n, key in enumerate(domains)}
+        return self._domain_positions[project.pk].get(domain.casefold())
 
     def is_back_in_force(self, record: Record) -> bool:
         """Whether this is the old copy of a decision that holds again, as a later entry."""

@@ -1,14 +1,19 @@
-"""The navigation on every page: a project's tabs, their pages, and the counts beside them."""
+"""The navigation on every page: the sidebar's links, their counts, and a section's tabs."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from django.contrib.auth.models import User
 from django.http import HttpRequest
+from django.urls import reverse
 
-from decisions.accounts.access import Access, Level
+from decisions.accounts.access import Access, Level, projects_of
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.notifications.inbox import open_items
 from decisions.web.guards import user_of
+
+_LISTED_PROJECTS = 12
 
 
 class Page(NamedTuple):
@@ -21,88 +26,146 @@ class Page(NamedTuple):
         return route == self.route or route in self.subroutes
 
 
-class Tab(NamedTuple):
-    label: str
-    pages: list[Page]  # the tab links to the first
+class Section(NamedTuple):
+    """An item of the sidebar. It links to its first page, and several pages show as tabs."""
 
-    @property
-    def route(self) -> str:
-        return self.pages[0].route
+    label: str
+    icon: str
+    pages: tuple[Page, ...]
+
+    def covers(self, route: str) -> bool:
+        return any(page.covers(route) for page in self.pages)
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+    icon: str = ""
+    current: str = ""  # the value of aria-current
+    badge: int = 0
 
 
 class Navigation(NamedTuple):
-    tabs: list[Tab]
-    tab: Tab
-    page: Page | None
+    groups: Sequence[tuple[str, Sequence[Link]]] = ()  # each under its heading
+    tabs: Sequence[Link] = ()
+    more: Sequence[Link] = ()  # in the account menu
+    new: Link | None = None
+    search_url: str = ""
+    open_conflicts: int = 0
 
 
-_DECISIONS = [
-    Page("List", "decisions"),
-    Page("Domains", "domains", subroutes=("domain",)),
-    Page("Summary", "summary"),
-    Page("Timeline", "timeline"),
-]
-_CONFLICTS = Page(
+def _section(label: str, icon: str, route: str, level: Level, *subroutes: str) -> Section:
+    return Section(label, icon, (Page(label, route, level, subroutes),))
+
+
+_INTEGRATIONS = Page("Integrations", "integrations", subroutes=("slack_settings",))
+_JOBS = Page("Background work", "jobs", Level.VIEW, ("job",))
+_DECISIONS = _section("Decisions", "list", "decisions", Level.PUBLIC)
+_CONFLICTS = _section(
     "Conflicts",
+    "triangle-alert",
     "conflicts",
     Level.VIEW,
-    ("conflict", "conflict_comments", "report_conflict", "existing_conflicts"),
+    *("conflict", "conflict_comments", "report_conflict", "existing_conflicts"),
 )
-_DOCUMENTS = [
+_DOCUMENTS = (
     Page("All documents", "documents", Level.VIEW, ("document", "revise_document")),
     Page("Check a document", "check_document", Level.VIEW, ("checked_document",)),
     Page("Sweeps", "sweeps", Level.VIEW),
-]
-_PLAN = Page("Plan", "plan", Level.VIEW, ("reopen_task",))
-_ADMIN_TOOLS = [
+)
+_PLAN = _section("Plan", "flag", "plan", Level.VIEW, "reopen_task")
+_PROJECT_SECTIONS = (
+    _section("Overview", "house", "overview", Level.PUBLIC),
+    _DECISIONS,
+    _CONFLICTS,
+    Section("Documents", "file-text", _DOCUMENTS),
+    _section("Domains", "shapes", "domains", Level.PUBLIC, "domain", "domain_approvers"),
+    _section("Summary", "newspaper", "summary", Level.PUBLIC),
+    _section("Timeline", "chart-gantt", "timeline", Level.PUBLIC),
+    _PLAN,
+)
+_SETTINGS = (
     Page("General", "settings", Level.ADMIN),
-    Page("Tuning", "tuning", Level.ADMIN, ("words", "sensitivity", "backtest")),
-    Page("Members", "members", Level.ADMIN, ("aliases", "invite", "remove_member")),
-    Page("Import", "import", Level.ADMIN, ("import_preview", "undo_import")),
+    _INTEGRATIONS,
     Page("Webhooks", "webhooks", Level.ADMIN),
-]
-_INTEGRATIONS = Page("Integrations", "integrations")
-_JOBS = Page("Background work", "jobs", Level.VIEW, ("job",))  # also in the account menu
+    _JOBS,
+)
+_ADMIN_SECTIONS = (
+    _section(
+        "Tuning", "sliders-horizontal", "tuning", Level.ADMIN, "words", "sensitivity", "backtest"
+    ),
+    _section("Members", "users", "members", Level.ADMIN, "aliases", "invite", "remove_member"),
+    _section("Import", "upload", "import", Level.ADMIN, "import_preview", "undo_import"),
+    Section("Settings", "settings", _SETTINGS),
+)
 
 
-def _navigation_for(access: Access, route: str) -> Navigation:
-    """A page that no tab lists, such as an entry's or a form, counts as being under Decisions."""
-    plan_entries = access.project.records.filter(type__in=PLAN_TYPES).not_undone()
-    has_plan = access.is_member and plan_entries.exists()
-    decisions, plan, settings = list(_DECISIONS), list[Page](), list(_ADMIN_TOOLS)
-    (plan if has_plan else decisions).append(_PLAN)
-    overview = Page("Overview", "overview")
-    if access.is_admin:
-        settings += [_INTEGRATIONS, _JOBS]
-    else:
-        overview = overview._replace(subroutes=(_JOBS.route, *_JOBS.subroutes))
-        decisions.append(_INTEGRATIONS)
+def _has_plan(access: Access) -> bool:
+    return access.project.records.filter(type__in=PLAN_TYPES).not_undone().exists()
 
-    def tab(label: str, pages: list[Page]) -> Tab:
-        return Tab(label, [page for page in pages if access.level >= page.level])
 
-    decisions_tab = tab("Decisions", decisions)
-    every_tab = [
-        tab("Overview", [overview]),
-        decisions_tab,
-        tab("Conflicts", [_CONFLICTS]),
-        tab("Documents", _DOCUMENTS),
-        tab("Plan", plan),
-        tab("Settings and tuning", settings),
+def project_navigation(access: Access, route: str) -> Navigation:
+    """A page that no section lists, such as an entry's or a form, counts as being in Decisions."""
+    project = access.project
+    conflicts = project.conflicts.needing_attention(project.today())
+    open_conflicts = conflicts.count() if access.is_member else 0
+
+    def url_of(route: str) -> str:
+        return reverse(route, args=[project.slug])
+
+    def section_link(section: Section) -> Link:
+        first = section.pages[0].route
+        marked = "" if section is not current else "page" if route == first else "true"
+        badge = open_conflicts if section is _CONFLICTS else 0
+        return Link(section.label, url_of(first), section.icon, marked, badge)
+
+    def page_links(pages: Sequence[Page]) -> list[Link]:
+        return [
+            Link(page.label, url_of(page.route), current="page" if page.covers(route) else "")
+            for page in pages
+            if access.level >= page.level
+        ]
+
+    every_section = _PROJECT_SECTIONS + _ADMIN_SECTIONS
+    current = next((each for each in every_section if each.covers(route)), _DECISIONS)
+    shown = [
+        each
+        for each in _PROJECT_SECTIONS
+        if access.level >= each.pages[0].level
+        and (each is not _PLAN or each is current or _has_plan(access))
     ]
-    tabs = [each for each in every_tab if each.pages]
-    found = ((each, page) for each in tabs for page in each.pages if page.covers(route))
-    return Navigation(tabs, *next(found, (decisions_tab, None)))
+    groups = [("", [section_link(each) for each in shown])]
+    if access.is_admin:
+        groups.append(("Admin", [section_link(each) for each in _ADMIN_SECTIONS]))
+    has_tabs = len(current.pages) > 1 and access.level >= current.pages[0].level
+    new_label = "New decision" if access.can_contribute else "Check an idea"
+    return Navigation(
+        groups,
+        tabs=page_links(current.pages) if has_tabs else (),
+        more=() if access.is_admin else page_links([_INTEGRATIONS, _JOBS]),
+        new=Link(new_label, url_of("propose")) if access.is_member else None,
+        search_url=url_of("decisions"),
+        open_conflicts=open_conflicts,
+    )
+
+
+def site_navigation(user: User) -> Navigation:
+    projects = projects_of(user).order_by("name")[:_LISTED_PROJECTS]
+    links = [Link(project.name, project.get_absolute_url(), "folder") for project in projects]
+    return Navigation([("Projects", links)] if links else (), search_url=reverse("search"))
+
+
+def _navigation(request: HttpRequest) -> Navigation:
+    if access := vars(request).get("access"):
+        match = request.resolver_match
+        return project_navigation(access, (match.url_name if match else None) or "")
+    return site_navigation(request.user) if request.user.is_authenticated else Navigation()
 
 
 def navigation_context(request: HttpRequest) -> dict[str, Any]:
     """A context processor. Its values are cached callables, so a fragment runs no query."""
-    context: dict[str, Any] = {"for_me_count": cache(lambda: open_items(user_of(request)).count())}
-    if access := vars(request).get("access"):
-        project, match = access.project, request.resolver_match
-        route = (match.url_name if match else None) or ""
-        context["nav"] = cache(lambda: _navigation_for(access, route))
-        context["open_conflict_count"] = cache(
-            lambda: project.conflicts.needing_attention(project.today()).count()
-        )
-    return context
+
+    def for_me_count() -> int:
+        return open_items(user_of(request)).count() if request.user.is_authenticated else 0
+
+    return {"nav": cache(lambda: _navigation(request)), "for_me_count": cache(for_me_count)}

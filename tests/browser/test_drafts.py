@@ -46,7 +46,7 @@ def test_a_draft_stays_with_its_account_until_recorded_or_signed_out(site, serve
     expect(what).to_have_value("")
 
     what.fill(TEXT)
-    page.locator(".menu summary").click()
+    page.locator(".account summary").click()
     page.once("dialog", lambda warning: warning.accept())
     with page.expect_navigation():
         page.get_by_role("button", name="Sign out").click()

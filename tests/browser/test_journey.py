@@ -32,7 +32,7 @@ def test_from_the_first_start_to_a_plugin_reading_the_decision(site, page, tmp_p
     page.get_by_role("searchbox").press_sequentially("tria")
     expect(page.locator("#results .title")).to_have_text(["The free trial lasts 14 days"])
 
-    page.get_by_role("link", name="Propose").click()
+    page.get_by_role("link", name="New decision").click()
     page.get_by_label("What is decided?").press_sequentially("The free trial lasts 30 days")
     warning = page.locator(".warning-card")
     expect(warning).to_contain_text("30 days")
@@ -89,7 +89,7 @@ def test_everything_keeps_a_sub_path(site, page, sign_in):
             "[href], [action]", "all => all.map(e => e.getAttribute('href') || e.action)"
         )
         assert [t for t in targets if not t.startswith(("/tools/ledger/", base, "#", "?"))] == []
-    page.get_by_role("link", name="Propose", exact=True).click()
+    page.get_by_role("link", name="New decision").click()
     page.get_by_label("What is decided?").fill("The free trial lasts 60 days")
     expect(page.locator(".warning-card").first).to_be_visible()
     page.goto(f"{base}api/v1/docs")

@@ -38,7 +38,7 @@ def test_long_names_widen_no_page(site, page):
     page.get_by_label("Username").fill(USERNAME)
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Sign in").click()
-    page.locator(".masthead .menu").wait_for()
+    page.locator(".topbar").wait_for()
 
     own = [*(path for path in PAGES if "<" not in path and ".zip" not in path), *DETAILS, *FORMS]
     too_wide = []
@@ -51,4 +51,4 @@ def test_long_names_widen_no_page(site, page):
 
     page.goto(f"{server.url}/p/acme/")
     is_whole = "n => n.scrollWidth <= n.clientWidth && n.scrollHeight <= n.clientHeight"
-    assert page.locator(".place").evaluate(is_whole)
+    assert page.locator(".topbar .brand span").evaluate(is_whole)

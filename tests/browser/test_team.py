@@ -127,7 +127,7 @@ def test_three_people_settle_a_proposal_and_a_backup_keeps_it(
     press(admin, "Add webhook")
     signer = standardwebhooks.Webhook(admin.locator(".copy pre").inner_text())
 
-    press(admin, "Propose", "link")
+    press(admin, "New decision", "link")
     admin.get_by_label("What is decided?").fill(WHAT)
     admin.get_by_label("Domain").fill("Pricing")
     admin.get_by_text("Ask for sign-off").click()

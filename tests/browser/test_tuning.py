@@ -19,7 +19,6 @@ def test_an_admin_tunes_a_false_warning_away_in_one_domain(server, page):
 
     harmless = "Run the API for 2 hours"
     assert warnings(harmless, "Platform") > 0
-    page.get_by_role("link", name="Settings and tuning").click()
     page.get_by_role("link", name="Tuning", exact=True).click()
     page.locator("#suggestions li", has_text="“api” in Platform").get_by_text("Preview").click()
     expect(page.locator(".preview")).to_contain_text("0 real conflicts would be hidden")

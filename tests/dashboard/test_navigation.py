@@ -1,8 +1,9 @@
-"""Few tabs, the right one marked, and a way to every page."""
+"""Few sections, the right one marked, and a way to every page."""
 
 import pytest
 from bs4 import BeautifulSoup
 
+from decisions.projects import create_project
 from tests.server.test_every_url import LEVELS, PAGES
 
 HOME = "/p/acme/"
@@ -37,60 +38,66 @@ def read_as(client, project, member):
 
 
 def labels(page, selector):
-    return [link.contents[0] for link in page.select(selector)]
+    return [next(link.stripped_strings) for link in page.select(selector)]
+
+
+MEMBERS_SECTIONS = "Overview, Decisions, Conflicts, Documents, Domains, Summary, Timeline, Plan"
 
 
 @pytest.mark.parametrize(
-    ("role", "tabs"),
+    ("role", "sections"),
     [
-        ("public", "Overview, Decisions"),
-        ("viewer", "Overview, Decisions, Conflicts, Documents, Plan"),
-        ("contributor", "Overview, Decisions, Conflicts, Documents, Plan"),
-        ("admin", "Overview, Decisions, Conflicts, Documents, Plan, Settings and tuning"),
+        ("public", "Overview, Decisions, Domains, Summary, Timeline"),
+        ("viewer", MEMBERS_SECTIONS),
+        ("contributor", MEMBERS_SECTIONS),
+        ("admin", f"{MEMBERS_SECTIONS}, Tuning, Members, Import, Settings"),
     ],
 )
-def test_the_tabs_of_each_role(api, read_as, role, tabs):
+def test_the_sections_of_each_role(api, read_as, role, sections):
     api.ok("POST", "/capture", MILESTONE)
-    assert ", ".join(labels(read_as(role)(HOME), ".tabs a")) == tabs
+    assert ", ".join(labels(read_as(role)(HOME), ".sidebar nav a")) == sections
 
 
-def test_the_plan_is_under_decisions_until_there_is_one(api, read_as):
+def test_the_plan_is_listed_once_there_is_one(api, read_as):
     read = read_as("contributor")
-    assert labels(read(f"{HOME}plan/"), ".top [aria-current]") == ["Decisions", "Plan"]
+    assert "Plan" not in labels(read(HOME), ".sidebar nav a")
     api.ok("POST", "/capture", MILESTONE)
-    assert labels(read(f"{HOME}plan/"), ".top [aria-current]") == ["Plan"]
+    assert "Plan" in labels(read(HOME), ".sidebar nav a")
+
+
+def test_a_page_outside_any_project_lists_only_ones_own_projects(read_as, project):
+    create_project(slug="other")
+    assert labels(read_as("viewer")("/for-me/"), ".sidebar nav a") == [project.name]
 
 
 @pytest.mark.parametrize(
     ("role", "path", "marked"),
     [
         ("public", "", ["Overview"]),
-        ("public", "timeline/", ["Decisions", "Timeline"]),
-        ("public", "domains/", ["Decisions", "Domains"]),
-        ("public", "summary/", ["Decisions", "Summary"]),
-        ("viewer", "integrations/", ["Decisions", "Integrations"]),
+        ("public", "timeline/", ["Timeline"]),
+        ("viewer", "integrations/", []),
         ("viewer", "entries/1/", ["Decisions"]),
         ("viewer", "conflicts/existing/", ["Conflicts"]),
         ("viewer", "sweeps/", ["Documents", "Sweeps"]),
-        ("viewer", "jobs/", ["Overview"]),
         ("contributor", "entries/1/correct/", ["Decisions"]),
-        ("admin", "tuning/words/", ["Settings and tuning", "Tuning"]),
-        ("admin", "import/undo/", ["Settings and tuning", "Import"]),
-        ("admin", "members/names/", ["Settings and tuning", "Members"]),
-        ("admin", "integrations/", ["Settings and tuning", "Integrations"]),
+        ("admin", "tuning/words/", ["Tuning"]),
+        ("admin", "import/undo/", ["Import"]),
+        ("admin", "members/names/", ["Members"]),
+        ("admin", "integrations/", ["Settings", "Integrations"]),
     ],
 )
 def test_a_page_marks_where_it_is(api, read_as, role, path, marked):
     api.ok("POST", "/capture", {"what": "Bill monthly"})
-    assert labels(read_as(role)(HOME + path), ".top [aria-current]") == marked
+    assert labels(read_as(role)(HOME + path), ":is(.sidebar, .tabs) [aria-current]") == marked
 
 
 @pytest.mark.parametrize("role", LEVELS)
-def test_the_navigation_leads_to_every_page_of_a_role_and_to_no_other(read_as, role):
+def test_the_navigation_leads_to_every_page_of_a_role_and_to_no_other(api, read_as, role):
+    api.ok("POST", "/capture", MILESTONE)
     read, reached, waiting = read_as(role), set(), {HOME}
     while waiting:
         reached.add(url := waiting.pop())
-        links = {link["href"] for link in read(url).select(".top a, nav.pills a")}
+        links = {link["href"] for link in read(url).select(".sidebar a, .tabs a, nav.pills a")}
         waiting |= {to for to in links if to.startswith(HOME) and to.endswith("/")} - reached
     allowed = {path for path, least in PAGES.items() if LEVELS.index(least) <= LEVELS.index(role)}
     expected = {HOME + path for path in allowed - OPENED_FROM_A_PAGE if "<" not in path}
