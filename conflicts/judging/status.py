@@ -293,6 +293,8 @@ def update_affected_conflicts(
 
 
 def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:
+    if all(record.stands_alone and record.type not in PLAN_TYPES for record in records):
+        return set()
     named = {link.target for record in records for link in links_of(record)}
     found: list[tuple[int, int]] = []
     # Filter by project in Python: in SQL, it makes SQLite scan all the conflicts of the project.

@@ -175,16 +175,19 @@ def follow_document(project: Project, document: Document) -> None:
 
 def on_ledger_changed(project: Project, records: Sequence[Record] | None, **signal: Any) -> None:
     """Signal handler: rewording a decision may also end or restore its clash with a document."""
-    quotes = Evidence.objects.filter(document__project=project)
-    conflicts = project.conflicts.filter(pk__in=quotes.values("conflict"))
     if records is None or any(record.is_undo for record in records):
-        update_edited(project, conflicts)
+        update_edited(project, _quoting_documents(project))
     elif any(record.is_edit or 0 < record.first_seq < record.seq for record in records):
         changed = project.records.changed_after(records[0].seq - 1).filter(first_seq__gt=0)
         versions = project.records.filter(first_seq__in=changed.values("first_seq"))
-        affected = conflicts.filter(evidence__seq__in=versions.values("seq")).distinct()
-        for conflict in update_edited(project, affected):
+        affected = _quoting_documents(project).filter(evidence__seq__in=versions.values("seq"))
+        for conflict in update_edited(project, affected.distinct()):
             notify_owners(conflict, records[-1].entry.user)
+
+
+def _quoting_documents(project: Project) -> QuerySet[Conflict]:
+    quotes = Evidence.objects.filter(document__project=project)
+    return project.conflicts.filter(pk__in=quotes.values("conflict"))
 
 
 @requires_lock

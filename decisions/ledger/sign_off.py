@@ -1,7 +1,7 @@
 """A proposal's sign-off status, and the rule that only its approvers can accept it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
@@ -134,8 +134,10 @@ def proposal_behind(record: Record) -> Record | None:
     return proposal if proposal and proposal.type == "proposal" else None
 
 
-def sign_offs_in(project: Project, keys: Iterable[str] | None = None) -> list[SignOff]:
+def sign_offs_in(project: Project, keys: Collection[str] | None = None) -> list[SignOff]:
     """Sign-offs of the proposals with these keys, or by default of all unaccepted proposals."""
+    if keys is not None and not (keys and project.has_sign_offs):
+        return []
     links = project.links.filter(kind=SIGN_OFF_LINK).values_list("target", flat=True)
     proposals = project.records.filter(type="proposal").not_undone()
     if keys is None:
