@@ -89,7 +89,7 @@ def _write(
     request, protected = None, domains_touched(project, fields)
     if protected and fields["type"] == "decision" and not draft.accepts:
         fields, request = _for_approval(project, fields)
-    [record] = append(project, [fields], user=actor.user, request=request)
+    [record] = append(project, [fields], user=actor.user, request=request, savepoint=False)
     conflicts = record_check(record, outcome, actor, position=record.seq - 1)
     conflicts |= record_misses(record, missed, actor)
     inherited = [name for name, value in fields.items() if value and not as_typed.get(name)]

@@ -13,7 +13,7 @@ from decisions.accounts.people import member_named
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.models import Notification, Project, Record, Status
-from decisions.notifications.inbox import Concerned, clear, notify, quoted, who
+from decisions.notifications.inbox import Concerned, clear, notify, on_topic, quoted, who
 from decisions.notifications.webhooks.outbox import Event, add_topic, announce, listening
 
 _CONTRADICTED, _DEFERRAL_DUE = Notification.Kind.CONTRADICTED, Notification.Kind.DEFERRAL_DUE
@@ -125,9 +125,7 @@ def _entries_in(conflict: Conflict) -> list[Record]:
 
 
 def _is_notified(conflict: Conflict, kind: str, user: User) -> bool:
-    return conflict.project.notifications.filter(
-        topic=_topic(conflict), kind=kind, user=user
-    ).exists()
+    return (kind, user.pk) in on_topic(conflict.project, _topic(conflict))
 
 
 def _notify(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], text: str) -> None:

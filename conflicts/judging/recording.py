@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from conflicts.checking import early_check, exempt_ids
@@ -23,6 +24,7 @@ from decisions.ledger.chain import head_of
 from decisions.ledger.lock import requires_lock
 from decisions.ml import language_model
 from decisions.models import Project, Record
+from decisions.queries import insert, prepared
 from decisions.search.vector_store import store_vectors
 
 
@@ -37,27 +39,44 @@ class Actor(NamedTuple):
         return cls(user, timezone.now())
 
 
+@prepared
+def _highest_number(project: Project) -> QuerySet[Conflict, int]:
+    numbers = Conflict.objects.filter(project=project).values_list("number", flat=True)
+    return numbers.order_by("-number")[:1]
+
+
+@prepared
+def _ended_among(project: Project, seqs: Sequence[int]) -> QuerySet[Record, int]:
+    ended = Record.objects.filter(project=project, seq__in=seqs, left_at__gt=0)
+    return ended.values_list("seq", flat=True)
+
+
+@prepared
+def _conflicts_within(seqs: Sequence[int]) -> QuerySet[Conflict]:
+    """In every project: a filter on ours would make SQLite scan all its conflicts."""
+    return Conflict.objects.filter(earlier_seq__in=seqs, newer_seq__in=seqs).order_by("-number")
+
+
 @requires_lock
 def add_conflict(
     project: Project, evidence: Sequence[Evidence], actor: Actor, **fields: Any
 ) -> Conflict:
-    last = project.conflicts.order_by("-number").values_list("number", flat=True)[:1]
     fields.setdefault("reason", KINDS[fields["kind"]].why)
     if "position" not in fields:
         fields["position"] = head_of(project).seq
-    conflict = project.conflicts.create(
-        number=last[0] + 1 if last else 1,
+    conflict = Conflict(
+        project=project,
+        number=max(_highest_number(project), default=0) + 1,
         created_at=actor.at,
         created_by=name_of(actor.user),
         settings_id=current_version(project),
         **fields,
     )
+    insert(conflict)
     for row in evidence:
         row.conflict = conflict
-    Evidence.objects.bulk_create(evidence)
-    if project.records.filter(
-        seq__in=[row.seq for row in evidence if row.seq], left_at__gt=0
-    ).exists():
+        insert(row)
+    if _ended_among(project, [row.seq for row in evidence if row.seq]):
         update_status(project, [conflict])
     notify_owners(conflict, actor.user)
     announce_conflict(project, conflict, evidence)
@@ -66,8 +85,8 @@ def add_conflict(
 
 def conflict_between(project: Project, one: int, other: int) -> Conflict | None:
     """The latest conflict recorded for these two entries."""
-    pair = Conflict.objects.filter(earlier_seq__in=(one, other), newer_seq__in=(one, other))
-    return next((each for each in pair.order_by("-number") if each.project_id == project.pk), None)
+    found = _conflicts_within([one, other])
+    return next((each for each in found if each.project_id == project.pk), None)
 
 
 @requires_lock

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from conflicts.engine.setup import VOCABULARY_LISTS
@@ -14,6 +15,7 @@ from conflicts.models import SettingsVersion
 from decisions.ledger.append import name_of
 from decisions.ledger.lock import locked, requires_lock
 from decisions.models import Project
+from decisions.queries import prepared
 
 _LABELS = {"check_method": "method", "check_scope": "scope", "timezone": "time zone"}
 _MAX_LISTED = 6
@@ -79,10 +81,15 @@ def differences(before: dict[str, Any], after: dict[str, Any]) -> list[Differenc
 
 
 @requires_lock
+@prepared
+def _versions_at(project: Project, revision: int) -> QuerySet[SettingsVersion, int]:
+    versions = SettingsVersion.objects.filter(project=project, revision=revision)
+    return versions.values_list("pk", flat=True)
+
+
 def current_version(project: Project) -> int:
     """The key of the version in effect, stored now if it is not yet."""
-    versions = project.settings_versions.filter(revision=project.revision)
-    for key in versions.values_list("pk", flat=True):
+    for key in _versions_at(project, project.revision):
         return key
     return _store(project, snapshot_of(project), timezone.now()).pk
 

@@ -13,6 +13,7 @@ from django.db.models import Q, QuerySet
 from decisions.errors import BadInput
 from decisions.ledger.identity import author_entry
 from decisions.models import MemberAlias, Project, Record
+from decisions.queries import prepared
 
 # The sizes of Django's columns. `first_name` holds the whole name, as not every name has two parts.
 FULL_NAME_CHARS = 150
@@ -48,6 +49,14 @@ def members_of(project: Project) -> QuerySet[User]:
     return User.objects.filter(memberships__project=project, is_active=True).order_by("username")
 
 
+_members = prepared(members_of)
+
+
+@prepared
+def _aliases(project: Project) -> QuerySet[MemberAlias]:
+    return MemberAlias.objects.filter(project=project).select_related("user")
+
+
 class Roster:
     """Every name of a project's members, read once for many look-ups.
 
@@ -63,12 +72,12 @@ class Roster:
         *,
         including: User | None = None,
     ) -> None:
-        self.members = list(members_of(project))
+        self.members = _members(project)
         if including and including not in self.members:
             self.members.append(including)
         self._accounts = {user.get_username(): user for user in self.members}
         full_names = [(user.get_full_name(), user) for user in self.members]
-        aliases = list(project.aliases.select_related("user"))
+        aliases = _aliases(project)
         if public_names is not None:
             full_names = []
             aliases = [

@@ -22,6 +22,7 @@ from decisions.jobs.running import CANCELLED, run_job
 from decisions.ml.client import person_waiting
 from decisions.models import Job, JobStatus, Project
 from decisions.models.jobs import UNFINISHED
+from decisions.queries import insert, prepared
 
 _LOW_PRIORITY = -1
 
@@ -44,6 +45,12 @@ def latest_job(project: Project | None, kind: str, arguments: Mapping[str, Any])
     return Job.objects.filter(request_digest=_digest(project, kind, arguments)).first()
 
 
+@prepared
+def _reusable_job(digest: str, even_if_done: bool) -> QuerySet[Job]:
+    statuses = [*UNFINISHED, JobStatus.DONE] if even_if_done else UNFINISHED
+    return Job.objects.filter(request_digest=digest, status__in=statuses)[:1]
+
+
 def start_job(
     project: Project | None,
     kind: str,
@@ -58,25 +65,24 @@ def start_job(
     If the same job is unfinished or, with `reuse`, done, that one is returned instead.
     """
     digest = _digest(project, kind, arguments)
-    reusable = [*UNFINISHED, JobStatus.DONE] if reuse else UNFINISHED
-    same = Job.objects.filter(request_digest=digest)
-    if job := same.filter(status__in=reusable).first():
-        return job
+    if reusable := _reusable_job(digest, reuse):
+        return reusable[0]
     # A delayed delivery is usually a retry, which must not hold up those to healthy receivers.
     is_retry = KINDS[kind].lane != GENERAL_LANE and after
+    job = Job(
+        project=project,
+        user=user,
+        kind=kind,
+        arguments=arguments,
+        request_digest=digest,
+        run_after=timezone.now() + (after or timedelta()),
+        priority=_LOW_PRIORITY if is_retry else 0,
+    )
     try:
         with transaction.atomic():
-            return Job.objects.create(
-                project=project,
-                user=user,
-                kind=kind,
-                arguments=arguments,
-                request_digest=digest,
-                run_after=timezone.now() + (after or timedelta()),
-                priority=_LOW_PRIORITY if is_retry else 0,
-            )
+            return insert(job)
     except IntegrityError:  # someone asked at the same moment
-        return same.latest("created_at")
+        return Job.objects.filter(request_digest=digest).latest("created_at")
 
 
 def retry_job(project: Project, kind: str) -> Job:

@@ -31,12 +31,13 @@ from decisions.ledger.derived_values import (
 from decisions.ledger.guard import ImportGuard, WriteGuard, lines_for_waiting
 from decisions.ledger.ids import unused_ids
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import BATCH, each_at
+from decisions.ledger.lookup import batches, each_at
 from decisions.ledger.numbering import EntryFacts, Identity, Numbering, last_number
 from decisions.ledger.payloads import Fields
 from decisions.ledger.sign_off import Request
 from decisions.ledger.signals import entries_imported, ledger_changed
 from decisions.models import Entry, Link, Project, Record, Status
+from decisions.queries import insert
 
 COMMAND_LINE = "command line"
 
@@ -58,14 +59,15 @@ def append(
     *,
     user: User | None,
     request: Request | None = None,
+    savepoint: bool = True,
 ) -> list[Record]:
     """Add entries at the next positions, with their derived state, all or none.
 
     A string is an imported line, stored unchanged. Fields without an `id` get the next one.
     `request` is what a proposal among them asks for, if that is not a new decision.
+    `savepoint` is passed to `locked`.
     """
-    records: list[Record] = []
-    with locked(project):
+    with locked(project, savepoint=savepoint):
         seq, previous = head_of(project)
         values = (payloads.parse(line) if isinstance(line, str) else line for line in lines)
         guard = WriteGuard(project, seq, list(map(payloads.normalised, values)))
@@ -82,13 +84,12 @@ def append(
                 user=user,
             )
             entry.hash = previous = hash_of(entry, previous)
-            entries.append(entry)
-        for start in range(0, len(entries), BATCH):
-            records += derive(project, Entry.objects.bulk_create(entries[start : start + BATCH]))
+            entries.append(insert(entry))
+        records = [record for batch in batches(entries) for record in derive(project, batch)]
         follow_ups = guard.check(records, request)
         ledger_changed.send(Project, project=project, records=records)
         if follow_ups:
-            append(project, follow_ups, user=user)
+            append(project, follow_ups, user=user, savepoint=False)
     return records
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from decisions.errors import Stale
@@ -17,6 +18,7 @@ from decisions.ledger.lock import locked
 from decisions.ledger.lookup import each_at
 from decisions.ledger.payloads import Fields, texts
 from decisions.models import Project, Receipt, Record
+from decisions.queries import insert, prepared
 
 Answer = dict[str, Any]
 
@@ -38,9 +40,14 @@ def _scoped(user: User | None, key: str) -> str:
     return payloads.digest([user.pk if user else None, key])
 
 
+@prepared
+def _receipts(project: Project | None, scoped_key: str) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(project=project, key=scoped_key)
+
+
 def stored_response(project: Project, *, user: User | None, key: str) -> Answer | None:
-    receipt = Receipt.objects.filter(project=project, key=_scoped(user, key)).first()
-    return dict(json.loads(receipt.answer)) if receipt else None
+    receipts = _receipts(project, _scoped(user, key))
+    return dict(json.loads(receipts[0].answer)) if receipts else None
 
 
 def once(
@@ -56,15 +63,14 @@ def once(
         return write()
     scoped = _scoped(user, key)
     fingerprint = payloads.digest(request)
-    with locked(project) if project else account_locked(user):
-        if receipt := Receipt.objects.filter(project=project, key=scoped).first():
+    with locked(project, savepoint=False) if project else account_locked(user):
+        for receipt in _receipts(project, scoped):
             if receipt.request != fingerprint:
                 raise Stale("'Idempotency-Key' was used for another request: send a new key.")
             return dict(json.loads(receipt.answer))
         response = write()
-        Receipt.objects.create(
-            project=project, key=scoped, request=fingerprint, answer=json.dumps(response)
-        )
+        answer = json.dumps(response)
+        insert(Receipt(project=project, key=scoped, request=fingerprint, answer=answer))
         return response
 
 

@@ -5,8 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import PurePosixPath
 
+from django.db import connection
+from django.db.models import QuerySet
+
 from decisions.ledger.payloads import Fields, text
 from decisions.models import IdCounter, Project
+from decisions.queries import prepared
 
 _OUR_ID = re.compile(r"(IRP-[0-9]{4}-[0-9]{2}-[0-9]{2}-)([0-9]+)")
 # "#51", but not "C#5", a URL's fragment or an HTML entity.
@@ -14,6 +18,13 @@ NUMBER_MENTION = re.compile(r"(?<![\w&#/])#([1-9][0-9]{0,8})(?![\w-]|[.,][0-9])"
 
 _DATED_NAME = re.compile(r"(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])(?:[-_.]?[0-3]\d)?(?![^\W_])")
 _NUMBERED_NAME = re.compile(r"(?:([a-z]{2,4})[-_ ]?)?(\d{1,6})(?!\d)", re.I | re.A)
+
+# A counter is text without leading zeros, so a longer one is higher.
+_ADVANCE_COUNTER = """
+    INSERT INTO decisions_idcounter AS counter (project_id, prefix, last) VALUES (%s, %s, %s)
+    ON CONFLICT (project_id, prefix) DO UPDATE SET last = excluded.last
+    WHERE (LENGTH(excluded.last), excluded.last) > (LENGTH(counter.last), counter.last)
+"""
 
 
 def is_ours(id: str) -> bool:
@@ -28,30 +39,24 @@ def _highest(ids: Iterable[str]) -> dict[str, int]:
     return highest
 
 
+@prepared
+def _counter(project: Project, prefix: str) -> QuerySet[IdCounter, str]:
+    return IdCounter.objects.filter(project=project, prefix=prefix).values_list("last", flat=True)
+
+
 def unused_ids(project: Project, avoiding: Iterable[str] = ()) -> Iterator[str]:
     """Unused ids, made of the project's date and a counter. Nothing is reserved until `append`."""
     prefix = f"IRP-{project.today().isoformat()}-"
-    last = project.counters.filter(prefix=prefix).values_list("last", flat=True)[:1]
+    last = _counter(project, prefix)
     used = max(int(last[0]) if last else 0, _highest(avoiding).get(prefix, 0))
     return (f"{prefix}{number:03d}" for number in count(used + 1))
 
 
 def reserve(project: Project, ids: Iterable[str]) -> None:
     """Advances the counters past these ids. Pass link targets too, or a new id might be one."""
-    highest = _highest(ids)
-    if not highest:
-        return
-    known = dict(project.counters.filter(prefix__in=highest).values_list("prefix", "last"))
-    IdCounter.objects.bulk_create(
-        [
-            IdCounter(project=project, prefix=prefix, last=str(number))
-            for prefix, number in highest.items()
-            if number > int(known.get(prefix, 0))
-        ],
-        update_conflicts=True,
-        unique_fields=["project", "prefix"],
-        update_fields=["last"],
-    )
+    if rows := [(project.pk, prefix, str(last)) for prefix, last in _highest(ids).items() if last]:
+        with connection.cursor() as cursor:
+            cursor.executemany(_ADVANCE_COUNTER, rows)
 
 
 def own_number(fields: Fields) -> str:

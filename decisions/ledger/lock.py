@@ -14,6 +14,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 _held: ContextVar[dict[str, Any] | None] = ContextVar("held", default=None)
+_PROJECT = "locked project"
 
 
 def holds_lock() -> bool:
@@ -40,11 +41,16 @@ def lock_cache() -> dict[str, Any]:
 
 
 @contextmanager
-def locked(project: Project) -> Iterator[None]:
+def locked(project: Project, *, savepoint: bool = True) -> Iterator[None]:
     """A transaction in which nobody else writes to the project. `project` is brought up to date.
 
-    SQLite takes its one write lock at BEGIN; PostgreSQL locks the project's row.
+    SQLite takes its one write lock at BEGIN; PostgreSQL locks the project's row. A block inside
+    another one costs nothing without its `savepoint`, but an error in it then undoes both.
     """
+    if not savepoint and lock_cache().get(_PROJECT) is project:
+        with transaction.atomic(savepoint=False):
+            yield
+        return
     # NO KEY, so that a row that only points at the project, such as a job, can still be added.
     row_lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_update else ""
     with transaction.atomic():
@@ -58,7 +64,7 @@ def locked(project: Project) -> Iterator[None]:
         if current != (project.revision, project.epoch, project.has_sign_offs):
             project.refresh_from_db()
             vars(project).pop("domain_names", None)
-        token = _held.set(lock_cache())
+        token = _held.set(_held.get() or {_PROJECT: project})
         try:
             yield
         finally:

@@ -11,12 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db import connection
+from django.db.models import QuerySet
 
 from decisions.ledger import payloads
 from decisions.ledger.lookup import batches, position_batches
 from decisions.ledger.payloads import PLAN_TYPES, Fields, key_of, text, texts
 from decisions.models import Project, Record, Status
+from decisions.queries import prepared
 
 NUMBERED_TYPES = ("decision", "proposal")
 _VERSIONED_TYPES = frozenset((*NUMBERED_TYPES, *PLAN_TYPES))
@@ -60,13 +61,14 @@ class EntryFacts(NamedTuple):
         return [name for name in names if name[1]]
 
 
+@prepared
+def _highest_number(project: Project) -> QuerySet[Record, int]:
+    numbers = Record.objects.filter(project=project).values_list("number", flat=True)
+    return numbers.order_by("-number")[:1]
+
+
 def last_number(project: Project) -> int:
-    # Every write runs this, and building the query costs the ORM several times more.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT MAX(number) FROM decisions_record WHERE project_id = %s", [project.pk]
-        )
-        return cursor.fetchone()[0] or 0
+    return max(_highest_number(project), default=0)
 
 
 class Numbering:

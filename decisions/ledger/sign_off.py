@@ -1,7 +1,7 @@
 """A proposal's sign-off status, and the rule that only its approvers can accept it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise

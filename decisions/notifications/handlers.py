@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
@@ -15,7 +16,16 @@ from decisions.ledger.lookup import batches, each_at
 from decisions.ledger.payloads import key_of, text, texts
 from decisions.models import Notification, Project, Record, Status
 from decisions.models.derived import RecordQuerySet
-from decisions.notifications.inbox import Concerned, clear, followers_in, notify, quoted, who
+from decisions.notifications.inbox import (
+    Concerned,
+    clear,
+    followers_in,
+    followers_of,
+    notify,
+    quoted,
+    who,
+)
+from decisions.queries import prepared
 
 _Kind = Notification.Kind
 # If more reviews than this fall due together, as after an import, they share one notification.
@@ -47,9 +57,14 @@ def _remind_of(project: Project, seqs: Sequence[int]) -> None:
                 _notify_of_reviews(project, user, group)
 
 
+@prepared
+def _reminders(project: Project) -> QuerySet[Notification]:
+    return Notification.objects.filter(project=project, kind=_Kind.REVIEW_DUE)
+
+
 def clear_reviews(project: Project, *, done: Collection[str] = ()) -> None:
     """Clears reminders that are no longer due, and those for the decision keys in `done`."""
-    items = list(project.notifications.filter(kind=_Kind.REVIEW_DUE))
+    items = _reminders(project)
     if not items:
         return
     due = set(_due(project).values_list("key", flat=True)).difference(done)
@@ -230,8 +245,7 @@ def _notify_of_reinstatement(record: Record) -> None:
 
 
 def _notify_followers(record: Record, notified: set[User]) -> None:
-    followers = followers_in(record.project)
-    if followers and (users := followers.get(record.domain.casefold())):
+    if record.domain and (users := followers_of(record.project, record.domain.casefold())):
         verb = "reinstated" if record.fields.get("reinstates") else "recorded"
         notify(
             set(users) - notified,

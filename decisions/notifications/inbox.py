@@ -1,7 +1,7 @@
 """Creating, listing and clearing the notifications in "For me", and choosing who gets them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from django.contrib.auth.models import User
@@ -15,6 +15,7 @@ from decisions.errors import Forbidden
 from decisions.ledger.identity import author_entry
 from decisions.ledger.lock import locked
 from decisions.models import FollowedDomain, Notification, Project, Record
+from decisions.queries import insert, prepared
 
 # Sent in the transaction that made them, with `notifications`.
 notified = Signal()
@@ -22,6 +23,17 @@ notified = Signal()
 _OPEN = Q(read=False) | Q(kind__in=Notification.TASKS)
 
 _TITLE_CHARS = 120
+
+
+@prepared
+def _members_among(project: Project, pks: Collection[int]) -> QuerySet[User]:
+    return User.objects.filter(pk__in=pks, is_active=True, memberships__project=project)
+
+
+@prepared
+def on_topic(project: Project, topic: str) -> QuerySet[Notification, tuple[str, int]]:
+    """The kind and the user's id of each notification on a topic."""
+    return Notification.objects.filter(project=project, topic=topic).values_list("kind", "user")
 
 
 def notify(
@@ -43,7 +55,7 @@ def notify(
     wanted = {user.pk for user in users if user and user != actor}
     if not wanted:
         return []
-    members = list(User.objects.filter(pk__in=wanted, is_active=True, memberships__project=project))
+    members = _members_among(project, wanted)
     if not members:
         return []
     item = {"kind": kind, "topic": topic, "entries": list(entries), "text": text, "url": url}
@@ -51,9 +63,7 @@ def notify(
         item["api_text"] = api_text
     with transaction.atomic(savepoint=False):
         clear(project, topic=topic, kinds=[kind], users=members)
-        created = Notification.objects.bulk_create(
-            Notification(user=user, project=project, **item) for user in members
-        )
+        created = [insert(Notification(user=user, project=project, **item)) for user in members]
         notified.send(Notification, notifications=created)
     return created
 
@@ -66,6 +76,8 @@ def clear(
     users: Iterable[User] | None = None,
 ) -> None:
     """Deletes the notifications on a topic, optionally only some kinds or for some users."""
+    if not on_topic(project, topic):  # as is usual, and far cheaper to find out than to delete
+        return
     items = project.notifications.filter(topic=topic)
     if kinds is not None:
         items = items.filter(kind__in=list(kinds))
@@ -148,6 +160,12 @@ def follow_only(project: Project, user: User, domains: Iterable[str]) -> None:
 def followed_by(project: Project, user: User) -> list[str]:
     """Case-folded, like every key of a domain."""
     return list(project.followed_domains.filter(user=user).values_list("key", flat=True))
+
+
+@prepared
+def followers_of(project: Project, key: str) -> QuerySet[User]:
+    following = FollowedDomain.objects.filter(project=project, key=key)
+    return User.objects.filter(pk__in=following.values("user"))
 
 
 def followers_in(project: Project) -> dict[str, list[User]]:

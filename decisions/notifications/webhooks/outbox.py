@@ -20,6 +20,7 @@ from django.utils.text import Truncator
 from decisions.jobs.queue import start_job
 from decisions.ledger.lock import lock_cache, requires_lock
 from decisions.models import Delivery, Project, Webhook
+from decisions.queries import insert, prepared
 
 # The names of the events, by topic. A webhook may ask for either.
 TOPICS: dict[str, tuple[str, ...]] = {}
@@ -82,6 +83,11 @@ def unannounced(*formats: str) -> Iterator[None]:
         _muted.reset(before)
 
 
+@prepared
+def _webhooks(project: Project) -> QuerySet[Webhook]:
+    return Webhook.objects.filter(project=project)
+
+
 def listening(project: Project) -> list[Webhook]:
     """The active webhooks that are not muted. Cached under the lock, so it costs one query."""
     muted = _muted.get()
@@ -89,7 +95,7 @@ def listening(project: Project) -> list[Webhook]:
         return []
     kept, key = lock_cache(), f"webhooks of {project.pk}"
     if key not in kept:
-        kept[key] = [webhook for webhook in project.webhooks.all() if webhook.is_active]
+        kept[key] = [webhook for webhook in _webhooks(project) if webhook.is_active]
     return [webhook for webhook in kept[key] if webhook.format not in muted]
 
 
@@ -111,14 +117,19 @@ def _wants(webhook: Webhook, event: Event) -> bool:
 @requires_lock
 def queue(webhook: Webhook, event: Event) -> None:
     body = body_of(event, webhook.project, webhook)
-    webhook.deliveries.create(event=event.name, text=line_of(event), body=body)
+    insert(Delivery(webhook=webhook, event=event.name, text=line_of(event), body=body))
     start_next(webhook)
 
 
 def waiting(webhook: Webhook) -> QuerySet[Delivery]:
     """In the order of sending."""
-    deliveries = webhook.deliveries.filter(status=Delivery.Status.WAITING)
+    deliveries = Delivery.objects.filter(webhook=webhook, status=Delivery.Status.WAITING)
     return deliveries.order_by("-holds_up_others", "due_at", "pk")
+
+
+@prepared
+def _next_delivery(webhook: Webhook) -> QuerySet[Delivery]:
+    return waiting(webhook)[:1]
 
 
 def _send_at(delivery: Delivery) -> datetime:
@@ -132,7 +143,7 @@ def job_arguments(delivery: Delivery) -> dict[str, int | str]:
 
 
 def start_next(webhook: Webhook) -> None:
-    if webhook.is_active and (delivery := waiting(webhook).first()):
+    for delivery in _next_delivery(webhook) if webhook.is_active else ():
         wait = _send_at(delivery) - timezone.now()
         after = wait if wait.total_seconds() > 0 else None
         arguments = job_arguments(delivery)
