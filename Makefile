@@ -79,7 +79,7 @@ $(BIN)/python:
 	$(INSTALL) -e .
 	@$(INSTALL) --only-binary :all: -e '.[meaning]' || echo \
 		"The model runtime could not be installed, so the site runs without the check by meaning." \
-		"See docs/meaning.md for the systems that have it. To try again, delete $@."
+		"See docs/models.md for the systems that have it. To try again, delete $@."
 	touch $@
 
 .venv/.test: pyproject.toml constraints.txt | $(BIN)/python

@@ -33,7 +33,9 @@ pytest_plugins = [
 
 
 def pytest_addoption(parser):
-    parser.addoption("--real-adrs", type=Path, help="other people's ADR folders: see docs/adr.md")
+    parser.addoption(
+        "--real-adrs", type=Path, help="other people's ADR folders: see benchmarks/README.md"
+    )
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def test_no_function_in_a_rule_holds_an_unnamed_number():
 
 
 def documented():
-    section = (ROOT / "docs/check.md").read_text("utf-8").split("## Kinds")[1].split("\n## ")[0]
+    section = (ROOT / "docs/tuning.md").read_text("utf-8").split("## Kinds")[1].split("\n## ")[0]
     return re.findall(r"^\| `([\w-]+)` \| `(\w+)` \| (.+) \| (.+) \|$", section, re.MULTILINE)
 
 
