@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 from django import template
 from django.template.defaulttags import CsrfTokenNode
-from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -32,9 +31,9 @@ _ADDRESS = re.compile(r"(\bhttps?://[^\s<>\"\\]*[^\s<>\"\\.,;)])", re.IGNORECASE
 @register.filter
 def decided(record: Record) -> str:
     written = str(record.fields["timestamp"]).strip()
-    if record.decided_on is None:
+    if (day := record.decided_on) is None:
         return written[:40] or "Date unknown"
-    return format_date(record.decided_on, "M Y" if MONTH_ONLY.fullmatch(written) else "j M Y")
+    return f"{day:%b %Y}" if MONTH_ONLY.fullmatch(written) else f"{day.day} {day:%b %Y}"
 
 
 @register.filter

@@ -1,7 +1,7 @@
 """The template context that every page gets: its project, and lookups that its rows share."""
 
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 from django.http import HttpRequest
 
@@ -59,6 +59,13 @@ class Lookups:
         return later is not None and later.is_live
 
 
+def lookups_of(request: HttpRequest) -> Lookups:
+    """The same for a view and its template."""
+    if "lookups" not in vars(request):
+        vars(request)["lookups"] = Lookups(vars(request).get("access"))
+    return cast(Lookups, vars(request)["lookups"])
+
+
 def project_context(request: HttpRequest) -> dict[str, Any]:
     """Templates call a callable when they use it, so none of these is evaluated before that."""
     access = vars(request).get("access")
@@ -66,6 +73,6 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
         "account_key": partial(account_key, request),
         "has_mail": has_mail(),
         "has_worker": has_worker,
-        "lookups": Lookups(access),
+        "lookups": lookups_of(request),
     }
     return context | ({"access": access, "project": access.project} if access else {})

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 
 from conflicts.proposals.check_panel import is_client_connected
 from decisions.accounts.access import Access, Level, projects_of
+from decisions.accounts.people import Roster
 from decisions.errors import BadInput, validated
 from decisions.exports.files import FORMATS
 from decisions.exports.selection import left_out_of_list
@@ -26,8 +27,10 @@ from decisions.search.filters import Filters, filters_from, owner_menu
 from decisions.search.index import FACETS
 from decisions.search.index_cache import ledger_view
 from decisions.search.ranking import Answer, answer, listed
+from decisions.web.context import Lookups, lookups_of
 from decisions.web.forms import filter_menu, on_screen
 from decisions.web.guards import is_fragment, project_page, signed_in, user_of
+from decisions.web.rows import RowRenderer
 
 _PAGE_SIZE = 30
 _EXPORTS = ("xlsx", "csv", "markdown", "adr")
@@ -66,9 +69,13 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
         "exports": [(name, FORMATS[name].label) for name in _EXPORTS],
         "left_out": left_out_of_list(project, seqs, ("csv", "adr")),
         "records": records,
-        "conflict_numbers": _conflict_numbers(project, records)
-        if access.is_member and records
-        else {},
+        "rows": RowRenderer(
+            project,
+            lookups_of(request),
+            lookups_of(request).roster,
+            answer=found,
+            conflict_numbers=_conflict_numbers(project, records) if access.is_member else {},
+        ).render(records),
         "filtered": any(request.GET.get(name) for name in Filters.model_fields),
     }
     if is_fragment(request):
@@ -115,7 +122,7 @@ class _ProjectResults(NamedTuple):
     total: int
     records: list[Record]
     answer: Answer
-    conflict_numbers: dict[int, int]
+    rows: str
     can_answer: bool
 
 
@@ -124,7 +131,8 @@ class _ProjectResults(NamedTuple):
 def site_search(request: HttpRequest) -> HttpResponse:
     user, query = user_of(request), request.GET.get("q", "").strip()
     try:
-        found = list(_in_each_project(user, validated(Filters, {"q": query}))) if query else []
+        filters = validated(Filters, {"q": query})
+        found = list(_in_each_project(user, filters, lookups_of(request))) if query else []
         problem = ""
     except BadInput as refusal:
         found, problem = [], on_screen(refusal)
@@ -134,14 +142,17 @@ def site_search(request: HttpRequest) -> HttpResponse:
     return render(request, "dashboard/site_search.html", context)
 
 
-def _in_each_project(user: User, filters: Filters) -> Iterator[_ProjectResults]:
+def _in_each_project(user: User, filters: Filters, lookups: Lookups) -> Iterator[_ProjectResults]:
     for project in projects_of(user):
         found = answer(project, filters, for_member=True)
         if len(seqs := found.seqs):
             records = briefs_at(project, seqs[:_RESULTS_PER_PROJECT].tolist())
             conflicts = _conflict_numbers(project, records)
+            rows = RowRenderer(
+                project, lookups, Roster(project), answer=found, conflict_numbers=conflicts
+            ).render(records)
             yield _ProjectResults(
-                project, len(seqs), records, found, conflicts, can_answer(project, filters.q)
+                project, len(seqs), records, found, rows, can_answer(project, filters.q)
             )
 
 

@@ -18,8 +18,8 @@ def soup(web, url=PAGE, **query):
 
 
 def rows(web, **query):
-    found = soup(web, "/p/acme/decisions/", **query).select(".rows .row:has(.number)")
-    return [(row.select_one(".number").text, row.select(".badge")[-1].text) for row in found]
+    found = soup(web, "/p/acme/decisions/", **query).select(".rows .row:has(.number:not(:empty))")
+    return [(row.select_one(".number").text, row["class"][-1]) for row in found]
 
 
 def ask(api, id, approver):
@@ -90,11 +90,11 @@ def test_links_belong_to_the_decision(ids, web, project):
 
 def test_it_is_listed_and_counted_once(ids, web, api):
     for question in ("monthly", "fortnightly", "#1", ids[0], ids[2]):
-        assert rows(web, q=question) == [("#1", "In force")], question
+        assert rows(web, q=question) == [("#1", "in_force")], question
     assert rows(web, q="why #2 then?")[0][0] == "#2"
     assert rows(web, q="#99") == []
-    assert sorted(rows(web)) == [("#1", "In force"), ("#2", "In force"), ("#3", "Replaced")]
-    assert rows(web, status="superseded") == [("#3", "Replaced")]
+    assert sorted(rows(web)) == [("#1", "in_force"), ("#2", "in_force"), ("#3", "superseded")]
+    assert rows(web, status="superseded") == [("#3", "superseded")]
     assert [each["id"] for each in api.get("/search", q="#1")["entries"]] == ids[-1:]
     assert web.get("/p/acme/timeline/").context["dated"] == 3
     overview = web.get("/p/acme/").context
@@ -131,7 +131,7 @@ def test_an_undone_import_is_part_of_the_history(api, web, load, project):
     undo_import(project, review_undo(project).seen, user=None, source="web")
     assert [each.text for each in soup(web).select(".history strong")] == ["Recorded", "Restored"]
     assert not soup(web).select(".lineage")
-    assert rows(web) == [("#1", "In force")]
+    assert rows(web) == [("#1", "in_force")]
     assert soup(web, "/p/acme/entries/2/").select(".history strong")[-1].text == "Import undone"
 
 
