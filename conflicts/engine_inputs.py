@@ -1,10 +1,11 @@
 """Converts a project's settings, vocabulary and entries into the engine's types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from django.db import connection
+from django.db.models import QuerySet
 
 from conflicts.engine.candidates import Corpus
 from conflicts.engine.setup import VOCABULARY_LISTS, Setup
@@ -12,11 +13,18 @@ from conflicts.engine.types import Text
 from decisions.ledger import payloads
 from decisions.ledger.lookup import position_batches
 from decisions.ledger.payloads import Fields, text, texts
-from decisions.models import Project
+from decisions.models import Project, Record
 from decisions.projects import approver_names, settings_of
+from decisions.queries import prepared
+from decisions.search.index import LedgerIndex
 from decisions.search.index_cache import ledger_view
 
 _setups: dict[object, tuple[object, Setup]] = {}
+
+# The entries that checks have read, by epoch and position. A correction, an undo or a rollback
+# replaces the project's index, and so drops its entries from here.
+_cached_texts: WeakKeyDictionary[LedgerIndex, dict[tuple[int, int], Text]] = WeakKeyDictionary()
+_MAX_CACHED_TEXTS, _MAX_CACHED_CHARS = 2000, 2000
 
 # A check loads no more entries than this, and so skips the query that sizes the batches.
 _MAX_UNBATCHED = 50
@@ -72,23 +80,37 @@ def text_of(project: Project, fields: Fields, seq: int = 0) -> Text:
     )
 
 
+@prepared
+def _stored(project: Project, seqs: Sequence[int]) -> QuerySet[Record, tuple[int, str, str]]:
+    records = Record.objects.filter(project=project, seq__in=seqs)
+    return records.order_by().values_list("seq", "entry__payload", "mended")
+
+
+def _read_texts(project: Project, seqs: Sequence[int]) -> Iterator[tuple[Text, bool]]:
+    """Each entry, in no order, and whether it may be cached: it is short and was never edited."""
+    for batch in position_batches(project, seqs) if len(seqs) > _MAX_UNBATCHED else [seqs]:
+        for seq, payload, mended in _stored(project, batch) if batch else ():
+            entry = text_of(project, payloads.current_fields(payload, mended), seq)
+            yield entry, not mended and len(payload) <= _MAX_CACHED_CHARS
+
+
 def load_texts(project: Project, seqs: Sequence[int]) -> list[Text]:
-    batches = position_batches(project, seqs) if len(seqs) > _MAX_UNBATCHED else [seqs]
-    return [each for batch in batches if batch for each in _texts_at(project, batch)]
+    loaded = {entry.seq: entry for entry, _ in _read_texts(project, seqs)}
+    return [loaded[seq] for seq in seqs]
 
 
-def _texts_at(project: Project, seqs: Sequence[int]) -> list[Text]:
-    # Raw SQL: this runs on every keystroke, and model instances would cost more than the check.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT e.seq, e.payload, r.mended FROM decisions_entry e "
-            "JOIN decisions_record r ON r.entry_id = e.id WHERE e.project_id = %s "
-            f"AND e.seq IN ({', '.join(['%s'] * len(seqs))})",
-            [project.pk, *seqs],
-        )
-        stored = {seq: (payload, mended) for seq, payload, mended in cursor.fetchall()}
-    return [text_of(project, payloads.current_fields(*stored[n]), n) for n in seqs]
+def _load_cached(project: Project, index: LedgerIndex, seqs: Sequence[int]) -> list[Text]:
+    cache, epoch = _cached_texts.setdefault(index, {}), project.epoch
+    loaded = {seq: entry for seq in seqs if (entry := cache.get((epoch, seq)))}
+    for entry, may_cache in _read_texts(project, [seq for seq in seqs if seq not in loaded]):
+        loaded[entry.seq] = entry
+        if len(cache) >= _MAX_CACHED_TEXTS:
+            cache.clear()
+        if may_cache:
+            cache[epoch, entry.seq] = entry
+    return [loaded[seq] for seq in seqs]
 
 
 def corpus_of(project: Project, setup: Setup) -> Corpus:
-    return Corpus(ledger_view(project), partial(load_texts, project), setup.window_size)
+    view = ledger_view(project)
+    return Corpus(view, partial(_load_cached, project, view.index), setup.window_size)

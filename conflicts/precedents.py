@@ -6,6 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 
+from django.db.models import QuerySet
 from django.utils.dateformat import format as format_date
 from django.utils.text import Truncator
 
@@ -20,6 +21,7 @@ from decisions.ledger.identity import author_entry
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import text
 from decisions.models import Project, Record, Status
+from decisions.queries import prepared
 from decisions.search.index import LedgerView, Mask
 from decisions.search.tokens import stem
 from decisions.search.vectors import similarity, view_texts
@@ -105,13 +107,18 @@ def _because(reason: str) -> str:
     return f", because: “{quoted}”" if quoted else "."
 
 
+@prepared
+def _any_dismissed(project: Project, seqs: Sequence[int]) -> QuerySet[Conflict, int]:
+    dismissed = Conflict.objects.filter(project=project, status=Conflict.Status.DISMISSED)
+    return dismissed.filter(earlier_seq__in=seqs).order_by().values_list("pk", flat=True)[:1]
+
+
 def with_dismissals(project: Project, draft: Text, outcome: Outcome, setup: Setup) -> Outcome:
     """Turns a warning into a related match if the same pair of texts was dismissed before."""
-    if not (seqs := [match.earlier.seq for match in outcome.warnings]):
+    seqs = [match.earlier.seq for match in outcome.warnings]
+    if not seqs or not _any_dismissed(project, seqs):
         return outcome
     earlier = project.conflicts.filter(earlier_seq__in=seqs)
-    if not earlier.filter(status=Conflict.Status.DISMISSED).exists():
-        return outcome
     latest = earlier.exclude(newer_seq=None).order_by("-number").prefetch_related("evidence")
     conflicts, lexicon = list(latest[:_MAX_CONFLICTS_READ]), setup.vocabulary(draft.domain).lexicon
     matches = [_unless_dismissed(match, draft, conflicts, lexicon) for match in outcome.matches]

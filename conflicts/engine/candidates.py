@@ -6,23 +6,24 @@ proposal by TF-IDF similarity.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import chain, filterfalse, pairwise
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from conflicts.engine.evidence import RuleFinding, pair_of
+from conflicts.engine.lexicon import Lexicon, cached_stems
 from conflicts.engine.parser.statements import read_statement
 from conflicts.engine.rules.timing import freeze_search_stems
 from conflicts.engine.setup import Profile, Search, Setup, Vocabulary
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Basis, Readers, Text
 from decisions.search.index import TITLE_WEIGHT, LedgerView, Mask, Positions, Postings
-from decisions.search.tokens import stems
 
 Scores = NDArray[np.float32]
 
@@ -32,6 +33,9 @@ _TITLE_GAINS = _GAINS * (np.arange(len(_GAINS)) >= TITLE_WEIGHT)
 _POSITION_BITS = 32
 _POSITION_MASK = 2**_POSITION_BITS - 1
 _FULL_SORT_LIMIT = 100
+# Past this many positions for each posting, it is faster to visit only those that were matched.
+_SPARSE_FROM = 16
+_GROUPS_PER_RESULT = 16
 
 Loader = Callable[[Sequence[int]], list[Text]]
 
@@ -48,6 +52,7 @@ WordPairs = frozenset[tuple[str, str]]
 RELATED_WEIGHT = 0.7
 # Added to each entry's length, so that a very short one is not favoured without limit.
 _MIN_LENGTH = 10
+_MAX_RARITIES = 20_000
 
 
 class WordSearch:
@@ -61,46 +66,41 @@ class WordSearch:
         self._scope = scope
         self._factors = scope / sizes**limits.damping
         self._scores = np.zeros(len(sizes), np.float32)
-        self._postings: dict[str, tuple[Positions, Scores]] = {}
-        self._usable: dict[str, bool] = {}
+        self._gains = _TITLE_GAINS if limits.titles_only else _GAINS
+        self._counts: dict[str, int] = {}
 
     def closest(self, query: Mapping[str, float], besides: int = -1) -> list[int]:
         """The positions that score highest for these weighted terms, best first."""
-        weighted = [(weight, term) for term, weight in query.items() if self._is_usable(term)]
-        scores, matched = self._scores, []
-        for weight, term in sorted(weighted, reverse=True)[: self._limits.max_terms]:
-            positions, gains = self._lookup(term)
-            np.add.at(scores, positions, gains * np.float32(weight))
-            matched.append(positions)
-        if not matched:
+        weighted = [(weight, term) for term, weight in query.items() if self._count(term)]
+        weighted = sorted(weighted, reverse=True)[: self._limits.max_terms]
+        if not weighted:
             return []
+        counts = {term: self._counts[term] for _, term in weighted}
+        touched, frequencies = self._words.first(counts)
+        weights = np.array([weight for weight, _ in weighted], np.float32)
+        scores, gains = self._scores, self._gains.take(frequencies)
+        gains *= weights.repeat(list(counts.values()))
+        np.add.at(scores, touched, gains)
         if besides >= 0:
             scores[besides] = 0
-        if sum(map(len, matched)) > len(scores):
+        if len(touched) * _SPARSE_FROM > len(scores):
             scores *= self._factors
             touched = _top_positions(scores, self._limits.max_results)
             best = self._highest(touched, scores[touched], repeats=1)
             scores.fill(0)
         else:
-            touched = np.concatenate(matched)
-            best = self._highest(touched, scores[touched] * self._factors[touched], len(matched))
+            best = self._highest(touched, scores[touched] * self._factors[touched], len(counts))
             scores[touched] = 0
         return best
 
-    def _is_usable(self, term: str) -> bool:
-        if term not in self._usable:
-            frequency = self._words.count(term, self._last)
+    def _count(self, term: str) -> int:
+        """The number of its postings, or 0 if the term is too frequent to use."""
+        if term not in self._counts:
+            count = frequency = self._words.count(term, self._last)
             if frequency > self._limits.max_frequency:
-                frequency = int(np.count_nonzero(self._scope[self._lookup(term)[0]]))
-            self._usable[term] = 0 < frequency <= self._limits.max_frequency
-        return self._usable[term]
-
-    def _lookup(self, term: str) -> tuple[Positions, Scores]:
-        if term not in self._postings:
-            positions, weights = self._words.lookup(term, self._last)
-            gains = _TITLE_GAINS if self._limits.titles_only else _GAINS
-            self._postings[term] = positions, gains.take(weights)
-        return self._postings[term]
+                frequency = int(np.count_nonzero(self._scope[self._words.first({term: count})[0]]))
+            self._counts[term] = count if 0 < frequency <= self._limits.max_frequency else 0
+        return self._counts[term]
 
     def _highest(self, positions: Positions, scores: Scores, repeats: int) -> list[int]:
         """A position may be listed up to `repeats` times."""
@@ -116,9 +116,13 @@ class WordSearch:
 
 
 def _top_positions(scores: Scores, count: int) -> Positions:
-    """Positions worth sorting: those above half the top score, if there are enough of them."""
-    positions = np.flatnonzero(scores > scores.max() / 2)
-    return positions if len(positions) >= count else np.flatnonzero(scores)
+    """A few positions that include those of the `count` highest scores."""
+    # Each group's top score is a different entry's, so at least `count` entries reach the floor.
+    groups = count * _GROUPS_PER_RESULT
+    tops = scores[len(scores) % groups :].reshape(-1, groups).max(axis=0, initial=0)
+    tops.sort()
+    floor = tops[-count]
+    return (scores >= floor if floor else scores > 0).nonzero()[0]
 
 
 class Corpus:
@@ -155,7 +159,7 @@ class Corpus:
 
 
 class Wording(NamedTuple):
-    """A text as unit vectors of TF-IDF weights, and its pairs of neighbouring words."""
+    """A text's weight for each word, and its pairs of neighbouring words."""
 
     whole: Weights
     title: Weights
@@ -181,76 +185,91 @@ def _term_counts(what: str, why: str, vocabulary: Vocabulary) -> Wording:
     """Term frequencies and word pairs, which do not depend on the ledger and so can be cached."""
     language, stopped = vocabulary.lexicon.language, vocabulary.stop_stems
     title, detail = (
-        [stem for stem in stems(text, language) if stem not in stopped]
+        list(filterfalse(stopped.__contains__, cached_stems(text, language)))
         for text in (what, why[:_MAX_WHY_LENGTH])
     )
     counts = Counter(title * TITLE_WEIGHT + detail)
     return Wording(
         {stem: 1 + math.log(count) for stem, count in counts.items()},
         dict.fromkeys(title, 1.0),
-        frozenset([*pairwise(title), *pairwise(detail)]),
+        frozenset(chain(pairwise(title), pairwise(detail))),
         frozenset(pairwise(title)),
     )
 
 
-class Rarities:
-    """The inverse document frequency of each word in one ledger."""
+class Rarities(dict[str, float]):
+    """The inverse document frequency of each word in one ledger, computed on first use."""
 
     def __init__(self, view: LedgerView) -> None:
-        self.view = view
-        self._rarities: Weights = {}
+        self.words, self.head = view.index.words, view.head
 
-    def rarity(self, stem: str) -> float:
-        if stem not in self._rarities:
-            frequency = self.view.index.words.count(stem, self.view.head)
-            self._rarities[stem] = 1 + math.log((self.view.head + 1) / (frequency + 1))
-        return self._rarities[stem]
-
-    def common(self, concepts: Iterable[str]) -> set[str]:
-        """The concepts that are too frequent to be informative, such as the product's name."""
-        view, words = self.view, self.view.index.words
-        in_force = view.remember("in force", view.in_force)
-        size = view.remember("count in force", lambda: int(np.count_nonzero(in_force)))
-        if size < _COMMON_FROM:
-            return set()
-
-        def share(concept: str) -> float:
-            return np.count_nonzero(in_force[words.lookup(concept, view.head)[0]]) / size
-
-        return {
-            each
-            for each in concepts
-            if words.count(each, view.head) > _COMMON_SHARE * size
-            and view.remember(f"share of {each}", partial(share, each)) > _COMMON_SHARE
-        }
+    def __missing__(self, stem: str) -> float:
+        frequency = self.words.count(stem, self.head)
+        rarity = self[stem] = 1 + math.log((self.head + 1) / (frequency + 1))
+        return rarity
 
     def weighted(self, counts: Weights) -> Weights:
-        known, rarity = self._rarities.get, self.rarity
-        return {stem: count * (known(stem) or rarity(stem)) for stem, count in counts.items()}
+        return {stem: count * self[stem] for stem, count in counts.items()}
 
     def wording(self, text: Text, vocabulary: Vocabulary) -> Wording:
+        """The text as unit vectors of TF-IDF weights."""
         whole, title, pairs, title_pairs = _term_counts(text.what, text.why, vocabulary)
-        return Wording(_unit(self.weighted(whole)), _unit(self.weighted(title)), pairs, title_pairs)
+        return Wording(self._unit(whole), self._unit(title), pairs, title_pairs)
+
+    def _norm(self, counts: Weights) -> float:
+        return math.hypot(*map(mul, counts.values(), map(self.__getitem__, counts)))
+
+    def _unit(self, counts: Weights) -> Weights:
+        norm = self._norm(counts)
+        return {stem: count * self[stem] / norm for stem, count in counts.items()}
+
+    def likeness(self, new: Wording, earlier: Text, vocabulary: Vocabulary) -> Likeness:
+        """`new` is a result of `wording`. Only the words that `earlier` shares are weighted."""
+        old = _term_counts(earlier.what, earlier.why, vocabulary)
+        whole_norm, title_norm = self._norm(old.whole), self._norm(old.title)
+        whole, title, from_title, to_title = [], [], [], []
+        for stem in new.whole.keys() & old.whole.keys():
+            rarity, in_new, in_new_title = self[stem], new.whole[stem], new.title.get(stem, 0)
+            in_old = old.whole[stem] * rarity / whole_norm
+            whole.append(in_new * in_old)
+            from_title.append(in_new_title * in_old)
+            if stem in old.title:
+                title.append(in_new_title * (rarity / title_norm))
+                to_title.append(in_new * (rarity / title_norm))
+        pairs = len(new.pairs & old.pairs)
+        return Likeness(
+            math.fsum(whole),
+            math.fsum(title),
+            (math.fsum(from_title) + math.fsum(to_title)) / 2,
+            pairs and math.sqrt(pairs / math.sqrt(len(new.pairs) * len(old.pairs))),
+            not old.title_pairs.isdisjoint(new.pairs),
+        )
 
 
-def _unit(weights: Weights) -> Weights:
-    norm = math.hypot(*weights.values())
-    return {stem: weight / norm for stem, weight in weights.items()}
+def common_concepts(view: LedgerView, concepts: Iterable[str]) -> set[str]:
+    """The concepts that are too frequent to be informative, such as the product's name."""
+    words, in_force = view.index.words, view.remember("in force", view.in_force)
+    size = view.remember("count in force", lambda: int(np.count_nonzero(in_force)))
+    if size < _COMMON_FROM:
+        return set()
+
+    def share(concept: str) -> float:
+        return np.count_nonzero(in_force[words.lookup(concept, view.head)[0]]) / size
+
+    return {
+        each
+        for each in concepts
+        if words.count(each, view.head) > _COMMON_SHARE * size
+        and view.remember(f"share of {each}", partial(share, each)) > _COMMON_SHARE
+    }
 
 
-def _dot(a: Weights, b: Weights) -> float:
-    return math.fsum([a[stem] * b[stem] for stem in a.keys() & b.keys()])
-
-
-def likeness(new: Wording, old: Wording) -> Likeness:
-    shared_pairs = len(new.pairs & old.pairs)
-    return Likeness(
-        whole=_dot(new.whole, old.whole),
-        title=_dot(new.title, old.title),
-        crossed=(_dot(new.title, old.whole) + _dot(new.whole, old.title)) / 2,
-        pairs=shared_pairs and math.sqrt(shared_pairs / math.sqrt(len(new.pairs) * len(old.pairs))),
-        names_title=not old.title_pairs.isdisjoint(new.pairs),
-    )
+def rarities_of(view: LedgerView) -> Rarities:
+    """Shared by the checks of one view, until it holds too many words."""
+    rarities = view.remember("rarities", lambda: Rarities(view))
+    if len(rarities) > _MAX_RARITIES:
+        rarities.clear()
+    return rarities
 
 
 def closeness(likeness: Likeness) -> float:
@@ -288,44 +307,41 @@ def ledger_search(view: LedgerView, scope: Mask, limits: Search) -> WordSearch:
     return WordSearch(view.index.words, view.remember("sizes", sizes), scope, limits)
 
 
-def _vocabularies_for(proposal: Text, setup: Setup) -> list[Vocabulary]:
-    """A proposal with no domain is searched with the vocabulary of every domain."""
-    domains = [proposal.domain] if proposal.domain else ["", *sorted(setup.domains)]
-    return list(dict.fromkeys(setup.vocabulary(domain) for domain in domains))
-
-
 def _positions_by_words(
     proposal: Text,
-    vocabularies: Iterable[Vocabulary],
-    rarities: Rarities,
+    vocabularies: Sequence[Vocabulary],
+    view: LedgerView,
     scope: Mask,
     profile: Profile,
 ) -> list[int]:
     whole: Weights = {}
     title: Weights = {}
-    for vocabulary in vocabularies:
+    rarities = rarities_of(view)
+    for vocabulary in dict.fromkeys(vocabularies):
         wording, lexicon = rarities.wording(proposal, vocabulary), vocabulary.lexicon
         whole = wording.whole | whole
         for concept in read_statement(proposal.what, lexicon).concepts:
             related = lexicon.search_stems(concept) - vocabulary.stop_stems
             title |= dict.fromkeys(related, RELATED_WEIGHT)
         title |= dict.fromkeys(wording.title, 1.0)
-    positions = []
-    for query, limits in ((whole, profile.by_text), (title, profile.by_title)):
-        if limits:
-            search = ledger_search(rarities.view, scope, limits)
-            positions += search.closest(rarities.weighted(query))
-    if profile.by_title and (freezes := freeze_search_stems(proposal.what, lexicon)):
-        search = ledger_search(rarities.view, scope, profile.by_title)
-        positions += search.closest(freezes)
-    return list(dict.fromkeys(positions))
+    positions = ledger_search(view, scope, profile.by_text).closest(rarities.weighted(whole))
+    if profile.by_title:
+        search = ledger_search(view, scope, profile.by_title)
+        positions += search.closest(rarities.weighted(title))
+        positions += search.closest(freeze_search_stems(proposal.what, vocabularies[-1].lexicon))
+    return positions
 
 
-def parse_pair(proposal: Text, earlier: Text, setup: Setup, rarities: Rarities) -> Pair:
+def parse_pairs(
+    proposal: Text, entries: Iterable[Text], setup: Setup, view: LedgerView
+) -> Iterator[Pair]:
     """A check uses the proposal's domain, or the earlier entry's when the proposal has none."""
-    vocabulary = setup.vocabulary(proposal.domain or earlier.domain)
-    common = rarities.common(read_statement(proposal.what, vocabulary.lexicon).concepts)
-    return pair_of(proposal, earlier, vocabulary, common)
+    common: dict[Lexicon, set[str]] = {}
+    for earlier in entries:
+        vocabulary = setup.vocabulary(proposal.domain or earlier.domain)
+        if (lexicon := vocabulary.lexicon) not in common:
+            common[lexicon] = common_concepts(view, read_statement(proposal.what, lexicon).concepts)
+        yield pair_of(proposal, earlier, vocabulary, common[lexicon])
 
 
 def find_candidates(
@@ -341,19 +357,20 @@ def find_candidates(
 
     `is_linked` is another way to tell that a pair has more in common than the team's stopwords.
     """
-    rarities, vocabularies = Rarities(corpus.view), _vocabularies_for(proposal, setup)
-    found = _positions_by_words(proposal, vocabularies, rarities, scope, profile)
+    view, rarities = corpus.view, rarities_of(corpus.view)
+    # A proposal with no domain is searched with the vocabulary of every domain.
+    vocabularies = [setup.vocabulary(proposal.domain)] if proposal.domain else setup.vocabularies
+    found = _positions_by_words(proposal, vocabularies, view, scope, profile)
     untuned = [each.untuned for each in vocabularies]
     if untuned != vocabularies:  # a stopword may be what sets the right entry apart from many
-        found += _positions_by_words(proposal, untuned, rarities, scope, profile)
+        found += _positions_by_words(proposal, untuned, view, scope, profile)
     wordings = {each: rarities.wording(proposal, each) for each in {*vocabularies, *untuned}}
     candidates = []
-    for earlier in corpus.load(list(dict.fromkeys([*found, *also]))):
-        pair = parse_pair(proposal, earlier, setup, rarities)
+    for pair in parse_pairs(proposal, corpus.load([*dict.fromkeys([*found, *also])]), setup, view):
         if is_linked and pair.is_tuned and is_linked(pair):
             pair = pair.untuned()
-        similarity = likeness(wordings[pair.weighed_by], rarities.wording(earlier, pair.weighed_by))
-        candidates.append(Candidate(pair, closeness(similarity), similarity))
+        likeness = rarities.likeness(wordings[pair.weighed_by], pair.earlier, pair.weighed_by)
+        candidates.append(Candidate(pair, closeness(likeness), likeness))
     return closest_first(candidates)
 
 

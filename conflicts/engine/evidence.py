@@ -9,7 +9,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from conflicts.engine.lexicon import Lexicon
+from conflicts.engine.lexicon import Lexicon, cached_stems
 from conflicts.engine.parser.statements import read_statement
 from conflicts.engine.parser.times import Moment
 from conflicts.engine.rules import RULES
@@ -20,7 +20,6 @@ from conflicts.engine.stopwords import is_otherwise_alike
 from conflicts.engine.subjects import MIN_SHARED, Pair
 from conflicts.engine.types import Span, Text
 from conflicts.engine.values import Value, agree, differing, match_up
-from decisions.search.tokens import stems
 
 _SIGNS = list(dict.fromkeys(sign for rule in RULES for sign in rule.trigger[:2] if sign))
 _BITS = {sign: 1 << place for place, sign in enumerate(_SIGNS)}
@@ -55,7 +54,7 @@ def _by_stem(lexicon: Lexicon) -> _Phrases:
 @lru_cache(maxsize=4096)
 def triggers_of(text: str, lexicon: Lexicon) -> int:
     """One bit for each sign in the text, without parsing it. They fit in 31 bits."""
-    known, present = _by_stem(lexicon), set(stems(text, lexicon.language))
+    known, present = _by_stem(lexicon), set(cached_stems(text, lexicon.language))
     bits = sum(bit for bit, shows in _IN_TEXT if shows(text))
     for stem in known.keys() & present:
         for phrase, bit in known[stem]:

@@ -34,6 +34,12 @@ def listed(name: str, label: str) -> tuple[str, ...]:
     return tuple(dict(labelled(name))[label])
 
 
+@lru_cache(maxsize=2048)
+def cached_stems(text: str, language: str) -> tuple[str, ...]:
+    """For a statement or the start of its reason, which several stages of a check read."""
+    return tuple(stems(text, language))
+
+
 class Lexicon:
     """Maps words and phrases to concepts, and says which concepts oppose or compete."""
 
@@ -69,6 +75,7 @@ class Lexicon:
                 self.incompatible[thing] |= things - {thing}
         self.forms: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         self.longest: dict[str, int] = {}
+        self._search_stems: dict[str, frozenset[str]] = {}
         for key, concept in self.concepts.items():
             self.forms[concept].add(key)
             self.longest[key[0]] = max(len(key), self.longest.get(key[0], 0))
@@ -115,12 +122,17 @@ class Lexicon:
         key = tuple(stems(word[2:], self.language))
         return self.concepts.get(key, " ".join(key))
 
-    def search_stems(self, concept: str) -> set[str]:
+    def search_stems(self, concept: str) -> frozenset[str]:
         """Stems under which the index may hold a synonym, an opposite or a rival."""
+        if concept not in self._search_stems and concept in self.forms:
+            self._search_stems[concept] = self._related_stems(concept)
+        return self._search_stems.get(concept, frozenset())
+
+    def _related_stems(self, concept: str) -> frozenset[str]:
         related = {concept, *self.opposites.get(concept, ()), *self.incompatible.get(concept, ())}
         for group in self.rival_groups.get(concept, ()):
             related |= self.rivals[group] | {self.kinds[group]}
-        return {max(form, key=len) for each in related for form in self.forms.get(each, ())}
+        return frozenset(max(form, key=len) for c in related for form in self.forms.get(c, ()))
 
 
 @lru_cache(maxsize=64)

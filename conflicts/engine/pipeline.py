@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from conflicts.engine import replacement
-from conflicts.engine.candidates import Candidate, Corpus, Rarities, find_candidates, parse_pair
+from conflicts.engine.candidates import Candidate, Corpus, find_candidates, parse_pairs
 from conflicts.engine.evidence import RuleFinding, pair_of, rule_evidence, severity_of
+from conflicts.engine.lexicon import cached_stems
 from conflicts.engine.near_copies import changes_in, describe, have_same_substance
 from conflicts.engine.rules.reversal import PICKS_REJECTED
 from conflicts.engine.rules.rival import KNOWN_RIVAL
@@ -13,7 +14,7 @@ from conflicts.engine.setup import CHECK, Profile, Prose, Setup
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Span, Text
 from decisions.search.index import Mask
-from decisions.search.tokens import stems, tokenise
+from decisions.search.tokens import tokenise
 
 # The closest candidate is clearly so when it is this many times as close as the next.
 _CLEAR_LEAD = 1.1
@@ -169,7 +170,10 @@ def shared_words(pair: Pair) -> tuple[list[str], list[Span], list[Span]]:
     words = [word for span in new_spans for word in pair.new.text[slice(*span)].lower().split()]
     if len(words) < _ENOUGH_SHARED_WORDS:
         language = vocabulary.lexicon.language
-        theirs = set(stems(f"{pair.earlier.what} {pair.earlier.why[:_WHY_SEARCHED]}", language))
+        theirs = {
+            *cached_stems(pair.earlier.what, language),
+            *cached_stems(pair.earlier.why[:_WHY_SEARCHED], language),
+        }
         ours = _tokens(f"{pair.proposal.what} {pair.proposal.why[:_WHY_SEARCHED]}", language)
         words += [
             token.word
@@ -200,7 +204,7 @@ def finding_for(candidate: Candidate, sensitivity: str, profile: Profile) -> Rul
 
 def may_warn(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool:
     """False if this pair would stay quiet even as the closest, which saves ranking the ledger."""
-    pair = parse_pair(proposal, earlier, setup, Rarities(corpus.view))
+    [pair] = parse_pairs(proposal, [earlier], setup, corpus.view)
     sensitivity = pair.vocabulary.own_sensitivity or setup.sensitivity
     return (
         replacement.is_long(pair)
@@ -211,6 +215,6 @@ def may_warn(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> boo
 
 def warns_at_any_rank(proposal: Text, earlier: Text, corpus: Corpus, setup: Setup) -> bool:
     """Whether a rule warns about this pair even if it is not the closest."""
-    pair = parse_pair(proposal, earlier, setup, Rarities(corpus.view))
+    [pair] = parse_pairs(proposal, [earlier], setup, corpus.view)
     finding = rule_evidence(pair, pair.vocabulary.own_sensitivity or setup.sensitivity)
     return finding is not None and finding.kind != "duplicate" and not replacement.is_long(pair)

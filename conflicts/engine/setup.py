@@ -11,6 +11,7 @@ from decisions.search.tokens import stem
 from decisions.text.languages import default_stopwords, language_code
 
 VOCABULARY_LISTS = ("stopwords", "keep_words", "synonyms", "rivals", "incompatible")
+_LIGHT_WEIGHT, GENERIC_WEIGHT = 0.15, 0.4  # of light verbs, and of generic or common words
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,18 @@ class Vocabulary:
     stop_stems: frozenset[str]
     synonyms: Groups = ()  # the team's own
     own_sensitivity: str | None = None  # the domain's, which wins over the project's
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """The concepts that are less informative than a plain word, which weighs 1."""
+        classes, stopped = self.lexicon.classes, self.stop_stems
+        forms = self.lexicon.concepts.items()
+        synonyms = [concept for form, concept in forms if len(form) == 1 and form[0] in stopped]
+        return (
+            dict.fromkeys(classes["generic"], GENERIC_WEIGHT)
+            | dict.fromkeys(classes["light"], _LIGHT_WEIGHT)
+            | dict.fromkeys([*stopped, *synonyms], 0.0)
+        )
 
     @cached_property
     def untuned(self) -> "Vocabulary":
@@ -58,10 +71,20 @@ class Setup:
         return changed
 
     def vocabulary(self, domain: str = "") -> Vocabulary:
-        key = domain.casefold() if domain.casefold() in self.domains else ""
+        key = domain.casefold()
         if key not in self._vocabularies:
-            self._vocabularies[key] = self._combine(self.domains.get(key, {}))
+            if key and key not in self.domains:
+                return self.vocabulary()
+            own = self.domains.get(key, {})
+            # A domain with no settings of its own shares the project's object, and so its caches.
+            is_plain = key and not any(map(own.get, (*VOCABULARY_LISTS, "sensitivity")))
+            self._vocabularies[key] = self.vocabulary() if is_plain else self._combine(own)
         return self._vocabularies[key]
+
+    @cached_property
+    def vocabularies(self) -> list[Vocabulary]:
+        """The project's, and then each domain's."""
+        return [self.vocabulary(domain) for domain in ("", *sorted(self.domains))]
 
     def _combine(self, own: Mapping[str, Any]) -> Vocabulary:
         def merged(name: str) -> list[Any]:

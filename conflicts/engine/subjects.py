@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from conflicts.engine.lexicon import listed
 from conflicts.engine.parser.clauses import Clause, Term
 from conflicts.engine.parser.statements import Statement
-from conflicts.engine.setup import Vocabulary
+from conflicts.engine.setup import GENERIC_WEIGHT, Vocabulary
 from conflicts.engine.types import Span, Text
 
-_LIGHT, _GENERIC = 0.15, 0.4  # the weights of light verbs and generic words; others weigh 1
-MIN_SHARED = 2 * _GENERIC  # a smaller weight of shared words is coincidence
+MIN_SHARED = 2 * GENERIC_WEIGHT  # a smaller weight of shared words is coincidence
 _SHORTER_SHARE = 0.7  # of a fit; the rest is how much of the longer is shared
 _ANOTHER_TOPIC, _ANOTHER_ACTION = 0.6, 0.7  # factors by which a fit is reduced
 _MORE_THAN_A_WORD = 1.4
@@ -38,7 +37,7 @@ class Pair:
         self.new, self.old = statements
         self.vocabulary, self.lexicon, self.common = vocabulary, vocabulary.lexicon, common
         self.weighed_by = weighed_by or vocabulary  # whose stopwords weigh nothing
-        self._weights: dict[str, float] = {}
+        self._weights = self.weighed_by.weights
         self.shared = self.total(self.new.concepts & self.old.concepts)
 
     def untuned(self) -> "Pair":
@@ -63,17 +62,7 @@ class Pair:
 
     def weight(self, concept: str) -> float:
         """How informative a concept is: from 0 for a stopword to 1."""
-        if concept not in self._weights:
-            classes, stopped = self.lexicon.classes, self.weighed_by.stop_stems
-            forms = self.lexicon.forms.get(concept, ())
-            if concept in stopped or any(len(f) == 1 and f[0] in stopped for f in forms):
-                weight = 0.0
-            elif concept in classes["light"]:
-                weight = _LIGHT
-            else:
-                weight = _GENERIC if concept in classes["generic"] or concept in self.common else 1
-            self._weights[concept] = weight
-        return self._weights[concept]
+        return self._weights.get(concept, GENERIC_WEIGHT if concept in self.common else 1)
 
     def says_something(self, concept: str) -> bool:
         """Whether a concept can change a meaning, even if it is frequent or a team's stopword."""

@@ -142,7 +142,8 @@ def earlier_original(record: Record) -> Record | None:
 
 def versions_named(project: Project, names: Iterable[str]) -> dict[str, list[Version]]:
     """For each id, or number from an imported log, the versions of the decision that it means."""
-    positions = positions_named(project, names)
+    if not (positions := positions_named(project, names)):
+        return {}
     versions = versions_at(project, positions.values())
     return {name: versions[seq] for name, seq in positions.items()}
 

@@ -134,6 +134,8 @@ def single_spaced(written: str) -> str:
 
 def texts(value: Any) -> list[str]:
     """A field that may be one value, a list or null, as a list."""
+    if value is None:
+        return []
     items = value if isinstance(value, list) else [value]
     return [written for item in items if (written := text(item)).strip()]
 

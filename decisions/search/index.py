@@ -6,7 +6,7 @@ The index only grows, so readers need no lock. A correction makes a copy.
 import copy
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -95,14 +95,20 @@ class Postings:
         return list(self._lists)
 
     def count(self, term: str, upto: int) -> int:
-        postings = self._lists.get(term)
-        return bisect_left(postings, (upto + 1) << _WEIGHT_BITS) if postings else 0
+        if not (postings := self._lists.get(term)):
+            return 0
+        size, end = len(postings), (upto + 1) << _WEIGHT_BITS
+        return size if postings[size - 1] < end else bisect_left(postings, end)
 
     def lookup(self, term: str, upto: int) -> tuple[Positions, NDArray[np.uint32]]:
         """The positions up to `upto` that hold the term, and its weight at each."""
-        # The slice is a copy: a view would stop another thread from appending.
-        postings = self._lists.get(term, array("I"))[: self.count(term, upto)]
-        packed = np.frombuffer(postings, np.uint32)
+        return self.first({term: self.count(term, upto)})
+
+    def first(self, counts: Mapping[str, int]) -> tuple[Positions, NDArray[np.uint32]]:
+        """The positions and weights of each term's first postings, one term after another."""
+        # A slice is a copy: a view would stop another thread from appending.
+        postings = [self._lists[term][:count] for term, count in counts.items() if count]
+        packed = np.frombuffer(b"".join(postings), np.uint32)
         return np.right_shift(packed, _WEIGHT_BITS, dtype=np.int64), packed & _HEAVIEST
 
 

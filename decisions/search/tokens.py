@@ -70,16 +70,16 @@ def stemmer_of(language: str) -> Callable[[str], str]:
 
 
 def tokenise(text: str, language: str = "en") -> list[Token]:
-    tokens = []
+    tokens, stem = [], stemmer_of(language)
     for found in (_ASCII_WORDS if text.isascii() else _WORD).finditer(text):
         start, end = found.span()
         if found.lastindex:
             for at in range(start, max(start + 1, end - 1)):
                 pair = text[at : min(at + 2, end)]
-                tokens.append(Token(pair, stem(pair, language), at, at + len(pair)))
+                tokens.append(Token(pair, stem(pair), at, at + len(pair)))
         else:
             word = found[0][:_LONGEST_WORD].lower()
-            tokens.append(Token(word, stem(word, language), start, end))
+            tokens.append(Token(word, stem(word), start, end))
     return tokens
 
 
@@ -87,11 +87,12 @@ def words(text: str) -> list[str]:
     """The words of `tokenise`, without the cost of their positions."""
     if not text.isascii():
         return [token.word for token in tokenise(text)]
-    return [word[:_LONGEST_WORD] for word in _ASCII_WORDS.findall(text.lower())]
+    found = _ASCII_WORDS.findall(text.lower())
+    return found if len(text) <= _LONGEST_WORD else [word[:_LONGEST_WORD] for word in found]
 
 
 def stems(text: str, language: str = "en") -> list[str]:
-    return [stem(word, language) for word in words(text)]
+    return list(map(stemmer_of(language), words(text)))
 
 
 def is_plain_word(term: str) -> bool:
