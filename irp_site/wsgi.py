@@ -5,10 +5,10 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from irp_site.server.middleware import apply_proxy_headers
-
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "irp_site.settings")
 _django = get_wsgi_application()
+
+from irp_site.server.middleware import apply_proxy_headers  # noqa: E402 (needs the models)
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

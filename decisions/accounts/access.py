@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from django.contrib.auth.models import User
-from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from decisions.errors import Forbidden, NotFound, NotSignedIn
-from decisions.models import Project, Role, Token
+from decisions.models import Membership, Project, Role, Token
+from decisions.queries import prepared
 
 
 class Level(IntEnum):
@@ -31,11 +31,6 @@ _SCOPES: dict[str, Level] = {
     Token.Scope.PROPOSE: Level.PROPOSE,
     Token.Scope.FULL: Level.ADMIN,
 }
-# Every request asks this, and building the query would take longer than running it.
-_PROJECT_WITH_ROLE = """
-    SELECT p.*, m.role FROM decisions_project p
-    LEFT JOIN decisions_membership m ON m.project_id = p.id AND m.user_id = %s WHERE p.slug = %s
-"""
 _ROLE_NEEDED = {Level.VIEW: "a member", Level.ADMIN: "an admin"}
 _SIGN_IN = "Sign in, or send a token as 'Authorization: Bearer TOKEN'."
 
@@ -88,10 +83,15 @@ class Access:
         raise Forbidden(f"Only {needed} of this project can do this: ask one of its admins.")
 
 
+@prepared
+def _project_with_role(slug: str, user: User | None) -> QuerySet[Project]:
+    role = Membership.objects.filter(project=OuterRef("pk"), user=user).values("role")
+    return Project.objects.filter(slug=slug).annotate(role=Subquery(role)).order_by()
+
+
 def access_to(slug: str, caller: Caller, level: Level) -> Access:
     """A private project looks the same to an outsider as one that does not exist."""
-    user_key = caller.user.pk if caller.user else None
-    project = next(iter(Project.objects.raw(_PROJECT_WITH_ROLE, [user_key, slug])), None)
+    project = next(iter(_project_with_role(slug, caller.user)), None)
     granted = _level_in(project, caller) if project else Level.PUBLIC
     if project is None or (granted == Level.PUBLIC and not project.public):
         if caller.user is None:
@@ -135,18 +135,11 @@ def create_token(
     return secret
 
 
+@prepared
+def _active_token(digest: str) -> QuerySet[Token]:
+    tokens = Token.objects.filter(digest=digest, user__is_active=True).select_related("user")
+    return tokens.only("scope", "project", "user__is_superuser", "user__username")
+
+
 def token_for(secret: str) -> Token | None:
-    # Raw, and with the user's other fields deferred, as this is on every API call's path.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT u.id, u.is_superuser, u.username, t.id, t.scope, t.project_id "
-            "FROM decisions_token t JOIN auth_user u ON u.id = t.user_id "
-            "WHERE t.digest = %s AND u.is_active",
-            [digest_of(secret)],
-        )
-        row = cursor.fetchone()
-    if row is None:
-        return None
-    token = Token.from_db(connection.alias, ["id", "scope", "project_id"], row[3:])
-    token.user = User.from_db(connection.alias, ["id", "is_superuser", "username"], row[:3])
-    return token
+    return next(iter(_active_token(digest_of(secret))), None)

@@ -139,10 +139,11 @@ def unless_unchanged(
 ) -> HttpResponseBase:
     """Responds 304, without calling `write`, to a client that already has this ETag."""
     headers = {"ETag": etag, "Cache-Control": "private, no-cache"}
-    blank = HttpResponse(headers=headers)
-    conditional = get_conditional_response(request, etag=etag, response=blank)
-    if conditional is not None and conditional is not blank:
-        return conditional
+    if "HTTP_IF_NONE_MATCH" in request.META or "HTTP_IF_MATCH" in request.META:
+        blank = HttpResponse(headers=headers)
+        conditional = get_conditional_response(request, etag=etag, response=blank)
+        if conditional is not None and conditional is not blank:
+            return conditional
     response = write()
     for name, value in headers.items():
         response[name] = value

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.urls import Resolver404, resolve
 from django.utils.cache import patch_vary_headers
 
 from decisions.errors import BadInput, Refusal
@@ -15,6 +17,43 @@ from decisions.ml.client import person_waiting
 from decisions.web.guards import caller_from
 from irp_site.server.errors import failure, is_api_request, outage_behind, refused
 from irp_site.server.request_limits import count_request, require_bounded_body
+
+# Django tries the routes one by one, and a plugin asks for the same few addresses.
+_resolve = lru_cache(maxsize=256)(resolve)
+
+
+class ContentSecurityMiddleware:
+    """Sends the one fixed policy. Django's own page for debugging needs inline styles."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if not (response.status_code in (404, 500) and settings.DEBUG):
+            response["Content-Security-Policy"] = settings.CONTENT_SECURITY_POLICY
+        return response
+
+
+class TokenRequestMiddleware:
+    """Sends an API call with a token straight to its view.
+
+    The middleware after this one serves browsers: sessions, CSRF, messages and the like. A call
+    with a token is accepted or refused by that token alone, so it needs none of them.
+    """
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        has_token = request.META.get("HTTP_AUTHORIZATION", "").startswith("Bearer ")
+        if not (has_token and request.path_info.startswith("/api/v1/projects/")):
+            return self.get_response(request)
+        try:
+            route = request.resolver_match = _resolve(request.path_info)
+        except Resolver404:
+            return self.get_response(request)
+        return _checked(request, lambda request: route.func(request, **route.kwargs))
 
 
 class RefusalMiddleware:
@@ -24,24 +63,33 @@ class RefusalMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        try:
-            _check_request(request)
-        except Exception as error:
-            if refusal := self.process_exception(request, error):
-                return refusal
-            raise
-        response = self.get_response(request)
-        if response.status_code == 405 and is_api_request(request):  # Django Ninja's is plain text
-            allowed = response["Allow"]
-            response = failure(request, 405, f"This address takes only {allowed}.")
-            response["Allow"] = allowed
+        response = _checked(request, self.get_response)
         # One address serves a page and its fragment; Back must not show the wrong one.
         patch_vary_headers(response, ["HX-Request"])
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        refusal = error if isinstance(error, Refusal) else outage_behind(error)
-        return refused(request, refusal) if refusal else None
+        return _refusal_for(request, error)
+
+
+def _checked(request: HttpRequest, respond: Callable[[HttpRequest], HttpResponse]) -> HttpResponse:
+    try:
+        _check_request(request)
+        response = respond(request)
+    except Exception as error:
+        if refusal := _refusal_for(request, error):
+            return refusal
+        raise
+    if response.status_code == 405 and is_api_request(request):  # Django Ninja's is plain text
+        allowed = response["Allow"]
+        response = failure(request, 405, f"This address takes only {allowed}.")
+        response["Allow"] = allowed
+    return response
+
+
+def _refusal_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    refusal = error if isinstance(error, Refusal) else outage_behind(error)
+    return refused(request, refusal) if refusal else None
 
 
 class HeadMiddleware:

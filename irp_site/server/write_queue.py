@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from django.db import OperationalError, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 from django.http import HttpRequest, HttpResponse
 
 WAIT_SECONDS = 3
@@ -88,20 +88,20 @@ class LockTimeoutMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        wrapper = _on_sqlite if connection.vendor == "sqlite" else _on_postgresql
-        with connection.execute_wrapper(wrapper):
+        db = connections[DEFAULT_DB_ALIAS]
+        with db.execute_wrapper(_on_sqlite if db.vendor == "sqlite" else _on_postgresql):
             return self.get_response(request)
 
 
-def _on_sqlite(execute: Callable[..., Any], sql: str, params: Any, *rest: Any) -> Any:
-    driver = connection.connection
+def _on_sqlite(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
+    driver = context["connection"].connection
     if driver.in_transaction or not _WRITE.match(sql):
-        return execute(sql, params, *rest)
+        return execute(sql, params, many, context)
     [usual] = driver.execute("PRAGMA busy_timeout").fetchone()
     driver.execute(f"PRAGMA busy_timeout = {_SQLITE_ATTEMPT_MS}")
     try:
         with _queues.turn("the database") as deadline:
-            return _retrying(partial(execute, sql, params, *rest), deadline)
+            return _retrying(partial(execute, sql, params, many, context), deadline)
     finally:
         driver.execute(f"PRAGMA busy_timeout = {usual}")
 
