@@ -10,7 +10,7 @@ from datetime import date
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from conflicts.engine.meaning.explanations import MAY_CLASH
 from conflicts.judging.notifications import clear_finished, notify_owners
@@ -18,12 +18,12 @@ from conflicts.judging.outcomes import OUTCOMES, REWORDINGS
 from conflicts.kinds import question_for
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.plan.faults import PlanFaults
-from decisions.ledger.derived_values import links_of
 from decisions.ledger.identity import current_among, versions_at
 from decisions.ledger.lock import requires_lock
-from decisions.ledger.lookup import at_positions, batches
-from decisions.ledger.payloads import PLAN_TYPES, Fields, texts
+from decisions.ledger.lookup import at_positions, batches, states_of
+from decisions.ledger.payloads import PLAN_TYPES, Fields, key_of, links_of, texts
 from decisions.models import Project, Record, Status
+from decisions.queries import prepared
 
 QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
 
@@ -292,35 +292,33 @@ def update_affected_conflicts(
                 notify_owners(conflict, records[-1].entry.user)
 
 
+@prepared
+def _with_side_at(seqs: Sequence[int]) -> QuerySet[Conflict, tuple[int, int]]:
+    return Conflict.objects.involving(*seqs).values_list("pk", "project")
+
+
+@prepared
+def _quoting(seqs: Sequence[int]) -> QuerySet[Evidence, tuple[int, int]]:
+    quotes = Evidence.objects.filter(seq__in=seqs).order_by()
+    return quotes.values_list("conflict", "conflict__project")
+
+
 def _touched_by(project: Project, records: Sequence[Record]) -> set[int]:
-    if all(record.stands_alone and record.type not in PLAN_TYPES for record in records):
-        return set()
-    named = {link.target for record in records for link in links_of(record)}
-    found: list[tuple[int, int]] = []
-    # Filter by project in Python: in SQL, it makes SQLite scan all the conflicts of the project.
-    for seqs in batches(_versions_touched(project, records, named)):
-        found += Conflict.objects.involving(*seqs).values_list("pk", "project")
-        quotes = Evidence.objects.filter(seq__in=seqs).order_by()
-        found += quotes.values_list("conflict", "conflict__project")
-    touched = {pk for pk, owner in found if owner == project.pk}
-    return touched | _plan_conflicts(project) if _changes_plan(project, records, named) else touched
-
-
-def _versions_touched(project: Project, records: Sequence[Record], named: set[str]) -> list[int]:
-    """The positions of all versions of the decisions that these records name or continue."""
-    holders = project.records.holders().values_list("seq", flat=True)
-    seqs = [seq for keys in batches(list(named)) for seq in holders.filter(key__in=keys)]
+    """The conflicts of every version of the decisions that these records name or continue."""
+    keys = {key_of(id) for record in records for _, id in links_of(record.fields)}
+    named = [each for each in states_of(project, keys) if each.type != "retirement"]
+    seqs = [each.seq for each in named]
     seqs += [record.seq for record in records if 0 < record.first_seq < record.seq]
-    return list({version.seq for own in versions_at(project, seqs).values() for version in own})
-
-
-def _changes_plan(project: Project, records: Sequence[Record], named: set[str]) -> bool:
-    if any(record.type in PLAN_TYPES for record in records):
-        return True
-    # Filter by type in Python, so that SQLite uses the index on the key.
-    types = project.records.values_list("type", flat=True)
-    keyed = (type for keys in batches(list(named)) for type in types.filter(key__in=keys))
-    return any(type in PLAN_TYPES for type in keyed)
+    versions = {version.seq for own in versions_at(project, seqs).values() for version in own}
+    # Filter by project in Python: in SQL, it makes SQLite scan all the conflicts of the project.
+    touched = {
+        pk
+        for some in batches(list(versions))
+        for pk, owner in (*_with_side_at(some), *_quoting(some))
+        if owner == project.pk
+    }
+    types = {each.type for each in records} | {each.type for each in named}
+    return touched if types.isdisjoint(PLAN_TYPES) else touched | _plan_conflicts(project)
 
 
 def _plan_conflicts(project: Project) -> set[int]:

@@ -14,6 +14,7 @@ from decisions.imports.formats.records import Spool
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import Head, hash_of, hashes_after, head_of
 from decisions.ledger.derive import (
+    LINK_COLUMNS,
     apply_edits,
     apply_undos,
     derive,
@@ -22,7 +23,6 @@ from decisions.ledger.derive import (
     update_statuses,
 )
 from decisions.ledger.derived_values import (
-    LinkValues,
     RecordValues,
     ended_keys,
     link_values,
@@ -43,8 +43,7 @@ COMMAND_LINE = "command line"
 
 _ENTRY_COLUMNS = ("project_id", "recorded_at", "recorded_by", "user_id", "seq", "payload", "hash")
 _RECORD_COLUMNS = ("entry_id", "project_id", "seq", "changed_at", "left_at", "left_day")
-_LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
-_KIND = _LINK_COLUMNS.index("kind")
+_KIND = LINK_COLUMNS.index("kind")
 _KEY, _STATUS = map(RecordValues._fields.index, ("key", "status"))
 _facts_of = itemgetter(*map(RecordValues._fields.index, EntryFacts._fields[1:]))
 
@@ -202,7 +201,7 @@ class BulkAppend:
             records.append((pk, project.pk, seq, seq, 0, 0, *identity, *record))
             links += [(project.pk, seq, *link) for link in own_links]
         insert_rows(Record, _RECORD_COLUMNS + Identity._fields + RecordValues._fields, records)
-        insert_rows(Link, _LINK_COLUMNS, links)
+        insert_rows(Link, LINK_COLUMNS, links)
         flag_sign_offs(project, (link[_KIND] for link in links))
         keys, targets = {record[_KEY] for record, _ in derived}, {link[-1] for link in links}
         ids.reserve(project, keys | targets)

@@ -14,6 +14,7 @@ from decisions.ledger.correction_entries import changes_of, changes_to, edited_b
 from decisions.ledger.derived_values import (
     ENDINGS,
     FIRST_STATUS,
+    LinkValues,
     apply_to_holders,
     endings_of,
     links_of,
@@ -29,6 +30,8 @@ from decisions.models import Entry, Link, Project, Record, Status
 
 _DIGESTS_PER_QUERY = 5000
 
+LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
+_RECORD_COLUMNS = tuple(field.attname for field in Record._meta.fields)
 _EDITED_COLUMNS = ("day", "review_on", "terms", "facets", "haystack")
 
 
@@ -38,7 +41,7 @@ def insert_rows(
     """Faster than `bulk_create`, which prepares each value separately."""
     if not rows:
         return
-    names = [connection.ops.quote_name(column) for column in columns]
+    names = [f'"{column}"' for column in columns]
     table = f"{model._meta.db_table} ({', '.join(names)})"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql" and len(rows) > 1:
@@ -101,9 +104,8 @@ def derive(project: Project, entries: Sequence[Entry]) -> list[Record]:
     for record, identity in zip(records, identities, strict=True):
         record.number, record.first_seq = identity
     links = [link for record in records for link in links_of(record)]
-    columns = [field.attname for field in Record._meta.fields]
-    insert_rows(Record, columns, list(map(attrgetter(*columns), records)))
-    Link.objects.bulk_create(links)
+    insert_rows(Record, _RECORD_COLUMNS, list(map(attrgetter(*_RECORD_COLUMNS), records)))
+    insert_rows(Link, LINK_COLUMNS, list(map(attrgetter(*LINK_COLUMNS), links)))
     flag_sign_offs(project, (link.kind for link in links))
     keys = {record.key for record in records} | {link.target for link in links}
     ids.reserve(project, keys)

@@ -4,15 +4,18 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection
+from django.db.models import Max, Min, QuerySet
 
 from decisions.ledger import payloads
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.ids import number_spellings
+from decisions.ledger.lookup import states_of
 from decisions.ledger.payloads import Fields, key_of, text, texts
 from decisions.models import Entry, Link, Project, Record, Status
+from decisions.queries import prepared
 from decisions.search.index import pack_terms
 
 # Raise this when the tokeniser changes, or a rule by which records or conflicts are derived.
@@ -157,19 +160,18 @@ def ended_keys(project: Project) -> set[str]:
     return set(project.links.filter(kind__in=ENDINGS).values_list("target", flat=True))
 
 
+@prepared
+def _links_by_kind(project: Project, keys: Sequence[str]) -> QuerySet[Link, Any]:
+    links = Link.objects.filter(project=project, target__in=keys).values_list("target", "kind")
+    return links.annotate(Min("seq"), Max("seq"), Min("day"))
+
+
 def endings_of(project: Project, keys: Sequence[str]) -> dict[str, list[Link]]:
     """The links that end each key, oldest first. Only the first and last of each kind."""
     endings: dict[str, list[Link]] = defaultdict(list)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT target, kind, MIN(seq), MAX(seq), MIN(day) FROM decisions_link "
-            f"WHERE project_id = %s AND target IN ({', '.join(['%s'] * len(keys))}) "
-            "GROUP BY target, kind",
-            [project.pk, *keys],
-        )
-        for target, kind, first, last, day in cursor.fetchall():
-            if kind in ENDINGS:
-                endings[target] += [Link(kind=kind, seq=seq, day=day) for seq in {first, last}]
+    for target, kind, first, last, day in _links_by_kind(project, keys):
+        if kind in ENDINGS:
+            endings[target] += [Link(kind=kind, seq=seq, day=day) for seq in {first, last}]
     for links in endings.values():
         links.sort(key=lambda link: (link.seq, _LINK_ORDER.index(link.kind)))
     return endings
@@ -179,11 +181,10 @@ def apply_to_holders(
     project: Project, endings: dict[str, list[Link]], in_memory: dict[int, Record]
 ) -> None:
     """Saves the new status of every entry whose key is in `endings`."""
-    holders = project.records.filter(key__in=endings).holders().not_undone()
     changes = []
-    for pk, seq, key, type, status in holders.values_list("pk", "seq", "key", "type", "status"):
+    for pk, seq, key, type, status, _ in states_of(project, endings):
         row = in_memory.get(seq) or Record(seq=seq, type=type, status=status)
-        if apply_endings(row, endings[key]):
+        if status != Status.UNDONE and apply_endings(row, endings[key]):
             changes.append((str(row.status), row.left_at, row.left_day, row.changed_at, pk))
     if changes:
         # bulk_update builds one CASE per row, which is many times slower on a large import.

@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from decisions.errors import Stale
 from decisions.ledger import payloads
@@ -36,7 +36,8 @@ from decisions.ledger.sign_off import (
     sign_off_of,
     sign_offs_in,
 )
-from decisions.models import Project, Record, Status
+from decisions.models import Link, Project, Record, Status
+from decisions.queries import prepared
 
 _FORBIDDEN_IN_IMPORT = ("accepts", "supersedes", "reinstates", "corrects", SIGN_OFF_LINK)
 _APPROVED_REQUEST = "approved request"
@@ -69,15 +70,20 @@ class AwaitingApproval(Stale):
         )
 
 
+@prepared
+def _awaiting_approvers(project: Project) -> QuerySet[Record, int]:
+    named = Link.objects.filter(project=project, target=OuterRef("key"), kind=SIGN_OFF_LINK)
+    waiting = Record.objects.waiting().filter(Exists(named), project=project)
+    return waiting.values_list("seq", flat=True)
+
+
 class AwaitedTexts:
     """The texts of the waiting proposals that have approvers."""
 
     def __init__(self, project: Project, *, is_needed: bool = True) -> None:
         self._project, self._seqs = project, list[int]()
         if is_needed and project.has_sign_offs:
-            named = project.links.filter(target=OuterRef("key"), kind=SIGN_OFF_LINK)
-            waiting = project.records.waiting().filter(Exists(named))
-            self._seqs = sorted(waiting.values_list("seq", flat=True))
+            self._seqs = sorted(_awaiting_approvers(project))
         self._holding: set[str] = set()
 
     def __bool__(self) -> bool:
@@ -149,6 +155,19 @@ def _may_put_words_in_force(line: Fields) -> bool:
     return line["type"] == "decision" or payloads.is_undo(line)
 
 
+_COMPARED = ("seq", "mended", "type", "status")
+
+
+@prepared
+def _named_records(project: Project, keys: Sequence[str]) -> QuerySet[Record, Any]:
+    return Record.objects.filter(project=project, key__in=keys).values_list(*_COMPARED)
+
+
+@prepared
+def _records_after(project: Project, head: int) -> QuerySet[Record, Any]:
+    return Record.objects.filter(project=project, seq__gt=head).values_list(*_COMPARED)
+
+
 class WriteGuard:
     """Make one under the lock before a write, and call `check` once its entries are derived.
 
@@ -168,14 +187,13 @@ class WriteGuard:
 
     def _in_force(self) -> dict[int, str]:
         """The corrections of each decision in force that the write can reach, by position."""
-        records = self._project.records
+        project = self._project
         if self._keys is None:
-            return dict(records.in_force().values_list("seq", "mended"))
-        reached = [records.filter(key__in=keys) for keys in batches(self._keys)]
+            return dict(project.records.in_force().values_list("seq", "mended"))
+        named = [row for keys in batches(self._keys) for row in _named_records(project, keys)]
         return {
             seq: mended
-            for rows in (*reached, records.filter(seq__gt=self._head))
-            for seq, mended, *kind in rows.values_list("seq", "mended", "type", "status")
+            for seq, mended, *kind in (*named, *_records_after(project, self._head))
             if kind == ["decision", Status.IN_FORCE]
         }
 

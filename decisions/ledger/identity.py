@@ -6,15 +6,16 @@ An entry of the plan has versions too, but no number. Any other entry is its own
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from decisions.ledger.ids import is_ours
 from decisions.ledger.lookup import at, at_positions, batches, briefs_at, find, positions_named
 from decisions.ledger.payloads import VERDICT_SOURCE, Fields, texts
 from decisions.models import Entry, Project, Record, Status
+from decisions.queries import prepared
 
 _LIVE = (Status.IN_FORCE, Status.PROPOSED)
 _EXEMPTING_LINKS = ("amends", "supersedes", "would_supersede")
@@ -36,13 +37,24 @@ class Version(NamedTuple):
         return self.status in _LIVE
 
 
+@prepared
+def _version_rows_at(project: Project, seqs: Sequence[int]) -> QuerySet[Record, Any]:
+    records = Record.objects.filter(project=project, seq__in=seqs)
+    return records.values_list("first_seq", *Version._fields)
+
+
+@prepared
+def _version_rows_from(project: Project, first_seqs: Sequence[int]) -> QuerySet[Record, Any]:
+    records = Record.objects.filter(project=project, first_seq__in=first_seqs)
+    return records.values_list("first_seq", *Version._fields)
+
+
 def versions_at(project: Project, seqs: Iterable[int]) -> dict[int, list[Version]]:
     """For each position, the versions of its decision in ledger order. It loads no text."""
-    rows = project.records.values_list("first_seq", *Version._fields)
-    asked = [row for some in batches(list(set(seqs))) for row in rows.filter(seq__in=some)]
+    asked = [row for some in batches(list(set(seqs))) for row in _version_rows_at(project, some)]
     by_first: dict[int, list[Version]] = defaultdict(list)
     for some in batches(list({first for first, *_ in asked} - {0})):
-        for first, *values in sorted(rows.filter(first_seq__in=some)):
+        for first, *values in sorted(_version_rows_from(project, some)):
             by_first[first].append(Version(*values))
     return {own[0]: by_first.get(first) or [Version(*own)] for first, *own in asked}
 
@@ -66,8 +78,8 @@ def current_seqs(project: Project, seqs: Iterable[int]) -> dict[int, int]:
 def _versions(record: Record) -> list[Version]:
     if not record.first_seq:
         return [Version(*(getattr(record, name) for name in Version._fields))]
-    rows = record.project.records.filter(first_seq=record.first_seq)
-    return sorted(map(Version._make, rows.values_list(*Version._fields)))
+    rows = _version_rows_from(record.project, [record.first_seq])
+    return sorted(Version(*values) for _, *values in rows)
 
 
 def seqs_of(record: Record) -> list[int]:

@@ -1,7 +1,7 @@
 """Finding entries by id or position, in batches whose size in bytes is bounded."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
 from django.db.models import Func, IntegerField, Manager, QuerySet
@@ -47,6 +47,15 @@ _REPLACEMENTS_SINCE = """
 """
 
 
+class RecordState(NamedTuple):
+    pk: int
+    seq: int
+    key: str
+    type: str
+    status: str
+    left_at: int
+
+
 class Bytes(Func):
     """The size of a text column. PostgreSQL knows it without reading the text."""
 
@@ -88,6 +97,19 @@ def _holder_positions(
 ) -> QuerySet[Record, tuple[str, int, str]]:
     holders = Record.objects.holders().filter(project=project, key__in=keys)
     return holders.values_list("status", "seq", "key")
+
+
+@prepared
+def _states(project: Project, keys: Sequence[str]) -> QuerySet[Record, Any]:
+    return Record.objects.filter(project=project, key__in=keys).values_list(*RecordState._fields)
+
+
+def states_of(project: Project, keys: Iterable[str]) -> list[RecordState]:
+    """The state of every entry with one of these keys. It loads no text.
+
+    Filter the result in Python: with more conditions, SQLite may not use the index on keys.
+    """
+    return [RecordState(*row) for some in batches(list(keys)) for row in _states(project, some)]
 
 
 def batch_by_size(sizes: Iterable[tuple[int, int]]) -> Iterator[list[int]]:

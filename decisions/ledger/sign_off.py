@@ -7,16 +7,17 @@ from datetime import date
 from itertools import pairwise
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import Change, changes_to
 from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
-from decisions.ledger.lookup import at, at_positions, batches, find
+from decisions.ledger.lookup import at, at_positions, batches, find, states_of
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts, wording_of
-from decisions.models import Project, Record
+from decisions.models import Link, Project, Record
+from decisions.queries import prepared
 
 # The links by which an entry takes a proposal's place.
 _CONTINUING = ("accepts", "supersedes", "reinstates")
@@ -134,18 +135,24 @@ def proposal_behind(record: Record) -> Record | None:
     return proposal if proposal and proposal.type == "proposal" else None
 
 
+@prepared
+def _with_sign_offs(project: Project, keys: Sequence[str]) -> QuerySet[Link, str]:
+    links = Link.objects.filter(project=project, kind=SIGN_OFF_LINK, target__in=keys)
+    return links.values_list("target", flat=True)
+
+
 def sign_offs_in(project: Project, keys: Collection[str] | None = None) -> list[SignOff]:
     """Sign-offs of the proposals with these keys, or by default of all unaccepted proposals."""
-    if keys is not None and not (keys and project.has_sign_offs):
-        return []
-    links = project.links.filter(kind=SIGN_OFF_LINK).values_list("target", flat=True)
-    proposals = project.records.filter(type="proposal").not_undone()
     if keys is None:
-        named, proposals = set(links), proposals.exclude(status="accepted")
+        links = project.links.filter(kind=SIGN_OFF_LINK)
+        named, left_out = set(links.values_list("target", flat=True)), ["undone", "accepted"]
+    elif project.has_sign_offs:
+        named = {key for batch in batches(list(keys)) for key in _with_sign_offs(project, batch)}
+        left_out = ["undone"]
     else:
-        named = {key for batch in batches(list(keys)) for key in links.filter(target__in=batch)}
-    positions = proposals.values_list("seq", flat=True)
-    seqs = [seq for batch in batches(list(named)) for seq in positions.filter(key__in=batch)]
+        return []
+    proposals = (each for each in states_of(project, named) if each.type == "proposal")
+    seqs = [each.seq for each in proposals if each.status not in left_out]
     found = map(sign_off_of, at_positions(project, sorted(seqs)))
     return [sign_off for sign_off in found if sign_off.approvers]
 

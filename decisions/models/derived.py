@@ -153,12 +153,6 @@ class Record(models.Model):
         return self.type == "undo" and payloads.is_undo(self.fields)
 
     @property
-    def stands_alone(self) -> bool:
-        """Whether it names, continues and undoes no other entry, as most new entries do."""
-        is_first = self.first_seq in (0, self.seq)
-        return is_first and not self.is_undo and not payloads.links_of(self.fields)
-
-    @property
     def is_agent_proposal(self) -> bool:
         return self.type == "proposal" and self.fields["source"] == payloads.AGENT_SOURCE
 

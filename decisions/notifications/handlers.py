@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from decisions.ledger.derived_values import ENDINGS, link_values
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import batches, each_at
+from decisions.ledger.lookup import batches, each_at, states_of
 from decisions.ledger.payloads import key_of, text, texts
 from decisions.models import Notification, Project, Record, Status
 from decisions.models.derived import RecordQuerySet
@@ -185,16 +185,11 @@ def _is_restored_copy(record: Record) -> bool:
 
 def _ended_by(record: Record) -> list[Record]:
     links = link_values(record.fields, record.key, record.day)
-    keys = sorted({link.target for link in links if link.kind in ENDINGS})
-    if not keys:
-        return []
-    rows = record.project.records.values_list("seq", "left_at", "type")
-    # Filtered in Python, so that SQLite uses the index on keys.
+    named = states_of(record.project, {link.target for link in links if link.kind in ENDINGS})
     seqs = [
-        seq
-        for batch in batches(keys)
-        for seq, left_at, type in rows.filter(key__in=batch)
-        if left_at == record.seq and type in ("decision", "proposal")
+        each.seq
+        for each in named
+        if each.left_at == record.seq and each.type in ("decision", "proposal")
     ]
     return list(each_at(record.project, seqs))
 

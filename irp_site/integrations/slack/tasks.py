@@ -19,6 +19,7 @@ from decisions.jobs.running import RunningJob
 from decisions.models import Notification
 from decisions.notifications.inbox import open_items
 from decisions.notifications.webhooks.slack import TIME_BETWEEN_MESSAGES
+from decisions.queries import insert, prepared
 from irp_site.integrations.slack.app import is_installed, web_client
 from irp_site.models import DirectMessage, SlackConnection, SlackIdentity
 
@@ -43,17 +44,19 @@ _UNDELIVERABLE = {
 _log = logging.getLogger(__name__)
 
 
+@prepared
+def _wanting_messages(users: Sequence[int]) -> QuerySet[SlackIdentity]:
+    connected = SlackConnection.objects.values("team_id")
+    return SlackIdentity.objects.filter(
+        user__id__in=users, wants_direct_messages=True, team_id__in=connected
+    )
+
+
 def queue_direct_messages(notifications: Sequence[Notification], **signal: Any) -> None:
     """Receives `notified`, in the transaction that created the notifications."""
     items = {item.user_id: item for item in notifications}
-    wanted = SlackIdentity.objects.filter(
-        user__in=list(items),
-        wants_direct_messages=True,
-        team_id__in=SlackConnection.objects.values("team_id"),
-    )
-    DirectMessage.objects.bulk_create(
-        DirectMessage(identity=each, notification=items[each.user_id]) for each in wanted
-    )
+    for identity in _wanting_messages(list(items)):
+        insert(DirectMessage(identity=identity, notification=items[identity.user_id]))
 
 
 def _due() -> QuerySet[DirectMessage]:
