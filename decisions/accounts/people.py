@@ -33,10 +33,15 @@ def signed_name(user: User) -> str:
     return account if name == account else f"{name} ({account})"
 
 
+@prepared
+def _accounts_named(names: Collection[str]) -> QuerySet[User]:
+    return User.objects.filter(username__in=names)
+
+
 def without_full_names(text: str) -> str:
     """Puts the account name in place of each `signed_name`."""
     if accounts := re.findall(r"\(([^\s()]+)\)", text):
-        for user in User.objects.filter(username__in=accounts):
+        for user in _accounts_named(accounts):
             text = text.replace(signed_name(user), user.get_username())
     return text
 

@@ -7,8 +7,10 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from decisions.models import Project
+from decisions.queries import prepared
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -40,6 +42,13 @@ def lock_cache() -> dict[str, Any]:
     return {} if cache is None else cache
 
 
+@prepared
+def _lock_row(project: Project) -> QuerySet[Project, tuple[int, int, bool]]:
+    # NO KEY, so that a row that only points at the project, such as a job, can still be added.
+    row = Project.objects.select_for_update(no_key=True).filter(pk=project).order_by()
+    return row.values_list("revision", "epoch", "has_sign_offs")
+
+
 @contextmanager
 def locked(project: Project, *, savepoint: bool = True) -> Iterator[None]:
     """A transaction in which nobody else writes to the project. `project` is brought up to date.
@@ -51,17 +60,8 @@ def locked(project: Project, *, savepoint: bool = True) -> Iterator[None]:
         with transaction.atomic(savepoint=False):
             yield
         return
-    # NO KEY, so that a row that only points at the project, such as a job, can still be added.
-    row_lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_update else ""
     with transaction.atomic():
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT revision, epoch, has_sign_offs FROM decisions_project "
-                f"WHERE id = %s{row_lock}",
-                [project.pk],
-            )
-            current = tuple(cursor.fetchone())
-        if current != (project.revision, project.epoch, project.has_sign_offs):
+        if _lock_row(project) != [(project.revision, project.epoch, project.has_sign_offs)]:
             project.refresh_from_db()
             vars(project).pop("domain_names", None)
         token = _held.set(_held.get() or {_PROJECT: project})

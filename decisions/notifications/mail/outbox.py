@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.forms import PasswordResetForm
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -16,6 +17,7 @@ from decisions.accounts.links import invitation_link
 from decisions.errors import NotFound, Refusal
 from decisions.models import Invitation, MailChoice, Membership, Notification, OutgoingMail, Project
 from decisions.notifications.mail.smtp import has_mail, require_mail
+from decisions.queries import insert, prepared
 
 DIGEST_TIME = time(7)
 _KEY_DIGITS = 32
@@ -29,9 +31,13 @@ MOST_FOR_AN_ADDRESS = 3
 MOST_FROM_A_CALLER = 20
 
 
+@prepared
+def _chosen_frequency(user: User) -> QuerySet[MailChoice, str]:
+    return MailChoice.objects.filter(user=user).values_list("frequency", flat=True)
+
+
 def frequency_of(user: User) -> str:
-    choice = MailChoice.objects.filter(user=user).first()
-    return choice.frequency if choice else Frequency.AT_ONCE
+    return next(iter(_chosen_frequency(user)), Frequency.AT_ONCE)
 
 
 def next_digest(user: User) -> datetime:
@@ -52,12 +58,10 @@ def queue_notifications(notifications: Sequence[Notification], **signal: Any) ->
     """Receives `notified`, in the transaction that created the notifications."""
     if not has_mail():
         return
-    rows = []
     for item in notifications:
         if item.user.email and (frequency := frequency_of(item.user)) != Frequency.NEVER:
             timing = _schedule_for(item.user, frequency)
-            rows.append(OutgoingMail(user=item.user, notification=item, **timing))
-    OutgoingMail.objects.bulk_create(rows)
+            insert(OutgoingMail(user=item.user, notification=item, **timing))
 
 
 def choose_frequency(user: User, frequency: str) -> None:
