@@ -65,7 +65,11 @@ def triggers_of(text: str, lexicon: Lexicon) -> int:
 
 def triggers_of_entry(entry: Text, lexicon: Lexicon) -> int:
     """Like `triggers_of`, plus the signs in the entry's limits, alternatives and reason."""
-    return triggers_of(entry.what, lexicon) | sum(bit for bit, shows in _IN_ENTRY if shows(entry))
+    bits = triggers_of(entry.what, lexicon)
+    for bit, shows in _IN_ENTRY:
+        if shows(entry):
+            bits |= bit
+    return bits
 
 
 @lru_cache(maxsize=16384)
@@ -105,18 +109,20 @@ def rule_evidence(pair: Pair, sensitivity: str, support: float = 0) -> RuleFindi
     if pair.new.defers or pair.old.defers:
         return None
     for rule in _applicable_rules(pair):
-        best = max(rule.find(pair), key=lambda hit: hit.strength, default=None)
-        if best and best.strength >= _threshold(rule, sensitivity, support):
-            return _finding(rule, best, pair)
+        if hits := list(rule.find(pair)):
+            best = max(hits, key=lambda hit: hit.strength)
+            if best.strength >= _threshold(rule, sensitivity, support):
+                return _finding(rule, best, pair)
     return None
 
 
 def _applicable_rules(pair: Pair) -> list[Rule]:
-    signs = (triggers_of_entry(entry, pair.lexicon) for entry in (pair.proposal, pair.earlier))
+    ours = triggers_of_entry(pair.proposal, pair.lexicon)
+    theirs = triggers_of_entry(pair.earlier, pair.lexicon)
     shares_words = pair.shared >= MIN_SHARED or bool(pair.earlier.alternatives)
     return [
         rule
-        for rule in triggered(*signs)
+        for rule in triggered(ours, theirs)
         if (shares_words or not rule.trigger.shared) and (rule.any_language or pair.lexicon.english)
     ]
 
@@ -160,7 +166,8 @@ def pair_of(
     proposal: Text, earlier: Text, vocabulary: Vocabulary, common: Collection[str] = ()
 ) -> Pair:
     """Parses both texts. The team's own stopwords are ignored if the pair is alike without them."""
-    new, old = (read_statement(text.what, vocabulary.lexicon) for text in (proposal, earlier))
+    lexicon = vocabulary.lexicon
+    new, old = read_statement(proposal.what, lexicon), read_statement(earlier.what, lexicon)
     pair = Pair((proposal, earlier), (new, old), vocabulary, common)
     # A frequent word is weak evidence only between statements that each have another subject.
     if common and not (

@@ -40,6 +40,11 @@ def cached_stems(text: str, language: str) -> tuple[str, ...]:
     return tuple(stems(text, language))
 
 
+def phrase_lengths(phrases: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], int]:
+    """For the first two stems of each phrase, the length of the longest that starts with them."""
+    return {phrase[:2]: len(phrase) for phrase in sorted(phrases, key=len) if len(phrase) > 1}
+
+
 class Lexicon:
     """Maps words and phrases to concepts, and says which concepts oppose or compete."""
 
@@ -74,11 +79,10 @@ class Lexicon:
             for thing in things:
                 self.incompatible[thing] |= things - {thing}
         self.forms: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-        self.longest: dict[str, int] = {}
+        self.phrase_lengths = phrase_lengths(self.concepts)
         self._search_stems: dict[str, frozenset[str]] = {}
         for key, concept in self.concepts.items():
             self.forms[concept].add(key)
-            self.longest[key[0]] = max(len(key), self.longest.get(key[0], 0))
 
     def _concept(self, phrase: str) -> str:
         key = tuple(stems(phrase, self.language))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from conflicts.engine.lexicon import labelled, listed
@@ -63,11 +64,16 @@ def words_of(statement: Statement) -> list[Word]:
         aspect, level = _LEVELS[match[0].lower()].split()
         if not _is_part_of_a_value(match.span(), statement):
             found.append(Word(aspect, f"{aspect} {level}", match.span()))
-    values = (Word("value", "value", (value.start, value.end)) for value in statement.values)
-    for word in (*values, *(Word("term", term.concept, term.span) for term in statement.terms)):
-        if not any(each.span[0] < word.span[1] and word.span[0] < each.span[1] for each in found):
-            found.append(word)
-    return sorted(found, key=lambda word: word.span)
+    found += [Word("value", "value", (value.start, value.end)) for value in statement.values]
+    found += [Word("term", term.concept, term.span) for term in statement.terms]
+    # Of two that overlap, the first in the list stays.
+    words, taken = [], bytearray(len(statement.text))
+    for word in found:
+        start, end = word.span
+        if 1 not in taken[start:end]:
+            taken[start:end] = b"\1" * (end - start)
+            words.append(word)
+    return sorted(words, key=attrgetter("span"))
 
 
 def _is_part_of_a_value(span: Span, statement: Statement) -> bool:
@@ -85,16 +91,22 @@ def _is_part_of_a_value(span: Span, statement: Statement) -> bool:
 
 def changes_in(pair: Pair) -> list[Change] | None:
     """What differs between the two, or None if one is not a near copy of the other."""
-    if pair.shared < 1:
-        return None
+    return _changes(pair.new, pair.old) if pair.shared >= 1 else None
+
+
+@lru_cache(maxsize=64)  # a rule asks, and then the match does
+def _changes(ours: Statement, theirs: Statement) -> list[Change] | None:
     # "And" moves about as a list grows, so it would only misalign the items.
-    new, old = ([w for w in words_of(side) if w.key != _AND] for side in (pair.new, pair.old))
+    new = [word for word in words_of(ours) if word.key != _AND]
+    old = [word for word in words_of(theirs) if word.key != _AND]
+    new_keys, old_keys = [word.key for word in new], [word.key for word in old]
     shorter, longer = sorted((len(new), len(old)))
-    if longer > _MAX_WORDS or shorter < _OF_LONGER * longer:
+    needed = max(_MIN_SHARED_WORDS, _OF_SHORTER * shorter, _OF_LONGER * longer)
+    # Aligning is slow, and cannot match more words than the two have in common.
+    if longer > _MAX_WORDS or min(shorter, sum(map(old_keys.__contains__, new_keys))) < needed:
         return None
-    matcher = SequenceMatcher(None, [w.key for w in new], [w.key for w in old], autojunk=False)
-    same = sum(block.size for block in matcher.get_matching_blocks())
-    if same < max(_MIN_SHARED_WORDS, _OF_SHORTER * shorter, _OF_LONGER * longer):
+    matcher = SequenceMatcher(None, new_keys, old_keys, autojunk=False)
+    if sum(block.size for block in matcher.get_matching_blocks()) < needed:
         return None
     return [
         Change(new[a:b], old[c:d]) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"

@@ -1,6 +1,7 @@
 """`Pair`: two parsed statements, and measures of whether they share a subject and a scope."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import product, repeat
 
 from conflicts.engine.lexicon import listed
 from conflicts.engine.parser.clauses import Clause, Term
@@ -37,7 +38,8 @@ class Pair:
         self.new, self.old = statements
         self.vocabulary, self.lexicon, self.common = vocabulary, vocabulary.lexicon, common
         self.weighed_by = weighed_by or vocabulary  # whose stopwords weigh nothing
-        self._weights = self.weighed_by.weights
+        weights = self.weighed_by.weights
+        self._weights = dict.fromkeys(common, GENERIC_WEIGHT) | weights if common else weights
         self.shared = self.total(self.new.concepts & self.old.concepts)
 
     def untuned(self) -> "Pair":
@@ -50,11 +52,11 @@ class Pair:
         return self.weighed_by is not self.vocabulary.untuned
 
     def clause_pairs(self) -> list[tuple[Clause, Clause]]:
-        return [(new, old) for new in self.new.clauses for old in self.old.clauses]
+        return list(product(self.new.clauses, self.old.clauses))
 
     def ordered(self, one: Clause, other: Clause) -> tuple[Clause, Clause]:
         """The proposal's clause first."""
-        return (one, other) if any(one is clause for clause in self.new.clauses) else (other, one)
+        return (one, other) if one in self.new.clauses else (other, one)
 
     def said(self, new: Span, old: Span) -> tuple[str, str]:
         """The text of one span on each side."""
@@ -62,7 +64,7 @@ class Pair:
 
     def weight(self, concept: str) -> float:
         """How informative a concept is: from 0 for a stopword to 1."""
-        return self._weights.get(concept, GENERIC_WEIGHT if concept in self.common else 1)
+        return self._weights.get(concept, 1)
 
     def says_something(self, concept: str) -> bool:
         """Whether a concept can change a meaning, even if it is frequent or a team's stopword."""
@@ -74,15 +76,15 @@ class Pair:
         )
 
     def total(self, some: Iterable[str]) -> float:
-        return sum(map(self.weight, sorted(some)))
+        return sum(map(self._weights.get, sorted(some), repeat(1)))
 
     def strong(self, terms: Iterable[Term], besides: Collection[str] = ()) -> list[Term]:
         """The terms that have full weight, except the concepts in `besides`."""
-        return [t for t in terms if self.weight(t.concept) == 1 and t.concept not in besides]
+        return [t for t in terms if t.concept not in self._weights and t.concept not in besides]
 
     def own(self, clause: Clause) -> list[Term]:
         """The clause's full-weight terms that the other statement lacks."""
-        is_new = any(clause is each for each in self.new.clauses)
+        is_new = clause in self.new.clauses
         return self.strong(clause.terms, besides=(self.old if is_new else self.new).concepts)
 
     def of_class(self, name: str, terms: Iterable[Term]) -> list[Term]:

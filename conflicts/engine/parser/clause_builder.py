@@ -46,9 +46,9 @@ class _Builder:
                 self._cue(at, lexeme._replace(role="not"))
             elif lexeme.role == "word":
                 self._word(at, lexeme)
-            elif self._is_noun(at, lexeme):
+            elif lexeme.role == "move" and self._is_noun(at):
                 self._word(at, lexeme._replace(key=stem(lexeme.key)))
-            elif self._is_part_of_name(at, lexeme):
+            elif lexeme.value and self._is_part_of_name(at, lexeme):
                 self._word(at, lexeme._replace(key=self.text[lexeme.start : lexeme.end]))
             elif lexeme.value is not None:
                 self._value(at, lexeme.value)
@@ -57,10 +57,9 @@ class _Builder:
         clause = self.clause
         # "Never merge what is not reviewed" asks for something, where one "not" would forbid it.
         clause.negated = self.negations == 1
-        for term in clause.terms:
-            if self.negations > 1 and term.stance in (DENIED, WITHOUT):
-                term.stance = AFFIRMED
         if self.negations > 1:
+            for term in clause.having(DENIED, WITHOUT):
+                term.stance = AFFIRMED
             clause.cues.setdefault("must", clause.cues["not"])
         return clause
 
@@ -69,9 +68,9 @@ class _Builder:
 
     def _orders_an_end(self) -> bool:
         """ "Cancel the lane" drops it. "Cancel by Friday" and "Close the pool in May" do not."""
-        dated = any(lexeme.value or lexeme.role == "condition" for lexeme in self.lexemes)
-        ending = self.lexemes[0].key in self.lexicon.classes["ending"]
-        return ending and self._role(1) == "filler" and not dated
+        if self.lexemes[0].key not in self.lexicon.classes["ending"] or self._role(1) != "filler":
+            return False
+        return not any(lexeme.value or lexeme.role == "condition" for lexeme in self.lexemes)
 
     def _orders_a_ban(self) -> bool:
         """ "Block guests from the lab" forbids. "Block storage is slow" does not."""
@@ -79,9 +78,9 @@ class _Builder:
             return False
         return not any(lexeme.role in ("copula", "modal", "must") for lexeme in self.lexemes)
 
-    def _is_noun(self, at: int, lexeme: Lexeme) -> bool:
+    def _is_noun(self, at: int) -> bool:
         """In "night shifts are short" nothing shifts: the verb is still to come."""
-        if lexeme.role != "move" or self.has_verb or self._role(at - 1) != "word":
+        if self.has_verb or self._role(at - 1) != "word":
             return False
         return any(later.role in ("copula", "modal") for later in self.lexemes[at + 1 : at + 4])
 
@@ -293,8 +292,8 @@ class _Builder:
 
 
 def _is_title_case(text: str, lexemes: list[Lexeme]) -> bool:
-    words = [lexeme for lexeme in lexemes if lexeme.role == "word"]
-    return len(words) > 3 and all(not text[lexeme.start].islower() for lexeme in words)
+    initials = [text[lexeme.start] for lexeme in lexemes if lexeme.role == "word"]
+    return len(initials) > 3 and not any(map(str.islower, initials))
 
 
 def clause_of(text: str, lexemes: list[Lexeme], lexicon: Lexicon) -> Clause:

@@ -1,15 +1,17 @@
 """Splits a text into lexemes, and defines the clauses and terms that are built from them."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
-from conflicts.engine.lexicon import Lexicon, labelled, listed
+from conflicts.engine.lexicon import Lexicon, labelled, listed, phrase_lengths
 from conflicts.engine.parser.quantities import Quantity, quantities_in
 from conflicts.engine.parser.times import Moment, moments_in
 from conflicts.engine.types import Span
-from decisions.search.tokens import Token, stems, tokenise
+from decisions.search.tokens import Token, stem, stems, tokenise
 
 # The stances of a term: "use X", "never use X", "without X", "stop using X", "Y instead of X".
 AFFIRMED, DENIED, WITHOUT, DROPPED, REJECTED = (
@@ -23,7 +25,8 @@ AFFIRMED, DENIED, WITHOUT, DROPPED, REJECTED = (
 # Roles whose words are verbs, and so are matched in any form.
 _INFLECTED = {"copula", "must", "not", "without", "drop", "replace", "move", "everyone"}
 _PAUSE = re.compile(r"(?P<stop>[;!?\n。；]|\.\s|\s[—–-]\s|—)|(?P<comma>[,(，])|(?P<colon>[:=])")
-_MAX_CUE_LENGTH = 4
+_MAX_PHRASE_LENGTH = 6
+_START = attrgetter("start")
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +47,7 @@ class Term:
     undoes: str = ""  # the concept that its "un" denies: "unpaid", "ungated"
 
 
-@dataclass
+@dataclass(eq=False)
 class Clause:
     """What one clause says: its terms, its values and its cue words."""
 
@@ -81,12 +84,12 @@ class Lexeme(NamedTuple):
 class _Grammar(NamedTuple):
     by_word: dict[tuple[str, ...], str]
     by_stem: dict[tuple[str, ...], str]
-    longest: dict[str, int]
+    phrase_lengths: dict[tuple[str, ...], int]
 
 
 @cache
 def _grammar() -> _Grammar:
-    grammar = _Grammar({}, {}, {})
+    grammar, keys = _Grammar({}, {}, {}), []
     for role, phrases in labelled("grammar"):
         for phrase in phrases:
             key = tuple(stems(phrase))
@@ -94,54 +97,63 @@ def _grammar() -> _Grammar:
             # "not" must not catch "noting", nor "prevent" "prevention".
             if role in _INFLECTED and len(phrase) > 3:
                 grammar.by_stem[key] = role
-            grammar.longest[key[0]] = max(len(key), grammar.longest.get(key[0], 0))
-    return grammar
+            keys.append(key)
+    return grammar._replace(phrase_lengths=phrase_lengths(keys))
 
 
 def lexemes_of(text: str, lexicon: Lexicon) -> list[Lexeme]:
-    values = _values(text, lexicon.english)
-    blanked = _blank(text, [(value.start, value.end) for value in values])
-    tokens = tokenise(blanked.replace("’", "'"), lexicon.language)
-    lexemes = [Lexeme("value", "", value.start, value.end, value) for value in values]
-    pauses = [Lexeme(p.lastgroup or "", p[0], *p.span()) for p in _PAUSE.finditer(blanked)]
-    at = 0
-    while at < len(tokens):
-        lexeme, size = _next_lexeme(text, tokens[at : at + _MAX_CUE_LENGTH + 2], lexicon)
-        lexemes.append(lexeme)
-        at += size
-    return sorted(lexemes + pauses, key=lambda lexeme: lexeme.start)
-
-
-def _values(text: str, english: bool) -> list[Quantity | Moment]:
     moments = moments_in(text)
-    rest = _blank(text, [(moment.start, moment.end) for moment in moments])
-    return sorted([*moments, *quantities_in(rest, english)], key=lambda value: value.start)
+    blanked = _blank(text, moments)
+    quantities = quantities_in(blanked, lexicon.english)
+    blanked = _blank(blanked, quantities)
+    values: list[Quantity | Moment] = [*moments, *quantities]
+    lexemes = [Lexeme("value", "", value.start, value.end, value) for value in values]
+    lexemes += _words(text, tokenise(blanked.replace("’", "'"), lexicon.language), lexicon)
+    lexemes += [Lexeme(p.lastgroup or "", p[0], *p.span()) for p in _PAUSE.finditer(blanked)]
+    return sorted(lexemes, key=_START)
 
 
-def _blank(text: str, spans: list[tuple[int, int]]) -> str:
-    characters = list(text) if spans else []
-    for start, end in spans:
-        characters[start:end] = "·" * (end - start)
-    return "".join(characters) if spans else text
+def _blank(text: str, values: Sequence[Quantity | Moment]) -> str:
+    """Hides the values behind a sign that means nothing, and keeps ASCII text fast to split."""
+    for value in values:
+        text = text[: value.start] + "^" * (value.end - value.start) + text[value.end :]
+    return text
 
 
-def _next_lexeme(text: str, ahead: list[Token], lexicon: Lexicon) -> tuple[Lexeme, int]:
-    """The longest phrase that starts here. Grammar wins a tie, unless written in capitals."""
-    first, grammar = ahead[0], _grammar()
-    if first.stem not in grammar.longest and first.stem not in lexicon.longest:
-        return Lexeme("word", first.stem, first.start, first.end), 1
-    acronym = text[first.start : first.end] in listed("syntax", "acronym")
-    # "Replaceable" has the stem of "replace", and replaces nothing.
-    plain = acronym or (first.word.endswith("able") and first.word != "able")
-    cues = grammar.longest.get(first.stem, 0) if lexicon.english and not plain else 0
-    for size in range(min(len(ahead), max(cues, lexicon.longest.get(first.stem, 0))), 0, -1):
-        run = ahead[:size]
-        if size > 1 and _PAUSE.search(text, first.start, run[-1].end):
+def _words(text: str, tokens: list[Token], lexicon: Lexicon) -> Iterator[Lexeme]:
+    """At each place, the longest known phrase, or else the single word."""
+    of_grammar, of_lexicon = _grammar().phrase_lengths, lexicon.phrase_lengths
+    acronyms = listed("syntax", "acronym")
+    keys, after = tuple([token.stem for token in tokens]), 0
+    for at, (word, _, start, end) in enumerate(tokens):
+        if at < after:
             continue
-        key, words = tuple([t.stem for t in run]), tuple([t.word for t in run])
-        if cues and (role := grammar.by_word.get(words) or grammar.by_stem.get(key)):
-            return Lexeme(role, " ".join(words), first.start, run[-1].end), size
-        if concept := lexicon.concepts.get(key):
-            return Lexeme("word", concept, first.start, run[-1].end), size
-    concept = "usa" if acronym and first.word == "us" else first.stem
-    return Lexeme("word", concept, first.start, first.end), 1
+        opening, is_acronym, reading = keys[at : at + 2], text[start:end] in acronyms, None
+        if opening in of_grammar or opening in of_lexicon:
+            longest = max(of_grammar.get(opening, 0), of_lexicon.get(opening, 0))
+            run = tokens[at : at + min(longest, _MAX_PHRASE_LENGTH)]
+            while len(run) > 1 and not reading:
+                if not _PAUSE.search(text, start, run[-1].end) and (
+                    reading := _phrase_reading([t.word for t in run], is_acronym, lexicon)
+                ):
+                    after, end = at + len(run), run[-1].end
+                run.pop()
+        role, key = reading or _word_reading(word, is_acronym, lexicon)
+        yield Lexeme(role, key, start, end)
+
+
+def _phrase_reading(words: list[str], is_acronym: bool, lexicon: Lexicon) -> tuple[str, str] | None:
+    """A known phrase's role and key. Grammar wins a tie, unless it opens with an acronym."""
+    grammar, key = _grammar(), tuple([stem(word, lexicon.language) for word in words])
+    # "Replaceable" has the stem of "replace", and replaces nothing.
+    plain = is_acronym or (words[0].endswith("able") and words[0] != "able")
+    role = grammar.by_word.get(tuple(words)) or grammar.by_stem.get(key)
+    if role and lexicon.english and not plain:
+        return role, " ".join(words)
+    return ("word", lexicon.concepts[key]) if key in lexicon.concepts else None
+
+
+@lru_cache(maxsize=16384)
+def _word_reading(word: str, is_acronym: bool, lexicon: Lexicon) -> tuple[str, str]:
+    concept = "usa" if is_acronym and word == "us" else stem(word, lexicon.language)
+    return _phrase_reading([word], is_acronym, lexicon) or ("word", concept)

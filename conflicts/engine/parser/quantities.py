@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from conflicts.engine.lexicon import labelled, listed
@@ -81,9 +82,10 @@ _BOUNDS = {
     for bound in ("most", "least", "beyond")
     for phrase in _WORDS[bound]
 }
-# The only plain words that can start an amount.
+# An amount starts with a numeral, or with one of these.
 _OPENERS = {*NUMBER_WORDS, *PERIODS, *TIMES, *_WORDS["every"], *_WORDS["article"], "half"}
 _OPENERS |= _WORDS["currency sign"]
+_NUMERALS = frozenset([*"0123456789", *_CJK_NUMERALS])
 _COUNT = Unit("count", 1)
 _MAX_VERSION_LENGTH = 11
 
@@ -107,28 +109,26 @@ class _Reader:
     def __init__(self, text: str, english: bool) -> None:
         self.text, self.english = text, english
         lowered = text.lower()
-        found = list(_TOKEN.finditer(lowered if len(lowered) == len(text) else text))
-        self.words = [token[0] for token in found]
-        self.spans = [token.span() for token in found]
-        self.has_digits = any(word[0].isdigit() for word in self.words)
+        self.found = list(_TOKEN.finditer(lowered if len(lowered) == len(text) else text))
+        self.words = [token[0] for token in self.found]
+
+    @cached_property
+    def has_digits(self) -> bool:
+        return any(token[0][0].isdigit() for token in self.found)
 
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""
 
     def read(self) -> list[Quantity]:
-        quantities, at = [], 0
-        while at < len(self.words):
-            word = self.words[at]
-            if word.isascii() and word.isalpha() and word not in _OPENERS:
-                at += 1
+        quantities, after = [], 0
+        for at, word in enumerate(self.words):
+            if at < after or not (word in _OPENERS or word[0] in _NUMERALS):
                 continue
-            is_label = self.word(at - 1) in _WORDS["numbered"] or self._is_padded(at)
-            found = (
-                None if is_label else self._frequency(at) or self._version(at) or self._amount(at)
-            )
-            if found:
+            if self.word(at - 1) in _WORDS["numbered"] or self._is_padded(at):
+                continue
+            if found := self._frequency(at) or self._version(at) or self._amount(at):
                 quantities.append(found[0])
-            at = found[1] if found else at + 1
+                after = found[1]
         return quantities
 
     def _is_padded(self, at: int) -> bool:
@@ -136,7 +136,9 @@ class _Reader:
         return self.words[at][0] == "0" and self.words[at][1:2].isdigit()
 
     def _quantity(self, dimension: str, low: float, first: int, after: int) -> tuple[Quantity, int]:
-        return Quantity(dimension, low, low, self.spans[first][0], self.spans[after - 1][1]), after
+        return Quantity(
+            dimension, low, low, self.found[first].start(), self.found[after - 1].end()
+        ), after
 
     def _number(self, at: int) -> tuple[float, int] | None:
         word = self.word(at)
@@ -173,9 +175,9 @@ class _Reader:
 
     def _sign(self, at: int) -> tuple[int, int]:
         """-1 after a minus, and where the amount starts. A dash that joins two words is none."""
-        start = self.spans[at][0]
+        start = self.found[at].start()
         if self.word(at - 1) in _WORDS["minus"]:
-            return -1, self.spans[at - 1][0]
+            return -1, self.found[at - 1].start()
         before = self.text[max(0, start - 2) : start].rjust(2)
         return (-1, start - 1) if before[1] in "-–" and before[0] in " (" else (1, start)
 
@@ -209,7 +211,7 @@ class _Reader:
     def _names_an_amount(self, at: int) -> bool:
         """In "the yearly plan costs $90", the period says which amount: it stays a word."""
         after = self.word(at + 1)
-        return self.has_digits and after.isalpha() and after not in GRAMMAR_WORDS
+        return after.isalpha() and after not in GRAMMAR_WORDS and self.has_digits
 
     def _version(self, at: int) -> tuple[Quantity, int] | None:
         """ "version 3", "Python 3.11", "Java 21". A bare "v2" is more often a name."""
@@ -219,7 +221,7 @@ class _Reader:
             or not word.replace(".", "").isdigit()
         ):
             return None
-        start, end = self.spans[at - 1]
+        start, end = self.found[at - 1].span()
         name = self.text[start:end]
         opening = at == 1 and ("." in word or self.word(at + 1) in ("", "is", "for"))
         named = name[0].isupper() and (at > 1 or opening or name.isupper())
@@ -245,7 +247,7 @@ class _Reader:
         unit, after = (unit, after) if unit else self._unit(after)
         low, high = sorted((unit.in_base_units(low), unit.in_base_units(high)))
         rest, after = self._remainder(unit, after)
-        end = self.spans[after - 1][1]
+        end = self.found[after - 1].end()
         quantity = Quantity(unit.dimension, low + rest, high + rest, start, end, unit=unit)
         quantity.lead_time = (
             self.word(after) in _WORDS["lead time"] or self.word(after + 1) == "advance"
@@ -264,7 +266,7 @@ class _Reader:
                     return UNIT_NAMED[name], at + 2
         if word in UNITS:
             return UNIT_NAMED[word], at + 1
-        if word and f"°{word}" in UNITS and self.text[self.spans[at][0]].isupper():  # "40F"
+        if word and f"°{word}" in UNITS and self.text[self.found[at].start()].isupper():  # "40F"
             return UNIT_NAMED[f"°{word}"], at + 1
         if word in _WORDS["working"] and following in UNITS:
             return UNIT_NAMED[following]._replace(scale="working"), at + 2
@@ -295,14 +297,14 @@ class _Reader:
             at = after + 1 + (self.word(after + 1) in _WORDS["minus"] | _WORDS["currency sign"])
             number = self._number(at)
             return number and (number[0] * self._sign(at)[0], number[1])
-        hyphened = joiner[:1].isdigit() and self.text[self.spans[after][0] - 1] == "-"
+        hyphened = joiner[:1].isdigit() and self.text[self.found[after].start() - 1] == "-"
         return self._number(after) if hyphened else None
 
     def _bound(self, quantity: Quantity, first: int, after: int) -> None:
         first -= self.word(first - 1) in _WORDS["linking"]
         for size in (3, 2, 1):
             if first >= size and (bound := _BOUNDS.get(tuple(self.words[first - size : first]))):
-                quantity.bound, quantity.start = bound, self.spans[first - size][0]
+                quantity.bound, quantity.start = bound, self.found[first - size].start()
                 return
         nearby = self.words[max(0, first - 5) : after + 2]
         floor = self.word(after) == "+" or _WORDS["floor"].intersection(nearby)
@@ -322,7 +324,7 @@ class _Reader:
                 quantity.per = per[0]
                 self.words[at : at + 2] = ["·", "·"]  # so that "a day" is not read again
                 if at == after:
-                    quantity.end = self.spans[at + 1][1]
+                    quantity.end = self.found[at + 1].end()
                 break
         return after
 

@@ -15,6 +15,7 @@ from conflicts.engine.parser.times import Moment
 # Clauses are compared in pairs, so these keep a check's time in step with the text's length.
 _MAX_CLAUSES = 6
 _MAX_CLAUSE_LENGTH = 60
+_JOINERS = ("comma", "and", "but")
 _STANCE_ROLES = {"only", "before"}
 
 # A definition names its term within a sentence's first words, so only those are searched.
@@ -96,8 +97,8 @@ def _runs(lexemes: list[Lexeme], lexicon: Lexicon) -> Iterator[list[Lexeme]]:
     run: list[Lexeme] = []
     in_reason = False
     for at, lexeme in enumerate(lexemes):
-        splits = _concludes(lexemes, at) or (
-            len(run) > 1 and _starts_clause(lexemes, at, run, lexicon)
+        splits = (lexeme.key == "so" and _concludes(lexemes, at)) or (
+            lexeme.role in _JOINERS and len(run) > 1 and _starts_clause(lexemes, at, run, lexicon)
         )
         if lexeme.role == "stop" or splits:
             yield run
@@ -111,7 +112,7 @@ def _runs(lexemes: list[Lexeme], lexicon: Lexicon) -> Iterator[list[Lexeme]]:
 
 def _concludes(lexemes: list[Lexeme], at: int) -> bool:
     """ "So let's …" brings the decision, where "so people can …" brings its reason."""
-    if lexemes[at].key != "so" or at + 1 == len(lexemes):
+    if at + 1 == len(lexemes):
         return False
     after = lexemes[at + 1]
     return after.key in listed("syntax", "concludes") or after.role in ("drop", "replace", "move")
@@ -120,11 +121,7 @@ def _concludes(lexemes: list[Lexeme], at: int) -> bool:
 def _starts_clause(lexemes: list[Lexeme], at: int, run: list[Lexeme], lexicon: Lexicon) -> bool:
     """Whether a new clause starts after this lexeme."""
     role, ahead = lexemes[at].role, lexemes[at + 1 : at + 7]
-    if (
-        role not in ("comma", "and", "but")
-        or len(ahead) < 2
-        or ahead[0].key in listed("syntax", "bare negation")
-    ):
+    if len(ahead) < 2 or ahead[0].key in listed("syntax", "bare negation"):
         return False
     if role == "but":
         return True
@@ -167,6 +164,7 @@ class Definition(NamedTuple):
     stated: bool  # "means" says that it defines; "is a" may only describe
 
 
+@lru_cache(maxsize=1024)
 def _term_in(text: str) -> tuple[int, int, bool] | None:
     lowered = text[:_OPENING].lower()
     for literal, pattern, stated in _PATTERNS if _ANY_LITERAL.search(lowered) else ():
