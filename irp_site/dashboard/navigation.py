@@ -50,7 +50,7 @@ class Navigation(NamedTuple):
     tabs: Sequence[Link] = ()
     more: Sequence[Link] = ()  # in the account menu
     new: Link | None = None
-    search_url: str = ""
+    search_url: str = ""  # the command palette's, which redirects a browser to the search page
     open_conflicts: int = 0
 
 
@@ -98,10 +98,22 @@ _ADMIN_SECTIONS = (
     _section("Import", "upload", "import", Level.ADMIN, "import_preview", "undo_import"),
     Section("Settings", "settings", _SETTINGS),
 )
+# Other pages link to these, and the command palette finds them.
+_UNLISTED_SECTIONS = (
+    _section("Record from meeting notes", "square-pen", "from_notes", Level.CONTRIBUTE),
+    _section("Follow domains", "inbox", "following", Level.VIEW),
+    _section("Invite people", "users", "invite", Level.ADMIN),
+)
 
 
 def _has_plan(access: Access) -> bool:
     return access.project.records.filter(type__in=PLAN_TYPES).not_undone().exists()
+
+
+def _new_link(access: Access) -> Link | None:
+    label = "New decision" if access.can_contribute else "Check an idea"
+    url = reverse("propose", args=[access.project.slug])
+    return Link(label, url, "square-pen") if access.is_member else None
 
 
 def project_navigation(access: Access, route: str) -> Navigation:
@@ -138,13 +150,12 @@ def project_navigation(access: Access, route: str) -> Navigation:
     if access.is_admin:
         groups.append(("Admin", [section_link(each) for each in _ADMIN_SECTIONS]))
     has_tabs = len(current.pages) > 1 and access.level >= current.pages[0].level
-    new_label = "New decision" if access.can_contribute else "Check an idea"
     return Navigation(
         groups,
         tabs=page_links(current.pages) if has_tabs else (),
         more=() if access.is_admin else page_links([_INTEGRATIONS, _JOBS]),
-        new=Link(new_label, url_of("propose")) if access.is_member else None,
-        search_url=url_of("decisions"),
+        new=_new_link(access),
+        search_url=url_of("palette"),
         open_conflicts=open_conflicts,
     )
 
@@ -152,7 +163,30 @@ def project_navigation(access: Access, route: str) -> Navigation:
 def site_navigation(user: User) -> Navigation:
     projects = projects_of(user).order_by("name")[:_LISTED_PROJECTS]
     links = [Link(project.name, project.get_absolute_url(), "folder") for project in projects]
-    return Navigation([("Projects", links)] if links else (), search_url=reverse("search"))
+    return Navigation([("Projects", links)] if links else (), search_url=reverse("site_palette"))
+
+
+def project_destinations(access: Access) -> list[Link]:
+    """Every page of the project that the command palette offers this person."""
+    new = _new_link(access)
+    return ([new] if new else []) + [
+        Link(
+            section.label if page is section.pages[0] else page.label,
+            reverse(page.route, args=[access.project.slug]),
+            section.icon,
+        )
+        for section in _PROJECT_SECTIONS + _ADMIN_SECTIONS + _UNLISTED_SECTIONS
+        for page in section.pages
+        if access.level >= page.level and (section is not _PLAN or _has_plan(access))
+    ]
+
+
+def site_destinations(user: User) -> list[Link]:
+    pages = [("For me", "for_me", "inbox"), ("All projects", "home", "folder")]
+    pages.append(("Account and tokens", "tokens", "settings"))
+    if user.is_superuser:
+        pages += [("People", "people", "users"), ("Site settings", "site_settings", "settings")]
+    return [Link(label, reverse(route), icon) for label, route, icon in pages]
 
 
 def _navigation(request: HttpRequest) -> Navigation:

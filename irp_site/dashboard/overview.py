@@ -1,8 +1,8 @@
 """A project's overview page, and its counts by month and by domain."""
 
+import calendar
 from collections.abc import Iterable
 from datetime import date
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from decisions.web.guards import project_page
 _MONTHS = 12
 
 _NOTIFICATIONS_SHOWN = 5
-_WAITING_SHOWN = 3
+_WAITING_SHOWN = 2  # of each kind
 _LATEST_SHOWN = 8
 _DOMAINS_SHOWN = 8
 
@@ -34,6 +34,10 @@ class Month(NamedTuple):
     last: date
     decisions: int
     share: int  # of the busiest month, in percent
+
+    @property
+    def name(self) -> str:
+        return f"{calendar.month_name[self.first.month]} {self.first.year}"
 
 
 def _monthly_activity(project: Project) -> list[Month]:
@@ -99,7 +103,6 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
     named = 0 if context["mine"] else _WAITING_SHOWN
     context |= {
         "is_empty": not (decisions | proposals).any(),
-        "named": named,
         "longest_question": limits.NAME_CHARS,
         "waiting": briefs_at(project, view.newest_first(waiting)[:named].tolist()),
         "waiting_count": int(waiting.sum()),
@@ -113,8 +116,9 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
     }
     if access.is_member:
         conflicts = project.conflicts.needing_attention(project.today()).order_by("-number")
-        # The rate is shown only when something is waiting, so it is computed on first use.
-        context |= {"conflicts": conflicts[:named], "rate": cache(lambda: current_rate(project))}
+        context["conflicts"] = conflicts[:named]
+    if access.is_admin:
+        context["rate"] = current_rate(project)
     return render(request, "dashboard/overview.html", context)
 
 

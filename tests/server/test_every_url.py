@@ -30,6 +30,7 @@ LEVELS = ["public", "viewer", "contributor", "admin"]
 PAGES = {
     "": "public",
     "decisions/": "public",
+    "jump/": "public",
     "answer/": "viewer",
     "decisions/<path:id>": "public",
     "entries/<int:seq>/": "public",
@@ -147,6 +148,7 @@ SITE_PAGES = {
     "reset/": (404, 404, 404),
     "for-me/": (302, 200, 200),
     "search/": (302, 200, 200),
+    "jump/": (302, 302, 302),
     "account/": (302, 200, 200),
     "account/slack/": (302, 200, 200),
     "slack/channel/": (302, 404, 404),

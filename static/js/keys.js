@@ -1,0 +1,130 @@
+// Keyboard shortcuts, and the command palette that Ctrl-K opens.
+{
+  const palette = document.getElementById("palette");
+  const box = palette.querySelector("input");
+  const list = palette.querySelector("[role=listbox]");
+  const options = () => [...list.querySelectorAll("a")];
+  const chosen = () => list.querySelector("[aria-selected=true]");
+  let listedFor = null; // the text that the options belong to
+  let opensWhenListed = false;
+  let pending;
+
+  function choose(option) {
+    chosen()?.removeAttribute("aria-selected");
+    option?.setAttribute("aria-selected", "true");
+    option?.scrollIntoView({ block: "nearest" });
+    box.setAttribute("aria-activedescendant", option?.id ?? "");
+  }
+
+  async function refresh() {
+    pending?.abort();
+    const { signal } = (pending = new AbortController());
+    const text = box.value;
+    const url = `${box.form.action}?${new URLSearchParams({ q: text })}`;
+    const html = await fetch(url, { signal, headers: { "HX-Request": "true" } })
+      .then((reply) => (reply.ok ? reply.text() : ""))
+      .catch(() => "");
+    if (signal.aborted) return;
+    list.innerHTML = html;
+    listedFor = text;
+    palette.querySelector("[data-failed]").hidden = Boolean(html);
+    options().forEach((option, n) => Object.assign(option, { id: `palette-${n}`, tabIndex: -1 }));
+    choose(options()[0]);
+    if (opensWhenListed) openChosen();
+  }
+
+  // With no option, the form's own address leads to the search page.
+  function openChosen() {
+    opensWhenListed = listedFor !== box.value;
+    if (opensWhenListed) return;
+    if (chosen()) chosen().click();
+    else box.form.submit();
+  }
+
+  function openPalette() {
+    palette.showModal();
+    box.value = "";
+    refresh();
+  }
+
+  let pause;
+  box.addEventListener("input", () => {
+    opensWhenListed = false;
+    clearTimeout(pause);
+    pause = setTimeout(refresh, 60);
+  });
+  box.addEventListener("keydown", (press) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[press.key];
+    if (!step || press.isComposing) return;
+    press.preventDefault();
+    const all = options();
+    choose(all.at((all.indexOf(chosen()) + step) % all.length));
+  });
+  box.form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    openChosen();
+  });
+  list.addEventListener("pointermove", ({ target }) => target.closest("a") && choose(target.closest("a")));
+  palette.addEventListener("click", ({ target }) => target === palette && palette.close());
+  palette.addEventListener("close", () => (opensWhenListed = false));
+  addEventListener("pagehide", () => palette.close()); // or Back would show it open
+
+  for (const link of document.querySelectorAll("[data-opens-palette]")) {
+    link.addEventListener("click", (click) => {
+      if (click.ctrlKey || click.metaKey || click.shiftKey) return;
+      click.preventDefault();
+      openPalette();
+    });
+  }
+  if (/Mac|iPhone|iPad/.test(navigator.platform)) {
+    for (const key of document.querySelectorAll("[data-opens-palette] kbd")) key.textContent = "⌘K";
+  }
+
+  const currentRow = () => document.activeElement.closest("[data-row]");
+
+  function moveBy(step) {
+    const rows = [...document.querySelectorAll("[data-row]")].filter((row) => row.checkVisibility());
+    const row = rows[currentRow() ? rows.indexOf(currentRow()) + step : 0];
+    (row?.querySelector("a.title") ?? row?.querySelector("a"))?.focus();
+    row?.scrollIntoView({ block: "nearest" });
+  }
+
+  function focusSearch() {
+    const search = document.querySelector("main [role=search] [type=search]");
+    if (!search) return openPalette();
+    search.focus();
+    search.select();
+  }
+
+  const SHORTCUTS = {
+    "/": focusSearch,
+    j: () => moveBy(1),
+    k: () => moveBy(-1),
+    x: () => currentRow()?.querySelector("[type=checkbox]")?.click(),
+  };
+
+  document.addEventListener("keydown", (press) => {
+    const { key, target } = press;
+    if (press.isComposing || press.defaultPrevented || press.altKey) return;
+    if (press.ctrlKey || press.metaKey) {
+      if (key?.toLowerCase() !== "k" || press.shiftKey) return;
+      press.preventDefault();
+      return palette.open ? palette.close() : openPalette();
+    }
+    if (palette.open) return;
+    if (target.matches("select, textarea, input:not([type=checkbox], [type=radio])")) {
+      // Leaves a search box with its text, which the browser would clear.
+      if (key === "Escape" && target.matches("[role=search] [type=search]")) {
+        press.preventDefault();
+        target.blur();
+      }
+      return;
+    }
+    // A link or button names its own key, so that it works only where it is offered.
+    const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key);
+    const action = SHORTCUTS[key] ?? (control && (() => control.click()));
+    if (!action) return;
+    press.preventDefault();
+    action();
+  });
+}
