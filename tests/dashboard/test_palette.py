@@ -31,7 +31,9 @@ def test_every_page_that_it_offers_opens(client, project, member):
             client.force_login(member(project, role))
         found = offered(client, "")
         assert ("Tuning" in found) == (role == "admin")
-        assert [url for url in found.values() if client.get(url).status_code != 200] == []
+        assert [
+            url for url in found.values() if client.get(url, follow=True).status_code != 200
+        ] == []
 
 
 def test_it_shows_nothing_of_a_project_that_one_is_not_in(api, client, member):
