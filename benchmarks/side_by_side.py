@@ -16,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.ledgers import DOMAINS, Writer, write_ledger
 from benchmarks.timing import Caller, seconds
+from irp_site.server.write_queue import THREADS
 from tests.support.server import Site, free_port, wait_until
 from tests.support.web import workers_of
 
@@ -104,36 +105,50 @@ def measure_ours(folder, ledger, size, projects):
 
 
 @contextmanager
+def other_server(name, port, *arguments, hint=""):
+    """Runs a Python module that listens on `port`, or exits with the reason why it did not."""
+    with tempfile.TemporaryFile("w+") as log:
+        command = [sys.executable, "-m", *map(str, arguments)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log) as process:
+
+            def listens():
+                if process.poll() is not None:
+                    log.seek(0)
+                    sys.exit(f"{name} did not start. {hint}\n{log.read()[-2000:]}")
+                with closing(socket.socket()) as probe:
+                    return probe.connect_ex(("127.0.0.1", port)) == 0
+
+            try:
+                wait_until(listens)
+                yield process, Caller(f"http://127.0.0.1:{port}")
+            finally:
+                process.terminate()
+
+
 def peer_server(folder, ledger):
     (folder / ".irp").mkdir()
     shutil.copy(ledger, folder / ".irp/ledger.jsonl")
     port = free_port()
-    command = [
-        sys.executable,
-        "-m",
-        "irp.api.server",
-        "--project-root",
-        folder,
-        "--port",
-        str(port),
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-
-        def listens():
-            with closing(socket.socket()) as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        try:
-            wait_until(listens)
-            yield process, Caller(f"http://127.0.0.1:{port}")
-        finally:
-            process.terminate()
+    arguments = ("irp.api.server", "--project-root", folder, "--port", port)
+    hint = "Install it with `pip install -e '.[bench]'`, or leave it out with --alone."
+    return other_server("irp-capture", port, *arguments, hint=hint)
 
 
 def measure_peer(folder, ledger, size):
     with peer_server(folder, ledger) as (process, caller):
         figures = api_timings(caller, "/decisions", max(6, min(50, 200_000 // size)))
         return figures | {"memory per worker": f"{memory_of(process.pid):.0f} MB"}
+
+
+def measure_empty_view():
+    """Under the worker that `irp-web serve` uses."""
+    port = free_port()
+    worker = ("--worker-class=gthread", f"--threads={THREADS}", "--preload", "--no-control-socket")
+    arguments = ("gunicorn", "benchmarks.empty_site", f"--bind=127.0.0.1:{port}", *worker)
+    with other_server("The empty site", port, *arguments) as (_, caller):
+        timing = caller.timed([("/",)] * _REQUESTS)
+        caller.connection.close()
+        return timing
 
 
 def main():
@@ -148,11 +163,14 @@ def main():
             folder = Path(name)
             ledger = write_ledger(folder / "ledger.jsonl", size)
             ours = measure_ours(folder, ledger, size, args.projects)
+            empty = ours["empty Django view"] = measure_empty_view()
             theirs = {} if args.alone else measure_peer(folder, ledger, size)
         print(f"\n{f'{size:,} decisions':24}{'irp-web (median / p95)':26}{'irp-capture':24}ratio")
         for what, figure in ours.items():
             peer = theirs.get(what, "")
             ratio = f"{peer.median / figure.median:.1f}×" if hasattr(peer, "median") else ""
+            if what.endswith(" page"):
+                ratio = f"{figure.median / empty.median:.1f}× an empty view"
             print(f"{what:24}{figure!s:26}{peer!s:24}{ratio}", flush=True)
 
 

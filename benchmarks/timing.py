@@ -12,7 +12,8 @@ class Timing(NamedTuple):
     p95: float
 
     def __str__(self):
-        return f"{self.median:.1f} / {self.p95:.1f} ms"
+        digits = 2 if self.median < 2 else 1
+        return f"{self.median:.{digits}f} / {self.p95:.{digits}f} ms"
 
 
 class Caller:
