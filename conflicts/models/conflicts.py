@@ -2,9 +2,9 @@ from datetime import date
 
 from django.conf import settings
 from django.db import models
-from django.urls import reverse
 
 from conflicts.models.tuning import SettingsVersion
+from decisions.formatting import url_for
 from decisions.models import Document, Project
 from decisions.models.entries import AppendOnlyModel
 
@@ -120,7 +120,7 @@ class Conflict(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("conflict", args=[self.project.slug, self.number])
+        return url_for("conflict", self.project.slug, self.number)
 
     @property
     def name(self) -> str:

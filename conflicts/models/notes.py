@@ -2,8 +2,8 @@ import uuid
 
 from django.conf import settings
 from django.db import models
-from django.urls import reverse
 
+from decisions.formatting import url_for
 from decisions.models import Project
 
 
@@ -23,7 +23,7 @@ class PastedNotes(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     def get_absolute_url(self) -> str:
-        return reverse("notes_drafts", args=[self.project.slug, self.id])
+        return url_for("notes_drafts", self.project.slug, self.id)
 
 
 class NotesDraft(models.Model):

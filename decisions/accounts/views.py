@@ -1,6 +1,7 @@
 """Pages for creating an account, and for its password, details and API tokens."""
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
@@ -32,7 +33,7 @@ class PersonForm(PlainForm):
 
 
 def _sign_in(request: HttpRequest, user: User) -> None:
-    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    login(request, user, backend=settings.USER_BACKEND)
 
 
 def first_admin(request: HttpRequest) -> HttpResponse:

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
-from django.urls import reverse
 
+from decisions.formatting import url_for
 from decisions.ledger import payloads
 from decisions.models.entries import Entry
 from decisions.models.projects import Project
@@ -120,7 +120,7 @@ class Record(models.Model):
 
     def get_absolute_url(self) -> str:
         """All the entries of a decision share one address."""
-        return reverse("entry", args=[self.project.slug, self.first_seq or self.seq])
+        return url_for("entry", self.project.slug, self.first_seq or self.seq)
 
     def break_cycle(self) -> None:
         """Lets its text be freed as soon as the record is dropped.

@@ -1,6 +1,6 @@
 from django.db import models
-from django.urls import reverse
 
+from decisions.formatting import url_for
 from decisions.models.entries import AppendOnlyModel
 from decisions.models.projects import Project
 
@@ -34,7 +34,7 @@ class Document(models.Model):
         return self.path
 
     def get_absolute_url(self) -> str:
-        return reverse("document", args=[self.project.slug, self.path])
+        return url_for("document", self.project.slug, self.path)
 
 
 class Revision(AppendOnlyModel):

@@ -3,9 +3,9 @@ from uuid import uuid4
 
 from django.conf import settings
 from django.db import models
-from django.urls import reverse
 from django.utils import timezone
 
+from decisions.formatting import url_for
 from decisions.models.projects import Project
 
 _TIME_FOR_A_WORKER_TO_START = timedelta(seconds=5)
@@ -59,8 +59,8 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         if self.project is None:
-            return reverse("site_job", args=[self.id])
-        return reverse("job", args=[self.project.slug, self.id])
+            return url_for("site_job", self.id)
+        return url_for("job", self.project.slug, self.id)
 
     @property
     def needs_worker(self) -> bool:

@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import models
-from django.urls import reverse
 from django.utils.timezone import now
 
 from decisions import limits
+from decisions.formatting import url_for
 from decisions.ledger.payloads import Fields, text, texts
+from decisions.queries import prepared
 from decisions.text.languages import default_stopwords
 
 
@@ -70,7 +71,7 @@ class Project(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("overview", args=[self.slug])
+        return url_for("overview", self.slug)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -86,7 +87,7 @@ class Project(models.Model):
     @cached_property
     def domain_names(self) -> dict[str, str]:
         """Each domain's name, by its case-folded form."""
-        return dict(self.domains.values_list("key", "name"))
+        return dict(_domain_names(self))
 
     def domain_of(self, domain: str, tags: Iterable[str]) -> str:
         """An entry's domain: its own field, else its first tag that names one."""
@@ -133,3 +134,8 @@ class Domain(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+@prepared
+def _domain_names(project: Project) -> models.QuerySet[Domain, tuple[str, str]]:
+    return Domain.objects.filter(project=project).values_list("key", "name")

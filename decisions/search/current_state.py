@@ -1,8 +1,9 @@
 """The current state as JSON: the window of recent decisions, or all that are in force."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from decisions import limits
@@ -10,16 +11,23 @@ from decisions.ledger import payloads
 from decisions.ledger.chain import head_of
 from decisions.ledger.lookup import at_positions, each_at, fit_one_batch
 from decisions.models import Project, Record
+from decisions.queries import prepared
 from decisions.search.filters import Filters, search
 from decisions.web.streaming import in_chunks, json_listing
 
 _PACE_SAMPLE = 50
 
 
+@lru_cache(maxsize=32)
+def _newest_in_force(count: int) -> Callable[[Project], list[int]]:
+    """One prepared query for each count, since Django writes a LIMIT into the SQL."""
+    seqs = Record.objects.in_force().newest_first().values_list("seq", flat=True)
+    return prepared(lambda project: seqs.filter(project=project)[:count])
+
+
 def window_positions(project: Project, newest: int = limits.WINDOW_SIZE) -> list[int]:
     """The window (the last N decisions in force), oldest first. `newest` limits its length."""
-    seqs = project.records.in_force().newest_first().values_list("seq", flat=True)
-    return list(seqs[: min(newest, project.window_size)])[::-1]
+    return _newest_in_force(min(newest, project.window_size))(project)[::-1]
 
 
 def window(project: Project, newest: int = limits.WINDOW_SIZE) -> list[Record]:

@@ -1,5 +1,6 @@
 """Formatting that every page may use. Data comes from the view."""
 
+import html
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,10 +9,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django import template
+from django.contrib.humanize.templatetags import humanize
+from django.template import defaulttags
+from django.template.base import Parser, Token
 from django.template.defaulttags import CsrfTokenNode
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from decisions.formatting import shortened, url_for
 from decisions.jobs import queue
 from decisions.jobs.registry import KINDS
 from decisions.ledger import payloads
@@ -26,6 +31,32 @@ register = template.Library()
 
 # Without the punctuation of a sentence around it. A browser reads a backslash as a slash.
 _ADDRESS = re.compile(r"(\bhttps?://[^\s<>\"\\]*[^\s<>\"\\.,;)])", re.IGNORECASE)
+
+
+class _UrlNode(defaulttags.URLNode):
+    def render(self, context: template.Context) -> str:
+        route = self.view_name.resolve(context)
+        if self.kwargs or self.asvar or ":" in route:
+            return super().render(context)
+        url = url_for(route, *[arg.resolve(context) for arg in self.args])
+        return html.escape(url) if context.autoescape else url
+
+
+# These three replace Django's own, with the same results at less cost.
+@register.tag
+def url(parser: Parser, token: Token) -> _UrlNode:
+    node = defaulttags.url(parser, token)
+    return _UrlNode(node.view_name, node.args, node.kwargs, node.asvar)
+
+
+@register.filter(is_safe=True)
+def truncatechars(value: Any, chars: int) -> str:
+    return shortened(str(value), int(chars))
+
+
+@register.filter(is_safe=True)
+def intcomma(value: Any) -> str:
+    return f"{value:,}" if type(value) is int else humanize.intcomma(value)
 
 
 @register.filter

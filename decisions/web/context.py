@@ -3,16 +3,23 @@
 from functools import cached_property, partial
 from typing import Any, cast
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
 from decisions.jobs.queue import has_worker
 from decisions.ledger.identity import reinstated_as
-from decisions.models import Project, Record, Status
+from decisions.models import Link, Project, Record, Status
 from decisions.notifications.mail.smtp import has_mail
+from decisions.queries import prepared
 from decisions.search.index_cache import ledger_view
 from decisions.web.guards import account_key
+
+
+@prepared
+def _reinstated(project: int) -> QuerySet[Link, str]:
+    return Link.objects.filter(project=project, kind="reinstates").values_list("target", flat=True)
 
 
 class Lookups:
@@ -51,8 +58,7 @@ class Lookups:
         if record.type != "decision" or record.status not in (Status.SUPERSEDED, Status.RETIRED):
             return False
         if record.project_id not in self._reinstated_keys:
-            links = record.project.links.filter(kind="reinstates")
-            self._reinstated_keys[record.project_id] = set(links.values_list("target", flat=True))
+            self._reinstated_keys[record.project_id] = set(_reinstated(record.project_id))
         if record.key not in self._reinstated_keys[record.project_id]:
             return False
         later = reinstated_as(record)

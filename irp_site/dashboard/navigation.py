@@ -1,16 +1,21 @@
 """The navigation on every page: the sidebar's links, their counts, and a section's tabs."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.urls import reverse
 
+from conflicts.models import Conflict
 from decisions.accounts.access import Access, Level, projects_of
+from decisions.formatting import url_for
 from decisions.ledger.payloads import PLAN_TYPES
+from decisions.models import Notification, Project, Record
 from decisions.notifications.inbox import open_items
+from decisions.queries import count_of, prepared
 from decisions.web.guards import user_of
 
 _LISTED_PROJECTS = 12
@@ -106,24 +111,35 @@ _UNLISTED_SECTIONS = (
 )
 
 
-def _has_plan(access: Access) -> bool:
-    return access.project.records.filter(type__in=PLAN_TYPES).not_undone().exists()
+@prepared
+def _first_plan_entry(project: Project) -> QuerySet[Record, int]:
+    entries = Record.objects.filter(project=project, type__in=PLAN_TYPES).not_undone()
+    return entries.values_list("seq", flat=True)[:1]
+
+
+@prepared
+def _open_conflict_count(project: Project, today: date) -> QuerySet[Conflict, int]:
+    return count_of(Conflict.objects.filter(project=project).needing_attention(today))
+
+
+@prepared
+def _for_me_count(user: User) -> QuerySet[Notification, int]:
+    return count_of(open_items(user))
 
 
 def _new_link(access: Access) -> Link | None:
     label = "New decision" if access.can_contribute else "Check an idea"
-    url = reverse("propose", args=[access.project.slug])
+    url = url_for("propose", access.project.slug)
     return Link(label, url, "square-pen") if access.is_member else None
 
 
 def project_navigation(access: Access, route: str) -> Navigation:
     """A page that no section lists, such as an entry's or a form, counts as being in Decisions."""
     project = access.project
-    conflicts = project.conflicts.needing_attention(project.today())
-    open_conflicts = conflicts.count() if access.is_member else 0
+    open_conflicts = _open_conflict_count(project, project.today())[0] if access.is_member else 0
 
     def url_of(route: str) -> str:
-        return reverse(route, args=[project.slug])
+        return url_for(route, project.slug)
 
     def section_link(section: Section) -> Link:
         first = section.pages[0].route
@@ -144,7 +160,7 @@ def project_navigation(access: Access, route: str) -> Navigation:
         each
         for each in _PROJECT_SECTIONS
         if access.level >= each.pages[0].level
-        and (each is not _PLAN or each is current or _has_plan(access))
+        and (each is not _PLAN or each is current or _first_plan_entry(project))
     ]
     groups = [("", [section_link(each) for each in shown])]
     if access.is_admin:
@@ -163,7 +179,7 @@ def project_navigation(access: Access, route: str) -> Navigation:
 def site_navigation(user: User) -> Navigation:
     projects = projects_of(user).order_by("name")[:_LISTED_PROJECTS]
     links = [Link(project.name, project.get_absolute_url(), "folder") for project in projects]
-    return Navigation([("Projects", links)] if links else (), search_url=reverse("site_palette"))
+    return Navigation([("Projects", links)] if links else (), search_url=url_for("site_palette"))
 
 
 def project_destinations(access: Access) -> list[Link]:
@@ -172,12 +188,13 @@ def project_destinations(access: Access) -> list[Link]:
     return ([new] if new else []) + [
         Link(
             section.label if page is section.pages[0] else page.label,
-            reverse(page.route, args=[access.project.slug]),
+            url_for(page.route, access.project.slug),
             section.icon,
         )
         for section in _PROJECT_SECTIONS + _ADMIN_SECTIONS + _UNLISTED_SECTIONS
         for page in section.pages
-        if access.level >= page.level and (section is not _PLAN or _has_plan(access))
+        if access.level >= page.level
+        and (section is not _PLAN or _first_plan_entry(access.project))
     ]
 
 
@@ -186,7 +203,7 @@ def site_destinations(user: User) -> list[Link]:
     pages.append(("Account and tokens", "tokens", "settings"))
     if user.is_superuser:
         pages += [("People", "people", "users"), ("Site settings", "site_settings", "settings")]
-    return [Link(label, reverse(route), icon) for label, route, icon in pages]
+    return [Link(label, url_for(route), icon) for label, route, icon in pages]
 
 
 def _navigation(request: HttpRequest) -> Navigation:
@@ -200,6 +217,6 @@ def navigation_context(request: HttpRequest) -> dict[str, Any]:
     """A context processor. Its values are cached callables, so a fragment runs no query."""
 
     def for_me_count() -> int:
-        return open_items(user_of(request)).count() if request.user.is_authenticated else 0
+        return _for_me_count(user_of(request))[0] if request.user.is_authenticated else 0
 
     return {"nav": cache(lambda: _navigation(request)), "for_me_count": cache(for_me_count)}

@@ -9,6 +9,7 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
+from django.conf import settings
 from django.contrib.auth import login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -78,7 +79,7 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         except Refusal as refusal:
             _log.warning("Single sign-on refused subject %.200r: %s", claims["sub"], refusal)
             raise ImmediateHttpResponse(refused(request, refusal)) from None
-        login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+        login(request, user, backend=settings.USER_BACKEND)
         raise ImmediateHttpResponse(redirect(sociallogin.get_redirect_url(request) or "home"))
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, **why: Any) -> None:

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
@@ -114,3 +115,24 @@ def test_a_session_signed_by_an_earlier_release_still_opens(settings):
     settings.SECRET_KEY = "an-old-key"
     stored = "eyJfYXV0aF91c2VyX2lkIjoiMSJ9:1xjtHj:LfojLbZIcFRMAEva1rHry5_7N0_9vh_EDQWbmNxRpmU"
     assert SessionStore().decode(stored) == {"_auth_user_id": "1"}
+
+
+def test_a_session_from_an_earlier_release_lasts_until_it_expires(client, project, owner):
+    client.force_login(owner, backend="django.contrib.auth.backends.ModelBackend")
+    assert client.get("/p/acme/").status_code == 200
+    Session.objects.update(expire_date=timezone.now() - timedelta(seconds=1))
+    assert client.get("/p/acme/").status_code == 302
+
+
+def test_the_window_takes_three_queries_and_keeps_its_headers(api, django_assert_num_queries):
+    def get(**headers):
+        headers["Authorization"] = f"Bearer {token}"
+        return Client().get("/api/v1/projects/acme/current.json", headers=headers)
+
+    token = create_token(User.objects.get(), name="plugin")
+    get()
+    with django_assert_num_queries(3):  # the token, the project and the ledger's head
+        response = get(Origin="null")
+    assert response["Access-Control-Allow-Origin"] == "*"
+    assert "default-src 'self'" in response["Content-Security-Policy"]
+    assert get(Host="elsewhere.example").status_code == 400

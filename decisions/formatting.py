@@ -1,0 +1,30 @@
+"""What Django's `reverse` and `Truncator` give, at less cost: a list calls both for every row."""
+
+from functools import lru_cache
+
+from django.urls import get_script_prefix, reverse
+from django.utils.text import Truncator
+
+_ANY_NUMBER = "9081726354"
+
+
+def url_for(route: str, *args: object) -> str:
+    """`reverse(route, args=args)`. Addresses that differ only in a last number share the work."""
+    prefix, texts = get_script_prefix(), [str(arg) for arg in args]
+    if not args or type(args[-1]) is not int or args[-1] < 0:
+        return _reverse(prefix, route, *texts)
+    before, _, after = _reverse(prefix, route, *texts[:-1], _ANY_NUMBER).rpartition(_ANY_NUMBER)
+    return f"{before}{texts[-1]}{after}"
+
+
+@lru_cache(maxsize=2048)
+def _reverse(prefix: str, route: str, *args: str) -> str:
+    """`prefix` is only part of the cache's key: Django reads it for itself."""
+    return reverse(route, args=args)
+
+
+def shortened(text: str, chars: int) -> str:
+    """At most `chars` characters, the last of them an ellipsis if the text was cut."""
+    if chars < 1 or not text.isascii():  # accents may be separate characters, which do not count
+        return Truncator(text).chars(chars)
+    return f"{text}" if len(text) <= chars else f"{text[: chars - 1]}…"
