@@ -16,7 +16,7 @@ from conflicts.proposals.corrections import correct
 from decisions.accounts.access import Level
 from decisions.errors import BadInput
 from decisions.ledger.corrections import Correction
-from decisions.ledger.drafts import Draft, What
+from decisions.ledger.drafts import Confidence, Draft, What
 from decisions.ledger.lookup import require
 from decisions.ml import language_model
 from decisions.ml.status import require_models
@@ -114,7 +114,13 @@ class Corrected(Done, Recorded):
     notices: NotRequired[list[str]]
 
 
-class CheckRequest(Draft):
+class CaptureRequest(Draft):
+    """An entry's fields. Unknown fields are stored unchanged."""
+
+    confidence: Confidence = "medium"
+
+
+class CheckRequest(CaptureRequest):
     what: What = Field(validation_alias=AliasChoices("proposal", "what", "decision"))
     method: CheckMethod | None = None
 
@@ -140,7 +146,7 @@ def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> dict[
 
 
 @router.post("/{slug}/capture", url_name="capture", response={201: shaped(Captured)})
-def capture_entry(request: HttpRequest, slug: str, body: Draft) -> Status:
+def capture_entry(request: HttpRequest, slug: str, body: CaptureRequest) -> Status:
     """Record an entry. With an `Idempotency-Key` header, sending it twice records it once."""
     only_proposes = body.type == "proposal"
     access = access_of(request, Level.PROPOSE if only_proposes else Level.CONTRIBUTE)

@@ -22,11 +22,19 @@ from decisions.ledger.corrections import Correction, require_correctable
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
 from decisions.ledger.lookup import at
-from decisions.ledger.payloads import PLAN_TYPES, Fields, as_correctable, text, texts
+from decisions.ledger.payloads import (
+    PLAN_TYPES,
+    Fields,
+    as_correctable,
+    stated_confidence,
+    text,
+    texts,
+)
 from decisions.ledger.protection import NeedsApproval, protection_notice
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Record
 from decisions.web.forms import (
+    ConfidenceField,
     DayField,
     ListField,
     OwnerField,
@@ -51,7 +59,7 @@ class CorrectionForm(PlainForm):
     tags = ListField(required=False, placeholder="With commas between")
     owner = OwnerField()
     where_decided = WhereDecidedField()
-    confidence = forms.ChoiceField(required=False)
+    confidence = ConfidenceField()
     timestamp = DayField(error_messages={"required": "Give the day on which it was decided."})
     review_on = DayField(required=False)
     alternatives = ListField(required=False, lines=True, help_text=_ONE_EACH)
@@ -71,15 +79,13 @@ class CorrectionForm(PlainForm):
         seen = str(self.data.get("seen", ""))
         later = self._changes[int(seen) :] if seen.isdecimal() and len(seen) < 10 else []
         self.shown = later[0].before if later else record.fields
-        levels = ["", "low", "medium", "high", record.fields["confidence"]]
-        cast(forms.ChoiceField, self.fields["confidence"]).choices = [
-            (level, level.capitalize() or "Not given") for level in dict.fromkeys(levels)
-        ]
+        cast(ConfidenceField, self.fields["confidence"]).offer(record.stated_confidence)
 
     def _displayed(self, fields: Fields) -> dict[str, str]:
         """An entry's fields as the form displays them."""
         fields = as_correctable(fields)
         displayed = {name: text(fields.get(name)) for name in CORRECTABLE}
+        displayed["confidence"] = stated_confidence(fields.get("confidence"))
         for name in CORRECTABLE:
             if isinstance(field := self.fields[name], ListField):
                 displayed[name] = field.prepare_value(texts(fields.get(name)))

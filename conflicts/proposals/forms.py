@@ -20,6 +20,7 @@ from decisions.ledger.payloads import (
     PLAN_TYPES,
     WHERE_DECIDED,
     Fields,
+    stated_confidence,
     text,
     texts,
     where_decided,
@@ -30,6 +31,7 @@ from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record
 from decisions.search.index_cache import ledger_view
 from decisions.web.forms import (
+    ConfidenceField,
     DayField,
     ListField,
     OwnerField,
@@ -52,13 +54,12 @@ _ACTS = {
     "accepts": Act.ACCEPT,
     "reinstates": Act.REINSTATE,
 }
-_CONFIDENCES = {"low": "Low", "medium": "Medium", "high": "High", "": "Not stated"}
 # A text input cannot hold every stored value of these, such as a tag with a comma in it.
 _AS_STORED = ("tags", "alternatives", "limits", "confidence")
 # The fields in each collapsible section of the page.
 _DETAILS = (
     *("owner", WHERE_DECIDED, "tags", "timestamp", "review_on"),
-    *("alternatives", "limits", "body"),
+    *("confidence", "alternatives", "limits", "body"),
 )
 _WORD = re.compile(r"\w+(?:[.,'’]\w+)*")
 _BOTH_HOLD = "both"
@@ -157,11 +158,7 @@ class ProposalForm(PickerForm):
     tags = ListField(required=False, placeholder="With commas between")
     owner = OwnerField()
     where_decided = WhereDecidedField()
-    confidence = forms.ChoiceField(
-        choices=_CONFIDENCES,
-        initial="medium",
-        required=False,
-    )
+    confidence = ConfidenceField()
     timestamp = DayField(required=False, help_text="Today, if left empty.")
     review_on = DayField(required=False)
     alternatives = ListField(required=False, lines=True, help_text="One on each line.")
@@ -212,9 +209,7 @@ class ProposalForm(PickerForm):
         if where_decided(self.carried):  # it has a field of its own
             rest = with_where_decided(self.carried.pop("context"), "")
             self.carried |= {"context": rest} if rest else {}
-        confidence = cast(forms.ChoiceField, self.fields["confidence"])
-        if (own := self.initial.get("confidence")) and own not in _CONFIDENCES:
-            confidence.choices = [*_CONFIDENCES.items(), (own, own.capitalize())]
+        cast(ConfidenceField, self.fields["confidence"]).offer(self.initial.get("confidence", ""))
         if self.carried.get("body"):
             self.fields["body"].help_text = f"Copied from {record.id}: edit it, or empty it."
         self.lapsed = lapsed_targets(record) if link == "accepts" and record.is_live else []
@@ -264,8 +259,7 @@ class ProposalForm(PickerForm):
 
     def has_details(self) -> bool:
         """Whether to open the details section, so that no value or error is hidden."""
-        usual = self["confidence"].value() in (None, self.fields["confidence"].initial)
-        return bool(self._start) or not usual or self._uses(_DETAILS)
+        return bool(self._start) or self._uses(_DETAILS)
 
     def has_links(self) -> bool:
         return self._uses(_LINKS) or any(self.data.get(f"{name}-search") for name in _LINKS)
@@ -289,9 +283,6 @@ class ProposalForm(PickerForm):
         values.pop("seen", None)
         if "timestamp" in values:
             values["timestamp"] = values["timestamp"].isoformat()
-        # Left empty, these two say "nothing" rather than "as usual".
-        if self.cleaned_data.get("confidence") == "" and "confidence" in self.data:
-            values["confidence"] = ""
         instead = values.pop("instead", [])
         if (ended := values.pop("replacement", _BOTH_HOLD)) != _BOTH_HOLD:
             instead = [*instead, ended]
@@ -348,7 +339,7 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
     }
     values |= {link: record.id, "domain": record.domain, WHERE_DECIDED: where_decided(stored)}
     if "confidence" in values:
-        values["confidence"] = values["confidence"].strip().lower()
+        values["confidence"] = stated_confidence(values["confidence"]).strip().lower()
     if link == "accepts":
         lapsed = {target.id for target in lapsed_targets(record)}
         named = texts(record.fields.get("would_supersede"))

@@ -89,7 +89,10 @@ class EditFinder:
             return _words(ours) == _words(shown)
         if name in ("timestamp", "review_on", "due"):
             return self._day(ours) == self._day(theirs)
-        return name == "confidence" and _words(ours).casefold() == _words(theirs).casefold()
+        if name == "confidence":
+            ours, theirs = map(payloads.stated_confidence, (ours, theirs))
+            return _words(ours).casefold() == _words(theirs).casefold()
+        return False
 
     def _day(self, value: Any) -> str:
         written = payloads.text(value)

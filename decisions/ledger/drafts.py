@@ -86,7 +86,7 @@ class Draft(BaseModel):
     type: Literal["decision", "proposal", "note", "milestone", "requirement", "task"] = "decision"
     what: What = Field(validation_alias=AliasChoices("what", "decision"))
     why: Why = Field(default="", validation_alias=AliasChoices("why", "reasoning"))
-    confidence: Confidence = "medium"
+    confidence: Confidence = ""
     timestamp: Name = Field(default="", description="The day it was decided; today by default.")
     source: Name = "api"
     tags: Names = []

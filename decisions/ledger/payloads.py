@@ -256,6 +256,11 @@ def wording_of(fields: Fields) -> str:
     return digest([" ".join(texts(fields.get(name))).split() for name in WORDING])
 
 
+def stated_confidence(stored: Any) -> str:
+    """Empty for "medium": the API and irp-capture store that when nobody chose a confidence."""
+    return "" if text(stored).strip().casefold() == "medium" else text(stored)
+
+
 def owner_of(fields: Fields) -> str:
     return ", ".join(texts(fields.get("owner") or fields.get("confirmed_by")))
 

@@ -179,6 +179,10 @@ class Record(models.Model):
         return f"#{self.number} ({self.id})" if self.number and self.id else self.id
 
     @property
+    def stated_confidence(self) -> str:
+        return payloads.stated_confidence(self.fields.get("confidence"))
+
+    @property
     def owner(self) -> str:
         return payloads.owner_of(self.fields)
 

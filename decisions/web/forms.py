@@ -216,6 +216,20 @@ class MembersField(forms.ModelMultipleChoiceField):
         return signed_name(obj)
 
 
+class ConfidenceField(forms.ChoiceField):
+    """It has no "Medium", which reads as not stated: see `payloads.stated_confidence`."""
+
+    _LEVELS = {"": "Not stated", "low": "Low", "high": "High"}
+
+    def __init__(self) -> None:
+        super().__init__(choices=self._LEVELS, required=False)
+
+    def offer(self, stored: str) -> None:
+        """Add an entry's own value, since an import can store any word."""
+        if stored not in self._LEVELS:
+            self.choices = self._LEVELS | {stored: stored.capitalize()}
+
+
 class OwnerField(forms.CharField):
     """A member from the list in `web/member_list.html`, or any text for an outsider."""
 
