@@ -92,9 +92,8 @@ def _counted(view: LedgerView, entries: Mask) -> str:
     return str(get_text_list(parts, "and"))
 
 
-def left_out_of_list(project: Project, seqs: Positions, formats: Iterable[str]) -> dict[str, str]:
+def left_out_of_list(view: LedgerView, seqs: Positions, formats: Iterable[str]) -> dict[str, str]:
     """For each format, which of a list's entries its export leaves out, or "" for none."""
-    view = ledger_view(project)
     found, filters = view.mask_of(seqs), ExportFilters(is_question=True)
     omitted = {name: found & ~_held_by(name, view, found, filters) for name in formats}
     return {name: _counted(view, mask) if mask.any() else "" for name, mask in omitted.items()}

@@ -58,6 +58,10 @@ class Review(BaseModel):
     reason: Why | None = None
 
 
+def is_correctable(record: Record) -> bool:
+    return record.type in CORRECTABLE_TYPES and bool(record.id) and record.is_live
+
+
 def require_correctable(record: Record) -> Record:
     if record.type not in CORRECTABLE_TYPES:
         advice = " To change it, replace it." if record.type in payloads.PLAN_TYPES else ""
@@ -97,6 +101,11 @@ def correction_line(record: Record, correction: Correction, *, source: str) -> F
                 "is in the future: give the day on which it was decided.", field="timestamp"
             )
     return _line("correction", record, changes, correction.reason, source)
+
+
+def restoring_line(record: Record, earlier: Fields, *, source: str) -> Fields:
+    """A correction back to earlier values. Imported ones may not pass as a `Correction`."""
+    return _line("correction", require_correctable(record), earlier, None, source)
 
 
 def record_review(

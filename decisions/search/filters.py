@@ -44,9 +44,8 @@ def owned_by(view: LedgerView, roster: Roster, name: str) -> Mask:
     return mask
 
 
-def owner_menu(project: Project, view: LedgerView, chosen: str, *, for_member: bool) -> OwnerMenu:
+def owner_menu(view: LedgerView, roster: Roster, chosen: str, *, for_member: bool) -> OwnerMenu:
     """One option per person. Non-members see only spellings that are already in the ledger."""
-    roster = roster_for(project, view, for_member=for_member)
     options: dict[User | str, tuple[str, str]] = {}
     for label in view.labels("owner"):
         for person in roster.people_in(label):

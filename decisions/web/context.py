@@ -13,6 +13,7 @@ from decisions.ledger.identity import reinstated_as
 from decisions.models import Link, Project, Record, Status
 from decisions.notifications.mail.smtp import has_mail
 from decisions.queries import prepared
+from decisions.search.index import LedgerView
 from decisions.search.index_cache import ledger_view
 from decisions.web.guards import account_key
 
@@ -28,7 +29,7 @@ class Lookups:
     def __init__(self, access: Access | None) -> None:
         self._access = access
         # By project, since the search page lists several.
-        self._labels: dict[int, dict[str, dict[str, str]]] = {}
+        self._views: dict[int, LedgerView] = {}
         self._domain_positions: dict[int, dict[str, int]] = {}
         self._reinstated_keys: dict[int, set[str]] = {}
 
@@ -38,10 +39,13 @@ class Lookups:
         access = self._access
         return Roster(access.project) if access and access.is_member else None
 
+    def view_of(self, project: Project) -> LedgerView:
+        if project.pk not in self._views:
+            self._views[project.pk] = ledger_view(project)
+        return self._views[project.pk]
+
     def _labels_of(self, project: Project) -> dict[str, dict[str, str]]:
-        if project.pk not in self._labels:
-            self._labels[project.pk] = ledger_view(project).index.labels
-        return self._labels[project.pk]
+        return self.view_of(project).index.labels
 
     def spelling(self, project: Project, facet: str, label: str) -> str:
         return self._labels_of(project)[facet].get(label.casefold(), label)

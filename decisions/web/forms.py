@@ -173,7 +173,7 @@ def row_id(posted: QueryDict, name: str) -> int:
     return int(value)
 
 
-def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> dict[str, object]:
+def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> dict[str, Any]:
     """A filter's drop-down. A value from the URL stays selected even if it is not listed."""
     known = {value.casefold(): value for value, _ in options}
     if chosen and chosen.casefold() not in known:

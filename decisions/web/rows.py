@@ -6,7 +6,7 @@ Its styles are under `.record` in parts.css.
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from html import escape
 from urllib.parse import quote
 
@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from decisions.accounts.people import Roster, full_name, signed_name
-from decisions.ledger.correction_entries import CORRECTABLE_TYPES
+from decisions.ledger.corrections import is_correctable
 from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import text
 from decisions.models import Project, Record, Status
@@ -86,7 +86,7 @@ class RowRenderer:
     """Renders rows of one project, and works out once what they share.
 
     `roster` and `conflict_numbers` (by position) are for members only. With `answer`, a row shows
-    why the search found it. `is_selectable` gives a checkbox to each row that can be edited.
+    why the search found it. With `selected` positions, each row that can be edited has a checkbox.
     """
 
     def __init__(
@@ -98,12 +98,12 @@ class RowRenderer:
         answer: Answer | None = None,
         conflict_numbers: Mapping[int, int] | None = None,
         with_reason: bool = True,
-        is_selectable: bool = False,
+        selected: Collection[int] | None = None,
     ) -> None:
         self._project, self._lookups, self._roster = project, lookups, roster
         self._answer, self._matcher = answer, answer.matcher if answer else None
         self._conflict_numbers = conflict_numbers or {}
-        self._with_reason, self._is_selectable = with_reason, is_selectable
+        self._with_reason, self._selected = with_reason, selected
         self._entries_url = reverse("entry", args=[project.slug, 0]).removesuffix("0/")
         self._list_url = reverse("decisions", args=[project.slug])
         self._domains: dict[str, str] = {"": ""}
@@ -137,13 +137,14 @@ class RowRenderer:
         return marked(words, spans) if spans else escape(words)
 
     def _checkbox(self, record: Record) -> str:
-        if not self._is_selectable:
+        if self._selected is None:
             return ""
-        if not (record.type in CORRECTABLE_TYPES and record.is_live and record.id):
+        if not is_correctable(record):
             return '<span class="pick"></span>'
+        checked = " checked" if record.seq in self._selected else ""
         return (
             f'<label class="pick"><input type="checkbox" name="entry" value="{record.seq}" '
-            f'aria-label="Select #{record.number}"></label>'
+            f'aria-label="Select #{record.number}"{checked}></label>'
         )
 
     def _badges(self, record: Record) -> Iterator[str]:

@@ -2,37 +2,48 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from html import escape
+from itertools import groupby
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from conflicts.proposals.check_panel import is_client_connected
 from decisions.accounts.access import Access, Level, projects_of
-from decisions.accounts.people import Roster
+from decisions.accounts.people import Roster, signed_name
+from decisions.bulk_edits import MOST_ENTRIES
 from decisions.errors import BadInput, validated
 from decisions.exports.files import FORMATS
 from decisions.exports.selection import left_out_of_list
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES
+from decisions.ledger.corrections import is_correctable
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.ml.language_model import LanguageModelFailed
 from decisions.models import Project, Record, Status
 from decisions.models.derived import REVIEW_NOTICE_DAYS
 from decisions.search.cited_answer import can_answer, cited_answer
-from decisions.search.filters import Filters, filters_from, owner_menu
-from decisions.search.index import FACETS
-from decisions.search.index_cache import ledger_view
+from decisions.search.filters import Filters, filters_from, owner_menu, roster_for
+from decisions.search.index import FACETS, LedgerView, Positions
 from decisions.search.ranking import Answer, answer, listed
 from decisions.web.context import Lookups, lookups_of
 from decisions.web.forms import filter_menu, on_screen
 from decisions.web.guards import is_fragment, project_page, signed_in, user_of
-from decisions.web.rows import RowRenderer
+from decisions.web.rows import RowRenderer, shortened
+from irp_site.dashboard.bulk_edit import BulkEditForm, apply_edit, apply_undo
 
-_PAGE_SIZE = 30
+_PAGE_SIZE = MOST_ENTRIES  # so that a whole page can be changed at once
+_GROUPS = ("In force", Status.PROPOSED.label, "Not in force")
+_IN_FORCE, _WAITING, _OTHER = range(3)
+_OPTION_CHARS = 40
 _EXPORTS = ("xlsx", "csv", "markdown", "adr")
 _VISIBLE_FILTERS = ("status", "domain", "owner")
 _DATE_FILTERS = ("since", "until", "as_of")
@@ -48,39 +59,122 @@ _REVIEWS = [("due", "Review due"), ("soon", f"Review due within {REVIEW_NOTICE_D
 _RESULTS_PER_PROJECT = 5
 
 
-@project_page(Level.PUBLIC)
+class _Group(NamedTuple):
+    label: str
+    note: str
+    rows: str
+
+
+@project_page(Level.PUBLIC, methods=("GET", "POST"))
 def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
-    project = access.project
+    """A POST changes the selected decisions, and returns to the same filters and page."""
+    form = None
+    if request.method == "POST":
+        access.require(Level.CONTRIBUTE)
+        if "undo" in request.POST:
+            apply_undo(request, access.project)
+        elif (form := BulkEditForm(request.POST)).is_valid():
+            apply_edit(request, access.project, form)
+        if form is None or not form.errors:
+            return HttpResponseRedirect(request.get_full_path())
+    context = _results(request, access, form)
+    if is_fragment(request):
+        return render(request, "dashboard/list.html#results", context)
+    context |= _filter_menus(request, access)
+    return render(request, "dashboard/list.html", context, status=400 if form else 200)
+
+
+def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) -> dict[str, Any]:
+    project, lookups = access.project, lookups_of(request)
     try:
         filters = filters_from(request.GET)
         found, problem = listed(project, filters, for_member=access.is_member), ""
     except BadInput as refusal:
-        found, problem = Answer(np.zeros(0, np.int64)), on_screen(refusal)
-    seqs = found.seqs
+        filters, found, problem = Filters(), Answer(np.zeros(0, np.int64)), on_screen(refusal)
+    view, question = lookups.view_of(project), filters.q.strip()
+    seqs, counts = _by_status(view, found.seqs) if _is_grouped(filters) else (found.seqs, [])
     page = Paginator(range(len(seqs)), _PAGE_SIZE).get_page(request.GET.get("page"))
     records = briefs_at(project, [int(seqs[n]) for n in page])
-    question = request.GET.get("q", "").strip()
+    selected = form.cleaned_data.get("entry", []) if form else []
+    rows = RowRenderer(
+        project,
+        lookups,
+        lookups.roster,
+        answer=found,
+        conflict_numbers=_conflict_numbers(project, records) if access.is_member else {},
+        selected=selected if access.can_contribute else None,
+    )
+    query = {name: value for name in Filters.model_fields if (value := request.GET.get(name))}
+    if counts:
+        groups = [
+            _Group(_GROUPS[n], f"{counts[n]:,}", rows.render(own))
+            for n, own in groupby(records, _group_of)
+        ]
+    else:
+        order = "best match first" if found.matcher else "" if question else "newest first"
+        groups = [_Group(f"{len(seqs):,} found", order, rows.render(records))] if records else []
+    is_waiting_below = counts and records and _group_of(records[0]) != _WAITING
     context = {
         "page": page,
-        "answer": found,
-        "question": question,
-        "can_answer": access.is_member and not problem and can_answer(project, question),
-        "problem": problem,
-        "exports": [(name, FORMATS[name].label) for name in _EXPORTS],
-        "left_out": left_out_of_list(project, seqs, ("csv", "adr")),
+        "total": f"{len(seqs):,}",
         "records": records,
-        "rows": RowRenderer(
-            project,
-            lookups_of(request),
-            lookups_of(request).roster,
-            answer=found,
-            conflict_numbers=_conflict_numbers(project, records) if access.is_member else {},
-        ).render(records),
-        "filtered": any(request.GET.get(name) for name in Filters.model_fields),
+        "groups": groups,
+        "answer": found,
+        "query": dict.fromkeys(Filters.model_fields, "") | query,
+        "question": question,
+        "filtered": bool(query),
+        "problem": problem,
+        "can_answer": access.is_member and can_answer(project, question),
+        "waiting": f"{counts[_WAITING]:,}" if is_waiting_below and counts[_WAITING] else "",
+        "waiting_query": urlencode(query | {"status": Status.PROPOSED}),
+        "exports": _export_links(project, query),
+        "left_out": left_out_of_list(view, seqs, ("csv", "adr")),
+        "can_edit": access.can_contribute,
     }
-    if is_fragment(request):
-        return render(request, "dashboard/list.html#results", context)
-    view = ledger_view(project)
+    if access.can_contribute and lookups.roster:
+        members = [(each.get_username(), signed_name(each)) for each in lookups.roster.members]
+        domains = sorted({*project.domain_names.values(), *view.labels("domain")})
+        context |= {
+            "form": form,
+            "position": str(view.head),  # the rows were read after it, so they show it all
+            "today": project.today().isoformat(),
+            "selectable": ",".join(str(each.seq) for each in records if is_correctable(each)),
+            "member_options": _options(members),
+            "domain_options": _options([(name, name) for name in domains]),
+        }
+    return context
+
+
+def _is_grouped(filters: Filters) -> bool:
+    """A search has its own order, and today's status does not divide the past or other entries."""
+    is_of_decisions = set(filters.type.split(",")) <= set(CORRECTABLE_TYPES)
+    return is_of_decisions and not filters.q.strip() and not filters.as_of
+
+
+def _by_status(view: LedgerView, seqs: Positions) -> tuple[Positions, list[int]]:
+    """Orders the entries by group, keeping their order within each, and counts each group."""
+    in_force, waiting = (view.having("status", s)[seqs] for s in (Status.IN_FORCE, Status.PROPOSED))
+    groups = [seqs[in_force], seqs[waiting], seqs[~(in_force | waiting)]]
+    return np.concatenate(groups), list(map(len, groups))
+
+
+def _group_of(record: Record) -> int:
+    if record.status == Status.IN_FORCE:
+        return _IN_FORCE
+    return _WAITING if record.status == Status.PROPOSED else _OTHER
+
+
+def _export_links(project: Project, query: dict[str, str]) -> list[tuple[str, str]]:
+    asked = urlencode(query | {"progress": 1, "question": 1})
+    return [
+        (FORMATS[name].label, f"{reverse('export', args=[project.slug, name])}?{asked}")
+        for name in _EXPORTS
+    ]
+
+
+def _filter_menus(request: HttpRequest, access: Access) -> dict[str, Any]:
+    project, lookups = access.project, lookups_of(request)
+    view = lookups.view_of(project)
     planned = PLAN_TYPES if any(view.having("type", type).any() for type in PLAN_TYPES) else ()
     unused = [Status.RECORDED, Status.UNDONE, *([] if planned else [Status.DONE])]
     choices = {"status": [c for c in Status.choices if c[0] not in unused]}
@@ -88,14 +182,34 @@ def decision_list(request: HttpRequest, access: Access) -> HttpResponse:
     choices["type"] = [*_TYPES, *((t, f"{t.title()}s") for t in planned), ("all", "Every entry")]
     choices["review"] = _REVIEWS
     chosen = {name: request.GET.get(name, "") for name in choices}
+    roster = lookups.roster or roster_for(project, view, for_member=False)
     choices["owner"], chosen["owner"] = owner_menu(
-        project, view, chosen["owner"], for_member=access.is_member
+        view, roster, chosen["owner"], for_member=access.is_member
     )
-    menus = {name: filter_menu(name, options, chosen[name]) for name, options in choices.items()}
-    context["menus"] = [menus.pop(name) for name in _VISIBLE_FILTERS]
-    context["folded_menus"] = list(menus.values())
-    context["is_unfolded"] = any(request.GET.get(name) for name in (*menus, *_DATE_FILTERS))
-    return render(request, "dashboard/list.html", context)
+    menus = {name: _select(name, options, chosen[name]) for name, options in choices.items()}
+    return {
+        "menus": SafeString("".join([menus.pop(name) for name in _VISIBLE_FILTERS])),
+        "folded_menus": SafeString("".join(menus.values())),
+        "is_unfolded": any(request.GET.get(name) for name in (*menus, *_DATE_FILTERS)),
+    }
+
+
+def _select(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> str:
+    """Built here, since a template takes milliseconds over the hundreds of tags in a project."""
+    menu = filter_menu(name, options, chosen)
+    if not menu["options"]:
+        return ""
+    tags = _options([("", menu["label"]), *menu["options"]], menu["chosen"])
+    return f'<select class="filter" name="{name}" aria-label="{menu["label"]}">{tags}</select>'
+
+
+def _options(options: Sequence[tuple[str, Any]], chosen: str = "") -> SafeString:
+    tags = (
+        f'<option value="{escape(value)}"{" selected" if chosen and value == chosen else ""}>'
+        f"{escape(shortened(str(label), _OPTION_CHARS))}</option>"
+        for value, label in options
+    )
+    return SafeString("".join(tags))
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))

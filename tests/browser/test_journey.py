@@ -69,7 +69,7 @@ def test_back_and_reload_give_whole_pages_that_match_their_address(server, page)
         (page.go_back, "Page 2 of 2", "R&D"),
         (page.go_back, "Page 1 of 2", "R&D"),
         (page.reload, "39 found", "R&D"),
-        (page.go_back, "40 in all", ""),
+        (page.go_back, "In force 40", ""),
     ):
         step()
         expect(page.locator("#results")).to_contain_text(shown)
@@ -96,3 +96,22 @@ def test_everything_keeps_a_sub_path(site, page, sign_in):
     expect(page.get_by_text("current.json").first).to_be_visible()
     assert [r for r in replies if r[0].startswith("http") and not r[0].startswith(base)] == []
     assert max(status for _, status in replies) < 400
+
+
+def test_selecting_several_decisions_changing_them_and_undoing_it(server, page):
+    for n in range(4):
+        server.api("POST", "/capture", {"what": f"Item {n}"})
+    page.goto(f"{server.url}/p/acme/decisions/")
+    bar = page.get_by_role("group", name="Change the selected decisions")
+    expect(bar).to_be_hidden()
+    page.get_by_label("Select #4").click()
+    page.get_by_label("Select #2").click(modifiers=["Shift"])
+    expect(bar).to_contain_text("3 selected")
+    page.get_by_label("Select all").check()
+    page.get_by_label("Select #3").uncheck()
+    bar.get_by_label("Domain").fill("Fleet")
+    page.keyboard.press("Enter")
+    expect(page.locator(".record:has(.domain) .number")).to_have_text(["#4", "#2", "#1"])
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("Undid the change to 3 decisions.")).to_be_visible()
+    expect(page.locator(".record .domain")).to_have_count(0)

@@ -30,7 +30,8 @@ _CHANGED = {
     ("retires", "proposal"): ("proposal.withdrawn", "Proposal withdrawn"),
     ("corrects", "proposal"): ("proposal.corrected", "Proposal corrected"),
 }
-_NAMES = [name for name, _ in (*_NEW.values(), *_CHANGED.values())] + ["decision.handed_over"]
+_NAMES = [name for name, _ in (*_NEW.values(), *_CHANGED.values())]
+_NAMES += ["decision.handed_over", "decision.bulk_corrected"]
 
 add_topic("decisions", *(name for name in _NAMES if name.startswith("decision.")))
 add_topic("proposals", *(name for name in _NAMES if name.startswith("proposal.")))
