@@ -45,7 +45,8 @@ def capture(
     conflicts, with or without a warning. `without_takeover` are entries that a verdict replaces,
     but whose domain, tags and so on the draft must not inherit.
     """
-    request, draft = draft.written(), with_carried(project, draft)
+    request = draft.written() if key else None
+    draft = with_carried(project, draft)
     write = partial(_write, project, draft, actor, verdicts or {}, missed, without_takeover)
     with _checked_and_locked(project, draft, actor.user, key):
         return once(project, user=actor.user, key=key, request=request, write=write)
@@ -65,7 +66,7 @@ def capture_transaction(
 def _checked_and_locked(
     project: Project, draft: Draft, user: User | None, key: str
 ) -> Iterator[None]:
-    drafts = [] if draft.type == "note" else [draft.written()]
+    drafts = [] if draft.type == "note" else map(Draft.written, [draft])  # only a model reads it
     with checked_ahead(project, drafts, user=user, key=key), locked(project):
         yield
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
@@ -15,6 +16,7 @@ from decisions.ledger.lookup import at_positions, batches
 from decisions.models import Notification, Project, Record, Status
 from decisions.notifications.inbox import Concerned, clear, notify, on_topic, quoted, who
 from decisions.notifications.webhooks.outbox import Event, add_topic, announce, listening
+from decisions.queries import prepared
 
 _CONTRADICTED, _DEFERRAL_DUE = Notification.Kind.CONTRADICTED, Notification.Kind.DEFERRAL_DUE
 _EXCEPTION_ENDED = Notification.Kind.EXCEPTION_ENDED
@@ -104,15 +106,21 @@ def remind_of_exception(conflict: Conflict) -> None:
 @requires_lock
 def clear_finished(project: Project, changed: Iterable[Conflict]) -> None:
     """Delete the outdated notifications of conflicts whose status or dates have changed."""
-    topics = {_topic(conflict): conflict.is_settled for conflict in changed}
-    settled = [topic for topic, is_settled in topics.items() if is_settled]
-    for kind, done in (
-        (_CONTRADICTED, settled),
-        (_DEFERRAL_DUE, list(topics)),
-        (_EXCEPTION_ENDED, list(topics)),
-    ):
-        for batch in batches(done):
-            project.notifications.filter(kind=kind, topic__in=batch).delete()
+    is_settled = {_topic(conflict): conflict.is_settled for conflict in changed}
+    for topics in batches(list(is_settled)):
+        if done := [
+            pk
+            for pk, topic, kind in _on_topics(project, topics)
+            if kind in (_DEFERRAL_DUE, _EXCEPTION_ENDED)
+            or (kind == _CONTRADICTED and is_settled[topic])
+        ]:
+            Notification.objects.filter(pk__in=done).delete()
+
+
+@prepared
+def _on_topics(project: Project, topics: Sequence[str]) -> QuerySet[Notification, Any]:
+    items = Notification.objects.filter(project=project, topic__in=topics)
+    return items.values_list("pk", "topic", "kind")
 
 
 def _topic(conflict: Conflict) -> str:

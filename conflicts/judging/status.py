@@ -22,7 +22,7 @@ from decisions.ledger.identity import current_among, versions_at
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at_positions, batches, states_of
 from decisions.ledger.payloads import PLAN_TYPES, Fields, key_of, links_of, texts
-from decisions.models import Project, Record, Status
+from decisions.models import Link, Project, Record, Status
 from decisions.queries import prepared
 
 QUOTABLE = ("what", "why", "body", "alternatives", "limits", "reason")
@@ -38,6 +38,12 @@ _ENDED = (
 )
 
 
+@prepared
+def _links_to(project: Project, keys: Sequence[str]) -> QuerySet[Link, tuple[str, str, str]]:
+    links = Link.objects.filter(project=project, target__in=keys)
+    return links.values_list("kind", "source", "target")
+
+
 class _Entries:
     """The state of the entries at these positions, and of their decisions' other versions."""
 
@@ -47,9 +53,8 @@ class _Entries:
         self._entries = {version.seq: version for own in versions.values() for version in own}
         self._replacements: set[tuple[str, str]] = set()
         self._reinstated: dict[str, str] = {}  # by the key of the entry that reinstates it
-        links = project.links.values_list("kind", "source", "target")
         for keys in batches([v.key for v in self._entries.values() if v.status in _ENDED]):
-            rows = links.filter(target__in=keys)
+            rows = _links_to(project, keys)
             self._replacements |= {(new, old) for kind, new, old in rows if kind == "supersedes"}
             self._reinstated |= {new: old for kind, new, old in rows if kind == "reinstates"}
 
@@ -176,14 +181,22 @@ def first_pair(conflict: Conflict, quoted: Sequence[int | None]) -> list[int]:
     return seqs if in_order else sorted(seqs)
 
 
+@prepared
+def _quotes_of(pks: Sequence[int]) -> QuerySet[Evidence, tuple[int, str, int | None]]:
+    return Evidence.objects.filter(conflict__id__in=pks).values_list("conflict", "position", "seq")
+
+
+@prepared
+def _judgments_of(pks: Sequence[int]) -> QuerySet[Judgment, Any]:
+    return Judgment.objects.filter(conflict__id__in=pks).values_list("conflict", *_Latest._fields)
+
+
 def _facts_of(conflicts: Sequence[Conflict]) -> dict[int, _Facts]:
     facts: dict[int, _Facts] = defaultdict(_Facts)
-    own = {"conflict__in": [conflict.pk for conflict in conflicts]}
-    for pk, letter, seq in Evidence.objects.filter(**own).values_list(
-        "conflict", "position", "seq"
-    ):
+    pks = [conflict.pk for conflict in conflicts]
+    for pk, letter, seq in _quotes_of(pks):
         facts[pk].quotes.append((letter, seq))
-    for pk, *values in Judgment.objects.filter(**own).values_list("conflict", *_Latest._fields):
+    for pk, *values in _judgments_of(pks):
         facts[pk].latest = _Latest(*values)
         facts[pk].judgments += 1
     return facts

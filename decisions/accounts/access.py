@@ -138,7 +138,8 @@ def create_token(
 @prepared
 def _active_token(digest: str) -> QuerySet[Token]:
     tokens = Token.objects.filter(digest=digest, user__is_active=True).select_related("user")
-    return tokens.only("scope", "project", "user__is_superuser", "user__username")
+    names = ("user__username", "user__first_name", "user__last_name")  # a write's notifications
+    return tokens.only("scope", "project", "user__is_superuser", *names)
 
 
 def token_for(secret: str) -> Token | None:

@@ -61,7 +61,10 @@ class Notification(models.Model):
                 fields=["project", "topic", "kind", "user"], name="one_notification_each"
             )
         ]
-        indexes = [models.Index(fields=["user", "read"], name="notifications_of_user")]
+        indexes = [
+            models.Index(fields=["user", "read"], name="notifications_of_user"),
+            models.Index(fields=["project", "kind"], name="notifications_of_kind"),
+        ]
 
     def __str__(self) -> str:
         return self.text
@@ -233,4 +236,10 @@ class Delivery(models.Model):
     due_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["webhook", "status"], name="deliveries_of_webhook")]
+        indexes = [
+            # In the order of sending, since every write looks up the next one.
+            models.Index(
+                fields=["webhook", "status", "-holds_up_others", "due_at", "id"],
+                name="delivery_queue",
+            )
+        ]
