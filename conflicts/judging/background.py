@@ -20,14 +20,6 @@ class Cuts(NamedTuple):
     together: bool  # False where any one of them is enough
 
 
-class Between(NamedTuple):
-    """Which side was decided first, by how many days, and the related entries in between."""
-
-    first: Record
-    days: int | None
-    entries: list[Record]
-
-
 class Rank(NamedTuple):
     """A side's place on the project's priority ladder."""
 
@@ -43,7 +35,7 @@ class Background:
     milestones: list[Item]  # the sides that are one, or else those of the work
     capacity: Capacity | None = None
     cuts: Cuts | None = None
-    between: Between | None = None
+    between: list[Record] = field(default_factory=list)  # related entries, between the two sides
     ranks: list[Rank] = field(default_factory=list)  # the higher first
 
 
@@ -80,7 +72,7 @@ def cuts_for(capacity: Capacity) -> Cuts | None:
     return Cuts(chosen, together=True)
 
 
-def _between(conflict: Conflict, earlier: Record, newer: Record) -> Between:
+def _between(conflict: Conflict, earlier: Record, newer: Record) -> list[Record]:
     one, other = original_entry(earlier), original_entry(newer)
     project, (low, high) = conflict.project, sorted((one.seq, other.seq))
     span = {"seq__gt": low, "seq__lt": high}
@@ -91,12 +83,9 @@ def _between(conflict: Conflict, earlier: Record, newer: Record) -> Between:
         for word in words:
             similar = similar.filter(haystack__contains=word)
         seqs.update(similar.order_by("-seq").values_list("seq", flat=True)[:_SHOWN])
-    dated = bool(one.day and other.day)
-    return Between(
-        newer if dated and other.day < one.day else earlier,
-        abs(other.day - one.day) if dated else None,
-        at_positions(project, sorted(seqs)[-_SHOWN:]),
-    )
+    # The sides' own versions are no background.
+    between = at_positions(project, sorted(seqs - set(conflict.pair))[-_SHOWN:])
+    return [record for record in between if record.title not in (earlier.title, newer.title)]
 
 
 def _ranks(ladder: list[str], sides: list[Record], plan: Plan) -> list[Rank]:

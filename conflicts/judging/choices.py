@@ -1,60 +1,51 @@
-"""The choices on a conflict's page, each with a description of what it will do."""
+"""The choices on a conflict's page, each with a sentence that says what it will do."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.template.defaultfilters import date, floatformat, pluralize
 from django.urls import reverse
-from django.utils.text import Truncator
+from django.utils.text import slugify
 
 from conflicts.judging.background import Background, Cuts
 from conflicts.judging.comments import ASK_THE_OWNER, owner_to_ask
-from conflicts.judging.effects import Undo, also_replaced, needed_to_replace, taken_over
+from conflicts.judging.consequences import listed, quoted, undoing
+from conflicts.judging.effects import Undo, also_replaced
 from conflicts.judging.outcomes import (
     EXCEPTION,
     EXCEPTION_OUTCOME,
+    KEEPING,
     OUTCOMES,
     REWORDINGS,
-    outcome_for,
+    side_names,
+    verdict_name,
 )
+from conflicts.judging.sides import Side, sentence_case, with_names
 from conflicts.judging.verdicts import unfit_outcomes
 from conflicts.kinds import KINDS
-from conflicts.models import Conflict, Evidence, Judgment
+from conflicts.models import Conflict, Judgment
 from conflicts.plan.faults import exact_rule_of
 from conflicts.plan.plan import Capacity, Item
 from conflicts.sweeps.known_list import can_be_marked
-from conflicts.sweeps.quotes import readable
 from decisions.accounts.people import full_name
-from decisions.ledger.fields import label_of
-from decisions.ledger.identity import keys_of
-from decisions.ledger.lookup import briefs_at
-from decisions.ledger.payloads import PLAN_TYPES, texts
-from decisions.ledger.protection import objection_to_exception
+from decisions.ledger.protection import (
+    domain_approvers,
+    objection_to_exception,
+    protection_notice,
+)
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record, Status
 
-_QUOTED_CHARS = 70
-
-REASONING_LINKS = ("rests_on", "amends")
-# The plan follows these to whatever replaces their target.
-PLAN_LINKS = ("serves", "depends_on", "milestone")
-_NAMED = 2
-
-_EARLIER, _NEWER = "the earlier one", "the newer one"
-
 # Something is missing here, so neither side can win.
 _GAPS = ("orphaned_reference", "underspecified")
-_EDITS_NOTHING = "This records the verdict, and leaves the edit to you."
-
 _MAX_NAMED = 3
-
-IN_VIEW = 3
-_USUAL_ORDER = (
-    *("withdraw", "abandon", "ask", "reconcile", "compromise", "plan"),
-    *("document", "defer", "known", "false_positive", "confirmed"),
+_ORDER = (
+    *("plan", *KEEPING, "false_positive", "document", EXCEPTION, "defer", "ask"),
+    *("reconcile", "compromise", "known", "confirmed"),
 )
 
 
@@ -70,171 +61,270 @@ class Choice(NamedTuple):
     name: str  # an outcome, "ask", "known", or "plan" for a change to the plan
     label: str
     effect: str
-    knock_on: str = ""  # what it does to the entries that rest on the sides
     edits: Sequence[Edit] = ()
     if_toggled: str = ""  # its effect once the undo box is switched from how the page drew it
 
+    @property
+    def key(self) -> str:
+        """What picks it in the page's address."""
+        return slugify(self.label) if self.name == "plan" else self.name
 
-def quoted(text: str) -> str:
-    return f"“{shortened(text)}”"
-
-
-def shortened(text: str) -> str:
-    return Truncator(" ".join(text.split()).removesuffix(".")).chars(_QUOTED_CHARS)
-
-
-class Dependants(NamedTuple):
-    named: list[Record]  # the first few
-    total: int
+    @property
+    def asks_why(self) -> bool:
+        return self.name == EXCEPTION or (self.name in OUTCOMES and OUTCOMES[self.name].writes_note)
 
 
-def dependants_of(side: Record, kinds: tuple[str, ...], *, besides: list[int]) -> Dependants:
-    """The entries that link to `side`, and are in force or wait for a decision."""
-    project = side.project
-    links = project.links.filter(target__in=keys_of(side), kind__in=kinds)
-    live = project.records.filter(
-        seq__in=links.values("seq"), status__in=(Status.IN_FORCE, Status.PROPOSED)
-    ).exclude(seq__in=besides)
-    seqs = sorted(live.values_list("seq", flat=True))
-    return Dependants(briefs_at(project, seqs[:_NAMED]), len(seqs))
+class Obstacle(NamedTuple):
+    """Why a verdict cannot keep a side, and the way to ask for that instead."""
+
+    reason: str
+    way: Edit
 
 
-class KnockOn:
-    """Describes what happens to a side's dependants if it is replaced, ended or reworded."""
+@dataclass
+class Situation:
+    conflict: Conflict
+    sides: list[Side]
+    pair: list[Record]  # the earlier and the newer side; none unless both are entries
+    latest: Judgment | None
+    undo: Undo
+    is_undoing: bool  # whether the undo box is ticked as the page is drawn
+    background: Background | None  # only while it waits
+    reader: User | None
 
-    def __init__(self, side: Record, pair: list[int]) -> None:
-        self._reasoned = dependants_of(side, REASONING_LINKS, besides=pair)
-        self._planned = Dependants([], 0)
-        if side.type in PLAN_TYPES:
-            self._planned = dependants_of(side, PLAN_LINKS, besides=pair)
+    @cached_property
+    def names(self) -> list[str]:
+        return side_names(self.pair) if self.pair else [side.name for side in self.sides]
 
-    def if_ended(self, side: str, *, successor: str = "") -> str:
-        """`side` is how to refer to it, and `successor` is what takes its place in the plan."""
-        in_plan = f"would move to {successor}" if successor else "would be left without it"
-        description = self._describe(side, "would need a second look", in_plan)
-        return description or f"Nothing else rests on {side}."
+    @cached_property
+    def protected(self) -> list[str]:
+        """For each of the pair, the protected domain in which it is in force, or ""."""
+        return [
+            side.project.protected_domain(side.fields)
+            if side.type == "decision" and side.is_live
+            else ""
+            for side in self.pair
+        ]
 
-    def if_reworded(self, side: str) -> str:
-        return self._describe(side, "may need rewording too", "would follow the new wording")
+    @cached_property
+    def obstacles(self) -> dict[str, Obstacle]:
+        """By the outcome that each rules out."""
+        is_live = self.pair and all(side.is_live for side in self.pair)
+        return dict(_obstacles(self)) if is_live else {}
 
-    def _describe(self, side: str, of_reasoned: str, of_planned: str) -> str:
-        fates = ((self._reasoned, of_reasoned), (self._planned, of_planned))
-        return " ".join(
-            f"{_listed(each)} {'rests' if each.total == 1 else 'rest'} on {side}, and {fate}."
-            for each, fate in fates
-            if each.total
+    @property
+    def is_exact(self) -> bool:
+        """Capacity, order and file clashes are computed, and only a plan change fixes them."""
+        return bool(exact_rule_of(self.conflict) or (self.background and self.background.cuts))
+
+    def verdict(self, outcome: str, effect: str, edits: Sequence[Edit] = ()) -> Choice:
+        return Choice(
+            outcome, verdict_name(self.conflict, outcome, names=self.names), effect, edits
         )
 
 
-def _listed(dependants: Dependants) -> str:
-    names = [quoted(record.title) for record in dependants.named]
-    if more := dependants.total - len(names):
-        return f"{', '.join(names)} and {more:,} more"
-    return " and ".join(names)
+def choices_in(situation: Situation) -> list[Choice]:
+    """The choices that this reader can make."""
+    conflict = situation.conflict
+    offered = _verdicts_with_undo(situation) if situation.undo else _verdicts(situation, Undo())
+    if any(choice.name == "defer" for choice in offered):
+        offered += _other_steps(situation)
+    if situation.background:
+        for change in _plan_changes(conflict, situation.background):
+            edits = [e._replace(text=with_names(e.text, situation.sides)) for e in change.edits]
+            effect = with_names(change.effect, situation.sides)
+            offered.append(change._replace(effect=effect, edits=edits))
+    absent = {*unfit_outcomes(conflict, situation.pair), *_current_verdict(situation)}
+    absent.update(_barred_by_protection(situation))
+    return [
+        choice._replace(effect=sentence_case(choice.effect, situation.sides))
+        for choice in sorted(offered, key=lambda choice: _ORDER.index(choice.name))
+        if choice.name not in absent
+    ]
 
 
-def _names_of(earlier: Record, newer: Record) -> tuple[str, str]:
-    """The sides' quoted titles, with "earlier" and "newer" added if the quotes are the same."""
-    names = quoted(earlier.title), quoted(newer.title)
-    return names if names[0] != names[1] else (f"the earlier {names[0]}", f"the newer {names[1]}")
+def names_in_view(situation: Situation) -> tuple[str, ...]:
+    """The choices that the page shows while the conflict waits. The rest go under "More"."""
+    if situation.is_exact:
+        return ("plan",)
+    if not situation.pair and _is_gap(situation):
+        return ("reconcile", "false_positive")
+    return (*KEEPING, "false_positive")
 
 
-def _entry_verdicts(
-    earlier: Record, newer: Record, undo: Undo, reader: User | None
-) -> Iterator[Choice]:
-    """Verdicts on two entries. The sides are as they would stand after `undo`."""
-    if not (earlier.is_live and newer.is_live):
+def _obstacles(situation: Situation) -> Iterator[tuple[str, Obstacle]]:
+    (earlier, newer), (a, b) = situation.pair, situation.names
+    project, (over_earlier, over_newer) = situation.conflict.project, situation.protected
+    if over_newer:
+        url = reverse("remark", args=[project.slug, newer.seq, "retire"])
+        reason = protection_notice(project, [over_newer], f"retiring {b}")
+        yield "abandon", Obstacle(reason, Edit(f"Ask to retire {b}", url))
+    sign_off = sign_off_of(newer) if newer.status == Status.PROPOSED else None
+    if sign_off and sign_off.missing:
+        reason = f"It needs a yes from {listed([each.name for each in sign_off.missing])}."
+        yield "withdraw", Obstacle(reason, Edit("See its approvals", newer.get_absolute_url()))
+    elif over_earlier:
+        approved = {each.account for each in sign_off.approvers} if sign_off else set()
+        if any(each.account not in approved for each in domain_approvers(project, [over_earlier])):
+            url = reverse("propose", args=[project.slug]) + "?"
+            url += urlencode({"supersedes": earlier.id})
+            reason = protection_notice(project, [over_earlier], f"replacing {a}")
+            yield "withdraw", Obstacle(reason, Edit(f"Ask to replace {a}", url))
+
+
+def _barred_by_protection(situation: Situation) -> Iterator[str]:
+    """Verdicts that would be refused."""
+    if not situation.pair:
         return
-    a, b = _names_of(earlier, newer)
-    on_earlier, on_newer = (KnockOn(side, [earlier.seq, newer.seq]) for side in (earlier, newer))
+    yield from situation.obstacles
+    if any(situation.protected):
+        yield "compromise"
+    if all(situation.protected):
+        yield "reconcile"
+    if objection_to_exception(situation.pair[0], situation.pair[1], situation.reader):
+        yield EXCEPTION
+
+
+def _current_verdict(situation: Situation) -> list[str]:
+    """The current verdict, unless giving it again would change something."""
+    conflict, latest, undo = situation.conflict, situation.latest, situation.undo
+    if latest is None or latest.until or latest.is_undo or latest.outcome in ("defer", *REWORDINGS):
+        return []
+    still_holds = conflict.is_settled or latest.outcome == "confirmed"
+    return [latest.outcome] if still_holds and (not undo or undo.judgment == latest) else []
+
+
+def _verdicts_with_undo(situation: Situation) -> list[Choice]:
+    """Each verdict, described both with the undo box ticked and without."""
+    undo, named = situation.undo, dict(zip(situation.pair, situation.names, strict=False))
+    without = {choice.name: choice.effect for choice in _verdicts(situation, Undo())}
+    out = listed([name for side, name in named.items() if not side.is_live])
+    choices = []
+    for choice in _verdicts(situation, undo):
+        ticked = f"{undoing(undo, named)} {choice.effect}"
+        if choice.name in without:
+            unticked = without[choice.name] + (f" {out} stays out of force." if out else "")
+        elif choice.name in ("document", "defer"):
+            unticked = f"Records this verdict, and {out} stays out of force."
+        else:
+            unticked = "This is possible only with the box ticked, to undo the earlier verdict."
+        shown, toggled = (ticked, unticked) if situation.is_undoing else (unticked, ticked)
+        toggled = sentence_case(toggled, situation.sides)
+        choices.append(choice._replace(effect=shown, if_toggled=toggled))
+    return choices
+
+
+def _verdicts(situation: Situation, undo: Undo) -> list[Choice]:
+    """The verdicts that are possible after `undo`, which may be empty."""
+    conflict, pair = situation.conflict, undo.preview(situation.pair)
+    both, are_two = listed(situation.names), len(situation.names) > 1
+    wrong = f"{both} do not clash" if are_two else f"{both} is right as it is"
+    right = f"{both} do clash" if are_two else f"{both} is at fault"
+    is_closed = (conflict.closed_because and not undo) or not all(side.is_live for side in pair)
+    then = "stays closed" if is_closed else "stays open until someone settles it"
+    dismissal = f"{wrong}, so the warning is dismissed."
+    if exact_rule_of(conflict) and not is_closed:
+        dismissal += " The plan still fails its checklist until it is changed."
+    choices = [
+        situation.verdict("false_positive", dismissal),
+        situation.verdict("confirmed", f"{right}, and the conflict {then}."),
+    ]
+    if is_closed:
+        return choices
+    choices += _entry_verdicts(situation, pair, undo) if pair else _document_verdicts(situation)
+    later = "It leaves the inbox, and comes back on the day you choose."
+    return [*choices, situation.verdict("defer", later)]
+
+
+def _entry_verdicts(situation: Situation, pair: list[Record], undo: Undo) -> Iterator[Choice]:
+    """Verdicts on two entries. `pair` is as it would stand after `undo`."""
+    (earlier, newer), (a, b), verdict = pair, situation.names, situation.verdict
     is_proposal = newer.type == "proposal"
-    awaits_approvers = newer.status == Status.PROPOSED and sign_off_of(newer).missing
+    # Live, a proposal that waits for approvers has an obstacle. Here, one that would come back.
+    awaits_approvers = undo and newer.status == Status.PROPOSED and sign_off_of(newer).missing
     if earlier.id and newer.id and not awaits_approvers:
-        is_successor = is_proposal or newer.type == earlier.type
         effect = f"{b} {'is accepted' if is_proposal else 'stands'}, and "
-        effect += f"replaces {a}." if is_successor else f"{a} is retired."
-        if others := also_replaced([earlier, newer], undo.taken_out):
-            named = " and ".join(quoted(other.title) for other in others)
+        effect += (
+            f"replaces {a}." if is_proposal or newer.type == earlier.type else f"{a} is retired."
+        )
+        if others := also_replaced(pair, undo.taken_out):
+            named = listed([quoted(other.title) for other in others])
             effect += f" It also replaces {named}, as it proposes."
-        asked = needed_to_replace(earlier, newer, reader)
-        taken = {n: v for n, v in taken_over(earlier, newer).items() if n not in asked}
-        if is_successor and taken:
-            facts = (
-                f"{label_of(name)}: {', '.join(texts(value))}." for name, value in taken.items()
-            )
-            effect += f" It takes these over. {' '.join(facts)}"
-        knock_on = on_earlier.if_ended(_EARLIER, successor=_NEWER if is_successor else "")
-        yield _verdict("withdraw", effect, knock_on)
+        yield verdict("withdraw", effect)
+    stays = f"{a} {'still waits' if earlier.type == 'proposal' else 'stands'}"
     if newer.id:
-        effect = f"{a} stands, and {b} is {'rejected' if is_proposal else 'retired'}."
-        yield _verdict("abandon", effect, on_newer.if_ended(_NEWER))
-    knock_on = f"{on_earlier.if_reworded(_EARLIER)} {on_newer.if_reworded(_NEWER)}".strip()
+        yield verdict("abandon", f"{stays}, and {b} is {'rejected' if is_proposal else 'retired'}.")
     if earlier.id or newer.id:
-        yield _verdict("reconcile", f"You give {a} or {b} new words, and both stand.", knock_on)
+        free = [
+            name for name, domain in zip((a, b), situation.protected, strict=True) if not domain
+        ]
+        yield verdict("reconcile", f"You give {listed(free, 'or')} new words, and both stand.")
     if earlier.id and newer.id:
-        yield _verdict("compromise", f"You give {a} and {b} new words, and both stand.", knock_on)
-    kept = f"{a} stands, and {b} still waits" if is_proposal else f"{a} and {b} both stand"
-    yield _verdict("document", f"{kept}. A note on each records the trade-off.")
+        yield verdict("compromise", f"You give {a} and {b} new words, and both stand.")
+    kept = f"{stays}, and {b} still waits" if is_proposal else f"{a} and {b} both stand"
+    yield verdict("document", f"{kept}. A note on each records the trade-off.")
     if earlier.type == "decision" and newer.type in ("decision", "proposal"):
         effect = f"{a} stays the rule, and {b} is an exception to it until the day you choose."
         waits = " It still waits to be accepted." if is_proposal else ""
         yield Choice(EXCEPTION, EXCEPTION_OUTCOME.label, effect + waits)
 
 
-def _verdict(outcome: str, effect: str, knock_on: str = "") -> Choice:
-    return Choice(outcome, OUTCOMES[outcome].label, effect[0].upper() + effect[1:], knock_on)
+def _is_gap(situation: Situation) -> bool:
+    return len(situation.sides) < 2 or situation.conflict.kind in _GAPS
 
 
-class QuotedSide:
-    """One side of a conflict that quotes a document. Each quote comes with its current entry, if
-    any.
-    """
-
-    def __init__(self, conflict: Conflict, quotes: list[tuple[Evidence, Record | None]]) -> None:
-        row, record = quotes[0]
-        self.letter = row.position
-        self.name = quoted(readable(row).text) + (
-            f" in {row.document.path}" if row.document else ""
-        )
-        edits = (_edit(conflict, *quote) for quote in quotes)
-        self.edits = list(dict.fromkeys(filter(None, edits)))
-        self.knock_on = KnockOn(record, []).if_reworded(self.letter) if record else ""
-
-
-def _document_verdicts(conflict: Conflict, sides: list[QuotedSide]) -> Iterator[Choice]:
+def _document_verdicts(situation: Situation) -> Iterator[Choice]:
     """Verdicts on a conflict that quotes a document. They only record what must change."""
-    names = [side.name for side in sides]
-    if len(sides) < 2 or conflict.kind in _GAPS:
-        step = f" {KINDS[conflict.kind].next_step}" if conflict.kind in _GAPS else ""
-        yield _change("reconcile", f"{' or '.join(names)} must change.{step}", sides)
+    names, kind = situation.names, situation.conflict.kind
+
+    def change(outcome: str, effect: str) -> Choice:
+        edits = edits_after(situation, outcome)
+        return situation.verdict(outcome, f"{effect} You make the edit yourself.", edits)
+
+    if _is_gap(situation):
+        step = f" {KINDS[kind].next_step}" if kind in _GAPS else ""
+        yield change("reconcile", f"{listed(names, 'or')} must change.{step}")
     else:
-        first, second = sides[:2]
-        for outcome, kept, changed in (("abandon", first, second), ("withdraw", second, first)):
-            yield _change(outcome, f"{kept.name} holds, so {changed.name} must change.", [changed])
-        yield _change("reconcile", f"{' or '.join(names)} needs new words.", sides)
-        yield _change("compromise", f"{' and '.join(names)} need new words.", sides)
-    if len(sides) > 1:
-        effect = f"{' and '.join(names)} stay as they are. A note records the trade-off."
-        yield Choice("document", outcome_for("document", False).label, effect)
+        for outcome, kept in zip(KEEPING, names, strict=False):
+            others = listed([name for name in names if name != kept])
+            yield change(outcome, f"{kept} stands, and {others} must change to match.")
+        yield change("reconcile", f"{listed(names, 'or')} needs new words.")
+        yield change("compromise", f"{listed(names)} need new words.")
+    if len(names) > 1:
+        effect = f"{listed(names)} stay as they are. A note records the trade-off."
+        yield situation.verdict("document", effect)
 
 
-def _change(outcome: str, effect: str, changed: list[QuotedSide]) -> Choice:
-    return Choice(
-        outcome,
-        outcome_for(outcome, False).label,
-        f"{effect} {_EDITS_NOTHING}",
-        " ".join(side.knock_on for side in changed if side.knock_on),
-        list(dict.fromkeys(edit for side in changed for edit in side.edits)),
-    )
+def sides_to_edit(situation: Situation, outcome: str) -> list[Side]:
+    """Where a side is a document, those that this verdict leaves to a person to change."""
+    if situation.pair or outcome not in (*KEEPING, *REWORDINGS):
+        return []
+    kept = KEEPING.index(outcome) if outcome in KEEPING else None
+    return [side for place, side in enumerate(situation.sides) if place != kept]
 
 
-def _edit(conflict: Conflict, row: Evidence, record: Record | None) -> Edit | None:
-    if record:
-        return Edit(f"Open “{shortened(record.title)}”", record.get_absolute_url())
-    if row.document and row.line:
-        url = reverse("revise_document", args=[conflict.project.slug, row.document.path])
-        return Edit(f"Revise {row.document.path}", url)
-    return None
+def edits_after(situation: Situation, outcome: str) -> list[Edit]:
+    slug, edits = situation.conflict.project.slug, []
+    for side in sides_to_edit(situation, outcome):
+        for row, record, _ in side.quotes:
+            if record:
+                name = side.name if record == side.record else side_names([record])[0]
+                edits.append(Edit(f"Open {name}", record.get_absolute_url()))
+            elif row.document and row.line:
+                url = reverse("revise_document", args=[slug, row.document.path])
+                edits.append(Edit(f"Revise {row.document.path}", url))
+    return list(dict.fromkeys(edits))
+
+
+def _other_steps(situation: Situation) -> Iterator[Choice]:
+    """What can be done without giving a verdict."""
+    conflict, both = situation.conflict, listed(situation.names)
+    if not conflict.is_settled and (owner := owner_to_ask(situation.pair, situation.reader)):
+        effect = f"Asks {full_name(owner)}, in the discussion below, whether {both} can both hold."
+        yield Choice("ask", ASK_THE_OWNER, effect)
+    if can_be_marked(conflict):
+        effect = f"Nothing happens to {both}. This joins the known mismatches on the sweeps page"
+        yield Choice("known", "Mark as known", f"{effect}, and holds up no release.")
 
 
 def _plan_changes(conflict: Conflict, facts: Background) -> Iterator[Choice]:
@@ -290,147 +380,3 @@ def _days(days: float) -> str:
 def _plan_edit(conflict: Conflict, item: Item, note: str = "") -> Edit:
     form = reverse("propose", args=[conflict.project.slug])
     return Edit(f"Change {quoted(item.what)}", f"{form}?{urlencode({'supersedes': item.id})}", note)
-
-
-@dataclass
-class Situation:
-    conflict: Conflict
-    sides: list[Record]  # none unless both are entries
-    quoted: list[QuotedSide]  # otherwise, these
-    latest: Judgment | None
-    undo: Undo
-    is_undoing: bool  # whether the undo box is ticked as the page is drawn
-    background: Background | None  # only while it waits
-    reader: User | None
-
-
-def choices_in(situation: Situation) -> list[Choice]:
-    """The choices that apply, the likeliest first."""
-    conflict = situation.conflict
-    offered = _verdicts_with_undo(situation) if situation.undo else _verdicts(situation, Undo())
-    if any(choice.name == "defer" for choice in offered):
-        offered += _other_steps(situation)
-    if situation.background:
-        offered += _plan_changes(conflict, situation.background)
-    absent = {*unfit_outcomes(conflict, situation.sides), *_current_verdict(situation)}
-    absent.update(_barred_by_protection(situation))
-    offered = [choice for choice in offered if choice.name not in absent]
-    # Capacity, order and file clashes are computed exactly, and only a plan change fixes them.
-    is_exact = exact_rule_of(conflict) or (situation.background and situation.background.cuts)
-    likeliest, *suited = KINDS[conflict.kind].suits
-    order = [*(["plan"] if is_exact else []), likeliest, EXCEPTION, *suited, *_USUAL_ORDER]
-    offered.sort(key=lambda choice: order.index(choice.name))
-    # Any other warning may be wrong, so dismissing it is always in view.
-    dismissal = next((each for each in offered[IN_VIEW:] if each.name == "false_positive"), None)
-    if dismissal and not is_exact:
-        offered.remove(dismissal)
-        offered.insert(IN_VIEW - 1, dismissal)
-    return offered
-
-
-def _barred_by_protection(situation: Situation) -> Iterator[str]:
-    """Verdicts that would be refused. The page says how to ask the approvers instead."""
-    if not situation.sides:
-        return
-    earlier, newer = situation.sides
-    is_protected = [
-        side.type == "decision" and side.is_live and side.project.protected_domain(side.fields)
-        for side in situation.sides
-    ]
-    if is_protected[0] and newer.status != Status.PROPOSED:  # a proposal may have their approval
-        yield "withdraw"
-    if is_protected[1]:
-        yield "abandon"
-    if any(is_protected):
-        yield "compromise"
-    if all(is_protected):
-        yield "reconcile"
-    if objection_to_exception(earlier, newer, situation.reader):
-        yield EXCEPTION
-
-
-def _current_verdict(situation: Situation) -> list[str]:
-    """The current verdict, unless giving it again would change something."""
-    conflict, latest, undo = situation.conflict, situation.latest, situation.undo
-    if latest is None or latest.until or latest.outcome in ("defer", *REWORDINGS):
-        return []
-    still_holds = conflict.is_settled or latest.outcome == "confirmed"
-    return [latest.outcome] if still_holds and (not undo or undo.judgment == latest) else []
-
-
-def _verdicts_with_undo(situation: Situation) -> list[Choice]:
-    """Each verdict, described both with the undo box ticked and without."""
-    undo = situation.undo
-    without = {choice.name: choice.effect for choice in _verdicts(situation, Undo())}
-    out = " and ".join(quoted(side.title) for side in situation.sides if not side.is_live)
-    choices = []
-    for choice in _verdicts(situation, undo):
-        ticked = f"{_undoing(undo, situation.sides)} {choice.effect}"
-        if choice.name in without:
-            unticked = without[choice.name] + (f" {out} stays out of force." if out else "")
-        elif choice.name in ("document", "defer"):
-            unticked = f"Records this verdict, and {out} stays out of force."
-        else:
-            unticked = "This is possible only with the box ticked, to undo the earlier verdict."
-        shown, toggled = (ticked, unticked) if situation.is_undoing else (unticked, ticked)
-        choices.append(choice._replace(effect=shown, if_toggled=toggled))
-    return choices
-
-
-def _undoing(undo: Undo, sides: list[Record]) -> str:
-    steps = [f"{quoted(record.title)} comes back" for record in undo.taken_out]
-    steps += [f"{quoted(now.title)} is a proposal again" for _, now in undo.acceptances]
-    steps += [
-        f"{quoted(now.title)} reads {quoted(was.title)} again" for was, now in undo.rewordings
-    ]
-    if undo.handed_over:
-        # Sorted, since PostgreSQL does not keep the order of JSON keys.
-        names = ", ".join(sorted(map(label_of, undo.handed_over)))
-        steps.append(f"{quoted(sides[1].title)} gives back what it took over ({names})")
-    return f"First {', and '.join(steps)}."
-
-
-def _names(situation: Situation, sides: list[Record]) -> list[str]:
-    return list(_names_of(*sides)) if sides else [side.name for side in situation.quoted]
-
-
-def _verdicts(situation: Situation, undo: Undo) -> list[Choice]:
-    """The verdicts that are possible after `undo`, which may be empty."""
-    conflict, sides = situation.conflict, undo.preview(situation.sides)
-    names = _names(situation, sides)
-    both, are_two = " and ".join(names), len(names) > 1
-    wrong = f"{both} do not clash" if are_two else f"{both} is right as it is"
-    right = f"{both} do clash" if are_two else f"{both} is at fault"
-    is_closed = (conflict.closed_because and not undo) or not all(side.is_live for side in sides)
-    then = "It stays closed." if is_closed else "It stays open until someone settles it."
-    dismissal = f"Says that {wrong}, and dismisses the warning."
-    if exact_rule_of(conflict) and not is_closed:
-        dismissal += " The plan still fails its checklist until it is changed."
-    choices = [
-        _verdict_choice("false_positive", dismissal),
-        _verdict_choice("confirmed", f"Says that {right}. {then}"),
-    ]
-    if is_closed:
-        return choices
-    if sides:
-        choices += _entry_verdicts(sides[0], sides[1], undo, situation.reader)
-    else:
-        choices += _document_verdicts(conflict, situation.quoted)
-    later = f"Leaves the question of {both} open. It comes back on the day you choose."
-    return [*choices, _verdict_choice("defer", later)]
-
-
-def _other_steps(situation: Situation) -> Iterator[Choice]:
-    """What can be done without giving a verdict."""
-    conflict, sides = situation.conflict, situation.sides
-    both = " and ".join(_names(situation, sides))
-    if not conflict.is_settled and (owner := owner_to_ask(sides, situation.reader)):
-        effect = f"Asks {full_name(owner)}, in the discussion below, whether {both} can both hold."
-        yield Choice("ask", ASK_THE_OWNER, effect)
-    if can_be_marked(conflict):
-        effect = f"Nothing happens to {both}. This joins the known mismatches on the sweeps page"
-        yield Choice("known", "Mark as known", f"{effect}, and holds up no release.")
-
-
-def _verdict_choice(outcome: str, effect: str) -> Choice:
-    return Choice(outcome, OUTCOMES[outcome].label, effect)

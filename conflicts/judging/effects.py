@@ -1,6 +1,6 @@
 """What each verdict writes to the ledger, and how that is undone when the verdict is corrected."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 
 from conflicts.checking import check_fields
 from conflicts.engine.types import Match
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, verdict_name
 from conflicts.judging.recording import (
     Actor,
     carry_over,
@@ -96,6 +96,13 @@ class Undo:
     def __bool__(self) -> bool:
         return bool(self.taken_out or self.acceptances or self.rewordings)
 
+    @property
+    def protected_domains(self) -> set[str]:
+        """Where it would change what is in force, which only the approvers there can do."""
+        changed = [*self.taken_out, *(step.now for step in (*self.acceptances, *self.rewordings))]
+        decisions = (each for each in changed if each.type == "decision")
+        return {each.project.protected_domain(each.fields) for each in decisions} - {""}
+
     def preview(self, sides: list[Record]) -> list[Record]:
         """Copies of the sides as they would stand once this is done. Do not save them."""
         copies = [self._restored(side) for side in sides]
@@ -118,9 +125,10 @@ class Undo:
         return restored
 
 
-def undo_of(conflict: Conflict) -> Undo:
+def undo_of(conflict: Conflict, judgments: Sequence[Judgment] | None = None) -> Undo:
     """The `Undo` of the latest verdict that has anything left to undo."""
-    undos = (_undo_of(conflict, each) for each in conflict.judgments.order_by("-pk"))
+    judgments = list(conflict.judgments.all()) if judgments is None else judgments
+    undos = (_undo_of(conflict, each) for each in reversed(judgments))
     return next(filter(None, undos), Undo())
 
 
@@ -411,7 +419,7 @@ class Effects:
             "blocks": verdict.blocks,
             "owner": verdict.owner,
         }
-        label = outcome_for(verdict.outcome, bool(sides), verdict.until).label
+        label = verdict_name(self.conflict, verdict.outcome, verdict.until)
         note: Fields = {
             "type": "note",
             "what": f"{self.conflict.name}: {label}"

@@ -10,7 +10,7 @@ from django.template.defaultfilters import pluralize
 from pydantic import BaseModel
 
 from conflicts.judging.forms import ReportForm
-from conflicts.judging.outcomes import outcome_for
+from conflicts.judging.outcomes import verdict_name
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import report
 from conflicts.judging.verdicts import changed_sides, conflict_named, dismiss_all
@@ -68,9 +68,13 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     filters.status = filters.status or "attention"
     conflicts = filtered(project, filters).order_by("-number")
     conflicts = conflicts.prefetch_related("evidence", "judgments")
+    position = head_of(project).seq  # read first, so it is no newer than the page
+    page = Paginator(conflicts.defer("checked"), _PAGE_SIZE).get_page(request.GET.get("page"))
+    seqs = {row.seq for conflict in page for row in conflict.evidence.all() if row.seq}
     context = {
-        "position": head_of(project).seq,
-        "page": Paginator(conflicts, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "position": position,
+        "page": page,
+        "numbers": dict(project.records.filter(seq__in=seqs).values_list("seq", "number")),
         "filtered": filters != InboxFilters(status="attention"),
     }
     if is_fragment(request):
@@ -78,7 +82,8 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     choices = {
         "status": _STATUSES,
         "kind": _KINDS,
-        "severity": [(name, name.title()) for name in SEVERITIES],
+        # For links that filter by it. The inbox itself does not rank conflicts.
+        "severity": [(name, name.title()) for name in SEVERITIES if filters.severity],
         "domain": [(name, name) for name in Domains(project).names],
         "origin": Conflict.Origin.choices,
     }
@@ -106,7 +111,7 @@ def _dismiss(request: HttpRequest, access: Access) -> HttpResponse:
     for conflict in left:
         messages.warning(request, f"{conflict.name} was left as it is: {_what_changed(conflict)}.")
     if not seen:
-        messages.info(request, "Tick the open warnings that are no conflict first.")
+        messages.info(request, "Select the warnings that are not conflicts first.")
     return redirect(request.get_full_path())
 
 
@@ -114,7 +119,7 @@ def _what_changed(conflict: Conflict) -> str:
     latest = conflict.judgments.last()
     if latest is None or conflict.closed_because:
         return "it has since closed by itself"
-    label = outcome_for(latest.outcome, bool(conflict.pair)).label
+    label = verdict_name(conflict, latest.outcome, latest.until)
     return f"{latest.judged_by} has since judged it as “{label}”"
 
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from conflicts.judging.outcomes import outcome_for
+from conflicts.judging.outcomes import verdict_name
 from conflicts.models import Conflict, Evidence, Judgment
 from decisions.accounts.people import member_named
 from decisions.ledger.lock import requires_lock
@@ -67,8 +67,9 @@ def _notify_overruled(conflict: Conflict, actor: User | None) -> None:
         return
     user = User.objects.filter(username=before[0].judged_by).first()
     if user and user != actor:
-        label = outcome_for(latest.outcome, bool(conflict.pair), latest.until).label
-        text = f"{who(actor)} changed your verdict to “{label}”: {conflict.current_question}"
+        label = verdict_name(conflict, latest.outcome, latest.until)
+        act = "undid your verdict" if latest.is_undo else f"changed your verdict to “{label}”"
+        text = f"{who(actor)} {act}: {conflict.current_question}"
         _notify(conflict, Notification.Kind.REPLACED, user, _entries_in(conflict), text)
 
 
@@ -175,8 +176,9 @@ def announce_sweep(project: Project, opened: Sequence[int]) -> None:
 @requires_lock
 def announce_judgment(project: Project, conflict: Conflict, judgment: Judgment) -> None:
     if listening(project):
-        verdict = outcome_for(judgment.outcome, True, judgment.until).label
-        text = f"{conflict.name} was judged “{verdict}”: {conflict.current_question}"
+        verdict = verdict_name(conflict, judgment.outcome, judgment.until)
+        news = "is open again" if judgment.is_undo else f"was judged “{verdict}”"
+        text = f"{conflict.name} {news}: {conflict.current_question}"
         data = _described(conflict) | {
             "outcome": judgment.outcome,
             "rationale": judgment.rationale,

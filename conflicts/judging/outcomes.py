@@ -1,79 +1,94 @@
-"""The outcomes that a person can choose, and what each will do."""
+"""The outcomes that a person can choose, and what they are called."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from conflicts.models import Conflict, Evidence
 from decisions.errors import BadInput, validated
 from decisions.ledger.drafts import Day, Name, Names, What, Why
+from decisions.ledger.lookup import at_positions
+from decisions.models import Record
 
 
 class Resolution(NamedTuple):
     label: str
-    effect: str
     status: str
     writes_note: bool = True
 
 
 OUTCOMES = {
-    "false_positive": Resolution(
-        "Not a conflict", "Dismisses the warning. Both stay as they are.", "dismissed", False
-    ),
-    "confirmed": Resolution(
-        "A real conflict", "It stays open until someone settles it.", "open", False
-    ),
-    "abandon": Resolution(
-        "Keep only the earlier one",
-        "The newer one is retired, or rejected if it is a proposal.",
-        "resolved",
-    ),
-    "withdraw": Resolution(
-        "Replace the earlier one",
-        "It replaces the earlier one. A proposal is accepted to do so.",
-        "resolved",
-    ),
-    "reconcile": Resolution(
-        "Reword one side", "A new entry replaces that side's wording. Both stand.", "resolved"
-    ),
-    "compromise": Resolution(
-        "Reword both sides", "A new entry replaces each side's wording. Both stand.", "resolved"
-    ),
-    "document": Resolution(
-        "Keep both", "Nothing changes. A note records the trade-off and the risk.", "resolved"
-    ),
-    "defer": Resolution(
-        "Decide later", "It leaves the inbox, and comes back on the day you choose.", "deferred"
-    ),
-    "moot": Resolution(
-        "No longer applies",
-        "Closes it without counting for or against the check.",
-        "resolved",
-        False,
-    ),
+    "false_positive": Resolution("Not a conflict", "dismissed", writes_note=False),
+    "confirmed": Resolution("A real conflict", "open", writes_note=False),
+    "abandon": Resolution("Keep the earlier one", "resolved"),
+    "withdraw": Resolution("Keep the newer one", "resolved"),
+    "reconcile": Resolution("Reword one side", "resolved"),
+    "compromise": Resolution("Reword both sides", "resolved"),
+    "document": Resolution("Keep both", "resolved"),
+    "defer": Resolution("Decide later", "deferred"),
+    "moot": Resolution("No longer applies", "resolved", writes_note=False),
 }
 # Pages offer "document" with an `until` as a choice of its own.
 EXCEPTION = "exception"
-EXCEPTION_OUTCOME = Resolution(
-    "Make an exception", "Both stand, and their owners are told when it runs out.", "resolved"
-)
+EXCEPTION_OUTCOME = Resolution("Make an exception", "resolved")
 REWORDINGS = {"reconcile": 1, "compromise": 2}
+# The outcome that keeps the first side, and the one that keeps the second.
+KEEPING = ("abandon", "withdraw")
 # Where a side is a document, a verdict changes nothing by itself.
 _ON_DOCUMENTS = {
-    "abandon": "A stands",
-    "withdraw": "B stands",
     "reconcile": "One side must be reworded",
     "compromise": "Both sides must be reworded",
 }
 
 
-def outcome_for(name: str, between_entries: bool, until: date | None = None) -> Resolution:
+def side_names(sides: Sequence[Record | Evidence]) -> list[str]:
+    """Short names that tell the sides apart: "#12", "the milestone" or "handbook.md"."""
+    names = [_short_name(side) for side in sides]
+    if len(set(names)) == len(names):
+        return names
+    if len(sides) == 2 and isinstance(sides[0], Record):
+        return [f"the {age} {sides[0].type}" for age in ("earlier", "newer")]
+    names = [
+        side.source if isinstance(side, Evidence) else name
+        for side, name in zip(sides, names, strict=True)
+    ]
+    return [
+        f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, start=1)
+    ]
+
+
+def _short_name(side: Record | Evidence) -> str:
+    if isinstance(side, Record):
+        return f"#{side.number}" if side.number else f"the {side.type}"
+    return side.source.rpartition(":")[0].rpartition("/")[2] or side.source
+
+
+def _load_side_names(conflict: Conflict) -> list[str]:
+    if conflict.pair:
+        return side_names(at_positions(conflict.project, conflict.pair))
+    firsts: dict[str, Evidence] = {}
+    for row in conflict.evidence.all():
+        firsts.setdefault(row.position, row)
+    seqs = [row.seq for row in firsts.values() if row.seq]
+    records = {record.seq: record for record in at_positions(conflict.project, seqs)}
+    return side_names([records.get(row.seq or 0, row) for row in firsts.values()])
+
+
+def verdict_name(
+    conflict: Conflict, outcome: str, until: date | None = None, names: Sequence[str] = ()
+) -> str:
+    """What a verdict is called wherever it is shown. Pass the sides' `names` if they are known."""
     if until:
-        return EXCEPTION_OUTCOME
-    if between_entries or name not in _ON_DOCUMENTS:
-        return OUTCOMES[name]
-    effect = "Records what must change. People then make the edit."
-    return OUTCOMES[name]._replace(label=_ON_DOCUMENTS[name], effect=effect)
+        return EXCEPTION_OUTCOME.label
+    if outcome in KEEPING:
+        kept = dict(zip(KEEPING, names or _load_side_names(conflict), strict=False))
+        if outcome in kept:
+            return f"Keep {kept[outcome]}"
+    if not conflict.pair and outcome in _ON_DOCUMENTS:
+        return _ON_DOCUMENTS[outcome]
+    return OUTCOMES[outcome].label
 
 
 class Rewording(BaseModel):
@@ -115,7 +130,7 @@ class Verdict(BaseModel):
     def require_complete(self) -> None:
         if self.until and self.outcome != "document":
             raise BadInput("goes with document only.", field="until")
-        label = outcome_for(self.outcome, True, self.until).label
+        label = (EXCEPTION_OUTCOME if self.until else OUTCOMES[self.outcome]).label
         if OUTCOMES[self.outcome].writes_note and not self.rationale:
             raise BadInput(f"is required for “{label}”: say why.", field="rationale")
         if self.outcome == "defer" and self.revisit_on is None:

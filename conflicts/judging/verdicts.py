@@ -1,13 +1,14 @@
 """Records a person's verdict on a conflict, with everything that follows from it."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from conflicts.checking import READ_LATER, checked_ahead
-from conflicts.judging.effects import Effects, entries_to_check
+from conflicts.judging.effects import Effects, entries_to_check, undo_of
 from conflicts.judging.notifications import announce_judgment, notify_of_verdict
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for
+from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, verdict_name
 from conflicts.judging.recording import Actor
 from conflicts.judging.status import DERIVED, update_status
 from conflicts.models import Conflict, Judgment
@@ -98,6 +99,7 @@ def judge(
     position: int | None = None,
     inherited: Collection[str] = (),
     supplied: payloads.Fields | None = None,
+    is_undo: bool = False,
 ) -> Judgment:
     """Record a verdict and apply its effects.
 
@@ -135,14 +137,44 @@ def judge(
             handed_over=effects.handed_over,
             until=verdict.until,
             still_clashes=effects.still_clashes,
+            is_undo=is_undo,
         )
         announce_judgment(conflict.project, conflict, judgment)
         conflict.refresh_from_db(fields=_REFRESHED_FIELDS)  # its own entries have moved it
-        conflict.verdict = _verdict_after(conflict.verdict, verdict.outcome)
+        if is_undo:
+            standing = standing_judgments(conflict.judgments.all())
+            conflict.verdict = reduce(_verdict_after, (each.outcome for each in standing), "")
+        else:
+            conflict.verdict = _verdict_after(conflict.verdict, verdict.outcome)
         conflict.save(update_fields=["verdict"])
         update_status(conflict.project, [conflict])
         notify_of_verdict(conflict, actor.user, was_settled=was_settled)
     return judgment
+
+
+def undo_verdict(conflict: Conflict, actor: Actor, *, seen: int, position: int | None) -> Judgment:
+    """Take back the latest verdict and what it did to the ledger, so that the conflict is open.
+
+    Judgments are never deleted, so this adds one, which counts neither for nor against the check.
+    """
+    judgments = list(conflict.judgments.all())[:seen]
+    if not judgments or judgments[-1].is_undo:
+        raise BadInput("There is no verdict to undo.")
+    latest = judgments[-1]
+    verdict = Verdict(
+        outcome="confirmed",
+        rationale=f"Undid “{verdict_name(conflict, latest.outcome, latest.until)}”.",
+        reinstate=bool(undo_of(conflict, [latest])),
+    )
+    return judge(conflict, verdict, actor, seen=seen, position=position, is_undo=True)
+
+
+def standing_judgments(judgments: Iterable[Judgment]) -> list[Judgment]:
+    """Without those that were undone, and those that undid them."""
+    standing: list[Judgment] = []
+    for judgment in judgments:
+        standing = standing[:-1] if judgment.is_undo else [*standing, judgment]
+    return standing
 
 
 def notices_of(judgment: Judgment) -> list[str]:
@@ -162,7 +194,7 @@ def _require_possible(conflict: Conflict, verdict: Verdict, seen: int) -> None:
         latest = judgments[-1]
         raise Stale(
             f"{latest.judged_by} has already judged {conflict.name} as "
-            f"“{outcome_for(latest.outcome, True, latest.until).label}”: look at it again first."
+            f"“{verdict_name(conflict, latest.outcome, latest.until)}”: look at it again first."
         )
     if verdict.outcome == "moot" and conflict.pair and not conflict.closed_because:
         raise BadInput(

@@ -1,100 +1,84 @@
 """A conflict's page, its discussion and its Markdown report."""
 
-from itertools import groupby
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from conflicts.judging.background import background_of
-from conflicts.judging.choices import IN_VIEW, QuotedSide, Situation, choices_in
+from conflicts.judging.choices import (
+    Choice,
+    Obstacle,
+    Situation,
+    choices_in,
+    edits_after,
+    names_in_view,
+    sides_to_edit,
+)
 from conflicts.judging.comments import ask_about, thread_of_conflict
+from conflicts.judging.consequences import consequences, if_reworded
 from conflicts.judging.effects import Undo, needed_to_replace, sides_of, undo_of
 from conflicts.judging.forms import DeferralForm
 from conflicts.judging.markdown import by_authority, file_name, report_of
-from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, outcome_for, verdict_from_page
+from conflicts.judging.outcomes import (
+    KEEPING,
+    OUTCOMES,
+    REWORDINGS,
+    Verdict,
+    verdict_from_page,
+    verdict_name,
+)
 from conflicts.judging.recording import Actor
-from conflicts.judging.status import QUOTABLE, first_pair
+from conflicts.judging.sides import Side, reason_shown, sentence_case, shown_sides, with_names
 from conflicts.judging.verdicts import (
     conflict_named,
     judge,
     notices_of,
     require_sides_seen,
     sides_gone,
+    standing_judgments,
+    undo_verdict,
 )
-from conflicts.models import Conflict, Evidence, Judgment
+from conflicts.models import Conflict, Judgment
 from conflicts.sweeps.known_list import mark_as_known
 from conflicts.sweeps.quotes import close_as_edited, edit_of
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import full_name
-from decisions.comments.threads import author_name, thread_of_entry
 from decisions.comments.views import thread_context, thread_page
 from decisions.errors import BadInput, Stale, validated
+from decisions.ledger.append import name_of
 from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.corrections import Correction
-from decisions.ledger.identity import current_seqs, earlier_original
 from decisions.ledger.lookup import at_positions, find_briefs
-from decisions.ledger.payloads import Fields, require_storable, texts
+from decisions.ledger.payloads import Fields, require_storable
 from decisions.ledger.protection import protection_notice
 from decisions.models import Record
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
 
-
-class ShownQuote(NamedTuple):
-    row: Evidence
-    record: Record | None
-    is_reworded: bool
-
-    @property
-    def original_entry(self) -> Record | None:
-        return earlier_original(self.record) if self.record else None
-
-    @property
-    def latest_comment(self) -> dict[str, str] | None:
-        """An owner who was asked from the proposal form replies on the entry, not the conflict."""
-        if self.record is None:
-            return None
-        thread = thread_of_entry(self.record)
-        if (latest := thread.comments().last()) is None:
-            return None
-        return {"text": latest.text, "author": author_name(latest), "url": thread.url_of(latest)}
+# How long the page confirms a verdict to the person who gave it, and offers Undo.
+_CONFIRMED_FOR = timedelta(minutes=10)
 
 
-class ShownSide(NamedTuple):
-    letter: str
-    age: str
-    quotes: list[ShownQuote]
+class Card(NamedTuple):
+    side: Side
+    keep: Choice | None  # the choice that keeps this side
+    obstacle: Obstacle | None
+    is_kept: bool  # by the verdict that stands, or the one being confirmed
 
 
-def _shown_sides(conflict: Conflict, evidence: list[Evidence]) -> list[ShownSide]:
-    """The sides as they are now, beside the words that were flagged."""
-    quoted = [row.seq for row in evidence if row.seq]
-    now = current_seqs(conflict.project, quoted)
-    now |= dict(zip(first_pair(conflict, quoted), conflict.pair, strict=False))
-    records = {each.seq: each for each in at_positions(conflict.project, list(now.values()))}
-    ages = dict(zip(conflict.pair, ("Earlier", "Newer"), strict=False))
-    sides = []
-    for letter, rows in groupby(evidence, key=lambda row: row.position):
-        quotes = [_shown(conflict, row, records.get(now.get(row.seq or 0, 0))) for row in rows]
-        first = quotes[0].record
-        sides.append(ShownSide(letter, ages.get(first.seq, "") if first else "", quotes))
-    return sides
-
-
-def _shown(conflict: Conflict, row: Evidence, record: Record | None) -> ShownQuote:
-    if record is None:
-        return ShownQuote(row, None, False)
-    if conflict.origin in (Conflict.Origin.CHECK, Conflict.Origin.PLAN):  # these quote all of it
-        return ShownQuote(row, record, record.title != row.quote)
-    parts = [part for name in QUOTABLE for part in texts(record.fields.get(name))]
-    is_quoted = any(row.quote in part for part in (record.title, *parts))
-    grew = record.seq != row.seq and row.quote != record.title and row.quote in record.title
-    return ShownQuote(row, record, grew or not is_quoted)
+class PastVerdict(NamedTuple):
+    judgment: Judgment
+    name: str
+    entries: list[Record]  # that it appended
+    blocked: list[Record]
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
@@ -113,9 +97,11 @@ def conflict_page(request: HttpRequest, access: Access, number: int) -> HttpResp
             conflict, problem = conflict_named(access.project, number), on_screen(refusal)
             status = refusal.status
         else:
-            messages.success(request, done)
+            for message in done:
+                messages.success(request, message)
             return redirect(conflict)
-    context = _context(conflict, posted, access.user)
+    chosen = str(posted.get("outcome") or request.GET.get("choice", ""))
+    context = _context(conflict, access, chosen, posted)
     context |= {"problem": problem, "position": position}
     context["discussion"] = thread_context(request, thread_of_conflict(conflict))
     return render(request, "judging/conflict.html", context, status=status)
@@ -131,27 +117,30 @@ def download(request: HttpRequest, access: Access, number: int) -> HttpResponse:
     return report_response(conflict_named(access.project, number))
 
 
-def _act(conflict: Conflict, posted: QueryDict, user: User) -> str:
-    """Handle the pressed button. Returns the success message."""
+def _act(conflict: Conflict, posted: QueryDict, user: User) -> list[str]:
+    """Handle the pressed button. Returns any messages: the page itself confirms a verdict."""
     actor = Actor.now(user)
     if "ask" in posted:
-        return f"{full_name(ask_about(conflict, sides_of(conflict), author=user))} has been asked."
+        asked = ask_about(conflict, sides_of(conflict), author=user)
+        return [f"{full_name(asked)} has been asked."]
     if "known" in posted:
         mark_as_known(conflict, user=actor.user)
-        return "Marked as known."
+        return ["Marked as known."]
     if "close" in posted:
         close_as_edited(conflict, actor, seen=row_id(posted, "seen"))
-        return "Closed."
+        return ["Closed."]
     seen = row_id(posted, "seen")
     position = row_id(posted, "position") if "position" in posted else None
+    if "undo" in posted:
+        judgment = undo_verdict(conflict, actor, seen=seen, position=position)
+        return [judgment.rationale, *notices_of(judgment)]
     if conflict.judgments.count() <= seen:  # otherwise `judge` reports the newer verdict
         require_sides_seen(conflict, position)  # before typed wordings are compared with them
     verdict = _verdict_from(posted, conflict)
     is_replacing = verdict.outcome == "withdraw" and conflict.judgments.count() <= seen
     supplied = _reason_and_owner(conflict, verdict, posted, user) if is_replacing else {}
     judgment = judge(conflict, verdict, actor, seen=seen, position=position, supplied=supplied)
-    label = outcome_for(verdict.outcome, bool(conflict.newer_seq), verdict.until).label
-    return " ".join([f"Recorded: {label}.", *notices_of(judgment)])
+    return notices_of(judgment)
 
 
 def _needed(sides: list[Record], undo: Undo, user: User | None) -> list[str]:
@@ -193,7 +182,7 @@ def _verdict_from(posted: QueryDict, conflict: Conflict) -> Verdict:
 
 
 def _rewording(posted: QueryDict, n: int, side: Record) -> dict[str, str] | None:
-    what = " ".join(str(posted.get(f"what_{n}", "")).split())
+    what = " ".join(str(posted.get(f"what_{n}", side.title)).split())
     why = str(posted.get(f"why_{n}", side.fields["why"])).replace("\r\n", "\n")
     if why.split() == side.fields["why"].split():
         return {"id": side.id, "what": what} if what.split() != side.title.split() else None
@@ -202,10 +191,10 @@ def _rewording(posted: QueryDict, n: int, side: Record) -> dict[str, str] | None
     return {"id": side.id, "what": what, "why": why}
 
 
-def _wording(posted: QueryDict, n: int, side: Record, evidence: list[Evidence]) -> list[str]:
+def _wording(posted: QueryDict, n: int, side: Record, shown: Side) -> list[str]:
     """The values of a side's two fields. One that holds an outdated wording is refreshed."""
     formers = [change.before for change in changes_to(side)] if posted else []
-    formers += [{"what": row.quote} for row in evidence if row.position == "AB"[n]]
+    formers += [{"what": quote.row.quote} for quote in shown.quotes]
     field_values = []
     for name, now in (("what", side.title), ("why", side.fields["why"])):
         typed = str(posted.get(f"{name}_{n}", now))
@@ -214,79 +203,125 @@ def _wording(posted: QueryDict, n: int, side: Record, evidence: list[Evidence]) 
     return field_values
 
 
-def _context(conflict: Conflict, posted: QueryDict, reader: User | None) -> dict[str, Any]:
-    sides, evidence = (
-        sides_of(conflict),
-        list(conflict.evidence.select_related("document__project")),
-    )
+def _context(conflict: Conflict, access: Access, chosen: str, posted: QueryDict) -> dict[str, Any]:
+    evidence = list(conflict.evidence.select_related("document__project"))
+    sides, pair = shown_sides(conflict, evidence)
     judgments = list(conflict.judgments.all())
-    seqs = [n for j in judgments for n in j.appended]
-    undo = undo_of(conflict)
-    records = {record.seq: record for record in at_positions(conflict.project, seqs)}
-    blocked = find_briefs(conflict.project, [id for j in judgments for id in j.blocks])
-    edit = edit_of(conflict)
+    latest = judgments[-1] if judgments else None
+    edit = edit_of(conflict) if any(row.document_id for row in evidence) else None
     is_waiting = not conflict.is_settled and (edit is None or edit.result == "disagree")
-    positions, latest = _shown_sides(conflict, evidence), judgments[-1] if judgments else None
-    quoted = [
-        QuotedSide(conflict, [(quote.row, quote.record) for quote in side.quotes])
-        for side in ([] if sides else positions)
-    ]
-    background = background_of(conflict, sides) if is_waiting else None
+    undo = undo_of(conflict, judgments) if access.can_contribute else Undo()
+    undo_barred = protection_notice(conflict.project, undo.protected_domains, "going back on this")
+    undo = Undo() if undo_barred else undo
     has_seen_box = posted.get("seen") == str(len(judgments))  # not if a colleague got there first
     undoing = (
         "reinstate" in posted if has_seen_box else _undoes_by_default(undo, conflict, judgments)
     )
-    situation = Situation(conflict, sides, quoted, latest, undo, undoing, background, reader)
-    return _choices(situation, posted) | {
+    background = background_of(conflict, pair) if is_waiting else None
+    situation = Situation(conflict, sides, pair, latest, undo, undoing, background, access.user)
+    choices = choices_in(situation) if access.can_contribute else []
+    step = next((choice for choice in choices if choice.key == chosen), None)
+    is_asking = access.can_contribute and (is_waiting or conflict.has_run_out)
+    in_view = names_in_view(situation) if is_asking else ()
+    history = _history(situation, judgments)
+    return _step_context(situation, step, posted) | {
         "conflict": conflict,
-        "edit": edit,
+        "question": with_names(conflict.current_question, sides),
+        "reason": reason_shown(conflict, sides),
+        "cards": _cards(situation, [each for each in choices if each.name in in_view], step),
+        "names": {side.record: side.name for side in sides},
+        "choices": [c for c in choices if c.name in in_view and c.name not in KEEPING],
+        "more_choices": [choice for choice in choices if choice.name not in in_view],
+        # A rationale typed for a choice that is no longer offered is shown as text.
+        "stranded": "" if step else posted.get("rationale", ""),
+        "is_asking": is_asking,
         "is_waiting": is_waiting,
-        "positions": positions,
-        "sides": sides,
-        "wordings": [_wording(posted, n, side, evidence) for n, side in enumerate(sides)],
-        "gone": sides_gone(conflict, sides),
+        "edit": edit,
+        "gone": sides_gone(conflict, pair),
         "undo": undo,
-        "undoing": undoing,
-        "needed": _needed(sides, undo, reader),
-        "reopened": not conflict.is_settled
-        and any(OUTCOMES[last.outcome].status == "resolved" for last in judgments[-1:]),
+        "undo_barred": undo_barred,
+        "reopened": is_waiting and latest and OUTCOMES[latest.outcome].status == "resolved",
         "latest": latest,
-        "history": [
-            (
-                j,
-                outcome_for(j.outcome, bool(sides), j.until),
-                [records[n] for n in j.appended],
-                [blocked[id] for id in j.blocks if id in blocked],
-            )
-            for j in judgments
-        ],
+        "history": history,
+        "confirmation": None if step else _confirmation(situation, history, bool(undo_barred)),
         "background": background,
-        "protected_sides": _protected_sides(sides) if is_waiting else [],
         "by_authority": by_authority(conflict, evidence),
-        "deferral": DeferralForm(conflict.project, posted),
+    }
+
+
+def _cards(situation: Situation, in_view: list[Choice], step: Choice | None) -> list[Card]:
+    conflict, latest = situation.conflict, situation.latest
+    is_by_verdict = conflict.is_settled and not conflict.closed_because
+    picked = step.name if step else latest.outcome if latest and is_by_verdict else None
+    offered = {choice.name: choice for choice in in_view}
+    obstacles = situation.obstacles if in_view else {}
+    outcomes = [*KEEPING, *[""] * len(situation.sides)]
+    return [
+        Card(side, offered.get(outcome), obstacles.get(outcome), outcome == picked)
+        for side, outcome in zip(situation.sides, outcomes, strict=False)
+    ]
+
+
+def _step_context(situation: Situation, step: Choice | None, posted: QueryDict) -> dict[str, Any]:
+    """What the form that confirms a choice needs."""
+    if step is None:
+        return {}
+    pair, undo, reader = situation.pair, situation.undo, situation.reader
+    notes = list(consequences(step.name, undo.preview(pair), reader)) if pair else []
+    for side in sides_to_edit(situation, step.name):
+        notes += if_reworded(side.record, side.name, []) if side.record else []
+    wordings = [
+        (n, situation.names[n], *_wording(posted, n, side, situation.sides[n]))
+        for n, side in enumerate(pair)
+        if step.name in REWORDINGS and not situation.protected[n]
+    ]
+    return {
+        "step": step,
+        "notes": [sentence_case(note, situation.sides) for note in notes],
+        "wordings": wordings,
+        "undoing": situation.is_undoing,
+        "needed": _needed(pair, undo, reader) if step.name == "withdraw" else [],
+        "deferral": DeferralForm(situation.conflict.project, posted),
         "posted": posted,
     }
 
 
-def _protected_sides(sides: list[Record]) -> list[tuple[Record, str]]:
+def _history(situation: Situation, judgments: list[Judgment]) -> list[PastVerdict]:
+    conflict = situation.conflict
+    seqs = [seq for each in judgments for seq in each.appended]
+    records = {record.seq: record for record in at_positions(conflict.project, seqs)}
+    blocked = find_briefs(conflict.project, [id for each in judgments for id in each.blocks])
     return [
-        (side, protection_notice(side.project, [domain], f"a change to {side.id}"))
-        for side in sides
-        if side.type == "decision"
-        and side.is_live
-        and (domain := side.project.protected_domain(side.fields))
+        PastVerdict(
+            each,
+            verdict_name(conflict, each.outcome, each.until, situation.names),
+            [records[seq] for seq in each.appended],
+            [blocked[id] for id in each.blocks if id in blocked],
+        )
+        for each in judgments
     ]
 
 
-def _choices(situation: Situation, posted: QueryDict) -> dict[str, Any]:
-    choices = choices_in(situation)
-    names, refused = [choice.name for choice in choices], posted.get("outcome")
+def _confirmation(
+    situation: Situation, history: list[PastVerdict], is_undo_barred: bool
+) -> dict[str, Any] | None:
+    """For the person who has just given a verdict."""
+    conflict, latest = situation.conflict, situation.latest
+    if latest is None or latest.is_undo or latest.judged_by != name_of(situation.reader):
+        return None
+    if timezone.now() - latest.judged_at > _CONFIRMED_FOR or conflict.closed_because:
+        return None
+    # Undo leaves the conflict open, so it is offered only where the verdict found it open.
+    before = standing_judgments(each.judgment for each in history[:-1])
+    was_open = not before or before[-1].outcome == "confirmed"
+    waiting = conflict.project.conflicts.needing_attention(conflict.project.today())
+    # The next one down the inbox, or else its first.
+    others = waiting.exclude(pk=conflict.pk).alias(is_above=Q(number__gt=conflict.number))
     return {
-        "choices": choices[:IN_VIEW],
-        "more_choices": choices[IN_VIEW:],
-        "is_more_open": refused in names[IN_VIEW:],
-        # A rationale typed for a choice that is no longer offered is shown as text.
-        "stranded": "" if refused in names else posted.get("rationale", ""),
+        "name": history[-1].name,
+        "edits": edits_after(situation, latest.outcome),
+        "can_undo": was_open and not is_undo_barred,
+        "next": others.order_by("is_above", "-number").values_list("number", flat=True).first(),
     }
 
 

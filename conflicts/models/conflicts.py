@@ -183,6 +183,8 @@ class Judgment(AppendOnlyModel):
     handed_over = models.JSONField(default=dict)
     # The check warned of the two sides as this verdict reworded them.
     still_clashes = models.BooleanField(default=False, db_default=False)
+    # It only takes back the judgment before it: see `judging.verdicts.undo_verdict`.
+    is_undo = models.BooleanField(default=False, db_default=False)
 
     class Meta(AppendOnlyModel.Meta):
         ordering = ["pk"]

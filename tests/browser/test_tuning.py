@@ -40,9 +40,9 @@ def test_the_inbox_works_by_keyboard(server, page):
     page.wait_for_load_state()
     page.keyboard.press("j")
     page.keyboard.press("Enter")
-    page.locator("summary", has_text="Replace the earlier one").click()
+    page.get_by_role("link", name="Keep this one").last.click()
     page.get_by_role("textbox", name="Why?").fill("A week was too short")
-    page.get_by_role("button", name="Replace the earlier one").click()
+    page.get_by_role("button", name="Keep #").click()
     expect(page.get_by_text("Resolved", exact=True)).to_be_visible()
     assert server.api("GET", "/gate")[1]["passed"]
 
@@ -73,8 +73,10 @@ def test_an_exception_from_a_warning_and_a_choice_that_follows_its_undo_box(serv
 
     server.api("POST", "/conflicts/1/judgments", {"outcome": "abandon", "rationale": "Over"})
     page.get_by_role("link", name="Extend or end it").click()
-    page.get_by_text("Was this verdict wrong?").click()
-    choice = page.locator("form.option", has_text="Not a conflict")
+    page.get_by_text("Change the verdict").click()
+    page.get_by_role("link", name="Not a conflict").click()
+    choice = page.get_by_role("form", name="Not a conflict")
+    choice.wait_for()
     assert "comes back" in choice.aria_snapshot()
     choice.get_by_role("checkbox").uncheck()
     said = choice.aria_snapshot()

@@ -6,12 +6,9 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from conflicts.kinds import KINDS
-
 PAGE = "/p/acme/conflicts/1/"
 SHORT, LONG = "The free trial lasts 14 days", "The free trial lasts 30 days"
-REPLACE, KEEP, DISMISS = "Replace the earlier one", "Keep only the earlier one", "Not a conflict"
-EXCEPT = "Make an exception"
+REPLACE, KEEP, DISMISS = "withdraw", "abandon", "false_positive"
 
 
 def soup(reply):
@@ -19,17 +16,28 @@ def soup(reply):
 
 
 def choices(web, url=PAGE):
-    """What those in view say, and what those under More say, by name."""
-    in_view, more = {}, {}
-    for option in soup(web.get(url)).select(".option"):
-        name, said = option.find_all(recursive=False)[:2]
-        (more if option.find_parent(class_="more") else in_view)[name.text.rstrip("…")] = said.text
+    """The keys of those in view, and of those under More."""
+    in_view, more = [], []
+    for each in soup(web.get(url)).select(
+        'a.button[href^="?choice"], #verdict :is(a, [name=outcome])'
+    ):
+        key = each.get("value") or each["href"].removeprefix("?choice=")
+        (more if each.find_parent(class_="menu") else in_view).append(key)
     return in_view, more
 
 
 def everything(web, url=PAGE):
     in_view, more = choices(web, url)
-    return in_view | more
+    return in_view + more
+
+
+def step(web, key, url=PAGE):
+    return soup(web.get(url, {"choice": key})).select_one("#verdict .step")
+
+
+def said(web, key, url=PAGE):
+    """What the page says before the choice is confirmed."""
+    return " ".join(each.text for each in step(web, key, url).select(".effect, p.quiet"))
 
 
 def judge(api, outcome):
@@ -46,28 +54,23 @@ def pair(api, colleague):
     return api.decide(SHORT, owner=colleague.username), api.decide(LONG)
 
 
-def test_three_are_in_view_and_each_names_both_decisions(pair, web):
-    in_view, more = choices(web)
-    assert list(in_view) == [REPLACE, EXCEPT, DISMISS]
-    assert all(SHORT in said and LONG in said for said in (in_view | more).values())
-    assert f"“{LONG}” stands, and replaces “{SHORT}”." in in_view[REPLACE]
-    assert f"“{LONG}” is retired" in more[KEEP]
+def test_each_side_is_kept_from_its_own_card_and_says_what_happens_to_the_other(pair, web):
+    assert choices(web)[0] == [KEEP, REPLACE, DISMISS]
+    cards = soup(web.get(PAGE)).select(".side")
+    offered = {card.select_one(".quote").text: card.select_one(".button")["href"] for card in cards}
+    assert offered == {SHORT: f"?choice={KEEP}", LONG: f"?choice={REPLACE}"}
+    assert said(web, KEEP) == "#1 stands, and #2 is retired."
+    assert said(web, REPLACE) == "#2 stands, and replaces #1."
+    assert step(web, REPLACE).select_one(".primary").text == "Keep #2"
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_any_kind_can_be_dismissed_without_opening_more(pair, project, web, kind):
-    project.conflicts.update(kind=kind)
-    in_view, _ = choices(web)
-    assert len(in_view) == 3 and DISMISS in in_view
-
-
-def test_a_warning_shows_its_choices_named_as_on_the_conflicts_page(pair, web):
-    page = soup(web.post("/p/acme/propose/", {"what": "The free trial lasts 60 days"}))
-    card = page.select_one('.warning-card[data-seq="1"] fieldset')
-    in_view = card.select(":scope > label:not(.clear, .revisit, .until), :scope > button")
-    assert [each.text.strip() for each in in_view] == [REPLACE, EXCEPT, DISMISS, "Ask the owner"]
-    assert not card.select(".more[open]")
-    assert {each.text.strip() for each in in_view + card.select(".more label")} < {*everything(web)}
+def test_the_card_decides_whichever_side_was_reported_first(api, web):
+    ids = [api.decide(what) for what in ("Be fast", "Take care")]
+    evidence = [{"source": ids[1], "quote": "Take care"}, {"source": ids[0], "quote": "Be fast"}]
+    api.ok("POST", "/conflicts", {"kind": "rival", "question": "Which?", "evidence": evidence})
+    card = soup(web.get(PAGE)).find(href=f"?choice={KEEP}").find_parent(class_="side")
+    web.post(PAGE, {"outcome": KEEP, "rationale": "So", "seen": 0})
+    assert api.window() == [card.select_one(".quote").text] == ["Be fast"]
 
 
 def test_a_pick_under_more_stays_in_view_after_a_check(api, web):
@@ -86,10 +89,9 @@ def test_what_still_rests_on_a_side_is_named_where_that_side_would_go(pair, api,
     gone = api.decide("Print a poster", rests_on=[pair[0]])
     api.decide("Paint the office", supersedes=[gone], rests_on=[])
     api.decide("Send a reminder on day twelve", rests_on=[pair[0]])
-    said = everything(web)
-    assert "“Send a reminder on day twelve” rests on the earlier one" in said[REPLACE]
-    assert "poster" not in said[REPLACE]
-    assert "Nothing else rests on the newer one" in said[KEEP]
+    replacing = said(web, REPLACE)
+    assert "“Send a reminder on day twelve” rests on #1" in replacing and "poster" not in replacing
+    assert "rests" not in said(web, KEEP)
 
 
 def test_many_dependants_are_counted_and_cost_no_more_queries(pair, load, web):
@@ -98,33 +100,33 @@ def test_many_dependants_are_counted_and_cost_no_more_queries(pair, load, web):
         load(*(line | {"id": f"D-{n}", "what": f"Choice {n}"} for n in numbers))
         web.get(PAGE)
         with CaptureQueriesContext(connection) as queries:
-            return everything(web)[REPLACE], len(queries)
+            return said(web, REPLACE), len(queries)
 
     _, few = rest_on(1)
-    said, many = rest_on(*range(2, 31))
-    assert "“Choice 1”, “Choice 2” and 28 more rest on" in said
+    text, many = rest_on(*range(2, 31))
+    assert "“Choice 1”, “Choice 2” and 28 more rest on" in text
     assert many <= few
 
 
 def test_a_proposal_is_accepted_or_rejected_and_not_past_its_approvers(api, web, colleague):
     api.decide(SHORT)
     proposal = api.decide(LONG, type="proposal")
-    said = everything(web)
-    assert f"“{LONG}” is accepted" in said[REPLACE] and f"“{LONG}” is rejected" in said[KEEP]
+    assert "#2 is accepted" in said(web, REPLACE) and "#2 is rejected" in said(web, KEEP)
     api.ok("PUT", f"/decisions/{proposal}/approvers", {"users": [colleague.username]})
     assert REPLACE not in everything(web)
+    assert f"It needs a yes from {colleague.username}." in web.get(PAGE).text
 
 
 def test_a_verdict_is_not_offered_again_but_can_be_corrected(pair, api, web):
     judge(api, "withdraw")
-    said = everything(web)
-    assert KEEP in said and not said.keys() & {REPLACE, "Ask the owner"}
+    in_view, more = choices(web)
+    assert not in_view and KEEP in more and not {REPLACE, "ask"} & {*more}
 
 
 def test_once_a_side_has_gone_only_the_warning_can_be_judged(pair, api, web):
     judge(api, "false_positive")
     api.decide("Paint the office", supersedes=[pair[0]])
-    assert list(everything(web)) == ["A real conflict"]
+    assert choices(web) == ([], ["confirmed"])
 
 
 def test_words_typed_for_a_choice_that_a_colleague_took_first_are_kept(pair, api, web):
@@ -143,24 +145,24 @@ def test_asking_the_owner_twice_asks_once(pair, project, web, colleague):
 def test_nobody_asks_themselves(api, web):
     api.decide(SHORT)
     api.decide(LONG)
-    assert "Ask the owner" not in everything(web)
+    assert "ask" not in everything(web)
     assert web.post(PAGE, {"ask": "yes"}).status_code == 400
 
 
-def test_a_viewer_reads_the_choices_and_has_no_form(pair, project, member, client):
+def test_a_viewer_is_offered_no_choice(pair, project, member, client):
     client.force_login(member(project, "viewer"))
-    assert REPLACE in everything(client)
-    assert not soup(client.get(PAGE)).select("#verdict form")
+    assert not everything(client) and not step(client, REPLACE)
 
 
 def test_documents_say_which_file_must_change(api, web):
     for path, count in (("a.md", 30), ("b.md", 50)):
         api.ok("PUT", f"/documents/{path}", {"text": f"Users can keep up to {count} memos."})
     api.ok("POST", "/sweeps", {})
-    in_view, more = choices(web)
-    assert "in a.md holds, so “Users can keep up to 50 memos” in b.md must" in in_view["A stands"]
-    assert "Mark as known" in more
-    link = soup(web.get(PAGE)).find("a", string="Revise b.md")
+    assert said(web, KEEP).startswith("a.md stands, and b.md must change")
+    assert "known" in choices(web)[1]
+    page = soup(web.post(PAGE, {"outcome": KEEP, "rationale": "So", "seen": 0}, follow=True))
+    assert "Recorded: Keep a.md." in page.text
+    link = page.find("a", string="Revise b.md")
     assert web.get(link["href"]).status_code == 200
 
 
@@ -170,11 +172,11 @@ def test_an_overfull_milestone_offers_changes_to_the_plan_first(api, web):
     api.decide("Shoppers can pay", effort_days=8, **must)
     reports = api.decide("Staff see reports", effort_days=5, **must)
     api.decide("Draw the charts", type="task", serves=[reports])
-    said = everything(web)
-    assert list(said)[:2] == ["Cut or move work", "Add capacity"]
-    assert "3 days over" in said["Cut or move work"] and "13 days" in said["Add capacity"]
-    assert "“Draw the charts” rests on the newer one, and would be left without it" in said[KEEP]
-    assert not said.keys() & {REPLACE, "Reword one side"}
+    in_view, more = choices(web)
+    assert in_view == ["cut-or-move-work", "add-capacity"]
+    assert "3 days over" in said(web, in_view[0]) and "13 days" in said(web, in_view[1])
+    assert "“Draw the charts” rests on the requirement, and would be left" in said(web, KEEP)
+    assert not {REPLACE, "reconcile"} & {*more}
 
 
 def test_work_that_waits_for_later_work_names_both_dates(api, web):
@@ -183,14 +185,14 @@ def test_work_that_waits_for_later_work_names_both_dates(api, web):
     slow = api.decide("Build accounts", type="task", milestone=launch)
     api.decide("Draw the charts", type="task", milestone=beta, depends_on=[slow])
     in_view, _ = choices(web)
-    assert "1 Mar 2027" in in_view["Move a date"] and "1 Sep 2027" in in_view["Move a date"]
-    assert "Build accounts" in in_view["Move the work"]
+    assert in_view == ["move-the-work", "move-a-date"]
+    assert all(day in said(web, "move-a-date") for day in ("1 Mar 2027", "1 Sep 2027"))
 
 
 def test_tasks_that_share_a_file_can_be_put_in_order(api, web):
     for what in ("Build accounts", "Draw the charts"):
         api.decide(what, type="task", files=["app.py"])
-    assert "“Build accounts” or “Draw the charts” wait" in choices(web)[0]["Put them in order"]
+    assert "the earlier task or the newer task wait" in said(web, "put-them-in-order")
 
 
 def test_a_decision_shows_its_conflict_once_and_only_to_members(pair, api, web):
@@ -226,10 +228,10 @@ def test_what_a_deferral_blocks_is_found_by_its_words(pair, api, web, project):
     beta = api.decide("Public beta", type="milestone")
     typed = {"seen": 0, "rationale": "Ask finance", "revisit_on": "2999-01-01"}
     search = {"picker-search": "blocks", "blocks-search": "export", "blocks": ["", beta]}
-    step = soup(web.post(PAGE, typed | search)).select_one("details[name=choice][open]")
-    offered = [(box["value"], box.has_attr("checked")) for box in step.select(".found input")]
+    form = soup(web.post(PAGE, typed | search)).select_one(".step")
+    offered = [(box["value"], box.has_attr("checked")) for box in form.select(".found input")]
     assert offered == [(beta, True), (export, False)]
-    assert step.textarea.text == "Ask finance"
+    assert form.textarea.text == "Ask finance"
     assert not project.conflicts.get().judgments.exists()
     sent = typed | {"outcome": "defer", "blocks": ["", beta, export]}
     assert "It blocks Public beta, Export to PDF" in soup(web.post(PAGE, sent, follow=True)).text
@@ -240,8 +242,8 @@ def test_what_a_deferral_blocks_is_found_by_its_words(pair, api, web, project):
 def test_a_replacement_takes_over_what_it_lacks_as_the_page_says(api, web, command, type):
     api.decide(SHORT, domain="Pricing", tags=["trial"], owner="Sales", review_on="2099-01-01")
     api.decide(LONG, type=type, owner="Growth")
-    taken = "It takes these over. Tags: trial. Domain: Pricing. Review on: 2099-01-01."
-    assert everything(web)[REPLACE].count(taken) == 1
+    taken = "#2 takes these over. Tags: trial. Domain: Pricing. Review on: 2099-01-01."
+    assert said(web, REPLACE).count(taken) == 1
 
     web.post(PAGE, {"outcome": "withdraw", "rationale": "We agreed", "seen": 0})
     [held] = api.get("/current.json")["active"]

@@ -8,9 +8,9 @@ from conflicts.plan.plan import Capacity, Item
 
 @pytest.fixture
 def page(project, web):
-    def text(kind):
+    def text(kind, **query):
         conflict = project.conflicts.filter(kind=kind).latest("number")
-        return web.get(conflict.get_absolute_url()).text
+        return web.get(conflict.get_absolute_url(), query).text
 
     return text
 
@@ -31,7 +31,6 @@ def test_two_decisions_show_what_came_between(api, page):
     api.decide("Lunch is at noon")
     api.decide("Keep logs for 90 days", timestamp="2026-01-11", category="Security")
     text = page("number")
-    assert "came first, by 10 days" in text
     assert "The auditor called" in text
     assert "Lunch" not in text
     assert "ranks above performance" in text
@@ -44,5 +43,5 @@ def test_an_overfull_milestone_shows_its_bar_and_cuts(api, page):
     api.decide("Staff see reports", effort_days=5, **must)
     text = page("scope")
     assert "must-haves are 3 over" in text
-    assert f"?supersedes={pay}" in text
-    assert f"?supersedes={beta}" in text
+    assert f"?supersedes={pay}" in page("scope", choice="cut-or-move-work")
+    assert f"?supersedes={beta}" in page("scope", choice="add-capacity")

@@ -7,7 +7,7 @@ from decisions.accounts.people import responsible_for
 from decisions.ledger.identity import current_of
 from decisions.ledger.lookup import find
 from decisions.ledger.sign_off import sign_off_of
-from tests.judging.test_choices import DISMISS, KEEP, PAGE, REPLACE, everything, soup
+from tests.judging.test_choices import DISMISS, KEEP, PAGE, REPLACE, said, soup, step
 from tests.judging.test_conflict_status import NARROWER, OTHER
 from tests.judging.test_judging import NEW, OLD, clash, judge
 from tests.support.api import Api
@@ -70,7 +70,7 @@ def test_what_was_handed_over_is_given_back_unless_it_was_changed_since(api, web
     assert filing(new) == FILING
     api.ok("POST", f"/decisions/{new.id}/corrections", {"tags": ["mine"]})
     names = "Domain, Review on" if typed else "Domain, Owner, Review on"
-    assert f"gives back what it took over ({names})" in everything(web)[DISMISS]
+    assert f"gives back what it took over ({names})" in said(web, DISMISS)
     judge(api, "false_positive", reinstate=True)
     assert filing(now(api, old)) == FILING
     assert filing(now(api, new.id)) == {"tags": ["mine"]} | typed
@@ -79,10 +79,9 @@ def test_what_was_handed_over_is_given_back_unless_it_was_changed_since(api, web
 def test_a_choice_is_described_with_the_undo_box_ticked_and_without(api, web):
     _, new = clash(api)
     reword(api, new)
-    said = everything(web)[REPLACE]
-    assert said.startswith(f"First “{NARROWER}” reads “{NEW}” again. “{NEW}” stands, and replaces")
-    toggled = [each["data-toggled"] for each in soup(web.get(PAGE)).select("[data-toggled]")]
-    assert toggled[0].startswith(f"“{NARROWER}” stands, and replaces")
+    effect = step(web, REPLACE).select_one(".effect")
+    assert effect.text == "First #2 gets its former wording back. #2 stands, and replaces #1."
+    assert effect["data-toggled"] == "#2 stands, and replaces #1."
     web.post(PAGE, {"outcome": "withdraw", "rationale": "So", "seen": 1, "reinstate": "on"})
     assert api.window() == [NEW]
 
@@ -90,10 +89,10 @@ def test_a_choice_is_described_with_the_undo_box_ticked_and_without(api, web):
 def test_with_the_box_unticked_no_choice_says_that_an_ended_side_stands(api, web):
     clash(api)
     judge(api, "withdraw")
-    page = soup(web.post(PAGE, {"outcome": "abandon", "rationale": "So", "seen": 1}))
-    said = {o.select_one("button, .button").text: o.text for o in page.select(".option")}
-    assert "only with the box ticked" in said[f"{KEEP}…"]
-    assert all(f"“{OLD}” stays out of force" in said[name] for name in (DISMISS, "Keep both…"))
+    page = soup(web.post(PAGE, {"outcome": KEEP, "rationale": "So", "seen": 1}))
+    assert "only with the box ticked" in page.select_one(".effect").text
+    for key in (DISMISS, "document"):
+        assert "#1 stays out of force" in step(web, key).select_one(".effect")["data-toggled"]
 
 
 def report(api, *ids):

@@ -205,6 +205,6 @@ def test_a_changed_verdict_is_told_to_its_judge_and_a_return_to_the_owner(
     assert "retired your decision" in items(other)[0]["text"]
     judge(api, "withdraw", reinstate=True)
     [overruled], [back] = items(mate), items(other)
-    assert "changed your verdict to “Replace the earlier one”" in overruled["text"]
+    assert "changed your verdict to “Keep #2”" in overruled["text"]
     assert "reinstated your decision" in back["text"]
     assert items(api) == []
