@@ -10,7 +10,6 @@ class Kind(NamedTuple):
     question: str
     # Asked instead when there is a subject, and each side has a short phrase: {a} and {b}.
     short_question: str
-    suits: tuple[str, ...]  # the outcomes to offer first
     next_step: str = "Decide which side holds, record the verdict, and edit the other to match."
 
 
@@ -20,56 +19,48 @@ KINDS = {
         "They take opposite stances on one subject.",
         "Which holds: {A} or {B}?",
         "",
-        ("abandon", "withdraw", "reconcile"),
     ),
     "number": Kind(
         "Different numbers",
         "They give one quantity two values.",
         "Which value holds: {A} or {B}?",
         "Is it {a} or {b}?",
-        ("withdraw", "abandon", "compromise"),
     ),
     "timeline": Kind(
         "Different timing",
         "They give one event two times, or two orders.",
         "Which timing holds: {A} or {B}?",
         "Is it {a} or {b}?",
-        ("withdraw", "abandon", "defer"),
     ),
     "reversal": Kind(
         "Reversal",
         "One drops what the other chose, or chooses what the other turned down.",
         "Does {A} still hold, or does {B}?",
         "",
-        ("withdraw", "abandon", "document"),
     ),
     "rival": Kind(
         "Different choices",
         "They make two choices where there is room for one.",
         "Which choice holds: {A} or {B}?",
         "Is it {a} or {b}?",
-        ("abandon", "withdraw", "document"),
     ),
     "terminology": Kind(
         "Two definitions",
         "They define one term in two ways.",
         "Which definition holds: {A} or {B}?",
         "",
-        ("reconcile", "withdraw", "abandon"),
     ),
     "overlap": Kind(
         "Same subject",
         "They seem to decide the same thing, so one may replace the other.",
         "Can {A} and {B} both hold?",
         "",
-        ("withdraw", "document", "reconcile"),
     ),
     "orphaned_reference": Kind(
         "Broken reference",
         "It cites something that is absent or no longer holds.",
         "Does {A} still hold?",
         "",
-        ("reconcile", "document"),
         "Point the reference at what holds today, or remove it.",
     ),
     "underspecified": Kind(
@@ -77,7 +68,6 @@ KINDS = {
         "One relies on a value that the other leaves out.",
         "Which value does {A} rely on?",
         "",
-        ("reconcile", "defer"),
         "Decide the value, and write it where it is defined.",
     ),
     "plan": Kind(
@@ -85,21 +75,18 @@ KINDS = {
         "Two pending tasks cannot both go ahead as they are.",
         "How should {A} and {B} go together?",
         "",
-        ("reconcile", "abandon", "withdraw"),
     ),
     "scope": Kind(
         "Does not fit",
         "The work does not fit the calendar.",
         "What gives, so that {A} and {B} fit?",
         "",
-        ("reconcile", "document", "defer"),
     ),
     "technical": Kind(
         "Technical limit",
         "One needs what the other rules out, or cannot do.",
         "Does {A} change, or {B}?",
         "",
-        ("reconcile", "document", "abandon"),
     ),
 }
 PLAN_KINDS = ("plan", "scope", "technical")

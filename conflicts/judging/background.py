@@ -7,7 +7,7 @@ from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity, Item, Plan, plan_of
 from decisions.ledger.identity import original_entry
 from decisions.ledger.lookup import at_positions
-from decisions.ledger.payloads import PLAN_TYPES, text
+from decisions.ledger.payloads import PLAN_TYPES, VERDICT_SOURCE, text
 from decisions.models import Record
 
 _SHOWN = 5
@@ -83,9 +83,13 @@ def _between(conflict: Conflict, earlier: Record, newer: Record) -> list[Record]
         for word in words:
             similar = similar.filter(haystack__contains=word)
         seqs.update(similar.order_by("-seq").values_list("seq", flat=True)[:_SHOWN])
-    # The sides' own versions are no background.
-    between = at_positions(project, sorted(seqs - set(conflict.pair))[-_SHOWN:])
-    return [record for record in between if record.title not in (earlier.title, newer.title)]
+    # The sides' own versions are no background, and nor is a verdict's note on another conflict.
+    return [
+        record
+        for record in at_positions(project, sorted(seqs)[-_SHOWN:])
+        if record.title not in (earlier.title, newer.title)
+        and not (record.type == "note" and record.fields["source"] == VERDICT_SOURCE)
+    ]
 
 
 def _ranks(ladder: list[str], sides: list[Record], plan: Plan) -> list[Rank]:

@@ -240,20 +240,21 @@ def _entry_verdicts(situation: Situation, pair: list[Record], undo: Undo) -> Ite
     """Verdicts on two entries. `pair` is as it would stand after `undo`."""
     (earlier, newer), (a, b), verdict = pair, situation.names, situation.verdict
     is_proposal = newer.type == "proposal"
-    # Live, a proposal that waits for approvers has an obstacle. Here, one that would come back.
+    # `_obstacles` covers a proposal that waits now. This is for one that `undo` brings back.
     awaits_approvers = undo and newer.status == Status.PROPOSED and sign_off_of(newer).missing
     if earlier.id and newer.id and not awaits_approvers:
-        effect = f"{b} {'is accepted' if is_proposal else 'stands'}, and "
-        effect += (
-            f"replaces {a}." if is_proposal or newer.type == earlier.type else f"{a} is retired."
-        )
+        fate = "replaced" if newer.type == earlier.type else "retired"
+        effect = f"{b} stands, and {a} will be {fate}."
+        if is_proposal:
+            effect = f"{b} will be accepted, and will replace {a}."
         if others := also_replaced(pair, undo.taken_out):
             named = listed([quoted(other.title) for other in others])
             effect += f" It also replaces {named}, as it proposes."
         yield verdict("withdraw", effect)
     stays = f"{a} {'still waits' if earlier.type == 'proposal' else 'stands'}"
     if newer.id:
-        yield verdict("abandon", f"{stays}, and {b} is {'rejected' if is_proposal else 'retired'}.")
+        fate = "rejected" if is_proposal else "retired"
+        yield verdict("abandon", f"{stays}, and {b} will be {fate}.")
     if earlier.id or newer.id:
         free = [
             name for name, domain in zip((a, b), situation.protected, strict=True) if not domain

@@ -74,8 +74,8 @@ def consequences(outcome: str, pair: list[Record], reader: User | None) -> Itera
         asked = needed_to_replace(earlier, newer, reader)
         taken = {n: v for n, v in taken_over(earlier, newer).items() if n not in asked}
         if is_successor and taken:
-            facts = (f"{label_of(name)}: {', '.join(texts(v))}." for name, v in taken.items())
-            yield f"{b} takes these over. {' '.join(facts)}"
+            facts = [f"{label_of(name)} ({', '.join(texts(v))})" for name, v in taken.items()]
+            yield f"{b} takes over from {a}: {listed(facts)}."
         in_plan = f"would move to {b}" if is_successor else "would be left without it"
         yield from _knock_on(earlier, a, seqs, second_look, in_plan)
     elif outcome in REWORDINGS:

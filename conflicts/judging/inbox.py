@@ -31,7 +31,11 @@ from decisions.web.guards import is_fragment, project_page
 
 _PAGE_SIZE = 30
 _KINDS = [(name, kind.name) for name, kind in KINDS.items()]
-_STATUSES = [("attention", "Needs attention"), *Conflict.Status.choices, ("all", "Any status")]
+_STATUSES = [
+    ("attention", "To settle"),
+    *(dict(Conflict.Status.choices) | {"dismissed": "Not a conflict"}).items(),
+    ("all", "Any status"),
+]
 
 
 class InboxFilters(BaseModel):

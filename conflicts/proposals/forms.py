@@ -79,7 +79,7 @@ class Fact(NamedTuple):
 
 
 class Takeover(NamedTuple):
-    """What "Replace the earlier one" would also do with the entry at `seq`."""
+    """What a replacement would also do with the entry at `seq`."""
 
     seq: int
     facts: list[Fact]

@@ -1,11 +1,13 @@
 """Formats conflicts, rates and capacity bars. Data comes from the view."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from django import template
 from django.forms import BaseForm, BoundField
+from django.utils import timezone
 from django.utils.text import Truncator
 
 from conflicts.judging.outcomes import EXCEPTION, side_names
@@ -22,6 +24,7 @@ from decisions.templatetags.ledger import marked
 register = template.Library()
 _IN_VIEW = ("withdraw", EXCEPTION, "false_positive")  # beside "Ask the owner"
 _ROW_CHARS = 180
+_RECENT = timedelta(days=300)  # an older row shows its year in place of its day
 _LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
 
 register.filter(readable)
@@ -46,6 +49,7 @@ def confidence(rate: Rate) -> str:
 class ListedSides(NamedTuple):
     sides: list[tuple[str, str]]  # each one's short name, and its statement as HTML
     note: str
+    day: str
 
 
 @register.simple_tag
@@ -65,8 +69,11 @@ def listed_sides(conflict: Conflict, numbers: Mapping[int, int | None] | None) -
         text, spans = (title, []) if title else readable(row)
         number = numbers.get(row.seq) if numbers else None
         name = f"#{number}" if number else "" if row.seq else side_names([row])[0]
-        sides.append((name, marked(Truncator(text).chars(_ROW_CHARS), spans)))
-    return ListedSides(sides, _row_note(conflict, evidence, len(sides)))
+        text = Truncator(text).chars(_ROW_CHARS) if len(text) > _ROW_CHARS else text
+        sides.append((name, marked(text, spans)))
+    found = timezone.localdate(conflict.created_at)
+    day = f"{found:%b %Y}" if timezone.localdate() - found > _RECENT else f"{found.day} {found:%b}"
+    return ListedSides(sides, _row_note(conflict, evidence, len(sides)), day)
 
 
 def _row_note(conflict: Conflict, evidence: Iterable[Evidence], sides: int) -> str:

@@ -50,6 +50,7 @@ def test_no_page_has_a_serious_fault(server, page, audit, faults, tmp_path):
     slug = project.split("/")[-2]
     server.api("PUT", "/documents/notes.md", {"text": "# Notes\n\nThe trial lasts 9 days."}, slug)
     details = ["entries/1/", "entries/1/note/", "conflicts/1/", "documents/notes.md"]
+    details += ["conflicts/1/?choice=withdraw"]
     details += ["documents/notes.md?view=lines", "revise-document/notes.md"]
     details += ["domains/Pricing", "summary/?period=this-quarter&as=markdown"]
     details += ["decisions/?q=what+did+we+decide+about+pricing+this+year"]

@@ -107,7 +107,7 @@ def test_this_conflicts_never_applies_unseen(server, page, what, tick, how):
 
 def test_a_verdict_outlasts_an_edit_and_not_a_rewrite(page, what):
     what.fill("The free trial lasts 30 days")
-    verdict, card = page.get_by_label("Replace the earlier one"), page.locator(".warning-card")
+    verdict, card = page.get_by_label("Keep the newer one"), page.locator(".warning-card")
     verdict.check()
     what.fill("The free trial lasts 60 days")
     expect(card).to_contain_text("lasts 60 days")

@@ -134,7 +134,7 @@ def test_a_new_warning_does_not_move_the_record_button_on_a_narrow_page(page, wh
 def test_a_verdict_on_the_models_warning_outlasts_a_recheck(page, what, held):
     what.fill(NEAR_TRIAL)
     held.release(what=LONGER_TRIAL)
-    verdict = page.locator(".warning-card").first.get_by_label("Replace the earlier one")
+    verdict = page.locator(".warning-card").first.get_by_label("Keep the newer one")
     verdict.check()
     page.get_by_label("Domain").fill("Sales")
     expect(page.get_by_text("The model is reading")).to_be_visible()

@@ -18,9 +18,7 @@ def soup(reply):
 def choices(web, url=PAGE):
     """The keys of those in view, and of those under More."""
     in_view, more = [], []
-    for each in soup(web.get(url)).select(
-        'a.button[href^="?choice"], #verdict :is(a, [name=outcome])'
-    ):
+    for each in soup(web.get(url)).select(".side .button, #verdict :is(a, [name=outcome])"):
         key = each.get("value") or each["href"].removeprefix("?choice=")
         (more if each.find_parent(class_="menu") else in_view).append(key)
     return in_view, more
@@ -59,8 +57,8 @@ def test_each_side_is_kept_from_its_own_card_and_says_what_happens_to_the_other(
     cards = soup(web.get(PAGE)).select(".side")
     offered = {card.select_one(".quote").text: card.select_one(".button")["href"] for card in cards}
     assert offered == {SHORT: f"?choice={KEEP}", LONG: f"?choice={REPLACE}"}
-    assert said(web, KEEP) == "#1 stands, and #2 is retired."
-    assert said(web, REPLACE) == "#2 stands, and replaces #1."
+    assert said(web, KEEP) == "#1 stands, and #2 will be retired."
+    assert said(web, REPLACE) == "#2 stands, and #1 will be replaced."
     assert step(web, REPLACE).select_one(".primary").text == "Keep #2"
 
 
@@ -111,7 +109,7 @@ def test_many_dependants_are_counted_and_cost_no_more_queries(pair, load, web):
 def test_a_proposal_is_accepted_or_rejected_and_not_past_its_approvers(api, web, colleague):
     api.decide(SHORT)
     proposal = api.decide(LONG, type="proposal")
-    assert "#2 is accepted" in said(web, REPLACE) and "#2 is rejected" in said(web, KEEP)
+    assert "#2 will be accepted" in said(web, REPLACE) and "#2 will be rejected" in said(web, KEEP)
     api.ok("PUT", f"/decisions/{proposal}/approvers", {"users": [colleague.username]})
     assert REPLACE not in everything(web)
     assert f"It needs a yes from {colleague.username}." in web.get(PAGE).text
@@ -242,7 +240,7 @@ def test_what_a_deferral_blocks_is_found_by_its_words(pair, api, web, project):
 def test_a_replacement_takes_over_what_it_lacks_as_the_page_says(api, web, command, type):
     api.decide(SHORT, domain="Pricing", tags=["trial"], owner="Sales", review_on="2099-01-01")
     api.decide(LONG, type=type, owner="Growth")
-    taken = "#2 takes these over. Tags: trial. Domain: Pricing. Review on: 2099-01-01."
+    taken = "#2 takes over from #1: Tags (trial), Domain (Pricing) and Review on (2099-01-01)."
     assert said(web, REPLACE).count(taken) == 1
 
     web.post(PAGE, {"outcome": "withdraw", "rationale": "We agreed", "seen": 0})

@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from conflicts.models import Conflict
+from decisions.ledger.lookup import find
 from tests.judging.test_judging import NEW, OLD, clash, judge
 
 PAGE = "/p/acme/conflicts/1/"
@@ -50,7 +51,10 @@ def test_it_reopens_when_both_hold_again(api, web, outcome):
     back = api.decide(OLD, reinstates=old)
     assert standing(api) == "open"
     page = web.get(PAGE).text
-    assert (back in page, "open again" in page) == (True, bool(outcome))
+    assert (f'"{find(api.project, back).get_absolute_url()}"' in page, "open again" in page) == (
+        True,
+        bool(outcome),
+    )
     assert judge(api, "withdraw")["status"] == "resolved"
     assert api.window() == [NEW]
 
@@ -114,10 +118,10 @@ def test_closing_many_conflicts_takes_no_more_queries_than_closing_one(api):
 def test_undoing_an_acceptance_brings_back_all_that_it_replaced(api, web):
     other = api.decide(OTHER)
     clash(api, type="proposal", supersedes=other)
-    assert "also replaces" in web.get(PAGE).text
+    assert "also replaces" in web.get(PAGE, {"choice": "withdraw"}).text
     judge(api, "withdraw")
-    page = web.get(PAGE).text
-    assert (OTHER in page, "take back the acceptance" in page) == (True, True)
+    page = web.get(PAGE, {"choice": "confirmed"}).text
+    assert (OTHER in page, "is a proposal again" in page) == (True, True)
     judge(api, "confirmed", reinstate=True)
     assert (set(api.window()), api.found(status="proposed")) == ({OLD, OTHER}, [NEW])
     assert standing(api) == "open"
@@ -130,9 +134,9 @@ def test_a_rewording_changes_the_reason_and_can_be_undone(api, web):
     typed = {"what_0": OLD, "why_0": "", "what_1": NARROWER, "why_1": "They differ"}
     web.post(PAGE, typed | {"outcome": "reconcile", "rationale": "Two cases", "seen": 0})
     assert standing(api) == "resolved"
-    page = web.get(PAGE).text
+    page = web.get(PAGE, {"choice": "confirmed"}).text
     assert f'<p class="quote">{NARROWER}</p>' in page
-    assert ("They differ" in page, "put back the wording" in page) == (True, True)
+    assert ("They differ" in page, "its former wording back" in page) == (True, True)
     judge(api, "confirmed", reinstate=True)
     active = {(each["what"], each["why"]) for each in api.get("/current.json")["active"]}
     assert (active, standing(api)) == ({(OLD, ""), (NEW, "People need a month")}, "open")

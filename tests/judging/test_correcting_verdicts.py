@@ -80,8 +80,8 @@ def test_a_choice_is_described_with_the_undo_box_ticked_and_without(api, web):
     _, new = clash(api)
     reword(api, new)
     effect = step(web, REPLACE).select_one(".effect")
-    assert effect.text == "First #2 gets its former wording back. #2 stands, and replaces #1."
-    assert effect["data-toggled"] == "#2 stands, and replaces #1."
+    assert effect.text == f"First #2 gets its former wording back. {effect['data-toggled']}"
+    assert effect["data-toggled"] == "#2 stands, and #1 will be replaced."
     web.post(PAGE, {"outcome": "withdraw", "rationale": "So", "seen": 1, "reinstate": "on"})
     assert api.window() == [NEW]
 

@@ -220,6 +220,6 @@ def test_the_owners_answer_is_on_the_page_where_the_conflict_is_settled(api, web
     api.decide(EARLIER, owner="ada")
     ask(web)
     ada.post("/p/acme/entries/2/comments/", {"text": "No, <b>keep</b> it"})
-    earlier, newer = soup(web.get("/p/acme/conflicts/1/")).select(".sides > div")
+    earlier, newer = soup(web.get("/p/acme/conflicts/1/")).select(".side")
     assert "ada" in earlier.select_one(".meta").text
     assert "by ada: No, <b>keep</b> it" in newer.text

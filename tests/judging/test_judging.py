@@ -114,7 +114,7 @@ def test_a_later_verdict_corrects_and_can_reinstate(api, web):
     clash(api)
     judge(api, "withdraw")
     assert "reinstate" in judge(api, "abandon", expect=409)["detail"]
-    assert "Also reinstate" in web.get("/p/acme/conflicts/1/").text
+    assert "comes back" in web.get("/p/acme/conflicts/1/?choice=confirmed").text
     judge(api, "abandon", reinstate=True)
     assert api.window() == [OLD]
     judge(api, "false_positive", reinstate=True)
