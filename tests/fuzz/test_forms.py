@@ -12,6 +12,7 @@ from tests.support.mutations import AWKWARD, encoded
 
 QUERY = "q page type domain since until as_of add download revision what source supersedes status"
 MORE = ["propose/?type=task", "propose/?type=milestone", "conflicts/15/", "entries/60/retire/"]
+MORE += [f"conflicts/15/?choice={name}" for name in ("withdraw", "reconcile", "defer")]
 SITE = ["/sign-in/", "/search/", "/account/", "/people/", "/projects/new/", "/reset/", "/join/"]
 
 

@@ -51,11 +51,11 @@ def test_an_overfull_milestone_takes_only_what_fits(api, web, beta, overfull, st
     api.project.conflicts.update(rule=stored_rule)
     page = web.get("/p/acme/conflicts/1/").text
     for outcome in ("withdraw", "reconcile", "compromise"):
-        assert f'value="{outcome}"' not in page
+        assert f"?choice={outcome}" not in page
     assert judge(api, "withdraw") == 400
     assert judge(api, "reconcile", rewordings=[{"id": beta, "what": "Big beta"}]) == 400
     assert "over_capacity" in rules_found(api)
-    assert 'value="abandon"' in page
+    assert "?choice=abandon" in page
     assert (judge(api, "abandon"), must_days(api)) == (201, [8])
 
 
@@ -176,7 +176,7 @@ def test_new_versions_of_its_sides_close_it_only_once_the_work_fits(api, web, be
     beta = add(api, "milestone", "Beta", capacity_days=11, supersedes=beta)
     must(api, "Staff see reports", milestone=beta, effort_days=4, supersedes=overfull[1])
     assert (standing(api), api.get("/conflicts")["count"]) == (("open", None), 1)
-    assert "is 1 day over" in web.get("/p/acme/conflicts/1/").text
+    assert "is 1 day over" in web.get("/p/acme/conflicts/1/?choice=cut-or-move-work").text
     add(api, "milestone", "Beta", capacity_days=12, supersedes=beta)
     assert standing(api) == ("resolved", "mended")
 

@@ -51,8 +51,8 @@ def test_reinstating_asks_whether_the_replacement_ends(api, web, theirs, ends):
 def test_a_conflicts_page_asks_for_the_reason_and_owner_that_are_lacking(api, web, theirs, type):
     api.decide(NEW, type=type, why="")
     page = "/p/acme/conflicts/1/"
-    shown = web.get(page).text
-    assert "Who owns the new one?" in shown and "Owner: Dana" not in shown
+    shown = web.get(page, {"choice": "withdraw"}).text
+    assert "Who owns #2?" in shown and "Owner (Dana" not in shown
     verdict = {"outcome": "withdraw", "rationale": "Teams need time.", "seen": 0}
     assert "say who owns the new one" in web.post(page, verdict).text
     assert OLD in api.window()

@@ -59,7 +59,8 @@ def test_a_verdict_waits_until_a_corrected_side_is_seen(api, web, project, outco
     again = web.post(PAGE, sent)
     assert again.status_code == 409 and f"now reads “{mended}”" in again.text
     assert not project.conflicts.get().judgments.exists()
-    assert [what for what, _ in again.context["wordings"]] == ["Pilots vary", mended]
+    wordings = [what for _, _, what, _ in again.context["wordings"]]
+    assert wordings == (["Pilots vary", mended] if outcome == "reconcile" else [])
     sent |= {"position": again.context["position"], "what_1": mended}
     assert web.post(PAGE, sent).status_code == 302
 
@@ -73,11 +74,11 @@ def test_the_inbox_does_not_dismiss_a_side_that_it_never_showed(api, web, projec
     assert project.conflicts.get().status == "open"
 
 
-def test_a_refused_verdict_is_the_first_thing_on_the_page(api, web):
+def test_a_refused_verdict_is_explained_above_the_sides(api, web):
     clash(api)
     judge(api, "confirmed")
     text = web.post(PAGE, {"outcome": "false_positive", "seen": 0}).text
-    assert text.index("Nothing was recorded") < text.index("already judged") < text.index("<h1")
+    assert text.index("Nothing was recorded") < text.index("already judged") < text.index(NEW)
 
 
 def test_saving_the_word_form_keeps_a_stopword_of_several_words(api, web):

@@ -1,6 +1,7 @@
 """Every way to write, tried against a protected domain and against a proposal's waiting words."""
 
 import json
+import re
 
 import pytest
 from django.test import Client
@@ -375,15 +376,15 @@ def test_a_conflicts_page_says_which_choices_need_approval(team):
     name = team.capture().json()["conflicts"][0]
     page = team.web.get(f"/p/acme/conflicts/{int(name[-3:])}/").text
     assert f"needs a yes from {team.approver.user}" in page
-    assert team.url(team.old, "retire") in page
+    assert "See its approvals" in page and "?choice=withdraw" not in page
 
 
 def test_only_an_approver_makes_an_outside_exception_to_a_protected_rule(team):
     team.protect(team.approver)
     refused = team.judge("document", team.other, until="2099-01-01")
     assert (refused.status_code, "can make an exception" in refused.text) == (409, True)
-    page = team.web.get("/p/acme/conflicts/1/").context
-    offered = {choice.name for choice in (*page["choices"], *page["more_choices"])}
+    page = team.web.get("/p/acme/conflicts/1/").text
+    offered = set(re.findall(r"\?choice=(\w+)", page))
     assert "abandon" in offered and offered.isdisjoint({"withdraw", "compromise", "exception"})
     team.protect(team.author)
     assert team.judge("document", team.other, until="2099-01-01").status_code == 201

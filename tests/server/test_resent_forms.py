@@ -29,7 +29,7 @@ def test_every_template_gives_its_forms_the_token():
         path.name
         for path in (Path(__file__).parents[2] / "templates").rglob("*.html")
         for form in re.findall(r'<form[^>]*method="post".*?</form>', path.read_text(), re.S)
-        if not re.search(r"csrf_token|web/form\.html|partial opening|sweeps/fields", form)
+        if not re.search(r"csrf_token|web/form\.html|sweeps/fields", form)
     }
     assert without == {"stop_mail.html"}  # which needs no sign-in, and only sets a value
 

@@ -81,7 +81,7 @@ def test_a_changed_answer_is_the_old_ones_new_wording(api, web, other_answer):
 def test_a_stale_close_is_refused_above_the_conflict(api, web):
     disputed(api, SHIPPING.format(50), SHIPPING.format(75))
     page = web.post(PAGE, {"close": "edited", "seen": 0}).text
-    assert page.index("has changed since you opened it") < page.index("<h1")
+    assert page.index("has changed since you opened it") < page.index("conflict-sides")
     assert "Back to your verdict" not in page
 
 

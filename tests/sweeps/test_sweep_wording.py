@@ -43,7 +43,7 @@ def test_an_inbox_row_quotes_each_side(api, web):
     ):
         put(api, path, PAYMENTS.format(name))
     sweep(api)
-    quotes = web.get("/p/acme/conflicts/").text.split('class="quotes"')[1].split("</div>")[0]
+    quotes = web.get("/p/acme/conflicts/").text.split('class="title quotes"')[1].split("</div>")[0]
     assert (quotes.count("Stripe"), quotes.count("Adyen")) == (1, 1)
 
 
