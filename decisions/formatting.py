@@ -1,7 +1,9 @@
-"""What Django's `reverse` and `Truncator` give, at less cost: a list calls both for every row."""
+"""Addresses and shortened text, as Django makes them but at less cost: a page needs dozens."""
 
 from functools import lru_cache
+from typing import Any
 
+from django.contrib.staticfiles.storage import StaticFilesStorage
 from django.urls import get_script_prefix, reverse
 from django.utils.text import Truncator
 
@@ -21,6 +23,14 @@ def url_for(route: str, *args: object) -> str:
 def _reverse(prefix: str, route: str, *args: str) -> str:
     """`prefix` is only part of the cache's key: Django reads it for itself."""
     return reverse(route, args=args)
+
+
+class StaticFiles(StaticFilesStorage):
+    """Works out each file's address once."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.url = lru_cache(maxsize=256)(super().url)  # type: ignore[method-assign]
 
 
 def shortened(text: str, chars: int) -> str:

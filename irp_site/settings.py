@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import dj_database_url
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
@@ -201,6 +202,9 @@ MAIL_BASE_URL = BASE_URL or os.environ.get("IRP_SERVED_AT", "")
 
 STATIC_URL = f"{_prefix}/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
+STORAGES = global_settings.STORAGES | {
+    "staticfiles": {"BACKEND": "decisions.formatting.StaticFiles"}
+}
 WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 USE_I18N = False

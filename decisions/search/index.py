@@ -257,22 +257,35 @@ class LedgerView:
         mask: Mask = self.confirmed(type) & ((left_at == 0) | (left_at > self.head))
         return mask
 
-    def _live(self) -> Mask:
-        left_at = self.column("left_at")
-        mask: Mask = self.everything() & ((left_at == 0) | (left_at > self.head))
-        return mask
+    def _versioned(self) -> Positions:
+        """The entries of decisions that have more than one, which few decisions do."""
+        firsts = self.column("first_seq")
+        later = np.flatnonzero((firsts != 0) & (firsts != np.arange(self.head + 1)))
+        seqs = np.union1d(later, firsts[later])
+        return seqs[seqs <= self.head]
+
+    def _version_representatives(self, mask: Mask) -> tuple[Positions, Positions]:
+        seqs, size = self.remember("versioned", self._versioned), self.head + 1
+        firsts, left_at = self.column("first_seq")[seqs], self.column("left_at")[seqs]
+        live = (self.column("type")[seqs] > 0) & ((left_at == 0) | (left_at > self.head))
+        held = mask[seqs]
+        best = np.zeros(firsts.max(initial=0) + 1, np.int64)
+        np.maximum.at(best, firsts[held], (seqs + size * live)[held])
+        return seqs, np.where((firsts == 0) | (live & held), seqs * held, best[firsts] % size)
 
     def representatives(self, mask: Mask) -> Positions:
         """For each position, its decision's live or else latest entry in `mask`, or 0 if none."""
-        size, firsts = self.head + 1, self.column("first_seq")
-        seqs, live = np.arange(size), self._live()
-        best = np.zeros(len(self.index.columns["first_seq"]), np.int64)
-        np.maximum.at(best, firsts[mask], (seqs + size * live)[mask])
-        return np.where((firsts == 0) | (live & mask), seqs * mask, best[firsts] % size)
+        seqs, chosen = self._version_representatives(mask)
+        found = np.arange(self.head + 1)
+        found *= mask
+        found[seqs] = chosen
+        return found
 
     def once_each(self, mask: Mask) -> Mask:
         """`mask` with one entry for each decision."""
-        kept: Mask = mask & (self.representatives(mask) == np.arange(self.head + 1))
+        seqs, chosen = self._version_representatives(mask)
+        kept = mask.copy()
+        kept[seqs] &= chosen == seqs
         return kept
 
     def current(self) -> Mask:

@@ -59,7 +59,8 @@ def test_a_query_is_built_once_and_brings_related_rows(projects, django_assert_n
         return Receipt.objects.filter(key=key).select_related("project")
 
     of_project = prepared(lambda project: Receipt.objects.filter(project=project))
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
+        assert receipts("k4%")[0].project is None
         assert [receipts(key)[0].project.slug for key in ("k0%", "k1%")] == ["a", "b"]
         assert of_project(projects[0])[0].project is projects[0]
     assert len(built) == 1
