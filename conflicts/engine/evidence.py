@@ -25,6 +25,7 @@ _SIGNS = list(dict.fromkeys(sign for rule in RULES for sign in rule.trigger[:2] 
 _BITS = {sign: 1 << place for place, sign in enumerate(_SIGNS)}
 _IN_TEXT = [(bit, sign.in_text) for sign, bit in _BITS.items() if sign.in_text]
 _IN_ENTRY = [(bit, sign.in_entry) for sign, bit in _BITS.items() if sign.in_entry]
+_TRIGGERS = [(rule, *(_BITS[sign] if sign else 0 for sign in rule.trigger[:2])) for rule in RULES]
 DEFINITION = _BITS[DEFINING]
 
 _Phrases = dict[str, list[tuple[frozenset[str], int]]]
@@ -75,12 +76,11 @@ def triggers_of_entry(entry: Text, lexicon: Lexicon) -> int:
 @lru_cache(maxsize=16384)
 def triggered(a: int, b: int) -> tuple[Rule, ...]:
     """The rules whose signs these two statements show."""
-
-    def shows(ours: int, theirs: int, rule: Rule) -> bool:
-        one, other, _ = rule.trigger
-        return bool((not one or ours & _BITS[one]) and (not other or theirs & _BITS[other]))
-
-    return tuple(rule for rule in RULES if shows(a, b, rule) or shows(b, a, rule))
+    return tuple(
+        rule
+        for rule, one, other in _TRIGGERS
+        if (a & one == one and b & other == other) or (b & one == one and a & other == other)
+    )
 
 
 def may_fire(a: int, b: int, shared: float) -> bool:
@@ -116,15 +116,20 @@ def rule_evidence(pair: Pair, sensitivity: str, support: float = 0) -> RuleFindi
     return None
 
 
-def _applicable_rules(pair: Pair) -> list[Rule]:
+def _applicable_rules(pair: Pair) -> tuple[Rule, ...]:
     ours = triggers_of_entry(pair.proposal, pair.lexicon)
     theirs = triggers_of_entry(pair.earlier, pair.lexicon)
     shares_words = pair.shared >= MIN_SHARED or bool(pair.earlier.alternatives)
-    return [
+    return _rules_for(ours, theirs, shares_words, pair.lexicon.english)
+
+
+@lru_cache(maxsize=16384)
+def _rules_for(ours: int, theirs: int, shares_words: bool, english: bool) -> tuple[Rule, ...]:
+    return tuple(
         rule
         for rule in triggered(ours, theirs)
-        if (shares_words or not rule.trigger.shared) and (rule.any_language or pair.lexicon.english)
-    ]
+        if (shares_words or not rule.trigger.shared) and (rule.any_language or english)
+    )
 
 
 def _threshold(rule: Rule, sensitivity: str, support: float) -> float:

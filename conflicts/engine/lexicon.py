@@ -34,7 +34,7 @@ def listed(name: str, label: str) -> tuple[str, ...]:
     return tuple(dict(labelled(name))[label])
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def cached_stems(text: str, language: str) -> tuple[str, ...]:
     """For a statement or the start of its reason, which several stages of a check read."""
     return tuple(stems(text, language))

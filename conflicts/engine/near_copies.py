@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from operator import attrgetter
+from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from conflicts.engine.lexicon import labelled, listed
@@ -24,6 +25,7 @@ _MIN_SHARED_WORDS = 2
 _AND = "conjunction and"
 _JOINER_BEFORE = re.compile(r"(?:,|\b(?:and|or|plus|as well as)\b)(?: (?:the|an?)\b)? $", re.I)
 _JOINER_AFTER = re.compile(r",| (?:and|or|plus|as well as)\b", re.I)
+_LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `lower` can change a length
 _MAX_WORDS = 80  # comparing takes quadratic time
 _LEVELS = {
     phrase: label
@@ -35,7 +37,8 @@ QUALIFYING_WORDS = tuple(_LEVELS)
 
 
 def _any_of(phrases: Sequence[str]) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(sorted(phrases, key=len, reverse=True))})\b", re.I | re.A)
+    """For lower-case text: ignoring case makes a long list of choices several times slower."""
+    return re.compile(rf"\b(?:{'|'.join(sorted(phrases, key=len, reverse=True))})\b", re.A)
 
 
 _QUALIFIER, _DEMAND = _any_of(QUALIFYING_WORDS), _any_of(listed("qualifiers", "demand"))
@@ -56,12 +59,12 @@ class Change(NamedTuple):
     old: Sequence[Word]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def words_of(statement: Statement) -> list[Word]:
     """Its values, qualifiers and terms in order, without filler such as articles."""
     found = []
-    for match in _QUALIFIER.finditer(statement.text):
-        aspect, level = _LEVELS[match[0].lower()].split()
+    for match in _QUALIFIER.finditer(statement.text.translate(_LOWER_CASE)):
+        aspect, level = _LEVELS[match[0]].split()
         if not _is_part_of_a_value(match.span(), statement):
             found.append(Word(aspect, f"{aspect} {level}", match.span()))
     found += [Word("value", "value", (value.start, value.end)) for value in statement.values]
@@ -130,7 +133,7 @@ def is_demanded_item(words: Sequence[Word], statement: Statement) -> bool:
         or _JOINER_BEFORE.search(text, 0, start)
         or _JOINER_AFTER.match(text, end)
     )
-    return bool(is_item and _DEMAND.search(text, 0, start))
+    return bool(is_item and _DEMAND.search(text.translate(_LOWER_CASE), 0, start))
 
 
 def have_same_qualifiers(pair: Pair) -> bool:

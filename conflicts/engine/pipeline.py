@@ -10,11 +10,11 @@ from conflicts.engine.lexicon import cached_stems
 from conflicts.engine.near_copies import changes_in, describe, have_same_substance
 from conflicts.engine.rules.reversal import PICKS_REJECTED
 from conflicts.engine.rules.rival import KNOWN_RIVAL
-from conflicts.engine.setup import CHECK, Profile, Prose, Setup
+from conflicts.engine.setup import CHECK, Profile, Prose, Setup, Vocabulary
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Span, Text
 from decisions.search.index import Mask
-from decisions.search.tokens import tokenise
+from decisions.search.tokens import Token, tokenise
 
 # The closest candidate is clearly so when it is this many times as close as the next.
 _CLEAR_LEAD = 1.1
@@ -29,13 +29,13 @@ _WORDS_IN_REASON = 4
 # With fewer shared words than this in the titles, the start of each `why` is searched too.
 _ENOUGH_SHARED_WORDS = 3
 _WHY_SEARCHED = 1000
-_tokens = lru_cache(maxsize=16)(tokenise)
 
 
 def add_rule_evidence(candidates: Sequence[Candidate], sensitivity: str, profile: Profile) -> None:
     """Sets each candidate's finding, if one is strong enough. Pass them closest first."""
+    leaders = _leaders(candidates) if profile.closest_bonus else []
     for candidate in candidates:
-        pair, support = candidate.pair, _support(candidate, candidates, profile)
+        pair, support = candidate.pair, _support(candidate, candidate in leaders, profile)
         level = candidate.sensitivity(sensitivity)
         candidate.finding = rule_evidence(pair, level, support)
         if candidate.finding is None and not profile.ordered and _earlier_may_reverse(pair):
@@ -68,19 +68,23 @@ def _earlier_may_reverse(pair: Pair) -> bool:
     return pair.old.announces_change or "rather" in pair.old.text
 
 
-def _support(candidate: Candidate, candidates: Sequence[Candidate], profile: Profile) -> float:
+def _leaders(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The one that is clearly the closest, and the one that shares most, where there are such."""
+    runner_up = candidates[1].closeness if len(candidates) > 1 else 0
+    closest = [each for each in candidates[:1] if each.closeness > _CLEAR_LEAD * runner_up]
+    # Closeness counts words as written; this counts synonyms too.
+    most = max((each.pair.shared for each in candidates), default=0)
+    sharing = [each for each in candidates if each.pair.shared == most]
+    return closest + sharing if len(sharing) == 1 else closest
+
+
+def _support(candidate: Candidate, leads: bool, profile: Profile) -> float:
     """The bonus or penalty to a rule's evidence, from the candidate's rank and kind of text."""
     if profile.prose:
         return -_prose_penalty(candidate, profile.prose)
     if replacement.is_long(candidate.pair):
         return min(0, candidate.closeness - profile.long_record_closeness)
-    runner_up = candidates[1].closeness if len(candidates) > 1 else 0
-    leads = candidate is candidates[0] and candidate.closeness > _CLEAR_LEAD * runner_up
-    # Closeness counts words as written; this counts synonyms too.
-    shares_most = all(
-        candidate.pair.shared > c.pair.shared for c in candidates if c is not candidate
-    )
-    return profile.closest_bonus if leads or shares_most else 0
+    return profile.closest_bonus if leads else 0
 
 
 def _prose_penalty(candidate: Candidate, prose: Prose) -> float:
@@ -159,29 +163,27 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
     return match
 
 
+@lru_cache(maxsize=16)
+def _weighed_tokens(what: str, why: str, vocabulary: Vocabulary) -> list[Token]:
+    tokens = tokenise(f"{what} {why}", vocabulary.lexicon.language)
+    return [t for t in tokens if t.stem not in vocabulary.stop_stems and not t.word.isdigit()]
+
+
 def shared_words(pair: Pair) -> tuple[list[str], list[Span], list[Span]]:
     """The proposal's words, as written, that the other side has too; and where, in each title."""
     vocabulary = pair.vocabulary
     shared = {c for c in pair.new.concepts & pair.old.concepts if pair.weight(c)}
-    new_spans, old_spans = (
-        [term.span for clause in side.clauses for term in clause.terms if term.concept in shared]
-        for side in (pair.new, pair.old)
-    )
-    words = [word for span in new_spans for word in pair.new.text[slice(*span)].lower().split()]
+    new_spans = [term.span for term in pair.new.terms if term.concept in shared]
+    old_spans = [term.span for term in pair.old.terms if term.concept in shared]
+    words = [word for start, end in new_spans for word in pair.new.text[start:end].lower().split()]
     if len(words) < _ENOUGH_SHARED_WORDS:
         language = vocabulary.lexicon.language
         theirs = {
             *cached_stems(pair.earlier.what, language),
             *cached_stems(pair.earlier.why[:_WHY_SEARCHED], language),
         }
-        ours = _tokens(f"{pair.proposal.what} {pair.proposal.why[:_WHY_SEARCHED]}", language)
-        words += [
-            token.word
-            for token in ours
-            if token.stem in theirs
-            and token.stem not in vocabulary.stop_stems
-            and not token.word.isdigit()
-        ]
+        ours = _weighed_tokens(pair.proposal.what, pair.proposal.why[:_WHY_SEARCHED], vocabulary)
+        words += [token.word for token in ours if token.stem in theirs]
     informative = [word for word in dict.fromkeys(words) if word not in vocabulary.stopwords]
     return informative[:_MAX_SHARED_WORDS], new_spans, old_spans
 

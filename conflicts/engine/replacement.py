@@ -7,6 +7,7 @@ from typing import NamedTuple
 from conflicts.engine.candidates import Candidate
 from conflicts.engine.evidence import RuleFinding
 from conflicts.engine.subjects import Pair, concepts
+from conflicts.engine.types import Text
 from decisions.search.tokens import is_unspaced
 
 RULE = "replacement"
@@ -25,16 +26,16 @@ _MAX_QUOTE_LENGTH = 89
 Features = dict[str, float]
 
 
-def _lengths(pair: Pair) -> list[int]:
-    return [len(text.what) + len(text.why) for text in (pair.proposal, pair.earlier)]
+def _length(text: Text) -> int:
+    return len(text.what) + len(text.why)
 
 
 def is_long(pair: Pair) -> bool:
-    return min(_lengths(pair)) >= _LONG_ENTRY_LENGTH
+    return min(_length(pair.proposal), _length(pair.earlier)) >= _LONG_ENTRY_LENGTH
 
 
 def are_records(pair: Pair) -> bool:
-    return is_long(pair) and max(_lengths(pair)) >= _RECORD_LENGTH
+    return is_long(pair) and max(_length(pair.proposal), _length(pair.earlier)) >= _RECORD_LENGTH
 
 
 class ReplacementScore(NamedTuple):

@@ -72,9 +72,9 @@ def _cjk_number(written: str) -> float:
 _CJK_NUMERALS = "".join([*CJK_DIGITS, *CJK_SCALES])
 _CJK_UNITS = "|".join(sorted((u for u in UNITS if u[0] > "\u3000"), key=len, reverse=True))
 _TOKEN = re.compile(
+    r"(?=[^\s-])(?:km/h|°[cf]?+|[a-zà-ÿа-я]++[0-9]*+|"
     r"[0-9]{1,3}+(?:[ \u00a0\u202f][0-9]{3}(?![0-9]))++|"  # "10 000"
-    rf"[0-9]++(?:[.,][0-9]++)*+|[{_CJK_NUMERALS}]{{1,12}}+(?={_CJK_UNITS})|{_CJK_UNITS}"
-    r"|km/h|°[cf]?+|[a-zà-ÿа-я]++[0-9]*+|[^\s-]"
+    rf"[0-9]++(?:[.,][0-9]++)*+|[{_CJK_NUMERALS}]{{1,12}}+(?={_CJK_UNITS})|{_CJK_UNITS}|.)"
 )
 _WORDS = {label: frozenset(words) for label, words in labelled("amounts")}
 _BOUNDS = {

@@ -16,6 +16,7 @@ from conflicts.engine.parser.times import Moment
 _MAX_CLAUSES = 6
 _MAX_CLAUSE_LENGTH = 60
 _JOINERS = ("comma", "and", "but")
+_CHANGE_ROLES = {"drop", "replace", "move", "instead"}
 _STANCE_ROLES = {"only", "before"}
 
 # A definition names its term within a sentence's first words, so only those are searched.
@@ -27,14 +28,11 @@ _TERM = "(?P<term>[^,;:=.]{1,50}?)"
 class Statement:
     text: str
     clauses: list[Clause]
+    terms: list[Term]  # of all its clauses
     concepts: frozenset[str]
     defers: bool  # it postpones the decision: "to be decided later"
     announces_change: bool
     values: tuple[Quantity | Moment, ...] = ()  # including those in no clause, such as an old value
-
-    @cached_property
-    def terms(self) -> list[Term]:
-        return [term for clause in self.clauses for term in clause.terms]
 
     @cached_property
     def stance(self) -> frozenset[str]:
@@ -56,15 +54,14 @@ def read_statement(text: str, lexicon: Lexicon) -> Statement:
         elif clause.terms:
             clauses.append(clause)
     roles = {lexeme.role for lexeme in lexemes}
-    concepts = frozenset(term.concept for clause in clauses for term in clause.terms)
+    terms = [term for clause in clauses for term in clause.terms]
     return Statement(
         text,
         clauses,
-        concepts,
+        terms,
+        frozenset([term.concept for term in terms]),
         defers="defer" in roles,
-        announces_change=any(
-            clause.cues.keys() & {"drop", "replace", "move", "instead"} for clause in clauses
-        ),
+        announces_change=any(not _CHANGE_ROLES.isdisjoint(clause.cues) for clause in clauses),
         values=tuple(lexeme.value for lexeme in lexemes if lexeme.value),
     )
 

@@ -21,7 +21,7 @@ _SUFFIX = r"(?:st|nd|rd|th)?+"
 _YEAR = r"(?:19|20)[0-9]{2}\b"
 # Every repeat here is bounded, so a match costs constant time at each position.
 _MOMENT = re.compile(
-    rf"""\b(?:
+    rf"""\b(?=\w)(?:
     (?P<iso>{_YEAR}-[01][0-9](?:-[0-3][0-9])?+)
     |(?:(?P<day>{_DAY}){_SUFFIX}\ (?:of\ )?+)?+(?P<month>{_MONTH})\b
         (?:\ (?P<day_after>{_DAY}){_SUFFIX}\b)?+(?:,?+\ (?P<year>{_YEAR}))?+

@@ -27,8 +27,8 @@ _OPPOSITE_BOUNDS = {"most", "least"}
 
 
 def _find(pair: Pair) -> Iterator[RuleHit]:
-    changes = changes_in(pair)
-    if changes is None or ("not" in pair.new.stance) != ("not" in pair.old.stance):
+    is_opposed = ("not" in pair.new.stance) != ("not" in pair.old.stance)
+    if is_opposed or (changes := changes_in(pair)) is None:
         return
     deciding = [change for change in changes if _changes_what_holds(pair, change)]
     # Other new words may narrow the subject, and then the two are about different cases.

@@ -36,7 +36,9 @@ def _find(pair: Pair) -> Iterator[RuleHit]:
             continue  # an additional item, or a threshold that triggers something else
         # Kept for, erased after and expires in all give one lifetime.
         lifetime = pair.lexicon.classes["lifetime"]
-        strength = max(pair.same_subject(new, old), pair.same_subject(new, old, lifetime))
+        strength = pair.same_subject(new, old)
+        if lifetime & (pair.new.concepts | pair.old.concepts):
+            strength = max(strength, pair.same_subject(new, old, lifetime))
         if _has_own_label(pair, new, ours) and _has_own_label(pair, old, theirs):
             strength *= _TWO_ATTRIBUTES
         yield RuleHit(strength, (ours.start, ours.end), (theirs.start, theirs.end))
