@@ -8,10 +8,12 @@ from weakref import WeakKeyDictionary
 from django.db.models import QuerySet
 
 from conflicts.engine.candidates import Corpus
+from conflicts.engine.pipeline import read_ahead
 from conflicts.engine.setup import VOCABULARY_LISTS, Setup
 from conflicts.engine.types import Text
 from decisions.ledger import payloads
-from decisions.ledger.lookup import position_batches
+from decisions.ledger.chain import head_of
+from decisions.ledger.lookup import RECORD_BYTES, position_batches
 from decisions.ledger.payloads import Fields, text, texts
 from decisions.models import Project, Record
 from decisions.projects import approver_names, settings_of
@@ -114,3 +116,17 @@ def _load_cached(project: Project, index: LedgerIndex, seqs: Sequence[int]) -> l
 def corpus_of(project: Project, setup: Setup) -> Corpus:
     view = ledger_view(project)
     return Corpus(view, partial(_load_cached, project, view.index), setup.window_size)
+
+
+def warm_caches() -> None:
+    """Reads as many small projects as the caches hold, to spare their first checks that work."""
+    room = _MAX_CACHED_TEXTS
+    for project in Project.objects.order_by("pk"):
+        if not 0 < (size := head_of(project).seq) <= room:
+            continue
+        room -= size
+        setup = setup_of(project)
+        corpus = corpus_of(project, setup)
+        short = project.records.alias(size=RECORD_BYTES).filter(size__lte=_MAX_CACHED_CHARS)
+        seqs = short.in_force().values_list("seq", flat=True)
+        read_ahead(corpus.load(list(seqs)), corpus, setup)

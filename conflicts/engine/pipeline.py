@@ -1,13 +1,20 @@
 """The `ranked` method: adds the rules' evidence to candidates, and turns them into matches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from conflicts.engine import replacement
-from conflicts.engine.candidates import Candidate, Corpus, find_candidates, parse_pairs
-from conflicts.engine.evidence import RuleFinding, pair_of, rule_evidence, severity_of
+from conflicts.engine.candidates import Candidate, Corpus, find_candidates, parse_pairs, rarities_of
+from conflicts.engine.evidence import (
+    RuleFinding,
+    pair_of,
+    rule_evidence,
+    severity_of,
+    triggers_of_entry,
+)
 from conflicts.engine.lexicon import cached_stems
-from conflicts.engine.near_copies import changes_in, describe, have_same_substance
+from conflicts.engine.near_copies import changes_in, describe, have_same_substance, words_of
+from conflicts.engine.parser.statements import read_statement
 from conflicts.engine.rules.reversal import PICKS_REJECTED
 from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Profile, Prose, Setup, Vocabulary
@@ -195,6 +202,15 @@ def ranked_matches(
     add_rule_evidence(candidates, setup.sensitivity, CHECK)
     decide(candidates, setup.sensitivity, CHECK)
     return matches_of(candidates, exempt)
+
+
+def read_ahead(entries: Iterable[Text], corpus: Corpus, setup: Setup) -> None:
+    """Fills the caches of all that a check derives from each entry alone."""
+    for entry in entries:
+        vocabulary = setup.vocabulary(entry.domain)
+        rarities_of(corpus.view).wording(entry, vocabulary)
+        triggers_of_entry(entry, vocabulary.lexicon)
+        words_of(read_statement(entry.what, vocabulary.lexicon))
 
 
 def finding_for(candidate: Candidate, sensitivity: str, profile: Profile) -> RuleFinding | None:

@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import socket
 from ipaddress import ip_address
@@ -13,11 +14,14 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 
 from conflicts.engine.lexicon import lexicon_for
+from conflicts.engine_inputs import warm_caches
 from decisions.accounts.links import first_admin_link
 from irp_site.server.logs import use_redacting_formatter
 from irp_site.server.migrate import migrate, migration_lock
 from irp_site.server.processes import ChildProcess, ModelServerProcess
 from irp_site.server.write_queue import THREADS
+
+logger = logging.getLogger(__name__)
 
 
 def own_addresses(*, ipv6: bool) -> list[str]:
@@ -130,6 +134,10 @@ class Command(BaseCommand):
         if link := first_admin_link():
             link = link.removeprefix(settings.FORCE_SCRIPT_NAME or "")
             greeting += f"\n\nOpen this one-time link to create the first admin:\n  {base}{link}\n"
+        try:
+            warm_caches()  # before the fork, so that every worker has them
+        except Exception:  # a damaged project must not keep the others from being served
+            logger.exception("The check's caches could not be filled.")
         connections.close_all()  # a connection must not be shared across the fork
         server = _Server(
             {
