@@ -7,6 +7,7 @@ from django.db.models.signals import post_migrate
 
 _M_ARENA_MAX = -8  # from malloc.h
 _MALLOC_ARENAS = 2
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _REUSED_BYTES = -1, -3, 4 * 2**20
 
 
 class SiteConfig(AppConfig):
@@ -25,4 +26,8 @@ class SiteConfig(AppConfig):
         gc.set_threshold(50_000)
         # glibc would reserve a heap of 64 MB for each thread, which counts against a memory cap.
         if platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _MALLOC_ARENAS)
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_ARENA_MAX, _MALLOC_ARENAS)
+            # It would also hand a search's arrays back to the kernel, only to fault them in again.
+            mallopt(_M_MMAP_THRESHOLD, _REUSED_BYTES)
+            mallopt(_M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)

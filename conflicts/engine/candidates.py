@@ -58,14 +58,14 @@ _MAX_RARITIES = 20_000
 class WordSearch:
     """Searches a word index of ledger entries or of a sweep's statements.
 
-    Reusable across queries, but not thread-safe. `sizes` and `scope` are indexed by position.
+    Reusable across queries, but not thread-safe. `factors` and `scope` are indexed by position,
+    and a text's score is multiplied by its factor.
     """
 
-    def __init__(self, words: Postings, sizes: Scores, scope: Mask, limits: Search) -> None:
-        self._words, self._limits, self._last = words, limits, len(sizes) - 1
-        self._scope = scope
-        self._factors = scope / sizes**limits.damping
-        self._scores = np.zeros(len(sizes), np.float32)
+    def __init__(self, words: Postings, factors: Scores, scope: Mask, limits: Search) -> None:
+        self._words, self._limits, self._last = words, limits, len(scope) - 1
+        self._factors, self._scope = factors, scope
+        self._scores = np.zeros(len(scope), np.float32)
         self._gains = _TITLE_GAINS if limits.titles_only else _GAINS
         self._counts: dict[str, int] = {}
 
@@ -85,11 +85,13 @@ class WordSearch:
             scores[besides] = 0
         if len(touched) * _SPARSE_FROM > len(scores):
             scores *= self._factors
+            scores *= self._scope
             touched = _top_positions(scores, self._limits.max_results)
             best = self._highest(touched, scores[touched], repeats=1)
             scores.fill(0)
         else:
-            best = self._highest(touched, scores[touched] * self._factors[touched], len(counts))
+            factors = self._factors[touched] * self._scope[touched]
+            best = self._highest(touched, scores[touched] * factors, len(counts))
             scores[touched] = 0
         return best
 
@@ -301,10 +303,12 @@ class Candidate:
 
 
 def ledger_search(view: LedgerView, scope: Mask, limits: Search) -> WordSearch:
-    def sizes() -> Scores:
-        return np.sqrt(np.add(view.column("length"), _MIN_LENGTH, dtype=np.float32))
+    def factors() -> Scores:
+        sizes = np.sqrt(np.add(view.column("length"), _MIN_LENGTH, dtype=np.float32))
+        return np.reciprocal(sizes**limits.damping)
 
-    return WordSearch(view.index.words, view.remember("sizes", sizes), scope, limits)
+    remembered = view.remember(("factors", limits.damping), factors)
+    return WordSearch(view.index.words, remembered, scope, limits)
 
 
 def _positions_by_words(

@@ -21,7 +21,7 @@ def search_over(texts, limits, scope=None):
         for term in terms:
             words.add(position, term, weight=1)
     scope = np.ones(len(texts), bool) if scope is None else np.array(scope)
-    return WordSearch(words, np.array([len(t) for t in texts], np.float32), scope, limits)
+    return WordSearch(words, 1 / np.array([len(t) for t in texts], np.float32), scope, limits)
 
 
 @pytest.mark.parametrize("vocabulary_size", [8, 200], ids=["common terms", "rare terms"])
