@@ -155,21 +155,28 @@ def names_in_view(situation: Situation) -> tuple[str, ...]:
 def _obstacles(situation: Situation) -> Iterator[tuple[str, Obstacle]]:
     (earlier, newer), (a, b) = situation.pair, situation.names
     project, (over_earlier, over_newer) = situation.conflict.project, situation.protected
+
+    def protected_by(domain: str, way: Edit) -> Obstacle:
+        return Obstacle(protection_notice(project, [domain], "keeping only this one"), way)
+
+    def retiring(side: Record, name: str) -> Edit:
+        url = reverse("remark", args=[project.slug, side.seq, "retire"])
+        return Edit(f"Ask to retire {name}", url)
+
     if over_newer:
-        url = reverse("remark", args=[project.slug, newer.seq, "retire"])
-        reason = protection_notice(project, [over_newer], f"retiring {b}")
-        yield "abandon", Obstacle(reason, Edit(f"Ask to retire {b}", url))
-    sign_off = sign_off_of(newer) if newer.status == Status.PROPOSED else None
-    if sign_off and sign_off.missing:
+        yield "abandon", protected_by(over_newer, retiring(newer, b))
+    if newer.status != Status.PROPOSED:
+        if over_earlier:
+            yield "withdraw", protected_by(over_earlier, retiring(earlier, a))
+        return
+    sign_off = sign_off_of(newer)
+    approvers = domain_approvers(project, [over_earlier]) if over_earlier else []
+    if sign_off.missing:
         reason = f"It needs a yes from {listed([each.name for each in sign_off.missing])}."
         yield "withdraw", Obstacle(reason, Edit("See its approvals", newer.get_absolute_url()))
-    elif over_earlier:
-        approved = {each.account for each in sign_off.approvers} if sign_off else set()
-        if any(each.account not in approved for each in domain_approvers(project, [over_earlier])):
-            url = reverse("propose", args=[project.slug]) + "?"
-            url += urlencode({"supersedes": earlier.id})
-            reason = protection_notice(project, [over_earlier], f"replacing {a}")
-            yield "withdraw", Obstacle(reason, Edit(f"Ask to replace {a}", url))
+    elif {each.account for each in approvers} - {each.account for each in sign_off.approvers}:
+        url = f"{reverse('propose', args=[project.slug])}?{urlencode({'supersedes': earlier.id})}"
+        yield "withdraw", protected_by(over_earlier, Edit(f"Ask to replace {a}", url))
 
 
 def _barred_by_protection(situation: Situation) -> Iterator[str]:

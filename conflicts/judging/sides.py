@@ -123,6 +123,7 @@ def with_names(text: str, sides: Sequence[Side]) -> str:
         return used[-1]
 
     named = re.sub(r"“((?:[^“”]|“[^“”]*”)*)”", name_for, text)
+    named = re.sub(r"the earlier (\w+) and the newer \1\b", r"the two \1s", named)
     return sentence_case(named, sides)
 
 

@@ -131,7 +131,7 @@ def test_against_a_protected_rule_a_contributor_is_offered_only_what_works(
     web = Client()
     web.force_login(member(project, "contributor"))
     assert not {"withdraw", "exception", "compromise"} & {*everything(web)}
-    assert "Ask to replace #1" in web.get(PAGE).text
+    assert f"Ask to {'replace' if type == 'proposal' else 'retire'} #1" in web.get(PAGE).text
     typed = {"what_1": "The free trial lasts 14 days for schools too", "revisit_on": "2999-01-01"}
     for n, outcome in enumerate(key for key in everything(web) if key != "ask"):
         assert give(web, outcome, seen=2 * n, **typed).status_code == 200, outcome

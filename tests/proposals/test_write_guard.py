@@ -376,7 +376,7 @@ def test_a_conflicts_page_says_which_choices_need_approval(team):
     name = team.capture().json()["conflicts"][0]
     page = team.web.get(f"/p/acme/conflicts/{int(name[-3:])}/").text
     assert f"needs a yes from {team.approver.user}" in page
-    assert "Ask to replace #1" in page and "?choice=withdraw" not in page
+    assert team.url(team.old, "retire") in page and "?choice=withdraw" not in page
 
 
 def test_only_an_approver_makes_an_outside_exception_to_a_protected_rule(team):
