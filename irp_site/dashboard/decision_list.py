@@ -10,12 +10,14 @@ from urllib.parse import urlencode
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
+from conflicts.models import Conflict
 from conflicts.proposals.check_panel import is_client_connected
 from decisions.accounts.access import Access, Level, projects_of
 from decisions.accounts.people import Roster, signed_name
@@ -30,6 +32,7 @@ from decisions.ledger.payloads import PLAN_TYPES
 from decisions.ml.language_model import LanguageModelFailed
 from decisions.models import Project, Record, Status
 from decisions.models.derived import REVIEW_NOTICE_DAYS
+from decisions.queries import prepared
 from decisions.search.cited_answer import can_answer, cited_answer
 from decisions.search.filters import Filters, filters_from, owner_menu, roster_for
 from decisions.search.index import FACETS, LedgerView, Positions
@@ -270,8 +273,16 @@ def _in_each_project(user: User, filters: Filters, lookups: Lookups) -> Iterator
             )
 
 
+@prepared
+def _unsettled(
+    project: Project, seqs: Sequence[int]
+) -> QuerySet[Conflict, tuple[int, int | None, int | None]]:
+    involved = Q(earlier_seq__in=seqs) | Q(newer_seq__in=seqs)
+    conflicts = Conflict.objects.unsettled().filter(involved, project=project)
+    return conflicts.values_list("number", "earlier_seq", "newer_seq")
+
+
 def _conflict_numbers(project: Project, records: Sequence[Record]) -> dict[int, int]:
     """Maps each entry's position to the number of its newest open conflict. For members only."""
-    conflicts = project.conflicts.unsettled().involving(*(record.seq for record in records))
-    rows = conflicts.values_list("number", "earlier_seq", "newer_seq")
+    rows = _unsettled(project, [record.seq for record in records]) if records else []
     return {seq: number for number, *sides in sorted(rows) for seq in sides if seq}
