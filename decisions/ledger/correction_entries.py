@@ -12,9 +12,10 @@ from django.db.models import QuerySet
 
 from decisions.ledger import payloads
 from decisions.ledger.fields import CORRECTABLE
-from decisions.ledger.lookup import each_at
+from decisions.ledger.lookup import at, each_at
 from decisions.ledger.payloads import Fields, key_of, text
 from decisions.models import Project, Record, Status
+from decisions.queries import prepared
 
 CORRECTABLE_TYPES = ("decision", "proposal")
 
@@ -41,13 +42,16 @@ def changes_of(edit: Fields) -> Fields:
     return {name: value for name, value in edit["changes"].items() if name in allowed}
 
 
-def _holders(project: Project, key: str) -> QuerySet[Record]:
-    return project.records.holders().filter(key=key).exclude(status=Status.UNCONFIRMED)
+@prepared
+def _holders(project: Project, key: str) -> QuerySet[Record, int]:
+    """Unordered and not limited by position, or SQLite scans by position and ignores the key."""
+    holders = Record.objects.holders().filter(project=project, key=key)
+    return holders.exclude(status=Status.UNCONFIRMED).values_list("seq", flat=True)
 
 
 def holder_number(record: Record) -> int:
     """The record's number, from 1, among the confirmed entries that share its id."""
-    return _holders(record.project, record.key).filter(seq__lte=record.seq).count()
+    return sum(seq <= record.seq for seq in _holders(record.project, record.key))
 
 
 def edited_by(edit: Record) -> Record | None:
@@ -55,10 +59,10 @@ def edited_by(edit: Record) -> Record | None:
     if not payloads.is_edit(edit.fields):
         return None
     project, (key, holder) = edit.project, target_of(edit.fields)
-    seqs = sorted(_holders(project, key).values_list("seq", flat=True))
+    seqs = sorted(_holders(project, key))
     if holder > len(seqs) or seqs[holder - 1] >= edit.seq:
         return None
-    record = project.records.readable().get(seq=seqs[holder - 1])
+    record = at(project, seqs[holder - 1])
     return record if record.type in CORRECTABLE_TYPES else None
 
 

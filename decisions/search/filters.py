@@ -127,7 +127,9 @@ def passing_filters(
 
 def with_numbers_in(project: Project, view: LedgerView, query: str) -> Mask:
     """The entries of the decisions that the query names by number, as in "#51"."""
-    records = project.records.filter(number__in=[int(n) for n in NUMBER_MENTION.findall(query)])
+    if not (numbers := [int(n) for n in NUMBER_MENTION.findall(query)]):
+        return np.zeros(view.head + 1, np.bool_)
+    records = project.records.filter(number__in=numbers)
     return view.mask_of(np.fromiter(records.values_list("seq", flat=True), np.int64))
 
 

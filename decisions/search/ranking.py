@@ -6,13 +6,15 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
+from django.db.models import QuerySet
 
 from decisions.accounts.people import Roster
 from decisions.errors import ModelsUnavailable
 from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.payloads import key_of
 from decisions.ml.status import models_installed
-from decisions.models import Project, Status
+from decisions.models import Project, Record, Status
+from decisions.queries import prepared
 from decisions.search.filters import Filters, owned_by, passing_filters, search, with_numbers_in
 from decisions.search.index import LedgerView, Mask, Positions
 from decisions.search.index_cache import ledger_view
@@ -269,16 +271,20 @@ def _merge_versions(scores: Strengths, shown_as: Positions, allowed: Mask) -> No
     scores[earlier] = 0
 
 
+@prepared
+def _with_keys(project: Project, keys: set[str]) -> QuerySet[Record, int]:
+    return Record.objects.filter(project=project, key__in=keys).values_list("seq", flat=True)
+
+
 def _named_by_id(
     project: Project, view: LedgerView, question: Question, *, is_last_resort: bool
 ) -> Mask:
     """Entries matched by a whole id or, if nothing else was found, by part of one."""
     terms = [*question.terms, *question.phrases]
     keys = {key_of(spelt) for term in terms for spelt in (term, term.upper(), term.lower())}
-    records = project.records.values_list("seq", flat=True)
-    seqs = list(records.filter(key__in=keys))
+    seqs = _with_keys(project, keys) if keys else []
     if not seqs and is_last_resort and len(terms) == 1 and not terms[0].isalpha():
-        seqs = list(records.filter(key__icontains=terms[0]))
+        seqs = list(project.records.filter(key__icontains=terms[0]).values_list("seq", flat=True))
     return view.mask_of(np.array(seqs, np.int64))
 
 

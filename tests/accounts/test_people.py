@@ -1,6 +1,7 @@
 import gzip
 
 import pytest
+from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
@@ -38,8 +39,10 @@ def owned(*owners):
 
 
 def owner_options(client):
-    menus = client.get("/p/acme/decisions/").context["menus"]
-    return next(menu["options"] for menu in menus if menu["name"] == "owner")
+    options = BeautifulSoup(client.get("/p/acme/decisions/").text, "html.parser").select(
+        "select[name=owner] option"
+    )
+    return [(each["value"], each.text) for each in options[1:]]
 
 
 def test_new_accounts_may_give_a_name_and_an_address(project, member):
