@@ -52,7 +52,7 @@ def sign_in(server):
         page = browser.post(f"{server.url}/sign-in/oidc/", form)
         if page.ok:
             page = browser.get(page.headers["Refresh"].removeprefix("0; url="))
-    return re.search(r"<summary[^>]*>([^<]+)", page.text)[1] if page.ok else page.status_code
+    return re.search(r'<summary[^>]* title="([^"]+)', page.text)[1] if page.ok else page.status_code
 
 
 def arrive(server, provider, email, verified=True):
