@@ -272,7 +272,7 @@ def as_json(proposal: str, outcome: Outcome) -> dict[str, Any]:
         "method": outcome.method,
     }
     if outcome.notice:
-        result["notice"] = outcome.notice
+        result["notice"] = payloads.text(outcome.notice)  # it may quote another server
     if outcome.warnings:
         first = outcome.warnings[0]
         result |= {
@@ -330,7 +330,7 @@ def _summary(outcome: Outcome) -> str:
         advice = "Read the closest decisions." if outcome.matches else "No decision came close."
         lines[0] += f" That does not rule out a conflict. {advice}"
     if outcome.notice:
-        lines.append(outcome.notice)
+        lines.append(payloads.text(outcome.notice))
     for each in outcome.proposals:
         lines += ["", f"[{each.status}] {each.id}: {each.what}", f"  {in_words(each)}"]
     for match in outcome.matches[: count + 3]:

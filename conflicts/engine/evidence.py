@@ -25,7 +25,7 @@ _SIGNS = list(dict.fromkeys(sign for rule in RULES for sign in rule.trigger[:2] 
 _BITS = {sign: 1 << place for place, sign in enumerate(_SIGNS)}
 _IN_TEXT = [(bit, sign.in_text) for sign, bit in _BITS.items() if sign.in_text]
 _IN_ENTRY = [(bit, sign.in_entry) for sign, bit in _BITS.items() if sign.in_entry]
-_TRIGGERS = [(rule, *(_BITS[sign] if sign else 0 for sign in rule.trigger[:2])) for rule in RULES]
+_TRIGGERS = {rule: [_BITS[sign] if sign else 0 for sign in rule.trigger[:2]] for rule in RULES}
 DEFINITION = _BITS[DEFINING]
 
 _Phrases = dict[str, list[tuple[frozenset[str], int]]]
@@ -78,7 +78,7 @@ def triggered(a: int, b: int) -> tuple[Rule, ...]:
     """The rules whose signs these two statements show."""
     return tuple(
         rule
-        for rule, one, other in _TRIGGERS
+        for rule, (one, other) in _TRIGGERS.items()
         if (a & one == one and b & other == other) or (b & one == one and a & other == other)
     )
 

@@ -1,10 +1,11 @@
 """API routes for checking, recording and correcting."""
 
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from ninja import Router, Status
 from pydantic import AliasChoices, Field
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from conflicts.capture import capture
@@ -126,7 +127,7 @@ class CheckRequest(CaptureRequest):
 
 
 @router.post("/{slug}/check", url_name="check", response=shaped(CheckResult))
-def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> dict[str, Any]:
+def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> HttpResponse:
     """Compare a proposal with the decisions in force. Writes nothing."""
     access = access_of(request, Level.VIEW)
     if body.method == "meaning":
@@ -142,7 +143,9 @@ def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> dict[
     outcome = check_fields(
         access.project, body.written(), method=body.method, asker=Asker(access.user)
     )
-    return as_json(body.what, outcome)
+    # Plain data, for which Ninja's copy and encoder would take a twentieth of the request.
+    answer = to_json(as_json(body.what, outcome))
+    return HttpResponse(answer, content_type="application/json; charset=utf-8")
 
 
 @router.post("/{slug}/capture", url_name="capture", response={201: shaped(Captured)})

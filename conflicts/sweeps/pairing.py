@@ -143,7 +143,7 @@ class Pairer:
         """Yields each target's closest pairs, keyed by the positions of their two sides."""
         is_wide = np.count_nonzero(self.targets) <= _MAX_TARGETS_FOR_WIDE_SEARCH
         everything, limits = np.ones(len(self.wordings), np.bool_), SWEEP.by_text
-        factors = 1 / self.norms.astype(np.float32)
+        factors = np.reciprocal(self.norms.astype(np.float32))
         search = WordSearch(self.postings, factors, everything, _WIDE_SEARCH if is_wide else limits)
         yielded: set[tuple[int, int]] = set()
         # If all are targets, search only from those with a rule trigger: they reach the rest.
