@@ -181,10 +181,11 @@ class RowRenderer:
         """The id, owners and tags that match, which a row otherwise leaves out, or else a label."""
         if not (self._answer and self._matcher):
             return ""
+        # A tag that is already highlighted in the text would only repeat it.
         labels = [
             ("id", record.id),
             *(("owner", name) for name in owner_names(record, self._roster)),
-            *(("tag", tag) for tag in record.fields["tags"]),
+            *(("tag", tag) for tag in record.fields["tags"] if f">{tag}<" not in shown),
         ]
         matched = [
             f'<span class="{kind}">{self._marked(shortened(label, _LABEL_CHARS))}</span>'
