@@ -38,7 +38,7 @@ from decisions.errors import BadInput
 from decisions.ledger.changes import dating_notices
 from decisions.ledger.lookup import at, at_positions, briefs_at
 from decisions.ledger.payloads import Fields
-from decisions.ledger.protection import domains_touched, protection_notice
+from decisions.ledger.protection import domains_touched, may_make_exception, protection_notice
 from decisions.ml.language_model import can_be_called
 from decisions.models import Project, Record
 from decisions.search.tokens import stems, tokenise
@@ -71,19 +71,16 @@ class FormChoice(NamedTuple):
     effect: str  # once the proposal is recorded
 
 
+_LABELS = {"withdraw": "Keep mine", "abandon": "Keep {earlier}"}
 _EFFECTS = {
-    "withdraw": "Once yours is in force, the earlier one no longer holds.",
-    EXCEPTION: "The earlier one stays the rule, and yours is an exception for a time.",
+    "withdraw": "Once yours is in force, it replaces {earlier}.",
+    "abandon": "Yours is kept as a rejected proposal, and {earlier} stands.",
     "false_positive": "The warning is dismissed, which helps tune the check.",
-    "abandon": "Yours is kept as a rejected proposal.",
+    EXCEPTION: "Yours is an exception for a time, and {earlier} stays the rule.",
     "document": "Both stand. Write down the trade-off and the risk.",
     "defer": "It comes back to attention on the day you choose.",
     "confirmed": "It stays open until someone settles it.",
 }
-CHOICES = tuple(
-    FormChoice(name, OUTCOMES.get(name, EXCEPTION_OUTCOME).label, description)
-    for name, description in _EFFECTS.items()
-)
 
 
 def _typed_for(posted: QueryDict, seq: int) -> dict[str, str]:
@@ -182,6 +179,16 @@ class Card(NamedTuple):
     earlier_words: list[Word]
 
     @property
+    def name(self) -> str:
+        record = self.record
+        return f"#{record.number}" if record.number else f"the earlier {record.type}"
+
+    @property
+    def is_protected(self) -> bool:
+        record = self.record
+        return record.type == "decision" and bool(record.project.protected_domain(record.fields))
+
+    @property
     def verdict_error(self) -> str:
         """What is wrong with the verdict given so far, if anything."""
         try:
@@ -200,7 +207,7 @@ class Card(NamedTuple):
 
 
 def offered_choices(
-    card: Card, plan_type: str = "", is_accepting: bool = False
+    card: Card, plan_type: str = "", is_accepting: bool = False, allows_exception: bool = True
 ) -> list[FormChoice]:
     """The verdicts that make sense for this warning."""
     earlier = card.record
@@ -211,10 +218,20 @@ def offered_choices(
         and card.match.rule not in NOT_MENDED_BY_REPLACING,
         # Only a new decision can be kept as a rejected proposal.
         "abandon": not plan_type and not is_accepting,
-        EXCEPTION: not plan_type and earlier.type == "decision",
+        EXCEPTION: allows_exception and not plan_type and earlier.type == "decision",
         "document": card.match.rule not in EXACT_KINDS,
     }
-    return [choice for choice in CHOICES if applies.get(choice.outcome, True)]
+    return [
+        FormChoice(
+            name,
+            _LABELS.get(name, OUTCOMES.get(name, EXCEPTION_OUTCOME).label).format(
+                earlier=card.name
+            ),
+            effect.format(earlier=card.name),
+        )
+        for name, effect in _EFFECTS.items()
+        if applies.get(name, True)
+    ]
 
 
 def check_panel(
@@ -325,6 +342,11 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
         "dropped_words": dropped_words(project, fields),
         "is_accepting": bool(draft.accepts),
         "can_ask": can_ask(form),
+        "closed_to_exceptions": {
+            card.record.seq
+            for card in panel["warnings"]
+            if not may_make_exception(card.record, fields, user)
+        },
         "takeovers": [takeover_of(card.record, draft, user) for card in panel["warnings"]],
         "afresh": positions_in(request.POST, "afresh"),
         "dating_notices": dating_notices(project, fields),
@@ -392,8 +414,7 @@ def while_asking(verdicts: dict[int, Verdict], earlier: Record) -> dict[int, Ver
         if seq != earlier.seq or verdict.outcome in _LEAVING_OPEN
     }
     if any(verdict.outcome == "abandon" for verdict in kept.values()):
-        label = OUTCOMES["abandon"].label
-        raise BadInput(f"You chose “{label}” on another warning, so there is nothing to ask.")
+        raise BadInput("You kept the earlier one on another warning, so there is nothing to ask.")
     return kept
 
 

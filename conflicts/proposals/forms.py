@@ -58,7 +58,7 @@ _ACTS = {
 _AS_STORED = ("tags", "alternatives", "limits", "confidence")
 # The fields in each collapsible section of the page.
 _DETAILS = (
-    *("owner", WHERE_DECIDED, "tags", "timestamp", "review_on"),
+    *(WHERE_DECIDED, "timestamp", "review_on"),
     *("confidence", "alternatives", "limits", "body"),
 )
 _WORD = re.compile(r"\w+(?:[.,'’]\w+)*")
@@ -146,7 +146,7 @@ class ProposalForm(PickerForm):
     what = TextArea(
         max_length=WHAT_CHARS,
         rows=2,
-        placeholder="One sentence, such as: The free trial lasts 14 days",
+        placeholder="Such as: The free trial lasts 14 days",
     )
     why = TextArea(
         required=False,
@@ -154,9 +154,11 @@ class ProposalForm(PickerForm):
         rows=4,
         placeholder="What someone will want to know a year from now",
     )
-    domain = forms.CharField(required=False, widget=forms.TextInput({"list": "domains"}))
-    tags = ListField(required=False, placeholder="With commas between")
-    owner = OwnerField()
+    domain = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "domains", "placeholder": "Domain"})
+    )
+    tags = ListField(required=False, placeholder="Tags")
+    owner = OwnerField(placeholder="Owner")
     where_decided = WhereDecidedField()
     confidence = ConfidenceField()
     timestamp = DayField(required=False, help_text="Today, if left empty.")
@@ -259,10 +261,18 @@ class ProposalForm(PickerForm):
 
     def has_details(self) -> bool:
         """Whether to open the details section, so that no value or error is hidden."""
-        return bool(self._start) or self._uses(_DETAILS)
+        return self._uses(_DETAILS)
 
     def has_links(self) -> bool:
-        return self._uses(_LINKS) or any(self.data.get(f"{name}-search") for name in _LINKS)
+        """The heading already names the entry that the form starts from."""
+        start = self._start
+        added = tuple(
+            name
+            for name in _LINKS
+            if self[name].errors
+            or not (start and start[0] == name and texts(self[name].value()) == [start[1].id])
+        )
+        return self._uses(added) or any(self.data.get(f"{name}-search") for name in _LINKS)
 
     def _uses(self, names: tuple[str, ...]) -> bool:
         return any(self[name].errors or self[name].value() for name in names)

@@ -76,7 +76,8 @@ class ProposalPageForm:
 
     def _entry_form(self, data: QueryDict | None) -> ProposalForm:
         project, start = self._access.project, self._start
-        initial = values_from(*start) if start else {"what": self._query.get("what", "")}
+        linked = {name: self._query.get(name, "") for name in ("what", "domain")}
+        initial = values_from(*start) if start else linked
         type = start[1].type if start else self._query.get("type", "")
         if type not in PLAN_TYPES:
             form = ProposalForm(data, initial=initial)
@@ -161,14 +162,26 @@ class ProposalPageForm:
 
     def context(self) -> dict[str, Any]:
         start = self._start
+        if not (start or self.entry.is_bound):
+            self.entry.fields["what"].widget.attrs["autofocus"] = True
         return {
+            "heading": self._heading(),
             "form": self.entry,
             "awaited": self._awaited,
             "notes_draft": self.notes_draft,
             "approvers": self.approvers if self._can_name_approvers() else None,
-            "start": start and {"verb": STARTS[start[0]][0], "record": start[1]},
+            "start": start and start[1],
             "was_refused": bool(self._button),
         }
+
+    def _heading(self) -> str:
+        if self._start:
+            link, record = self._start
+            name = f"#{record.number}" if record.number else f"a {record.type}"
+            return f"{STARTS[link][0]} {name}"
+        if self._access.can_contribute:
+            return f"New {self.plan_type or 'decision'}"
+        return f"Check a {self.plan_type}" if self.plan_type else "Check an idea"
 
     def _can_name_approvers(self) -> bool:
         """Accepting and reinstating make a decision, and a revised proposal keeps its approvers."""

@@ -48,7 +48,8 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
 def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted) -> None:
     record = submitted.record
     if not submitted.is_duplicate:
-        message = f"Recorded as {record.reference}."
+        waits = record.type == "proposal" and record.is_live
+        message = f"Recorded as {record.reference}{', and waiting for approval' if waits else ''}."
     elif form.approvers.is_used():
         message = f"Recorded as {record.reference} already. Its approvers are saved."
     elif submitted.notices:

@@ -10,7 +10,7 @@ from django.forms import BaseForm, BoundField
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from conflicts.judging.outcomes import EXCEPTION, side_names
+from conflicts.judging.outcomes import side_names
 from conflicts.kinds import KINDS, PLAN_KINDS
 from conflicts.models import Conflict, Evidence
 from conflicts.plan.plan import Capacity
@@ -22,7 +22,7 @@ from conflicts.tuning.metrics import Rate
 from decisions.templatetags.ledger import marked
 
 register = template.Library()
-_IN_VIEW = ("withdraw", EXCEPTION, "false_positive")  # beside "Ask the owner"
+_IN_VIEW = ("withdraw", "abandon", "false_positive")
 _ROW_CHARS = 180
 _RECENT = timedelta(days=300)  # an older row shows its year in place of its day
 _LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
@@ -122,10 +122,15 @@ def capacity_bar(capacity: Capacity) -> Bar:
     return Bar(segments, "" if limit is None else share(limit))
 
 
-@register.simple_tag
-def choices_on(card: Card, plan_type: str, is_accepting: bool) -> dict[str, Any]:
+@register.simple_tag(takes_context=True)
+def choices_on(context: template.Context, card: Card) -> dict[str, Any]:
     """Splits the verdicts that a warning offers into those in view and those under More."""
-    offered = offered_choices(card, plan_type, is_accepting)
+    offered = offered_choices(
+        card,
+        context["plan_type"],
+        context["is_accepting"],
+        allows_exception=card.record.seq not in context["closed_to_exceptions"],
+    )
     more = [choice for choice in offered if choice.outcome not in _IN_VIEW]
     return {
         "in_view": [choice for choice in offered if choice.outcome in _IN_VIEW],

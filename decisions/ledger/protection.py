@@ -92,18 +92,24 @@ def protection_notice(project: Project, domains: Collection[str], change: str) -
     return f"{subject} protected, so {change} needs a yes from {names}."
 
 
-def objection_to_exception(rule: Record, exception: Record, user: User | None) -> str:
-    """Why this user cannot make an exception to a protected rule, if they cannot.
+def may_make_exception(rule: Record, exception: Fields, user: User | None) -> bool:
+    """Only its approvers can make an exception to a protected rule.
 
     An exception in the rule's own domain needs its approvers anyway, as any decision there does.
     """
     project = rule.project
     domain = project.protected_domain(rule.fields) if rule.type == "decision" else ""
-    if not domain or project.protected_domain(exception.fields) == domain:
+    if not domain or project.protected_domain(exception) == domain:
+        return True
+    return bool(user and user.pk in {each.account for each in domain_approvers(project, [domain])})
+
+
+def objection_to_exception(rule: Record, exception: Record, user: User | None) -> str:
+    """Why this user cannot make an exception to a protected rule, if they cannot."""
+    if may_make_exception(rule, exception.fields, user):
         return ""
-    approvers = domain_approvers(project, [domain])
-    if user and user.pk in {each.account for each in approvers}:
-        return ""
+    domain = rule.project.protected_domain(rule.fields)
+    approvers = domain_approvers(rule.project, [domain])
     return (
         f"{domain} is protected, so only {' or '.join(each.name for each in approvers)} can make "
         f"an exception to {rule.reference}. Propose yours in {domain}, and they will be asked."

@@ -233,8 +233,8 @@ class ConfidenceField(forms.ChoiceField):
 class OwnerField(forms.CharField):
     """A member from the list in `web/member_list.html`, or any text for an outsider."""
 
-    def __init__(self) -> None:
-        attrs = {"list": "members", "placeholder": "Pick a member, or type a name"}
+    def __init__(self, placeholder: str = "Pick a member, or type a name") -> None:
+        attrs = {"list": "members", "placeholder": placeholder}
         super().__init__(required=False, widget=forms.TextInput(attrs))
 
 

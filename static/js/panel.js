@@ -1,5 +1,6 @@
 // Merges a check's response into the page without losing or moving what the user is editing.
 
+const SETTLING_MS = 400;
 const part = (root, name) => root.querySelector(`[data-part=${name}]`);
 const cards = (root) => [...root.querySelectorAll("article[data-seq]")];
 const rows = (root) => [...root.querySelectorAll("li[data-seq]")];
@@ -50,12 +51,19 @@ function keepingState(panel, fresh, change) {
   }
 }
 
-// On a narrow screen the rest of the form lies below the panel, and would be pushed away.
-function keepingInPlace(anchor, change) {
-  const before = anchor?.getBoundingClientRect().top;
+// In one column, the rest of the form lies below the warnings, and would be pushed away.
+function keepingInPlace(form, change) {
+  const top = (element) => element?.getBoundingClientRect().top;
+  const [anchor, submit] = [anchorIn(form), form.querySelector(".submit")];
+  const [before, submitBefore] = [top(anchor), top(submit)];
   change();
-  const moved = anchor?.isConnected && anchor.getBoundingClientRect().top - before;
+  const moved = anchor?.isConnected && top(anchor) - before;
   if (moved) scrollBy(0, moved);
+  // A finger may be on its way to something that has moved all the same.
+  if (isTouch() && Math.abs(top(submit) - submitBefore) > 1) {
+    form.classList.add("settling");
+    setTimeout(() => form.classList.remove("settling"), SETTLING_MS);
+  }
 }
 
 function isInView(element) {
@@ -63,20 +71,26 @@ function isInView(element) {
   return bottom > 0 && top < innerHeight && bottom > top;
 }
 
-// Touch screens have no hover, so treat everything in the viewport as about to be tapped.
 const isTouch = () => matchMedia("(hover: none)").matches;
+const isOneColumn = (panel) => getComputedStyle(panel).display === "contents";
+// Touch screens have no hover, so treat everything in the viewport as about to be tapped.
 const isInUse = (element) => element.matches(":hover, :focus-within") || (isTouch() && isInView(element));
 
 function anchorIn(form) {
   const submit = form.querySelector(".submit");
   const hovered = [...form.querySelectorAll(":is(.field, .submit, [data-seq], summary):hover")].pop();
+  const focused = form.contains(document.activeElement) && isInView(document.activeElement) && document.activeElement;
+  // Someone who is typing the statement must see its warnings, wherever the pointer rests.
+  if (focused?.name === "what" && !hovered?.closest(".submit, [data-seq]")) return focused;
   if (hovered && isInView(hovered) && !isTouch()) return hovered;
-  if (form.contains(document.activeElement) && isInView(document.activeElement)) return document.activeElement;
-  return isInView(submit) ? submit : null;
+  return focused || (isInView(submit) && !isInView(form.elements.what) ? submit : null);
 }
 
 function showFirstAnswer(panel, html) {
-  const fresh = parsed(html);
+  keepingInPlace(panel.closest("form"), () => replaceAnswer(panel, parsed(html)));
+}
+
+function replaceAnswer(panel, fresh) {
   // A verdict does not carry over to a rewritten text.
   if (fresh.querySelector("[data-rewritten]")) return panel.replaceChildren(fresh);
   keepingState(panel, fresh, () => {
@@ -112,19 +126,31 @@ function showModelsAnswer(panel, html) {
     const [proposals, shown] = [part(fresh, "proposals"), part(panel, "proposals")];
     if (proposals && shown) shown.replaceWith(proposals);
     else if (proposals && holdsClosest) part(panel, "end").prepend(proposals);
-    else if (proposals) part(panel, "warnings").before(proposals);
-    if (holdsClosest) {
-      extendClosest(closest, rows(fresh), added);
-      closest.after(...added);
-    } else {
-      part(panel, "warnings").append(...added);
-      closest.replaceWith(part(fresh, "closest"));
-    }
+    else if (proposals) closest.before(proposals);
+    // Beside the form, the page cannot scroll to make room above a row without moving the form.
+    if (holdsClosest && !isOneColumn(panel)) closest.after(...added);
+    else addWarnings(part(panel, "warnings"), added);
+    if (holdsClosest) extendClosest(closest, rows(fresh), added);
+    else closest.replaceWith(part(fresh, "closest"));
   };
-  keepingInPlace(anchorIn(panel.closest("form")), () => keepingState(panel, fresh, change));
+  keepingInPlace(panel.closest("form"), () => keepingState(panel, fresh, change));
 }
 
-// The rules' cards stay where they are, even when withdrawn. Returns the cards that are new.
+function addWarnings(list, added) {
+  const withdrawn = list.querySelector(".withdrawn, .withdrawal-note");
+  if (withdrawn) withdrawn.before(...added);
+  else list.append(...added);
+}
+
+// A withdrawn warning asks for nothing. It stays only if the person has already judged it real.
+function withdraw(card) {
+  if (card.querySelector('[type=radio]:checked:not([value=""], [value=false_positive])')) return card.classList.add("withdrawn");
+  const note = Object.assign(document.createElement("p"), { className: "hint withdrawal-note", textContent: card.dataset.withdrawal });
+  card.parentElement.append(note);
+  card.remove();
+}
+
+// The cards that the model confirms stay where they are. Returns the cards that are new.
 function mergeWarnings(panel, fresh) {
   const added = cards(fresh).filter((card) => !twin(card, cards(panel)));
   for (const card of cards(panel)) {
@@ -132,7 +158,8 @@ function mergeWarnings(panel, fresh) {
     const isCarried = card.classList.contains("carried");
     // The language model brings its own reason and quotes, and those are what is recorded.
     if (confirmed && (isCarried || confirmed.dataset.basis === "language_model")) card.replaceWith(confirmed);
-    else if (!isCarried) card.classList.toggle("withdrawn", !confirmed);
+    else if (confirmed) card.classList.remove("withdrawn");
+    else if (!isCarried) withdraw(card);
     else if (!fresh.querySelector("[data-reading]")) card.remove();
   }
   return added;
@@ -146,7 +173,7 @@ function extendClosest(closest, freshRows, addedCards) {
   closest.querySelector("ul").append(...freshRows.filter((row) => !twin(row, rows(closest))));
 }
 
-// A row that was held in place has its warning below it, and the two must agree.
+// A row that was held in place also has a warning, and the two must agree.
 function mirrorPick(panel, input) {
   const item = input.closest("[data-seq]");
   const [row, card] = [twin(item, rows(panel)), twin(item, cards(panel))];

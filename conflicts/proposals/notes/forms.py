@@ -101,14 +101,20 @@ class PasteForm(MeetingForm):
 class DraftForm(AutosavedForm):
     # An emptied title is refused when it is recorded, and blocks no other draft.
     what = TextArea(label=label_of("what"), required=False, max_length=WHAT_CHARS, rows=2)
-    why = TextArea(label=label_of("why"), required=False, max_length=WHY_CHARS, rows=2)
+    why = TextArea(
+        label=label_of("why"),
+        required=False,
+        max_length=WHY_CHARS,
+        rows=2,
+        placeholder="The notes give no reason",
+    )
     domain = forms.CharField(
         label=label_of("domain"),
         required=False,
         max_length=NAME_CHARS,
-        widget=forms.TextInput({"list": "domains"}),
+        widget=forms.TextInput({"list": "domains", "placeholder": "Domain"}),
     )
-    owner = OwnerField()
+    owner = OwnerField(placeholder="Owner")
 
     def __init__(self, draft: NotesDraft, posted: QueryDict | None = None) -> None:
         self.draft, prefix = draft, f"draft-{draft.pk}"

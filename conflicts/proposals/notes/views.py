@@ -14,7 +14,7 @@ from django.shortcuts import redirect, render
 from conflicts.engine.types import Abandoned
 from conflicts.language_model_check import Asker
 from conflicts.models import NotesDraft, PastedNotes
-from conflicts.proposals.check_panel import check_panel, is_client_connected
+from conflicts.proposals.check_panel import approval_notice, check_panel, is_client_connected
 from conflicts.proposals.forms import domain_choices
 from conflicts.proposals.notes.drafts import (
     NOTES_KEPT_FOR,
@@ -83,6 +83,7 @@ class DraftCard:
     record: Record | None = None  # what it was recorded as, now or in an earlier paste
     check: dict[str, Any] | None = None
     check_error: str = ""
+    approval_notice: str = ""
     awaits_model: bool = False
 
     @property
@@ -108,6 +109,7 @@ class DraftCard:
         project = self.draft.notes.project
         asker = None if quick else Asker(self.draft.notes.user)
         panel = check_panel(project, fields, QueryDict(), quick=quick, wanted=wanted, asker=asker)
+        self.approval_notice = approval_notice(project, fields)
         self.awaits_model = panel["model_is_reading"]
         self.check = panel | {"model_is_reading": False}  # no warning is withdrawn in place here
 

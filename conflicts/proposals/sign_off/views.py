@@ -67,7 +67,7 @@ class ApproversForm(PlainForm):
     def suits(self, type: str) -> bool:
         """Whether an entry of this type can be recorded with what is filled in."""
         if self.is_valid() and self.is_used() and type in ("decision", *PLAN_TYPES):
-            advice = "Press “Save as a proposal” to ask them, or empty these boxes."
+            advice = "Press “Ask for approval” to ask them, or empty these boxes."
             self.add_error("approvers", f"A decision is in force at once, with no wait. {advice}")
         return not self.errors
 
