@@ -163,7 +163,7 @@ def test_a_narrow_token_proposes_with_a_pasted_file_link(launch, server):
     panel.get_by_label("This file's link").fill("https://www.figma.com/design/Xy9/App?node-id=7-7")
     press(panel, "Record decision")
     expect(panel.get_by_text("This token is narrowed to 'propose'")).to_be_visible()
-    press(panel, "Save as a proposal")
+    press(panel, "Ask for approval")
     expect(panel.get_by_text("Saved as proposal #2")).to_be_visible()
     [entry] = recorded(server)
     link = "https://www.figma.com/design/Xy9/?node-id=0-1"

@@ -39,8 +39,8 @@ def test_from_the_first_start_to_a_plugin_reading_the_decision(site, page, tmp_p
     expect(warning.locator("mark").first).to_be_visible()
     warning.get_by_text("Why did this match?").click()
     expect(warning.locator(".words del").first).to_have_text("the")
-    warning.get_by_label("Keep the newer one").check()
-    expect(warning.get_by_text("the earlier one no longer holds")).to_be_visible()
+    warning.get_by_label("Keep mine").check()
+    expect(warning.get_by_text("it replaces #")).to_be_visible()
     page.get_by_role("button", name="Record decision").dblclick()
     expect(page.get_by_role("heading", level=1)).to_have_text("The free trial lasts 30 days")
 

@@ -66,7 +66,7 @@ def test_the_form_works_without_javascript(shared_server, new_context, sign_in):
     page.get_by_label("What is decided?").fill("The free trial lasts 30 days")
     page.get_by_role("button", name="Check for conflicts").click()
     expect(page.locator(".warning-card")).to_be_visible()
-    page.get_by_role("button", name="Save as a proposal").click()
+    page.get_by_role("button", name="Ask for approval").click()
     expect(page.get_by_text("Waiting for a decision").first).to_be_visible()
 
 
@@ -107,7 +107,7 @@ def test_this_conflicts_never_applies_unseen(server, page, what, tick, how):
 
 def test_a_verdict_outlasts_an_edit_and_not_a_rewrite(page, what):
     what.fill("The free trial lasts 30 days")
-    verdict, card = page.get_by_label("Keep the newer one"), page.locator(".warning-card")
+    verdict, card = page.get_by_label("Keep mine"), page.locator(".warning-card")
     verdict.check()
     what.fill("The free trial lasts 60 days")
     expect(card).to_contain_text("lasts 60 days")
@@ -115,3 +115,27 @@ def test_a_verdict_outlasts_an_edit_and_not_a_rewrite(page, what):
     what.fill("We will never offer a free trial to anyone")
     expect(card).to_contain_text("never offer")
     expect(verdict).not_to_be_checked()
+
+
+def test_ctrl_enter_records(page, what):
+    what.fill("Paint the office")
+    what.press("Control+Enter")
+    expect(page.locator(".notice", has_text="Recorded as #2")).not_to_contain_text("waiting")
+
+
+def test_a_protected_domain_offers_only_to_ask(server, page, what):
+    assert server.api("PUT", "/domains/Pricing", {"approvers": ["admin"]})[0] == 200
+    what.fill("Bill monthly")
+    page.get_by_label("Domain").fill("Pricing")
+    expect(page.get_by_role("button", name="Record decision")).to_be_hidden()
+    what.press("Control+Enter")
+    expect(page.locator(".notice", has_text="Recorded as")).to_contain_text("waiting for approval")
+
+
+def test_a_warning_does_not_move_the_reason_being_typed_on_a_narrow_page(page, what):
+    page.set_viewport_size({"width": 390, "height": 500})
+    what.fill("The free trial lasts 30 days")
+    why = page.locator("[name=why]")
+    place = why.evaluate("box => (box.focus(), box.getBoundingClientRect().top)")
+    expect(page.locator(".warning-card")).to_be_visible()
+    assert why.bounding_box()["y"] == pytest.approx(place, abs=1)

@@ -1,5 +1,6 @@
 """The panel's two answers, on a site with the real models."""
 
+from itertools import pairwise
 from urllib.parse import parse_qsl, urlencode
 
 import pytest
@@ -113,11 +114,37 @@ def test_a_new_warning_does_not_move_the_row_under_the_pointer(page, what, held,
     place = tick.bounding_box()
     held.release(what=LONGER_TRIAL)
     assert tick.bounding_box() == pytest.approx(place, abs=1)
-    expect(page.get_by_text("Now flagged below").first).to_be_visible()
+    expect(page.get_by_text("Now flagged").first).to_be_visible()
     verdict = page.locator(".warning-card").first.get_by_label("A real conflict")
     expect(verdict).to_be_checked()
     tick.uncheck()
     expect(verdict).not_to_be_checked()
+
+
+def test_a_withdrawn_warning_asks_for_no_verdict(page, what, held):
+    what.fill(LONGER_TRIAL)
+    expect(page.get_by_label("Keep mine").first).to_be_visible()
+    held.release(what=NEAR_TRIAL)
+    expect(page.get_by_text("The model does not flag #2")).to_be_visible()
+    expect(page.locator(".warning-card")).to_have_count(0)
+    expect(page.get_by_label("This conflicts: The free trial")).to_be_visible()
+
+
+def test_on_a_phone_the_models_warning_is_under_its_banner(server, page, what, new_context):
+    phone = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+    page = new_context(storage_state=page.context.storage_state(), **phone).new_page()
+    page.goto(f"{server.url}/p/acme/propose/")
+    what = page.get_by_label("What is decided?")
+    what.fill(PARAPHRASE)
+    place = what.bounding_box()
+    card = page.locator(".warning-card", has_text=FEE)
+    expect(card).to_contain_text("Raised by the model", timeout=LOADING)
+    assert what.bounding_box() == pytest.approx(place, abs=1)
+    boxes = [each.bounding_box() for each in (what, page.locator(".banner"), card)]
+    for above, below in pairwise(boxes):
+        assert 0 <= below["y"] - above["y"] - above["height"] < 20
+    card.get_by_label("Keep mine").tap()
+    expect(card.get_by_text("it replaces #1")).to_be_visible()
 
 
 def test_a_new_warning_does_not_move_the_record_button_on_a_narrow_page(page, what, held):
@@ -134,7 +161,7 @@ def test_a_new_warning_does_not_move_the_record_button_on_a_narrow_page(page, wh
 def test_a_verdict_on_the_models_warning_outlasts_a_recheck(page, what, held):
     what.fill(NEAR_TRIAL)
     held.release(what=LONGER_TRIAL)
-    verdict = page.locator(".warning-card").first.get_by_label("Keep the newer one")
+    verdict = page.locator(".warning-card").first.get_by_label("Keep mine")
     verdict.check()
     page.get_by_label("Domain").fill("Sales")
     expect(page.get_by_text("The model is reading")).to_be_visible()

@@ -28,7 +28,7 @@ def test_a_picked_link_and_a_taken_domain_outlast_a_reload(server, page):
     page.goto(f"{server.url}/p/acme/propose/")
     page.get_by_label("What is decided?").fill("The free trial needs no credit card")
     page.get_by_role("button", name="Use “Pricing”").click()
-    page.get_by_text("Link it to other decisions").click()
+    page.get_by_text("Links", exact=True).click()
     picker = page.get_by_role("group", name="Rests on")
     picker.get_by_role("searchbox").fill("small")
     picker.get_by_label("Sell to small teams").check()

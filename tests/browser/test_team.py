@@ -130,10 +130,10 @@ def test_three_people_settle_a_proposal_and_a_backup_keeps_it(
     press(admin, "New decision", "link")
     admin.get_by_label("What is decided?").fill(WHAT)
     admin.get_by_label("Domain").fill("Pricing")
-    admin.get_by_text("Ask for sign-off").click()
+    admin.get_by_text("Who approves").click()
     for name in ("Dana Reyes", "Omar Haddad"):
         admin.get_by_role("checkbox", name=name).check()
-    press(admin, "Save as a proposal")
+    press(admin, "Ask for approval")
     expect(admin.locator("#sign-off-heading")).to_have_text("Sign-off: 0 of 2 approved")
 
     dana.goto(link_in(smtp.wait_for(DANA, "Your approval is wanted")))

@@ -118,7 +118,7 @@ def test_a_warning_is_shown_before_recording_and_its_verdict_is_applied(api, pro
     assert RIVAL in words(form) and len(entries(project)) == 1
     assert inputs_of(form)["why"]["initial_value"] == "Teams need time."
     offered = [each["text"]["text"] for each in inputs_of(form)["outcome-1"]["options"]]
-    assert {"Keep the newer one", "Make an exception", "Not a conflict"} < set(offered)
+    assert {"Keep mine", "Make an exception", "Not a conflict"} < set(offered)
     assert "outcome-1" in me.submit(form, **{"outcome-1": "exception"})["errors"]
     for _ in range(2):
         assert "Recorded as" in words(me.submit(form, **{"outcome-1": "withdraw"}))

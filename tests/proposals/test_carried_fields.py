@@ -114,7 +114,25 @@ def test_a_verdict_carries_every_fact(api, facts, outcome):
     assert entry.items() >= facts.items()
 
 
-@pytest.mark.parametrize("confidence", ["", "Tentative"])
+def test_the_form_stores_only_a_confidence_that_was_chosen(api, web):
+    send(web, "", what=OLD)
+    assert newest(api)["confidence"] == ""
+    send(web, "", what="Paint the office", confidence="low")
+    assert newest(api)["confidence"] == "low"
+
+
+def test_the_apis_default_confidence_is_not_shown_as_chosen(api, web):
+    id = api.decide(OLD)
+    assert newest(api)["confidence"] == "medium"
+    assert Controls(web.get(f"{URL}?supersedes={id}").text).values["confidence"] == ""
+
+
+def test_a_link_from_a_domain_fills_it_in(api, web):
+    send(web, "?domain=Pricing", what=OLD)
+    assert newest(api)["domain"] == "Pricing"
+
+
+@pytest.mark.parametrize("confidence", ["", "medium", "Tentative"])
 def test_an_imported_confidence_stays_as_it_was(api, web, confidence):
     line = {"type": "decision", "id": "ADR-1", "what": OLD, "confidence": confidence}
     append(api.project, [json.dumps(line | {"original_id": "7"})], user=None)

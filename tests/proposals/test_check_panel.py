@@ -32,7 +32,7 @@ def restored(api):
 
 def test_a_quiet_check_shows_the_closest_with_reason_and_owner(api, web, fee):
     page = web.post(URL, {"what": NEAR}, headers=LIVE).text
-    for words in ("Nothing flagged. Read the closest decisions", "Hosts asked", "Owner: Finance"):
+    for words in ("Nothing flagged", "so read them", "Hosts asked", "Finance"):
         assert words in page
     assert "does not rule out a conflict" in api.check(NEAR)["text"]
 

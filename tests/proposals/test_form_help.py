@@ -38,7 +38,7 @@ def test_a_link_is_found_by_its_words_and_picks_outlast_a_search(api, web, name,
 
 def test_a_search_without_a_script_keeps_its_fold_open_and_records_nothing(api, web):
     page = search(web, "amends", "nothing", what=OLD)
-    assert re.search(r"<details open>\s*<summary>Link it", page.text)
+    assert re.search(r"<details open>\s*<summary>Links", page.text)
     assert (Controls(page.text).values["what"], api.window()) == (OLD, [])
 
 

@@ -301,10 +301,18 @@ def test_details_notes_and_other_domains_need_no_approval(team):
 def test_forms_say_beforehand_that_approval_is_needed(team):
     urls = [f"/p/acme/propose/?supersedes={team.old}", "/p/acme/domains/Pricing"]
     urls += [team.url(team.old, "correct"), team.url(team.old, "retire")]
-    assert not any("protected" in team.web.get(url).text for url in urls)
+    assert not any("is protected" in team.web.get(url).text for url in urls)
     team.protect(team.approver)
     for url in urls:
         assert f"needs a yes from {team.approver.user}" in team.web.get(url).text, url
+
+
+def test_the_form_offers_no_exception_that_would_be_refused(team):
+    url = f"/p/acme/propose/?what={NEW}"
+    assert "Make an exception" in team.web.get(url).text
+    team.protect(team.approver)
+    assert "Make an exception" not in team.web.get(url).text
+    assert "Make an exception" in team.web.get(f"{url}&domain=Pricing").text
 
 
 def test_proposals_keep_and_follow_the_domains_approvers(team):
