@@ -43,9 +43,9 @@ def lock_cache() -> dict[str, Any]:
 
 
 @prepared
-def _lock_row(project: Project) -> QuerySet[Project, tuple[int, int, bool]]:
+def _lock_row(pk: int) -> QuerySet[Project, tuple[int, int, bool]]:
     # NO KEY, so that a row that only points at the project, such as a job, can still be added.
-    row = Project.objects.select_for_update(no_key=True).filter(pk=project).order_by()
+    row = Project.objects.select_for_update(no_key=True).filter(pk=pk).order_by()
     return row.values_list("revision", "epoch", "has_sign_offs")
 
 
@@ -61,7 +61,7 @@ def locked(project: Project, *, savepoint: bool = True) -> Iterator[None]:
             yield
         return
     with transaction.atomic():
-        if _lock_row(project) != [(project.revision, project.epoch, project.has_sign_offs)]:
+        if _lock_row(project.pk) != [(project.revision, project.epoch, project.has_sign_offs)]:
             project.refresh_from_db()
             vars(project).pop("domain_names", None)
         token = _held.set(_held.get() or {_PROJECT: project})
