@@ -13,6 +13,7 @@ from conflicts.judging.forms import ReportForm
 from conflicts.judging.outcomes import verdict_name
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import report
+from conflicts.judging.rows import listing_of
 from conflicts.judging.verdicts import changed_sides, conflict_named, dismiss_all
 from conflicts.kinds import KINDS, SEVERITIES
 from conflicts.models import Conflict
@@ -71,14 +72,12 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     filters = validated(InboxFilters, request.GET.dict())
     filters.status = filters.status or "attention"
     conflicts = filtered(project, filters).order_by("-number")
-    conflicts = conflicts.prefetch_related("evidence", "judgments")
     position = head_of(project).seq  # read first, so it is no newer than the page
     page = Paginator(conflicts.defer("checked"), _PAGE_SIZE).get_page(request.GET.get("page"))
-    seqs = {row.seq for conflict in page for row in conflict.evidence.all() if row.seq}
     context = {
         "position": position,
         "page": page,
-        "numbers": dict(project.records.filter(seq__in=seqs).values_list("seq", "number")),
+        "listing": listing_of(project, page),
         "filtered": filters != InboxFilters(status="attention"),
     }
     if is_fragment(request):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from conflicts.judging.outcomes import side_names
 from conflicts.judging.status import QUOTABLE, first_pair
 from conflicts.kinds import KINDS
@@ -15,10 +17,17 @@ from decisions.comments.threads import author_name, thread_of_entry
 from decisions.ledger.identity import current_seqs, earlier_original
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import texts
-from decisions.models import Record
+from decisions.models import Comment, Project, Record
+from decisions.queries import prepared
 
 # Questions and reasons cut a long statement short, but never to fewer characters than this.
 _OPENING_CHARS = 30
+
+
+@prepared
+def _latest_comment(project: Project, subjects: Sequence[str]) -> QuerySet[Comment]:
+    comments = Comment.objects.filter(project=project, subject__in=subjects)
+    return comments.select_related("author").order_by("-pk")[:1]
 
 
 class Quote(NamedTuple):
@@ -56,9 +65,10 @@ class Quote(NamedTuple):
         if self.record is None:
             return None
         thread = thread_of_entry(self.record)
-        if (latest := thread.comments().last()) is None:
-            return None
-        return {"text": latest.text, "author": author_name(latest), "url": thread.url_of(latest)}
+        for latest in _latest_comment(thread.project, thread.subjects):
+            url = thread.url_of(latest)
+            return {"text": latest.text, "author": author_name(latest), "url": url}
+        return None
 
 
 class Side(NamedTuple):

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from conflicts.checking import READ_LATER, checked_ahead
 from conflicts.judging.effects import Effects, entries_to_check, undo_of
 from conflicts.judging.notifications import announce_judgment, notify_of_verdict
@@ -19,6 +21,7 @@ from decisions.ledger.append import name_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at_positions, find_all
 from decisions.models import Project, Record
+from decisions.queries import prepared
 
 # Here the newer side needs the earlier one, so it cannot take its place.
 NOT_MENDED_BY_REPLACING = ("over_capacity", "dependency_order", "dependency_cycle")
@@ -76,12 +79,17 @@ def require_sides_seen(conflict: Conflict, position: int | None) -> None:
         raise Stale(f"A side was changed after you opened this page. {now} Look at it again first.")
 
 
+@prepared
+def _numbered(project: Project, number: int) -> QuerySet[Conflict]:
+    return Conflict.objects.filter(project=project, number=number)
+
+
 def conflict_named(project: Project, name: str | int) -> Conflict:
     found = re.fullmatch(r"(?:CONFLICT-)?([0-9]{1,9})", str(name), re.IGNORECASE)
-    conflict = project.conflicts.filter(number=int(found[1])).first() if found else None
-    if conflict is None:
+    conflicts = _numbered(project, int(found[1])) if found else []
+    if not conflicts:
         raise NotFound(f"This project has no conflict {name}.")
-    return conflict
+    return conflicts[0]
 
 
 def sides_gone(conflict: Conflict, sides: Sequence[Record]) -> list[Record]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -45,7 +45,7 @@ from conflicts.judging.verdicts import (
     standing_judgments,
     undo_verdict,
 )
-from conflicts.models import Conflict, Judgment
+from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.sweeps.known_list import mark_as_known
 from conflicts.sweeps.quotes import close_as_edited, edit_of
 from decisions.accounts.access import Access, Level
@@ -60,6 +60,7 @@ from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import Fields, require_storable
 from decisions.ledger.protection import protection_notice
 from decisions.models import Record
+from decisions.queries import prepared
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
 
@@ -203,10 +204,20 @@ def _wording(posted: QueryDict, n: int, side: Record, shown: Side) -> list[str]:
     return field_values
 
 
+@prepared
+def _evidence_of(conflict: Conflict) -> QuerySet[Evidence]:
+    return Evidence.objects.filter(conflict=conflict).select_related("document__project")
+
+
+@prepared
+def _judgments_of(conflict: Conflict) -> QuerySet[Judgment]:
+    return Judgment.objects.filter(conflict=conflict)
+
+
 def _context(conflict: Conflict, access: Access, chosen: str, posted: QueryDict) -> dict[str, Any]:
-    evidence = list(conflict.evidence.select_related("document__project"))
+    evidence = _evidence_of(conflict)
     sides, pair = shown_sides(conflict, evidence)
-    judgments = list(conflict.judgments.all())
+    judgments = _judgments_of(conflict)
     latest = judgments[-1] if judgments else None
     edit = edit_of(conflict) if any(row.document_id for row in evidence) else None
     is_waiting = not conflict.is_settled and (edit is None or edit.result == "disagree")
