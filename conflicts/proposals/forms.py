@@ -84,6 +84,7 @@ class Takeover(NamedTuple):
     seq: int
     facts: list[Fact]
     notices: list[str]
+    needs_reason_and_owner: bool
 
 
 class LapsedTarget(NamedTuple):
@@ -113,12 +114,13 @@ def takeover_of(record: Record, draft: Draft, user: User | None) -> Takeover:
     own, after = draft.inherited(), draft.inheriting(carried(record, Act.TAKE_OVER)).inherited()
     taken = {name: value for name, value in after.items() if name not in own}
     notices = predating_notices(draft.timestamp, [record])
-    if not (draft.accepts or draft.reinstates) and is_someone_elses(record, user):
+    asks_afresh = not (draft.accepts or draft.reinstates) and is_someone_elses(record, user)
+    if asks_afresh:
         taken.pop("owner", None)  # the form asks for one
     if record.type == "decision" and (domain := record.project.protected_domain(record.fields)):
         cause = protection_notice(record.project, [domain], "replacing it")
         notices.append(f"{cause} Yours will go to them for approval, as a proposal.")
-    return Takeover(record.seq, facts_in(taken), notices)
+    return Takeover(record.seq, facts_in(taken), notices, asks_afresh and record.type == "decision")
 
 
 def dropped_words(project: Project, fields: Fields) -> list[DroppedWords]:
@@ -240,7 +242,8 @@ class ProposalForm(PickerForm):
 
     def require_reason_and_owner(self, replaced: Record) -> None:
         """Call after `is_valid`, when the draft replaces someone else's decision."""
-        whose = f"“{Truncator(replaced.title).chars(_TITLE_CHARS)}” is someone else's decision"
+        quoted = f"“{Truncator(replaced.title).chars(_TITLE_CHARS)}”"
+        whose = f"{f'#{replaced.number}' if replaced.number else quoted} is someone else's decision"
         for name, wanted in (("why", "why you replace it"), ("owner", "who owns the new one")):
             if not self.cleaned_data.get(name):
                 self.add_error(name, f"{whose}: say {wanted}.")

@@ -162,7 +162,7 @@ def test_a_conflict_has_its_own_thread(api, person):
 
 def ask(browser):
     typed = {"what": CLASHING, "why": "Longer is kinder", "submission": "s"}
-    button = soup(browser.post("/p/acme/propose/", typed)).select_one("button.ask-owner")
+    button = soup(browser.post("/p/acme/propose/", typed)).select_one("button[value^=ask-]")
     typed |= {button["name"]: button["value"], "outcome-1": "false_positive"}
     browser.post("/p/acme/propose/", typed, follow=True)
     return button.parent.text, browser.post("/p/acme/propose/", typed, follow=True)
@@ -200,7 +200,7 @@ def test_an_owner_who_is_no_member_is_said_to_be_none(api, web):
 def test_nobody_is_offered_to_ask_themselves(api, web):
     api.decide(EARLIER)
     page = soup(web.post("/p/acme/propose/", {"what": CLASHING}))
-    assert page.select(".warning-card") and not page.select(".ask-owner")
+    assert page.select(".warning-card") and not page.select("button[value^=ask-]")
 
 
 def test_backups_hold_comments(db):
