@@ -65,6 +65,7 @@ def test_an_exception_from_a_warning_and_a_choice_that_follows_its_undo_box(serv
     server.api("POST", "/capture", {"what": "The free trial lasts 14 days"})
     page.goto(f"{server.url}/p/acme/propose/")
     page.get_by_label("What is decided?").fill("The free trial lasts 30 days")
+    page.locator(".warning-card summary", has_text="More").click()
     page.get_by_label("Make an exception").check()
     page.get_by_label("It runs out on").fill("2999-06-01")
     page.locator(".warning-card").get_by_label("Why?").fill("A pilot")
