@@ -26,8 +26,8 @@ def test_both_stand_and_each_page_names_the_other(api, web, where):
     [judgment] = api.get("/conflicts/1")["judgments"]
     assert (judgment["outcome"], judgment["until"]) == ("document", "2999-06-01")
     assert (api.window(), api.get("/gate")["passed"]) == ([OLD, NEW], True)
-    assert listed(web)[0].startswith(f"{NEW} Until 1 Jun 2999")
-    assert listed(web, 2)[0].startswith(f"This is an exception to {OLD}")
+    assert listed(web)[0].startswith(f"#2 {NEW} Until 1 Jun 2999")
+    assert listed(web, 2)[0].startswith(f"This is an exception to #1 {OLD}")
     assert api.get("/entries", type="note")["entries"][0]["until"] == "2999-06-01"
 
 
