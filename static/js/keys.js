@@ -121,7 +121,7 @@
       return;
     }
     // A link or button names its own key, so that it works only where it is offered.
-    const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key);
+    const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key && each.checkVisibility());
     const action = SHORTCUTS[key] ?? (control && (() => control.click()));
     if (!action) return;
     press.preventDefault();
