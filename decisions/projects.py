@@ -71,6 +71,7 @@ class SettingsChange(BaseModel):
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     public: StrictBool = False
     weekly_sweep: StrictBool = False
+    show_plan: StrictBool = Field(default=False, description="A plan with entries always shows.")
     priority_ladder: Names = Field(default=[], description="Categories, the highest first.")
 
 

@@ -54,6 +54,7 @@ class ProjectSettings(Vocabulary):
     timezone: str
     public: bool
     weekly_sweep: bool
+    show_plan: bool
     priority_ladder: list[str]
 
 

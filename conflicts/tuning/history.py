@@ -17,7 +17,12 @@ from decisions.ledger.lock import locked, requires_lock
 from decisions.models import Project
 from decisions.queries import prepared
 
-_LABELS = {"check_method": "method", "check_scope": "scope", "timezone": "time zone"}
+_LABELS = {
+    "check_method": "method",
+    "check_scope": "scope",
+    "timezone": "time zone",
+    "show_plan": "plan",
+}
 _MAX_LISTED = 6
 
 _CHECK_SETTINGS = {"check_method", "check_scope", "sensitivity", "language", *VOCABULARY_LISTS}
@@ -48,6 +53,8 @@ class Difference(NamedTuple):
             return f"Changed the priority ladder to {_listed(self.after)}."
         if self.name == "public":
             return f"Made the project {'public' if self.after else 'private'}."
+        if isinstance(self.after, bool):
+            return f"Turned {'on' if self.after else 'off'} the {self.label}."
         if not isinstance(self.after, list):
             before, after = ("the project's" if v is None else v for v in (self.before, self.after))
             return f"Changed {self.label} from {before} to {after}."

@@ -46,6 +46,8 @@ class Project(models.Model):
     sensitivity = models.CharField(max_length=10, default="normal")
     stopwords = models.JSONField(default=default_stopwords)
     weekly_sweep = models.BooleanField(default=False)
+    # Shows the plan while it is still empty. One that has entries is always shown.
+    show_plan = models.BooleanField(default=False, db_default=False)
     priority_ladder = models.JSONField(default=default_ladder)
     # The account ids of each protected domain's approvers, by its case-folded name. It is here and
     # not on Domain, so that a write learns without a query that nothing is protected.

@@ -117,6 +117,10 @@ def _first_plan_entry(project: Project) -> QuerySet[Record, int]:
     return entries.values_list("seq", flat=True)[:1]
 
 
+def _has_plan(project: Project) -> bool:
+    return project.show_plan or bool(_first_plan_entry(project))
+
+
 @prepared
 def _open_conflict_count(project: Project, today: date) -> QuerySet[Conflict, int]:
     return count_of(Conflict.objects.filter(project=project).needing_attention(today))
@@ -160,7 +164,7 @@ def project_navigation(access: Access, route: str) -> Navigation:
         each
         for each in _PROJECT_SECTIONS
         if access.level >= each.pages[0].level
-        and (each is not _PLAN or each is current or _first_plan_entry(project))
+        and (each is not _PLAN or each is current or _has_plan(project))
     ]
     groups = [("", [section_link(each) for each in shown])]
     if access.is_admin:
@@ -193,8 +197,7 @@ def project_destinations(access: Access) -> list[Link]:
         )
         for section in _PROJECT_SECTIONS + _ADMIN_SECTIONS + _UNLISTED_SECTIONS
         for page in section.pages
-        if access.level >= page.level
-        and (section is not _PLAN or _first_plan_entry(access.project))
+        if access.level >= page.level and (section is not _PLAN or _has_plan(access.project))
     ]
 
 

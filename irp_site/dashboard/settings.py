@@ -51,6 +51,12 @@ class SettingsForm(EditForm):
     public = forms.BooleanField(
         label="Anyone can read this project's decisions, without signing in", required=False
     )
+    show_plan = forms.BooleanField(
+        label="Show the plan",
+        help_text="Adds a page of milestones, requirements and tasks, which are checked against "
+        "your decisions. Once the plan has any, it always shows.",
+        required=False,
+    )
     window_size = forms.IntegerField(
         label="Decisions in the window", min_value=1, max_value=limits.WINDOW_SIZE
     )

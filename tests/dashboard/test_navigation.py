@@ -58,9 +58,11 @@ def test_the_sections_of_each_role(api, read_as, role, sections):
     assert ", ".join(labels(read_as(role)(HOME), ".sidebar nav a")) == sections
 
 
-def test_the_plan_is_listed_once_there_is_one(api, read_as):
+def test_the_plan_is_listed_once_it_is_turned_on_or_has_an_entry(api, read_as):
     read = read_as("contributor")
-    assert "Plan" not in labels(read(HOME), ".sidebar nav a")
+    for is_on in (True, False):
+        assert api.configure(show_plan=is_on)["show_plan"] is is_on
+        assert ("Plan" in labels(read(HOME), ".sidebar nav a")) is is_on
     api.ok("POST", "/capture", MILESTONE)
     assert "Plan" in labels(read(HOME), ".sidebar nav a")
 
