@@ -1,5 +1,6 @@
 """Addresses and shortened text, as Django makes them but at less cost: a page needs dozens."""
 
+from datetime import datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 
@@ -38,3 +39,9 @@ def shortened(text: str, chars: int) -> str:
     if chars < 1 or not text.isascii():  # accents may be separate characters, which do not count
         return Truncator(text).chars(chars)
     return f"{text}" if len(text) <= chars else f"{text[: chars - 1]}…"
+
+
+def moment(when: datetime, zone: tzinfo) -> str:
+    """Such as "5 Jan 2026, 14:30"."""
+    local = when.astimezone(zone)
+    return f"{local.day} {local:%b %Y, %H:%M}"

@@ -105,22 +105,3 @@ def _ranks(ladder: list[str], sides: list[Record], plan: Plan) -> list[Rank]:
             return []
         ranks.append(Rank(side, ladder[place], place))
     return sorted(ranks, key=lambda rank: rank.place)
-
-
-class ListedException(NamedTuple):
-    """An exception, as a decision's page lists it."""
-
-    conflict: Conflict
-    other: Record
-    is_to_this_rule: bool  # otherwise this decision is the exception, and `other` is the rule
-
-
-def exceptions_of(record: Record) -> list[ListedException]:
-    """The exceptions to a decision, and the rules that it is an exception to. Soonest first."""
-    found = record.project.conflicts.involving(record.seq).exceptions().order_by("until", "number")
-    conflicts = [conflict for conflict in found if conflict.pair]
-    others = [next(seq for seq in each.pair if seq != record.seq) for each in conflicts]
-    return [
-        ListedException(conflict, other, conflict.earlier_seq == record.seq)
-        for conflict, other in zip(conflicts, at_positions(record.project, others), strict=True)
-    ]

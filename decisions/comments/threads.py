@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 from linkify_it import LinkifyIt
@@ -22,6 +21,7 @@ from decisions.accounts.people import (
     without_full_names,
 )
 from decisions.errors import BadInput, Forbidden, NotFound, TooLarge
+from decisions.formatting import url_for
 from decisions.ledger import payloads
 from decisions.ledger.identity import author_entry, seqs_of
 from decisions.ledger.ids import NUMBER_MENTION
@@ -30,6 +30,7 @@ from decisions.ledger.lookup import at_positions
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Comment, Notification, Project, Record
 from decisions.notifications.inbox import clear, notify
+from decisions.queries import prepared
 
 _URL_PREFIXES = ("http://", "https://", "www.")  # so that "README.md" is no link
 
@@ -41,6 +42,12 @@ _VERBS = {
 }
 _TITLE_CHARS = 100
 _EXCERPT_CHARS = 200
+
+
+@prepared
+def comments_on(project: Project, subjects: Sequence[str]) -> QuerySet[Comment]:
+    comments = Comment.objects.filter(project=project, subject__in=subjects)
+    return comments.select_related("author")
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ def thread_of_entry(record: Record, versions: Iterable[Record] = ()) -> Thread:
         subjects=[f"entry:{seq}" for seq in positions],
         title=record.title,
         url=record.get_absolute_url(),
-        form_url=reverse("entry_comments", args=[project.slug, record.seq]),
+        form_url=url_for("entry_comments", project.slug, record.seq),
         positions=positions,
         proposed=positions,
     )

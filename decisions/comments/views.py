@@ -1,17 +1,20 @@
 """Handles a thread's forms. The thread's own page shows a refused form with its text."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from decisions.accounts.access import Access, Level
-from decisions.accounts.people import full_name, members_of
+from decisions.accounts.people import full_name
 from decisions.comments.threads import (
     CommentReader,
+    Segment,
     Thread,
     author_name,
+    comments_on,
     delete_comment,
     edit_comment,
     post_comment,
@@ -19,8 +22,11 @@ from decisions.comments.threads import (
     with_numbers_linked,
 )
 from decisions.errors import BadInput, Forbidden, NotFound
+from decisions.formatting import moment
 from decisions.ledger import lookup, payloads
 from decisions.ledger.identity import current_of
+from decisions.models import Comment
+from decisions.web.context import lookups_of
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
 from decisions.web.markdown import number_urls
@@ -37,7 +43,7 @@ def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
         try:
             return redirect(_handle_post(request, thread))
         except (BadInput, Forbidden, NotFound) as refusal:
-            typed = payloads.text(_typed(request))
+            typed = payloads.text(request.POST.get("text", ""))
             refused, status = (
                 {"problem": on_screen(refusal, "Your comment"), "typed": typed},
                 refusal.status,
@@ -46,17 +52,23 @@ def thread_page(request: HttpRequest, thread: Thread) -> HttpResponse:
     return render(request, "comments/page.html", context, status=status)
 
 
+class ShownComment(NamedTuple):
+    comment: Comment
+    author: str
+    when: str
+    segments: list[Segment]
+    is_own: bool
+    kind: str = "comment"
+
+
 def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
-    members, comments = list(members_of(thread.project)), list(thread.comments())
-    reader, user = CommentReader(members), user_of(request)
-    urls = number_urls(thread.project, (comment.text for comment in comments))
-    own = {str(comment.pk): comment for comment in comments if comment.author == user}
+    roster, user = lookups_of(request).roster, user_of(request)
+    members = roster.members if roster else []
+    shown = _shown_comments(thread, members, user)
+    own = {str(each.comment.pk): each.comment for each in shown if each.is_own}
     return {
         "thread": thread,
-        "comments": [
-            (each, author_name(each), list(with_numbers_linked(reader.segments(each.text), urls)))
-            for each in comments
-        ],
+        "comments": shown,
         "editing": own.get(str(request.POST.get("edit"))),
         "mentionable": [[each.get_username(), full_name(each)] for each in members if each != user],
         "problem": "",
@@ -64,15 +76,27 @@ def thread_context(request: HttpRequest, thread: Thread) -> dict[str, Any]:
     }
 
 
-def _typed(request: HttpRequest) -> str:
-    """An approver's one box belongs to the approval form, whose field is named `comment`."""
-    return str(request.POST.get("text", request.POST.get("comment", "")))
+def _shown_comments(thread: Thread, members: list[User], user: User) -> list[ShownComment]:
+    if not (comments := comments_on(thread.project, thread.subjects)):
+        return []
+    reader, zone = CommentReader(members), thread.project.zone
+    urls = number_urls(thread.project, (comment.text for comment in comments))
+    return [
+        ShownComment(
+            comment,
+            author_name(comment),
+            moment(comment.created_at, zone),
+            list(with_numbers_linked(reader.segments(comment.text), urls)),
+            comment.author_id == user.pk,
+        )
+        for comment in comments
+    ]
 
 
 def _handle_post(request: HttpRequest, thread: Thread) -> str:
     """Posts, edits or deletes a comment, and returns the URL to redirect to."""
     posted, author = request.POST, user_of(request)
-    text = _typed(request)
+    text = request.POST.get("text", "")
     if "delete" in posted:
         delete_comment(thread, row_id(posted, "delete"), author=author)
         messages.success(request, "Your comment is deleted.")

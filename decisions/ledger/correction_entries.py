@@ -5,7 +5,7 @@ An edit is a correction or a review: an entry that changes fields of an earlier 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -76,9 +76,14 @@ def changes_to(*records: Record) -> Iterator[Change]:
     for key, seq in sorted(holders.values_list("key", "seq")):
         positions[key].append(seq)
     targets = {Target(r.key, bisect_right(positions[r.key], r.seq)): r for r in edited}
-    fields = {record.seq: record.recorded_fields for record in edited}
     links = project.links.filter(target__in=keys, kind__in=payloads.EDIT_LINKS.values())
-    for edit in each_at(project, sorted(links.values_list("seq", flat=True))):
+    yield from replay_edits(targets, each_at(project, sorted(links.values_list("seq", flat=True))))
+
+
+def replay_edits(targets: Mapping[Target, Record], edits: Iterable[Record]) -> Iterator[Change]:
+    """What each edit changed, for those that name one of `targets`. Give the oldest first."""
+    fields = {record.seq: record.recorded_fields for record in targets.values()}
+    for edit in edits:
         record = targets.get(target_of(edit.fields))
         if record and record.seq < edit.seq:
             before = fields[record.seq]

@@ -32,6 +32,10 @@ class Version(NamedTuple):
     left_at: int
     corrected_at: int
 
+    @classmethod
+    def of(cls, record: Record) -> "Version":
+        return cls(*(getattr(record, name) for name in cls._fields))
+
     @property
     def is_live(self) -> bool:
         return self.status in _LIVE
@@ -77,7 +81,7 @@ def current_seqs(project: Project, seqs: Iterable[int]) -> dict[int, int]:
 
 def _versions(record: Record) -> list[Version]:
     if not record.first_seq:
-        return [Version(*(getattr(record, name) for name in Version._fields))]
+        return [Version.of(record)]
     rows = _version_rows_from(record.project, [record.first_seq])
     return sorted(Version(*values) for _, *values in rows)
 
@@ -122,11 +126,12 @@ def reinstated_as(record: Record) -> Record | None:
     return current if current.seq != record.seq else None
 
 
-def original_entry(record: Record) -> Record:
-    """The entry that first said this, before any reinstatement."""
+def original_entry(record: Record, versions: Sequence[Record] = ()) -> Record:
+    """The entry that first said this, before any reinstatement. Pass `versions` if loaded."""
     if not record.fields.get("reinstates"):
         return record
-    earlier = [v for v in versions_of(record) if v.seq < record.seq and v.type == record.type]
+    versions = versions or versions_of(record)
+    earlier = [v for v in versions if v.seq < record.seq and v.type == record.type]
     return next((v for v in reversed(earlier) if not v.fields.get("reinstates")), record)
 
 

@@ -1,6 +1,6 @@
 """Finding entries by id or position, in batches whose size in bytes is bounded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.db import connection
@@ -242,15 +242,21 @@ def successors_of(record: Record) -> list[str]:
     return [link.source for link in sorted(links, key=lambda link: link.seq)]
 
 
-def briefs_at(project: Project, seqs: Sequence[int]) -> list[Record]:
+def briefs_at(
+    project: Project, seqs: Sequence[int], *, unabridged: Collection[int] = ()
+) -> list[Record]:
     """Records for a list, in the order given, without body, context or custom fields."""
+
+    def brief(record: Record) -> Record:
+        return record if record.seq in unabridged else _abridged(record)
+
     found = {
-        record.seq: _abridged(record)
+        record.seq: brief(record)
         for batch in batches(seqs)
         for record in _short_records_at(project, batch)
     }
     long = [seq for seq in dict.fromkeys(seqs) if seq not in found]
-    found |= {record.seq: _abridged(record) for record in each_at(project, long)}
+    found |= {record.seq: brief(record) for record in each_at(project, long)}
     return [found[seq] for seq in seqs if seq in found]
 
 
@@ -289,10 +295,8 @@ def latest_version(record: Record) -> Record:
         cursor.execute(_REPLACEMENTS_SINCE, [project.pk, record.key, project.pk])
         first_successor: dict[str, str] = dict(cursor.fetchall())
     positions = positions_of(project, first_successor.values())
-    superseded = project.records.filter(status=Status.SUPERSEDED).values_list("seq", flat=True)
-    replaced = {record.seq}
-    for batch in batches(list(positions.values())):
-        replaced.update(superseded.filter(seq__in=batch))
+    states = states_of(project, positions)
+    replaced = {record.seq, *(each.seq for each in states if each.status == Status.SUPERSEDED)}
     key, seq, seen = record.key, record.seq, {record.seq}
     while seq in replaced:
         key = first_successor.get(key, "")

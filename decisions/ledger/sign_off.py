@@ -1,7 +1,6 @@
 """A proposal's sign-off status, and the rule that only its approvers can accept it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
@@ -11,12 +10,12 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
-from decisions.ledger.correction_entries import Change, changes_to
+from decisions.ledger.correction_entries import Change, changes_to, target_of
 from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, find, states_of
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts, wording_of
-from decisions.models import Link, Project, Record
+from decisions.models import Entry, ImportSpan, Link, Project, Record
 from decisions.queries import prepared
 
 # The links by which an entry takes a proposal's place.
@@ -92,11 +91,40 @@ class SignOff:
         return next((each for each in self.approvers if each.account == account), None)
 
 
-def sign_off_of(proposal: Record) -> SignOff:
-    first, lines = proposal, lines_about([proposal])
+class Loaded(NamedTuple):
+    """What a page has already read of a decision, so that its sign-off needs no query."""
+
+    versions: Sequence[Record] = ()
+    lines: Sequence[Record] = ()  # as `lines_about` gives them for these versions
+    changes: Sequence[Change] | None = None
+
+    def has(self, record: Record) -> bool:
+        return any(version.seq == record.seq for version in self.versions)
+
+    def find(self, project: Project, id: str) -> Record | None:
+        own = (version for version in self.versions if version.key == key_of(id))
+        return next(own, None) or find(project, id)
+
+    def lines_about(self, proposal: Record) -> list[Record]:
+        if not self.has(proposal):
+            return lines_about([proposal])
+        return [line for line in self.lines if key_of(text(line.fields["about"])) == proposal.key]
+
+    def changes_to(self, record: Record) -> Iterable[Change]:
+        if self.changes is None or not self.has(record):
+            return changes_to(record)
+        return (each for each in self.changes if target_of(each.edit.fields).key == record.key)
+
+
+_NOTHING_LOADED = Loaded()
+
+
+def sign_off_of(proposal: Record, loaded: Loaded = _NOTHING_LOADED) -> SignOff:
+    first, lines = proposal, loaded.lines_about(proposal)
     if lines and lines[0].fields.get("continues"):
-        first, lines = _with_continued_lines(proposal, lines)
-    wording, since = wording_of(proposal.fields), _last_reworded_at(proposal) if lines else 0
+        first, lines = _with_continued_lines(proposal, lines, loaded)
+    wording = wording_of(proposal.fields)
+    since = _last_reworded_at(proposal, loaded) if lines else 0
     approvers: dict[int | None, Approver] = {}
     day = None
     for line in lines:
@@ -112,27 +140,45 @@ def sign_off_of(proposal: Record) -> SignOff:
     return SignOff(proposal, first.entry.user_id, list(approvers.values()), decide_by, lines)
 
 
-def _with_continued_lines(proposal: Record, lines: list[Record]) -> tuple[Record, list[Record]]:
+def _with_continued_lines(
+    proposal: Record, lines: list[Record], loaded: Loaded
+) -> tuple[Record, list[Record]]:
     """Adds the lines of the proposals that it continues, and gives the first of those."""
-    versions = {each.seq: each for each in versions_of(proposal) if each.type == "proposal"}
-    by_id = defaultdict(list)
-    for line in lines_about(list(versions.values())):
-        by_id[line.fields["about"]].append(line)
-    first = proposal
+    if not loaded.has(proposal):
+        proposals = [each for each in versions_of(proposal) if each.type == "proposal"]
+        loaded = Loaded(proposals, lines_about(proposals))
+    first, versions = proposal, {each.seq: each for each in loaded.versions}
     while lines and (former := lines[0].fields.get("continues")) and former != first.seq:
-        first = versions.get(former) or at(proposal.project, former)
         # A revision may merge two proposals, and then continue one that is not its own version.
-        lines = (by_id[first.id] or lines_about([first])) + lines
+        first = versions.get(former) or at(proposal.project, former)
+        lines = loaded.lines_about(first) + lines
     return first, lines
 
 
-def proposal_behind(record: Record) -> Record | None:
+def proposal_behind(record: Record, loaded: Loaded = _NOTHING_LOADED) -> Record | None:
     """The record if it is a proposal, or else the proposal that it accepted."""
-    if record.type == "proposal":
-        return record
-    ids = texts(original_entry(record).fields.get("accepts")) if record.type == "decision" else []
-    proposal = find(record.project, ids[0]) if ids else None
+    if record.type != "decision":
+        return record if record.type == "proposal" else None
+    ids = texts(original_entry(record, loaded.versions).fields.get("accepts"))
+    proposal = loaded.find(record.project, ids[0]) if ids else None
     return proposal if proposal and proposal.type == "proposal" else None
+
+
+@prepared
+def _lines_naming(project: Project, keys: Sequence[str]) -> QuerySet[Record]:
+    links = Link.objects.filter(project=project, kind=SIGN_OFF_LINK, target__in=keys)
+    lines = Record.objects.readable().filter(project=project, seq__in=links.values("seq"))
+    return lines.filter(~is_imported())
+
+
+def requests_among(project: Project, keys: Collection[str]) -> dict[str, Request]:
+    """What each of the proposals with these keys asks for, if it is a request."""
+    return {
+        key_of(text(line.fields["about"])): line.fields["asks"]
+        for batch in batches(list(keys) if project.has_sign_offs else [])
+        for line in _lines_naming(project, batch)
+        if "asks" in line.fields
+    }
 
 
 @prepared
@@ -174,38 +220,29 @@ def approval_line(proposal: Record, by: str, verdict: str, comment: str, *, sour
     return _line("approval", proposal, values | {"wording": wording_of(proposal.fields)}, source)
 
 
-def imported_lines_about(proposal: Record) -> list[Record]:
-    """Imported sign-off entries. They are ignored, because anyone can write a file."""
-    seqs = _positions_about(proposal)
-    return at_positions(proposal.project, sorted(imported_among(proposal.project, seqs)))
-
-
 def _line(type: str, proposal: Record, values: Fields, source: str) -> Fields:
     head = {"type": type, "schema": payloads.SIGN_OFF_SCHEMA, "about": proposal.id}
     return head | values | {"timestamp": proposal.project.today().isoformat(), "source": source}
 
 
-def _positions_about(*proposals: Record) -> set[int]:
-    starts = {proposal.key: proposal.seq for proposal in proposals}
-    links = proposals[0].project.links.filter(target__in=starts, kind=SIGN_OFF_LINK)
-    return {seq for seq, key in links.values_list("seq", "target") if seq > starts[key]}
-
-
 def lines_about(proposals: Sequence[Record]) -> list[Record]:
-    """The sign-off entries that this site wrote about these proposals, oldest first."""
-    if not proposals:
-        return []
-    project, seqs = proposals[0].project, _positions_about(*proposals)
-    return at_positions(project, sorted(seqs - imported_among(project, seqs)))
+    """The sign-off entries that this site wrote about these proposals, oldest first.
+
+    Imported ones are ignored, because anyone can write a file.
+    """
+    starts = {proposal.key: proposal.seq for proposal in proposals}
+    lines = _lines_naming(proposals[0].project, list(starts)) if proposals else []
+    later = [line for line in lines if line.seq > starts[key_of(text(line.fields["about"]))]]
+    return sorted(later, key=lambda line: line.seq)
 
 
-def imported_among(project: Project, seqs: set[int]) -> set[int]:
-    if not seqs:
-        return set()
-    spans = project.import_spans.filter(first_seq__lte=max(seqs), last_seq__gte=min(seqs))
-    in_chain = project.entries.filter(seq=OuterRef("last_seq"), hash=OuterRef("last_hash"))
-    bounds = spans.filter(Exists(in_chain)).values_list("first_seq", "last_seq")
-    return {seq for first, last in bounds for seq in seqs if first <= seq <= last}
+def is_imported() -> Exists:
+    """For a query on records or links: whether the row's entry came with an import."""
+    last = Entry.objects.filter(project=OuterRef("project"), seq=OuterRef("last_seq"))
+    spans = ImportSpan.objects.filter(
+        project=OuterRef("project"), first_seq__lte=OuterRef("seq"), last_seq__gte=OuterRef("seq")
+    )
+    return Exists(spans.filter(Exists(last.filter(hash=OuterRef("last_hash")))))
 
 
 def resets_approvals(change: Change) -> bool:
@@ -215,18 +252,18 @@ def resets_approvals(change: Change) -> bool:
     return is_moved or wording_of(change.before) != wording_of(change.after)
 
 
-def _last_reworded_at(proposal: Record) -> int:
+def _last_reworded_at(proposal: Record, loaded: Loaded = _NOTHING_LOADED) -> int:
     """The position of the entry that gave the proposal its current text."""
-    rewordings = (c for c in changes_to(proposal) if resets_approvals(c))
+    rewordings = (c for c in loaded.changes_to(proposal) if resets_approvals(c))
     if corrected_at := max((change.edit.seq for change in rewordings), default=0):
         return corrected_at
     # A proposal that comes back unchanged keeps the answers that it had.
     id = text(proposal.fields.get("reinstates"))
-    former = find(proposal.project, id) if id else None
+    former = loaded.find(proposal.project, id) if id else None
     if former is None or former.seq >= proposal.seq:
         return proposal.seq
     is_changed = resets_approvals(Change(proposal, former.fields, proposal.fields))
-    return proposal.seq if is_changed else _last_reworded_at(former)
+    return proposal.seq if is_changed else _last_reworded_at(former, loaded)
 
 
 @requires_lock

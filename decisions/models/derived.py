@@ -179,6 +179,11 @@ class Record(models.Model):
         return f"#{self.number} ({self.id})" if self.number and self.id else self.id
 
     @property
+    def short_name(self) -> str:
+        """How a page names it: "#51", or "this task" if it has no number."""
+        return f"#{self.number}" if self.number else f"this {self.type[:30]}"
+
+    @property
     def stated_confidence(self) -> str:
         return payloads.stated_confidence(self.fields.get("confidence"))
 

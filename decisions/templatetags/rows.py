@@ -8,7 +8,14 @@ from django.utils.html import format_html
 from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.ledger.payloads import digest
 from decisions.models import Entry, Project, Record
-from decisions.web.rows import RowRenderer, avatar_of, hue_of, owner_names, status_badge
+from decisions.web.rows import (
+    RowRenderer,
+    avatar_of,
+    hue_of,
+    owner_names,
+    recorder_of,
+    status_badge,
+)
 
 register = template.Library()
 
@@ -58,12 +65,7 @@ def owner_name(
 
 @register.simple_tag(takes_context=True)
 def recorder_name(context: template.Context, entry: Entry) -> str:
-    """The account that really wrote the entry."""
-    roster = _roster(context, entry.project_id)
-    for member in roster.members if roster else ():
-        if (member.pk, member.get_username()) == (entry.user_id, entry.recorded_by):
-            return signed_name(member)
-    return entry.recorded_by
+    return recorder_of(entry, _roster(context, entry.project_id))
 
 
 register.filter(full_name)

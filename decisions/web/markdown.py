@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -13,11 +13,13 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.utils import OptionsDict
 
+from decisions.formatting import url_for
 from decisions.imports.formats.markdown import linked_name
 from decisions.imports.matching import KEY_SUFFIX, file_key
 from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lookup import positions_of
-from decisions.models import Project
+from decisions.models import Project, Record
+from decisions.queries import prepared
 
 # Parsing time grows with the number of markup characters. This allows the longest body if one in
 # seven of its characters is markup.
@@ -80,14 +82,17 @@ class Parser:
             self._seconds = deadline - time.thread_time()
 
 
+@prepared
+def _first_seqs(project: Project, numbers: Sequence[int]) -> QuerySet[Record, tuple[int, int]]:
+    records = Record.objects.filter(project=project, number__in=numbers)
+    return records.values_list("number", "first_seq")
+
+
 def number_urls(project: Project, texts: Iterable[str]) -> dict[str, str]:
     """The address of each decision that these texts mention, by its mention, such as "#51"."""
     mentioned = dict.fromkeys(int(n) for text in texts for n in NUMBER_MENTION.findall(text))
-    rows = project.records.filter(number__in=list(mentioned)[:_MAX_LINKS])
-    return {
-        f"#{number}": reverse("entry", args=[project.slug, seq])
-        for number, seq in rows.values_list("number", "first_seq")
-    }
+    rows = _first_seqs(project, list(mentioned)[:_MAX_LINKS]) if mentioned else []
+    return {f"#{number}": url_for("entry", project.slug, seq) for number, seq in rows}
 
 
 def _file_urls(project: Project, files: set[str], near: int) -> dict[str, str]:

@@ -17,7 +17,7 @@ from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.ledger.corrections import is_correctable
 from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import text
-from decisions.models import Project, Record, Status
+from decisions.models import Entry, Project, Record, Status
 from decisions.search.questions import excerpt
 from decisions.search.ranking import Answer
 from decisions.templatetags.ledger import badge, decided, marked
@@ -80,6 +80,14 @@ def owner_names(
         else (signed_name if is_signed or each.pk == record.entry.user_id else full_name)(each)
         for each in (roster.people_in(owner) if roster else [owner])
     ]
+
+
+def recorder_of(entry: Entry, roster: Roster | None) -> str:
+    """The account that really wrote the entry."""
+    for member in roster.members if roster else ():
+        if (member.pk, member.get_username()) == (entry.user_id, entry.recorded_by):
+            return signed_name(member)
+    return entry.recorded_by
 
 
 class RowRenderer:

@@ -1,56 +1,40 @@
-"""A decision's page, and the forms that add a note to it, retire it or reject it."""
+"""A decision's page: its text, actions, properties, sign-off, conflicts and activity."""
 
+import heapq
 import json
 import re
-from typing import Any
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from django import forms
-from django.contrib import messages
-from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from conflicts.judging.background import exceptions_of
-from conflicts.models import Conflict
-from conflicts.proposals.sign_off.approvals import can_name_approvers, own_approver
-from conflicts.proposals.sign_off.views import ApprovalForm, ask_to_retire
-from decisions import limits
+from conflicts.models import Conflict, Evidence
+from conflicts.proposals.sign_off.approvals import can_name_approvers
 from decisions.accounts.access import Access, Level
-from decisions.accounts.people import members_of, signed_name
+from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.comments.threads import thread_of_entry
-from decisions.comments.views import thread_context
-from decisions.errors import BadInput, NotFound, Refusal, validated
-from decisions.ledger import changes, lookup, payloads
-from decisions.ledger.correction_entries import (
-    CORRECTABLE_TYPES,
-    changes_to,
-    edited_by,
-)
-from decisions.ledger.drafts import Draft
+from decisions.comments.views import ShownComment, thread_context
+from decisions.errors import NotFound
+from decisions.formatting import shortened
+from decisions.ledger import lookup, payloads
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES, edited_by
 from decisions.ledger.fields import label_of
-from decisions.ledger.identity import (
-    author_entry,
-    by_number,
-    current_of,
-    versions_of,
-)
-from decisions.ledger.lookup import latest_version
-from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts, wording_of
-from decisions.ledger.sign_off import imported_lines_about, proposal_behind, sign_off_of
+from decisions.ledger.identity import by_number
+from decisions.ledger.payloads import PLAN_TYPES, Fields, key_of, owner_of, text, texts, wording_of
+from decisions.ledger.sign_off import SignOff, proposal_behind, sign_off_of
 from decisions.models import Project, Record, Status
-from decisions.web.forms import PlainForm, TextArea
-from decisions.web.guards import project_page, take_draft
+from decisions.queries import prepared
+from decisions.templatetags.ledger import decided
+from decisions.web.context import lookups_of
+from decisions.web.guards import project_page
 from decisions.web.markdown import Prose
-from irp_site.dashboard.history import Event, edit_event, history_of
-from irp_site.dashboard.lineage import (
-    Relations,
-    edges_of,
-    edges_to_latest,
-    neighbourhood_of,
-    relations_of,
-    shared_ids,
-)
+from decisions.web.rows import owner_names, recorder_of
+from irp_site.dashboard.history import ShownEvent, history_of, show_event
+from irp_site.dashboard.lineage import latest_replacement, lineage_of, relations_of
+from irp_site.dashboard.related_entries import RelatedEntries, load_versions
 
 _NUMBER = re.compile(r"#?([0-9]{1,9})/?")
 _WORD = re.compile(r"[^\W_]+")
@@ -58,47 +42,11 @@ _WORD = re.compile(r"[^\W_]+")
 _MAX_CONFLICTS = 50
 # Older events are folded away.
 _EVENTS_SHOWN = 20
-
-# Each action: its verb, what it does, and the question that it asks.
-_REMARKS = {
-    "note": ("Add a note to", "A note adds context and changes nothing.", "Your note"),
-    "retire": (
-        "Retire",
-        "It leaves force and nothing replaces it. It stays in the ledger, marked as retired.",
-        "Why does it no longer hold?",
-    ),
-    "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
-    "complete": ("Complete", "It stays in the plan, marked as done.", "What was done?"),
-}
-_SUCCESS_MESSAGES = {
-    "note": "Your note is added.",
-    "retire": "Retired {id}. It no longer holds.",
-    "reject": "Rejected {id}. It no longer waits for a decision.",
-    "complete": "Marked {id} as done.",
-}
-_NOTE_LINKS = {"note": "about", "reject": "rejects", "complete": "completes"}
+# A longer statement is set in smaller type.
+_HEADLINE_CHARS = 140
+_QUOTED_CHARS = 160
 _PLAN_FACTS = ("due", "capacity_days", "priority", "effort_days", "category")
-
-
-def _is_in_body(content: str, fields: Fields) -> bool:
-    """Whether the ADR's body, which the page shows in full, already contains this text.
-
-    An ADR's reason and alternatives are extracted from its body. Markup is ignored.
-    """
-    if fields["source"] != "adr" or not (body := _WORD.findall(text(fields.get("body")).lower())):
-        return False
-    for line in content.lower().splitlines():
-        words, rest = _WORD.findall(line), iter(body)
-        whole = words[:-1] if line.endswith("…") else words
-        if not all(word in rest for word in whole):
-            return False
-    return True
-
-
-class RemarkForm(PlainForm):
-    field_for_key = {"reason": "what"}
-
-    what = TextArea(max_length=limits.WHAT_CHARS, rows=4)
+_DAY_LABELS = {"decision": "Decided", "proposal": "Proposed"}
 
 
 def record_by_id(project: Project, id: str) -> Record:
@@ -119,178 +67,221 @@ def entry_by_id(request: HttpRequest, access: Access, id: str) -> HttpResponse:
 @project_page(Level.PUBLIC)
 def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     """A decision's page is at the position of its first entry, and shows its current one."""
-    asked = lookup.at(access.project, seq)
-    if asked.first_seq not in (0, seq):
-        return redirect(asked)
-    versions = versions_of(asked)
-    record = current_of(asked) if len(versions) > 1 else asked
-    fields, relations = record.fields, relations_of(record, versions)
-    why = fields["why"] or text(fields.get("reason"))
-    body = text(fields.get("body"))
-    events = _history(record, versions, relations)
-    prose = Prose(
-        access.project, [why, body, *(event.text for event in events)], seq=record.first_seq
-    )
-    # In another tool's log, "#12" is more likely a ticket than a decision here.
-    is_ours = not any("imported" in version.fields for version in versions)
-    latest, alternatives = latest_version(record), texts(fields.get("alternatives"))
-    latest = record if latest is record else current_of(latest)
-    is_correctable = record.type in CORRECTABLE_TYPES and record.is_live
-    latest_other = latest if latest.seq != record.seq else None
-    edges = edges_of(relations.links)
+    project, versions = access.project, load_versions(access.project, seq)
+    if versions[0].first_seq not in (0, seq):
+        return redirect(versions[0])
+    conflicts = _conflicts_of(versions, access)
+    related = RelatedEntries(versions, also=(seq for each in conflicts for seq in each.pair))
+    record, roster = related.record, lookups_of(request).roster
+    names = {member.pk: full_name(member) for member in roster.members} if roster else {}
+    proposal = proposal_behind(record, related.loaded)
+    sign_off = sign_off_of(proposal, related.loaded) if proposal else None
+    relations = relations_of(related, sign_off.request if sign_off else None)
+    latest = latest_replacement(record, relations.successor)
+    events = history_of(related, relations.actions, names)
+    why = record.fields["why"] or text(record.fields.get("reason"))
+    body = text(record.fields.get("body"))
+    prose = Prose(project, [why, body, *(event.text for event in events)], seq=record.first_seq)
+    history = [show_event(event, related, roster, prose) for event in events]
+    panel = _sign_off_panel(related, sign_off, access, roster) if sign_off else {}
+    same_id = related.holders(record.key) if record.type != "retirement" else []
     context: dict[str, Any] = {
         "record": record,
-        "picture": neighbourhood_of(record, edges + edges_to_latest(latest_other, edges)),
-        "first": _first_version(record, versions),
-        "sign_off": _sign_off_panel(record, access),
-        "subject": lookup.find(access.project, fields["about"]) if record.is_sign_off else None,
-        "is_signed": bool(record.owner) and _is_owned_by_signers(record),
-        "why": prose.render(why, link_numbers=is_ours),
-        "why_is_in_body": _is_in_body(why, fields),
-        "body": prose.render_document(body, link_numbers=is_ours),
-        "alternatives": [] if _is_in_body("\n".join(alternatives), fields) else alternatives,
-        "limits": texts(fields.get("limits")),
+        "number": f"#{record.number}" if record.number else "",
+        "is_long": len(record.title) > _HEADLINE_CHARS,
+        "asks": relations.request,
+        "successor": relations.successor,
+        "latest": latest,
+        "same_id": [each for each in same_id if each not in versions],
+        "may_act": access.can_contribute and _can_be_acted_on(record),
+        "is_correctable": record.type in CORRECTABLE_TYPES and record.is_live,
         "is_planned": record.type in PLAN_TYPES,
-        "plan_facts": _plan_facts(fields),
-        "files": texts(fields.get("files")),
-        "context": _context_rows(payloads.with_where_decided(fields.get("context"), ""))
-        + _context_rows({"From": fields.get("source_ref")}),
-        "is_corrected": any(version.corrected_at for version in versions),
-        "mended_entry": edited_by(record),
-        "is_correctable": is_correctable,
-        "is_up_for_review": is_correctable and bool(record.review_state),
-        "relations": relations,
-        "exceptions": exceptions_of(record),
-        "shared": shared_ids(record, relations),
-        "latest": latest_other,
-        "stored": text(
-            json.dumps(payloads.parse(record.entry.payload), indent=2, ensure_ascii=False)
-        ),
+        "sign_off": panel,
+        "lineage": lineage_of(related, relations, latest),
+        "edited": edited_by(record),
+        "subject": related.holder(key_of(record.fields["about"])) if record.is_sign_off else None,
+        "earlier_history": history[:-_EVENTS_SHOWN],
+        **_text_of(related, prose, why, body),
+        **_properties(related, sign_off, roster),
+        **_conflict_rows(conflicts, related, access),
     }
-    history = [(event, prose.render(event.text) if event.text else "") for event in events]
-    context |= {"history": history[-_EVENTS_SHOWN:], "earlier_history": history[:-_EVENTS_SHOWN]}
     if access.is_member:
-        conflicts = _conflicts_of(versions)
-        context["open_conflicts"] = [each for each in conflicts if not each.is_settled]
-        context["settled_conflicts"] = [each for each in conflicts if each.is_settled]
         context |= thread_context(request, thread_of_entry(record, versions))
+    context["activity"] = list(
+        heapq.merge(history[-_EVENTS_SHOWN:], context.get("comments", ()), key=_happened_at)
+    )
     return render(request, "dashboard/entry.html", context)
 
 
-def _plan_facts(fields: Fields) -> list[tuple[str, str]]:
-    facts = {label_of(name): text(fields.get(name)) for name in _PLAN_FACTS}
-    facts["Priority"] = facts["Priority"].replace("wont", "won't")
-    return [(label, value) for label, value in facts.items() if value]
+def _can_be_acted_on(record: Record) -> bool:
+    is_bookkeeping = record.is_edit or record.is_sign_off or record.is_undo
+    is_void = record.status in (Status.UNCONFIRMED, Status.UNDONE)
+    return bool(record.id) and not (is_bookkeeping or is_void or record.type == "retirement")
 
 
-def _history(record: Record, versions: list[Record], relations: Relations) -> list[Event]:
-    """A correction or a review shows only what it changed."""
-    if target := edited_by(record):
-        return [edit_event(each) for each in changes_to(target) if each.edit.seq == record.seq]
-    events = history_of(versions, relations.actions)
-    return events if record.first_seq or len(events) > 1 else []
+def _happened_at(item: ShownEvent | ShownComment) -> datetime:
+    if isinstance(item, ShownComment):
+        return item.comment.created_at
+    return item.event.entry.entry.recorded_at
 
 
-def _first_version(record: Record, versions: list[Record]) -> Record | None:
-    """The original of a decision that came back, if it has an earlier date."""
-    first = next(each for each in versions if each.type == record.type)
-    return first if 0 < first.day < record.day else None
+def _text_of(related: RelatedEntries, prose: Prose, why: str, body: str) -> dict[str, Any]:
+    record, fields = related.record, related.record.fields
+    # In another tool's log, "#12" is more likely a ticket than a decision here.
+    is_ours = not any("imported" in version.fields for version in related.versions)
+    alternatives = texts(fields.get("alternatives"))
+    if _is_in_body("\n".join(alternatives), fields):
+        alternatives = []
+    lists = {
+        "Alternatives turned down": alternatives,
+        "Limits": texts(fields.get("limits")),
+        "Files": texts(fields.get("files")) if record.type in PLAN_TYPES else [],
+    }
+    has_reason = not (_is_in_body(why, fields) or record.is_edit or record.is_sign_off)
+    return {
+        "why": prose.render(why, link_numbers=is_ours) if why and has_reason else "",
+        "lacks_reason": has_reason and not why and record.type in CORRECTABLE_TYPES,
+        "body": prose.render_document(body, link_numbers=is_ours) if body else "",
+        "lists": [(heading, items) for heading, items in lists.items() if items],
+    }
 
 
-def _context_rows(context: Any) -> list[tuple[str, str]]:
-    rows = context.items() if isinstance(context, dict) else [("Context", context)]
-    return [(text(name), text(value)) for name, value in rows if text(value)]
+def _is_in_body(content: str, fields: Fields) -> bool:
+    """Whether the ADR's body, which the page shows in full, already contains this text.
+
+    An ADR's reason and alternatives are extracted from its body. Markup is ignored.
+    """
+    if fields["source"] != "adr" or not (body := _WORD.findall(text(fields.get("body")).lower())):
+        return False
+    for line in content.lower().splitlines():
+        words, rest = _WORD.findall(line), iter(body)
+        whole = words[:-1] if line.endswith("…") else words
+        if not all(word in rest for word in whole):
+            return False
+    return True
 
 
-@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
-def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpResponse:
-    if action not in _REMARKS:
-        raise NotFound("There is nothing at this address.")
-    record = lookup.at(access.project, seq)
-    is_protected = record.type == "decision" and access.project.protected_domain(record.fields)
-    if action == "retire" and is_protected:
-        return ask_to_retire(request, access, record)
-    verb, effect, question = _REMARKS[action]
-    form, status = RemarkForm(request.POST or take_draft(request)), 200
-    form.fields["what"].label = question
-    form.fields["what"].initial = "Done." if action == "complete" else None
-    form.fields["what"].widget.attrs["autofocus"] = True
-    if request.method == "POST" and form.is_valid():
-        try:
-            _record_remark(access, record, action, form)
-        except Refusal as refusal:
-            form.refuse(refusal)
-            status = refusal.status
-        else:
-            messages.success(request, _SUCCESS_MESSAGES[action].format(id=record.reference))
-            return redirect(record)
-    context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
-    return render(request, "dashboard/remark.html", context, status=status)
+def _properties(
+    related: RelatedEntries, sign_off: SignOff | None, roster: Roster | None
+) -> dict[str, Any]:
+    record, fields = related.record, related.record.fields
+    facts = {_DAY_LABELS.get(record.type, "Dated"): decided(record)}
+    first = next(each for each in related.versions if each.type == record.type)
+    if 0 < first.day < record.day:  # it has come back since
+        facts["First proposed" if record.type == "proposal" else "First decided"] = decided(first)
+    if day := record.review_on:
+        facts["Review on"] = f"{day.day} {day:%b %Y}"
+    if record.type in PLAN_TYPES:
+        facts |= {label_of(name): text(fields.get(name)) for name in _PLAN_FACTS}
+        facts["Priority"] = facts["Priority"].replace("wont", "won't").capitalize()
+        facts["Type"] = record.type.capitalize()
+    facts["Confidence"] = record.stated_confidence.capitalize()
+    context = payloads.with_where_decided(fields.get("context"), "")
+    rows = [
+        *facts.items(),
+        *(context if isinstance(context, dict) else {"Context": context}).items(),
+    ]
+    rows.append(("From", fields.get("source_ref")))
+    stored = json.dumps(payloads.parse(record.entry.payload), indent=2, ensure_ascii=False)
+    return {
+        "facts": [(text(name), shortened(text(value), 600)) for name, value in rows if text(value)],
+        "owner": _owner(related, sign_off, roster) if record.owner else None,
+        "former_ids": [each.id for each in related.versions if each is not record and each.id],
+        "stored": text(stored),
+    }
 
 
-def _record_remark(access: Access, record: Record, action: str, form: forms.Form) -> None:
-    project, user, content = access.project, access.user, form.cleaned_data["what"]
-    if not record.id:
-        raise BadInput("This entry was imported without an id, so nothing can refer to it.")
-
-    if action == "retire":
-        changes.retire(project, record.id, reason=content, user=user, source="web")
-    else:
-        note = {
-            "type": "note",
-            "what": content,
-            _NOTE_LINKS[action]: record.id,
-            "source": "web",
-        }
-        changes.record_draft(project, validated(Draft, note), user=user)
+class Owner(NamedTuple):
+    names: list[str]
+    named_by: str  # who typed the name, unless it stands for an act of that very account
 
 
-def _conflicts_of(versions: list[Record]) -> list[Conflict]:
-    """Open conflicts first, then the newest."""
-    seqs = [version.seq for version in versions]
-    found = versions[0].project.conflicts.involving(*seqs).prefetch_related("evidence")
-    is_settled = Q(status__in=(Conflict.Status.RESOLVED, Conflict.Status.DISMISSED))
-    return list(found.alias(settled=is_settled).order_by("settled", "-number")[:_MAX_CONFLICTS])
+def _owner(related: RelatedEntries, sign_off: SignOff | None, roster: Roster | None) -> Owner:
+    record = related.record
+    steps = [
+        (each, each.recorded_fields if each.mended else each.fields) for each in related.versions
+    ]
+    steps += [(change.edit, change.after) for change in related.changes]
+    setter, owner = record.entry, ""
+    for step, fields in sorted(steps, key=lambda step: step[0].seq):
+        if owner_of(fields) != owner:
+            setter, owner = step.entry, owner_of(fields)
+    person = roster.person_named(record.owner) if roster else None
+    is_signed = record.owner == setter.recorded_by or bool(person and person.pk == setter.user_id)
+    if sign_off and sign_off.approved:  # the last approval fills in its proposer or its approvers
+        approvers = ", ".join(each.name for each in sign_off.approved)
+        is_signed |= record.owner in (related.versions[0].entry.recorded_by, approvers)
+    names = owner_names(record, roster, is_signed=is_signed)
+    return Owner(names, "" if is_signed else recorder_of(setter, roster))
 
 
-def _sign_off_panel(record: Record, access: Access) -> dict[str, Any]:
-    """Empty unless the entry is a proposal, or the decision that one became."""
-    if (proposal := proposal_behind(record)) is None:
-        return {}
-    state, members = sign_off_of(proposal), members_of(access.project)
-    is_open = record.status == Status.PROPOSED
-    shown: dict[str, Any] = {
+def _sign_off_panel(
+    related: RelatedEntries, state: SignOff, access: Access, roster: Roster | None
+) -> dict[str, Any]:
+    record, is_open = related.record, related.record.status == Status.PROPOSED
+    members = {member.pk: signed_name(member) for member in roster.members} if roster else {}
+    account = access.user.pk if access.user else None
+    own = state.approver(account) if is_open and account in members else None
+    wording = wording_of(state.proposal.fields)
+    return {
         "state": state,
         "is_open": is_open,
-        "imported": imported_lines_about(proposal),
+        "imported": [line for line in related.sign_off_lines if line.seq in related.imported],
         "may_name": is_open
         and can_name_approvers(access, state)
-        and (state.lines or members.count() > 1),
-    }
-    if not state.lines:
-        return shown
-    accounts = [each.account for each in state.approvers]
-    users = User.objects.filter(pk__in=accounts) if access.is_member else []
-    names = {user.pk: signed_name(user) for user in users}
-    present = set(members.filter(pk__in=accounts).values_list("pk", flat=True))
-    own = own_approver(access, state) if is_open else None
-    return shown | {
+        and (state.lines or len(members) > 1),
         "rows": [
-            (each, names.get(each.account, each.name), each.account not in present)
+            (each, members.get(each.account, each.name), members and each.account not in members)
             for each in state.approvers
         ],
         "is_overdue": is_open and state.decide_by and state.decide_by < access.project.today(),
-        "is_reworded": state.approved and wording_of(record.fields) != wording_of(proposal.fields),
+        "is_reworded": state.approved and wording_of(record.fields) != wording,
+        "target": related.holder(key_of(state.request["id"])) if state.request else None,
+        "wording": wording,
         "own": own,
         "is_last": own and state.missing in ([], [own]),
-        "form": own and ApprovalForm(None, proposal),
     }
 
 
-def _is_owned_by_signers(record: Record) -> bool:
-    """Whether a decision names just its real proposer or approvers, so that nobody typed them."""
-    if record.type != "decision" or (proposal := proposal_behind(record)) is None:
-        return False
-    approved = sign_off_of(proposal).approved
-    signers = (author_entry(proposal).recorded_by, ", ".join(each.name for each in approved))
-    return bool(approved) and record.owner in signers
+@prepared
+def _conflicts(project: Project, seqs: Sequence[int]) -> QuerySet[Conflict]:
+    quotes = Evidence.objects.filter(conflict=OuterRef("pk"), document__isnull=False)
+    # The "+ 0" makes SQLite use the indexes on the sides, instead of reading the whole project.
+    conflicts = Conflict.objects.involving(*seqs).alias(of=F("project") + 0).filter(of=project)
+    found = conflicts.defer("checked", "matched_on", "reason")
+    return found.annotate(quoted_document=Subquery(quotes.values("document__path")[:1]))
+
+
+def _conflicts_of(versions: list[Record], access: Access) -> list[Conflict]:
+    """The open ones first, then the newest. Visitors see only exceptions."""
+    found = _conflicts(access.project, [version.seq for version in versions])
+    found.sort(key=lambda conflict: (conflict.is_settled, -conflict.number))
+    shown = _MAX_CONFLICTS if access.is_member else 0
+    return found[:shown] + [conflict for conflict in found[shown:] if conflict.until]
+
+
+class ConflictRow(NamedTuple):
+    conflict: Conflict
+    other: Record | None
+    against: str  # names the other side, since a conflict's question may repeat the statement
+
+
+def _conflict_rows(
+    conflicts: list[Conflict], related: RelatedEntries, access: Access
+) -> dict[str, list[ConflictRow]]:
+    own, rows = {version.seq for version in related.versions}, []
+    for conflict in conflicts:
+        other = next((related.at(seq) for seq in conflict.pair if seq not in own), None)
+        against = vars(conflict)["quoted_document"] or ""
+        if other:
+            number = f"#{other.number} " if other.number else ""
+            against = f"{number}{shortened(other.title, _QUOTED_CHARS)}"
+        rows.append(ConflictRow(conflict, other, against))
+    seq, listed = related.record.seq, rows if access.is_member else []
+    exceptions = [row for row in rows if row.conflict.until and seq in row.conflict.pair]
+    exceptions.sort(key=lambda row: (row.conflict.until, row.conflict.number))
+    return {
+        "open_conflicts": [row for row in listed if not row.conflict.is_settled],
+        "settled_conflicts": [row for row in listed if row.conflict.is_settled],
+        "exceptions": exceptions,
+    }

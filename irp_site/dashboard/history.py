@@ -1,25 +1,30 @@
 """A decision's history: everything that happened to any of its entries, with who and when."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
-from django.utils.dateformat import format as format_date
-
-from decisions.ledger.correction_entries import Change, changes_of, changes_to
+from decisions.accounts.people import Roster
+from decisions.formatting import moment, shortened
+from decisions.ledger.correction_entries import Change, changes_of, changes_to, edited_by
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
-from decisions.ledger.lookup import briefs_at
-from decisions.ledger.payloads import Fields, as_correctable, text, texts
-from decisions.ledger.sign_off import imported_among, lines_about
+from decisions.ledger.payloads import Fields, as_correctable, stated_confidence, text, texts
 from decisions.models import Record, Status
+from decisions.templatetags.ledger import decided
+from decisions.web.markdown import Prose
+from decisions.web.rows import recorder_of
 from irp_site.dashboard.lineage import Action
+from irp_site.dashboard.related_entries import RelatedEntries
 
 _CHARS_SHOWN = 2_000
 _CHARS_BEFORE_A_CHANGE = 200
+_SHORT_CHARS = 40
+# In place of the questions that the form asks.
+_LABELS = {"what": "Statement", "why": "Reason"}
 _TOKEN = re.compile(r"\w+|\W")
 
 # Each version has its own day, which its event shows.
@@ -44,6 +49,12 @@ class FieldChange(NamedTuple):
     before: Side
     after: Side
 
+    @property
+    def is_short(self) -> bool:
+        """Whether it is shown in one line. The statement never is: the heading has it."""
+        longest = max(len(self.before.text), len(self.after.text))
+        return longest <= _SHORT_CHARS and self.label != _LABELS["what"]
+
 
 class Event(NamedTuple):
     entry: Record  # the one that records it
@@ -51,27 +62,63 @@ class Event(NamedTuple):
     text: str = ""  # the reason or the note, in Markdown
     changes: Sequence[FieldChange] = ()
     successor: Record | None = None
-    is_imported: bool = False
-
-    @property
-    def is_backdated(self) -> bool:
-        entry = self.entry
-        recorded_on = entry.entry.recorded_at.astimezone(entry.project.zone).date()
-        return entry.decided_on not in (None, recorded_on)
 
 
-def history_of(versions: Sequence[Record], actions: Iterable[Action]) -> list[Event]:
-    """Oldest first. The number of queries does not depend on the number of events."""
+class ShownEvent(NamedTuple):
+    """An event, ready for the template."""
+
+    event: Event
+    anchor: str
+    who: str
+    when: str
+    url: str  # of an entry that has a page of its own
+    remarks: list[str]
+    said: str
+    short_changes: list[FieldChange]
+    long_changes: list[FieldChange]
+    kind: str = "event"
+
+
+def history_of(
+    related: RelatedEntries, actions: Iterable[Action], names: Mapping[int, str]
+) -> list[Event]:
+    """Oldest first. `names` are the members' full names, by account."""
+    record, versions = related.record, related.versions
+    if target := edited_by(record):  # a correction's own page shows only what it changed
+        return [_edit_event(each) for each in changes_to(target) if each.edit.seq == record.seq]
+    undos = {version.left_at for version in versions if version.status == Status.UNDONE}
     events = [
         *_version_events(versions),
-        *_undo_events(versions),
-        *map(edit_event, changes_to(*versions)),
-        *_sign_off_events(versions),
+        *(Event(related.at(seq), "Import undone") for seq in undos),
+        *map(_edit_event, related.changes),
+        *_sign_off_events(related.loaded.lines, names),
         *_action_events(actions),
     ]
-    imported = imported_among(versions[0].project, {event.entry.seq for event in events})
-    events.sort(key=lambda event: event.entry.seq)
-    return [event._replace(is_imported=event.entry.seq in imported) for event in events]
+    return sorted(events, key=lambda event: event.entry.seq)
+
+
+def show_event(
+    event: Event, related: RelatedEntries, roster: Roster | None, prose: Prose
+) -> ShownEvent:
+    record, zone = event.entry, related.project.zone
+    entry, remarks = record.entry, []
+    if not (record.first_seq or event.successor) and record.owner not in ("", entry.recorded_by):
+        remarks.append(f"on behalf of “{shortened(record.owner, _SHORT_CHARS)}”")
+    if record.seq in related.imported:
+        remarks.append("in an import")
+    if record.decided_on not in (None, entry.recorded_at.astimezone(zone).date()):
+        remarks.append(f"dated {decided(record)}")
+    return ShownEvent(
+        event,
+        anchor=f"entry-{record.seq}",
+        who=recorder_of(entry, roster),
+        when=moment(entry.recorded_at, zone),
+        url="" if record.first_seq else record.get_absolute_url(),
+        remarks=remarks,
+        said=prose.render(event.text) if event.text else "",
+        short_changes=[each for each in event.changes if each.is_short],
+        long_changes=[each for each in event.changes if not each.is_short],
+    )
 
 
 def _version_events(versions: Sequence[Record]) -> Iterator[Event]:
@@ -97,12 +144,7 @@ def _verb_for(former: Record, version: Record) -> str:
     return "Accepted" if former.type == "proposal" else "Revised"
 
 
-def _undo_events(versions: Sequence[Record]) -> list[Event]:
-    seqs = sorted({version.left_at for version in versions if version.status == Status.UNDONE})
-    return [Event(undo, "Import undone") for undo in briefs_at(versions[0].project, seqs)]
-
-
-def edit_event(change: Change) -> Event:
+def _edit_event(change: Change) -> Event:
     edit = change.edit
     return Event(
         edit,
@@ -112,18 +154,18 @@ def edit_event(change: Change) -> Event:
     )
 
 
-def _sign_off_events(versions: Sequence[Record]) -> Iterator[Event]:
+def _sign_off_events(lines: Iterable[Record], names: Mapping[int, str]) -> Iterator[Event]:
     named: dict[int, str] = {}
-    for line in lines_about([version for version in versions if version.type == "proposal"]):
+    for line in lines:
         fields = line.fields
         if line.type == "approval":
             verb = "Approved" if fields["verdict"] == "approve" else "Objected to"
             yield Event(line, verb, text(fields.get("comment")))
             continue
         former, named = named, dict(zip(fields["accounts"], fields["users"], strict=True))
-        if added := [name for pk, name in named.items() if pk not in former]:
-            yield Event(line, f"Sent to {', '.join(added)} for sign-off")
-        if removed := [name for pk, name in former.items() if pk not in named]:
+        if added := [names.get(pk, name) for pk, name in named.items() if pk not in former]:
+            yield Event(line, f"Sent to {', '.join(added)} for approval")
+        if removed := [names.get(pk, name) for pk, name in former.items() if pk not in named]:
             yield Event(line, f"{', '.join(removed)} taken off the approvers")
 
 
@@ -145,14 +187,18 @@ def _differences(
     names: Iterable[str], before: Fields, after: Fields, record: Record
 ) -> list[FieldChange]:
     zone = record.project.zone
-    pairs = ((n, _field_text(n, before, zone), _field_text(n, after, zone)) for n in names)
-    return [_diff(label_of(name), old, new) for name, old, new in pairs if old != new]
+    before, after = as_correctable(before), as_correctable(after)
+    changed = (name for name in names if before.get(name) != after.get(name))
+    pairs = ((n, _field_text(n, before, zone), _field_text(n, after, zone)) for n in changed)
+    return [_diff(_LABELS.get(n) or label_of(n), old, new) for n, old, new in pairs if old != new]
 
 
 def _field_text(name: str, fields: Fields, zone: tzinfo) -> str:
-    content = ", ".join(texts(as_correctable(fields).get(name)))
+    if name == "confidence":
+        return stated_confidence(fields.get(name))
+    content = ", ".join(texts(fields.get(name)))
     day = written_day_of(content, zone) if name in ("timestamp", "review_on") else None
-    return format_date(day, "j M Y") if day else content
+    return f"{day.day} {day:%b %Y}" if day else content
 
 
 def _diff(label: str, before: str, after: str) -> FieldChange:

@@ -74,16 +74,16 @@ class ApproversForm(PlainForm):
 
 class ApprovalForm(PlainForm):
     comment = TextArea(
-        label="Add a comment",
+        label="Your reason",
         required=False,
         max_length=WHY_CHARS,
-        rows=2,
-        help_text="If you approve or object, it goes into the ledger with your answer.",
+        rows=3,
+        help_text="Optional. It goes into the ledger with your answer.",
     )
 
     def __init__(self, data: Any, proposal: Record) -> None:
         super().__init__(data, auto_id="approval_%s")
-        self.fields["comment"].widget.attrs["data-mentions"] = True
+        self.fields["comment"].widget.attrs["autofocus"] = True
         self.wording = wording_of(proposal.fields)
 
 
@@ -120,7 +120,7 @@ def approval_page(request: HttpRequest, access: Access, seq: int) -> HttpRespons
     ):
         return redirect(record)
     form = ApprovalForm(request.POST or take_draft(request), record)
-    context: dict[str, Any] = {"form": form}
+    context: dict[str, Any] = {"form": form, "is_objecting": "object" in request.GET}
     if request.method == "POST" and form.is_valid():
         try:
             return _record(request, access, record, form)
@@ -150,7 +150,7 @@ def _record(
     for notice in result.get("notices", ()):
         messages.warning(request, notice)
     if decision := result["decision"]:
-        name = at(access.project, decision["seq"]).reference
+        name = at(access.project, decision["seq"]).short_name
         messages.success(request, f"Everyone has approved. It is in force as {name}.")
         return redirect("entry", access.project.slug, decision["seq"])
     kind = "approval" if approval.verdict == "approve" else "objection"

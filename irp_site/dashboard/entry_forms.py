@@ -1,12 +1,15 @@
-"""The "Still holds" page: it finishes a review, and sets the next."""
+"""The small forms of a decision: add a note, retire, reject, complete, and finish a review."""
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
+from conflicts.proposals.sign_off.views import ask_to_retire
 from decisions import limits
 from decisions.accounts.access import Access, Level
-from decisions.errors import Refusal, Stale
+from decisions.errors import BadInput, NotFound, Refusal, Stale, validated
+from decisions.ledger import changes
 from decisions.ledger.corrections import (
     as_seen,
     count_changes,
@@ -14,6 +17,7 @@ from decisions.ledger.corrections import (
     require_as_seen,
     require_correctable,
 )
+from decisions.ledger.drafts import Draft
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
@@ -25,7 +29,75 @@ from decisions.web.forms import (
     TextArea,
     replace_instead,
 )
-from decisions.web.guards import project_page
+from decisions.web.guards import project_page, take_draft
+
+# Each action: its verb, what it does, and the question that it asks.
+_REMARKS = {
+    "note": ("Add a note to", "A note adds context and changes nothing.", "Your note"),
+    "retire": (
+        "Retire",
+        "It leaves force and nothing replaces it. It stays in the ledger, marked as retired.",
+        "Why does it no longer hold?",
+    ),
+    "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
+    "complete": ("Complete", "It stays in the plan, marked as done.", "What was done?"),
+}
+_SUCCESS_MESSAGES = {
+    "note": "Your note is added.",
+    "retire": "Retired {id}. It no longer holds.",
+    "reject": "Rejected {id}. It no longer waits for a decision.",
+    "complete": "Marked {id} as done.",
+}
+_NOTE_LINKS = {"note": "about", "reject": "rejects", "complete": "completes"}
+
+
+class RemarkForm(PlainForm):
+    field_for_key = {"reason": "what"}
+
+    what = TextArea(max_length=limits.WHAT_CHARS, rows=4)
+
+
+@project_page(Level.CONTRIBUTE, methods=("GET", "POST"))
+def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpResponse:
+    if action not in _REMARKS:
+        raise NotFound("There is nothing at this address.")
+    record = at(access.project, seq)
+    is_protected = record.type == "decision" and access.project.protected_domain(record.fields)
+    if action == "retire" and is_protected:
+        return ask_to_retire(request, access, record)
+    verb, effect, question = _REMARKS[action]
+    form, status = RemarkForm(request.POST or take_draft(request)), 200
+    form.fields["what"].label = question
+    form.fields["what"].initial = "Done." if action == "complete" else None
+    form.fields["what"].widget.attrs["autofocus"] = True
+    if request.method == "POST" and form.is_valid():
+        try:
+            _record_remark(access, record, action, form)
+        except Refusal as refusal:
+            form.refuse(refusal)
+            status = refusal.status
+        else:
+            messages.success(request, _SUCCESS_MESSAGES[action].format(id=record.short_name))
+            return redirect(record)
+    context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
+    return render(request, "dashboard/remark.html", context, status=status)
+
+
+def _record_remark(access: Access, record: Record, action: str, form: forms.Form) -> None:
+    project, user, content = access.project, access.user, form.cleaned_data["what"]
+    if not record.id:
+        raise BadInput("This entry was imported without an id, so nothing can refer to it.")
+
+    if action == "retire":
+        changes.retire(project, record.id, reason=content, user=user, source="web")
+    else:
+        note = {
+            "type": "note",
+            "what": content,
+            _NOTE_LINKS[action]: record.id,
+            "source": "web",
+        }
+        changes.record_draft(project, validated(Draft, note), user=user)
 
 
 class ReviewForm(PlainForm):
