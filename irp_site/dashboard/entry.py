@@ -87,7 +87,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     same_id = related.holders(record.key) if record.type != "retirement" else []
     context: dict[str, Any] = {
         "record": record,
-        "number": f"#{record.number}" if record.number else "",
+        "number": f"#{record.number}" if record.number and not relations.request else "",
         "is_long": len(record.title) > _HEADLINE_CHARS,
         "asks": relations.request,
         "successor": relations.successor,
@@ -236,7 +236,6 @@ def _sign_off_panel(
         ],
         "is_overdue": is_open and state.decide_by and state.decide_by < access.project.today(),
         "is_reworded": state.approved and wording_of(record.fields) != wording,
-        "target": related.holder(key_of(state.request["id"])) if state.request else None,
         "wording": wording,
         "own": own,
         "is_last": own and state.missing in ([], [own]),
@@ -278,7 +277,9 @@ def _conflict_rows(
             against = f"{number}{shortened(other.title, _QUOTED_CHARS)}"
         rows.append(ConflictRow(conflict, other, against))
     seq, listed = related.record.seq, rows if access.is_member else []
-    exceptions = [row for row in rows if row.conflict.until and seq in row.conflict.pair]
+    exceptions = [
+        row for row in rows if row.other and row.conflict.until and seq in row.conflict.pair
+    ]
     exceptions.sort(key=lambda row: (row.conflict.until, row.conflict.number))
     return {
         "open_conflicts": [row for row in listed if not row.conflict.is_settled],

@@ -116,8 +116,7 @@ def _outgoing(
         if link.seq in own:
             if link.kind not in _LABELS or _has_lapsed(own[link.seq], record):
                 continue
-        # A note can say that this record replaces another.
-        elif not (link.kind == "supersedes" and record.key and _can_be_named(record)):
+        elif not _can_be_named(record):
             continue
         target = related.holder(link.target)
         other = target and related.current(target)
@@ -201,7 +200,8 @@ def lineage_of(
 
 def _node(links: list[Relation], shared: set[str]) -> Node:
     kind, _, id, record = links[0]
-    label = ", ".join(dict.fromkeys(link.label for link in links))
+    current = [link for link in links if link.kind != "once_replaced"] or links
+    label = ", ".join(dict.fromkeys(link.label for link in current))
     if record is None:
         return Node(kind, label, f"{id or 'An entry without an id'} is not in this project.")
     is_usual = record.status == Status.IN_FORCE and record.type not in PLAN_TYPES

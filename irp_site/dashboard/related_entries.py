@@ -92,7 +92,13 @@ class RelatedEntries:
         # An undo names thousands of ids, which only irp-capture needs.
         rows = [] if self.record.is_undo else sorted(_links(project, keys))
         links = list(map(LinkRow._make, rows))
-        self.made = [link for link in links if link.source in keys]
+        own = {version.seq for version in versions}
+        self.made = [
+            link
+            for link in links
+            # A note can say that this decision replaces another.
+            if link.seq in own or (link.kind == "supersedes" and link.source in keys - {""})
+        ]
         self.incoming = [link for link in links if link.target in keys]
         flagged = [(each.seq, vars(each)["is_imported"]) for each in versions]
         flagged += [(link.seq, link.is_imported) for link in links]

@@ -165,7 +165,7 @@ def test_notifications_have_full_names_on_the_page_and_not_in_json(project, ana,
 def test_a_typed_name_is_told_from_the_account(web, owner, ana):
     page = web.post("/p/acme/propose/", {"what": "Bill", "owner": "ana", "record": "decision"}).url
     text = web.get(page).text
-    assert "Name as typed: “ana”" in text and f"by {owner.username}</dd>" in text
+    assert f"Named by {owner.username}</div>" in text
     assert "Ana López</a>" in text and "(ana)</a>" not in text
     for form in ("/p/acme/propose/", f"{page}correct/"):
         text = web.get(form).text

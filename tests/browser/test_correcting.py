@@ -21,12 +21,12 @@ def test_a_kept_draft_is_checked_and_undoes_no_later_correction(server, page):
     # Another address keeps another draft, as a colleague's browser would.
     page.goto(f"{project}/entries/2/correct/?again")
     page.get_by_label("Owner").fill("Grace")
-    record("Record correction", "Before: ")
+    record("Record correction", "Named by")
 
     page.goto(f"{project}/entries/2/correct/")
     expect(what).to_have_value("The free trial lasts 30 days")
-    record("Record correction", "This is part of an open conflict")
-    expect(page.get_by_label("Details")).to_contain_text("Grace")
+    record("Record correction", "Open conflict with")
+    expect(page.get_by_label("Properties")).to_contain_text("Grace")
 
 
 def test_a_note_sent_at_once_or_after_back_is_stored_once(server, page):
@@ -47,3 +47,12 @@ def test_a_note_sent_at_once_or_after_back_is_stored_once(server, page):
     page.get_by_role("button", name="Add note").click()
     expect(page.get_by_text("not done a second time").first).to_be_visible()
     expect(page.get_by_text(note)).to_have_count(1)
+
+
+def test_a_proposals_answers_are_on_a_phones_first_screen_under_any_statement(server, page):
+    proposal = {"what": "We bill every customer monthly. " * 60, "type": "proposal"}
+    server.api("POST", "/capture", proposal)
+    page.set_viewport_size({"width": 390, "height": 664})
+    page.goto(f"{server.url}/p/acme/entries/1/")
+    for name in ("Accept…", "Reject…"):
+        expect(page.get_by_role("link", name=name)).to_be_in_viewport(ratio=1)

@@ -11,7 +11,7 @@ def browser_context_args(browser_context_args):
     return browser_context_args | {"java_script_enabled": False}
 
 
-def test_the_pictures_open_on_today_and_on_this_decision(server, page):
+def test_the_pictures_open_on_today(server, page):
     links = {}
     for n in range(1, 13):
         decision = {"what": f"Choice {n}", "timestamp": f"{2012 + n}-03-01"}
@@ -24,7 +24,3 @@ def test_the_pictures_open_on_today_and_on_this_decision(server, page):
         expect(page.get_by_text("Today", exact=True)).to_be_in_viewport(ratio=1)
         expect(page.get_by_text("Choice 12", exact=True)).to_be_in_viewport(ratio=0.9)
         expect(page.get_by_text("No domain")).to_be_in_viewport(ratio=1)
-        page.goto(f"{server.url}/p/acme/entries/6/#lineage")
-        expect(page.locator(".lineage .node")).to_have_count(4)
-        for node in page.locator(".lineage .node").all():
-            expect(node).to_be_in_viewport(ratio=1)

@@ -70,13 +70,16 @@ def join(admin, page, smtp, address, full_name, role):
 
 
 def answer(page, verdict, comment):
-    page.get_by_label("Add a comment").fill(comment)
+    if verdict == "Approve":
+        page.locator(".entry-actions").get_by_text("More").click()
+    press(page, "Approve with a reason…" if verdict == "Approve" else "Object…", "link")
+    page.get_by_label("Your reason").fill(comment)
     press(page, verdict)
 
 
 def assert_shows_its_whole_story(decision):
     expect(decision.get_by_role("heading", level=1)).to_have_text(WHAT)
-    expect(decision.locator("main .badge").first).to_have_text("In force")
+    expect(decision.locator(".properties .badge")).to_have_text("In force")
     expect(decision.locator("#sign-off-heading")).to_have_text("Sign-off: 2 of 2 approved")
     answers = decision.locator(".history > li", has_text=re.compile("(Approved|Objected to) by"))
     expect(answers).to_contain_text(["Objected to by Dana", "Approved by Omar", "Approved by Dana"])

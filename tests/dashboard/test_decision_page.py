@@ -61,31 +61,31 @@ def test_every_address_leads_to_the_one_page(ids, web, project):
     assert web.get("/p/acme/decisions/99").status_code == 404
     page = soup(web)
     assert (page.h1.text, page.select_one("main .number").text) == (WHAT, "#1")
-    assert page.select_one("main .badge").text == "In force"
+    assert page.select_one(".properties .badge").text == "In force"
 
 
 def test_the_history_tells_its_whole_life(ids, web, owner, approver):
     events = soup(web).select(".history > li")
     assert [event.strong.text for event in events] == [
-        *("Proposed", f"Sent to {approver.user.username} for sign-off", "Revised", "Approved"),
+        *("Proposed", f"Sent to {approver.user.username} for approval", "Revised", "Approved"),
         *("Accepted", "Corrected", "Note", "Retired", "Reinstated", "Replaced", "Reinstated"),
     ]
     assert f"by {owner.username}" in events[0].text and "fortnightly" in events[2].text
     assert f"by {approver.user.username}" in events[3].text and "Fine by legal" in events[3].text
-    assert "#3 Charge once a year" in events[9].text
+    assert "with #3" in events[9].text
 
 
 def test_links_belong_to_the_decision(ids, web, project):
     def drawn(url):
-        return [node["aria-label"] for node in soup(web, url).select(".lineage .node")][1:]
+        return [" ".join(node.text.split()) for node in soup(web, url).select(".lineage .node")]
 
     assert drawn(PAGE) == [
-        "Replaces: Charge once a year (Replaced)",
-        "Relied on by: Hire an accountant (In force)",
+        "Replaces #3 Charge once a year Replaced",
+        "Relied on by #2 Hire an accountant",
     ]
     dependant, rival = (project.records.get(number=n).get_absolute_url() for n in (2, 3))
-    assert drawn(dependant) == [f"Rests on: {WHAT} (In force)"]
-    assert drawn(rival) == [f"Replaced by: {WHAT} (In force)"]
+    assert drawn(dependant) == [f"Rests on #1 {WHAT}"]
+    assert drawn(rival) == [f"Replaced by #1 {WHAT}"]
 
 
 def test_it_is_listed_and_counted_once(ids, web, api):
@@ -126,7 +126,7 @@ def test_an_undone_import_is_part_of_the_history(api, web, load, project):
     id = api.decide(WHAT)
     rival = {"type": "decision", "id": "D-1", "what": "Charge once a year", "supersedes": id}
     load(rival | {"why": "Ticket #1", "imported": {"key": "row:1"}})
-    assert "in an import by" in soup(web).select(".history > li")[-1].text
+    assert "in an import" in soup(web).select(".history > li")[-1].text
     assert not soup(web, "/p/acme/entries/2/").select("article a")
     undo_import(project, review_undo(project).seen, user=None, source="web")
     assert [each.text for each in soup(web).select(".history strong")] == ["Recorded", "Restored"]
@@ -135,34 +135,102 @@ def test_an_undone_import_is_part_of_the_history(api, web, load, project):
     assert soup(web, "/p/acme/entries/2/").select(".history strong")[-1].text == "Import undone"
 
 
-def test_an_approver_has_one_box_for_answers_and_comments(api, approver, client, project):
+def test_the_statement_shows_once_and_the_id_only_in_details(api, web):
+    api.decide("The free trial lasts 14 days")
+    id = api.decide(what := "The free trial lasts 30 days", confidence="medium")
+    page = soup(web, "/p/acme/entries/2/").main
+    for details in page.select("details"):
+        details.clear()
+    assert "Open conflict with #1 The free trial lasts 14 days" in page.text
+    assert (page.text.count(what), id in page.text, "Confidence" in page.text) == (1, False, False)
+
+
+def test_a_rejected_proposal_asks_for_no_verdict(api, web):
+    api.decide("The free trial lasts 14 days")
+    id = api.decide("The free trial lasts 30 days", type="proposal")
+    assert soup(web, "/p/acme/entries/2/").select(".open-conflicts")
+    api.decide("No", type="note", rejects=id)
+    for url in (PAGE, "/p/acme/entries/2/"):
+        assert not soup(web, url).select(".open-conflicts")
+
+
+def test_comments_stand_among_the_events_in_order_of_time(api, web):
+    id = api.decide(WHAT)
+    api.ok("POST", f"/decisions/{id}/comments", {"text": "Who owns it?"})
+    api.ok("POST", f"/decisions/{id}/corrections", {"owner": "Finance"})
+    recorded, comment, corrected = (each.text for each in soup(web).select(".history > li"))
+    assert "Recorded" in recorded and "Who owns it?" in comment and "Owner: Finance" in corrected
+
+
+def test_an_owner_that_someone_else_typed_says_who_did(api, web, owner, project, member):
+    other = Api(project, member(project, "contributor"))
+    id = api.decide(WHAT, owner=owner.username)
+    assert "Named by" not in soup(web).aside.text
+    for name in ("Finance", owner.username):
+        other.ok("POST", f"/decisions/{id}/corrections", {"owner": name})
+        assert f"Named by {other.user.username}" in soup(web).aside.text
+
+
+@pytest.mark.parametrize(
+    ("role", "choices"),
+    [("contributor", ["Approve", "Reject…", "Object…"]), ("viewer", ["Approve", "Object…"])],
+)
+def test_an_approver_answers_under_the_statement(api, client, project, member, role, choices):
+    approver = Api(project, member(project, role))
     ask(api, api.decide(WHAT, type="proposal"), approver)
     client.force_login(approver.user)
-    [box] = soup(client).select("main textarea")
-    buttons = box.find_parent("form").select("button")
-    assert [button.text for button in buttons] == ["Approve", "Object", "Comment"]
-    client.post(buttons[2]["formaction"], {box["name"]: "What does it cost?"})
-    assert soup(client).select_one(".said").text == "What does it cost?"
-    assert project.records.waiting().count() == 1
+    shown = soup(client).select(".entry-heading button, .entry-heading a.button")
+    assert [each.text for each in shown] == choices
+    asked = BeautifulSoup(client.get(shown[-1]["href"]).text, "lxml")
+    assert [button["value"] for button in asked.select("main button")] == ["object"]
+    form = shown[0].find_parent("form")
+    client.post(form["action"], {each["name"]: each["value"] for each in form.select("[name]")})
+    assert api.window() == [WHAT]
 
 
-def test_queries_do_not_grow_with_the_history(api, approver, web):
-    def queries(revisions, returns):
-        id = first = api.decide(f"Draft of {revisions}", type="proposal")
+def queries_of(web, url):
+    web.get(url)
+    with CaptureQueriesContext(connection) as captured:
+        assert web.get(url).status_code == 200
+    return len(captured)
+
+
+def test_a_plain_decision_takes_few_queries(api, web):
+    api.decide(WHAT, domain="Billing", why="Cash flow")
+    assert queries_of(web, PAGE) <= 14  # half of them are those of every page
+
+
+def test_queries_are_the_same_for_one_and_for_many_of_everything(api, approver, web):
+    def queries(count, subject):
+        def what(days):
+            return f"The {subject} lasts {days} days"
+
+        id = first = api.decide(f"Draft of {subject}", type="proposal")
+        url = find(api.project, first).get_absolute_url()
         ask(api, id, approver)
-        for n in range(revisions):
-            id = api.decide(f"Draft {n} of {revisions}", type="proposal", supersedes=[id])
+        for n in range(count):
+            approver.ok("POST", f"/decisions/{id}/approvals", {"verdict": "object"})
+            id = api.decide(what(n + 1), type="proposal", supersedes=[id])
+            api.ok("POST", f"/decisions/{id}/corrections", {"why": f"Draft {n}"})
+        waiting = queries_of(web, url)
         answer = approver.ok("POST", f"/decisions/{id}/approvals", {"verdict": "approve"})
         id = answer["decision"]["id"]
-        for round in range(returns):
-            id = come_back(api, id, round)
-        api.ok("POST", f"/decisions/{id}/retire", {"reason": "Over"})
-        url = find(api.project, first).get_absolute_url()
-        web.get(url)
-        with CaptureQueriesContext(connection) as captured:
-            assert len(soup(web, url).select(".history > li")) == 5 + revisions + 4 * returns
-        return len(captured)
+        for n in range(count):
+            api.ok("POST", f"/decisions/{id}/corrections", {"why": f"Cash flow {n}"})
+            api.ok("POST", f"/decisions/{id}/retire", {"reason": "Paused"})
+            id = api.decide(what(count), reinstates=id)
+        for n in range(count):
+            review = {"reason": f"Fine {n}", "seen": n}
+            web.post(f"/p/acme/entries/{find(api.project, id).seq}/review/", review)
+            api.ok("POST", f"/decisions/{id}/comments", {"text": f"See #1, round {n}"})
+            api.decide(f"Note {n}", type="note", about=id)
+            api.decide(f"Hire {n} {subject} helpers", rests_on=[id])
+            api.decide(f"Drop {subject} {n}", type="proposal", supersedes=[id])
+            api.decide(what(100 + n))
+        page = soup(web, url)
+        assert len(page.select(".history > li")) == 4 + 9 * count
+        assert len(page.select(".lineage .node")) == 2 * count
+        assert len(page.select(".open-conflicts li")) >= count
+        return waiting, queries_of(web, url)
 
-    few = queries(2, 2)
-    # More than a few corrections cost one query for their sizes.
-    assert queries(8, 12) <= few + 1
+    assert queries(1, "free trial") == queries(5, "refund window")

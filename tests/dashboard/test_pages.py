@@ -3,19 +3,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 
-def test_a_replaced_decision_leads_to_the_latest(api, web):
-    a = api.decide("Plan Alpha")
-    api.decide("Plan Gamma", supersedes=api.decide("Plan Beta", supersedes=a))
-    page = web.get(f"/p/acme/decisions/{a}", follow=True).text
-    assert 'The latest version is <a href="/p/acme/entries/3/">Plan Gamma' in page
-    middle = web.get("/p/acme/entries/2/").context["relations"].by_heading()
-    assert {heading: links[0].record.title for heading, links in middle.items()} == {
-        "Replaces": "Plan Alpha",
-        "Replaced by": "Plan Gamma",
-    }
-    assert web.get("/p/acme/decisions/?q=plan").text.count('class="badge superseded"') == 2
-
-
 def test_markdown_renders_with_ids_as_links_and_nothing_live(api, web):
     first = api.decide("First")
     why = (

@@ -1,11 +1,8 @@
-import re
 from datetime import date
 from itertools import pairwise
 
 import numpy as np
 from bs4 import BeautifulSoup
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,74 +11,8 @@ from irp_site.dashboard.timeline import columns_for, periods_between
 TIMELINE = "/p/acme/timeline/"
 
 
-def nodes(client, seq):
-    page = client.get(f"/p/acme/entries/{seq}/").text
-    found = re.findall(r'class="node [^"]*" href="([^"]*)" aria-label="([^"]*)"', page)
-    return {label: url for url, label in found}
-
-
 def decision(n, **fields):
     return {"type": "decision", "id": f"D-{n}", "what": f"Choice {n}", "why": "So"} | fields
-
-
-def test_lineage_links_both_ways_with_status_in_words(api, web):
-    old = api.decide("Bill monthly")
-    assert nodes(web, 1) == {}
-    new = api.decide("Bill <yearly>", supersedes=[old])
-    api.decide("Hire an accountant", rests_on=[new])
-    assert nodes(web, 2) == {
-        "This entry: Bill &lt;yearly&gt; (In force)": "/p/acme/entries/2/",
-        "Replaces: Bill monthly (Replaced)": "/p/acme/entries/1/",
-        "Relied on by: Hire an accountant (In force)": "/p/acme/entries/3/",
-    }
-
-
-def test_an_entry_tied_in_several_ways_is_drawn_once(load, web):
-    load(
-        decision(1),
-        decision(2, rests_on=["D-1"], amends="D-1"),
-        decision(3, rests_on=["D-1", "D-3"]),
-        decision(4, supersedes=["D-2", "D-3"], rests_on=["D-2"]),
-    )
-    assert list(nodes(web, 1))[1:] == [
-        "Amended by, Relied on by: Choice 2 (Replaced)",
-        "Relied on by: Choice 3 (Replaced)",
-    ]
-    assert len(nodes(web, 3)) == 3
-    assert list(nodes(web, 4))[1:] == [
-        "Replaces, Rests on: Choice 2 (Replaced)",
-        "Replaces: Choice 3 (Replaced)",
-    ]
-
-
-def test_an_accepted_proposal_is_not_drawn_beside_its_decision(api, web):
-    old = api.decide("Bill monthly")
-    idea = api.decide("Bill yearly", type="proposal", supersedes=[old])
-    assert len(nodes(web, 1)) == 2
-    api.decide("Bill yearly", accepts=idea, supersedes=[old])
-    assert list(nodes(web, 1))[1:] == ["Replaced by: Bill yearly (In force)"]
-    assert list(nodes(web, 2))[1:] == ["Replaces: Bill monthly (Replaced)"]
-
-
-def test_a_long_chain_leads_to_the_decision_in_force(load, web):
-    load(decision(1), *(decision(n, supersedes=f"D-{n - 1}") for n in range(2, 31)))
-    assert list(nodes(web, 1))[1:] == [
-        "Replaced by: Choice 2 (Replaced)",
-        "Latest version: Choice 30 (In force)",
-    ]
-    assert list(nodes(web, 29))[2:] == ["Replaced by: Choice 30 (In force)"]
-
-
-def test_lineage_is_bounded_and_costs_no_query_per_node(load, web):
-    dependants = [decision(n, rests_on=["D-1" if n == 3 else "D-2"]) for n in range(3, 44)]
-    load(decision(1), decision(2), *dependants)
-    with CaptureQueriesContext(connection) as few:
-        assert len(nodes(web, 1)) == 2
-    budget = len(few)
-    with CaptureQueriesContext(connection) as many:
-        assert len(nodes(web, 2)) == 7
-    assert len(many) <= budget
-    assert "And 34 more" in web.get("/p/acme/entries/2/").text
 
 
 def test_timeline_marks_replaced_decisions_and_mentions_undated_ones(load, web):

@@ -208,15 +208,15 @@ def test_a_decision_shows_its_conflict_once_and_only_to_members(pair, api, web):
     ("fields", "action"),
     [
         ({}, "Replace…"),
-        ({"type": "proposal"}, "Accept…"),
+        ({"type": "proposal"}, "Accept…, Reject…"),
         ({"type": "task"}, "Mark as done…"),
         ({"timestamp": "2020-01-01", "review_on": "2020-06-01"}, "Still holds…"),
     ],
 )
-def test_an_entry_has_one_action_in_view(api, web, fields, action):
+def test_an_entry_has_only_its_main_actions_in_view(api, web, fields, action):
     api.decide(SHORT, **fields)
     page = soup(web.get("/p/acme/entries/1/"))
-    assert [link.text for link in page.select(".entry-actions > a")] == [action]
+    assert [link.text for link in page.select(".entry-actions > a")] == action.split(", ")
     more = [link.text for link in page.select(".entry-actions .menu a")]
     assert "Add a note…" in more and action not in more
 

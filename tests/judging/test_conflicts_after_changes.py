@@ -99,9 +99,9 @@ def test_a_label_has_one_spelling(api, web):
     [("decision", "retire", "Retired"), ("proposal", "reject", "Rejected")],
 )
 def test_retiring_and_rejecting_say_what_they_did(api, web, type, action, said):
-    id = api.decide(OLD, type=type)
+    api.decide(OLD, type=type)
     page = web.post(f"/p/acme/entries/1/{action}/", {"what": "Over"}, follow=True)
-    assert f"{said} #1 ({id}). It no longer" in page.text
+    assert f"{said} #1. It no longer" in page.text
 
 
 @pytest.mark.parametrize("action", ["correct", "review"])

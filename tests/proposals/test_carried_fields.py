@@ -164,9 +164,9 @@ def test_a_reinstated_decision_comes_back_once_with_its_amendments(api, web):
     ]
     assert pages[0].context["record"].id == back["id"]
     assert "Reinstate…" not in pages[0].text
-    headings = [page.context["relations"].by_heading() for page in pages]
-    assert [link.id for link in headings[1]["Amended by"]] == [amendment["id"]]
-    assert [link.record.id for link in headings[2]["Amends"]] == [back["id"]]
+    [amended_by], [amends] = pages[1].context["lineage"].after, pages[2].context["lineage"].before
+    assert (amended_by.label, amended_by.url) == ("Amended by", pages[2].request["PATH_INFO"])
+    assert (amends.label, amends.url) == ("Amends", pages[1].context["record"].get_absolute_url())
     again = api.send("POST", "/capture", {"what": OLD, "reinstates": old["id"]})
     assert (again.status_code, back["id"] in again.json()["detail"]) == (409, True)
 

@@ -128,7 +128,7 @@ def test_approvals_do_not_pass_to_corrected_text(project, team, proposal):
     author, one, two = team
     say(one, proposal)
     id = say(two, proposal).json()["decision"]["id"]
-    assert "Name as typed" not in page(author, id)
+    assert "Named by" not in page(author, id)
     news = project.notifications.filter(kind="replaced")
     author.ok("POST", f"/decisions/{id}/corrections", {"tags": ["trial"]})
     assert "earlier wording" not in page(author, id) and not news.exists()
@@ -246,7 +246,7 @@ def test_the_last_approver_sees_what_has_arisen_since(project, api, team, propos
     assert all(words in asked for words in (RIVAL, "Go on", "Approve all the same"))
     assert find(api.project, proposal).status == "proposed"
     done = browser(two).post(url, typed | {"shown": rival["seq"]}, follow=True).text
-    assert "part of an open conflict" in done
+    assert "Open conflict with" in done
     assert find(api.project, proposal).status == "accepted"
 
 
@@ -330,4 +330,4 @@ def test_approving_does_not_make_the_approver_the_owner(team, owner):
     name(team[0], id, team[1])
     decision = say(team[1], id).json()["decision"]
     assert decision["entry"]["owner"] == (owner or team[0].user.username)
-    assert ("Name as typed" in page(team[0], decision["id"])) == bool(owner)
+    assert ("Named by" in page(team[0], decision["id"])) == bool(owner)

@@ -74,7 +74,7 @@ def test_a_correction_adds_changes_and_removes_it(api, web, command):
         assert newest(api)["context"] == (
             {"Context": "Agreed in passing", ROW: where} if where else "Agreed in passing"
         )
-    assert f"Before: {ROW}" in web.get("/p/acme/entries/1/").text
+    assert f"{ROW}: <del>Room 5</del> removed" in web.get("/p/acme/entries/1/").text
     command("verify_ledger", "acme")
 
 

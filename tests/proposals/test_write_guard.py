@@ -408,6 +408,6 @@ def test_a_request_reads_as_one_and_leads_to_its_decision(project, api, member, 
         team.correct_on_page(team.old, what=NEW, why="Short.", tags="pricing")
     old, request = find(project, team.old), project.records.get(type="proposal")
     page = team.web.get(request.get_absolute_url()).text
-    assert f'Asks to {act} <a href="{old.get_absolute_url()}">#{old.number}</a>' in page
+    assert f'asks to {act} <a href="{old.get_absolute_url()}">#{old.number}</a>' in page
     assert "Would replace" not in page and 'class="number">#' not in page.split("<h1")[0]
-    assert f"Requests to {act} it" in team.web.get(old.get_absolute_url()).text
+    assert f"Request to {act}" in team.web.get(old.get_absolute_url()).text
