@@ -20,7 +20,7 @@ def test_from_the_first_start_to_a_plugin_reading_the_decision(site, page, tmp_p
     page.get_by_label("Check by meaning too").uncheck()
     page.get_by_role("button", name="Create my account").click()
 
-    page.get_by_role("link", name="Import a").click()
+    page.get_by_role("link", name="Import your decisions").click()
     page.get_by_label("Name", exact=True).fill("Acme")
     page.get_by_role("button", name="Create it").click()
     (tmp_path / "ledger.jsonl").write_text("\n".join(map(json.dumps, LEDGER)))

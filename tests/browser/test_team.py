@@ -120,7 +120,8 @@ def test_three_people_settle_a_proposal_and_a_backup_keeps_it(
     admin.get_by_label("Means").select_option(label="Dana Reyes (dana)")
     press(admin, "Match the name")
     press(omar, "For me", "link")
-    press(omar, "acme", "link")
+    with omar.expect_event("load"):
+        omar.locator("#main").get_by_role("link", name="acme", exact=True).click()
     following = omar.url
     omar.get_by_label("Pricing").check()
     press(omar, "Save")
