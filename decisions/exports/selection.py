@@ -213,8 +213,7 @@ def _log_record(record: Record, status: LogStatus, links: dict[str, list[str]]) 
         "body": text(fields.get("body")),
         "context": with_where_decided(None, where_decided(fields)),
     }
-    written = {name: fields[name] for name in ("what", "why", "timestamp", "tags")}
-    written["confidence"] = record.stated_confidence
+    written = {name: fields[name] for name in ("what", "why", "timestamp", "confidence", "tags")}
     if record.decided_on and not MONTH_ONLY.fullmatch(fields["timestamp"]):
         written["timestamp"] = record.decided_on.isoformat()
     return LogRecord(
