@@ -9,12 +9,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from decisions.ledger.ids import is_ours
-from decisions.ledger.lookup import at, at_positions, batches, briefs_at, find, positions_named
+from decisions.ledger.lookup import (
+    at,
+    at_positions,
+    batches,
+    briefs_at,
+    find,
+    positions_named,
+    positions_of,
+)
 from decisions.ledger.payloads import VERDICT_SOURCE, Fields, texts
-from decisions.models import Entry, Project, Record, Status
+from decisions.models import Entry, Link, Project, Record, Status
 from decisions.queries import prepared
 
 _LIVE = (Status.IN_FORCE, Status.PROPOSED)
@@ -124,6 +132,58 @@ def reinstated_as(record: Record) -> Record | None:
         return None
     current = current_of(record)
     return current if current.seq != record.seq else None
+
+
+class Return(NamedTuple):
+    """A decision's return to force, by position."""
+
+    former: int
+    seq: int
+    # Undoing an import puts back a copy of what it replaced. To people, that never left force.
+    is_copy: bool
+
+
+@prepared
+def _reinstatements(project: Project) -> QuerySet[Link, Any]:
+    links = Link.objects.filter(project=project)
+    # Only a copy replaces the very entry that it reinstates.
+    replaces_it = links.filter(kind="supersedes", target=OuterRef("target"), seq=OuterRef("seq"))
+    return links.filter(kind="reinstates").values_list("seq", "target", Exists(replaces_it))
+
+
+def returns_to_force(project: Project) -> list[Return]:
+    """Every return in the project, in ledger order."""
+    links = sorted(_reinstatements(project))
+    versions = versions_at(project, (seq for seq, *_ in links))
+    found = []
+    for seq, key, is_copy in links:
+        formers = [v.seq for v in versions[seq] if v.seq < seq and v.key == key]
+        found += [Return(former, seq, is_copy) for former in formers[-1:]]
+    return found
+
+
+@prepared
+def _links_to(project: Project, keys: Sequence[str]) -> QuerySet[Link, Any]:
+    links = Link.objects.filter(project=project, target__in=keys)
+    return links.values_list("seq", "kind", "source", "target")
+
+
+class Successor(NamedTuple):
+    id: str
+    seq: int  # 0 if the project has no such entry
+    named_at: int  # its own position, or that of the note that names it
+
+
+def successors_at(project: Project, seqs: Sequence[int]) -> dict[int, list[Successor]]:
+    """For each position, the entries that replaced it, oldest first. It loads no text."""
+    keys = {row[1]: row[2] for some in batches(seqs) for row in _version_rows_at(project, some)}
+    rows = (row for some in batches(list(set(keys.values()))) for row in _links_to(project, some))
+    links = sorted(row for row in rows if row[1] == "supersedes")
+    positions = positions_of(project, (source for _, _, source, _ in links))
+    by_key: dict[str, list[Successor]] = defaultdict(list)
+    for seq, _, source, target in links:
+        by_key[target].append(Successor(source, positions.get(source, 0), seq))
+    return {seq: by_key[key] for seq, key in keys.items()}
 
 
 def original_entry(record: Record, versions: Sequence[Record] = ()) -> Record:

@@ -157,9 +157,10 @@ def follow_only(project: Project, user: User, domains: Iterable[str]) -> None:
         )
 
 
-def followed_by(project: Project, user: User) -> list[str]:
+@prepared
+def followed_by(project: Project, user: User) -> QuerySet[FollowedDomain, str]:
     """Case-folded, like every key of a domain."""
-    return list(project.followed_domains.filter(user=user).values_list("key", flat=True))
+    return FollowedDomain.objects.filter(project=project, user=user).values_list("key", flat=True)
 
 
 @prepared

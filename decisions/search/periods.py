@@ -5,8 +5,6 @@ from calendar import month_name, monthrange
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from django.utils.dateformat import format as format_date
-
 RECENT_DAYS = 30
 _QUARTER, _YEAR = 3, 12
 
@@ -26,7 +24,7 @@ _QUOTE = re.compile(r'["“”]')
 
 
 def day_in_words(day: date) -> str:
-    return format_date(day, "j M Y")
+    return f"{day.day} {day:%b} {day.year:04}"
 
 
 class Period(NamedTuple):
@@ -46,14 +44,14 @@ class Period(NamedTuple):
     def name(self) -> str:
         first, last = self
         if self.months == 1:
-            return format_date(first, "F Y")
+            return f"{first:%B} {first.year:04}"
         if self.months == _QUARTER and _month_of(first) % _QUARTER == 0:
             return f"Q{last.month // _QUARTER} {first.year}"
         if self.months == _YEAR and first.month == 1:
             return str(first.year)
         if first == last:
             return day_in_words(first)
-        start = format_date(first, "j M") if first.year == last.year else day_in_words(first)
+        start = f"{first.day} {first:%b}" if first.year == last.year else day_in_words(first)
         return f"{start} to {day_in_words(last)}"
 
     def shifted(self, steps: int) -> "Period | None":

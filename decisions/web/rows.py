@@ -56,7 +56,11 @@ def avatar_of(name: str, *, is_decorative: bool = False) -> SafeString:
 def hue_of(lookups: Lookups, project: Project, domain: str) -> str:
     """The class that colours a domain. Colours go by first use, so the first ten all differ."""
     position = lookups.domain_position(project, domain)
-    return "" if position is None else f"hue-{position % _HUES}"
+    return "" if position is None else hue_at(position)
+
+
+def hue_at(position: int) -> str:
+    return f"hue-{position % _HUES}"
 
 
 def status_badge(lookups: Lookups, record: Record) -> SafeString:

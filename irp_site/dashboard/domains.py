@@ -29,9 +29,11 @@ from irp_site.dashboard.summary.open_items import (
     in_force,
     open_conflicts,
     reviews_due,
-    waiting_and_overdue,
+    still_open,
 )
-from irp_site.dashboard.summary.sections import NAME_CHARS, Scope, one_line
+from irp_site.dashboard.summary.report import total_of
+from irp_site.dashboard.summary.rows import item_rows
+from irp_site.dashboard.summary.sections import NAME_CHARS, NO_DOMAIN, Excerpt, Scope, one_line
 from irp_site.dashboard.summary.views import summary_url
 
 _DOMAINS_PER_PAGE = 50
@@ -74,26 +76,22 @@ def _counts_for(scope: Scope, domains: list[str]) -> list[DomainCounts]:
     return figures
 
 
-def _count_without_domain(scope: Scope) -> int:
-    def count() -> int:
-        left, postings = scope.view.in_force(), scope.view.index.facets["domain"]
-        for key in postings.terms():
-            left[postings.lookup(key, scope.view.head)[0]] = False
-        return int(left.sum())
-
-    return scope.view.remember("in force without a domain", count)
-
-
 @project_page(Level.PUBLIC)
 def domain_list(request: HttpRequest, access: Access) -> HttpResponse:
     scope = Scope(access)
     names, followed = scope.domain_names, _followed(access)
     page = Paginator(sorted(names), _DOMAINS_PER_PAGE).get_page(request.GET.get("page"))
+    protected = access.project.domain_approvers if access.is_member else {}
     figures = _counts_for(scope, [names[key] for key in page])
     context = {
         "page": page,
-        "domains": [(each, each.name.casefold() in followed) for each in figures],
-        "without_domain": _count_without_domain(scope),
+        "domains": [
+            (each, each.name.casefold() in followed, each.name.casefold() in protected)
+            for each in figures
+        ],
+        "without_domain": np.count_nonzero(
+            scope.codes.of_entry[scope.view.in_force()] == NO_DOMAIN
+        ),
     }
     return render(request, "dashboard/summary/domains.html", context)
 
@@ -103,23 +101,37 @@ def domain_page(request: HttpRequest, access: Access, domain: str) -> HttpRespon
     scope = Scope(access, domain)
     if request.method == "POST":
         return _follow(request, scope)
-    decisions, lately = in_force(scope), recent(scope.today)
+    conflicts, lately = open_conflicts(scope), recent(scope.today)
+    decisions = in_force(scope, conflicts)
     page = Paginator(range(len(decisions)), _DECISIONS_PER_PAGE).get_page(request.GET.get("page"))
-    changed = Changes(scope, lately).sections()
+    shown = decisions.excerpt(_DECISIONS_PER_PAGE, (page.number - 1) * _DECISIONS_PER_PAGE)
+    # What was decided lately is at the top of what is in force.
+    _, *changes = Changes(scope).sections(lately)
+    waiting = [each.excerpt(_SIDEBAR_ITEMS) for each in still_open(scope, conflicts) if each]
+    changed = [each.excerpt(_SIDEBAR_ITEMS) for each in changes if each]
     context = {
         "domain": key_of(scope.domain),
+        "hue": scope.codes.hues[scope.code or NO_DOMAIN],
         "page": page,
-        "in_force": decisions.excerpt(_DECISIONS_PER_PAGE, (page.number - 1) * _DECISIONS_PER_PAGE),
-        "waiting": [each.excerpt(_SIDEBAR_ITEMS) for each in waiting_and_overdue(scope) if each],
-        "changed": [each.excerpt(_SIDEBAR_ITEMS) for each in changed if each],
+        "in_force": shown,
+        "rows": item_rows(shown.items),
+        "totals": [total_of(each.key, each.total) for each in waiting],
+        "waiting": [_in_brief(each) for each in waiting],
+        "changed": [_in_brief(each) for each in changed],
         "recent_days": RECENT_DAYS,
         "address": summary_url(scope, lately),
         "protection": access.is_member and _protection(scope),
         "is_followed": scope.domain.casefold() in _followed(access),
         # A site admin may read a project without being one of its members.
-        "can_follow": access.is_member and access.project.memberships.filter(user=access.user),
+        "can_follow": access.is_member and access.user in scope.roster.members,
     }
     return render(request, "dashboard/summary/domain.html", context)
+
+
+def _in_brief(excerpt: Excerpt) -> tuple[Excerpt, str]:
+    """Under a heading of its own, an item needs no label."""
+    items = (item._replace(label="") for item in excerpt.items)
+    return excerpt, item_rows(items, with_reason=False)
 
 
 def _protection(scope: Scope) -> str:

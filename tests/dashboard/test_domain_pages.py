@@ -21,7 +21,8 @@ NAMES = [
 
 
 def listed(reply):
-    excerpts = [reply.context["in_force"], *reply.context["waiting"], *reply.context["changed"]]
+    beside = [*reply.context["waiting"], *reply.context["changed"]]
+    excerpts = [reply.context["in_force"], *(excerpt for excerpt, _ in beside)]
     return {each.key: [item.subject.title for item in each.items] for each in excerpts}
 
 
@@ -35,16 +36,15 @@ def test_it_says_where_we_stand(api, web, member):
     other = ProjectFactory()
     Api(other, member(other, "admin")).decide("Their secret", domain="Pricing")
     reply = web.get("/p/acme/domains/pricing/")
-    assert "Where we stand on <bdi>Pricing" in reply.text and "Studios asked" in reply.text
+    assert "Where we stand on Pricing" in reply.text and "Studios asked" in reply.text
     assert listed(reply) == {
         "in-force": ["Bill monthly", "No coupons"],
         "reviews": ["No coupons"],
         "waiting": ["Add a team plan"],
-        "decided": ["Bill monthly"],
         "replaced": ["Bill yearly"],
     }
     context = web.get(LIST).context
-    figures = [each[:4] for each, _ in context["domains"]]
+    figures = [each[:4] for each, *_ in context["domains"]]
     assert figures == [("Platform", 1, 0, 0), ("Pricing", 2, 1, 1)]
     assert context["without_domain"] == 1
 
@@ -52,10 +52,10 @@ def test_it_says_where_we_stand(api, web, member):
 def test_a_conflict_shows_with_each_side_and_only_to_members(api, web):
     api.decide("The trial lasts 14 days", domain="Pricing")
     id = api.decide("The trial lasts 30 days", domain="Sales")
-    assert [each.conflicts for each, _ in web.get(LIST).context["domains"]] == [1, 1]
-    assert "In an open conflict" in (page := web.get(PRICING).text) and "CONFLICT-001" in page
+    assert [each.conflicts for each, *_ in web.get(LIST).context["domains"]] == [1, 1]
+    assert "Open conflict<" in (page := web.get(PRICING).text) and "/conflicts/1/" in page
     api.ok("POST", f"/decisions/{id}/corrections", {"domain": "Growth"})
-    assert "CONFLICT-001" in web.get(f"{LIST}Growth").text
+    assert "/conflicts/1/" in web.get(f"{LIST}Growth").text
     api.configure(public=True)
     for url in (LIST, PRICING):
         assert "conflict" not in Client().get(url).text.partition("<main")[2].lower()
@@ -99,7 +99,7 @@ def test_following_twice_keeps_the_other_domains(project, api, web, owner):
 def test_the_way_to_propose_names_the_domain(api, web):
     api.decide("Bill monthly", domain="R&D / Labs")
     page = web.get(reverse("domain", args=["acme", "R&D / Labs"])).text
-    [url] = re.findall(r'href="([^"]+)">Propose in this domain', page)
+    [url] = re.findall(r'primary" href="([^"]+)">New decision', page)
     assert web.get(url).wsgi_request.GET["domain"] == "R&D / Labs"
 
 
@@ -110,7 +110,7 @@ def test_both_pages_are_paged(load, web):
         *(line | {"id": f"D{n}", "what": "One", "domain": f"Area {n}"} for n in range(50)),
     )
     assert listed(web.get(PRICING, {"page": 2})) == {"in-force": ["No. 0"]}
-    assert [each.name for each, _ in web.get(LIST, {"page": 2}).context["domains"]] == ["Pricing"]
+    assert [each.name for each, *_ in web.get(LIST, {"page": 2}).context["domains"]] == ["Pricing"]
 
 
 @pytest.mark.parametrize("path", ["", "timeline/", "entries/1/", "conflicts/1/"])

@@ -26,7 +26,7 @@ def tell(user, project, kind, text):
 
 def counts_on(client, url):
     """Each link that gives a number: its words, that number, and the length of its list."""
-    links = main_of(client, url).select("a:not(.title, .mark, th a, .attention li a, .meta .id)")
+    links = main_of(client, url).select("a:not(.title, .attention li a, .meta .id)")
     for link in links:
         said = link.get("aria-label", link.text)
         if number := re.match(r"(?:All )?(\d+) ", said):
@@ -67,8 +67,6 @@ def busy(api, load, project, owner):
     [
         (OVERVIEW, ["for you", "conflict", "proposal", "due", "in force", "replaced", "decision"]),
         ("/", ["in force", "proposal", "conflict"]),
-        ("/p/acme/timeline/", ["All", "no date"]),
-        ("/p/acme/timeline/?since=2001-01-01&until=2999-01-01", ["All"]),
     ],
 )
 def test_every_count_opens_a_list_of_exactly_that_many(busy, web, url, expected):

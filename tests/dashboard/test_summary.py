@@ -25,8 +25,8 @@ def decision(id, what, day, **fields):
 
 
 def items(client, query):
-    parts = client.get(PAGE, query).context["parts"]
-    return {excerpt.key: excerpt.items for part in parts for excerpt in part.excerpts}
+    sections = client.get(PAGE, query).context["summary"].sections
+    return {key: section.excerpt(100).items for key, section in sections.items() if section}
 
 
 def titles(client, query):
@@ -67,12 +67,45 @@ def test_it_says_what_was_decided_replaced_and_retired(load, web):
         "retired": ["Fax invoices"],
     }
     found = items(web, MARCH)
-    assert [item.remark for item in found["decided"]] == ["Since retired", "Since replaced"]
+    assert [item.subject.remark for item in found["decided"]] == ["Since retired", "Since replaced"]
     assert found["retired"][0].reason == "No fax"
     text = written(web, "text")
-    assert "From “Trial of 14 days” to “Trial of 30 days” (since replaced) (1 Mar 2024)" in text
+    assert (
+        "From #1 “Trial of 14 days” to #2 “Trial of 30 days” (since replaced) (1 Mar 2024)" in text
+    )
     assert "Why: Sales asked" in text
     assert "1 decision has no date" in text
+
+
+def test_it_is_grouped_by_domain_and_shows_a_decision_once(load, web):
+    load(
+        decision("A", "Old", "2024-01-01", domain="Sales"),
+        decision("B", "New", "2024-03-02", domain="Pricing", supersedes="A", why="Churn"),
+        decision("C", "Loose", "2024-03-03"),
+        decision("D", "No coupons", "2024-03-04", domain="pricing", why="Margins", owner="Mei"),
+        decision("E", "Hire", "2024-05-01", domain="Sales", type="proposal", why="Growth"),
+    )
+    assert written(web, "text").split("\n\n")[:-2] == [
+        "Summary of Acme: March 2024",
+        "3 decided · 1 replaced · 1 proposal waiting",
+        "━━ Pricing ━━",
+        "Decided\n- #4 “No coupons” (4 Mar 2024 · Mei)\n  - Why: Margins",
+        "Changed\n- From #1 “Old” to #2 “New” (2 Mar 2024)\n  - Why: Churn",
+        "━━ Sales ━━",
+        "Still open\n- Waiting: #5 “Hire” (Proposed 1 May 2024)",
+        "━━ No domain ━━",
+        "Decided\n- #3 “Loose” (3 Mar 2024)",
+    ]
+    page = web.get(PAGE, MARCH).text
+    assert re.findall(r'class="title[^>]*>(\w+)', page) == ["No", "Old", "New", "Hire", "Loose"]
+
+
+def test_a_busy_domain_crowds_out_no_other(load, web):
+    busy = (decision(f"D{n}", "One", "2024-03-09", domain="R&D") for n in range(60))
+    load(decision("A", "Quiet one", "2024-03-01", domain="Legal"), *busy)
+    page = web.get(PAGE, MARCH).text
+    [url] = re.findall(r'href="([^"]+)">11 more decided', page)
+    assert "Quiet one" in page and web.get(html.unescape(url)).context["only"].total == 60
 
 
 def test_a_replacement_belongs_to_the_domains_of_both_sides(load, web):
@@ -108,7 +141,7 @@ def test_a_reinstated_decision_is_not_decided_twice(api, web):
     old = api.decide("Bill yearly", timestamp="2024-01-10")
     new = api.decide("Bill monthly", timestamp="2024-03-10", supersedes=[old])
     api.decide("Bill yearly", timestamp="2024-04-10", reinstates=old, supersedes=[new])
-    assert items(web, MARCH)["replaced"][0].remark == "The old one is back"
+    assert items(web, MARCH)["replaced"][0].subject.remark == "Since reinstated"
     assert titles(web, {"since": "2024-04-01", "until": "2024-04-30"}) == {
         "replaced": ["Bill monthly > Bill yearly"],
         "reinstated": ["Bill yearly"],
@@ -213,8 +246,8 @@ def test_peoples_text_stays_text(load, web):
     assert "<img src=x" not in web.get(PAGE, query).text
     page = MarkdownIt().render(written(web, "markdown", query))
     assert set(re.findall(r"<(\w+)", page)) == {"h1", "h2", "h3", "ul", "li", "a", "p"}
-    assert page.count("<a ") == 4 and page.count("<h1") == 1
-    assert f">{html.escape(' '.join(text.split()))}</a>" in page
+    assert page.count("<a ") == 3 and page.count("<h1") == 1
+    assert f">#1 {html.escape(' '.join(text.split()))}</a>" in page
     assert not re.search(r"^(# Heading|- item)", written(web, "text", query), re.M)
 
 
@@ -228,12 +261,12 @@ def test_a_huge_period_is_cut_and_says_so(load, web):
             web.get(PAGE, EVER)
         return len(queries)
 
-    total = report.CHANGES_SHOWN + 7
+    total = report.CHANGES_SHOWN + 8
     assert add(range(3)) == add(range(3, total))
-    assert "7 more are left out" in web.get(PAGE, EVER).text
+    assert "7 more replaced" in web.get(PAGE, EVER).text
     assert "Left out: 7 more" in written(web, "markdown", EVER)
     rest = web.get(PAGE, EVER | {"only": "decided", "page": 2}).context["only"].items
-    assert [item.subject.title for item in rest] == [f"No. {n}" for n in range(6, -1, -1)]
+    assert [item.subject.title for item in rest] == [f"No. {n}" for n in range(7, -1, -1)]
 
 
 def test_a_retirement_that_is_put_right_on_the_same_day_is_no_news(api, web):

@@ -1,17 +1,15 @@
-"""What was decided, replaced, retired and brought back in a period, by the days decided."""
+"""What was decided, replaced, retired and brought back, by the days decided."""
 
 from collections import defaultdict
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef
-from numpy.typing import NDArray
 
 from conflicts.judging.effects import retirement_reason
-from decisions.ledger.lookup import batches, briefs_at, positions_of
-from decisions.models import Record, Status
-from decisions.search.index import Mask, Positions
+from decisions.ledger.identity import Successor, returns_to_force, successors_at
+from decisions.models import Project, Record, Status
+from decisions.search.index import LedgerView, Mask, Positions
 from decisions.search.periods import Period, day_in_words
 from irp_site.dashboard.summary.sections import (
     NAME_CHARS,
@@ -20,200 +18,206 @@ from irp_site.dashboard.summary.sections import (
     Mention,
     Scope,
     Section,
-    item_of,
-    mention_of,
     one_line,
 )
 
-_SUCCESSORS_SHOWN = 5
+DECIDED, REINSTATED, REPLACED, RETIRED = range(4)
+
+_MOST_LINKED = 5  # successors or predecessors of one item
 
 
-class Reinstatements(NamedTuple):
-    """Separates decisions that people brought back from copies made by undoing an import."""
+class Events(NamedTuple):
+    """Parallel arrays with one element per change, oldest first. An unknown day is 0."""
 
-    # By position: the copy that took a decision's place. To people the two are one decision,
-    # which never left force.
-    copies: dict[int, int]
-    returns: dict[int, int]  # by position: the entry that reinstated it, or its copy
-    copied: Mask
-    brought_back: Mask
+    days: Positions
+    seqs: Positions
+    kinds: Positions
 
-    def latest_copy(self, seq: int) -> int:
-        while seq in self.copies:
-            seq = self.copies[seq]
-        return seq
+    def only(self, wanted: Mask | Positions | slice) -> "Events":
+        return Events(self.days[wanted], self.seqs[wanted], self.kinds[wanted])
 
-    def latest_return(self, seq: int) -> int:
-        while seq in self.returns:
-            seq = self.returns[seq]
-        return seq
+    def between(self, first: int, last: int) -> "Events":
+        return self.only(slice(*np.searchsorted(self.days, [first, last + 1])))
 
 
-def _reinstatements_in(scope: Scope) -> Reinstatements:
-    return scope.view.remember("reinstatements", lambda: _read_reinstatements(scope))
+class History:
+    """Every change in a project. It is worked out once for each state of the ledger."""
 
+    def __init__(self, project: Project, view: LedgerView) -> None:
+        self._project, self._view = project, view
+        left_at, left_day = view.column("left_at"), view.column("left_day")
+        made, in_force = view.confirmed("decision"), view.in_force()
+        returns = [
+            each
+            for each in returns_to_force(project)
+            if each.seq <= view.head and made[each.former] and made[each.seq]
+        ]
+        self.holds = in_force.copy()  # itself, or as the entry that brought it back
+        self._copies: dict[int, int] = {}  # the last copy that took an entry's place
+        for former, seq, is_copy in reversed(returns):
+            self.holds[former] = self.holds[seq]
+            if is_copy:
+                self._copies[former] = self._copies.get(seq, seq)
+        made[list(self._copies)] = False
+        ended, is_back = made & ~in_force, np.zeros_like(made)
+        for former, seq, is_copy in returns:
+            is_back[seq] = not is_copy or is_back[former]
+            # Back on the same day, as when a verdict is corrected: to a reader, nothing happened.
+            if not is_copy and view.days[seq] == left_day[former]:
+                ended[former] = made[self._copies.get(seq, seq)] = False
 
-def _read_reinstatements(scope: Scope) -> Reinstatements:
-    project, view = scope.project, scope.view
-    # Only a copy replaces the very decision that it reinstates.
-    replaces_it = project.links.filter(
-        kind="supersedes", target=OuterRef("target"), seq=OuterRef("seq")
-    )
-    links = project.links.filter(kind="reinstates", seq__lte=view.head)
-    made = sorted(links.annotate(copy=Exists(replaces_it)).values_list("seq", "target", "copy"))
-    holders: dict[str, list[int]] = {key: [] for _, key, _ in made}
-    for keys in batches(list(holders)):
-        for key, seq in project.records.holders().filter(key__in=keys).values_list("key", "seq"):
-            holders[key].append(seq)
-    decisions = view.confirmed("decision")
-    found = Reinstatements({}, {}, np.zeros_like(decisions), np.zeros_like(decisions))
-    for seq, key, is_copy in made:
-        # Where ids repeat, each holder has a copy of its own, in the same order.
-        formers = (n for n in holders[key] if n < seq and decisions[n] and n not in found.returns)
-        if not decisions[seq] or not (former := min(formers, default=0)):
-            continue
-        found.returns[former] = seq
-        found.brought_back[seq] = not is_copy or found.brought_back[former]
-        if is_copy:
-            found.copies[former], found.copied[former] = seq, True
-    return found
+        replaced = np.flatnonzero(ended & view.having("status", Status.SUPERSEDED))
+        self._undos = view.having("type", "undo")
+        replaced = replaced[~self._undos[left_at[replaced]]]
+        self.successor = self._first_successors(replaced)
+
+        starts, retired = np.flatnonzero(made), ended & view.having("status", Status.RETIRED)
+        ends = np.concatenate([replaced, np.flatnonzero(retired)])
+        events = Events(
+            np.concatenate([view.days[starts], left_day[ends]]).astype(np.int64),
+            np.concatenate([starts, ends]),
+            np.concatenate(
+                [
+                    np.where(is_back[starts], REINSTATED, DECIDED),
+                    np.where(retired[ends], RETIRED, REPLACED),
+                ]
+            ),
+        )
+        recorded_at = np.concatenate([starts, left_at[ends]])
+        self.events = events.only(np.argsort(events.days << 32 | recorded_at, kind="stable"))
+        # Those that were replaced by making a new decision, and not by a later verdict.
+        after = self.successor[replaced]
+        self.replaced_outright = replaced[made[after] & (view.days[after] == left_day[replaced])]
+
+    def _first_successors(self, replaced: Positions) -> Positions:
+        """By position, with 0 for none."""
+        ended_by = self._view.column("left_at")[replaced]
+        found = np.zeros(self._view.head + 1, np.int64)
+        found[replaced] = ended_by
+        # A note may record the replacement, and an import may list the successor first.
+        is_indirect = (ended_by == replaced) | ~self._view.having("type", "decision")[ended_by]
+        is_indirect |= np.isin(ended_by, list(self._copies))
+        for seq, successors in self.successors(replaced[is_indirect].tolist()).items():
+            found[seq] = next((each.seq for each in successors if each.seq), 0)
+        return found
+
+    def successors(self, seqs: list[int]) -> dict[int, list[Successor]]:
+        head = self._view.head
+        return {
+            seq: list(
+                {
+                    id: Successor(id, self._copies.get(at, at) if at <= head else 0, named_at)
+                    for id, at, named_at in successors
+                    if named_at <= head and not self._undos[named_at]
+                }.values()
+            )[:_MOST_LINKED]
+            for seq, successors in successors_at(self._project, seqs).items()
+        }
 
 
 class Changes:
-    def __init__(self, scope: Scope, period: Period) -> None:
-        self.scope, self.period, self.view = scope, period, scope.view
-        self.reinstatements = _reinstatements_in(scope)
-        self.decisions = self.view.confirmed("decision") & ~self.reinstatements.copied
-        self.in_force = self.view.in_force()
-        self.holds = self.in_force.copy()  # itself, or as the entry that brought it back
-        for seq in self.reinstatements.returns:
-            self.holds[seq] = self.in_force[self.reinstatements.latest_return(seq)]
+    """Selects and describes the changes that a scope covers."""
 
-    def sections(self) -> list[Section]:
-        view, back = self.view, self.reinstatements.brought_back
-        made = self.decisions & self.scope.entries & self._within(view.days)
-        retired = self._ended(Status.RETIRED) & self.scope.entries
-        replaced = self._replaced()
-        for seq in np.flatnonzero(retired | replaced).tolist():
-            # Back on the same day, as when a verdict is corrected: to a reader, nothing happened.
-            again = self.reinstatements.returns.get(seq)
-            if again and view.days[again] == view.column("left_day")[seq]:
-                retired[seq] = replaced[seq] = made[again] = False
-        # A decision that left force and came back within the period is listed once.
-        seqs = np.arange(view.head + 1)
-        ended = view.once_each(retired | replaced) & (view.representatives(made) <= seqs)
-        retired, replaced = retired & ended, replaced & ended
-        decided = view.once_each(made & ~back)
-        reinstated = view.once_each(made & back) & (view.representatives(decided) == 0)
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.view = scope, scope.view
+        self.history = self.view.remember("history", lambda: History(scope.project, self.view))
+
+    def sections(self, period: Period) -> list[Section]:
+        history, domains = self.history, self.scope.codes.of_entry
+        _, seqs, kinds = history.events.between(period.first.toordinal(), period.last.toordinal())
+        if self.scope.domain:  # a replacement belongs to the domains of both its sides
+            is_ours = self.scope.entries
+            wanted = is_ours[seqs] | (kinds == REPLACED) & is_ours[history.successor[seqs]]
+            seqs, kinds = seqs[wanted], kinds[wanted]
+        news = self._once_each(seqs, kinds)
+        decided, reinstated, replaced, retired = (
+            seqs[news & (kinds == kind)][::-1] for kind in (DECIDED, REINSTATED, REPLACED, RETIRED)
+        )
+        decided = decided[np.argsort(~history.holds[decided], kind="stable")]
+        moved_to = domains[history.successor[replaced]]
+        filed_under = np.where(moved_to, moved_to, domains[replaced])
         return [
-            Section("decided", "Decided", self._holding_first(decided), self._as_made),
-            Section("replaced", "Replaced", self._last_ended(replaced), self._as_replaced),
-            Section("retired", "Retired", self._last_ended(retired), self._as_retired),
-            Section("reinstated", "Reinstated", view.newest_first(reinstated), self._as_made),
+            Section("decided", "Decided", decided, domains[decided], self.as_decided),
+            Section("replaced", "Replaced", replaced, filed_under, self.as_replaced),
+            Section("retired", "Retired", retired, domains[retired], self.as_retired),
+            Section(
+                "reinstated", "Reinstated", reinstated, domains[reinstated], self.as_reinstated
+            ),
         ]
+
+    def _once_each(self, seqs: Positions, kinds: Positions) -> Mask:
+        """A decision that left force and came back within the period is listed once."""
+        decisions = self.view.column("first_seq")[seqs]
+
+        def latest(among: Mask) -> Positions:
+            found = np.zeros(self.view.head + 1, np.int64)
+            np.maximum.at(found, decisions[among], seqs[among])
+            return found[decisions]
+
+        is_ending = kinds >= REPLACED
+        decided, reinstated = latest(kinds == DECIDED), latest(kinds == REINSTATED)
+        is_last_ending = (latest(is_ending) == seqs) & (np.maximum(decided, reinstated) <= seqs)
+        return np.where(is_ending, is_last_ending, np.where(decided, decided, reinstated) == seqs)
 
     def undated(self) -> int:
         """Counts the decisions with no date, which no period includes."""
-        undated = self.decisions & self.scope.entries & (self.view.days == 0)
-        return int(np.count_nonzero(self.view.once_each(undated)))
+        _, seqs, kinds = self.history.events.between(0, 0)
+        seqs = seqs[(kinds < REPLACED) & self.scope.entries[seqs]]
+        return len(np.unique(self.view.column("first_seq")[seqs]))
 
-    def _within(self, days: NDArray[np.int32]) -> Mask:
-        return (days >= self.period.first.toordinal()) & (days <= self.period.last.toordinal())
+    def _since(self, record: Record) -> str:
+        """What has become of a decision that no longer holds."""
+        if record.type != "decision" or self.history.holds[record.seq]:
+            return ""
+        return "Since retired" if record.status == Status.RETIRED else "Since replaced"
 
-    def _ended(self, status: Status) -> Mask:
-        view = self.view
-        ended = self.decisions & view.having("status", status) & ~self.in_force
-        return ended & self._within(view.column("left_day"))
-
-    def _last_ended(self, mask: Mask) -> Positions:
-        seqs = np.flatnonzero(mask)
-        return seqs[np.lexsort((seqs, self.view.column("left_day")[seqs]))[::-1]]
-
-    def _holding_first(self, mask: Mask) -> Positions:
-        parts = (mask & self.holds, mask & ~self.holds)
-        return np.concatenate([self.view.newest_first(part) for part in parts])
-
-    def _replaced(self) -> Mask:
-        """A replacement belongs to the domains of both its sides."""
-        view, wanted = self.view, self.scope.entries
-        seqs = np.flatnonzero(self._ended(Status.SUPERSEDED))
-        ended_by = view.column("left_at")[seqs]
-        is_real = ~view.having("type", "undo")[ended_by]
-        seqs, ended_by = seqs[is_real], ended_by[is_real]
-        belongs = wanted[seqs] | wanted[ended_by]
-        # A note may record the replacement, and an import may list the successor first.
-        unsure = seqs[~belongs & ((ended_by == seqs) | ~view.having("type", "decision")[ended_by])]
-        replaced = view.mask_of(seqs[belongs])
-        for seq, successors in self._successors(unsure.tolist()).items():
-            replaced[seq] = wanted[list(successors.values())].any()
-        return replaced
-
-    def _successors(self, seqs: list[int]) -> dict[int, dict[str, int]]:
-        """For each, the ids of what replaced it with their positions, or 0 for an absent one."""
-        project, undos = self.scope.project, self.view.having("type", "undo")
-        keys: dict[int, str] = {}
-        sources: dict[str, list[str]] = defaultdict(list)
-        for batch in batches(seqs):
-            keys.update(project.records.filter(seq__in=batch).values_list("seq", "key"))
-        for batch in batches(list(set(keys.values()))):
-            links = project.links.filter(target__in=batch, kind="supersedes")
-            for seq, source, target in sorted(links.values_list("seq", "source", "target")):
-                if seq <= self.view.head and not undos[seq]:
-                    sources[target].append(source)
-        held = positions_of(project, (id for ids in sources.values() for id in ids))
-        held = {
-            id: self.reinstatements.latest_copy(n) for id, n in held.items() if n <= self.view.head
-        }
-        return {seq: {id: held.get(id, 0) for id in sources[key]} for seq, key in keys.items()}
-
-    def _is_back(self, record: Record) -> bool:
-        return bool(self.holds[record.seq])
-
-    def _as_made(self, seqs: list[int]) -> list[Item]:
-        items = []
-        for record in briefs_at(self.scope.project, seqs):
-            item = item_of(self.scope, record)
-            if not self._is_back(record):
-                remark = f"Since {record.get_status_display().lower()}"
-                item = item._replace(remark=remark, has_ended=True)
-            items.append(item)
+    def as_decided(self, seqs: list[int]) -> list[Item]:
+        briefs, items = self.scope.briefs(seqs), []
+        for seq in seqs:
+            remark = self._since(briefs[seq])
+            items.append(self.scope.item(briefs[seq], remark, has_ended=bool(remark)))
         return items
 
-    def _as_ended(self, record: Record, reason: str, remark: str = "Since reinstated") -> Item:
-        left_on = date.fromordinal(int(self.view.column("left_day")[record.seq]))
-        is_back = self._is_back(record)
-        return Item(
-            mention_of(record),
-            facts=[day_in_words(left_on), *self._domain_of(record)],
-            reason=one_line(reason, REASON_CHARS),
-            remark=remark if is_back else "",
-            has_ended=not is_back,
+    def as_reinstated(self, seqs: list[int]) -> list[Item]:
+        return [item._replace(label="Reinstated") for item in self.as_decided(seqs)]
+
+    def predecessors(self, seqs: list[int]) -> dict[int, list[Mention]]:
+        """What each of these decisions replaced when it was made."""
+        replaced, successor = self.history.replaced_outright, self.history.successor
+        by_successor = defaultdict(list)
+        for seq in replaced[self.view.mask_of(np.array(seqs, np.int64))[successor[replaced]]]:
+            by_successor[int(successor[seq])].append(int(seq))
+        shown = {seq: formers[:_MOST_LINKED] for seq, formers in by_successor.items()}
+        briefs = self.scope.briefs([*seqs, *(n for formers in shown.values() for n in formers)])
+        found = {seq: [self._ended(briefs[n]) for n in formers] for seq, formers in shown.items()}
+        for seq, formers in by_successor.items():
+            if len(formers) > _MOST_LINKED:
+                found[seq].append(Mention(f"{len(formers) - _MOST_LINKED:,} more"))
+        return found
+
+    def _ended(self, record: Record) -> Mention:
+        if self.history.holds[record.seq]:
+            return self.scope.mention(record, "Since reinstated")
+        return self.scope.mention(record, has_ended=True)
+
+    def _as_ended(self, record: Record, label: str, reason: str, owner: str = "") -> Item:
+        when = day_in_words(date.fromordinal(record.left_day)) if record.left_day else "No date"
+        return Item(self._ended(record), when, owner, one_line(reason, REASON_CHARS), label)
+
+    def as_replaced(self, seqs: list[int]) -> list[Item]:
+        named, ended_by = self.history.successors(seqs), self.view.column("left_at")[seqs].tolist()
+        briefs = self.scope.briefs(
+            [*seqs, *ended_by, *(each.seq for some in named.values() for each in some)]
         )
-
-    def _domain_of(self, record: Record) -> list[str]:
-        key = record.domain.casefold()
-        is_other_domain = key and key != self.scope.domain.casefold()
-        return (
-            [one_line(self.scope.domain_names.get(key, key), NAME_CHARS)] if is_other_domain else []
-        )
-
-    def _briefs(self, seqs: list[int]) -> dict[int, Record]:
-        return {r.seq: r for r in briefs_at(self.scope.project, [n for n in set(seqs) if n])}
-
-    def _as_replaced(self, seqs: list[int]) -> list[Item]:
-        named = {
-            seq: list(successors.items())[:_SUCCESSORS_SHOWN]
-            for seq, successors in self._successors(seqs).items()
-        }
-        ended_by = self.view.column("left_at")[seqs].tolist()
-        briefs = self._briefs([*seqs, *ended_by, *(n for some in named.values() for _, n in some)])
         items = []
         for seq, ending_seq in zip(seqs, ended_by, strict=True):
-            successors = [self._as_successor(id, briefs.get(n)) for id, n in named[seq]]
-            reasons = (briefs[n].fields["why"] for _, n in named[seq] if n)
+            ending, found = briefs[ending_seq], [briefs[n] for _, n, _ in named[seq] if n]
             # A verdict's note says why the one gave way to the other.
-            verdict = briefs[ending_seq].fields["why"] if briefs[ending_seq].type == "note" else ""
-            item = self._as_ended(briefs[seq], verdict or next(reasons, ""), "The old one is back")
+            verdict = ending.fields["why"] if ending.type == "note" else ""
+            reason = verdict or next((each.fields["why"] for each in found), "")
+            owner = self.scope.owner_of(found[0]) if found else ""
+            successors = [self._as_successor(id, briefs.get(n)) for id, n, _ in named[seq]]
+            item = self._as_ended(briefs[seq], "" if successors else "Replaced", reason, owner)
             items.append(item._replace(successors=successors))
         return items
 
@@ -221,15 +225,13 @@ class Changes:
         if record is None:
             absent = f"{one_line(id, NAME_CHARS)}, which is not in this project"
             return Mention(absent if id else "An entry without an id")
-        mention = mention_of(record)
-        if record.type != "decision" or self._is_back(record):
-            return mention
-        return mention._replace(remark=f"since {record.get_status_display().lower()}")
+        remark = self._since(record)
+        return self.scope.mention(record, remark, has_ended=bool(remark))
 
-    def _as_retired(self, seqs: list[int]) -> list[Item]:
+    def as_retired(self, seqs: list[int]) -> list[Item]:
         ended_by = self.view.column("left_at")[seqs].tolist()
-        briefs = self._briefs([*seqs, *ended_by])
+        briefs = self.scope.briefs([*seqs, *ended_by])
         return [
-            self._as_ended(briefs[seq], retirement_reason(briefs[ending_seq]))
+            self._as_ended(briefs[seq], "Retired", retirement_reason(briefs[ending_seq]))
             for seq, ending_seq in zip(seqs, ended_by, strict=True)
         ]

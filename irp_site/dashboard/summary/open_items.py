@@ -1,26 +1,27 @@
 """What is in force today, what waits, what is overdue, and which conflicts are open."""
 
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from conflicts.models import Conflict
-from decisions.ledger.lookup import briefs_at, each_at, positions_of
+from decisions.ledger.lookup import each_at, positions_of
 from decisions.ledger.payloads import SIGN_OFF_LINK
-from decisions.models import Status
+from decisions.models import Project, Status
+from decisions.queries import prepared
 from decisions.search.index import Mask, Positions
 from decisions.search.periods import day_in_words
-from decisions.templatetags.ledger import decided
 from irp_site.dashboard.summary.sections import (
+    NO_DOMAIN,
     TITLE_CHARS,
     Item,
     Mention,
     Scope,
     Section,
-    item_of,
     one_line,
 )
 
@@ -75,7 +76,8 @@ class OpenConflicts(NamedTuple):
     numbers: Positions
     sides: Positions  # two positions each, with 0 for a side that is not an entry
     revisit_days: Positions  # 0 unless it is deferred
-    filed_under: dict[str, list[int]]  # by domain, the indexes of those with a document as a side
+    # By domain, the indexes of those with a document as a side.
+    filed_under: dict[str, list[int]]
 
     def in_domain(self, domain: str, entries: Mask) -> Mask:
         """By its sides as they read today, so that it follows a corrected domain."""
@@ -83,12 +85,31 @@ class OpenConflicts(NamedTuple):
         found[self.filed_under.get(domain.casefold(), [])] = True
         return found
 
+    def domains(self, scope: Scope) -> Positions:
+        """One for each, to group them by: that of the newer side, if it has one."""
+        earlier, newer = scope.codes.of_entry[self.sides].T
+        codes = np.where(newer, newer, earlier)
+        for key, indexes in self.filed_under.items():
+            if (code := scope.codes.by_key.get(key, NO_DOMAIN)) != NO_DOMAIN:
+                codes[indexes] = code
+        return codes
+
+
+@prepared
+def _unsettled(project: Project) -> QuerySet[Conflict, Any]:
+    columns = ("number", "earlier_seq", "newer_seq", "revisit_on", "domain")
+    return Conflict.objects.unsettled().filter(project=project).values_list(*columns)
+
+
+@prepared
+def _numbered(project: Project, numbers: Sequence[int]) -> QuerySet[Conflict]:
+    shown = ("project", "number", "question", "restated", "created_at", "revisit_on")
+    return Conflict.objects.filter(project=project, number__in=numbers).only(*shown)
+
 
 def open_conflicts(scope: Scope) -> OpenConflicts:
     """Empty for visitors, who see no conflicts."""
-    unsettled = scope.project.conflicts.unsettled().order_by("-number")
-    columns = ("number", "earlier_seq", "newer_seq", "revisit_on", "domain")
-    rows = list(unsettled.values_list(*columns)) if scope.access.is_member else []
+    rows = sorted(_unsettled(scope.project), reverse=True) if scope.access.is_member else []
     sides = np.array([(row[1] or 0, row[2] or 0) for row in rows], np.int64).reshape(-1, 2)
     sides[sides > scope.view.head] = 0
     filed_under: dict[str, list[int]] = {}
@@ -99,86 +120,87 @@ def open_conflicts(scope: Scope) -> OpenConflicts:
     return OpenConflicts(numbers, sides, days, filed_under)
 
 
-def _conflict_sections(scope: Scope) -> tuple[Section, Section]:
+def _conflict_sections(scope: Scope, conflicts: OpenConflicts) -> tuple[Section, Section]:
     """The deferrals whose day has come, and all the others."""
-
-    def describe(numbers: list[int]) -> list[Item]:
-        found = {c.number: c for c in scope.project.conflicts.filter(number__in=numbers)}
-        return [_item(scope, found[number]) for number in numbers]
-
-    conflicts = open_conflicts(scope)
-    numbers, days = conflicts.numbers, conflicts.revisit_days
+    order = np.argsort(conflicts.revisit_days, kind="stable")
     if scope.domain:
-        wanted = conflicts.in_domain(scope.domain, scope.entries)
-        numbers, days = numbers[wanted], days[wanted]
+        order = order[conflicts.in_domain(scope.domain, scope.entries)[order]]
+    days, domains = conflicts.revisit_days[order], conflicts.domains(scope)
     is_due = (days > 0) & (days <= scope.today.toordinal())
-    due, others = (
-        numbers[some][np.argsort(days[some], kind="stable")] for some in (is_due, ~is_due)
-    )
+    due, others, numbers = order[is_due], order[~is_due], conflicts.numbers
+    describe = partial(_as_conflicts, scope)
     return (
-        Section("deferrals", "Deferred conflicts now due", due, describe),
-        Section("conflicts", "Open conflicts", others, describe),
+        Section("deferrals", "Deferred conflicts now due", numbers[due], domains[due], describe),
+        Section("conflicts", "Open conflicts", numbers[others], domains[others], describe),
     )
 
 
-def _item(scope: Scope, conflict: Conflict) -> Item:
-    raised_on = conflict.created_at.astimezone(scope.project.zone).date()
-    facts = [conflict.name, f"Raised {day_in_words(raised_on)}"]
-    if conflict.revisit_on:
-        facts.append(f"Deferred to {day_in_words(conflict.revisit_on)}")
-    question = one_line(conflict.current_question, TITLE_CHARS)
-    return Item(Mention(question, conflict.get_absolute_url()), facts)
+def _as_conflicts(scope: Scope, numbers: list[int]) -> list[Item]:
+    found, items = {each.number: each for each in _numbered(scope.project, numbers)}, []
+    for conflict in (found[number] for number in numbers):
+        when = f"Raised {day_in_words(conflict.created_at.astimezone(scope.project.zone).date())}"
+        if conflict.revisit_on:
+            when = f"Deferred to {day_in_words(conflict.revisit_on)}"
+        question = one_line(conflict.current_question, TITLE_CHARS)
+        items.append(Item(Mention(question, conflict.get_absolute_url()), when, label="Conflict"))
+    return items
 
 
-def in_force(scope: Scope) -> Section:
+def _section(
+    scope: Scope, key: str, heading: str, seqs: Positions, describe: Callable[..., list[Item]]
+) -> Section:
+    return Section(key, heading, seqs, scope.codes.of_entry[seqs], partial(describe, scope))
+
+
+def in_force(scope: Scope, conflicts: OpenConflicts) -> Section:
     seqs = scope.view.newest_first(scope.view.in_force() & scope.entries)
-    return Section("in-force", "In force", seqs, partial(_as_decisions, scope))
+    describe = partial(_as_decisions, disputed=set(conflicts.sides.ravel().tolist()))
+    return _section(scope, "in-force", "In force", seqs, describe)
 
 
-def waiting_and_overdue(scope: Scope) -> list[Section]:
+def still_open(scope: Scope, conflicts: OpenConflicts) -> list[Section]:
     """What is overdue comes first, and nothing is listed twice."""
     view, days, reviews = scope.view, _deadlines(scope), reviews_due(scope)
-    waiting = view.having("status", Status.PROPOSED) & scope.entries
-    past = sorted((day, seq) for seq, day in days.items() if day < scope.today and waiting[seq])
+    proposed = view.remember(
+        "waiting, newest first", lambda: view.newest_first(view.having("status", Status.PROPOSED))
+    )
+    proposed, reviews = proposed[scope.entries[proposed]], reviews[scope.entries[reviews]]
+    waiting = proposed.tolist()
+    past = sorted((days[seq], seq) for seq in days.keys() & waiting if days[seq] < scope.today)
     overdue = np.array([seq for _, seq in past], np.int64)
-    waiting[overdue] = False
-    deferrals, conflicts = _conflict_sections(scope)
-    as_proposals, as_reviews = partial(_as_proposals, scope), partial(_as_reviews, scope)
+    in_time = proposed[~view.mask_of(overdue)[proposed]]
+    deferrals, others = _conflict_sections(scope, conflicts)
     return [
-        Section("overdue", "Proposals past their day", overdue, as_proposals),
-        Section("reviews", "Reviews due", reviews[scope.entries[reviews]], as_reviews),
+        _section(scope, "overdue", "Proposals past their day", overdue, _as_proposals),
+        _section(scope, "reviews", "Reviews due", reviews, _as_reviews),
         deferrals,
-        Section("waiting", "Waiting for a decision", view.newest_first(waiting), as_proposals),
-        conflicts,
+        _section(scope, "waiting", "Waiting for a decision", in_time, _as_proposals),
+        others,
     ]
 
 
-def _as_decisions(scope: Scope, seqs: list[int]) -> list[Item]:
-    disputed = set()
-    if scope.access.is_member:
-        unsettled = scope.project.conflicts.unsettled().involving(*seqs)
-        disputed = {n for pair in unsettled.values_list("earlier_seq", "newer_seq") for n in pair}
-    items = []
-    for record in briefs_at(scope.project, seqs):
+def _as_decisions(scope: Scope, seqs: list[int], *, disputed: set[int]) -> list[Item]:
+    briefs, items = scope.briefs(seqs), []
+    for record in (briefs[seq] for seq in seqs):
         review = "Review due" if record.review_state == "due" else ""
-        remark = "In an open conflict" if record.seq in disputed else review
-        items.append(item_of(scope, record)._replace(remark=remark))
+        items.append(scope.item(record, "Open conflict" if record.seq in disputed else review))
     return items
 
 
 def _as_proposals(scope: Scope, seqs: list[int]) -> list[Item]:
-    days, items = _deadlines(scope), []
-    for record in briefs_at(scope.project, seqs):
-        item = item_of(scope, record, f"Proposed {decided(record)}" if record.day else "")
-        if day := days.get(record.seq):
-            item = item._replace(facts=[f"Decide by {day_in_words(day)}", *item.facts])
-        items.append(item)
+    briefs, days, items = scope.briefs(seqs), _deadlines(scope), []
+    for seq in seqs:
+        item, day = scope.item(briefs[seq]), days.get(seq)
+        when = f"Proposed {item.when}" if briefs[seq].day else item.when
+        when = f"Decide by {day_in_words(day)}" if day else when
+        label = "Overdue" if day and day < scope.today else "Waiting"
+        items.append(item._replace(when=when, label=label))
     return items
 
 
 def _as_reviews(scope: Scope, seqs: list[int]) -> list[Item]:
-    return [
-        item_of(scope, record, f"Due {day_in_words(record.review_on)}")._replace(reason="")
-        for record in briefs_at(scope.project, seqs)
-        if record.review_on
-    ]
+    briefs, items = scope.briefs(seqs), []
+    for record in (briefs[seq] for seq in seqs):
+        when = f"Due {day_in_words(record.review_on)}" if record.review_on else ""
+        items.append(Item(scope.mention(record), when, scope.owner_of(record), label="Review"))
+    return items

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import partial
+from html import escape
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,16 +10,26 @@ from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.urls import reverse
+from django.utils.safestring import SafeString
 
 from decisions.accounts.access import Access, Level
 from decisions.errors import NotFound
+from decisions.formatting import url_for
 from decisions.ledger.payloads import key_of
 from decisions.search.periods import Period, presets, recent
 from decisions.web.forms import DayField
 from decisions.web.guards import absolute_url, project_page
-from irp_site.dashboard.summary.report import CHANGES_SHOWN, WRITERS, Summary
-from irp_site.dashboard.summary.sections import Scope
+from irp_site.dashboard.summary.report import (
+    CHANGES_SHOWN,
+    NOTHING_CHANGED,
+    STILL_OPEN,
+    WRITERS,
+    Group,
+    Summary,
+    total_of,
+)
+from irp_site.dashboard.summary.rows import item_rows
+from irp_site.dashboard.summary.sections import NAME_CHARS, Scope, one_line
 
 _DOMAINS_OFFERED = 200
 
@@ -56,7 +67,7 @@ def summary_url(scope: Scope, period: Period, **more: str) -> str:
     """The URL holds both dates, so it shows the same period whenever it is opened."""
     query = {"since": period.first, "until": period.last, "domain": key_of(scope.domain)} | more
     given = {name: value for name, value in query.items() if value}
-    return f"{reverse('summary', args=[scope.project.slug])}?{urlencode(given)}"
+    return f"{url_for('summary', scope.project.slug)}?{urlencode(given)}"
 
 
 @project_page(Level.PUBLIC)
@@ -89,20 +100,50 @@ def summary_page(request: HttpRequest, access: Access) -> HttpResponse:
             raise NotFound("A summary has no such list.")
         page = Paginator(range(len(section)), CHANGES_SHOWN).get_page(query.get("page"))
         context["page"] = page
-        context["only"] = section.excerpt(CHANGES_SHOWN, (page.number - 1) * CHANGES_SHOWN)
+        context["only"] = excerpt = section.excerpt(
+            CHANGES_SHOWN, (page.number - 1) * CHANGES_SHOWN
+        )
+        context["rows"] = item_rows(excerpt.items)
     else:
-        context["parts"] = summary.parts()
+        context["groups"] = groups = summary.groups()
+        context["report"] = SafeString("".join(_group_html(summary, each) for each in groups))
+        context["nothing_changed"] = not summary.has_changes and NOTHING_CHANGED
     return render(request, "dashboard/summary/summary.html", context)
+
+
+def _group_html(summary: Summary, group: Group) -> str:
+    """Built here for speed, like the rows inside it."""
+    scope, name = summary.scope, escape(one_line(group.domain, NAME_CHARS)) or "No domain"
+    if group.domain:
+        name = f'<a href="{escape(url_for("domain", scope.project.slug, group.domain))}">{name}</a>'
+    html = f'<section class="group-report {group.hue}"><h2 class="dot">{name}</h2>'
+    for heading, excerpts in group.parts.items():
+        html += f'<div class="part"><h3>{heading}</h3><ul>'
+        for excerpt in excerpts:
+            html += item_rows(excerpt.items, with_reason=heading != STILL_OPEN)
+            if excerpt.left_out:
+                key, figure, words = total_of(excerpt.key, excerpt.left_out)
+                url = summary_url(scope, summary.period, domain=key_of(group.domain), only=key)
+                html += f'<li class="more"><a href="{escape(url)}">{figure} more {words}</a></li>'
+        html += "</ul></div>"
+    return f"{html}</section>"
 
 
 def _choices(scope: Scope, form: PeriodForm, period: Period | None) -> dict[str, Any]:
     offered = {*scope.view.labels("domain", _DOMAINS_OFFERED), scope.domain} - {""}
+    named, domain = presets(scope.today).values(), key_of(scope.domain)
+    options = (
+        f'<option value="{escape(name)}"{" selected" * (name == domain)}>'
+        f"{escape(one_line(name, NAME_CHARS))}</option>"
+        for name in sorted(map(key_of, offered), key=str.casefold)
+    )
+    links = (f'<a href="{escape(summary_url(scope, days))}">{label}</a>' for label, days in named)
     return {
         "form": form,
-        "domain": key_of(scope.domain),
-        "domains": sorted(map(key_of, offered), key=str.casefold),
-        "presets": [
-            (each.label, summary_url(scope, each.period), each.period == period)
-            for each in presets(scope.today).values()
-        ],
+        "domain": domain,
+        "domain_options": SafeString("".join(options)),
+        "preset_links": SafeString("".join(links)),
+        "preset": next((label for label, days in named if days == period), "Other period"),
+        "since": form.data.get("since", ""),
+        "until": form.data.get("until", ""),
     }

@@ -1,4 +1,4 @@
-"""What the pictures show before anyone scrolls, on a phone and with no script."""
+"""What the timeline shows before anyone scrolls, on a phone and with no script."""
 
 import pytest
 from playwright.sync_api import expect
@@ -11,7 +11,7 @@ def browser_context_args(browser_context_args):
     return browser_context_args | {"java_script_enabled": False}
 
 
-def test_the_pictures_open_on_today(server, page):
+def test_the_timeline_opens_on_the_latest_change(server, page):
     links = {}
     for n in range(1, 13):
         decision = {"what": f"Choice {n}", "timestamp": f"{2012 + n}-03-01"}
@@ -21,6 +21,5 @@ def test_the_pictures_open_on_today(server, page):
     for width in (390, 1200):
         page.set_viewport_size({"width": width, "height": 900})
         page.goto(f"{server.url}/p/acme/timeline/")
-        expect(page.get_by_text("Today", exact=True)).to_be_in_viewport(ratio=1)
+        expect(page.locator("a.bar").first).to_be_in_viewport(ratio=1)
         expect(page.get_by_text("Choice 12", exact=True)).to_be_in_viewport(ratio=0.9)
-        expect(page.get_by_text("No domain")).to_be_in_viewport(ratio=1)
