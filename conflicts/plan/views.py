@@ -45,19 +45,21 @@ def plan_page(request: HttpRequest, access: Access) -> HttpResponse:
         with form.catching_refusals():
             change_project(project, validated(ProjectChange, form.cleaned_data), user=access.user)
             messages.success(request, "Saved the priority ladder.")
-            return redirect("plan", project.slug)
+            return redirect(f"{request.path}?ladder")
     plan = plan_of(project)
     findings, advice = faults_in(project, plan), list(outgrown(plan))
     # The gate's two halves, counted here so that a large plan is verified only once.
     waiting = project.conflicts.needing_attention(project.today()).count()
     requirements = sorted(plan.requirements, key=lambda r: _RANKS.get(r.priority, len(_RANKS)))
     done = [item for item in plan.items if item.type == "task" and item.status == "done"]
+    checklist = _checklist(findings)
     context = {
         "form": form,
         "is_empty": not plan.items,
         "finding_count": len(findings),
         "waiting_count": waiting,
-        "checklist": _checklist(findings),
+        "failed": [rule for rule in checklist if rule["count"]],
+        "passed": [rule["label"] for rule in checklist if not rule["count"]],
         "advice": advice[:_MOST_FINDINGS],
         "advice_count": len(advice),
         "capacities": plan.capacities(),

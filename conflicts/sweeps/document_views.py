@@ -1,27 +1,29 @@
 """Pages that check an unsaved document or upload a revision, and their margin notes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict, Evidence
-from conflicts.sweeps.quotes import readable
+from conflicts.sweeps.quotes import readable, without_bars
 from conflicts.sweeps.tasks import CHECK_DOCUMENT, start_document_check, start_sweep_job
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.documents.metadata import parse_metadata
-from decisions.documents.rendering import stretches_of
+from decisions.documents.rendering import render_with_notes
 from decisions.documents.store import SUFFIXES, clean_text, find_document
 from decisions.documents.uploads import NEW, DocumentMatcher, read_file, save_revision
 from decisions.errors import BadInput, NotFound, Stale
+from decisions.formatting import url_for
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, html_to_markdown
 from decisions.imports.formats.encodings import decode, encoding_choices
 from decisions.imports.views import with_markdown_bullets
@@ -30,6 +32,7 @@ from decisions.jobs.tasks import JOBS_KEPT_FOR
 from decisions.ledger.lookup import briefs_at
 from decisions.ml.language_model import endpoint, is_chosen
 from decisions.models import Document, Job, Project, Record, Revision
+from decisions.queries import prepared
 from decisions.web.forms import PlainForm, TextArea, on_screen, row_id
 from decisions.web.guards import project_page
 
@@ -54,7 +57,7 @@ class DocumentForm(PlainForm):
     )
     text = TextArea(
         label="Or paste the text",
-        rows=12,
+        rows=9,
         placeholder="From Google Docs, Confluence, Word or anywhere else",
         required=False,
     )
@@ -136,8 +139,27 @@ class OtherSide(NamedTuple):
     """The other side: a decision, or a line of a document."""
 
     text: str
+    source: str  # such as "#12"
+    url: str = ""
     record: Record | None = None
-    evidence: Evidence | None = None
+
+
+def _decision_side(project: Project, record: Record, text: str) -> OtherSide:
+    source = f"#{record.number}" if record.number else record.type.capitalize()
+    return OtherSide(text, source, url_for("entry", project.slug, record.seq), record)
+
+
+def _quoted_side(
+    project: Project, shown: Document, row: Evidence, record: Record | None
+) -> OtherSide:
+    text = row.sentence or readable(row).text
+    if record:
+        return _decision_side(project, record, text)
+    if row.document is None:
+        return OtherSide(without_bars(text), row.source)
+    source = "Also here" if row.document_id == shown.pk else row.document.title
+    url = url_for("document", project.slug, row.document.path)
+    return OtherSide(without_bars(text), source, f"{url}#L{row.line}")
 
 
 class Note(NamedTuple):
@@ -151,26 +173,38 @@ class Note(NamedTuple):
     conflict: Conflict | None = None
 
 
-def notes_on(document: Document, quoted: Iterable[tuple[int, str, Conflict]]) -> list[Note]:
+@prepared
+def _evidence_beside(document: Document) -> QuerySet[Evidence]:
+    """Every side of each conflict that quotes the document."""
+    conflicts = Evidence.objects.filter(document=document).values("conflict")
+    return Evidence.objects.filter(conflict__in=conflicts).select_related("document")
+
+
+def notes_on(
+    project: Project, document: Document, quoted: Iterable[tuple[int, str, Conflict]]
+) -> list[Note]:
     """`quoted` gives each line's number and text, with a conflict that quotes it."""
-    quoted = list(quoted)
-    conflicts = [conflict for _, _, conflict in quoted]
-    prefetch_related_objects(conflicts, "evidence__document")
-    seqs = {row.seq for conflict in conflicts for row in conflict.evidence.all() if row.seq}
-    records = {record.seq: record for record in briefs_at(document.project, sorted(seqs))}
+    if not (quoted := list(quoted)):
+        return []
+    evidence: dict[int, list[Evidence]] = defaultdict(list)
+    for row in _evidence_beside(document):
+        evidence[row.conflict_id].append(row)
+    seqs = {row.seq for _, _, conflict in quoted for row in evidence[conflict.pk] if row.seq}
+    records = {record.seq: record for record in briefs_at(project, sorted(seqs))}
     notes = []
     for line, text, conflict in quoted:
-        rows = list(conflict.evidence.all())
+        rows = evidence[conflict.pk]
         ours = [row for row in rows if row.document_id == document.pk]
         own = min(ours, key=lambda row: (row.quote not in text, abs(row.line - line)))
         others = [row for row in rows if row.position != own.position][:_SIDES_SHOWN]
         against = [
-            OtherSide(r.sentence or readable(r).text, records.get(r.seq or 0), r) for r in others
+            _quoted_side(project, document, row, records.get(row.seq or 0)) for row in others
         ]
         quote = "" if conflict.is_settled else own.quote
-        notes.append(
-            Note(line, quote, KINDS[conflict.kind].name, conflict.reason, against, conflict)
-        )
+        kind = KINDS[conflict.kind]
+        # The kind's stock sentence only repeats its name.
+        reason = "" if against and conflict.reason == kind.why else conflict.reason
+        notes.append(Note(line, quote, kind.name, reason, against, conflict))
     return notes
 
 
@@ -212,7 +246,7 @@ def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> Ht
             return redirect(request.path)
     context = {"job": job, "text": text, "title": parse_metadata(path, text)["title"]}
     context |= {"notes": _notes(project, job), "days": JOBS_KEPT_FOR.days}
-    context["stretches"] = stretches_of(project, text, context["notes"], context["title"])
+    context["fragments"] = render_with_notes(project, text, context["notes"], context["title"])
     return render(request, "sweeps/checked.html", context | _save_options(project, path, text))
 
 
@@ -237,7 +271,7 @@ def _notes(project: Project, job: Job) -> list[Note]:
             found["quote"],
             KINDS[found["kind"]].name,
             found["reason"],
-            [OtherSide(record.title, record=record)],
+            [_decision_side(project, record, record.title)],
         )
         for found in findings
         if (record := records.get(found["seq"]))

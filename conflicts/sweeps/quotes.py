@@ -60,6 +60,13 @@ def readable(row: Evidence) -> ReadableQuote:
     return ReadableQuote(text, [[at, at + len(p)] for p in phrases if (at := text.find(p)) >= 0])
 
 
+def without_bars(quote: str) -> str:
+    """A table's row as a line of text. Any other quote is unchanged."""
+    if not quote.startswith("|"):
+        return quote
+    return " · ".join(filter(None, map(str.strip, quote.split("|"))))
+
+
 @lru_cache(maxsize=4)
 def _passages_in(text: str) -> tuple[Passage, ...]:
     """Cached, because one save may need the same text for each of many conflicts."""

@@ -3,10 +3,14 @@
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.models import Sweep
 from conflicts.sweeps.known_list import add_known, matches_of_items, remove_known
+from conflicts.sweeps.passages import without_markup
+from conflicts.sweeps.quotes import without_bars
 from conflicts.sweeps.second_reader import pair_limit
 from conflicts.sweeps.section_reader import MAX_NEW_SECTIONS
 from conflicts.sweeps.targets import named_documents
@@ -15,13 +19,16 @@ from conflicts.tuning.settings import ProjectChange, change_project
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput
+from decisions.formatting import shortened, url_for
 from decisions.ml.language_model import endpoint, is_chosen
-from decisions.models import Project
+from decisions.models import Document, Project, Record
+from decisions.queries import prepared
 from decisions.web.forms import ListField, PlainForm, row_id
 from decisions.web.guards import is_fragment, project_page
 
 _SHOWN = 30
 _MOST_SUGGESTED = 1000
+_QUOTE_CHARS = 300
 
 
 class SweepForm(PlainForm):
@@ -34,7 +41,7 @@ class SweepForm(PlainForm):
         ],
     )
     paths = ListField(
-        label="Or only these",
+        label="Or only these documents",
         required=False,
         widget=forms.TextInput(
             {"placeholder": "Titles, files or folders", "list": "document-names"}
@@ -69,7 +76,40 @@ class SweepForm(PlainForm):
 
 
 class KnownForm(PlainForm):
-    text = forms.CharField(label="A mismatch that you know of", max_length=limits.WHAT_CHARS)
+    text = forms.CharField(
+        label="A mismatch that you know of",
+        max_length=limits.WHAT_CHARS,
+        widget=forms.TextInput({"placeholder": "Such as: Memo limit: 30 in PRD.md, 50 in 12.md"}),
+    )
+
+
+@prepared
+def _latest_sweeps(project: Project) -> QuerySet[Sweep]:
+    return Sweep.objects.filter(project=project).order_by("-pk")[:_SHOWN]
+
+
+@prepared
+def _document_titles(project: Project) -> QuerySet[Document, str]:
+    titles = Document.objects.filter(project=project, removed=False).values_list("title", flat=True)
+    return titles.order_by("title").distinct()[:_MOST_SUGGESTED]
+
+
+@prepared
+def _numbers_at(project: Project, seqs: list[int]) -> QuerySet[Record, tuple[int, int | None]]:
+    return Record.objects.filter(project=project, seq__in=seqs).values_list("seq", "number")
+
+
+def _shown_side(
+    project: Project, side: dict[str, Any], numbers: dict[int, int | None]
+) -> tuple[str, str, str]:
+    """The quote, source and address of one side of a pair that is worth a look."""
+    if seq := side["seq"]:
+        quote, url = side["quote"], url_for("entry", project.slug, seq)
+        source = f"#{numbers[seq]}" if numbers.get(seq) else side["source"] or "The decision"
+    else:
+        quote, source = without_bars(without_markup(side["quote"])), side["source"]
+        url = f"{url_for('document', project.slug, side['path'])}#L{side['line']}"
+    return shortened(quote, _QUOTE_CHARS), source, url
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
@@ -91,14 +131,20 @@ def sweeps(request: HttpRequest, access: Access) -> HttpResponse:
                 start_sweep_job(project, user=access.user, **form.cleaned_data)
         if not form.errors and not known_form.errors:
             return redirect("sweeps", project.slug)
-    past = [(sweep, sync_with_job(sweep)) for sweep in project.sweeps.order_by("-pk")[:_SHOWN]]
-    titles = project.documents.filter(removed=False).values_list("title", flat=True)
+    past = [(sweep, sync_with_job(sweep)) for sweep in _latest_sweeps(project)]
+    pairs = [sweep.coverage.get("worth_a_look", []) for sweep, _ in past]
+    seqs = {side["seq"] for found in pairs for pair in found for side in pair if side["seq"]}
+    numbers = dict(_numbers_at(project, sorted(seqs))) if seqs else {}
+    rows = [
+        (sweep, job, [[_shown_side(project, side, numbers) for side in pair] for pair in found])
+        for (sweep, job), found in zip(past, pairs, strict=True)
+    ]
     context = {
-        "sweeps": past,
+        "sweeps": rows,
         # One that the `sweep` command runs has no job to say when it ends.
         "polls": any(not sweep.is_finished and (not job or job.is_finished) for sweep, job in past),
         "form": form,
-        "document_names": titles.order_by("title").distinct()[:_MOST_SUGGESTED],
+        "document_names": _document_titles(project),
         "known_form": known_form,
         "known": [] if is_fragment(request) else matches_of_items(project),
         "sent_to": endpoint() if is_chosen(project) else None,

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from django.db.models import QuerySet
+
 from decisions import limits
 from decisions.imports.formats.markdown import linked_name, split_front_matter
 from decisions.imports.formats.statuses import parse_status
 from decisions.models import Document, Project
+from decisions.queries import prepared
 
 _TOP_LINES = 40
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
@@ -171,14 +174,25 @@ def _comparison_status(document: Document, replaced: set[str]) -> str:
     return "not_compared" if is_note or is_template or is_report else "live"
 
 
+@prepared
+def _documents_in(project: Project) -> QuerySet[Document]:
+    found = Document.objects.filter(project=project).select_related("current")
+    return found.defer("current__text").order_by("removed", "path")
+
+
+@prepared
+def _status_fields_in(project: Project) -> QuerySet[Document]:
+    """Every document, with only the fields that decide its comparison status."""
+    fields = ("project", "path", "status", "doc_type", "supersedes", "removed")
+    return Document.objects.filter(project=project).only(*fields)
+
+
 def documents_of(project: Project) -> list[tuple[Document, str]]:
     """Each with its comparison status, by path, removed ones last. Their text is not loaded."""
-    found = project.documents.select_related("current").defer("current__text")
-    documents = list(found.order_by("removed", "path"))
+    documents = _documents_in(project)
     statuses = comparison_statuses(documents)
     return [(document, statuses[document.path]) for document in documents]
 
 
 def comparison_status_of(project: Project, document: Document) -> str:
-    fields = ("project", "path", "status", "doc_type", "supersedes", "removed")
-    return comparison_statuses(list(project.documents.only(*fields)))[document.path]
+    return comparison_statuses(_status_fields_in(project))[document.path]

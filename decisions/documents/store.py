@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -12,6 +13,7 @@ from decisions.documents.metadata import parse_metadata
 from decisions.errors import BadInput, NotFound, TooLarge
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project
+from decisions.queries import prepared
 
 # Sent under the project's lock, with `project` and `document`, when one is saved or removed.
 document_changed = Signal()
@@ -44,12 +46,16 @@ def clean_text(text: str) -> str:
     return text
 
 
+@prepared
+def _document_at(project: Project, path: str) -> QuerySet[Document]:
+    return Document.objects.filter(project=project, path=path).select_related("current")
+
+
 def find_document(project: Project, path: str) -> Document:
     """Removed or not."""
-    found = project.documents.select_related("current")
-    if _CONTROL.search(path) or not (document := found.filter(path=path).first()):
+    if _CONTROL.search(path) or not (found := _document_at(project, path)):
         raise NotFound("This project has no document at that path.")
-    return document
+    return found[0]
 
 
 def save_document(

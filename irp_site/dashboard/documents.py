@@ -9,7 +9,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.core import signing
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -17,7 +17,7 @@ from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.document_views import notes_on, reading_notes_on
 from decisions.accounts.access import Access, Level, access_to
 from decisions.documents.metadata import LABELS, comparison_status_of, documents_of
-from decisions.documents.rendering import stretches_of
+from decisions.documents.rendering import render_with_notes
 from decisions.documents.store import find_document, remove_document
 from decisions.documents.uploads import (
     Question,
@@ -27,10 +27,12 @@ from decisions.documents.uploads import (
     upload_files,
 )
 from decisions.errors import BadInput, NotFound
+from decisions.formatting import url_for
 from decisions.imports.formats.archives import Files, is_zip, unzip
 from decisions.imports.formats.encodings import encoding_choices
 from decisions.jobs.queue import visible_jobs
 from decisions.models import Document, Job, Project, Revision
+from decisions.queries import prepared
 from decisions.web.forms import on_screen, row_id, uploaded_files
 from decisions.web.guards import caller_from, project_page
 
@@ -103,10 +105,24 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
             if questions:
                 context |= {"questions": questions, "held": _sign_held_upload(access, questions)}
     page = Paginator(documents_of(access.project), _PER_PAGE).get_page(request.GET.get("page"))
-    rows = [(document, status, LABELS[status]) for document, status in page]
+    counts = dict(_unsettled_by_document(access.project))
+    rows = [_list_row(access.project, document, status, counts) for document, status in page]
     context["encodings"] = encoding_choices
-    context["counts"] = _unsettled_by_document(access.project)
     return render(request, "dashboard/documents/list.html", context | {"page": page, "rows": rows})
+
+
+def _list_row(
+    project: Project, document: Document, status: str, counts: dict[int | None, int]
+) -> dict[str, Any]:
+    day = document.current.changed_at.astimezone(project.zone) if document.current else None
+    return {
+        "document": document,
+        "url": url_for("document", project.slug, document.path),
+        "status": status,
+        "badge": "" if status == "live" else LABELS[status],
+        "conflicts": counts.get(document.pk, 0),
+        "day": f"{day.day} {day:%b %Y}" if day else "",
+    }
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
@@ -130,7 +146,7 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
         "document": document,
         "revision": revision,
         "is_current": revision == document.current,
-        "revisions": document.revisions.defer("text").order_by("-number"),
+        "revisions": _revisions_of(document),
         "status": status,
         "status_label": LABELS[status],
         "as_lines": request.GET.get("view") == "lines",
@@ -140,8 +156,10 @@ def document_page(request: HttpRequest, access: Access, path: str) -> HttpRespon
         quoted = (
             (line.number, line.text, each) for line in marked.lines for each in line.conflicts
         )
-        context["notes"] = notes = notes_on(document, quoted)
-        context["stretches"] = stretches_of(access.project, revision.text, notes, document.title)
+        context["notes"] = notes = notes_on(access.project, document, quoted)
+        context["fragments"] = render_with_notes(
+            access.project, revision.text, notes, document.title
+        )
     return render(request, "dashboard/documents/document.html", context)
 
 
@@ -153,9 +171,23 @@ def _requested_job(request: HttpRequest, access: Access) -> Job | None:
         return None
 
 
-def _unsettled_by_document(project: Project) -> dict[int | None, int]:
-    evidence = Evidence.objects.filter(conflict__in=project.conflicts.unsettled()).order_by()
-    return dict(evidence.values_list("document").annotate(count=Count("conflict", distinct=True)))
+@prepared
+def _unsettled_by_document(project: Project) -> QuerySet[Evidence, tuple[int | None, int]]:
+    unsettled = Conflict.objects.filter(project=project).unsettled()
+    evidence = Evidence.objects.filter(conflict__in=unsettled).order_by()
+    return evidence.values_list("document").annotate(count=Count("conflict", distinct=True))
+
+
+@prepared
+def _revisions_of(document: Document) -> QuerySet[Revision]:
+    return Revision.objects.filter(document=document).defer("text").order_by("-number")
+
+
+@prepared
+def _quotes_in(document: Document) -> QuerySet[Evidence]:
+    quotes = Evidence.objects.filter(document=document)
+    quotes = quotes.exclude(conflict__status=Conflict.Status.DISMISSED)
+    return quotes.select_related("conflict").order_by("conflict__number", "line")
 
 
 class _Line(NamedTuple):
@@ -174,10 +206,9 @@ class _MarkedText(NamedTuple):
 def _marked_lines(document: Document, revision: Revision) -> _MarkedText:
     """Evidence has the line numbers of the latest text, so earlier revisions get no marks."""
     lines = revision.text.removesuffix("\n").split("\n")
-    quotes = document.evidence.exclude(conflict__status=Conflict.Status.DISMISSED)
     on_line: dict[int, list[Conflict]] = defaultdict(list)
     unsettled: dict[Conflict, int] = {}
-    for evidence in quotes.select_related("conflict").order_by("conflict__number", "line"):
+    for evidence in _quotes_in(document):
         conflict = evidence.conflict
         line = _line_of(evidence, revision.text, lines) if revision.pk == document.current_id else 0
         if line and conflict not in on_line[line]:

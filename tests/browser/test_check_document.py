@@ -36,18 +36,26 @@ def test_pasting_keeping_and_dropping_a_document(server, page):
     expect(note).to_contain_text("lasts 14 days", timeout=20_000)
     expect(page.get_by_role("heading", name="Rules")).to_be_visible()
     assert abs(note.bounding_box()["y"] - mark.bounding_box()["y"]) < 20
+    before, flagged, after = (each.bounding_box() for each in page.locator(".rendered li").all())
+    assert after["y"] - flagged["y"] == pytest.approx(flagged["y"] - before["y"], abs=2)
+    assert note.bounding_box()["x"] > flagged["x"] + flagged["width"]
     page.set_viewport_size({"width": 390, "height": 800})
-    assert 0 < note.bounding_box()["y"] - mark.bounding_box()["y"] < 60
+    expect(note).to_be_hidden()
+    page.get_by_role("button", name="Note 1").click()
+    expect(note).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Close").click()
+    expect(note).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     page.get_by_role("button", name="Keep this document").click()
-    expect(note).to_contain_text("CONFLICT-001", timeout=20_000)
+    expect(page.locator(".holds")).to_contain_text("CONFLICT-001", timeout=20_000)
 
     page.goto(f"{server.url}/p/acme/check-document/")
     page.dispatch_event(".drop", "drop", {"dataTransfer": page.evaluate_handle(A_FILE)})
     expect(page.locator("mark")).to_contain_text("60 days", timeout=20_000)
 
     page.goto(f"{server.url}/p/acme/sweeps/")
+    page.get_by_text("Choose documents").click()
     page.get_by_label("Or only these").fill("absent.md")
     page.get_by_role("button", name="Start a sweep").click()
     expect(page.locator("#id_paths_error")).to_contain_text("absent.md")

@@ -82,6 +82,7 @@ def test_a_plan_meets_each_kind_of_conflict_and_then_passes_the_gate(server, pag
     expect(page.locator("#gate")).to_contain_text("Ready to start")
     assert server.api("GET", "/gate")[1]["passed"]
 
+    page.get_by_text("Priority ladder").click()
     page.get_by_text("Change the ladder").click()
     page.get_by_label("Categories").fill("speed\nsecurity")
     page.get_by_role("button", name="Save the ladder").click()

@@ -19,10 +19,9 @@ def parsed(reply):
 
 def margins(reply):
     """Each highlighted quote, with the decision beside it."""
-    return [
-        (each.mark.text, each.select_one(".margin-note .statement").text)
-        for each in parsed(reply).select(".stretch:has(.margin)")
-    ]
+    page = parsed(reply)
+    marks, decisions = page.select(".rendered mark"), page.select(".margin-note .statement")
+    return [(mark.text, decision.text) for mark, decision in zip(marks, decisions, strict=True)]
 
 
 def press(web, url, label):
