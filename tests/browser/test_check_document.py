@@ -25,6 +25,7 @@ A_FILE = """() => {
 def test_pasting_keeping_and_dropping_a_document(server, page):
     server.api("POST", "/capture", {"what": "The free trial lasts 14 days."})
     page.goto(f"{server.url}/p/acme/")
+    page.get_by_role("link", name="Documents", exact=True).click()
     page.get_by_role("link", name="Check a document").click()
     box = page.get_by_label("Or paste the text")
     box.focus()
