@@ -9,8 +9,8 @@ from conflicts.proposals.notes import views as notes_views
 from conflicts.proposals.sign_off import views as sign_off_views
 from conflicts.sweeps import document_views
 from conflicts.sweeps import views as sweeps_views
+from conflicts.tuning import stopword_views, word_list_views
 from conflicts.tuning import views as tuning_views
-from conflicts.tuning import word_list_views
 
 _project = [
     path("propose/", proposals_views.propose, name="propose"),
@@ -37,7 +37,9 @@ _project = [
     ),
     path("revise-document/<path:path>", document_views.revise_document, name="revise_document"),
     path("sweeps/", sweeps_views.sweeps, name="sweeps"),
-    path("tuning/", tuning_views.tuning, name="tuning"),
+    path("tuning/", stopword_views.tuning, name="tuning"),
+    path("tuning/trend/", tuning_views.trend_page, name="trend"),
+    path("tuning/history/", tuning_views.history_page, name="settings_history"),
     path("tuning/words/", word_list_views.word_lists, name="words"),
     path("tuning/sensitivity/", tuning_views.sensitivity_page, name="sensitivity"),
     path("tuning/backtest/", tuning_views.backtest_page, name="backtest"),

@@ -106,7 +106,9 @@ class WordCounts(TypedDict):
 
 
 class WarningMetrics(WarningRate):
-    since_last_change: RateSinceChange
+    since_last_change: Annotated[
+        RateSinceChange, Field(description="Of the warnings raised under settings like today's.")
+    ]
     missed: int
     needs_tuning: bool
     words: list[WordCounts]

@@ -1,6 +1,6 @@
 """The history of a project's settings: a snapshot of each version, and what changed."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from conflicts.engine.setup import VOCABULARY_LISTS
+from conflicts.engine.setup import VOCABULARY_LISTS, Setup
 from conflicts.engine_inputs import snapshot_of, unset_domain
 from conflicts.models import SettingsVersion
 from decisions.ledger.append import name_of
@@ -123,6 +123,41 @@ def logging_changes(
         if summary := " ".join(filter(None, [*created, *map(str, changes)])):
             log = {"summary": summary, "changed_by": name_of(user), "differences": changes}
             _store(project, after, at or timezone.now(), **log)
+
+
+def check_settings(setup: Setup, domain: str) -> Hashable:
+    """All that the check reads for a domain. Where two of these are equal, it warns alike."""
+    own, by_keyword = setup.domains.get(domain.casefold(), {}), setup.check_method == "keyword"
+    return (
+        setup.check_method,
+        setup.language,
+        setup.window_size if by_keyword or setup.check_scope == "window" else None,
+        None if by_keyword else own.get("sensitivity") or setup.sensitivity,
+        *(
+            frozenset(
+                item if isinstance(item, str) else tuple(item) for item in lists.get(name, ())
+            )
+            for lists in (setup.values, own)
+            for name in VOCABULARY_LISTS
+        ),
+    )
+
+
+def values_before(version: SettingsVersion) -> dict[str, Any]:
+    """The settings that this version changed."""
+    values = {**version.values, "domains": dict(version.values["domains"])}
+    for domain, name, before, _ in version.differences:
+        if domain:
+            values["domains"][domain] = values["domains"][domain] | {name: before}
+        else:
+            values[name] = before
+    return values
+
+
+def changed_domain(version: SettingsVersion) -> str:
+    """The one domain that this version changed, or "" if it changed more."""
+    domains = {domain for domain, *_ in version.differences}
+    return domains.pop() if len(domains) == 1 else ""
 
 
 class LastChange(NamedTuple):

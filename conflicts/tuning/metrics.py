@@ -2,17 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from django.db.models import Count, DateField, QuerySet
 from django.db.models.functions import TruncWeek
 
+from conflicts.engine.setup import Setup
+from conflicts.engine_inputs import setup_of
 from conflicts.models import Conflict
-from conflicts.tuning.history import LastChange, last_change
+from conflicts.tuning.history import check_settings, last_change
 from conflicts.tuning.settings import Domains, in_domain
 from decisions.models import Project
 
@@ -37,6 +39,13 @@ class Rate:
         self.warnings += times
         self.judged += times * bool(verdict)
         self.false_positives += times * (verdict == Conflict.Verdict.FALSE)
+
+    def __add__(self, other: "Rate") -> "Rate":
+        return Rate(
+            self.warnings + other.warnings,
+            self.judged + other.judged,
+            self.false_positives + other.false_positives,
+        )
 
     @property
     def rate(self) -> float | None:
@@ -71,19 +80,40 @@ class Rate:
         }
 
 
+class RatesBySettings:
+    """A rate belongs to the settings under which its warnings were raised.
+
+    Settings are compared by value and for each domain. So a revert brings its rate back, and a
+    change to one domain leaves the others' warnings counted. A verdict's own date is ignored.
+    """
+
+    def __init__(self, project: Project, warnings: QuerySet[Conflict] | None = None) -> None:
+        warnings = project.conflicts.filter(origin="check") if warnings is None else warnings
+        counts = list(warnings.values_list("domain", "settings", "verdict").annotate(n=Count("*")))
+        versions = project.settings_versions.filter(pk__in={row[1] for row in counts})
+        setups = {pk: Setup(values) for pk, values in versions.values_list("pk", "values")}
+        read = cache(lambda version, domain: check_settings(setups[version], domain))
+        self._rates: dict[str, dict[Hashable, Rate]] = defaultdict(lambda: defaultdict(Rate))
+        for domain, version, verdict, times in counts:
+            self._rates[domain.casefold()][read(version, domain)].count(verdict, times)
+
+    def under(self, setup: Setup, domain: str = "") -> Rate:
+        """For one domain, or else for them all."""
+        keys = [domain.casefold()] if domain else list(self._rates)
+        return sum((self.of_domain(setup, key) for key in keys), Rate())
+
+    def of_domain(self, setup: Setup, domain: str) -> Rate:
+        """Here, "" stands for the warnings that have no domain."""
+        return self._rates.get(domain.casefold(), {}).get(check_settings(setup, domain), Rate())
+
+    def ever(self) -> dict[str, Rate]:
+        """Under any settings, by the domain's case-folded name."""
+        return {key: sum(rates.values(), Rate()) for key, rates in self._rates.items()}
+
+
 def current_rate(project: Project) -> Rate:
     """The check's rate under the settings that it has now."""
-    return _rate_since(project.conflicts.filter(origin="check"), last_change(project))
-
-
-def _rate_since(warnings: QuerySet[Conflict], change: LastChange | None) -> Rate:
-    """A warning counts by when it was raised: a late verdict says nothing of new settings."""
-    if change:
-        warnings = warnings.filter(settings__revision__gte=change.revision)
-    rate = Rate()
-    for verdict, times in warnings.values_list("verdict").annotate(n=Count("*")):
-        rate.count(verdict, times)
-    return rate
+    return RatesBySettings(project).under(setup_of(project))
 
 
 def _rates(counts: Iterable[tuple[Any, str, int]]) -> dict[Any, Rate]:
@@ -118,12 +148,8 @@ class Metrics:
         return Domains(self.project)
 
     @cached_property
-    def last_change(self) -> LastChange | None:
-        return last_change(self.project, self._domain)
-
-    @cached_property
-    def since_change(self) -> Rate:
-        return _rate_since(self._warnings, self.last_change) if self.last_change else self.total
+    def current(self) -> Rate:
+        return RatesBySettings(self.project, self._warnings).under(setup_of(self.project))
 
     @cached_property
     def waiting(self) -> int:
@@ -153,9 +179,9 @@ class Metrics:
         def listed(name: str, rates: dict[Any, Rate]) -> list[dict[str, Any]]:
             return [{name: key} | rate.as_json() for key, rate in rates.items()]
 
-        change = self.last_change
-        since = self.since_change.as_json() | {
-            "needs_tuning": self.since_change.needs_tuning,
+        change = last_change(self.project, self._domain)
+        since = self.current.as_json() | {
+            "needs_tuning": self.current.needs_tuning,
             "changed_at": change.changed_at if change else None,
             "change": change.summary if change else None,
         }

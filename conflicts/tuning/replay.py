@@ -41,7 +41,7 @@ _Item = TypeVar("_Item")
 CountProgress = Callable[[int, int], None]  # takes (done, total), and may raise to cancel
 
 CAVEAT = (
-    "A preview replays the warnings that people have judged, and the latest proposals. "
+    "A preview checks again the warnings that people have judged, and the latest proposals. "
     "It cannot tell whether a new warning is right, or what later proposals will say."
 )
 
@@ -74,6 +74,10 @@ class PastWarning(NamedTuple):
     @property
     def name(self) -> str:
         return Conflict(number=self.number).name
+
+    def is_in(self, domain: str) -> bool:
+        """Every warning is in "", the whole project."""
+        return domain.casefold() in ("", self.domain.casefold())
 
 
 class Preview(NamedTuple):
@@ -137,6 +141,7 @@ class Replayer:
         judged = project.conflicts.judged().filter(origin=Conflict.Origin.CHECK).order_by("number")
         columns = ("number", "verdict", "domain", "matched_on", "position", "checked")
         rows = list(judged.values_list(*columns))
+        self._raised_today: dict[int, bool] = {}
         earlier = self.past.load([row[-1]["against"] for row in rows])
         self.warnings = [
             PastWarning(n, verdict == "real", *rest, _text(was["proposal"]), text, was["exempt"])  # type: ignore[call-arg]
@@ -146,12 +151,17 @@ class Replayer:
     def warns(self, warning: PastWarning, setup: Setup) -> bool:
         return self.past.warns(warning, setup)
 
+    def is_raised_today(self, warning: PastWarning) -> bool:
+        if warning.number not in self._raised_today:
+            self._raised_today[warning.number] = self.warns(warning, self.current)
+        return self._raised_today[warning.number]
+
     def lost(self, draft: Setup, warnings: Iterable[PastWarning]) -> Iterable[PastWarning]:
         """Those that today's settings still raise, and the draft would not."""
         for warning in warnings:
             is_kept = self.warns(warning, draft)
             # With a budget both checks always run, so that an estimate counts every call.
-            if (not is_kept or current_budget()) and self.warns(warning, self.current) > is_kept:
+            if (not is_kept or current_budget()) and self.is_raised_today(warning) > is_kept:
                 yield warning
 
     def preview(self, values: dict[str, Any], progress: CountProgress = unwatched) -> Preview:

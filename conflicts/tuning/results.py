@@ -1,9 +1,8 @@
-"""Stopword suggestions, previews and sensitivity trials, as plain data for jobs and pages."""
+"""Previews, backtests and sensitivity trials, as plain data for jobs and pages."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.utils.text import Truncator
 
@@ -20,7 +19,6 @@ from conflicts.tuning.replay import (
     backtest,
     existing_conflicts,
     recent_proposals,
-    stopword_edit,
     warning_changes,
     with_lists,
     with_progress,
@@ -29,12 +27,9 @@ from decisions.models import Project
 from decisions.search.index import TITLE_WEIGHT
 from decisions.search.tokens import stem, stems
 
-MIN_DISMISSALS = 3
-_MAX_TRIALS, _MAX_SUGGESTIONS = 30, 6
-
 Data = dict[str, Any]
 _QUOTED_CHARS = 140
-_NAMED_IN_A_PREVIEW, _NAMED_IN_A_SUGGESTION = 100, 20
+_NAMED_IN_A_PREVIEW = 100
 
 SENSITIVITY_LABELS = {
     "low": "Low: only the surest warnings",
@@ -42,76 +37,6 @@ SENSITIVITY_LABELS = {
     "high": "High: miss less, and warn more often",
 }
 _NAMED = 20
-
-
-class WordTrial(NamedTuple):
-    """What making one word a stopword would have done to its domain's judged warnings."""
-
-    word: str
-    domain: str
-    judged: int
-    real_with_word: int  # how many real conflicts contain the word
-    hides: PastWarning | None  # the first real conflict that would go
-    clears: list[PastWarning]
-
-
-def _best_trials(trials: Iterable[WordTrial]) -> list[WordTrial]:
-    """The words that clear several false positives and hide no real conflict."""
-    passed = (trial for trial in trials if len(trial.clears) >= MIN_DISMISSALS)
-    return sorted(passed, key=lambda trial: (-len(trial.clears), trial.word))[:_MAX_SUGGESTIONS]
-
-
-def _word_trials(replayer: Replayer, domain: str, progress: CountProgress) -> list[WordTrial]:
-    words = _blamed_words(replayer, domain)
-    return [
-        _run_trial(replayer, word, scope, partial(progress, done, len(words)))
-        for done, (word, scope) in enumerate(words)
-    ]
-
-
-def _blamed_words(replayer: Replayer, domain: str) -> list[tuple[str, str]]:
-    """(word, domain) pairs, those behind the most dismissals first. Counted by stem."""
-    setup = replayer.current
-    dismissals = Counter[tuple[str, str]]()
-    spellings: dict[tuple[str, str], tuple[str, str]] = {}
-    for warning in replayer.warnings:
-        if not warning.real and _is_in(warning, domain):
-            stopwords = setup.vocabulary(warning.domain).stopwords
-            blamed = {
-                (stem(word, setup.language), warning.domain.casefold()): (word, warning.domain)
-                for word in warning.matched_on
-                if word not in stopwords
-            }
-            dismissals.update(blamed.keys())
-            for key, spelling in blamed.items():
-                spellings.setdefault(key, spelling)
-    return [spellings[key] for key, n in dismissals.most_common(_MAX_TRIALS) if n >= MIN_DISMISSALS]
-
-
-def _is_in(warning: PastWarning, domain: str) -> bool:
-    return domain.casefold() in ("", warning.domain.casefold())
-
-
-def _run_trial(replayer: Replayer, word: str, domain: str, tick: Callable[[], None]) -> WordTrial:
-    setup = replayer.current
-    draft = Setup(with_lists(dict(setup.values), domain, stopword_edit(setup, domain, [word])))
-    judged = [warning for warning in replayer.warnings if _is_in(warning, domain)]
-    root = stem(word, setup.language)
-
-    def has_word(*texts: str) -> bool:
-        return root in stems(" ".join(texts), setup.language)
-
-    def with_ticks(warnings: Iterable[PastWarning]) -> Iterator[PastWarning]:
-        for warning in warnings:
-            tick()  # one word can take minutes by meaning
-            yield warning
-
-    real = [warning for warning in judged if warning.real]
-    with_word = sum(has_word(w.proposal.what, w.earlier.what, *w.matched_on) for w in real)
-    hides = next(iter(replayer.lost(draft, with_ticks(real))), None)
-    blamed = (w for w in judged if not w.real and has_word(*w.matched_on))
-    clears = [] if hides else list(replayer.lost(draft, with_ticks(blamed)))
-    return WordTrial(word, domain, len(judged), with_word, hides, clears)
 
 
 def _decisions_using(replayer: Replayer, word: str, most: int) -> tuple[int, list[Text]]:
@@ -181,33 +106,18 @@ def backtest_result(project: Project, asked: Data, progress: CountProgress) -> D
     }
 
 
-def suggestions_result(project: Project, asked: Data, progress: CountProgress) -> Data:
-    replayer = Replayer(project)
-    trials = _word_trials(replayer, asked["domain"], progress)
-    best = _best_trials(trials)
-    return {
-        "suggestions": [
-            _trial_as_json(trial) | _supporting_evidence(replayer, trial) for trial in best
-        ],
-        "passed_over": [_trial_as_json(trial) for trial in trials if trial not in best],
-        "least_dismissals": MIN_DISMISSALS,
-    }
+def _uses_of(replayer: Replayer, word: str) -> Data:
+    count, decisions = _decisions_using(replayer, word, _NAMED)
+    return {"word": word, "count": count, "decisions": list(map(_quoted, decisions))}
 
 
-def _trial_as_json(trial: WordTrial) -> Data:
-    hides = _named([trial.hides])[0] if trial.hides else None
-    return {"word": trial.word, "domain": trial.domain, "count": len(trial.clears), "hides": hides}
-
-
-def _supporting_evidence(replayer: Replayer, trial: WordTrial) -> Data:
-    count, leaning = _decisions_using(replayer, trial.word, _NAMED_IN_A_SUGGESTION)
-    return {
-        "clears": _named(trial.clears[:_NAMED_IN_A_SUGGESTION]),
-        "judged": trial.judged,
-        "real_with_word": trial.real_with_word,
-        "leaning_count": count,
-        "leaning": [_quoted(decision) for decision in leaning],
-    }
+def _real_conflicts_using(replayer: Replayer, words: Sequence[str], domain: str) -> int:
+    """Only these put new stopwords to the test."""
+    language = replayer.current.language
+    roots = {stem(word, language) for word in words}
+    real = (each for each in replayer.warnings if roots and each.real and each.is_in(domain))
+    texts = (" ".join([each.proposal.what, each.earlier.what, *each.matched_on]) for each in real)
+    return sum(not roots.isdisjoint(stems(text, language)) for text in texts)
 
 
 def _pairs(pairs: Sequence[tuple[Text, Text]]) -> list[Data]:
@@ -221,13 +131,13 @@ def _why_unchanged(replayer: Replayer, draft: Setup, domain: str) -> str:
     today = replayer.current
     if draft.values == today.values:
         return "These are the settings that apply already."
-    judged = [warning for warning in replayer.warnings if _is_in(warning, domain)]
+    judged = [warning for warning in replayer.warnings if warning.is_in(domain)]
     if not judged:
         where = f" in {domain}" if domain else ""
         return f"No warning{where} has been judged, and the latest proposals fare the same."
     added = draft.vocabulary(domain).stopwords - today.vocabulary(domain).stopwords
     if not added:
-        return "No replayed warning depends on what you changed."
+        return "No past warning depends on what you changed."
     if draft.check_method == LANGUAGE_MODEL and current_budget():
         return "The language model reads no stopwords."
     roots = {stem(word, today.language) for word in added}
@@ -243,11 +153,33 @@ def _why_unchanged(replayer: Replayer, draft: Setup, domain: str) -> str:
     return f"Stopping {named} ends no warning, since the two sides clash without it too.{also}"
 
 
+def _returned(replayer: Replayer, draft: Setup, tick: Callable[[], None]) -> list[PastWarning]:
+    """The judged warnings that today's settings no longer raise, and the draft would."""
+    return [
+        warning
+        for warning in with_progress(replayer.warnings, lambda *_: tick())
+        if not replayer.is_raised_today(warning) and replayer.warns(warning, draft)
+    ]
+
+
+def _returned_as_json(warnings: Sequence[PastWarning]) -> Data:
+    false = [warning for warning in warnings if not warning.real]
+    examples = _named(false[:_NAMED_IN_A_PREVIEW])
+    return {"false": len(false), "real": len(warnings) - len(false), "examples": examples}
+
+
 def preview_result(project: Project, asked: Data, progress: CountProgress) -> Data:
     replayer, draft = Replayer(project), draft_setup(project, asked)
     proposals, judged = recent_proposals(replayer.past), len(replayer.warnings)
     total = judged + len(proposals)
+    domain, added = asked.get("domain", ""), asked.get("add", ())
     preview = replayer.preview(dict(draft.values), lambda done, _: progress(done, total))
+    # Only the page that removes a stopword asks, as this checks each warning both ways.
+    returned = (
+        _returned(replayer, draft, partial(progress, judged, total + 1))
+        if asked.get("remove")
+        else []
+    )
     recent = warning_changes(
         replayer.past,
         proposals,
@@ -255,11 +187,11 @@ def preview_result(project: Project, asked: Data, progress: CountProgress) -> Da
         draft,
         lambda done, _: progress(judged + done, total),
     )
-    is_unchanged = not (preview.removed or preview.hidden or recent.added or recent.removed)
+    is_unchanged = not any(
+        (preview.removed, preview.hidden, returned, recent.added, recent.removed)
+    )
     return {
-        "unchanged_because": _why_unchanged(replayer, draft, asked.get("domain", ""))
-        if is_unchanged
-        else "",
+        "unchanged_because": _why_unchanged(replayer, draft, domain) if is_unchanged else "",
         "false_positives_removed": len(preview.removed),
         "real_conflicts_hidden": len(preview.hidden),
         "removed": [warning.name for warning in preview.removed],
@@ -278,6 +210,9 @@ def preview_result(project: Project, asked: Data, progress: CountProgress) -> Da
         "examples": {
             "removed": _named(preview.removed[:_NAMED_IN_A_PREVIEW]),
             "hidden": _named(preview.hidden[:_NAMED_IN_A_PREVIEW]),
+            "returned": _returned_as_json(returned) if returned else None,
+            "words": [_uses_of(replayer, word) for word in added],
+            "real_with_words": _real_conflicts_using(replayer, added, domain),
         },
     }
 

@@ -17,10 +17,10 @@ from conflicts.methods import (
 from conflicts.models import Conflict, Judgment
 from conflicts.tuning import results
 from conflicts.tuning.budget import ReplayBudget, spending
-from conflicts.tuning.metrics import Metrics
 from conflicts.tuning.replay import CountProgress, unwatched
 from conflicts.tuning.results import SENSITIVITY_LABELS, Data, sensitivity_result
 from conflicts.tuning.settings import in_domain
+from conflicts.tuning.suggestions import MIN_FALSE_ALARMS, false_alarms, suggestions_result
 from decisions.accounts.access import Level
 from decisions.jobs.queue import latest_job, start_job, wait_for
 from decisions.jobs.registry import job_kind
@@ -205,14 +205,14 @@ PREVIEW = ReplayKind(
     "tuning_preview",
     results.preview_result,
     _is_small_preview,
-    "Replaying check {done:,} of {total:,}.",
+    "Checking {done:,} of {total:,}.",
     reads_verdicts=True,
 )
 SUGGESTIONS = ReplayKind(
     "suggestions",
-    results.suggestions_result,
-    lambda project, asked: not Metrics(project, domain=asked["domain"]).total.false_positives,
-    "Trying word {done} of {total}.",
+    suggestions_result,
+    lambda project, asked: false_alarms(project)[:MIN_FALSE_ALARMS].count() < MIN_FALSE_ALARMS,
+    "Finding out which words would help: step {done} of {total}.",
     reads_verdicts=True,
     asks_language_model=False,
 )
@@ -220,12 +220,12 @@ SENSITIVITY = ReplayKind(
     "sensitivity",
     sensitivity_result,
     _few_at_each_level,
-    "Replaying warning {done:,} of {total:,}.",
+    "Checking warning {done:,} of {total:,}.",
     reads_verdicts=True,
 )
 
 job_kind(SENSITIVITY.name, title="Comparison of sensitivities", level=Level.ADMIN)(SENSITIVITY.run)
 job_kind(EXISTING.name, title="Conflicts already in the log", level=Level.VIEW)(EXISTING.run)
-job_kind(BACKTEST.name, title="Backtest", level=Level.ADMIN)(BACKTEST.run)
+job_kind(BACKTEST.name, title="Trial on past decisions", level=Level.ADMIN)(BACKTEST.run)
 job_kind(PREVIEW.name, title="Preview of a change of settings", level=Level.ADMIN)(PREVIEW.run)
 job_kind(SUGGESTIONS.name, title="Suggested stopwords", level=Level.ADMIN)(SUGGESTIONS.run)

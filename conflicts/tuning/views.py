@@ -1,6 +1,6 @@
-"""The tuning pages: the false-positive rate, sensitivity and the backtest."""
+"""The pages under Tuning: the trend, the history, sensitivity and the backtest."""
 
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib import messages
@@ -9,27 +9,35 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from conflicts.engine.setup import Setup
 from conflicts.kinds import KINDS
 from conflicts.methods import LANGUAGE_MODEL, method_for
-from conflicts.models import Conflict
-from conflicts.tuning.metrics import ENOUGH_VERDICTS, VERDICTS_FOR_A_CHART, Metrics, weekly_chart
+from conflicts.models import Conflict, SettingsVersion
+from conflicts.tuning.history import changed_domain, check_settings, values_before
+from conflicts.tuning.metrics import (
+    ENOUGH_VERDICTS,
+    VERDICTS_FOR_A_CHART,
+    Metrics,
+    Rate,
+    RatesBySettings,
+    weekly_chart,
+)
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
 from conflicts.tuning.results import SENSITIVITY_LABELS, Data, draft_setup
 from conflicts.tuning.settings import (
     DomainChange,
     Domains,
     ProjectChange,
+    RevertPlan,
     change_domain,
     change_project,
     plan_revert,
-    revert,
     stored_values,
 )
 from conflicts.tuning.tasks import (
     BACKTEST,
     PREVIEW,
     SENSITIVITY,
-    SUGGESTIONS,
     ReplayKind,
     cost_of,
     fell_back,
@@ -39,10 +47,10 @@ from decisions.errors import BadInput, validated
 from decisions.ledger.payloads import text
 from decisions.ml import language_model
 from decisions.ml.catalogue import has_runtime
-from decisions.ml.language_model import calls_left_today, is_chosen
+from decisions.ml.language_model import calls_left_today
 from decisions.ml.status import models_being_installed, models_fault, models_installed
 from decisions.models import Job, JobStatus, Project
-from decisions.web.forms import filter_menu, row_id
+from decisions.web.forms import filter_menu
 from decisions.web.guards import project_page
 
 METHODS = {
@@ -128,15 +136,10 @@ def method_context(project: Project) -> dict[str, Any]:
     }
 
 
-@project_page(Level.ADMIN, methods=("GET", "POST"))
-def tuning(request: HttpRequest, access: Access) -> HttpResponse:
+@project_page(Level.ADMIN)
+def trend_page(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
-    if request.method == "POST":
-        _revert(request, access)
-        return redirect("tuning", project.slug)
     scope = {name: request.GET.get(name, "") for name in ("domain", "method")}
-    if job := named_job(request, access, SUGGESTIONS, "tuning"):
-        scope["domain"] = job.arguments["asked"]["domain"]
     scope["origin"] = request.GET.get("origin") or "check"
     metrics = Metrics(project, **scope)
     choices = {
@@ -144,7 +147,6 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
         "domain": [(name, name) for name in metrics.domains.names],
         "method": _METHODS,
     }
-    versions = project.settings_versions.exclude(summary="").defer("values").order_by("-pk")
     context = {
         "metrics": metrics,
         "menus": [filter_menu(name, options, scope[name]) for name, options in choices.items()],
@@ -158,29 +160,37 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
                 (_method_label(name), rate) for name, rate in metrics.by("method").items() if name
             ],
         },
-        "changes": [(each, plan_revert(project, each)) for each in versions[:_CHANGES_SHOWN]],
     }
-    asked = {"page": "tuning", "domain": scope["domain"]}
-    if is_chosen(project):
-        context["by_language_model"] = True
-    else:
-        context |= replay_context(request, access, SUGGESTIONS, asked)
-    return render(request, "tuning/rate.html", context | method_context(project))
+    return render(request, "tuning/trend.html", context)
 
 
-def _revert(request: HttpRequest, access: Access) -> None:
-    project = access.project
-    version = get_object_or_404(project.settings_versions, pk=row_id(request.POST, "revert"))
-    try:
-        undone = revert(project, version, user=access.user)
-    except BadInput as refusal:
-        messages.error(request, f"Nothing was reverted. {refusal}")
-        return
-    if undone.left:
-        done = "Part of that change is reverted." if undone.values else "Nothing was reverted."
-        messages.warning(request, " ".join([done, *undone.left]))
-    else:
-        messages.success(request, f"That change is {'' if undone.values else 'already '}reverted.")
+class Change(NamedTuple):
+    """A row of the history. Its rates are those of `domain`, or else of the whole project."""
+
+    version: SettingsVersion
+    undoing: RevertPlan
+    domain: str
+    rates: tuple[Rate, Rate] | None  # before and after, unless the check reads nothing of it
+
+
+def latest_changes(project: Project, rates: RatesBySettings, count: int) -> list[Change]:
+    changes = []
+    for version in project.settings_versions.exclude(summary="").order_by("-revision")[:count]:
+        domain = changed_domain(version)
+        before, after = Setup(values_before(version)), Setup(version.values)
+        matters = any(
+            check_settings(before, name) != check_settings(after, name)
+            for name, *_ in version.differences
+        )
+        compared = (rates.under(before, domain), rates.under(after, domain)) if matters else None
+        changes.append(Change(version, plan_revert(project, version), domain, compared))
+    return changes
+
+
+@project_page(Level.ADMIN)
+def history_page(request: HttpRequest, access: Access) -> HttpResponse:
+    changes = latest_changes(access.project, RatesBySettings(access.project), _CHANGES_SHOWN)
+    return render(request, "tuning/history.html", {"changes": changes, "most": _CHANGES_SHOWN})
 
 
 @project_page(Level.ADMIN)

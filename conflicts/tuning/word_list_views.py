@@ -9,8 +9,6 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from conflicts.engine.setup import VOCABULARY_LISTS
-from conflicts.engine_inputs import setup_of
-from conflicts.tuning.replay import stopword_edit
 from conflicts.tuning.settings import (
     Domains,
     EditForm,
@@ -23,8 +21,7 @@ from conflicts.tuning.settings import (
 from conflicts.tuning.tasks import PREVIEW
 from conflicts.tuning.views import named_job, replay_context
 from decisions.accounts.access import Access, Level
-from decisions.errors import BadInput, validated
-from decisions.ledger.lock import locked
+from decisions.errors import BadInput
 from decisions.ledger.payloads import text
 from decisions.models import Project
 from decisions.web.forms import ListField, WordsField
@@ -75,9 +72,9 @@ class ListsForm(EditForm):
 
 @project_page(Level.ADMIN, methods=("GET", "POST"))
 def word_lists(request: HttpRequest, access: Access) -> HttpResponse:
-    project, setup = access.project, setup_of(access.project)
-    if "create" in request.POST or "add" in request.POST:
-        return _create_domain_or_add_word(request, access)
+    project = access.project
+    if "create" in request.POST:
+        return _create_domain(request, access)
     job = None if request.POST else named_job(request, access, PREVIEW, "words")
     chosen = job.arguments["asked"]["domain"] if job else text(request.GET.get("domain"))
     domains = Domains(project)
@@ -91,8 +88,6 @@ def word_lists(request: HttpRequest, access: Access) -> HttpResponse:
         return {"page": "words", "domain": domain, "lists": lists, "began": began}
 
     asked = job.arguments["asked"] if job else {}
-    if not job and (word := text(request.GET.get("add"))):
-        asked = preview_arguments(stopword_edit(setup, domain, [word]))
     context = replay_context(request, access, PREVIEW, asked) if asked else {}
     form = ListsForm.opened(request.POST, current, asked.get("lists", {}), asked.get("began", {}))
     if form.is_valid():
@@ -112,19 +107,13 @@ def _page_url(project: Project, domain: str) -> str:
     return reverse("words", args=[project.slug], query={"domain": domain} if domain else None)
 
 
-def _create_domain_or_add_word(request: HttpRequest, access: Access) -> HttpResponse:
-    """Create a domain, or apply a suggestion."""
-    project, word = access.project, text(request.POST.get("add"))
+def _create_domain(request: HttpRequest, access: Access) -> HttpResponse:
+    project = access.project
     domain = Domains(project).name_of(text(request.POST.get("domain")).strip())
-    if not word and not domain:
+    if not domain:
         raise BadInput("Give the new domain a name.")
-    with locked(project):  # so that the word joins the list as it stands
-        lists = stopword_edit(setup_of(project), domain, [word]) if word else {}
-        change_lists(project, domain, validated(ListsChange, lists), user=access.user)
-    if not word:
-        return redirect(_page_url(project, domain))
-    messages.success(request, f"“{word}” is now a stopword in {domain or 'the whole project'}.")
-    return redirect("tuning", project.slug)
+    change_lists(project, domain, ListsChange(), user=access.user)
+    return redirect(_page_url(project, domain))
 
 
 def _download(name: str, items: list[Any]) -> HttpResponse:

@@ -97,7 +97,11 @@ _SETTINGS = (
 )
 _ADMIN_SECTIONS = (
     _section(
-        "Tuning", "sliders-horizontal", "tuning", Level.ADMIN, "words", "sensitivity", "backtest"
+        "Tuning",
+        "sliders-horizontal",
+        "tuning",
+        Level.ADMIN,
+        *("trend", "settings_history", "words", "sensitivity", "backtest"),
     ),
     _section("Members", "users", "members", Level.ADMIN, "aliases", "invite", "remove_member"),
     _section("Import", "upload", "import", Level.ADMIN, "import_preview", "undo_import"),

@@ -81,6 +81,8 @@ PAGES = {
     "sweeps/": "viewer",
     "settings/": "admin",
     "tuning/": "admin",
+    "tuning/trend/": "admin",
+    "tuning/history/": "admin",
     "tuning/words/": "admin",
     "tuning/sensitivity/": "admin",
     "tuning/backtest/": "admin",

@@ -2,7 +2,7 @@ import pytest
 
 from tests.tuning.test_tuning import judged
 
-TUNING = "/p/acme/tuning/"
+TUNING, TREND = "/p/acme/tuning/", "/p/acme/tuning/trend/"
 
 
 @pytest.fixture
@@ -35,18 +35,49 @@ def test_needs_tuning_on_pages_follows_the_rate_since_the_last_change(api, web, 
 def test_a_change_to_one_domain_does_not_restart_anothers_rate(api, noisy):
     api.ok("PUT", "/domains/Platform", {"stopwords": ["api"]})
     assert api.get("/metrics", domain="library")["since_last_change"]["judged"] == 10
+    assert api.get("/metrics")["since_last_change"]["judged"] == 10
     api.ok("PUT", "/domains/LIBRARY", {"sensitivity": "low"})
     assert api.get("/metrics", domain="library")["since_last_change"]["judged"] == 0
 
 
+def test_a_rate_belongs_to_its_settings_through_apply_revert_and_apply_again(api, web, noisy):
+    def after(**posted):
+        page = web.post(TUNING, posted, follow=True)
+        [row], overall = page.context["rows"], api.get("/metrics")["since_last_change"]
+        assert row.rate.judged == page.context["rate"].judged == overall["judged"]
+        return (row.rate.false_positives, row.rate.judged), str(*page.context["messages"])
+
+    def latest_change():
+        return api.project.settings_versions.latest("pk").pk
+
+    assert after(domain="Library", add="loans")[0] == (0, 0)
+    judged(api, "Fines are 2 euros", "Fines are 3 euros", "confirmed", "Library")
+    counts, message = after(revert=latest_change())
+    assert counts == (10, 10)
+    assert "Library had a false-positive rate of 100% (10 of 10)" in message
+    assert after(domain="library", add="Loans")[0] == (0, 1)
+    history = web.get(f"{TUNING}history/").context["changes"]
+    assert [[rate.judged for rate in each.rates] for each in history] == [[10, 1], [1, 10], [10, 1]]
+    assert after(domain="Library", remove="loans")[0] == (10, 10)
+
+
+def test_domains_come_worst_first_and_a_rate_on_few_verdicts_is_not_ranked(api, web, noisy):
+    assert [row.name for row in web.get(TUNING).context["rows"]] == ["Library"]
+    api.project.conflicts.filter(number__gt=7).update(verdict="real")
+    judged(api, "Fines are 2 euros", "Fines are 3 euros", "false_positive", "Fees")
+    page = web.get(TUNING)
+    assert [row.name for row in page.context["rows"]] == ["Library", "Fees"]
+    assert "1 of 1, too few to tell" in page.text
+
+
 def test_few_verdicts_get_a_sentence_and_no_chart(api, web, noisy):
-    page = web.get(TUNING).text
+    page = web.get(TREND).text
     assert "So far 10 warnings have been judged" in page
     assert 'class="chart"' not in page
     [row] = api.project.conflicts.filter(number=1).values()
     for number in range(11, 31):
         api.project.conflicts.create(**row | {"id": None, "number": number})
-    assert 'class="chart"' in web.get(TUNING).text
+    assert 'class="chart"' in web.get(TREND).text
 
 
 def test_a_domain_in_use_is_listed_once_whatever_its_case(api, web):
@@ -56,7 +87,7 @@ def test_a_domain_in_use_is_listed_once_whatever_its_case(api, web):
     [rate] = api.get("/metrics")["domains"]
     assert (rate["domain"], rate["judged"]) == ("Économie", 2)
     assert [each["name"] for each in api.get("/domains")["domains"]] == ["Building", "Économie"]
-    for page in (TUNING, "/p/acme/conflicts/"):
+    for page in (TREND, "/p/acme/conflicts/"):
         [menu] = (each for each in web.get(page).context["menus"] if each["name"] == "domain")
         assert [name for name, _ in menu["options"]] == ["Building", "Économie"]
     assert api.get("/conflicts", domain="économie")["count"] == 2

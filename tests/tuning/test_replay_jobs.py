@@ -10,7 +10,7 @@ from conflicts.tuning import tasks as tuning_tasks
 from decisions.jobs.running import run_job
 from decisions.models import Job
 
-pytestmark = pytest.mark.usefixtures("history")
+pytestmark = pytest.mark.usefixtures("third_dismissal")
 TUNING, WORDS = "/p/acme/tuning/", "/p/acme/tuning/words/"
 BACKTEST, EXISTING = "/p/acme/tuning/backtest/", "/p/acme/conflicts/existing/"
 
@@ -29,7 +29,7 @@ def test_the_tuning_page_replays_nothing_and_keeps_to_a_budget_of_queries(projec
         with CaptureQueriesContext(connection) as made:
             page = web.get(TUNING)
         assert not [query for query in made if '"checked"' in query["sql"]]
-        return len(made), page.context["metrics"].total.judged
+        return len(made), page.context["rate"].judged
 
     def add_verdicts(numbers):
         [row] = project.conflicts.filter(number=1).values()
@@ -37,21 +37,21 @@ def test_the_tuning_page_replays_nothing_and_keeps_to_a_budget_of_queries(projec
             Conflict(**row | {"id": None, "number": n, "matched_on": [f"word{n}"]}) for n in numbers
         )
 
-    add_verdicts(range(100, 126))  # enough for the chart
+    add_verdicts(range(100, 126))
     web.get(TUNING)
     few, _ = queries()
     add_verdicts(range(126, 3496))
-    assert queries() == (few, 3400)
+    assert queries() == (few, 3401)
     assert few <= 28
 
 
 @pytest.mark.parametrize(
     ("address", "shown"),
     [
-        (TUNING, "None now"),
+        (TUNING, "would end 3"),
         (BACKTEST, "Other decisions warned about"),
         (EXISTING, "keys rotate"),
-        (f"{WORDS}?domain=Platform&add=api", "2 false positives would go"),
+        (f"{TUNING}?domain=Platform&add=api", "3 false alarms would go"),
     ],
 )
 def test_asking_again_gives_one_job_whose_result_is_kept(large, web, run_jobs, address, shown):
@@ -73,14 +73,13 @@ def test_the_figures_still_show_when_the_job_cannot_be_queued(web):
 
     with connection.execute_wrapper(refuse_writes):
         page = web.get(TUNING)
-    assert "2 of 4 judged" in page.text
+    assert "3 of the 5 judged" in page.text
     assert "The site is busy" in page.text
 
 
 def test_a_small_replay_needs_no_job(web):
     assert "keys rotate" in web.get(EXISTING).text
-    assert "2 false positives would go" in web.get(f"{WORDS}?domain=Platform&add=api").text
-    assert "None now" in web.get(TUNING, {"domain": "Pricing"}).text
+    assert "3 false alarms would go" in web.get(f"{TUNING}?domain=Platform&add=api").text
     assert not Job.objects.exists()
 
 
@@ -116,11 +115,10 @@ def test_a_cancelled_replay_stays_cancelled_until_someone_tries_again(large, web
     assert "This was cancelled" in page.text
     web.get(link(page, "Try again"))
     run_jobs()
-    assert web.get(BACKTEST).context["result"]["replayed"] == 4
+    assert web.get(BACKTEST).context["result"]["replayed"] == 5
 
 
-@pytest.mark.usefixtures("third_dismissal")
-@pytest.mark.parametrize("address", [TUNING, BACKTEST, EXISTING, f"{WORDS}?add=api"])
+@pytest.mark.parametrize("address", [TUNING, BACKTEST, EXISTING, f"{TUNING}?add=api"])
 def test_a_replay_stops_once_it_is_cancelled(large, web, address):
     job = web.get(address).context["job"]
     Job.objects.update(cancelled=True)
@@ -143,7 +141,7 @@ def test_a_preview_brings_back_what_was_typed_and_saves_nothing(large, api, web,
         "Platform",
         "api",
     )
-    assert all("2 false positives would go" in page.text for page in (settings, words))
+    assert all("3 false alarms would go" in page.text for page in (settings, words))
     assert api.get("/settings") == before
 
 

@@ -8,7 +8,7 @@ from conflicts.engine.training.memory_ledger import MemoryLedger
 from conflicts.engine.types import Text
 from conflicts.tuning.metrics import Metrics, Rate
 from conflicts.tuning.replay import unwatched
-from conflicts.tuning.results import suggestions_result
+from conflicts.tuning.suggestions import suggestions_result
 from irp_site.dashboard.example import build_example
 
 
@@ -56,13 +56,18 @@ def test_a_preview_that_changes_nothing_says_why(api, history):
 
     assert why(add=["api"]) == ""
     assert why(add=["zebra"]).startswith("No judged warning rests on “zebra”")
-    assert why(sensitivity="high") == "No replayed warning depends on what you changed."
+    assert why(sensitivity="high") == "No past warning depends on what you changed."
 
 
 def test_a_suggestion_hides_no_real_conflict_applies_and_reverts(api, web, third_dismissal):
-    [suggestion] = suggestions_result(api.project, {"domain": ""}, unwatched)["suggestions"]
-    assert (suggestion["word"], suggestion["domain"], suggestion["count"]) == ("api", "Platform", 3)
-    web.post("/p/acme/tuning/words/", {"domain": "Platform", "add": "api"})
+    [found] = suggestions_result(api.project, {}, unwatched)["words"]
+    assert [found[key] for key in ("words", "domain", "ends", "loses")] == [
+        ["api"],
+        "platform",
+        3,
+        0,
+    ]
+    web.post("/p/acme/tuning/", {"domain": "Platform", "add": "api"})
     version = api.project.settings_versions.latest("pk")
     assert "Added stopwords in Platform: api" in version.summary
     assert version.changed_by == api.user.username
@@ -100,8 +105,8 @@ def test_the_example_fills_the_tuning_pages(admin_user, admin_client):
     metrics = Metrics(project)
     assert metrics.total.needs_tuning
     assert min(metrics.missed, metrics.total.warnings - metrics.total.judged) > 0
-    first = suggestions_result(project, {"domain": ""}, unwatched)["suggestions"][0]
-    assert (first["word"], first["domain"]) == ("api", "Platform")
+    first = suggestions_result(project, {}, unwatched)["words"][0]
+    assert (first["words"], first["domain"]) == (["api"], "platform")
     assert "/p/example/tuning/" in admin_client.get("/admin/decisions/project/").text
 
 

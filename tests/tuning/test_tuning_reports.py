@@ -3,42 +3,69 @@
 import pytest
 
 from conflicts.tuning.replay import unwatched
-from conflicts.tuning.results import suggestions_result
+from conflicts.tuning.suggestions import suggestions_result
 from tests.tuning.test_tuning import judged
+
+TUNING = "/p/acme/tuning/"
 
 
 @pytest.fixture
 def tuning_page(web, run_jobs):
     def read():
-        web.get("/p/acme/tuning/")
+        web.get(TUNING)
         run_jobs()
-        return web.get("/p/acme/tuning/").text
+        return web.get(TUNING).text
 
     return read
 
 
 @pytest.mark.usefixtures("history")
 def test_two_dismissals_suggest_nothing(api):
-    assert suggestions_result(api.project, {"domain": ""}, unwatched)["suggestions"] == []
+    assert suggestions_result(api.project, {}, unwatched)["words"] == []
 
 
 @pytest.mark.usefixtures("third_dismissal")
-def test_a_suggestion_says_what_was_tried_and_what_leans_on_the_word(api, tuning_page):
+def test_a_word_is_counted_at_once_then_tried_and_its_preview_names_its_uses(api, web, tuning_page):
     api.decide("Partners get a sandbox", supersedes=api.decide("The API is in beta"))
-    page = tuning_page()
-    assert "Stop “api” in Platform" in page
-    assert "Tried on 4 judged warnings" in page
+    assert "In 3 recent false alarms" in web.get(TUNING).text
+    assert "would end 3 and lose no real conflict" in tuning_page()
+    page = web.get(TUNING, {"domain": "platform", "add": "API"}).text
     assert "None that was judged real uses the word" in page
-    assert "4 decisions in force lean on this word" in page
+    assert "4 decisions in force use “api”" in page
     assert ("API is free" in page, "in beta" in page) == (True, False)
 
 
 @pytest.mark.usefixtures("third_dismissal")
-def test_a_word_that_would_hide_a_real_conflict_is_listed_as_tried(api, tuning_page):
-    real = judged(api, "API stays open", "Close the API", "confirmed", "Platform")
+def test_where_a_word_would_lose_a_real_conflict_another_remedy_is_named(api, web, tuning_page):
+    judged(api, "API stays open", "Close the API", "confirmed", "Platform")
     page = tuning_page()
-    assert "Stop “api”" not in page
-    assert real in page.partition("Also tried")[2]
+    assert "would end 3 and lose 1 real conflict" in page
+    assert "The method Ranked</a> would end 3 of 3" in page
+    preview = web.get(TUNING, {"domain": "Platform", "add": "api"}).text
+    assert "Close the API" in preview.partition("1 real conflict would be lost")[2]
+    assert "Add stopword anyway" in preview
+
+
+def test_words_that_only_help_together_are_suggested_together(api, web, tuning_page):
+    api.configure(check_method="keyword", window_size=1)
+    for old, new in (("Spring", "Welcome"), ("Summer", "Loyalty"), ("Winter", "Referral")):
+        judged(api, f"{old} email campaign", f"{new} email campaign", "false_positive", "Ads")
+    [found] = suggestions_result(api.project, {}, unwatched)["words"]
+    assert (sorted(found["words"]), found["ends"]) == (["campaign", "email"], 3)
+    web.post(TUNING, {"domain": "Ads", "add": "email campaign"})
+    assert "would end" not in tuning_page()
+    removal = {"domain": "Ads", "remove": "email"}
+    assert "3 false alarms would come back" in web.get(TUNING, removal).text
+    web.post(TUNING, removal)
+    assert api.get("/domains")["domains"][0]["stopwords"] == ["campaign"]
+
+
+@pytest.mark.parametrize("typed", [" , ", "x" * 300, " ".join(f"w{n}" for n in range(21))])
+def test_an_unusable_word_is_refused_and_kept_in_its_field(api, web, typed):
+    page = web.get(TUNING, {"add": typed}).text
+    assert f'value="{typed}" aria-invalid' in page
+    assert web.post(TUNING, {"add": typed, "domain": "Ads"}).status_code == 400
+    assert api.get("/domains")["count"] == 0
 
 
 def test_a_preview_shows_the_warnings_that_would_appear_and_go(api, web):
