@@ -32,7 +32,8 @@ def test_a_word_is_counted_at_once_then_tried_and_its_preview_names_its_uses(api
     page = web.get(TUNING, {"domain": "platform", "add": "API"}).text
     assert "None that was judged real uses the word" in page
     assert "4 decisions in force use “api”" in page
-    assert ("API is free" in page, "in beta" in page) == (True, False)
+    uses = page.partition("4 decisions in force")[2].partition("</details>")[0]
+    assert ("API is free" in uses, "in beta" in uses) == (True, False)
 
 
 @pytest.mark.usefixtures("third_dismissal")
