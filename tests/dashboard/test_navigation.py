@@ -99,7 +99,10 @@ def test_the_navigation_leads_to_every_page_of_a_role_and_to_no_other(api, read_
     read, reached, waiting = read_as(role), set(), {HOME}
     while waiting:
         reached.add(url := waiting.pop())
-        links = {link["href"] for link in read(url).select(".sidebar a, .tabs a, nav.pills a")}
+        links = {
+            link["href"]
+            for link in read(url).select(".sidebar a, .tabs a, nav.pills a, .more-tuning a")
+        }
         waiting |= {to for to in links if to.startswith(HOME) and to.endswith("/")} - reached
     allowed = {path for path, least in PAGES.items() if LEVELS.index(least) <= LEVELS.index(role)}
     expected = {HOME + path for path in allowed - OPENED_FROM_A_PAGE if "<" not in path}
