@@ -90,7 +90,7 @@ class RelatedEntries:
         self.project = project = self.record.project
         keys = {version.key for version in versions}
         # An undo names thousands of ids, which only irp-capture needs.
-        rows = [] if self.record.is_undo else sorted(_links(project, keys))
+        rows = [] if self.record.is_undo else sorted(_links(project, list(keys)))
         links = list(map(LinkRow._make, rows))
         own = {version.seq for version in versions}
         self.made = [

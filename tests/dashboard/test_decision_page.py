@@ -181,6 +181,8 @@ def test_an_approver_answers_under_the_statement(api, client, project, member, r
     client.force_login(approver.user)
     shown = soup(client).select(".entry-heading button, .entry-heading a.button")
     assert [each.text for each in shown] == choices
+    more = [link.text for link in soup(client).select(".entry-actions .menu a")]
+    assert more[0] == "Approve with a reason…" and (len(more) == 1) == (role == "viewer")
     asked = BeautifulSoup(client.get(shown[-1]["href"]).text, "lxml")
     assert [button["value"] for button in asked.select("main button")] == ["object"]
     form = shown[0].find_parent("form")
