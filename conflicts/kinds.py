@@ -89,7 +89,8 @@ KINDS = {
         "",
     ),
 }
-PLAN_KINDS = ("plan", "scope", "technical")
+SCHEDULING_KINDS = ("plan", "scope")  # these mean nothing without a plan
+PLAN_KINDS = (*SCHEDULING_KINDS, "technical")
 SEVERITIES = ("high", "medium", "low")
 _PHRASE_CHARS, _STATEMENT_CHARS = 40, 70
 
@@ -117,3 +118,8 @@ def question_for(
         for each in flat
     )
     return KINDS[kind].question.format(A=a, B=b)
+
+
+def kind_choices(*, with_plan: bool) -> list[tuple[str, str]]:
+    shown = [name for name in KINDS if with_plan or name not in SCHEDULING_KINDS]
+    return [(name, KINDS[name].name) for name in shown]

@@ -1,10 +1,13 @@
 """The forms for deferring and for reporting a conflict."""
 
+from typing import Any, Self, cast
+
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from conflicts.judging.reporting import Report
-from conflicts.kinds import KINDS, question_for
+from conflicts.kinds import kind_choices, question_for
+from conflicts.plan.plan import has_plan
 from decisions import limits
 from decisions.errors import BadInput, validated
 from decisions.ledger.lookup import find
@@ -52,9 +55,7 @@ class ReportForm(PickerForm):
     quote_a = _words()
     source_b = EntryPicker(label="The other side", types=_SIDE_TYPES, documents=True)
     quote_b = _words()
-    kind = forms.ChoiceField(
-        label="What kind of conflict?", choices=[(name, kind.name) for name, kind in KINDS.items()]
-    )
+    kind = forms.ChoiceField(label="What kind of conflict?")
     question = TextArea(
         label="What should someone decide?",
         rows=2,
@@ -62,6 +63,13 @@ class ReportForm(PickerForm):
         max_length=limits.WHAT_CHARS,
         help_text="Optional. Ask it so that neither side is favoured: Is the limit 30 or 50?",
     )
+
+    @classmethod
+    def for_request(cls, request: HttpRequest, project: Project, initial: dict[str, Any]) -> Self:
+        form = super().for_request(request, project, initial)
+        kinds = kind_choices(with_plan=has_plan(project))
+        cast(forms.ChoiceField, form.fields["kind"]).choices = kinds
+        return form
 
     def as_report(self, project: Project) -> Report:
         values = self.cleaned_data

@@ -15,9 +15,10 @@ from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import report
 from conflicts.judging.rows import listing_of
 from conflicts.judging.verdicts import changed_sides, conflict_named, dismiss_all
-from conflicts.kinds import KINDS, SEVERITIES
+from conflicts.kinds import SCHEDULING_KINDS, SEVERITIES, kind_choices
 from conflicts.models import Conflict
 from conflicts.models.conflicts import ConflictQuerySet
+from conflicts.plan.plan import has_plan
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
 from conflicts.tuning.settings import Domains, in_domain
 from conflicts.tuning.tasks import EXISTING
@@ -31,7 +32,6 @@ from decisions.web.forms import filter_menu, row_id
 from decisions.web.guards import is_fragment, project_page
 
 _PAGE_SIZE = 30
-_KINDS = [(name, kind.name) for name, kind in KINDS.items()]
 _STATUSES = [
     ("attention", "To settle"),
     *(dict(Conflict.Status.choices) | {"dismissed": "Not a conflict"}).items(),
@@ -82,13 +82,14 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     }
     if is_fragment(request):
         return render(request, "judging/inbox.html#results", context)
+    with_plan = has_plan(project) or filters.kind in SCHEDULING_KINDS or filters.origin == "plan"
     choices = {
         "status": _STATUSES,
-        "kind": _KINDS,
+        "kind": kind_choices(with_plan=with_plan),
         # For links that filter by it. The inbox itself does not rank conflicts.
         "severity": [(name, name.title()) for name in SEVERITIES if filters.severity],
         "domain": [(name, name) for name in Domains(project).names],
-        "origin": Conflict.Origin.choices,
+        "origin": [each for each in Conflict.Origin.choices if with_plan or each[0] != "plan"],
     }
     menus = [filter_menu(name, each, getattr(filters, name)) for name, each in choices.items()]
     return render(request, "judging/inbox.html", context | {"menus": menus})

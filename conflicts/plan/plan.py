@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, date
 from typing import Any
 
+from django.db.models import QuerySet
+
 from decisions.ledger import payloads
 from decisions.ledger.dates import day_of
 from decisions.ledger.payloads import PLAN_TYPES, Fields, text, texts
-from decisions.models import Project
+from decisions.models import Link, Project, Record
+from decisions.queries import prepared
 
 _MAX_DAYS = 1e9
 _RANKS = {"must": 0, "should": 1, "could": 2, "wont": 4}
@@ -175,22 +178,42 @@ def _total(tasks: Iterable[Item]) -> float:
     return sum(task.effort or 0 for task in tasks)
 
 
+def _plan_records(project: Project) -> QuerySet[Record]:
+    return Record.objects.filter(project=project, type__in=PLAN_TYPES).not_undone()
+
+
+@prepared
+def _first_entry(project: Project) -> QuerySet[Record, int]:
+    return _plan_records(project).values_list("seq", flat=True)[:1]
+
+
+@prepared
+def _entries(project: Project) -> QuerySet[Record, tuple[int, str, str]]:
+    records = _plan_records(project).exclude(status="unconfirmed")
+    return records.values_list("seq", "status", "entry__payload")
+
+
+@prepared
+def _links_to(project: Project, kind: str, statuses: list[str]) -> QuerySet[Link, tuple[str, str]]:
+    """The target and source of links to plan entries with these statuses, newest first."""
+    targets = _plan_records(project).filter(status__in=statuses).values("key")
+    links = Link.objects.filter(project=project, kind=kind, target__in=targets)
+    return links.order_by("-seq").values_list("target", "source")
+
+
+def has_plan(project: Project) -> bool:
+    """Whether pages mention the plan: it has been turned on, or has an entry."""
+    return project.show_plan or bool(_first_entry(project))
+
+
 def plan_of(project: Project) -> Plan:
-    records = project.records.filter(type__in=PLAN_TYPES).not_undone().exclude(status="unconfirmed")
-    rows = sorted(records.values_list("seq", "status", "entry__payload"))
     items = [
-        Item(seq, status, payloads.normalised(payloads.parse(line))) for seq, status, line in rows
+        Item(seq, status, payloads.normalised(payloads.parse(line)))
+        for seq, status, line in sorted(_entries(project))
     ]
-    replaced = records.filter(status="superseded").values("key")
-    links = project.links.filter(kind="supersedes", target__in=replaced).order_by("-seq")
     # A task that was reopened, or anything that came back, is planned once: as its new entry.
-    ended = records.filter(status__in=("done", "retired", "superseded")).values("key")
-    returns = project.links.filter(kind="reinstates", target__in=ended).order_by("-seq")
+    returns = _links_to(project, "reinstates", ["done", "retired", "superseded"])
     types = {item.id: item.type for item in items}
-    back = {
-        old: new
-        for old, new in returns.values_list("target", "source")
-        if old != new and types.get(old) == types.get(new)
-    }
-    successors = dict(links.values_list("target", "source")) | back
+    back = {old: new for old, new in returns if old != new and types.get(old) == types.get(new)}
+    successors = dict(_links_to(project, "supersedes", ["superseded"])) | back
     return Plan((item for item in items if item.holds or item.id not in back), successors)

@@ -3,16 +3,21 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.db.models import QuerySet
+
 from conflicts.engine.candidates import RELATED_WEIGHT, Candidate, Rarities, Weights, ledger_search
 from conflicts.engine.evidence import may_fire, pair_of, triggers_of
 from conflicts.engine.pipeline import finding_for
 from conflicts.engine.setup import PLAN
 from conflicts.engine.types import Text
 from conflicts.engine_inputs import load_texts, setup_of, text_of
+from conflicts.kinds import SCHEDULING_KINDS
+from conflicts.models import Conflict
 from conflicts.plan import rules
 from conflicts.plan.plan import Item, Plan, plan_of
 from conflicts.plan.rules import RULES, PlanFault, named
 from decisions.models import Project
+from decisions.queries import prepared
 from decisions.search.index_cache import ledger_view
 from decisions.search.tokens import stems
 
@@ -26,14 +31,21 @@ _EXACT = (
 )
 
 
+@prepared
+def _recorded_pairs(
+    project: Project,
+) -> QuerySet[Conflict, tuple[int | None, int | None, str, str]]:
+    conflicts = Conflict.objects.filter(project=project).exclude(newer_seq=None)
+    conflicts = conflicts.exclude(kind__in=SCHEDULING_KINDS)
+    return conflicts.values_list("earlier_seq", "newer_seq", "status", "reason")
+
+
 def contradictions(project: Project, plan: Plan) -> Iterator[PlanFault]:
     """Unsettled conflicts, and what the check would say of entries that were imported."""
     items = {item.seq: item for item in (*plan.requirements, *plan.tasks)}
     finder = _ContradictionFinder(project)
-    recorded = project.conflicts.exclude(newer_seq=None).exclude(kind__in=["plan", "scope"])
     judged = set()
-    rows = recorded.values_list("earlier_seq", "newer_seq", "status", "reason")
-    for earlier, newer, status, reason in rows:
+    for earlier, newer, status, reason in _recorded_pairs(project):
         seqs = [earlier or 0, newer or 0]  # 0 is no entry: a side may be a document
         judged.add(frozenset(seqs))
         own, other = seqs if seqs[0] in items and finder.binding[seqs[1]] else seqs[::-1]

@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from conflicts.models import Conflict
+from conflicts.plan.plan import has_plan
 from decisions.accounts.access import Access, Level, projects_of
 from decisions.formatting import url_for
-from decisions.ledger.payloads import PLAN_TYPES
-from decisions.models import Notification, Project, Record
+from decisions.models import Notification, Project
 from decisions.notifications.inbox import open_items
 from decisions.queries import count_of, prepared
 from decisions.web.guards import user_of
@@ -116,16 +116,6 @@ _UNLISTED_SECTIONS = (
 
 
 @prepared
-def _first_plan_entry(project: Project) -> QuerySet[Record, int]:
-    entries = Record.objects.filter(project=project, type__in=PLAN_TYPES).not_undone()
-    return entries.values_list("seq", flat=True)[:1]
-
-
-def _has_plan(project: Project) -> bool:
-    return project.show_plan or bool(_first_plan_entry(project))
-
-
-@prepared
 def _open_conflict_count(project: Project, today: date) -> QuerySet[Conflict, int]:
     return count_of(Conflict.objects.filter(project=project).needing_attention(today))
 
@@ -168,7 +158,7 @@ def project_navigation(access: Access, route: str) -> Navigation:
         each
         for each in _PROJECT_SECTIONS
         if access.level >= each.pages[0].level
-        and (each is not _PLAN or each is current or _has_plan(project))
+        and (each is not _PLAN or each is current or has_plan(project))
     ]
     groups = [("", [section_link(each) for each in shown])]
     if access.is_admin:
@@ -201,7 +191,7 @@ def project_destinations(access: Access) -> list[Link]:
         )
         for section in _PROJECT_SECTIONS + _ADMIN_SECTIONS + _UNLISTED_SECTIONS
         for page in section.pages
-        if access.level >= page.level and (section is not _PLAN or _has_plan(access.project))
+        if access.level >= page.level and (section is not _PLAN or has_plan(access.project))
     ]
 
 

@@ -63,6 +63,8 @@ def test_the_plan_is_listed_once_it_is_turned_on_or_has_an_entry(api, read_as):
     for is_on in (True, False):
         assert api.configure(show_plan=is_on)["show_plan"] is is_on
         assert ("Plan" in labels(read(HOME), ".sidebar nav a")) is is_on
+        for page in ("conflicts/", "conflicts/report/"):
+            assert bool(read(HOME + page).select("option[value=plan]")) is is_on
     api.ok("POST", "/capture", MILESTONE)
     assert "Plan" in labels(read(HOME), ".sidebar nav a")
 
