@@ -129,6 +129,7 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
     form = StopwordForm(request.GET if {"add", "remove"} & request.GET.keys() else None)
     context: dict[str, Any] = method_context(project)
     edit: Data = {}
+    found: Data
     if job := named_job(request, access, PREVIEW, _PAGE):
         edit = job.arguments["asked"]
     elif form.is_valid():
