@@ -1,6 +1,7 @@
 """A form that was opened before a colleague's change never undoes it unseen."""
 
 import pytest
+from django.utils.html import strip_tags
 
 from tests.fuzz.test_forms import Forms
 from tests.judging.test_judging import NEW, OLD, clash, judge
@@ -77,7 +78,7 @@ def test_the_inbox_does_not_dismiss_a_side_that_it_never_showed(api, web, projec
 def test_a_refused_verdict_is_explained_above_the_sides(api, web):
     clash(api)
     judge(api, "confirmed")
-    text = web.post(PAGE, {"outcome": "false_positive", "seen": 0}).text
+    text = strip_tags(web.post(PAGE, {"outcome": "false_positive", "seen": 0}).text)
     assert text.index("Nothing was recorded") < text.index("already judged") < text.index(NEW)
 
 
