@@ -112,7 +112,9 @@ def notes(bench):
 
 def history(bench):
     for corrections in (1, 100):
-        id = bench.api("/capture", {"what": f"Review {corrections} supplier contracts"})["entry"]["id"]
+        id = bench.api("/capture", {"what": f"Review {corrections} supplier contracts"})["entry"][
+            "id"
+        ]
         edits = [(f"/decisions/{id}/corrections", {"why": f"{n}"}) for n in range(corrections)]
         bench.time(f"correct, up to {corrections}", bench.api, edits)
         bench.time(f"read, {corrections}", bench.api, [(f"/decisions/{id}/history",)] * _MANY)

@@ -36,12 +36,12 @@ def prepared(build: Callable[_P, QuerySet[Any, _Row]]) -> Callable[_P, list[_Row
     text, date, UUID or model instance, or a list of one of these for `__in`. Booleans and None are
     passed as they are, so `build` may test them. `prefetch_related` is not supported.
     """
-    return _cached(build, _Select, list)  # type: ignore[no-any-return]
+    return _cached(build, _Select, _select_with_orm)  # type: ignore[no-any-return]
 
 
 def prepared_update(build: Callable[_P, tuple[QuerySet[Any], dict[str, Any]]]) -> Callable[_P, int]:
     """Like `prepared`, for a queryset of one table and the values to `update` it with."""
-    return _cached(build, _Update, lambda made: made[0].update(**made[1]))  # type: ignore[no-any-return]
+    return _cached(build, _Update, lambda made, args: made[0].update(**made[1]))  # type: ignore[no-any-return]
 
 
 def count_of(rows: QuerySet[Any]) -> QuerySet[Any, int]:
@@ -79,7 +79,7 @@ def _insert_statement(model: type[Model], numbered: bool, vendor: str) -> tuple[
     return (f'{sql} RETURNING "{meta.pk.column}"' if vendor != "sqlite" else sql), fields
 
 
-def _cached(build: Any, compiled: type["_Statement"], run_with_orm: Callable[[Any], Any]) -> Any:
+def _cached(build: Any, compiled: type["_Statement"], run_with_orm: Callable[..., Any]) -> Any:
     statements: dict[object, _Statement] = {}
 
     @wraps(build)
@@ -91,10 +91,32 @@ def _cached(build: Any, compiled: type["_Statement"], run_with_orm: Callable[[An
                 statement = compiled(build(*_placeholders(shape, values)), db)
                 statements[db.vendor, shape] = statement
         except (_Unusual, EmptyResultSet):
-            return run_with_orm(build(*args))
+            return run_with_orm(build(*args), args)
         return statement.run(db, values, args)
 
     return run
+
+
+def _select_with_orm(queryset: QuerySet[Any], args: Sequence[Any]) -> list[Any]:
+    return _linked(list(queryset), args)
+
+
+def _linked(rows: list[Any], args: Sequence[Any]) -> list[Any]:
+    """As with a related manager, a row that points at an argument gets that very instance."""
+    if rows and isinstance(rows[0], Model):
+        for key in _foreign_keys(type(rows[0])):
+            for arg in args:
+                if isinstance(arg, key.related_model):
+                    pk = arg.pk
+                    for row in rows:
+                        if vars(row).get(key.attname) == pk:
+                            key.set_cached_value(row, arg)
+    return rows
+
+
+@cache
+def _foreign_keys(model: type[Model]) -> list[Any]:
+    return [key for key in model._meta.fields if key.many_to_one]
 
 
 class _Unusual(Exception):
@@ -189,13 +211,11 @@ class _Select(_Statement):
         compiler = self.compiler
         columns = [column for column, *_ in compiler.select]
         self.converters = list(compiler.get_converters(columns).items())
-        self.foreign_keys = []
         self.make_row: _Maker
         if queryset._iterable_class is orm.ModelIterable:
             self.make_row = _instance_maker(
                 compiler.select, compiler.klass_info, compiler.annotation_col_map
             )
-            self.foreign_keys = [key for key in queryset.model._meta.fields if key.many_to_one]
         elif queryset._iterable_class is orm.FlatValuesListIterable:
             self.make_row = itemgetter(0)
         elif queryset._iterable_class is orm.ValuesListIterable:
@@ -209,16 +229,7 @@ class _Select(_Statement):
             rows = cursor.fetchall()
         if self.converters:
             rows = [self.converted(list(row), db) for row in rows]
-        found = list(map(self.make_row, rows))
-        # As with a related manager, a row that points at an argument gets that very instance.
-        for key in self.foreign_keys:
-            for arg in args:
-                if isinstance(arg, key.related_model):
-                    pk = arg.pk
-                    for row in found:
-                        if vars(row).get(key.attname) == pk:
-                            key.set_cached_value(row, arg)
-        return found
+        return _linked(list(map(self.make_row, rows)), args)
 
     def converted(self, row: list[Any], db: Any) -> list[Any]:
         for position, (converters, column) in self.converters:
