@@ -19,7 +19,7 @@ def _full_name_field() -> forms.CharField:
         required=False,
         max_length=people.FULL_NAME_CHARS,
         widget=forms.TextInput({"autocomplete": "name"}),
-        help_text="Optional. Members of your projects see it, and the public does not.",
+        help_text="Optional. Members see it, and the public does not.",
     )
 
 
@@ -29,7 +29,7 @@ def _address_field() -> forms.EmailField:
         required=False,
         max_length=people.ADDRESS_CHARS,
         widget=forms.EmailInput({"autocomplete": "email"}),
-        help_text="Optional. Mail from this site goes there. Only site admins see it.",
+        help_text="Optional, for this site's mail. Only site admins see it.",
     )
 
 

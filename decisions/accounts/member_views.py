@@ -72,13 +72,17 @@ def _change_role(request: HttpRequest, access: Access) -> HttpResponse:
 class AddressListForm(PlainForm):
     addresses = TextArea(
         label="E-mail addresses",
-        rows=6,
+        rows=3,
         max_length=limits.INVITATION_LIST_CHARS,
         placeholder="ana@example.org, Bo Chen <bo@example.org>",
         help_text=f"Up to {limits.INVITATIONS}. Paste them from a mail or a spreadsheet, "
         "or put commas or new lines between them.",
     )
-    role = forms.ChoiceField(choices=Role.choices, initial=Role.CONTRIBUTOR)
+    role = forms.ChoiceField(
+        choices=Role.choices,
+        initial=Role.CONTRIBUTOR,
+        help_text="Viewers read, contributors record, and admins manage.",
+    )
 
     def clean_addresses(self) -> list[Invitee]:
         try:
@@ -160,7 +164,8 @@ class RemovalForm(PlainForm):
         super().__init__(data)
         successor = MemberField(
             project,
-            label="Hand them to",
+            label="Hand their decisions to",
+            help_text="Each gets a correction of its owner. Other owners stay.",
             required=False,
             empty_label="Nobody: leave them as they are",
         )

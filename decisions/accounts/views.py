@@ -45,8 +45,8 @@ def first_admin(request: HttpRequest) -> HttpResponse:
             label=f"Check by meaning too (downloads {download_size()})",
             required=False,
             initial=True,
-            help_text="It finds conflicts that are put in other words, and installs while you "
-            "work. Its models come from Hugging Face and run on this machine: no text leaves it.",
+            help_text="Finds conflicts that are put in other words. Its models come from "
+            "Hugging Face while you work, and no text leaves this machine.",
         )
     if form.is_valid():
         user = form.save(commit=False)
@@ -138,12 +138,12 @@ def people(request: HttpRequest) -> HttpResponse:
 
 class TokenForm(PlainForm):
     name = forms.CharField(label="What is it for?", max_length=limits.NAME_CHARS)
-    scope = forms.ChoiceField(label="It may do", choices=Token.Scope.choices, initial="read")
+    scope = forms.ChoiceField(label="Access", choices=Token.Scope.choices, initial="read")
 
     def __init__(self, user: User, data: QueryDict | None = None) -> None:
         super().__init__(data)
         self.fields["project"] = forms.ModelChoiceField(
-            projects_of(user), label="In", required=False, empty_label="All my projects"
+            projects_of(user), label="Project", required=False, empty_label="All my projects"
         )
 
 

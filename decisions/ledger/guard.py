@@ -373,4 +373,4 @@ def _cannot_change(id: str) -> str:
 
 
 def _cannot_import(domain: str) -> str:
-    return f"{domain} is protected, so an import cannot change it. Propose this instead."
+    return f"{domain} is protected, so an import cannot change it. Ask for approval instead."

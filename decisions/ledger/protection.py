@@ -112,7 +112,7 @@ def objection_to_exception(rule: Record, exception: Record, user: User | None) -
     approvers = domain_approvers(rule.project, [domain])
     return (
         f"{domain} is protected, so only {' or '.join(each.name for each in approvers)} can make "
-        f"an exception to {rule.reference}. Propose yours in {domain}, and they will be asked."
+        f"an exception to {rule.reference}. Ask for approval of yours in {domain}."
     )
 
 
@@ -123,7 +123,7 @@ class NeedsApproval(Stale):
         """`id` is the decision that would change, or empty for one that would come into force."""
         if not id:
             cause = protection_notice(project, domains, "putting this in force")
-            super().__init__(f"{cause} Propose it as it should stand, and they will be asked.")
+            super().__init__(f"{cause} Ask for approval of it as it should stand.")
             return
         cause = protection_notice(project, domains, f"this change to {id}")
         way = "“Retire…” or “Replace…”" if ends else "“Correct…” or “Replace…”"

@@ -42,14 +42,16 @@ class SettingsForm(EditForm):
     timezone = forms.ChoiceField(
         label="Time zone",
         choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
-        help_text="Sets the date in new ids, and the times that pages show.",
+        help_text="For the dates of new decisions, and the times on pages.",
     )
     language = forms.ChoiceField(
         choices=[(code, name.title()) for code, name in LANGUAGES.items()],
-        help_text="The language of your decisions. Search and the check read them by its rules.",
+        help_text="The language that your decisions are written in.",
     )
     public = forms.BooleanField(
-        label="Anyone can read this project's decisions, without signing in", required=False
+        label="Public",
+        help_text="Anyone can read this project's decisions, without signing in.",
+        required=False,
     )
     show_plan = forms.BooleanField(
         label="Show the plan",
@@ -58,17 +60,23 @@ class SettingsForm(EditForm):
         required=False,
     )
     window_size = forms.IntegerField(
-        label="Decisions in the window", min_value=1, max_value=limits.WINDOW_SIZE
+        label="Decisions in the window",
+        help_text="Unless they ask for all, plugins get only this many of the latest decisions "
+        "in force. Older ones still hold.",
+        min_value=1,
+        max_value=limits.WINDOW_SIZE,
     )
-    check_method = forms.ChoiceField(label="Method", choices=list(METHODS.items()))
+    check_method = forms.ChoiceField(
+        label="Method", choices=list(METHODS.items()), help_text="How conflicts are found."
+    )
     check_scope = forms.ChoiceField(
         label="Compare with",
         choices=[("all", "Every decision in force"), ("window", "The window only")],
-        help_text="The keyword method always uses the window.",
+        help_text="The window is the latest decisions, as set below. Keyword always uses it.",
     )
     sensitivity = forms.ChoiceField(
         choices=list(SENSITIVITY_LABELS.items()),
-        help_text="Each domain can have its own, under Tuning.",
+        help_text="How readily it warns. A domain can have its own.",
     )
 
 

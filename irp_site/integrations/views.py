@@ -18,6 +18,6 @@ def integrations(request: HttpRequest, access: Access) -> HttpResponse:
         "slack": slack_section(request, access) if access.is_member else None,
         "figma": FigmaPlugin(request, access.project),
         "head": head_of(access.project),
-        "formats": {name: each for name, each in FORMATS.items() if name != "atom"},
+        "formats": FORMATS,
     }
     return render(request, "integrations/integrations.html", context)

@@ -112,7 +112,7 @@
       return palette.open ? palette.close() : openPalette();
     }
     if (palette.open) return;
-    if (target.matches("select, textarea, input:not([type=checkbox], [type=radio])")) {
+    if (target.closest("select, textarea, input:not([type=checkbox], [type=radio])")) {
       // Leaves a search box with its text, which the browser would clear.
       if (key === "Escape" && target.matches("[role=search] [type=search]")) {
         press.preventDefault();

@@ -33,12 +33,17 @@ class LabelForm(PlainForm):
         label="Label",
         max_length=limits.NAME_CHARS,
         required=False,
-        help_text="Optional. Say where its messages go, such as “#product in Slack”.",
+        help_text="Optional, such as “#product in Slack”.",
     )
 
 
 class WebhookForm(LabelForm):
-    url = forms.CharField(label="Address", max_length=URL_CHARS, widget=forms.URLInput)
+    url = forms.CharField(
+        label="Address",
+        max_length=URL_CHARS,
+        widget=forms.URLInput,
+        help_text="For Slack, paste an incoming webhook that you made there.",
+    )
     format = forms.ChoiceField(label="Send as", choices=Webhook.Format.choices, initial="slack")
 
     def __init__(self, data: QueryDict | None = None) -> None:
