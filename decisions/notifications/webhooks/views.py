@@ -42,7 +42,7 @@ class WebhookForm(LabelForm):
         label="Address",
         max_length=URL_CHARS,
         widget=forms.URLInput,
-        help_text="For Slack, paste an incoming webhook that you made there.",
+        help_text="For Slack, paste an incoming webhook's address.",
     )
     format = forms.ChoiceField(label="Send as", choices=Webhook.Format.choices, initial="slack")
 
