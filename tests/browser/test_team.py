@@ -114,7 +114,7 @@ def test_three_people_settle_a_proposal_and_a_backup_keeps_it(
     admin.goto(f"{project}/members/")
     join(admin, dana, smtp, DANA, "Dana Reyes", "contributor")
     join(admin, omar, smtp, OMAR, "Omar Haddad", "viewer")
-    press(admin, "Other names of members", "link")
+    press(admin, "Match names", "link")
     aliases = admin.url
     admin.get_by_label("The name, as written").fill("D. Reyes")
     admin.get_by_label("Means").select_option(label="Dana Reyes (dana)")

@@ -91,7 +91,7 @@ def test_each_record_is_shown_as_it_will_be_above_the_mapping_and_the_button(api
         "Use drones Noisy 2025-04-05 row 3 Rejected",
         "Open a cafe Busy 2025-04-06 row 4 In force",
     ]
-    assert page.text.index("Read as") < page.text.index("Import 4 entries")
+    assert page.text.index("What each column holds") < page.text.index("Import 4 entries")
     assert "Added 4" in page.press("Import").text
     assert api.window() == ["Rent vans", "Open a cafe"]
 

@@ -94,16 +94,16 @@ def test_a_viewer_cannot_mark_a_miss(api, client, member, fee):
 
 def test_without_models_the_page_says_so_once(web, fee):
     page = web.post(URL, {"what": NEAR}).text
-    assert page.count("Only wording is compared") == page.count("install_models") == 1
-    assert "install_models" not in web.post(URL, {"what": NEAR}, headers=LIVE).text
+    assert page.count("Only wording is compared") == page.count("A site admin can add") == 1
+    assert "A site admin can add" not in web.post(URL, {"what": NEAR}, headers=LIVE).text
 
 
 def test_a_fallback_shows_its_notice_and_waits_for_no_model(web, fee, restored):
     reply = web.post(URL, {"what": NEAR}, headers=LIVE)
-    assert "install_models" not in reply.text
-    assert web.get(URL).text.count("install_models") == 1
+    assert "A site admin can add" not in reply.text
+    assert web.get(URL).text.count("A site admin can add") == 1
     assert "The model is reading" not in reply.text
-    assert web.post(URL, {"what": NEAR}).text.count("install_models") == 1
+    assert web.post(URL, {"what": NEAR}).text.count("A site admin can add") == 1
 
 
 def test_meaning_cannot_be_chosen_without_models(api, web):
@@ -123,7 +123,7 @@ def test_a_restored_project_still_saves_its_other_settings(api, web, restored):
 def test_a_backtest_says_when_it_fell_back(web, fee):
     page = web.get("/p/acme/tuning/backtest/", {"check_method": "meaning"})
     assert page.status_code == 200
-    assert "install_models" in page.text
+    assert "A site admin can add" in page.text
 
 
 def test_a_browser_that_hung_up_is_not_waiting():
