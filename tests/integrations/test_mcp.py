@@ -31,7 +31,7 @@ async def over_http(server, mode):
     server.api("PATCH", "/settings", {"public": True})
     page = BeautifulSoup(server.call("GET", "/p/acme/integrations/")[1], "html.parser")
     server.api("PATCH", "/settings", {"public": False})
-    pasted = page.select_one("#mcp-settings pre").text.replace("TOKEN", server.site.token)
+    pasted = page.select("#mcp-settings pre")[1].text.replace("TOKEN", server.site.token)
     settings = json.loads(pasted)["mcpServers"]["decisions"]
     async with (
         httpx2.AsyncClient(headers=settings["headers"], trust_env=False, timeout=60) as http,

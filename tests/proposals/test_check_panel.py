@@ -123,7 +123,7 @@ def test_a_restored_project_still_saves_its_other_settings(api, web, restored):
 def test_a_backtest_says_when_it_fell_back(web, fee):
     page = web.get("/p/acme/tuning/backtest/", {"check_method": "meaning"})
     assert page.status_code == 200
-    assert "A site admin can add" in page.text
+    assert "install_models" in page.text
 
 
 def test_a_browser_that_hung_up_is_not_waiting():
