@@ -31,7 +31,7 @@ from irp_site.dashboard.summary.changes import (
     Changes,
     Events,
 )
-from irp_site.dashboard.summary.rows import statements
+from irp_site.dashboard.summary.rows import domain_chip, statements
 from irp_site.dashboard.summary.sections import NAME_CHARS, NO_DOMAIN, Item, Scope, one_line
 
 _MAX_BARS, _RECENT_MONTHS = 24, 18
@@ -149,7 +149,8 @@ class Timeline:
     def chart(self) -> SafeString:
         """The newest bar first, as in the feed."""
         earlier, calendar, later = self._bars()
-        bars = [*earlier, *calendar, *later]
+        if len(bars := [*earlier, *calendar, *later]) == 1:
+            return SafeString()
         ends = np.searchsorted(self.events.days, [bar.days.last.toordinal() + 1 for bar in bars])
         domains = np.split(self._domains[self.events.seqs], ends[:-1])
         scale = max(map(len, domains[len(earlier) :][: len(calendar)]))
@@ -165,7 +166,8 @@ class Timeline:
             name = f"{count:,} change{'s' * (count > 1)}: {bar.days.name}"
             html.append(
                 f'<a class="bar" href="{base}since={first}&amp;until={last}" aria-label="{name}" '
-                f'title="{name}">{self._stack(codes, max(scale, count))}{label}</a>'
+                f'title="{name}"><small>{count:,}</small>'
+                f"{self._stack(codes, max(scale, count))}{label}</a>"
             )
         return SafeString("".join(reversed(html)))
 
@@ -210,7 +212,7 @@ class Timeline:
         shown = self.events.only(slice(max(0, end - _CHANGES_PER_PAGE), end))
         days, seqs, kinds = (column[::-1].tolist() for column in shown)
         items, codes = self._items(seqs, kinds), self._domains[shown.seqs][::-1].tolist()
-        chips = {code: self._chip(code) for code in set(codes)}
+        chips = {code: domain_chip(self.scope, code) for code in set(codes)}
         rows = [
             (date.fromordinal(day).replace(day=1) if day else None, _row(item, day, chips[code]))
             for day, item, code in zip(days, items, codes, strict=True)
@@ -238,14 +240,6 @@ class Timeline:
                     item._replace(predecessors=replaced[seq]) if has_replaced else item
                 )
         return [items[event] for event in events]
-
-    def _chip(self, code: int) -> str:
-        if code == NO_DOMAIN:
-            return ""
-        name = self.scope.name_of(code)
-        url = escape(url_for("domain", self.scope.project.slug, name))
-        label = escape(one_line(name, NAME_CHARS))
-        return f'<a class="domain {self.scope.codes.hues[code]}" href="{url}">{label}</a>'
 
 
 def _row(item: Item, day: int, chip: str) -> str:

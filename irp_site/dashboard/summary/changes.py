@@ -147,10 +147,10 @@ class Changes:
 
     def _once_each(self, seqs: Positions, kinds: Positions) -> Mask:
         """A decision that left force and came back within the period is listed once."""
-        decisions = self.view.column("first_seq")[seqs]
+        _, decisions = np.unique(self.view.column("first_seq")[seqs], return_inverse=True)
 
         def latest(among: Mask) -> Positions:
-            found = np.zeros(self.view.head + 1, np.int64)
+            found = np.zeros_like(seqs)
             np.maximum.at(found, decisions[among], seqs[among])
             return found[decisions]
 

@@ -106,6 +106,10 @@ class Summary:
         notes = [f"Days are those of the {zone} time zone, and the wording is as last corrected."]
         if any(self._open):
             notes.insert(0, f"What is still open is as of {day_in_words(self.scope.today)}.")
+        if max(map(len, self._changed)) > CHANGES_SHOWN or max(map(len, self._open)) > OPEN_SHOWN:
+            notes.append(
+                f"It lists up to {CHANGES_SHOWN} changes and {OPEN_SHOWN} open items of each kind."
+            )
         if self.period.last >= self.scope.today:
             notes.append("This period is not over yet.")
         if count := self._changes.undated():

@@ -6,10 +6,19 @@ Its styles are under `.item-row` in summaries.css.
 
 from collections.abc import Iterable
 from html import escape
+from itertools import chain, repeat
 
 from django.utils.safestring import SafeString
 
-from irp_site.dashboard.summary.sections import Item, Mention
+from decisions.formatting import url_for
+from irp_site.dashboard.summary.sections import (
+    NAME_CHARS,
+    NO_DOMAIN,
+    Item,
+    Mention,
+    Scope,
+    one_line,
+)
 
 _BADGE_STYLES = {
     "Waiting": "proposed",
@@ -22,15 +31,26 @@ _BADGE_STYLES = {
 }
 
 
-def item_rows(items: Iterable[Item], *, with_reason: bool = True) -> SafeString:
+def item_rows(
+    items: Iterable[Item], *, with_reason: bool = True, chips: Iterable[str] = ()
+) -> SafeString:
+    """`chips` has each item's domain, for a list that mixes them."""
     return SafeString(
         "".join(
             f'<li class="item-row" data-row>{statements(item, with_reason=with_reason)}'
-            f'<div class="byline"><span>{escape(item.owner)}</span> '
+            f'<div class="byline">{chip} <span>{escape(item.owner)}</span> '
             f"<span>{escape(item.when)}</span></div></li>\n"
-            for item in items
+            for item, chip in zip(items, chain(chips, repeat("")), strict=False)
         )
     )
+
+
+def domain_chip(scope: Scope, code: int) -> str:
+    if code == NO_DOMAIN:
+        return ""
+    name = scope.name_of(code)
+    url, label = escape(url_for("domain", scope.project.slug, name)), one_line(name, NAME_CHARS)
+    return f'<a class="domain {scope.codes.hues[code]}" href="{url}">{escape(label)}</a>'
 
 
 def statements(item: Item, *, with_reason: bool) -> str:

@@ -28,7 +28,7 @@ from irp_site.dashboard.summary.report import (
     Summary,
     total_of,
 )
-from irp_site.dashboard.summary.rows import item_rows
+from irp_site.dashboard.summary.rows import domain_chip, item_rows
 from irp_site.dashboard.summary.sections import NAME_CHARS, Scope, one_line
 
 _DOMAINS_OFFERED = 200
@@ -99,11 +99,10 @@ def summary_page(request: HttpRequest, access: Access) -> HttpResponse:
         if (section := summary.sections.get(only)) is None:
             raise NotFound("A summary has no such list.")
         page = Paginator(range(len(section)), CHANGES_SHOWN).get_page(query.get("page"))
-        context["page"] = page
-        context["only"] = excerpt = section.excerpt(
-            CHANGES_SHOWN, (page.number - 1) * CHANGES_SHOWN
-        )
-        context["rows"] = item_rows(excerpt.items)
+        start = (page.number - 1) * CHANGES_SHOWN
+        excerpt, codes = section.excerpt(CHANGES_SHOWN, start), section.domains[start:]
+        chips = () if scope.domain else (domain_chip(scope, code) for code in codes)
+        context |= {"page": page, "only": excerpt, "rows": item_rows(excerpt.items, chips=chips)}
     else:
         context["groups"] = groups = summary.groups()
         context["report"] = SafeString("".join(_group_html(summary, each) for each in groups))
