@@ -49,7 +49,7 @@ class Bar(NamedTuple):
 
 
 def bars_between(first: date, last: date) -> list[Bar]:
-    """The finest calendar periods that cover both days, the outer ones cut to fit."""
+    """The finest periods that cover both days, the outer ones cut to fit."""
     edges, style = next(cut for cut in _cuts(first, last) if len(cut[0]) <= _MAX_BARS + 1)
     bars: list[Bar] = []
     for start, end in pairwise(edges):
@@ -73,7 +73,7 @@ def _cuts(first: date, last: date) -> Iterator[tuple[list[int], str]]:
     start, end = first.toordinal(), last.toordinal()
     if end - start < 7 * _MAX_BARS:
         yield list(range(start, end + 2)), "day"
-        yield list(range(start - first.weekday(), end + 8, 7)), "day"
+        yield list(range(start, end + 8, 7)), "day"
     low, high = _month_of(first), _month_of(last)
     for size in _MONTHS_PER_BAR:
         months = range(low - low % size, high + size + 1, size)

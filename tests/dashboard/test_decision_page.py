@@ -96,7 +96,8 @@ def test_it_is_listed_and_counted_once(ids, web, api):
     assert sorted(rows(web)) == [("#1", "in_force"), ("#2", "in_force"), ("#3", "superseded")]
     assert rows(web, status="superseded") == [("#3", "superseded")]
     assert [each["id"] for each in api.get("/search", q="#1")["entries"]] == ids[-1:]
-    assert web.get("/p/acme/timeline/").text.count("data-row") == 3
+    made = soup(web, "/p/acme/timeline/").select(".item-row:not(:has(.step)) .number")
+    assert [each.text for each in made] == ["#3", "#2", "#1"]
     overview = web.get("/p/acme/").context
     assert (overview["replaced"], overview["months"][-1].decisions) == (1, 3)
 

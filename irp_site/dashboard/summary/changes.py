@@ -157,7 +157,8 @@ class Changes:
         is_ending = kinds >= REPLACED
         decided, reinstated = latest(kinds == DECIDED), latest(kinds == REINSTATED)
         is_last_ending = (latest(is_ending) == seqs) & (np.maximum(decided, reinstated) <= seqs)
-        return np.where(is_ending, is_last_ending, np.where(decided, decided, reinstated) == seqs)
+        is_last_start = np.where(decided, decided, reinstated) == seqs
+        return np.asarray(np.where(is_ending, is_last_ending, is_last_start), np.bool_)
 
     def undated(self) -> int:
         """Counts the decisions with no date, which no period includes."""

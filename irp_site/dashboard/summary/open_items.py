@@ -88,7 +88,7 @@ class OpenConflicts(NamedTuple):
     def domains(self, scope: Scope) -> Positions:
         """One for each, to group them by: that of the newer side, if it has one."""
         earlier, newer = scope.codes.of_entry[self.sides].T
-        codes = np.where(newer, newer, earlier)
+        codes: Positions = np.where(newer, newer, earlier)
         for key, indexes in self.filed_under.items():
             if (code := scope.codes.by_key.get(key, NO_DOMAIN)) != NO_DOMAIN:
                 codes[indexes] = code

@@ -98,7 +98,8 @@ class Summary:
         """A decision that is one side of a change is shown there, and not a second time."""
         replaced, retired, _ = (section.numbers for section in changed)
         sides = np.concatenate([replaced, retired, self._changes.history.successor[replaced]])
-        return decided.only(~self.scope.view.mask_of(sides)[decided.numbers])
+        firsts = self.scope.view.column("first_seq")
+        return decided.only(~np.isin(firsts[decided.numbers], firsts[sides]))
 
     def notes(self) -> list[str]:
         """Caveats about what the summary covers."""
