@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 
 from conflicts.engine.candidates import RELATED_WEIGHT, Candidate, Rarities, Weights, ledger_search
 from conflicts.engine.evidence import may_fire, pair_of, triggers_of
@@ -123,8 +123,15 @@ def faults_in(project: Project, plan: Plan) -> list[PlanFault]:
     return sorted(findings, key=lambda finding: places[finding.rule])
 
 
+@prepared
+def _deferred(project: Project) -> QuerySet[Conflict]:
+    return Conflict.objects.filter(project=project, status="deferred")
+
+
 def _blocked(project: Project, plan: Plan) -> Iterator[PlanFault]:
-    for conflict in project.conflicts.filter(status="deferred").prefetch_related("judgments"):
+    deferred = _deferred(project)
+    prefetch_related_objects(deferred, "judgments")
+    for conflict in deferred:
         blocked = {plan.latest(id) for id in list(conflict.judgments.all())[-1].blocks} - {None}
         for task in plan.tasks if blocked else ():
             if not blocked.isdisjoint([task, plan.milestone_of(task), *plan.served_by(task)]):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
@@ -26,6 +27,7 @@ from decisions.ledger.append import name_of
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.models import Document, Project
+from decisions.queries import prepared
 
 LIST_PATH = "conflicts/known.md"
 _SOURCE = re.compile(r"[\w./-]{1,300}+(?<=\.md)|[\w./-]{1,300}+(?<=\.txt)|IRP(?:-[0-9]++){4}")
@@ -103,10 +105,15 @@ class KnownItem(NamedTuple):
         return bool(mismatch.mentions) and _describes(self, mismatch)
 
 
+@prepared
+def _typed_items(project: Project) -> QuerySet[KnownMismatch]:
+    return KnownMismatch.objects.filter(project=project).order_by("pk")
+
+
 class KnownList:
     def __init__(self, project: Project, documents: Sequence[Document], setup: Setup) -> None:
         listed: list[tuple[str, KnownMismatch | Document]] = [
-            (row.text, row) for row in project.known_mismatches.order_by("pk")
+            (row.text, row) for row in _typed_items(project)
         ]
         for document in filter(is_known_list, documents):
             listed += [(text, document) for text in _items_in(text_of(document))]
@@ -296,9 +303,14 @@ def matches_of_items(project: Project) -> list[ItemMatches]:
     ]
 
 
+@prepared
+def _list_documents(project: Project) -> QuerySet[Document]:
+    lists = Document.objects.filter(project=project, path__iendswith=LIST_PATH)
+    return lists.select_related("current")
+
+
 def _items_of(project: Project) -> list[KnownItem]:
-    lists = project.documents.filter(path__iendswith=LIST_PATH).select_related("current")
-    return KnownList(project, list(lists), setup_of(project)).items
+    return KnownList(project, _list_documents(project), setup_of(project)).items
 
 
 def _listable(project: Project) -> Iterator[tuple[Conflict, Mismatch]]:

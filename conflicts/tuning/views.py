@@ -13,6 +13,7 @@ from conflicts.engine.setup import Setup
 from conflicts.kinds import KINDS
 from conflicts.methods import LANGUAGE_MODEL, method_for
 from conflicts.models import Conflict, SettingsVersion
+from conflicts.plan.plan import has_plan
 from conflicts.tuning.history import changed_domain, check_settings, values_before
 from conflicts.tuning.metrics import (
     ENOUGH_VERDICTS,
@@ -142,8 +143,9 @@ def trend_page(request: HttpRequest, access: Access) -> HttpResponse:
     scope = {name: request.GET.get(name, "") for name in ("domain", "method")}
     scope["origin"] = request.GET.get("origin") or "check"
     metrics = Metrics(project, **scope)
+    hidden = ["person"] if has_plan(project) or scope["origin"] == "plan" else ["person", "plan"]
     choices = {
-        "origin": [choice for choice in Conflict.Origin.choices if choice[0] != "person"],
+        "origin": [choice for choice in Conflict.Origin.choices if choice[0] not in hidden],
         "domain": [(name, name) for name in metrics.domains.names],
         "method": _METHODS,
     }
