@@ -33,5 +33,5 @@ def test_a_document_is_read_and_a_backtest_waits_for_approval(site, page, sign_i
         page.get_by_role("button", name="Check it").click()
         expect(page.get_by_text(REASON)).to_be_visible()
         page.get_by_role("button", name="Keep this document").click()
-        expect(page.get_by_role("link", name="CONFLICT-002").first).to_be_visible()
+        expect(page.get_by_role("note").get_by_title("CONFLICT-002")).to_be_visible()
         assert len(model.requests) == 4

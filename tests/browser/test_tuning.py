@@ -58,6 +58,7 @@ def test_a_sweep_ends_in_place_and_keeps_what_was_being_typed(site, page, sign_i
     page.goto(f"{server.url}/p/acme/sweeps/")
     page.get_by_role("button", name="Start a sweep").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    page.get_by_text("Or describe one").click()
     page.get_by_label("A mismatch that you know of").fill("Memo limit")
     site.start_worker()
     page.get_by_role("link", name="1 new conflict").wait_for()
