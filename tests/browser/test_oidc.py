@@ -22,7 +22,7 @@ def provider():
 def test_single_sign_on_under_a_sub_path(site, page, provider):
     server = site.prepare().serve(1, SCRIPT_NAME="/ledger", **provider.env)
     base = f"{server.url}/ledger"
-    name, main = page.locator(".account summary"), page.locator("main")
+    name, main = page.locator(".account summary .grow"), page.locator("main")
 
     def arrive(path="/sign-in/"):
         page.context.clear_cookies()
