@@ -5,7 +5,6 @@ class DecisionsConfig(AppConfig):
     name = "decisions"
 
     def ready(self) -> None:
-        from decisions.jobs.registry import discover_kinds
         from decisions.ledger.signals import entries_imported, ledger_changed
         from decisions.notifications.handlers import notify_of_entries, notify_of_import
         from decisions.notifications.inbox import notified
@@ -19,4 +18,3 @@ class DecisionsConfig(AppConfig):
         ledger_changed.connect(announce_entries)
         entries_imported.connect(announce_import)
         watch_roles()
-        discover_kinds()

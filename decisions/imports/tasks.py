@@ -31,9 +31,10 @@ from decisions.ledger.chain import head_of
 from decisions.ledger.idempotency import once, stored_response
 from decisions.ledger.lock import requires_lock
 from decisions.models import Job, Upload
+from decisions.models.imports import IMPORT_JOB
 from decisions.search.vector_store import store_vectors_later
 
-PREVIEW, IMPORT = "import_preview", "import"
+PREVIEW, IMPORT = "import_preview", IMPORT_JOB
 UPLOAD_GONE = "This upload has been imported, or has expired. Upload it again if need be."
 OUTDATED = "outdated_preview"  # a refusal's code
 

@@ -17,7 +17,7 @@ from django.utils import timezone
 from decisions.accounts.access import Access
 from decisions.errors import NotFound, Refusal, Stale
 from decisions.jobs.heartbeats import living_workers
-from decisions.jobs.registry import GENERAL_LANE, KINDS
+from decisions.jobs.registry import GENERAL_LANE, job_kinds
 from decisions.jobs.running import CANCELLED, run_job
 from decisions.ml.client import person_waiting
 from decisions.models import Job, JobStatus, Project
@@ -68,7 +68,7 @@ def start_job(
     if reusable := _reusable_job(digest, reuse):
         return reusable[0]
     # A delayed delivery is usually a retry, which must not hold up those to healthy receivers.
-    is_retry = KINDS[kind].lane != GENERAL_LANE and after
+    is_retry = job_kinds()[kind].lane != GENERAL_LANE and after
     job = Job(
         project=project,
         user=user,
@@ -157,12 +157,12 @@ def _wait(job: Job) -> None:
 
 
 def _jobs_for(access: Access) -> QuerySet[Job]:
-    shared = ~Q(kind__in=[name for name, kind in KINDS.items() if kind.private])
+    shared = ~Q(kind__in=[name for name, kind in job_kinds().items() if kind.private])
     return access.project.jobs.filter(shared | Q(user=access.user) if access.user else shared)
 
 
 def visible_jobs(access: Access) -> QuerySet[Job]:
-    allowed = [name for name, kind in KINDS.items() if kind.level <= access.level]
+    allowed = [name for name, kind in job_kinds().items() if kind.level <= access.level]
     return _jobs_for(access).filter(kind__in=allowed)
 
 
@@ -170,7 +170,7 @@ def job_in(access: Access, id: UUID) -> Job:
     job = _jobs_for(access).filter(pk=id).first()
     if job is None:
         raise NotFound(NO_SUCH_JOB)
-    access.require(KINDS[job.kind].level)
+    access.require(job_kinds()[job.kind].level)
     return job
 
 

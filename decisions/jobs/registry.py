@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -46,7 +47,7 @@ class JobKind(NamedTuple):
     lane: Lane = GENERAL_LANE
 
 
-KINDS: dict[str, JobKind] = {}
+_KINDS: dict[str, JobKind] = {}
 
 
 def job_kind(
@@ -55,18 +56,23 @@ def job_kind(
     """Registers a job function. It may be killed and run again, so it must be idempotent."""
 
     def register(run: JobFunction) -> JobFunction:
-        KINDS[name] = JobKind(run, title, level, private, lane)
+        _KINDS[name] = JobKind(run, title, level, private, lane)
         return run
 
     return register
 
 
-def discover_kinds() -> None:
-    """Imports every `tasks.py` of our apps, which registers its jobs and periodic tasks."""
+@cache
+def job_kinds() -> dict[str, JobKind]:
+    """Imports every `tasks.py` of our apps, which registers its jobs and periodic tasks.
+
+    It is not done at start-up, since the import formats are slow to load and few commands use them.
+    """
     for label in ("decisions", "conflicts"):
         root = Path(apps.get_app_config(label).path)
         for file in sorted(root.rglob("tasks.py")):
             import_module(".".join(file.relative_to(root.parent).with_suffix("").parts))
+    return _KINDS
 
 
 def every(interval: timedelta) -> Callable[[PeriodicTask], PeriodicTask]:
@@ -86,6 +92,7 @@ class Schedule:
     """When one worker next runs each periodic task."""
 
     def __init__(self) -> None:
+        job_kinds()  # registers the periodic tasks too
         self._due = dict.fromkeys(_INTERVALS, 0.0)
 
     def run_due(self) -> None:

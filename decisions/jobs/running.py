@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from decisions.errors import Refusal, Stale
 from decisions.jobs.heartbeats import Presence, living_workers
-from decisions.jobs.registry import KINDS
+from decisions.jobs.registry import job_kinds
 from decisions.ledger.lock import holds_lock
 from decisions.models import Job, JobStatus, Project
 
@@ -155,7 +155,7 @@ def _perform(claimed: Job) -> dict[str, Any]:
     try:
         if job.cancelled:
             raise Cancelled(CANCELLED)
-        result = KINDS[job.kind].run(RunningJob(job))
+        result = job_kinds()[job.kind].run(RunningJob(job))
     except Refusal as refusal:
         return _failure(str(refusal), refusal.status, refusal.code)
     except _OUTAGES:

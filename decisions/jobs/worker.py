@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from decisions.jobs import running
 from decisions.jobs.heartbeats import Presence, living_workers
-from decisions.jobs.registry import GENERAL_LANE, KINDS, Lane, Schedule
+from decisions.jobs.registry import GENERAL_LANE, Lane, Schedule, job_kinds
 from decisions.jobs.running import run_claimed, stopping
 from decisions.models import Job
 
@@ -21,11 +21,11 @@ _log = logging.getLogger(__name__)
 
 
 def _lane_of(job: Job) -> Lane:
-    return KINDS[job.kind].lane if job.kind in KINDS else GENERAL_LANE
+    return job_kinds()[job.kind].lane if job.kind in job_kinds() else GENERAL_LANE
 
 
 def _in_lane(lane: Lane) -> Q:
-    return Q(kind__in=[name for name, kind in KINDS.items() if kind.lane == lane])
+    return Q(kind__in=[name for name, kind in job_kinds().items() if kind.lane == lane])
 
 
 def _over_limit(under_way: list[Job]) -> Q:

@@ -2,6 +2,8 @@ from django.db import models
 
 from decisions.models.projects import Project
 
+IMPORT_JOB = "import"
+
 
 class ImportSpan(models.Model):
     """The positions that one import filled. Only the ledger records whether it was undone."""

@@ -18,7 +18,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from decisions.formatting import shortened, url_for
 from decisions.jobs import queue
-from decisions.jobs.registry import KINDS
+from decisions.jobs.registry import job_kinds
 from decisions.ledger import payloads
 from decisions.ledger.dates import MONTH_ONLY
 from decisions.ledger.ids import own_number
@@ -126,7 +126,7 @@ def _link(address: str) -> tuple[str, str]:
 
 @register.filter
 def job_title(job: Job) -> str:
-    return KINDS[job.kind].title
+    return job_kinds()[job.kind].title
 
 
 @register.simple_tag(takes_context=True)

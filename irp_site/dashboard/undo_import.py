@@ -17,7 +17,6 @@ from django.views.decorators.cache import never_cache
 from conflicts.models import Evidence, Judgment
 from decisions.accounts.access import Access, Level
 from decisions.errors import NotFound, Refusal, Stale
-from decisions.imports.tasks import IMPORT
 from decisions.imports.undo import append_undo, displaced_by, is_undone, last_import
 from decisions.jobs.progress import Progress, unwatched
 from decisions.jobs.queue import latest_job, start_job
@@ -34,6 +33,7 @@ from decisions.ledger.lookup import (
 from decisions.ledger.payloads import text
 from decisions.ledger.protection import protection_notice
 from decisions.models import Entry, ImportSpan, Job, JobStatus, Project, Record, Status
+from decisions.models.imports import IMPORT_JOB
 from decisions.search.vector_store import store_vectors_later
 from decisions.web.forms import on_screen
 from decisions.web.guards import project_page
@@ -208,7 +208,7 @@ def undo_page(request: HttpRequest, access: Access) -> HttpResponse:
 
 def _file_name(span: ImportSpan) -> str:
     """Known for an upload, for as long as its job is kept."""
-    job = span.project.jobs.filter(kind=IMPORT, result__last_seq=span.last_seq).first()
+    job = span.project.jobs.filter(kind=IMPORT_JOB, result__last_seq=span.last_seq).first()
     return text(job.arguments.get("name")) if job else ""
 
 

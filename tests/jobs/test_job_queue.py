@@ -16,7 +16,7 @@ from decisions.accounts.access import Level
 from decisions.jobs import queue, running, worker
 from decisions.jobs.heartbeats import Presence
 from decisions.jobs.queue import cancel_job, start_job
-from decisions.jobs.registry import KINDS, JobKind
+from decisions.jobs.registry import JobKind, job_kinds
 from decisions.jobs.running import run_claimed
 from decisions.jobs.tasks import start_daily_clearing
 from decisions.models import Heartbeat, Job, Project, Receipt
@@ -26,7 +26,7 @@ from irp_site.backups.file import checked_header
 @pytest.fixture
 def start(project, monkeypatch):
     def start(work=lambda job: {}, **options):
-        monkeypatch.setitem(KINDS, "trial", JobKind(work, "A trial", Level.VIEW))
+        monkeypatch.setitem(job_kinds(), "trial", JobKind(work, "A trial", Level.VIEW))
         return start_job(project, "trial", {}, user=None, **options)
 
     return start

@@ -5,7 +5,7 @@ from decisions.accounts.access import Level
 from decisions.errors import BadInput, Refusal
 from decisions.jobs import queue
 from decisions.jobs.queue import cancel_job, start_job
-from decisions.jobs.registry import KINDS, JobKind
+from decisions.jobs.registry import JobKind, job_kinds
 from decisions.models import Job
 from tests.support.factories import ProjectFactory
 
@@ -13,7 +13,7 @@ from tests.support.factories import ProjectFactory
 @pytest.fixture
 def start(project, owner, monkeypatch):
     def start(work, level=Level.VIEW, **options):
-        monkeypatch.setitem(KINDS, "trial", JobKind(work, "A trial", level))
+        monkeypatch.setitem(job_kinds(), "trial", JobKind(work, "A trial", level))
         return start_job(project, "trial", {"n": 2}, user=owner, **options)
 
     return start

@@ -11,6 +11,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 _LANGUAGES = [
@@ -66,10 +67,7 @@ _VERBS = {
     for spelling in (phrase, folded(phrase))
 }
 _AROUND = [
-    (
-        re.compile(rf"{any_of([start])}(.{{1,200}}?){any_of([end])}", re.I),
-        verb,
-    )
+    (rf"{any_of([start])}(.{{1,200}}?){any_of([end])}", verb)
     for phrase, verb in sorted(_VERBS.items(), key=lambda pair: -len(pair[0]))
     for start, gap, end in [phrase.partition(" … ")]
     if gap
@@ -78,23 +76,27 @@ _PASSIVE = any_of(phrase for phrase, verb in _VERBS.items() if verb.endswith(" b
 _ANY = any_of(_VERBS)
 _PARTLY = any_of(words("grammar", "partly"))
 # "Ersetzt" alone means superseded, and before another record, supersedes.
-_PHRASE = re.compile(
-    rf"(?P<reference>{REFERENCE})|{_PASSIVE}|{_ANY}(?=[\w\s:*'’]{{0,30}}?(?:{REFERENCE}))", re.I
-)
+_PHRASE = rf"(?P<reference>{REFERENCE})|{_PASSIVE}|{_ANY}(?=[\w\s:*'’]{{0,30}}?(?:{REFERENCE}))"
 # "Remplacé en partie par" is read as "en partie remplacé par".
-_INTERRUPTED = re.compile(rf"(?<!\w)(\w{{1,20}}) ({_PARTLY}) (\w{{1,8}})(?!\w)", re.I)
+_INTERRUPTED = rf"(?<!\w)(\w{{1,20}}) ({_PARTLY}) (\w{{1,8}})(?!\w)"
 _HINT = re.compile("|".join(sorted({re.escape(phrase.split()[0]) for phrase in _VERBS})))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since every command loads this module and these are slow to compile."""
+    return re.compile(pattern, re.I)
 
 
 def in_english(line: str) -> str:
     """Translates link verbs such as "ersetzt durch", so that one set of rules reads them all."""
     if not _HINT.search(line.lower()):
         return line
-    line = _INTERRUPTED.sub(_joined, line)
+    line = _compiled(_INTERRUPTED).sub(_joined, line)
     for pattern, verb in _AROUND:
-        if (found := pattern.search(line)) and re.search(REFERENCE, found[1], re.I):
+        if (found := _compiled(pattern).search(line)) and re.search(REFERENCE, found[1], re.I):
             line = f"{line[: found.start()]} {verb} {found[1]} {line[found.end() :]}"
-    return _PHRASE.sub(_translated, line).strip()
+    return _compiled(_PHRASE).sub(_translated, line).strip()
 
 
 def _joined(found: re.Match[str]) -> str:

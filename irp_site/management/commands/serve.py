@@ -16,6 +16,7 @@ from gunicorn.arbiter import Arbiter
 from conflicts.engine.lexicon import lexicon_for
 from conflicts.engine_inputs import warm_caches
 from decisions.accounts.links import first_admin_link
+from decisions.jobs.registry import job_kinds
 from irp_site.server.logs import use_redacting_formatter
 from irp_site.server.migrate import migrate, migration_lock
 from irp_site.server.processes import ChildProcess, ModelServerProcess
@@ -93,6 +94,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
         # Loaded once before the fork, and then left out of every garbage collection: a full
         # collection over these would stall one check in twenty.
         get_resolver().reverse_dict  # noqa: B018
+        job_kinds()
         lexicon_for("en", (), (), ())
         gc.freeze()
         return application
