@@ -22,7 +22,7 @@ _Row = TypeVar("_Row")
 _Model = TypeVar("_Model", bound=Model)
 _Maker = Callable[[Sequence[Any]], Any]
 
-# A longer list goes through the ORM, so that a query has few statements to keep.
+# A longer list is compiled for each call, so that a query has few statements to keep.
 _LONGEST_LIST = 256
 _SCALARS = (int, str, date, UUID, float, bytes)
 _LISTS = (list, tuple, set, frozenset, range)
@@ -36,12 +36,12 @@ def prepared(build: Callable[_P, QuerySet[Any, _Row]]) -> Callable[_P, list[_Row
     text, date, UUID or model instance, or a list of one of these for `__in`. Booleans and None are
     passed as they are, so `build` may test them. `prefetch_related` is not supported.
     """
-    return _cached(build, _Select, _select_with_orm)  # type: ignore[no-any-return]
+    return _cached(build, _Select, list)  # type: ignore[no-any-return]
 
 
 def prepared_update(build: Callable[_P, tuple[QuerySet[Any], dict[str, Any]]]) -> Callable[_P, int]:
     """Like `prepared`, for a queryset of one table and the values to `update` it with."""
-    return _cached(build, _Update, lambda made, args: made[0].update(**made[1]))  # type: ignore[no-any-return]
+    return _cached(build, _Update, int)  # type: ignore[no-any-return]
 
 
 def count_of(rows: QuerySet[Any]) -> QuerySet[Any, int]:
@@ -79,7 +79,7 @@ def _insert_statement(model: type[Model], numbered: bool, vendor: str) -> tuple[
     return (f'{sql} RETURNING "{meta.pk.column}"' if vendor != "sqlite" else sql), fields
 
 
-def _cached(build: Any, compiled: type["_Statement"], run_with_orm: Callable[..., Any]) -> Any:
+def _cached(build: Any, compiled: type["_Statement"], no_rows: Callable[[], Any]) -> Any:
     statements: dict[object, _Statement] = {}
 
     @wraps(build)
@@ -91,14 +91,13 @@ def _cached(build: Any, compiled: type["_Statement"], run_with_orm: Callable[...
                 statement = compiled(build(*_placeholders(shape, values)), db)
                 statements[db.vendor, shape] = statement
         except (_Unusual, EmptyResultSet):
-            return run_with_orm(build(*args), args)
+            try:
+                statement, values = compiled(build(*args), db), []
+            except EmptyResultSet:
+                return no_rows()
         return statement.run(db, values, args)
 
     return run
-
-
-def _select_with_orm(queryset: QuerySet[Any], args: Sequence[Any]) -> list[Any]:
-    return _linked(list(queryset), args)
 
 
 def _linked(rows: list[Any], args: Sequence[Any]) -> list[Any]:

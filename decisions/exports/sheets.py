@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import IO, Any
 
 from decisions import limits
@@ -135,7 +136,7 @@ def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
     """It iterates `records` twice, since the longest texts decide the columns."""
     # Imported here, as openpyxl is slow to load and only this needs it.
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell import Cell, WriteOnlyCell
     from openpyxl.styles import Alignment, Font
     from openpyxl.utils import get_column_letter
 
@@ -143,7 +144,9 @@ def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
     for record in records:
         rows += 1
         layout.add_columns_for(record)
-        most_parts |= Counter({name: len(parts) for name, parts in _cells(layout, record).items()})
+        for header, text in layout.cells(record).items():
+            if len(text) > _CELL_CHARS // len("_x000B_"):  # a shorter one fits even when escaped
+                most_parts[header] = max(most_parts[header], len(_split_into_cells(text)))
     # Text too long for one cell continues in extra columns, after the usual ones.
     widths = layout.widths
     places = [(header, 0) for header in widths]
@@ -154,15 +157,20 @@ def save_xlsx(records: Iterable[LogRecord], file: IO[bytes]) -> None:
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(places))}{rows + 1}"
     for number, (header, _) in enumerate(places, 1):
         sheet.column_dimensions[get_column_letter(number)].width = widths[header]
-    wrapped, unwrapped = Alignment(vertical="top", wrap_text=True), Alignment(vertical="top")
+
+    @cache
+    def style(is_wrapped: bool, bold: bool) -> Any:
+        """Setting these on each cell would take longer than writing it."""
+        sample: Any = WriteOnlyCell(sheet)
+        sample.number_format = "@"  # or Excel takes "=…" for a formula once the cell is edited
+        sample.alignment = Alignment(vertical="top", wrap_text=is_wrapped or None)
+        if bold:
+            sample.font = Font(bold=True)
+        return sample._style
 
     def cell(text: str, bold: bool = False) -> Any:
-        made = WriteOnlyCell(sheet, text)
+        made = Cell(sheet, row=1, column=1, value=text, style_array=style(len(text) < 600, bold))
         made.data_type = "s"  # openpyxl takes "=…" for a formula
-        made.number_format = "@"  # and so would Excel, once the cell is edited
-        made.alignment = wrapped if len(text) < 600 else unwrapped
-        if bold:
-            made.font = Font(bold=True)
         return made
 
     sheet.append([cell(_header(header, part), bold=True) for header, part in places])

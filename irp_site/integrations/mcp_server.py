@@ -28,6 +28,7 @@ from decisions.models import Project, Record
 from decisions.search import ranking
 from decisions.search.current_state import window_positions
 from decisions.search.filters import Filters
+from decisions.search.index_cache import ledger_view
 from decisions.web.api import access_of, caller_of
 from decisions.web.guards import absolute_url
 from irp_site.server.errors import outage_behind
@@ -44,6 +45,7 @@ INSTRUCTIONS = (
 _STATEMENT = {"id": limits.NAME_CHARS, "what": limits.WHAT_CHARS}
 _SHORT = _STATEMENT | {"why": 240, "domain": limits.NAME_CHARS, "timestamp": limits.NAME_CHARS}
 _DETAILS = {"full": None, "short": _SHORT, "statements": _STATEMENT}
+_BATCH_SIZE = 250  # a listing is usually full after a few hundred entries
 _SHORTENED = "Entries were shortened to fit. To read one in full, `search` for its id."
 
 router = Router()
@@ -59,7 +61,8 @@ def _listing(
     """As many entries as fit an agent's context. Detail is dropped before any entry is."""
     for detail in _DETAILS:
         entries, size = [], 0
-        for record in lookup.each_at(project, seqs):
+        batches = (seqs[start : start + _BATCH_SIZE] for start in range(0, len(seqs), _BATCH_SIZE))
+        for record in (each for batch in batches for each in lookup.each_at(project, batch)):
             written = payloads.text(_shortened(record, _DETAILS[detail]) | extra(record))
             size += len(written.encode()) + len(", ")
             if size > limits.AGENT_LISTING_BYTES:
@@ -106,8 +109,9 @@ def current_state(request: HttpRequest, arguments: StateArguments) -> Fields:
     out, and `notice` says so. If the answer has a `next_offset`, more decisions follow.
     """
     project = access_of(request, Level.PUBLIC).project
-    in_force = project.records.in_force().newest_first().reverse().values_list("seq", flat=True)
-    seqs = list(in_force) if arguments.all else window_positions(project)
+    view = ledger_view(project)
+    in_force = view.newest_first(view.in_force())[::-1]
+    seqs = in_force.tolist() if arguments.all else window_positions(project)
     listing = _listing(project, "active", seqs[arguments.offset :], arguments.offset)
     return {"version": 1, "count": len(seqs)} | listing
 
