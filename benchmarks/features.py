@@ -111,10 +111,8 @@ def notes(bench):
 
 
 def history(bench):
-    for corrections in (1, 100):
-        id = bench.api("/capture", {"what": f"Review {corrections} supplier contracts"})["entry"][
-            "id"
-        ]
+    for corrections, what in ((1, "Bill in euros"), (100, "Answer suppliers within a week")):
+        id = bench.api("/capture", {"what": what})["entry"]["id"]
         edits = [(f"/decisions/{id}/corrections", {"why": f"{n}"}) for n in range(corrections)]
         bench.time(f"correct, up to {corrections}", bench.api, edits)
         bench.time(f"read, {corrections}", bench.api, [(f"/decisions/{id}/history",)] * _MANY)
@@ -313,8 +311,8 @@ def commands(bench):
 FEATURES = {
     feature.__name__: feature
     for feature in (
-        *(notes, history, proposals, approvals, verdicts, imports, exports, mcp, slack),
-        *(figma, language_model, handover, palette, commands, backups),
+        *(notes, history, proposals, approvals, verdicts, exports, backups, mcp, slack, figma),
+        *(language_model, palette, commands, imports, handover),  # the last two add many entries
     )
 }
 
