@@ -18,13 +18,12 @@ from decisions.ledger.derive import drop_indexes, rebuild
 from decisions.ledger.derived_values import DERIVED_VERSION
 from decisions.ledger.drafts import Name, Names
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import each_at
 from decisions.ledger.protection import (
     domain_approvers,
     domains_of_proposal,
     required_approvers_line,
 )
-from decisions.ledger.sign_off import sign_off_of
+from decisions.ledger.sign_off import sign_offs_at
 from decisions.ml import language_model
 from decisions.ml.status import models_being_installed, models_installed, require_models
 from decisions.models import Domain, Membership, Project, Role
@@ -163,7 +162,7 @@ def protect_domain(
         if accounts == former:
             return
         seqs = sorted(project.records.waiting().values_list("seq", flat=True))
-        waiting = [sign_off_of(proposal) for proposal in each_at(project, seqs)]
+        waiting = list(sign_offs_at(project, seqs))
         were_here = {s.proposal.seq for s in waiting if domain.name in domains_of_proposal(s)}
         if former:  # with the admins, if they were standing in
             former = [*former, *(each.account for each in domain_approvers(project, [domain.name]))]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cache
 
 from django.contrib.auth.models import User
 from django.template.defaultfilters import pluralize
@@ -30,13 +31,16 @@ def owned_positions(project: Project, member: User) -> list[int]:
     """
     roster = Roster(project, including=member)
     live = (project.records.in_force() | project.records.waiting()).exclude(key="")
+    recorded = set(project.entries.filter(user=member).values_list("seq", flat=True))
+    people_in = cache(roster.people_in)
     owned, ownerless = [], []
-    for seq, facets in live.order_by("seq").values_list("seq", "facets"):
-        _, owner, *_ = json.loads(facets)
-        if not owner:
+    for seq, first_seq, facets in live.values_list("seq", "first_seq", "facets"):
+        _, owner, _, source, _ = json.loads(facets)
+        if owner:
+            owned += [seq] if member in people_in(owner) else []
+        # Only a later version or a verdict's rewording has an author who did not record it.
+        elif seq in recorded or first_seq < seq or source == payloads.VERDICT_SOURCE:
             ownerless.append(seq)
-        elif member in roster.people_in(owner):
-            owned.append(seq)
     owned += [r.seq for r in each_at(project, ownerless) if author_entry(r).user_id == member.pk]
     return sorted(owned)
 

@@ -132,7 +132,7 @@ class _ImportedEntries:
         self.group_by_key: dict[str, int] = {}
         self._group_by_first: dict[int, int] = {}
         nameless = Q(key="", type__in=("decision", "proposal"))
-        rows = project.records.not_undone().holders().filter(~Q(import_key="") | nameless)
+        rows = project.records.not_undone().holders().filter(Q(import_key__gt="") | nameless)
         for seq, first, key in sorted(rows.values_list("seq", "first_seq", "import_key")):
             first = first or seq
             group = self._group_by_first.setdefault(first, self.group_by_key.get(key, first))
@@ -209,7 +209,9 @@ class Matching:
         records = self._project.records.not_undone().holders()
         for ids in batches(sorted({key_of(match.logged.id) for match in self.matches} - {""})):
             for column in ("key", "original_key"):
-                for id, seq in records.filter(**{f"{column}__in": ids}).values_list(column, "seq"):
+                # The index of original keys is partial, and SQLite must see its condition.
+                having = records.filter(**{f"{column}__gt": "", f"{column}__in": ids})
+                for id, seq in having.values_list(column, "seq"):
                     holders[id].append(seq)
         seqs = {
             m.key: {*self._imported.by_name.get(m.key, ()), *holders.get(key_of(m.logged.id), ())}

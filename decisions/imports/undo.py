@@ -16,6 +16,7 @@ from decisions import limits
 from decisions.jobs.progress import Progress
 from decisions.ledger import ids, payloads
 from decisions.ledger.append import append
+from decisions.ledger.correction_entries import holders_of
 from decisions.ledger.lookup import (
     at_positions,
     batches,
@@ -24,6 +25,7 @@ from decisions.ledger.lookup import (
 )
 from decisions.ledger.payloads import Fields, key_of
 from decisions.models import ImportSpan, Project, Record, Status
+from decisions.models.derived import RecordQuerySet
 from decisions.notifications.webhooks.handlers import announce_undo
 from decisions.notifications.webhooks.outbox import unannounced
 
@@ -48,8 +50,17 @@ def displaced_by(span: ImportSpan) -> QuerySet[Record]:
     """The earlier entries that it ended, except those that have since been reinstated."""
     project = span.project
     back = project.links.filter(kind="reinstates", seq__gt=span.last_seq).values("target")
-    ended = project.records.filter(seq__lt=span.first_seq, left_at__range=span.seqs)
-    return ended.exclude(key__in=back)
+    return _ended_by(span).exclude(key__in=back)
+
+
+def _before(span: ImportSpan) -> RecordQuerySet:
+    """Not `seq__lt`, with which SQLite would read them all instead of using a better index."""
+    return span.project.records.exclude(seq__gte=span.first_seq)
+
+
+def _ended_by(span: ImportSpan) -> QuerySet[Record]:
+    # `changed_at` has an index, and is never before `left_at`.
+    return _before(span).filter(changed_at__gte=span.first_seq, left_at__range=span.seqs)
 
 
 def append_undo(
@@ -83,7 +94,7 @@ def _to_restore(span: ImportSpan, displaced: list[int]) -> list[int]:
     decisions = records.filter(type="decision").values_list("seq", flat=True)
     seqs = [seq for batch in batches(displaced) for seq in decisions.filter(seq__in=batch)]
     imported = records.filter(seq__range=span.seqs).in_force().exclude(key="").values("key")
-    same_id = records.filter(seq__lt=span.first_seq, left_at=0, key__in=imported).holders()
+    same_id = _before(span).filter(left_at=0, key__in=imported).holders()
     seqs += same_id.exclude(status=Status.UNCONFIRMED).values_list("seq", flat=True)
     return sorted(seqs)
 
@@ -91,15 +102,14 @@ def _to_restore(span: ImportSpan, displaced: list[int]) -> list[int]:
 def _ids_to_end(span: ImportSpan) -> list[str]:
     """The ids that irp-capture must see as ended, or already does and so must stay ended here."""
     project, records = span.project, span.project.records
-    ended = project.links.filter(seq__range=span.seqs, kind__in=("supersedes", "retires"))
-    holders = records.holders().exclude(status=Status.UNCONFIRMED)
-    held = set(holders.values_list("key", flat=True))  # a long NOT IN is very slow on PostgreSQL
+    endings = project.links.filter(seq__range=span.seqs, kind__in=("supersedes", "retires"))
+    ended = list(endings.values_list("seq", "target"))
+    held = holders_of(project, (key for _, key in ended))
     back = project.links.filter(kind="reinstates", seq__gt=span.last_seq).values("target")
-    reinstated = records.filter(type="decision", seq__lt=span.first_seq, key__in=back)
     rows = [
         *records.filter(seq__range=span.seqs).in_force().values_list("seq", "key"),
-        *reinstated.filter(left_at__range=span.seqs).values_list("seq", "key"),
-        *((seq, key) for seq, key in ended.values_list("seq", "target") if key not in held),
+        *_ended_by(span).filter(type="decision", key__in=back).values_list("seq", "key"),
+        *((seq, key) for seq, key in ended if key not in held),
     ]
     # A key is its id, unless that was too long for an index.
     shortened = sorted({seq for seq, key in rows if "…" in key})

@@ -31,7 +31,7 @@ from decisions.ledger.derived_values import (
 from decisions.ledger.guard import ImportGuard, WriteGuard, lines_for_waiting
 from decisions.ledger.ids import unused_ids
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import batches, each_at
+from decisions.ledger.lookup import at_positions, batches, each_at, position_batches
 from decisions.ledger.numbering import EntryFacts, Identity, Numbering, last_number
 from decisions.ledger.payloads import Fields
 from decisions.ledger.sign_off import Request
@@ -169,7 +169,8 @@ class BulkAppend:
                 yield seq - head.seq
             edits = project.records.filter(type__in=payloads.EDIT_LINKS, seq__gt=head.seq)
             positions = sorted(edits.values_list("seq", flat=True))
-            changed_keys |= apply_edits(project, each_at(project, positions))
+            for some in position_batches(project, positions):
+                changed_keys |= apply_edits(project, at_positions(project, some))
             undos = project.records.filter(type="undo", seq__gt=head.seq)
             positions = sorted(undos.values_list("seq", flat=True))
             changed_keys |= apply_undos(project, each_at(project, positions))

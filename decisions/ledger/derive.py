@@ -6,11 +6,11 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import connection, models
-from django.db.models import Case, F, Value, When
+from django.db.models import Case, F, QuerySet, Value, When
 
 from decisions.ledger import ids, payloads
 from decisions.ledger.chain import head_of
-from decisions.ledger.correction_entries import changes_of, changes_to, edited_by
+from decisions.ledger.correction_entries import changes_of, changes_to, with_targets
 from decisions.ledger.derived_values import (
     ENDINGS,
     FIRST_STATUS,
@@ -22,17 +22,19 @@ from decisions.ledger.derived_values import (
     record_values,
 )
 from decisions.ledger.lock import locked
-from decisions.ledger.lookup import batches, spans
+from decisions.ledger.lookup import at_positions, batches, position_batches, spans
 from decisions.ledger.numbering import Numbering, last_number
 from decisions.ledger.payloads import Fields, texts
 from decisions.ledger.signals import ledger_changed
 from decisions.models import Entry, Link, Project, Record, Status
+from decisions.queries import prepared_update
 
 _DIGESTS_PER_QUERY = 5000
 
 LINK_COLUMNS = ("project_id", "seq", *LinkValues._fields)
 _RECORD_COLUMNS = tuple(field.attname for field in Record._meta.fields)
 _EDITED_COLUMNS = ("day", "review_on", "terms", "facets", "haystack")
+_SAVED_BY_EDITS = ("mended", "corrected_at", *_EDITED_COLUMNS)
 
 
 def insert_rows(
@@ -64,14 +66,20 @@ def undone_by(undo: Record) -> list[int]:
     An undo names entries by digest, because a digest survives an export and an import.
     """
     wanted = Counter(texts(undo.fields["entries"]))
-    earlier = undo.project.records.filter(seq__lt=undo.seq).not_undone()
+    newest_first = undo.project.records.not_undone().order_by("-seq").values_list("seq", "digest")
     digests, seqs = list(wanted), []
     for start in range(0, len(digests), _DIGESTS_PER_QUERY):
-        rows = earlier.filter(digest__in=digests[start : start + _DIGESTS_PER_QUERY])
-        for seq, digest in sorted(rows.values_list("seq", "digest"), reverse=True):
-            if wanted[digest]:
-                wanted[digest] -= 1
-                seqs.append(seq)
+        some, before = digests[start : start + _DIGESTS_PER_QUERY], undo.seq
+        # Digests have no index. The limit ends the scan at the import, near the ledger's end.
+        while missing := sum(wanted[digest] for digest in some):
+            rows = list(newest_first.filter(seq__lt=before, digest__in=some)[:missing])
+            for seq, digest in rows:
+                if wanted[digest]:
+                    wanted[digest] -= 1
+                    seqs.append(seq)
+            if len(rows) < missing:
+                break
+            some, before = [digest for digest in some if wanted[digest]], rows[-1][0]
     return sorted(seqs)
 
 
@@ -120,25 +128,31 @@ def flag_sign_offs(project: Project, link_kinds: Iterable[str]) -> None:
         project.save(update_fields=["has_sign_offs"])
 
 
-def apply_edits(project: Project, records: Iterable[Record]) -> set[str]:
+def apply_edits(project: Project, records: Sequence[Record]) -> set[str]:
     """Applies the corrections and reviews among these records, in order.
 
     Returns the keys whose status must be recomputed: an entry leaves force on the day of the
     one that replaces it, and that day may have been corrected.
     """
     changed_keys: set[str] = set()
-    for edit in records:
-        if not edit.is_edit or (record := edited_by(edit)) is None:
-            continue
-        day, wording = record.day, (record.fields["what"], record.fields["why"])
-        apply_changes(record, changes_of(edit.fields), edit.seq if edit.type == "correction" else 0)
-        changed_keys |= _save_edited(record, day, wording)
+    for record, edits in with_targets(project, [each for each in records if each.is_edit]):
+        changed_keys |= _edit(record, edits)
     return changed_keys
 
 
-def _save_edited(record: Record, former_day: int, former_wording: tuple[str, str]) -> set[str]:
+@prepared_update
+def _save_edited(pk: int, *values: Any) -> tuple[QuerySet[Record], dict[str, Any]]:
+    return Record.objects.filter(pk=pk), dict(zip(_SAVED_BY_EDITS, values, strict=True))
+
+
+def _edit(record: Record, edits: Iterable[Record], *, afresh: bool = False) -> set[str]:
+    """Applies these edits and saves the record. `afresh` first drops all its earlier edits."""
     project = record.project
-    record.save(update_fields=["mended", "corrected_at", *_EDITED_COLUMNS])
+    former_day, former_wording = record.day, (record.fields["what"], record.fields["why"])
+    if afresh:
+        record.mended, record.corrected_at = "", 0
+    apply_changes(record, edits)
+    _save_edited(record.pk, *(getattr(record, name) for name in _SAVED_BY_EDITS))
     if former_wording != (record.fields["what"], record.fields["why"]):
         project.vectors.filter(pk=record.pk).delete()
     if former_day == record.day:
@@ -167,9 +181,11 @@ def apply_undos(project: Project, records: Iterable[Record]) -> set[str]:
             changed_keys |= _reset_statuses(
                 project, {key for _, kind, key in removed if kind in ENDINGS}
             )
-            for seq in {seq for seq, kind, _ in removed if kind in payloads.EDIT_LINKS.values()}:
-                if record := edited_by(project.records.readable().get(seq=seq)):
-                    changed_keys |= _reapply_edits(record)
+            edits = {seq for seq, kind, _ in removed if kind in payloads.EDIT_LINKS.values()}
+            for some in position_batches(project, sorted(edits)):
+                for record, _ in with_targets(project, at_positions(project, some)):
+                    kept = [change.edit for change in changes_to(record)]
+                    changed_keys |= _edit(record, kept, afresh=True)
     return changed_keys
 
 
@@ -185,25 +201,13 @@ def _reset_statuses(project: Project, keys: set[str]) -> set[str]:
     return keys
 
 
-def _reapply_edits(record: Record) -> set[str]:
-    """Recomputes a record from its payload and the edits that are not undone."""
-    day, wording = record.day, (record.fields["what"], record.fields["why"])
-    edits = [change.edit for change in changes_to(record)]
-    record.mended, record.corrected_at = "", 0
-    _refresh_columns(record)
+def apply_changes(record: Record, edits: Iterable[Record]) -> None:
+    """Applies these edits in order, and recomputes the record's columns. Does not save."""
     for edit in edits:
-        apply_changes(record, changes_of(edit.fields), edit.seq if edit.type == "correction" else 0)
-    return _save_edited(record, day, wording)
-
-
-def apply_changes(record: Record, changes: Fields, corrected_at: int) -> None:
-    """Does not save. `corrected_at` is 0 for a review, which changes nothing that is indexed."""
-    record.mended = payloads.dump(payloads.parse(record.mended or "{}") | changes)
-    record.corrected_at = max(record.corrected_at, corrected_at)
-    _refresh_columns(record)
-
-
-def _refresh_columns(record: Record) -> None:
+        changes = changes_of(edit.fields)
+        record.mended = payloads.dump(payloads.parse(record.mended or "{}") | changes)
+        if edit.type == "correction":  # a review changes nothing that is indexed
+            record.corrected_at = max(record.corrected_at, edit.seq)
     record.fields = payloads.current_fields(record.entry.payload, record.mended)
     values = record_values(record.project, {}, record.fields)
     for name in _EDITED_COLUMNS:

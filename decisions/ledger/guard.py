@@ -34,6 +34,7 @@ from decisions.ledger.sign_off import (
     SignOff,
     require_signed_off,
     sign_off_of,
+    sign_offs_at,
     sign_offs_in,
 )
 from decisions.models import Link, Project, Record, Status
@@ -289,7 +290,7 @@ def lines_for_waiting(project: Project, *, after: int = 0) -> list[Fields]:
     if not project.domain_approvers:
         return []
     seqs = sorted(project.records.waiting().filter(seq__gt=after).values_list("seq", flat=True))
-    lines = (required_approvers_line(sign_off_of(each)) for each in each_at(project, seqs))
+    lines = map(required_approvers_line, sign_offs_at(project, seqs))
     return list(filter(None, lines))
 
 

@@ -1,6 +1,7 @@
 """Verifies the hash chain and the derived state, and installs the append-only triggers."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from django.apps import apps
 from django.db import connections, models
@@ -8,12 +9,13 @@ from django.db import connections, models
 from decisions.errors import Refusal
 from decisions.ledger import derive, derived_values
 from decisions.ledger.chain import GENESIS, Head, hash_of
-from decisions.ledger.correction_entries import CORRECTABLE_TYPES, changes_of, target_of
+from decisions.ledger.correction_entries import CORRECTABLE_TYPES, target_of
 from decisions.ledger.derive import Undone
 from decisions.ledger.lock import snapshot
 from decisions.ledger.numbering import Identity, Numbering
 from decisions.models import Entry, Link, Project, Record, Status
 from decisions.models.entries import AppendOnlyModel
+from decisions.queries import prepared
 
 _RECORD_COLUMNS = [field.attname for field in Record._meta.fields]
 _LINK_COLUMNS = ("seq", "day", "kind", "source", "target")
@@ -30,8 +32,13 @@ class BrokenLedger(Refusal):
     pass
 
 
+@prepared
+def _entry_at(project: Project, seq: int) -> models.QuerySet[Entry]:
+    return Entry.objects.filter(project=project, seq=seq)
+
+
 class _Edits:
-    """Tracks corrections, reviews, undos and numbers from the ledger alone."""
+    """Tracks corrections, reviews, undos, links and numbers from the ledger alone."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -42,16 +49,20 @@ class _Edits:
         self.undone = Undone()
         self._numbering = Numbering(project, 0)
         self._identities: list[Identity] = []  # in ledger order
+        self.links: list[Link] = []
 
-    def number(self, records: list[Record]) -> None:
+    def read(self, entries: list[Entry]) -> None:
         """Call with every batch, in ledger order.
 
         It reads the records of earlier batches. If one of those is wrong, it is reported first.
         """
+        records = [derived_values.record_of(self._project, entry) for entry in entries]
+        for record in records:
+            self._track(record)
+            self.links += derived_values.links_of(record)
         self._identities += self._numbering.of_records(records)
 
-    def track(self, record: Record) -> None:
-        """Call with every record, in ledger order."""
+    def _track(self, record: Record) -> None:
         self.undone.track(record)
         if record.is_edit:
             key, holder = target_of(record.fields)
@@ -63,21 +74,18 @@ class _Edits:
     def record_of(self, entry: Entry) -> Record:
         record = derived_values.record_of(self._project, entry)
         record.number, record.first_seq = self._identities[entry.seq - 1]
-        for seq in self._edits_by_seq.get(entry.seq, ()):
-            if seq in self.undone.by:
-                continue
-            edit = derived_values.record_of(self._project, self._project.entries.get(seq=seq))
-            corrected_at = seq if edit.type == "correction" else 0
-            derive.apply_changes(record, changes_of(edit.fields), corrected_at)
+        if seqs := [n for n in self._edits_by_seq.get(entry.seq, ()) if n not in self.undone.by]:
+            derive.apply_changes(record, map(self._edit_at, seqs))
         self.undone.mark(record)
         return record
 
+    def _edit_at(self, seq: int) -> Record:
+        return derived_values.record_of(self._project, *_entry_at(self._project, seq))
+
     def update_link_days(self, links: list[Link]) -> None:
         """A link has its entry's date, which a correction may have changed."""
-        days = {
-            seq: self.record_of(self._project.entries.get(seq=seq)).day
-            for seq in self._edits_by_seq
-        }
+        edited = self._edits_by_seq.keys() & {link.seq for link in links}
+        days = {seq: self.record_of(*_entry_at(self._project, seq)).day for seq in edited}
         for link in links:
             link.day = days.get(link.seq, link.day)
 
@@ -91,20 +99,24 @@ def verify(project: Project, *, known_head: str = "") -> Head:
         project.refresh_from_db()
         vars(project).pop("domain_names", None)
         edits = _Edits(project)
-        head, links = _verify_chain(project, known_head.strip().lower(), edits)
-        links = [link for link in links if link.seq not in edits.undone.by]
+        head = verify_chain(project, known_head=known_head.strip().lower(), each_batch=edits.read)
+        links = [link for link in edits.links if link.seq not in edits.undone.by]
         edits.update_link_days(links)
         _verify_links(project, links)
         _verify_records(project, links, edits, head)
     return head
 
 
-def _verify_chain(project: Project, known_head: str, edits: _Edits) -> tuple[Head, list[Link]]:
+def verify_chain(
+    project: Project,
+    *,
+    known_head: str = "",
+    each_batch: Callable[[list[Entry]], None] | None = None,
+) -> Head:
+    """Like `verify`, for the entries alone. `each_batch` gets them once they have passed."""
     head = Head(0, GENESIS)
-    links: list[Link] = []
     head_found = known_head in ("", GENESIS)
     for entries in derive.entry_batches(project):
-        records = []
         for entry in entries:
             if entry.seq != head.seq + 1:
                 raise BrokenLedger(f"Entry {head.seq + 1} is missing from the ledger.")
@@ -112,13 +124,11 @@ def _verify_chain(project: Project, known_head: str, edits: _Edits) -> tuple[Hea
                 raise BrokenLedger(f"Entry {entry.seq} does not match its hash: it was changed.")
             head = Head(entry.seq, entry.hash)
             head_found = head_found or entry.hash == known_head
-            edits.track(record := derived_values.record_of(project, entry))
-            links += derived_values.links_of(record)
-            records.append(record)
-        edits.number(records)
+        if each_batch:
+            each_batch(entries)
     if not head_found:
         raise BrokenLedger(f"No entry has the hash {known_head}: the ledger was cut or rewritten.")
-    return head, links
+    return head
 
 
 def _outdated(project: Project, seq: int) -> BrokenLedger:

@@ -1,6 +1,7 @@
 """A proposal's sign-off status, and the rule that only its approvers can accept it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
@@ -13,7 +14,7 @@ from decisions.ledger import payloads
 from decisions.ledger.correction_entries import Change, changes_to, target_of
 from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
-from decisions.ledger.lookup import at, at_positions, batches, find, states_of
+from decisions.ledger.lookup import at, at_positions, batches, find, position_batches, states_of
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts, wording_of
 from decisions.models import Entry, ImportSpan, Link, Project, Record
 from decisions.queries import prepared
@@ -120,7 +121,11 @@ _NOTHING_LOADED = Loaded()
 
 
 def sign_off_of(proposal: Record, loaded: Loaded = _NOTHING_LOADED) -> SignOff:
-    first, lines = proposal, loaded.lines_about(proposal)
+    return _sign_off(proposal, loaded.lines_about(proposal), loaded)
+
+
+def _sign_off(proposal: Record, lines: list[Record], loaded: Loaded = _NOTHING_LOADED) -> SignOff:
+    first = proposal
     if lines and lines[0].fields.get("continues"):
         first, lines = _with_continued_lines(proposal, lines, loaded)
     wording = wording_of(proposal.fields)
@@ -138,6 +143,18 @@ def sign_off_of(proposal: Record, loaded: Loaded = _NOTHING_LOADED) -> SignOff:
             approvers[account] = approvers[account]._replace(answer=line, is_current=is_current)
     decide_by = date.fromisoformat(day) if day else None
     return SignOff(proposal, first.entry.user_id, list(approvers.values()), decide_by, lines)
+
+
+def sign_offs_at(project: Project, seqs: Sequence[int]) -> Iterator[SignOff]:
+    """`sign_off_of` the proposals at these positions, with one query for a batch's lines."""
+    for batch in position_batches(project, seqs):
+        proposals = at_positions(project, batch)
+        lines = defaultdict(list)
+        for line in _lines_naming(project, [proposal.key for proposal in proposals]):
+            lines[key_of(text(line.fields["about"]))].append(line)
+        for proposal in proposals:
+            later = (line for line in lines[proposal.key] if line.seq > proposal.seq)
+            yield _sign_off(proposal, sorted(later, key=lambda line: line.seq))
 
 
 def _with_continued_lines(
@@ -199,8 +216,7 @@ def sign_offs_in(project: Project, keys: Collection[str] | None = None) -> list[
         return []
     proposals = (each for each in states_of(project, named) if each.type == "proposal")
     seqs = [each.seq for each in proposals if each.status not in left_out]
-    found = map(sign_off_of, at_positions(project, sorted(seqs)))
-    return [sign_off for sign_off in found if sign_off.approvers]
+    return [sign_off for sign_off in sign_offs_at(project, sorted(seqs)) if sign_off.approvers]
 
 
 def approvers_line(

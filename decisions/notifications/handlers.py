@@ -225,7 +225,8 @@ def _notify_of_reinstatement(record: Record) -> None:
     project, actor = record.project, record.entry.user
     if record.type != "decision" or not (id := text(record.fields.get("reinstates"))):
         return
-    for former in project.records.holders().filter(key=key_of(id), seq__lt=record.seq):
+    # Not `seq__lt`, with which SQLite would read every earlier record.
+    for former in project.records.holders().filter(key=key_of(id)).exclude(seq__gte=record.seq):
         clear(project, topic=_topic("ended", former), kinds=[_Kind.REPLACED])
         notify(
             Concerned(project).by(former),

@@ -20,7 +20,7 @@ from django.db.models import Model
 
 from decisions.errors import BadInput
 from decisions.ledger.chain import head_of
-from decisions.ledger.integrity import BrokenLedger, verify
+from decisions.ledger.integrity import BrokenLedger, verify_chain
 from decisions.models import Entry, Project
 from irp_site.backups import file
 from irp_site.backups.backup import describe_damage
@@ -165,6 +165,7 @@ def _insert(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> 
 
 
 def _verify(path: Path, header: file.Header) -> None:
-    heads = {project.slug: tuple(verify(project)) for project in Project.objects.all()}
+    """Only the entries: the derived state has just been rebuilt from them."""
+    heads = {project.slug: tuple(verify_chain(project)) for project in Project.objects.all()}
     if heads != header.heads:
         raise file.damaged(path)

@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 
 from decisions.accounts.links import invitation_link
 from decisions.accounts.members import add_alias, set_role
+from decisions.accounts.removal import owned_positions, remove_member
 from decisions.ledger.append import append
 from tests.support.factories import MembershipFactory
 
@@ -105,3 +106,21 @@ def test_links_that_would_let_them_back_in_are_withdrawn(web, project, ana):
     assert "Withdraw the links" in web.get(REMOVE).text
     web.post(REMOVE, {"withdraw_links": "on"})
     assert project.invitations.get().address == "cy@x.org"
+
+
+def test_a_handover_reads_and_writes_little_for_each_decision(
+    project, owner, ana, bo, django_assert_max_num_queries
+):
+    record(project, *["ana"] * 300)
+    with django_assert_max_num_queries(3 * 300 + 100):  # its holder, its correction and its record
+        assert remove_member(project, ana, by=owner, successor=bo) == 300
+
+
+def test_an_ownerless_decision_stays_its_authors_when_another_brings_it_back(
+    api, project, owner, ana
+):
+    record(project, "", by=ana)
+    id = project.records.get().id
+    api.ok("POST", f"/decisions/{id}/retire", {"reason": "Over"})
+    record(project, "", by=owner, reinstates=id)
+    assert (owned_positions(project, ana), owned_positions(project, owner)) == ([3], [])

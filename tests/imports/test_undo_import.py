@@ -13,8 +13,9 @@ from irp.core.store import read_ledger
 from decisions.errors import Refusal
 from decisions.imports import undo
 from decisions.ledger import derive, lookup
+from decisions.ledger.append import append
 from decisions.ledger.integrity import verify
-from decisions.ledger.payloads import EDIT_SCHEMA
+from decisions.ledger.payloads import EDIT_SCHEMA, UNDO_SCHEMA
 from tests.ledger.test_derived_state import state
 from tests.support.factories import ProjectFactory
 from tests.support.server import Site
@@ -233,3 +234,11 @@ def test_any_import_is_undone_to_what_was_in_force(command, tmp_path, first, mor
     verify(project)
     command("export_ledger", project.slug, "--out", path)
     assert sorted(d["what"] for d in active_decisions(read_ledger(tmp_path))[0]) == before
+
+
+def test_an_undo_finds_each_digest_behind_later_copies_of_another(project):
+    append(project, [json.dumps({"type": "note", "what": what}) for what in "ABBB"], user=None)
+    a, b = project.records.filter(seq__lte=2).order_by("seq").values_list("digest", flat=True)
+    line = {"type": "undo", "schema": UNDO_SCHEMA, "what": "Undo", "entries": [a, b, "0" * 32]}
+    append(project, [line], user=None)
+    assert sorted(project.records.filter(status="undone").values_list("seq", flat=True)) == [1, 4]
