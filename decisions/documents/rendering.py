@@ -19,7 +19,7 @@ _BLOCKS = ("paragraph_open", "heading_open", "tr_open", "fence", "code_block", "
 _ANCHORED_LINES = 5_000
 _MAX_CACHED_CHARS = 100_000
 _CACHED_DOCUMENTS = 32
-# Where notes go. The parser replaces every NUL in a text, so only we can write one.
+# Where notes go. `Prose` replaces every NUL in a text, so only we can write one.
 _SLOT = "\0"
 # CSS shows the link where notes have a margin, and the button where they are popovers.
 _MARKER = (

@@ -169,6 +169,8 @@ class Prose:
     def _inline(self, tokens: list[Token], mentions: re.Pattern[str]) -> Iterator[Token]:
         target: str | None = None
         for token in tokens:
+            # The parser replaces NUL in its input, but decodes "%00" in an autolink's text.
+            token.content = token.content.replace("\0", "\ufffd")
             if token.type == "link_open":
                 target = self._target(str(token.attrs["href"]))
                 yield from [token.copy(attrs={"href": target})] if target else []

@@ -64,7 +64,8 @@ def test_notes_on_one_paragraph_are_numbered_in_reading_order(project):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "```\nGone\n```", "> [!NOTE]\n> Other &#0; words", "|a|\n|-|"]
+    "text",
+    ["", "```\nGone\n```", "> [!NOTE]\n> Other &#0; words", "|a|\n|-|", "<http://a.example/%00>"],
 )
 def test_a_note_keeps_its_marker_wherever_its_line_is(project, text):
     page = laid_out(project, (2, "Gone"), (9, ""), text=text)
