@@ -91,8 +91,9 @@ def _cached(build: Any, compiled: type["_Statement"], no_rows: Callable[[], Any]
                 statement = compiled(build(*_placeholders(shape, values)), db)
                 statements[db.vendor, shape] = statement
         except (_Unusual, EmptyResultSet):
+            keys = [arg.pk if isinstance(arg, Model) else arg for arg in args]  # like placeholders
             try:
-                statement, values = compiled(build(*args), db), []
+                statement, values = compiled(build(*keys), db), []
             except EmptyResultSet:
                 return no_rows()
         return statement.run(db, values, args)

@@ -68,7 +68,8 @@ def test_a_query_is_built_once_and_brings_related_rows(projects, django_assert_n
 
 @pytest.mark.parametrize("count", [2, 5000])
 def test_rows_share_the_instance_that_was_given_however_long_the_list(projects, count):
-    query = prepared(lambda project, keys: Receipt.objects.filter(project=project, key__in=keys))
+    receipts = Receipt.objects.alias(of=F("project") + 0)  # takes a key, and no instance
+    query = prepared(lambda project, keys: receipts.filter(of=project, key__in=keys))
     assert query(projects[0], [f"k{n}%" for n in range(count)])[0].project is projects[0]
 
 
