@@ -18,6 +18,7 @@ from conflicts.capture import capture
 from conflicts.checking import as_json, check_fields
 from conflicts.judging.recording import Actor
 from conflicts.language_model_check import Asker
+from conflicts.proposals.api import CaptureRequest
 from decisions import limits
 from decisions.accounts.access import Level
 from decisions.errors import BadInput, NotSignedIn, Refusal, validated
@@ -182,7 +183,7 @@ def propose(request: HttpRequest, arguments: ProposeArguments) -> Fields:
     it. Give the person its `url`.
     """
     access = access_of(request, Level.PROPOSE)
-    draft = Draft(type="proposal", source=payloads.AGENT_SOURCE, **arguments.model_dump())
+    draft = CaptureRequest(type="proposal", source=payloads.AGENT_SOURCE, **arguments.model_dump())
     # An agent cannot choose a header for each call, so the arguments serve as the key.
     key = request.headers.get("Idempotency-Key") or f"mcp:{payloads.digest(draft.written())}"
     answer = capture(access.project, draft, Actor.now(access.user), key=key)

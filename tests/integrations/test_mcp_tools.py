@@ -77,6 +77,7 @@ def test_search_takes_a_question_and_ranks_as_the_site_does(api):
 def test_a_proposal_is_recorded_once_and_waits_in_its_owners_for_me(api, web, member, link):
     agent = Api(api.project, member(api.project, "contributor"), scope="propose")
     first = call(agent, "propose", **PROPOSAL)
+    assert first["entry"]["confidence"] == "medium"  # as in `POST /capture`, and part of the key
     assert call(agent, "propose", **PROPOSAL, tags=None) == first
     assert (first["status"], api.project.entries.count()) == ("proposed", 1)
     assert [item.text for item in open_items(agent.user)] == [
