@@ -123,6 +123,8 @@ def _what_changed(conflict: Conflict) -> str:
     latest = conflict.judgments.last()
     if latest is None or conflict.closed_because:
         return "it has since closed by itself"
+    if latest.is_undo:
+        return f"{latest.judged_by} has since undone a verdict on it"
     label = verdict_name(conflict, latest.outcome, latest.until)
     return f"{latest.judged_by} has since judged it as “{label}”"
 

@@ -14,7 +14,7 @@ from conflicts.engine.meaning.reading import RECORD_FROM
 from conflicts.engine.types import Match, Outcome, Span, Text
 from conflicts.engine_inputs import text_of
 from conflicts.judging.notifications import announce_conflict, notify_owners
-from conflicts.judging.status import update_status
+from conflicts.judging.status import standing_judgments, update_status
 from conflicts.kinds import KINDS, PLAN_KINDS, question_for, subject_of
 from conflicts.methods import model_version
 from conflicts.models import Conflict, Evidence, PendingCheck
@@ -150,17 +150,21 @@ def close_revised_away(
     others = record.project.records.waiting().exclude(seq=record.seq).values("seq")
     gone = [
         conflict
-        for conflict in conflicts.exclude(judgments__outcome="confirmed").exclude(
-            newer_seq__in=others
-        )
+        for conflict in conflicts.exclude(newer_seq__in=others)
         if conflict != besides
         and warned.isdisjoint(conflict.pair)
+        and not _is_confirmed(conflict)
         and not conflict.evidence.filter(quote=record.title).exists()
     ]
     for conflict in gone:
         conflict.is_corrected_away = True
         conflict.save(update_fields=["is_corrected_away"])
     update_status(record.project, gone)
+
+
+def _is_confirmed(conflict: Conflict) -> bool:
+    standing = standing_judgments(conflict.judgments.all())
+    return any(judgment.outcome == "confirmed" for judgment in standing)
 
 
 @requires_lock

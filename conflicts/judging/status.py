@@ -172,6 +172,14 @@ def _may_be_reworded(conflict: Conflict, facts: _Facts, entries: _Entries) -> bo
     return moved or bool(conflict.restated) or any(map(entries.is_corrected, conflict.pair))
 
 
+def standing_judgments(judgments: Iterable[Judgment]) -> list[Judgment]:
+    """Without those that were undone, and those that undid them."""
+    standing: list[Judgment] = []
+    for judgment in judgments:
+        standing = standing[:-1] if judgment.is_undo else [*standing, judgment]
+    return standing
+
+
 def first_pair(conflict: Conflict, quoted: Sequence[int | None]) -> list[int]:
     """The positions of the earlier and the newer side when they were quoted, if known."""
     seqs = list(dict.fromkeys(filter(None, quoted)))

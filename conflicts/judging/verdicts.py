@@ -1,7 +1,7 @@
 """Records a person's verdict on a conflict, with everything that follows from it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from conflicts.judging.effects import Effects, entries_to_check, undo_of
 from conflicts.judging.notifications import announce_judgment, notify_of_verdict
 from conflicts.judging.outcomes import OUTCOMES, REWORDINGS, Verdict, verdict_name
 from conflicts.judging.recording import Actor
-from conflicts.judging.status import DERIVED, update_status
+from conflicts.judging.status import DERIVED, standing_judgments, update_status
 from conflicts.models import Conflict, Judgment
 from conflicts.plan.faults import exact_rule_of
 from decisions.errors import BadInput, NotFound, Stale
@@ -175,14 +175,6 @@ def undo_verdict(conflict: Conflict, actor: Actor, *, seen: int, position: int |
         reinstate=bool(undo_of(conflict, [latest])),
     )
     return judge(conflict, verdict, actor, seen=seen, position=position, is_undo=True)
-
-
-def standing_judgments(judgments: Iterable[Judgment]) -> list[Judgment]:
-    """Without those that were undone, and those that undid them."""
-    standing: list[Judgment] = []
-    for judgment in judgments:
-        standing = standing[:-1] if judgment.is_undo else [*standing, judgment]
-    return standing
 
 
 def notices_of(judgment: Judgment) -> list[str]:

@@ -36,13 +36,13 @@ from conflicts.judging.outcomes import (
 )
 from conflicts.judging.recording import Actor
 from conflicts.judging.sides import Side, reason_shown, sentence_case, shown_sides, with_names
+from conflicts.judging.status import standing_judgments
 from conflicts.judging.verdicts import (
     conflict_named,
     judge,
     notices_of,
     require_sides_seen,
     sides_gone,
-    standing_judgments,
     undo_verdict,
 )
 from conflicts.models import Conflict, Evidence, Judgment

@@ -87,13 +87,13 @@ def differences(before: dict[str, Any], after: dict[str, Any]) -> list[Differenc
     return found
 
 
-@requires_lock
 @prepared
 def _versions_at(project: Project, revision: int) -> QuerySet[SettingsVersion, int]:
     versions = SettingsVersion.objects.filter(project=project, revision=revision)
     return versions.values_list("pk", flat=True)
 
 
+@requires_lock
 def current_version(project: Project) -> int:
     """The key of the version in effect, stored now if it is not yet."""
     for key in _versions_at(project, project.revision):

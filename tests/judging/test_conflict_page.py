@@ -105,6 +105,29 @@ def test_undo_leaves_the_conflict_open_and_unjudged(api, web, project, command, 
     command("verify_ledger", "acme")
 
 
+@pytest.mark.parametrize(
+    ("outcome", "is_undone", "status"),
+    [
+        ("false_positive", True, "resolved"),
+        ("confirmed", True, "resolved"),
+        ("confirmed", False, "open"),
+    ],
+)
+def test_an_undone_verdict_does_not_keep_a_warning_open(
+    api, web, project, outcome, is_undone, status
+):
+    first = api.decide(SHORT)
+    api.decide(LONG), api.decide("The free trial lasts 60 days")
+    give(web, outcome)
+    if is_undone:
+        web.post(PAGE, {"undo": "yes", "seen": 1})
+    other = project.conflicts.get(earlier_seq=1, newer_seq=3)
+    rewording = {"id": first, "what": "Invoices are sent by mail"}
+    verdict = {"outcome": "reconcile", "rationale": "So", "rewordings": [rewording]}
+    api.ok("POST", f"/conflicts/{other.number}/judgments", verdict)
+    assert project.conflicts.get(number=1).status == status
+
+
 def test_undo_leaves_a_colleagues_later_verdict(api, web, project):
     decisions(api)
     give(web, "false_positive")
