@@ -104,7 +104,7 @@ def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) ->
         lookups,
         lookups.roster,
         answer=found,
-        conflict_numbers=_conflict_numbers(project, records) if access.is_member else {},
+        conflict_numbers=open_conflict_numbers(project, records) if access.is_member else {},
         selected=selected if access.can_contribute else None,
     )
     query = {name: value for name in Filters.model_fields if (value := request.GET.get(name))}
@@ -264,7 +264,7 @@ def _in_each_project(user: User, filters: Filters, lookups: Lookups) -> Iterator
         found = answer(project, filters, for_member=True)
         if len(seqs := found.seqs):
             records = briefs_at(project, seqs[:_RESULTS_PER_PROJECT].tolist())
-            conflicts = _conflict_numbers(project, records)
+            conflicts = open_conflict_numbers(project, records)
             rows = RowRenderer(
                 project, lookups, Roster(project), answer=found, conflict_numbers=conflicts
             ).render(records)
@@ -282,7 +282,7 @@ def _unsettled(
     return conflicts.values_list("number", "earlier_seq", "newer_seq")
 
 
-def _conflict_numbers(project: Project, records: Sequence[Record]) -> dict[int, int]:
+def open_conflict_numbers(project: Project, records: Sequence[Record]) -> dict[int, int]:
     """Maps each entry's position to the number of its newest open conflict. For members only."""
     rows = _unsettled(project, [record.seq for record in records]) if records else []
     return {seq: number for number, *sides in sorted(rows) for seq in sides if seq}

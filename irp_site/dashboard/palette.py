@@ -19,6 +19,7 @@ from decisions.search.index_cache import ledger_view
 from decisions.search.ranking import answer
 from decisions.web.forms import on_screen
 from decisions.web.guards import is_fragment, project_page, signed_in, user_of
+from irp_site.dashboard.decision_list import open_conflict_numbers
 from irp_site.dashboard.navigation import Link, project_destinations, site_destinations
 
 _DECISIONS_SHOWN = 7
@@ -29,6 +30,11 @@ class _Found(NamedTuple):
     coverage: float
     project: Project
     seqs: list[int]
+
+
+class _Match(NamedTuple):
+    record: Record
+    has_open_conflict: bool
 
 
 @project_page(Level.PUBLIC)
@@ -79,17 +85,19 @@ def _fits(text: str, label: str) -> bool:
     return all(any(word.startswith(typed) for word in words) for typed in text.casefold().split())
 
 
-def _decisions(projects: Iterable[Project], text: str, is_member: bool) -> list[Record]:
+def _decisions(projects: Iterable[Project], text: str, is_member: bool) -> list[_Match]:
     """The best matches, those of the project that fits best first."""
     filters, found = validated(Filters, {"q": text}), []
     for project in projects:
         result = answer(project, filters, for_member=is_member)
         found.append(_Found(result.coverage, project, result.seqs[:_DECISIONS_SHOWN].tolist()))
-    records: list[Record] = []
+    matches: list[_Match] = []
     for each in sorted(found, key=lambda each: -round(each.coverage, 2)):
-        if seqs := each.seqs[: _DECISIONS_SHOWN - len(records)]:
-            records += briefs_at(each.project, seqs)
-    return records
+        if seqs := each.seqs[: _DECISIONS_SHOWN - len(matches)]:
+            records = briefs_at(each.project, seqs)
+            disputed = open_conflict_numbers(each.project, records) if is_member else {}
+            matches += [_Match(record, record.seq in disputed) for record in records]
+    return matches
 
 
 def _results(
@@ -103,13 +111,13 @@ def _results(
     if not text:
         return render(request, "dashboard/palette.html", {"destinations": destinations})
     try:
-        records, problem = _decisions(projects, text, is_member), ""
+        matches, problem = _decisions(projects, text, is_member), ""
     except BadInput as refusal:
-        records, problem, searches = [], on_screen(refusal), []
+        matches, problem, searches = [], on_screen(refusal), []
     fitting = [link for link in destinations if _fits(text, link.label)]
     context = {
         "destinations": fitting[:_DESTINATIONS_SHOWN],
-        "records": records,
+        "matches": matches,
         "searches": searches,
         "problem": problem,
     }

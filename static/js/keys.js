@@ -16,6 +16,18 @@
     box.setAttribute("aria-activedescendant", option?.id ?? "");
   }
 
+  // The links among this page's own actions, such as a decision's Replace, that fit the text.
+  function pageActions(text) {
+    const typed = text.trim().toLowerCase();
+    const fits = (link) => typed && ` ${link.textContent.toLowerCase()}`.includes(` ${typed}`);
+    const links = [...document.querySelectorAll("main :is(.heading .actions, .entry-actions) a")].filter(fits);
+    const group = Object.assign(document.createElement("div"), { role: "group", ariaLabel: "On this page" });
+    for (const { href, textContent } of links) {
+      group.append(Object.assign(document.createElement("a"), { role: "option", href, textContent }));
+    }
+    return links.length ? [group] : [];
+  }
+
   async function refresh() {
     pending?.abort();
     const { signal } = (pending = new AbortController());
@@ -26,6 +38,7 @@
       .catch(() => "");
     if (signal.aborted) return;
     list.innerHTML = html;
+    list.prepend(...pageActions(text));
     listedFor = text;
     palette.querySelector("[data-failed]").hidden = Boolean(html);
     options().forEach((option, n) => Object.assign(option, { id: `palette-${n}`, tabIndex: -1 }));
@@ -76,8 +89,20 @@
       openPalette();
     });
   }
-  if (/Mac|iPhone|iPad/.test(navigator.platform)) {
-    for (const key of document.querySelectorAll("[data-opens-palette] kbd")) key.textContent = "⌘K";
+  for (const key of document.querySelectorAll("kbd[data-modifier]")) {
+    key.hidden = false;
+    if (/Mac|iPhone|iPad/.test(navigator.platform)) key.textContent = key.textContent.replace("Ctrl", "⌘");
+  }
+
+  // The nearest main button, since one form may hold several drafts; or else the form's only button.
+  function mainButtonFor(field) {
+    const shown = (scope, selector) => [...scope.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+    for (let scope = field; field.form.contains(scope); scope = scope.parentElement) {
+      const [button] = shown(scope, "button:is(.primary, .asks)");
+      if (button) return button;
+    }
+    const buttons = shown(field.form, "button");
+    return buttons.length === 1 ? buttons[0] : null;
   }
 
   const currentRow = () => document.activeElement.closest("[data-row]");
@@ -98,6 +123,7 @@
 
   const SHORTCUTS = {
     "/": focusSearch,
+    "?": openPalette, // it lists the shortcuts
     j: () => moveBy(1),
     k: () => moveBy(-1),
     x: () => currentRow()?.querySelector("[type=checkbox]")?.click(),
@@ -107,6 +133,10 @@
     const { key, target } = press;
     if (press.isComposing || press.defaultPrevented || press.altKey) return;
     if (press.ctrlKey || press.metaKey) {
+      if (key === "Enter" && target.form && !palette.open) {
+        press.preventDefault();
+        return press.repeat || mainButtonFor(target)?.click();
+      }
       if (key?.toLowerCase() !== "k" || press.shiftKey) return;
       press.preventDefault();
       return palette.open ? palette.close() : openPalette();

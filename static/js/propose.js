@@ -106,17 +106,6 @@ form.addEventListener("submit", () => {
   setTimeout(() => inputs.forEach((input) => (input.disabled = false)));
 });
 
-// Ctrl-Enter presses the main button. The style sheet hides a button that does not apply.
-const mainButton = () => [...form.querySelectorAll(".submit [name=record]")].find((button) => button.offsetParent);
-form.addEventListener("keydown", (press) => {
-  if (press.key !== "Enter" || !(press.ctrlKey || press.metaKey) || press.isComposing) return;
-  press.preventDefault();
-  if (!press.repeat) mainButton()?.click();
-});
-const submitKey = document.getElementById("submit-key");
-submitKey?.removeAttribute("hidden");
-if (submitKey && /Mac/.test(navigator.platform)) submitKey.textContent = "⌘ Enter";
-
 const recheck = () => htmx.trigger(draft, "recheck");
 form.addEventListener("click", ({ target }) => target.matches("[data-recheck]") && recheck());
 addEventListener("focus", () => check.hidden && recheck());

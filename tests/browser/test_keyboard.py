@@ -17,6 +17,13 @@ def test_the_site_works_from_the_keyboard(server, page):
     keys.type("freeze")
     keys.press("Enter")
     expect(heading).to_contain_text("Freeze releases")
+    page.get_by_label("Add a comment").fill("Until when?")
+    keys.press("Control+Enter")
+    expect(page.locator(".comment")).to_contain_text("Until when?")
+    keys.type("?repl")
+    expect(page.get_by_role("option", selected=True)).to_have_text("Replace…")
+    keys.press("Enter")
+    page.wait_for_url("**/propose/?supersedes=*")
     page.go_back()
     expect(page.get_by_role("dialog")).to_be_hidden()
 

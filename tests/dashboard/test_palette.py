@@ -1,6 +1,7 @@
 """What the command palette offers, and to whom."""
 
 from bs4 import BeautifulSoup
+from django.test import Client
 
 from tests.support.factories import ProjectFactory
 
@@ -47,3 +48,12 @@ def test_it_shows_nothing_of_a_project_that_one_is_not_in(api, client, member):
 def test_without_javascript_it_leads_to_the_search_page(web, project):
     assert web.get("/p/acme/jump/", {"q": "a&b"}).url == "/p/acme/decisions/?q=a%26b"
     assert web.get("/jump/", {"q": "trial"}).url == "/search/?q=trial"
+
+
+def test_only_members_see_that_a_result_is_disputed(api, web):
+    api.configure(public=True)
+    api.decide("The trial lasts 14 days")
+    api.decide("The trial lasts 30 days")
+    for client, badges in ((web, 2), (Client(), 0)):
+        found = client.get("/p/acme/jump/?q=trial", HTTP_HX_REQUEST="true").text
+        assert ("14 days" in found, found.count("Open conflict")) == (True, badges)
