@@ -14,31 +14,15 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from benchmarks.ledgers import DOMAINS, Writer, write_ledger
+from benchmarks.ledgers import Writer, write_ledger
+from benchmarks.pages import admin_pages, fragments, member_pages
 from benchmarks.timing import Caller, seconds
 from irp_site.server.write_queue import THREADS
 from tests.support.server import Site, free_port, wait_until
 from tests.support.web import workers_of
 
 _REQUESTS = 200
-# Gives an ordinary member of every project; prints their token and their browser's session.
-_MEMBER = """
-from django.contrib.auth.models import User
-from django.test import Client
-from decisions.accounts.access import create_token
-from decisions.models import Project
-user, browser = User.objects.create_user("member"), Client()
-for project in Project.objects.all():
-    project.memberships.create(user=user, role="contributor")
-browser.force_login(user)
-print(create_token(user, name="bench"), browser.cookies["sessionid"].value)
-"""
-_DOMAINS = f"""
-from decisions.models import Project
-from decisions.projects import create_domain
-for name in {DOMAINS}:
-    create_domain(Project.objects.get(slug="acme"), name)
-"""
+_TEAM = "from benchmarks.pages import add_team; add_team('acme')"
 _PROJECTS = """
 from django.core.management import call_command
 for n in range(1, {count}):
@@ -63,23 +47,17 @@ def api_timings(caller, current, count):
     }
 
 
-def page_timings(browser, size):
-    writer, count = Writer(seed=3), 40
-    months = [f"{2020 + n % 5}-{n % 12 + 1:02}" for n in range(count)]
-    pages = {
-        "list page": [f"decisions/?page={n + 1}" for n in range(count)],
-        "search page": ["decisions/?q={}+{}".format(*writer.words(2)) for _ in range(count)],
-        "question page": [
-            "decisions/?q=what+did+we+decide+about+{}+{}+and+why%3F".format(*writer.words(2))
-            for _ in range(count)
-        ],
-        "decision page": [f"entries/{writer.random.randint(1, size)}/" for _ in range(count)],
-        "overview page": [""] * count,
-        "domain page": [f"domains/{writer.random.choice(DOMAINS)}" for _ in range(count)],
-        "summary page": [f"summary/?since={month}-01&until={month}-28" for month in months],
-        "timeline page": ["timeline/"] * count,
+def page_timings(url, session, pages, **headers):
+    """`headers` are sent besides those of a signed-in browser."""
+    csrf = "0" * 32
+    headers |= {
+        "Cookie": f"sessionid={session}; csrftoken={csrf}",
+        "X-CSRFToken": csrf,
+        "Content-Type": "application/x-www-form-urlencoded",
     }
-    return {name: browser.timed((path,) for path in paths) for name, paths in pages.items()}
+    browser = Caller(url, **headers)
+    with closing(browser.connection):
+        return {f"{name} page": browser.timed(requests) for name, requests in pages.items()}
 
 
 def measure_ours(folder, ledger, size, projects):
@@ -87,8 +65,7 @@ def measure_ours(folder, ledger, size, projects):
         site.prepare()
         figures = {"import": f"{seconds(site.run, 'import_ledger', 'acme', ledger):.1f} s"}
         site.run("shell", "-c", _PROJECTS.format(count=projects, ledger=ledger))
-        site.run("shell", "-c", _DOMAINS)
-        token, session = site.run("shell", "-v0", "-c", _MEMBER).split()
+        token, member, admin, conflicts = site.run("shell", "-v0", "-c", _TEAM).split()
         started = time.perf_counter()
         server = site.serve(workers=1)
         api = Caller(server.url, "/api/v1/projects/acme", Authorization=f"Bearer {token}")
@@ -99,7 +76,9 @@ def measure_ours(folder, ledger, size, projects):
             other.call("/check", {"proposal": "Keep invoice records for 30 days"})
             other.connection.close()
         figures |= api_timings(api, "/current.json", _REQUESTS)
-        figures |= page_timings(Caller(server.url, "/p/acme/", Cookie=f"sessionid={session}"), size)
+        figures |= page_timings(server.url, member, member_pages(size, int(conflicts)))
+        figures |= page_timings(server.url, member, fragments(), **{"HX-Request": "true"})
+        figures |= page_timings(server.url, admin, admin_pages())
         [worker] = workers_of(server)
         return figures | {"memory per worker": f"{memory_of(worker):.0f} MB"}
 

@@ -24,8 +24,11 @@ class Caller:
         self.prefix, self.headers = prefix, {"Content-Type": "application/json"} | headers
 
     def call(self, path, body=None):
-        data = None if body is None else json.dumps(body).encode()
-        self.connection.request("POST" if data else "GET", self.prefix + path, data, self.headers)
+        """`body` is sent as JSON, unless it is text already."""
+        data = body if body is None or isinstance(body, str) else json.dumps(body)
+        self.connection.request(
+            "POST" if data else "GET", self.prefix + path, data and data.encode(), self.headers
+        )
         reply = self.connection.getresponse()
         content = reply.read()
         assert reply.status < 300, (path, reply.status, content[:300])
