@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
+from django.core.paginator import Page, Paginator
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Func, IntegerField, Model, QuerySet, Value
 from django.db.models import query as orm
@@ -48,6 +49,23 @@ def count_of(rows: QuerySet[Any]) -> QuerySet[Any, int]:
     """`rows.count()` as a queryset of one row, for `prepared` or a subquery."""
     count = Func(template="COUNT(*)", output_field=IntegerField())
     return rows.order_by().values_list(count, flat=True)
+
+
+def paginated(build: Callable[..., QuerySet[Any, _Row]], size: int) -> Callable[..., "Page[_Row]"]:
+    """Like `prepared`, but the function takes a page's number first, and returns that page.
+
+    The count and the first page are prepared. Later pages are seldom read, and use the ORM.
+    """
+    count = prepared(lambda *args: count_of(build(*args)))
+    first_page = prepared(lambda *args: build(*args)[:size])
+
+    def page_at(number: str | None, *args: Any) -> Any:
+        page: Any = Paginator(range(count(*args)[0]), size).get_page(number)
+        start, stop = page.object_list.start, page.object_list.stop
+        page.object_list = list(build(*args)[start:stop]) if start else first_page(*args)
+        return page
+
+    return page_at
 
 
 def insert(row: _Model) -> _Model:

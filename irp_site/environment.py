@@ -1,10 +1,12 @@
 """Reads the settings that come from the environment, and the secret key. Errors name the fix."""
 
+import hashlib
 import os
 import tempfile
 from contextlib import suppress
 from email.utils import getaddresses
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -126,3 +128,13 @@ def _write_once(path: Path, text: str) -> None:
         os.fsync(draft.fileno())
         with suppress(FileExistsError):
             os.link(draft.name, path)
+
+
+def static_version(folder: Path) -> str:
+    """A digest of our static files, and of the versions of the packages that add their own."""
+    digest = hashlib.sha256()
+    for package in ("django", "django-htmx", "django-ninja"):
+        digest.update(metadata.version(package).encode())
+    for path in sorted(folder.rglob("*.*")):
+        digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()[:10]

@@ -66,7 +66,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "irp_site.server.middleware.StaticFilesMiddleware",
     "corsheaders.middleware.CorsMiddleware",
     "irp_site.server.middleware.ContentSecurityMiddleware",
     "irp_site.server.write_queue.LockTimeoutMiddleware",
@@ -110,6 +110,7 @@ TEMPLATES = [
         },
     }
 ]
+FORM_RENDERER = "decisions.web.rendering.FormRenderer"
 
 try:
     _database: dict[str, Any] = dict(
@@ -200,8 +201,10 @@ DEFAULT_FROM_EMAIL = _mail.sender
 # Where links in mail lead. `serve` tells its worker its own address.
 MAIL_BASE_URL = BASE_URL or os.environ.get("IRP_SERVED_AT", "")
 
-STATIC_URL = f"{_prefix}/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
+# The address changes whenever a file does, so browsers may keep every file for good.
+STATIC_URL = f"{_prefix}/static/{environment.static_version(_ASSETS / 'static')}/"
+WHITENOISE_IMMUTABLE_FILE_TEST = None if DEBUG else "."
 STORAGES = global_settings.STORAGES | {
     "staticfiles": {"BACKEND": "decisions.formatting.StaticFiles"}
 }

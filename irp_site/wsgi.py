@@ -2,13 +2,15 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import django
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "irp_site.settings")
-_django = get_wsgi_application()
+django.setup(set_prefix=False)
 
-from irp_site.server.middleware import apply_proxy_headers  # noqa: E402 (needs the models)
+from irp_site.server.middleware import Handler, apply_proxy_headers  # noqa: E402 (needs models)
+
+_django = Handler()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

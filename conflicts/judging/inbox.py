@@ -1,9 +1,9 @@
 """The list of a project's conflicts, and its filters."""
 
-from typing import Literal
+from datetime import date
+from typing import Any, Literal
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -13,14 +13,14 @@ from conflicts.judging.forms import ReportForm
 from conflicts.judging.outcomes import verdict_name
 from conflicts.judging.recording import Actor
 from conflicts.judging.reporting import report
-from conflicts.judging.rows import listing_of
+from conflicts.judging.rows import ROW_FIELDS, rows_of
 from conflicts.judging.verdicts import changed_sides, conflict_named, dismiss_all
 from conflicts.kinds import SCHEDULING_KINDS, SEVERITIES, kind_choices
 from conflicts.models import Conflict
 from conflicts.models.conflicts import ConflictQuerySet
 from conflicts.plan.plan import has_plan
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
-from conflicts.tuning.settings import Domains, in_domain
+from conflicts.tuning.settings import Domains, spellings_of
 from conflicts.tuning.tasks import EXISTING
 from conflicts.tuning.views import replay_context
 from decisions.accounts.access import Access, Level
@@ -28,6 +28,8 @@ from decisions.errors import validated
 from decisions.ledger.chain import head_of
 from decisions.ledger.lock import locked
 from decisions.models import Project
+from decisions.queries import paginated
+from decisions.web.context import lookups_of
 from decisions.web.forms import filter_menu, row_id
 from decisions.web.guards import is_fragment, project_page
 
@@ -50,18 +52,41 @@ class InboxFilters(BaseModel):
     origin: str = ""
 
 
+def _matching(
+    project: Project,
+    due_by: date | None,
+    domains: list[str] | None,
+    status: str | None,
+    kind: str | None,
+    severity: str | None,
+    origin: str | None,
+) -> ConflictQuerySet:
+    """None stands for any."""
+    wanted = {"domain__in": domains, "status": status, "kind": kind}
+    wanted |= {"severity": severity, "origin": origin}
+    given = {name: value for name, value in wanted.items() if value is not None}
+    conflicts = Conflict.objects.filter(project=project, **given)
+    return conflicts if due_by is None else conflicts.needing_attention(due_by)
+
+
+def _conditions(project: Project, filters: InboxFilters) -> tuple[Any, ...]:
+    """The arguments of `_matching`."""
+    status = "" if filters.status in ("all", "attention") else filters.status
+    return (
+        project,
+        project.today() if filters.status == "attention" else None,
+        spellings_of(project, filters.domain) if filters.domain else None,
+        *(value or None for value in (status, filters.kind, filters.severity, filters.origin)),
+    )
+
+
 def filtered(project: Project, filters: InboxFilters) -> ConflictQuerySet:
-    wanted = {
-        name: value for name in InboxFilters.model_fields if (value := getattr(filters, name))
-    }
-    conflicts = project.conflicts.all()
-    if filters.status == "attention":
-        conflicts = conflicts.needing_attention(project.today())
-    if filters.status in ("all", "attention"):
-        del wanted["status"]
-    if filters.domain:
-        conflicts = in_domain(conflicts, wanted.pop("domain"))
-    return conflicts.filter(**wanted)
+    return _matching(*_conditions(project, filters))
+
+
+_page_at = paginated(
+    lambda *conditions: _matching(*conditions).only(*ROW_FIELDS).order_by("-number"), _PAGE_SIZE
+)
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
@@ -71,13 +96,12 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
         return _dismiss(request, access)
     filters = validated(InboxFilters, request.GET.dict())
     filters.status = filters.status or "attention"
-    conflicts = filtered(project, filters).order_by("-number")
     position = head_of(project).seq  # read first, so it is no newer than the page
-    page = Paginator(conflicts.defer("checked"), _PAGE_SIZE).get_page(request.GET.get("page"))
+    page = _page_at(request.GET.get("page"), *_conditions(project, filters))
     context = {
         "position": position,
         "page": page,
-        "listing": listing_of(project, page),
+        "rows": rows_of(project, page.object_list, lookups_of(request)),
         "filtered": filters != InboxFilters(status="attention"),
     }
     if is_fragment(request):

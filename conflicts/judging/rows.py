@@ -8,34 +8,41 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.text import Truncator
+from django.utils.html import format_html
 
 from conflicts.judging.outcomes import side_names
 from conflicts.kinds import KINDS, PLAN_KINDS
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.sweeps.quotes import is_edited_out, readable
+from decisions.formatting import shortened
 from decisions.models import Project, Record
 from decisions.queries import prepared
 from decisions.templatetags.ledger import marked
+from decisions.web.context import Lookups
+from decisions.web.rows import hue_of
 
 _STATEMENT_CHARS = 180
 _RECENT = timedelta(days=300)  # an older row shows its year in place of its day
-
-
-class Listing(NamedTuple):
-    """What the rows of a page need besides their conflicts."""
-
-    evidence: Mapping[int, list[Evidence]]  # by conflict
-    judgments: Mapping[int, int]  # how many, by conflict
-    numbers: Mapping[int, int | None]  # of the decisions, by position
+# What a row reads of its conflict.
+ROW_FIELDS = (
+    *("project", "number", "kind", "origin", "domain", "restated", "created_at", "created_by"),
+    *("status", "verdict", "revisit_on", "until", "closed_because"),
+)
+_CLOSED_LABELS = {"known": "Known", "replaced": "Resolved by replacement"}
 
 
 class Row(NamedTuple):
-    sides: list[tuple[str, str]]  # each one's short name, and its statement as HTML
-    note: str
-    day: str
-    is_unusual: bool  # anything but plainly open
+    number: int
+    name: str
+    url: str
+    is_settled: bool
     judgments: int
+    sides: tuple[tuple[str, str], ...]  # each one's short name, and its statement as HTML
+    note: str
+    badge: str  # HTML; empty if it is plainly open
+    domain: str
+    hue: str
+    day: str
 
 
 @prepared
@@ -54,18 +61,64 @@ def _numbers(project: Project, seqs: Sequence[int]) -> QuerySet[Record, tuple[in
     return Record.objects.filter(project=project, seq__in=seqs).values_list("seq", "number")
 
 
-def listing_of(project: Project, conflicts: Sequence[Conflict]) -> Listing:
+def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -> list[Row]:
     """Takes three queries, however many conflicts there are."""
-    pks = [conflict.pk for conflict in conflicts]
+    if not (pks := [conflict.pk for conflict in conflicts]):
+        return []
     evidence = defaultdict(list)
     for row in _evidence(pks):
         evidence[row.conflict_id].append(row)
     seqs = list({row.seq for rows in evidence.values() for row in rows if row.seq})
-    return Listing(evidence, Counter(_judged(pks)), dict(_numbers(project, seqs)))
+    numbers, judgments = dict(_numbers(project, seqs)), Counter(_judged(pks))
+    zone, recent = project.zone, timezone.now() - _RECENT
+
+    def row_of(conflict: Conflict) -> Row:
+        sides = _sides(conflict, evidence[conflict.pk], numbers)
+        found, domain = conflict.created_at.astimezone(zone), conflict.domain
+        is_unusual = conflict.status != Conflict.Status.OPEN or conflict.verdict
+        return Row(
+            conflict.number,
+            conflict.name,
+            conflict.get_absolute_url(),
+            conflict.is_settled,
+            judgments[conflict.pk],
+            sides,
+            _note(conflict, evidence[conflict.pk], len(sides)),
+            conflict_badge(conflict) if is_unusual else "",
+            domain and lookups.spelling(project, "domain", domain),
+            domain and hue_of(lookups, project, domain),
+            f"{found:%b %Y}" if found < recent else f"{found.day} {found:%b}",
+        )
+
+    return list(map(row_of, conflicts))
 
 
-def row_of(conflict: Conflict, listing: Listing) -> Row:
-    evidence = listing.evidence[conflict.pk]
+def conflict_badge(conflict: Conflict) -> str:
+    is_open = conflict.status == Conflict.Status.OPEN or conflict.has_run_out
+    is_by_verdict = conflict.status == Conflict.Status.RESOLVED and not conflict.closed_because
+    style = "medium" if is_open else "in_force" if is_by_verdict else ""
+    return format_html('<span class="badge {}">{}</span>', style, _status_label(conflict))
+
+
+def _status_label(conflict: Conflict) -> str:
+    if conflict.status == Conflict.Status.DISMISSED:
+        return "Not a conflict"
+    if conflict.closed_because:
+        return _CLOSED_LABELS.get(conflict.closed_because, "No longer applies")
+    if day := conflict.until:
+        return (
+            f"Exception {'ran out on' if conflict.has_run_out else 'until'} {day.day} {day:%b %Y}"
+        )
+    if day := conflict.revisit_on:
+        return f"Deferred to {day.day} {day:%b %Y}"
+    if conflict.status == Conflict.Status.OPEN and conflict.verdict:
+        return "Confirmed, still open"
+    return Conflict.Status(conflict.status).label
+
+
+def _sides(
+    conflict: Conflict, evidence: list[Evidence], numbers: Mapping[int, int | None]
+) -> tuple[tuple[str, str], ...]:
     # One quote from each side, preferring one that has not been edited out.
     by_side: dict[str, Evidence] = {}
     for row in sorted(evidence, key=lambda row: (row.position, is_edited_out(row))):
@@ -77,19 +130,10 @@ def row_of(conflict: Conflict, listing: Listing) -> Row:
     sides = []
     for row, title in zip_longest(quotes, reworded[: len(quotes)]):
         text, spans = (title, []) if title else readable(row)
-        if len(text) > _STATEMENT_CHARS:
-            text = Truncator(text).chars(_STATEMENT_CHARS)
-        number = listing.numbers.get(row.seq or 0)
+        number = numbers.get(row.seq or 0)
         name = f"#{number}" if number else "" if row.seq else side_names([row])[0]
-        sides.append((name, marked(text, spans)))
-    found = conflict.created_at.astimezone(conflict.project.zone)
-    return Row(
-        sides,
-        _note(conflict, evidence, len(sides)),
-        f"{found:%b %Y}" if timezone.now() - found > _RECENT else f"{found.day} {found:%b}",
-        conflict.status != Conflict.Status.OPEN or bool(conflict.verdict),
-        listing.judgments.get(conflict.pk, 0),
-    )
+        sides.append((name, marked(shortened(text, _STATEMENT_CHARS), spans)))
+    return tuple(sides)
 
 
 def _note(conflict: Conflict, evidence: list[Evidence], sides: int) -> str:

@@ -1,15 +1,17 @@
 """Formats conflicts, rates and capacity bars. Data comes from the view."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django import template
 from django.forms import BaseForm, BoundField
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
-from conflicts.judging.rows import Listing, Row, row_of
+from conflicts.judging.rows import conflict_badge
 from conflicts.kinds import KINDS
-from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity
-from conflicts.proposals.check_panel import Card, offered_choices
+from conflicts.proposals.check_panel import Card, Word, offered_choices
 from conflicts.sweeps.passages import without_markup
 from conflicts.sweeps.targets import period_in_words
 from conflicts.tuning.metrics import Rate
@@ -17,7 +19,13 @@ from conflicts.tuning.metrics import Rate
 register = template.Library()
 _IN_VIEW = ("withdraw", "abandon", "false_positive")
 _LABELS = {"must": "Must", "should": "Should", "could": "Could", "wont": "Won't"}
+_WORD_MARKUP = {
+    "shared": '<mark title="Shared, as “{stem}”">{written}</mark> ',
+    "dropped": '<del title="Dropped as a stopword">{written}</del> ',
+    "kept": '<span title="Kept, as “{stem}”">{written}</span> ',
+}
 
+register.filter(conflict_badge)
 register.filter(without_markup)
 
 
@@ -37,11 +45,14 @@ def confidence(rate: Rate) -> str:
 
 
 @register.simple_tag
-def conflict_row(conflict: Conflict, listing: Listing | None) -> Row:
-    """Without a `listing`, the conflict's evidence should be prefetched."""
-    return row_of(
-        conflict, listing or Listing({conflict.pk: list(conflict.evidence.all())}, {}, {})
-    )
+def word_list(words: list[Word]) -> str:
+    """Built here, since a check shows hundreds of words after every pause in typing."""
+    return SafeString("".join(map(_word, words)))
+
+
+@lru_cache(maxsize=4096)
+def _word(word: Word) -> str:
+    return format_html(_WORD_MARKUP[word.status], written=word.written, stem=word.stem)
 
 
 @register.filter

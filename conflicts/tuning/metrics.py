@@ -13,10 +13,11 @@ from django.db.models.functions import TruncWeek
 
 from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
-from conflicts.models import Conflict
+from conflicts.models import Conflict, SettingsVersion
 from conflicts.tuning.history import check_settings, last_change
-from conflicts.tuning.settings import Domains, in_domain
+from conflicts.tuning.settings import Domains, spellings_of
 from decisions.models import Project
+from decisions.queries import prepared
 
 _TUNING_THRESHOLD = 0.5
 # With fewer, a rate is too unsure to act on or to chart.
@@ -80,6 +81,20 @@ class Rate:
         }
 
 
+def _counts(warnings: QuerySet[Conflict]) -> QuerySet[Conflict, tuple[str, int, str, int]]:
+    return warnings.values_list("domain", "settings", "verdict").annotate(n=Count("*"))
+
+
+@prepared
+def _check_counts(project: Project) -> QuerySet[Conflict, tuple[str, int, str, int]]:
+    return _counts(Conflict.objects.filter(project=project, origin="check"))
+
+
+@prepared
+def _settings_values(project: Project, pks: set[int]) -> QuerySet[SettingsVersion, tuple[int, Any]]:
+    return SettingsVersion.objects.filter(project=project, pk__in=pks).values_list("pk", "values")
+
+
 class RatesBySettings:
     """A rate belongs to the settings under which its warnings were raised.
 
@@ -88,10 +103,9 @@ class RatesBySettings:
     """
 
     def __init__(self, project: Project, warnings: QuerySet[Conflict] | None = None) -> None:
-        warnings = project.conflicts.filter(origin="check") if warnings is None else warnings
-        counts = list(warnings.values_list("domain", "settings", "verdict").annotate(n=Count("*")))
-        versions = project.settings_versions.filter(pk__in={row[1] for row in counts})
-        setups = {pk: Setup(values) for pk, values in versions.values_list("pk", "values")}
+        counts = _check_counts(project) if warnings is None else list(_counts(warnings))
+        versions = _settings_values(project, {row[1] for row in counts}) if counts else []
+        setups = {pk: Setup(values) for pk, values in versions}
         read = cache(lambda version, domain: check_settings(setups[version], domain))
         self._rates: dict[str, dict[Hashable, Rate]] = defaultdict(lambda: defaultdict(Rate))
         for domain, version, verdict, times in counts:
@@ -136,7 +150,7 @@ class Metrics:
     ) -> None:
         scoped = project.conflicts.all()
         if domain:
-            scoped = in_domain(scoped, domain)
+            scoped = scoped.filter(domain__in=spellings_of(project, domain))
         warnings = scoped.filter(origin=origin).exclude(origin="person")
         self._warnings = warnings.filter(method=method) if method else warnings
         self.project, self._domain = project, domain

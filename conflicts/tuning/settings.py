@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from django import forms
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import QueryDict
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from conflicts.engine.setup import VOCABULARY_LISTS
 from conflicts.engine_inputs import setup_of, snapshot_of, unset_domain
-from conflicts.models import SettingsVersion, WordLists
-from conflicts.models.conflicts import ConflictQuerySet
+from conflicts.models import Conflict, SettingsVersion, WordLists
 from conflicts.tuning.history import Difference, logging_changes
 from decisions import limits
 from decisions.errors import BadInput, Stale, validated
@@ -27,6 +27,7 @@ from decisions.projects import (
     tidy_words,
     update_project,
 )
+from decisions.queries import prepared
 from decisions.search.index_cache import ledger_view
 from decisions.text.languages import language_code
 from decisions.web.forms import PlainForm
@@ -44,7 +45,7 @@ class Domains:
 
     def __init__(self, project: Project) -> None:
         used = ledger_view(project).labels("domain", _MAX_LEDGER_DOMAINS)
-        spellings = [*project.domain_names.values(), *used, *_spellings(project.conflicts.all())]
+        spellings = [*project.domain_names.values(), *used, *sorted(_spellings(project))]
         self._names = {name.casefold(): name for name in reversed(spellings) if name}
 
     @property
@@ -55,14 +56,15 @@ class Domains:
         return self._names.get(domain.casefold(), domain)
 
 
-def _spellings(conflicts: ConflictQuerySet) -> list[str]:
-    return sorted(conflicts.order_by().values_list("domain", flat=True).distinct())
+@prepared
+def _spellings(project: Project) -> QuerySet[Conflict, str]:
+    conflicts = Conflict.objects.filter(project=project).order_by()
+    return conflicts.values_list("domain", flat=True).distinct()
 
 
-def in_domain(conflicts: ConflictQuerySet, domain: str) -> ConflictQuerySet:
-    """Matched here, as SQLite folds the case of ASCII letters only."""
-    key = domain.casefold()
-    return conflicts.filter(domain__in=[n for n in _spellings(conflicts) if n.casefold() == key])
+def spellings_of(project: Project, domain: str) -> list[str]:
+    """As the project's conflicts spell it. Matched here, as SQLite folds only ASCII's case."""
+    return [name for name in _spellings(project) if name.casefold() == domain.casefold()]
 
 
 class ConcurrentEdit(Stale):

@@ -19,7 +19,7 @@ from conflicts.tuning import results
 from conflicts.tuning.budget import ReplayBudget, spending
 from conflicts.tuning.replay import CountProgress, unwatched
 from conflicts.tuning.results import SENSITIVITY_LABELS, Data, sensitivity_result
-from conflicts.tuning.settings import in_domain
+from conflicts.tuning.settings import spellings_of
 from conflicts.tuning.suggestions import MIN_FALSE_ALARMS, false_alarms, suggestions_result
 from decisions.accounts.access import Level
 from decisions.jobs.queue import latest_job, start_job, wait_for
@@ -181,7 +181,9 @@ def _is_small_preview(project: Project, asked: results.Data) -> bool:
 
 def _few_at_each_level(project: Project, asked: results.Data) -> bool:
     judged = project.conflicts.judged().filter(origin=Conflict.Origin.CHECK)
-    count = (in_domain(judged, asked["domain"]) if asked["domain"] else judged).count()
+    if asked["domain"]:
+        judged = judged.filter(domain__in=spellings_of(project, asked["domain"]))
+    count = judged.count()
     by_rules = _method(project) not in _SLOW_METHODS
     return count == 0 or (by_rules and count * len(SENSITIVITY_LABELS) <= MOST_CHECKS_AT_ONCE)
 

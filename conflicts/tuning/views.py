@@ -129,7 +129,7 @@ def method_context(project: Project) -> dict[str, Any]:
     return {
         "models_installed": installed,
         "models_fault": fault,
-        "lacks_runtime": not installed and not has_runtime(),
+        "lacks_runtime": lambda: not installed and not has_runtime(),
         "models_being_installed": (not installed or bool(fault)) and models_being_installed(),
         "falls_back": method_for(project).name != project.check_method,
         "asks_language_model": language_model.is_chosen(project),
@@ -208,7 +208,7 @@ def backtest_page(request: HttpRequest, access: Access) -> HttpResponse:
         "notice": method_for(access.project, setup.check_method).notice,
         "latest": MAX_REPLAYED_DECISIONS,
         "menus": [
-            filter_menu("check_method", _METHODS, setup.check_method) | {"label": "Method"},
+            filter_menu("check_method", _METHODS, setup.check_method)._replace(label="Method"),
             filter_menu("sensitivity", _SENSITIVITIES, setup.sensitivity),
         ],
     }

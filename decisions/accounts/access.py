@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from django.contrib.auth.models import User
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from decisions.errors import Forbidden, NotFound, NotSignedIn
 from decisions.models import Membership, Project, Role, Token
@@ -116,9 +116,15 @@ def projects_of(user: User) -> QuerySet[Project]:
     return Project.objects.filter(memberships__user=user)
 
 
-def readable_projects(user: User | None) -> QuerySet[Project]:
-    own = Q(pk__in=projects_of(user)) if user else Q(pk__in=[])
-    return Project.objects.filter(own | Q(public=True))
+@prepared
+def _projects_by_name(member: User | None) -> QuerySet[Project]:
+    projects = Project.objects.order_by("name")
+    return projects if member is None else projects.filter(memberships__user=member)
+
+
+def list_projects(user: User, *, as_member: bool = False) -> list[Project]:
+    """`projects_of` by name. With `as_member`, a site admin too gets only those they joined."""
+    return _projects_by_name(None if user.is_superuser and not as_member else user)
 
 
 def digest_of(secret: str) -> str:

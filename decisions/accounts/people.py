@@ -54,7 +54,7 @@ def members_of(project: Project) -> QuerySet[User]:
     return User.objects.filter(memberships__project=project, is_active=True).order_by("username")
 
 
-_members = prepared(members_of)
+list_members = prepared(members_of)
 
 
 @prepared
@@ -77,7 +77,7 @@ class Roster:
         *,
         including: User | None = None,
     ) -> None:
-        self.members = _members(project)
+        self.members = list_members(project)
         if including and including not in self.members:
             self.members.append(including)
         self._accounts = {user.get_username(): user for user in self.members}

@@ -1,6 +1,7 @@
 """Whether this site's models are installed and usable. Only the check by meaning needs them."""
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from decisions.errors import BadInput
 from decisions.ml import catalogue
@@ -9,6 +10,7 @@ from decisions.ml.install import known_fault
 from decisions.ml.loaded import NOT_OPENED, Models, models_in
 from decisions.models import Job
 from decisions.models.jobs import UNFINISHED
+from decisions.queries import count_of, prepared
 
 INSTALL_JOB = "install_models"
 
@@ -37,8 +39,13 @@ def model_server() -> SharedModels:
     return shared_models(settings.MODELS_DIR, settings.DATA_DIR / "model-server")
 
 
+@prepared
+def _unfinished_installs() -> QuerySet[Job, int]:
+    return count_of(Job.objects.filter(project=None, kind=INSTALL_JOB, status__in=UNFINISHED))
+
+
 def models_being_installed() -> bool:
-    return Job.objects.filter(project=None, kind=INSTALL_JOB, status__in=UNFINISHED).exists()
+    return _unfinished_installs()[0] > 0
 
 
 def download_size() -> str:

@@ -1,10 +1,13 @@
 """The "For me" page, followed domains, mail preferences and the forgotten password page."""
 
 import re
+from datetime import datetime
+from typing import NamedTuple
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import get_script_prefix
@@ -13,8 +16,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from decisions.accounts.access import Access, Caller, Level, access_to
-from decisions.models import Project
+from decisions.accounts.access import Access, Caller, Level, access_to, list_projects
+from decisions.formatting import url_for
+from decisions.models import Notification, Project
 from decisions.notifications.inbox import (
     follow_only,
     followed_by,
@@ -26,12 +30,40 @@ from decisions.notifications.inbox import (
 from decisions.notifications.mail import outbox as mail_outbox
 from decisions.notifications.mail.outbox import TooManyResets, ask_for_reset
 from decisions.notifications.mail.smtp import require_mail
+from decisions.queries import paginated, prepared
 from decisions.search.index_cache import ledger_view
 from decisions.web.forms import PlainForm
 from decisions.web.guards import project_page, signed_in, user_of
 
 _PAGE_SIZE = 50
 _READ_NEWS_SHOWN = 20
+
+_open_page = paginated(open_items, _PAGE_SIZE)
+
+
+@prepared
+def _newest_unread(user: User, project: Project | None) -> QuerySet[Notification, int]:
+    return open_items(user, project).filter(read=False).values_list("pk", flat=True)[:1]
+
+
+@prepared
+def _latest_read(user: User, project: Project | None) -> QuerySet[Notification]:
+    return read_news(user, project)[:_READ_NEWS_SHOWN]
+
+
+class _Row(NamedTuple):
+    url: str
+    text: str
+    is_read: bool
+    is_task: bool
+    kind: str
+    project: str
+
+
+def _row(item: Notification, project_names: dict[int, str]) -> tuple[_Row, datetime]:
+    url = item.url if item.read else f"{url_for('for_me')}?open={item.pk}"
+    kind, project = Notification.Kind(item.kind).label, project_names.get(item.project_id, "")
+    return _Row(url, item.text, item.read, item.is_task, kind, project), item.created_at
 
 
 @signed_in
@@ -52,13 +84,16 @@ def for_me(request: HttpRequest) -> HttpResponse:
             return HttpResponseRedirect(item.url)
         messages.info(request, "That has been dealt with since.")
         return redirect("for_me")
-    items = open_items(user, only).select_related("project")
+    projects = list_projects(user, as_member=True)
+    names = {each.pk: each.name for each in projects}
+    page = _open_page(request.GET.get("page"), user, only)
     context = {
         "only": only,
-        "page": Paginator(items, _PAGE_SIZE).get_page(request.GET.get("page")),
-        "newest_unread": items.filter(read=False).first(),
-        "earlier": read_news(user, only).select_related("project")[:_READ_NEWS_SHOWN],
-        "own_projects": Project.objects.filter(memberships__user=user),
+        "page": page,
+        "items": [_row(item, names) for item in page],
+        "newest_unread": next(iter(_newest_unread(user, only)), None),
+        "earlier": [_row(item, names) for item in _latest_read(user, only)],
+        "own_projects": projects,
     }
     return render(request, "notifications/for_me.html", context)
 

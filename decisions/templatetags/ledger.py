@@ -13,8 +13,9 @@ from django.contrib.humanize.templatetags import humanize
 from django.template import defaulttags
 from django.template.base import Parser, Token
 from django.template.defaulttags import CsrfTokenNode
+from django.urls import NoReverseMatch
 from django.utils.html import escape, format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from decisions.formatting import shortened, url_for
 from decisions.jobs import queue
@@ -25,9 +26,11 @@ from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.limits import ADDRESS_CHARS
 from decisions.models import Job, Record, Status
+from decisions.web.rendering import memoize
 from decisions.web.resends import TOKEN_FIELD
 
 register = template.Library()
+register.tag(memoize)
 
 # Without the punctuation of a sentence around it. A browser reads a backslash as a slash.
 _ADDRESS = re.compile(r"(\bhttps?://[^\s<>\"\\]*[^\s<>\"\\.,;)])", re.IGNORECASE)
@@ -36,9 +39,15 @@ _ADDRESS = re.compile(r"(\bhttps?://[^\s<>\"\\]*[^\s<>\"\\.,;)])", re.IGNORECASE
 class _UrlNode(defaulttags.URLNode):
     def render(self, context: template.Context) -> str:
         route = self.view_name.resolve(context)
-        if self.kwargs or self.asvar or ":" in route:
+        if self.kwargs or ":" in route:
             return super().render(context)
-        url = url_for(route, *[arg.resolve(context) for arg in self.args])
+        try:
+            url = url_for(route, *[arg.resolve(context) for arg in self.args])
+        except NoReverseMatch:
+            return super().render(context)  # which raises too, except with `as`
+        if self.asvar:
+            context[self.asvar] = url
+            return ""
         return html.escape(url) if context.autoescape else url
 
 
@@ -87,23 +96,22 @@ def badge(record: Record) -> SafeString:
 @register.simple_tag
 def marked(text: str, spans: Iterable[Sequence[int]], subject: Iterable[Sequence[int]] = ()) -> str:
     """Highlights the words that matter, and more quietly those of the shared subject."""
+    if not spans and not subject:
+        return escape(text)
     tags = [""] * len(text)
+    ends = set()
     for ranges, tag in ((subject, '<mark class="subject">'), (spans, "<mark>")):
         for start, end in ranges:
             tags[start:end] = [tag] * len(tags[start:end])
-    for at in range(1, len(text) - 1):
-        if text[at] in " -" and tags[at - 1] == tags[at + 1]:
+            ends.update((start, end))
+    for at in sorted(ends):  # one mark runs on over a single space or hyphen
+        if 0 < at < len(text) - 1 and text[at] in " -" and tags[at - 1] == tags[at + 1]:
             tags[at] = tags[at - 1]
-    runs = groupby(zip(tags, text, strict=True), key=lambda pair: pair[0])
-    pieces = ((tag, escape("".join(char for _, char in run))) for tag, run in runs)
-    return SafeString("".join(f"{tag}{piece}</mark>" if tag else piece for tag, piece in pieces))
-
-
-@register.simple_tag(takes_context=True)
-def current_if(context: template.Context, *pages: str) -> str:
-    """Marks a navigation link as current on any of these pages."""
-    route = context["request"].resolver_match
-    return mark_safe('aria-current="page"') if route and route.url_name in pages else ""
+    pieces, start = [], 0
+    for tag, run in groupby(tags):
+        piece = html.escape(text[start : (start := start + len(list(run)))])
+        pieces.append(f"{tag}{piece}</mark>" if tag else piece)
+    return SafeString("".join(pieces))
 
 
 @register.filter

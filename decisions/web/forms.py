@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import messages
@@ -11,7 +12,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
-from decisions.accounts.people import members_of, signed_name
+from decisions.accounts.people import list_members, members_of, signed_name
 from decisions.errors import BadInput, Refusal, Stale
 from decisions.ledger import payloads
 from decisions.ledger.fields import FIELDS
@@ -38,7 +39,6 @@ _NOT_A_MEMBER = {"invalid_choice": "%(value)s is not a member of this project."}
 
 
 def on_screen(refusal: Refusal, label: str = "") -> str:
-    """The message for a page. Services start it with a quoted JSON key; pages show the label."""
     """The refusal's text for a page, with the field's label in place of its JSON key."""
     return refusal.page_text(label or _default_label(refusal.field))
 
@@ -173,13 +173,20 @@ def row_id(posted: QueryDict, name: str) -> int:
     return int(value)
 
 
-def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> dict[str, Any]:
+class FilterMenu(NamedTuple):
+    name: str
+    label: str
+    options: tuple[tuple[str, str], ...]
+    chosen: str
+
+
+def filter_menu(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> FilterMenu:
     """A filter's drop-down. A value from the URL stays selected even if it is not listed."""
     known = {value.casefold(): value for value, _ in options}
     if chosen and chosen.casefold() not in known:
         options = [*options, (chosen, chosen)]
     chosen = known.get(chosen.casefold(), chosen)
-    return {"name": name, "label": name.capitalize(), "options": options, "chosen": chosen}
+    return FilterMenu(name, name.capitalize(), tuple(options), chosen)
 
 
 def uploaded_files(request: HttpRequest) -> dict[str, bytes]:
@@ -203,17 +210,25 @@ class MemberField(forms.ModelChoiceField):
         return signed_name(obj)
 
 
-class MembersField(forms.ModelMultipleChoiceField):
-    """Several members, as a query set. Narrow `queryset` to offer fewer."""
+class MembersField(forms.MultipleChoiceField):
+    """Several members, as a list of `User`. They are read when first needed."""
 
     widget = forms.CheckboxSelectMultiple
 
     def __init__(self, project: Project, **options: Any) -> None:
-        options = {"error_messages": _NOT_A_MEMBER} | options
-        super().__init__(members_of(project), to_field_name="username", **options)
+        self._project = project
+        super().__init__(choices=self._options, error_messages=_NOT_A_MEMBER, **options)
 
-    def label_from_instance(self, obj: User) -> str:
-        return signed_name(obj)
+    @cached_property
+    def members(self) -> list[User]:
+        return list_members(self._project)
+
+    def _options(self) -> list[tuple[str, str]]:
+        return [(user.get_username(), signed_name(user)) for user in self.members]
+
+    def clean(self, value: Any) -> list[User]:
+        chosen = super().clean(value)
+        return [user for user in self.members if user.get_username() in chosen] if chosen else []
 
 
 class ConfidenceField(forms.ChoiceField):

@@ -7,13 +7,14 @@ Its styles are under `.record` in parts.css.
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from html import escape
 from urllib.parse import quote
 
-from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from decisions.accounts.people import Roster, full_name, signed_name
+from decisions.formatting import shortened, url_for
 from decisions.ledger.corrections import is_correctable
 from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import text
@@ -35,10 +36,7 @@ _FOUND_BY = {
 }
 
 
-def shortened(words: str, longest: int) -> str:
-    return words if len(words) <= longest else f"{words[: longest - 1]}…"
-
-
+@lru_cache(maxsize=1024)
 def avatar_of(name: str, *, is_decorative: bool = False) -> SafeString:
     words = re.findall(r"[^\W_]+", name.partition(" (")[0]) or ["?"]
     initials = (words[0][0] + words[-1][0] if len(words) > 1 else words[0][0]).upper()
@@ -116,8 +114,8 @@ class RowRenderer:
         self._answer, self._matcher = answer, answer.matcher if answer else None
         self._conflict_numbers = conflict_numbers or {}
         self._with_reason, self._selected = with_reason, selected
-        self._entries_url = reverse("entry", args=[project.slug, 0]).removesuffix("0/")
-        self._list_url = reverse("decisions", args=[project.slug])
+        self._entries_url = url_for("entry", project.slug, 0).removesuffix("0/")
+        self._list_url = url_for("decisions", project.slug)
         self._domains: dict[str, str] = {"": ""}
         self._owners: dict[tuple[str, int | None], str] = {}
 
@@ -162,7 +160,7 @@ class RowRenderer:
     def _badges(self, record: Record) -> Iterator[str]:
         """Only what is unusual."""
         if number := self._conflict_numbers.get(record.seq):
-            url = reverse("conflict", args=[self._project.slug, number])
+            url = url_for("conflict", self._project.slug, number)
             yield f'<a class="badge high" href="{url}">Open conflict</a>'
         if record.is_agent_proposal:
             yield '<span class="badge">By an agent</span>'

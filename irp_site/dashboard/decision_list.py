@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from html import escape
 from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -13,18 +12,17 @@ from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
-from django.urls import reverse
-from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from conflicts.models import Conflict
 from conflicts.proposals.check_panel import is_client_connected
-from decisions.accounts.access import Access, Level, projects_of
+from decisions.accounts.access import Access, Level, list_projects
 from decisions.accounts.people import Roster, signed_name
 from decisions.bulk_edits import MOST_ENTRIES
 from decisions.errors import BadInput, validated
 from decisions.exports.files import FORMATS
 from decisions.exports.selection import left_out_of_list
+from decisions.formatting import url_for
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES
 from decisions.ledger.corrections import is_correctable
 from decisions.ledger.lookup import briefs_at
@@ -40,13 +38,12 @@ from decisions.search.ranking import Answer, answer, listed
 from decisions.web.context import Lookups, lookups_of
 from decisions.web.forms import filter_menu, on_screen
 from decisions.web.guards import is_fragment, project_page, signed_in, user_of
-from decisions.web.rows import RowRenderer, shortened
+from decisions.web.rows import RowRenderer
 from irp_site.dashboard.bulk_edit import BulkEditForm, apply_edit, apply_undo
 
 _PAGE_SIZE = MOST_ENTRIES  # so that a whole page can be changed at once
 _GROUPS = ("In force", Status.PROPOSED.label, "Not in force")
 _IN_FORCE, _WAITING, _OTHER = range(3)
-_OPTION_CHARS = 40
 _EXPORTS = ("xlsx", "csv", "markdown", "adr")
 _VISIBLE_FILTERS = ("status", "domain", "owner")
 _DATE_FILTERS = ("since", "until", "as_of")
@@ -142,8 +139,8 @@ def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) ->
             "position": str(view.head),  # the rows were read after it, so they show it all
             "today": project.today().isoformat(),
             "selectable": ",".join(str(each.seq) for each in records if is_correctable(each)),
-            "member_options": _options(members),
-            "domain_options": _options([(name, name) for name in domains]),
+            "member_options": tuple(members),
+            "domain_options": tuple(domains),
         }
     return context
 
@@ -170,7 +167,7 @@ def _group_of(record: Record) -> int:
 def _export_links(project: Project, query: dict[str, str]) -> list[tuple[str, str]]:
     asked = urlencode(query | {"progress": 1, "question": 1})
     return [
-        (FORMATS[name].label, f"{reverse('export', args=[project.slug, name])}?{asked}")
+        (FORMATS[name].label, f"{url_for('export', project.slug, name)}?{asked}")
         for name in _EXPORTS
     ]
 
@@ -189,30 +186,12 @@ def _filter_menus(request: HttpRequest, access: Access) -> dict[str, Any]:
     choices["owner"], chosen["owner"] = owner_menu(
         view, roster, chosen["owner"], for_member=access.is_member
     )
-    menus = {name: _select(name, options, chosen[name]) for name, options in choices.items()}
+    menus = {name: filter_menu(name, options, chosen[name]) for name, options in choices.items()}
     return {
-        "menus": SafeString("".join([menus.pop(name) for name in _VISIBLE_FILTERS])),
-        "folded_menus": SafeString("".join(menus.values())),
+        "menus": [menus.pop(name) for name in _VISIBLE_FILTERS],
+        "folded_menus": list(menus.values()),
         "is_unfolded": any(request.GET.get(name) for name in (*menus, *_DATE_FILTERS)),
     }
-
-
-def _select(name: str, options: Sequence[tuple[str, Any]], chosen: str) -> str:
-    """Built here, since a template takes milliseconds over the hundreds of tags in a project."""
-    menu = filter_menu(name, options, chosen)
-    if not menu["options"]:
-        return ""
-    tags = _options([("", menu["label"]), *menu["options"]], menu["chosen"])
-    return f'<select class="filter" name="{name}" aria-label="{menu["label"]}">{tags}</select>'
-
-
-def _options(options: Sequence[tuple[str, Any]], chosen: str = "") -> SafeString:
-    tags = (
-        f'<option value="{escape(value)}"{" selected" if chosen and value == chosen else ""}>'
-        f"{escape(shortened(str(label), _OPTION_CHARS))}</option>"
-        for value, label in options
-    )
-    return SafeString("".join(tags))
 
 
 @project_page(Level.VIEW, methods=("GET", "POST"))
@@ -260,7 +239,7 @@ def site_search(request: HttpRequest) -> HttpResponse:
 
 
 def _in_each_project(user: User, filters: Filters, lookups: Lookups) -> Iterator[_ProjectResults]:
-    for project in projects_of(user):
+    for project in list_projects(user):
         found = answer(project, filters, for_member=True)
         if len(seqs := found.seqs):
             records = briefs_at(project, seqs[:_RESULTS_PER_PROJECT].tolist())

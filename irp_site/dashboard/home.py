@@ -1,28 +1,29 @@
 """The list of projects, and creating one."""
 
-from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db.models import Count
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
-from conflicts.models import Conflict
 from decisions import limits
-from decisions.accounts.access import projects_of, readable_projects
+from decisions.accounts.access import list_projects
 from decisions.accounts.links import needs_first_admin
-from decisions.models import Project
+from decisions.ledger.chain import Head, head_of
+from decisions.models import Membership, Project, Record
 from decisions.notifications.mail.smtp import mail_trouble
 from decisions.projects import create_project
+from decisions.queries import prepared
 from decisions.web.forms import PlainForm
 from decisions.web.guards import caller_from, signed_in
 from irp_site.dashboard.example import build_example
-from irp_site.dashboard.overview import totals_of
+from irp_site.dashboard.navigation import open_conflict_count
 from irp_site.dashboard.settings import installation
 
 
@@ -50,7 +51,7 @@ class ProjectForm(PlainForm):
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     user = caller_from(request).user
-    projects = readable_projects(user)
+    projects = _listed(user, bool(user and user.is_superuser))
     if user is None and needs_first_admin() and not projects:
         return render(request, "accounts/first_run.html")
     if user is None and not projects:
@@ -58,8 +59,9 @@ def home(request: HttpRequest) -> HttpResponse:
     context = (
         installation() | {"mail_trouble": mail_trouble(user)} if user and user.is_superuser else {}
     )
-    context |= {"projects": projects, "totals": totals_of(projects)}
-    context["open_conflicts"] = _open_conflicts_by_project(user) if user and projects else {}
+    own = list_projects(user) if user else []
+    totals = [_totals(each, is_member=each in own) for each in projects]
+    context |= {"projects": projects, "totals": totals}
     return render(request, "dashboard/home.html", context)
 
 
@@ -84,14 +86,22 @@ def create_example(request: HttpRequest) -> HttpResponse:
     return redirect(project)
 
 
-def _open_conflicts_by_project(user: User) -> dict[int, int]:
-    """Only for the person's own projects: the public sees no conflicts."""
-    # Projects in different time zones may disagree on the day, but on no more than three.
-    by_day: dict[date, list[Project]] = {}
-    for project in projects_of(user):
-        by_day.setdefault(project.today(), []).append(project)
-    counts: dict[int, int] = {}
-    for today, projects in by_day.items():
-        waiting = Conflict.objects.filter(project__in=projects).needing_attention(today)
-        counts.update(waiting.order_by().values_list("project").annotate(count=Count("*")))
-    return counts
+@prepared
+def _listed(user: User | None, is_superuser: bool) -> QuerySet[Project]:
+    if is_superuser:
+        return Project.objects.all()
+    own = Membership.objects.filter(user=user).values("project")
+    return Project.objects.filter(Q(public=True) | Q(pk__in=own))
+
+
+def _totals(project: Project, *, is_member: bool) -> tuple[Project, int, int, int]:
+    """Decisions in force, waiting proposals and open conflicts. Only members see conflicts."""
+    conflicts = open_conflict_count(project) if is_member else 0
+    return project, *_entry_counts(project.pk, project.epoch, head_of(project)), conflicts
+
+
+@lru_cache(maxsize=1024)
+def _entry_counts(project: int, epoch: int, head: Head) -> tuple[int, int]:
+    """They change only with the ledger. The database counts, so that no index is loaded."""
+    records = Record.objects.filter(project=project)
+    return records.in_force().count(), records.waiting().count()

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import get_script_prefix
 
 from conflicts.models import Conflict
 from conflicts.plan.plan import has_plan
-from decisions.accounts.access import Access, Level, projects_of
+from decisions.accounts.access import Access, Level, list_projects
 from decisions.formatting import url_for
 from decisions.models import Notification, Project
 from decisions.notifications.inbox import open_items
@@ -51,9 +52,9 @@ class Link(NamedTuple):
 
 
 class Navigation(NamedTuple):
-    groups: Sequence[tuple[str, Sequence[Link]]] = ()  # each under its heading
-    tabs: Sequence[Link] = ()
-    more: Sequence[Link] = ()  # in the account menu
+    groups: tuple[tuple[str, tuple[Link, ...]], ...] = ()  # each under its heading
+    tabs: tuple[Link, ...] = ()
+    more: tuple[Link, ...] = ()  # in the account menu
     new: Link | None = None
     search_url: str = ""  # the command palette's, which redirects a browser to the search page
     open_conflicts: int = 0
@@ -125,19 +126,34 @@ def _for_me_count(user: User) -> QuerySet[Notification, int]:
     return count_of(open_items(user))
 
 
-def _new_link(access: Access) -> Link | None:
-    label = "New decision" if access.can_contribute else "Check an idea"
-    url = url_for("propose", access.project.slug)
-    return Link(label, url, "square-pen") if access.is_member else None
+def open_conflict_count(project: Project) -> int:
+    return _open_conflict_count(project, project.today())[0]
+
+
+def _new_link(slug: str, level: Level) -> Link | None:
+    label = "New decision" if level >= Level.CONTRIBUTE else "Check an idea"
+    return Link(label, url_for("propose", slug), "square-pen") if level >= Level.VIEW else None
 
 
 def project_navigation(access: Access, route: str) -> Navigation:
-    """A page that no section lists, such as an entry's or a form, counts as being in Decisions."""
     project = access.project
-    open_conflicts = _open_conflict_count(project, project.today())[0] if access.is_member else 0
+    open_conflicts = open_conflict_count(project) if access.is_member else 0
+    with_plan = access.is_member and has_plan(project)
+    prefix = get_script_prefix()
+    return _project_links(prefix, project.slug, access.level, route, with_plan, open_conflicts)
+
+
+@lru_cache(maxsize=512)
+def _project_links(
+    prefix: str, slug: str, level: Level, route: str, with_plan: bool, open_conflicts: int
+) -> Navigation:
+    """A page that no section lists, such as an entry's or a form, counts as being in Decisions.
+
+    `prefix` is only part of the cache's key.
+    """
 
     def url_of(route: str) -> str:
-        return url_for(route, project.slug)
+        return url_for(route, slug)
 
     def section_link(section: Section) -> Link:
         first = section.pages[0].route
@@ -145,44 +161,42 @@ def project_navigation(access: Access, route: str) -> Navigation:
         badge = open_conflicts if section is _CONFLICTS else 0
         return Link(section.label, url_of(first), section.icon, marked, badge)
 
-    def page_links(pages: Sequence[Page]) -> list[Link]:
-        return [
+    def page_links(pages: Sequence[Page]) -> tuple[Link, ...]:
+        return tuple(
             Link(page.label, url_of(page.route), current="page" if page.covers(route) else "")
             for page in pages
-            if access.level >= page.level
-        ]
+            if level >= page.level
+        )
 
     every_section = _PROJECT_SECTIONS + _ADMIN_SECTIONS
     current = next((each for each in every_section if each.covers(route)), _DECISIONS)
     shown = [
         each
         for each in _PROJECT_SECTIONS
-        if access.level >= each.pages[0].level
-        and (each is not _PLAN or each is current or has_plan(project))
+        if level >= each.pages[0].level and (each is not _PLAN or each is current or with_plan)
     ]
-    groups = [("", [section_link(each) for each in shown])]
-    if access.is_admin:
-        groups.append(("Admin", [section_link(each) for each in _ADMIN_SECTIONS]))
-    has_tabs = len(current.pages) > 1 and access.level >= current.pages[0].level
+    is_admin = level >= Level.ADMIN
+    groups = [("", shown), *([("Admin", list(_ADMIN_SECTIONS))] if is_admin else [])]
+    has_tabs = len(current.pages) > 1 and level >= current.pages[0].level
     return Navigation(
-        groups,
+        tuple((heading, tuple(map(section_link, sections))) for heading, sections in groups),
         tabs=page_links(current.pages) if has_tabs else (),
-        more=() if access.is_admin else page_links([_INTEGRATIONS, _JOBS]),
-        new=_new_link(access),
+        more=() if is_admin else page_links([_INTEGRATIONS, _JOBS]),
+        new=_new_link(slug, level),
         search_url=url_of("palette"),
         open_conflicts=open_conflicts,
     )
 
 
 def site_navigation(user: User) -> Navigation:
-    projects = projects_of(user).order_by("name")[:_LISTED_PROJECTS]
-    links = [Link(project.name, project.get_absolute_url(), "folder") for project in projects]
-    return Navigation([("Projects", links)] if links else (), search_url=url_for("site_palette"))
+    projects = list_projects(user)[:_LISTED_PROJECTS]
+    links = tuple(Link(each.name, each.get_absolute_url(), "folder") for each in projects)
+    return Navigation((("Projects", links),) if links else (), search_url=url_for("site_palette"))
 
 
 def project_destinations(access: Access) -> list[Link]:
     """Every page of the project that the command palette offers this person."""
-    new = _new_link(access)
+    new = _new_link(access.project.slug, access.level)
     return ([new] if new else []) + [
         Link(
             section.label if page is section.pages[0] else page.label,
@@ -211,9 +225,15 @@ def _navigation(request: HttpRequest) -> Navigation:
 
 
 def navigation_context(request: HttpRequest) -> dict[str, Any]:
-    """A context processor. Its values are cached callables, so a fragment runs no query."""
+    """A context processor. Its values are callables, so a fragment runs no query."""
+    found: list[Navigation] = []
+
+    def nav() -> Navigation:
+        if not found:
+            found.append(_navigation(request))
+        return found[0]
 
     def for_me_count() -> int:
         return _for_me_count(user_of(request))[0] if request.user.is_authenticated else 0
 
-    return {"nav": cache(lambda: _navigation(request)), "for_me_count": cache(for_me_count)}
+    return {"nav": nav, "for_me_count": for_me_count}

@@ -1,25 +1,27 @@
 """A project's overview page, and its counts by month and by domain."""
 
 import calendar
-from collections.abc import Iterable
 from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Count, Q
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from conflicts.models import Conflict
 from conflicts.tuning.metrics import current_rate
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.ledger.lookup import briefs_at
 from decisions.models import Notification, Project, Record, Status
-from decisions.models.derived import RecordQuerySet
 from decisions.notifications.inbox import open_items
+from decisions.queries import count_of, prepared
 from decisions.search.index import LedgerView, Mask
-from decisions.search.index_cache import ledger_view
+from decisions.web.context import lookups_of
 from decisions.web.guards import project_page
+from decisions.web.rows import hue_of
 
 _MONTHS = 12
 
@@ -40,26 +42,25 @@ class Month(NamedTuple):
         return f"{calendar.month_name[self.first.month]} {self.first.year}"
 
 
-def _monthly_activity(project: Project) -> list[Month]:
+def _monthly_activity(view: LedgerView, today: date) -> tuple[Month, ...]:
     """The twelve months up to the latest decision, so that an old log still shows its shape."""
-    view = ledger_view(project)
     days = view.days[view.decisions()]
-    days = days[(days > 366) & (days <= project.today().toordinal())]
+    days = days[(days > 366) & (days <= today.toordinal())]
     if not len(days):
-        return []
+        return ()
     latest = date.fromordinal(int(days.max()))
     end = latest.year * 12 + latest.month
     edges = [date(n // 12, n % 12 + 1, 1).toordinal() for n in range(end - _MONTHS, end + 1)]
     counts = np.histogram(days, bins=edges)[0].tolist()
-    return [
+    return tuple(
         Month(
             date.fromordinal(edges[n]),
-            min(date.fromordinal(edges[n + 1] - 1), project.today()),
+            min(date.fromordinal(edges[n + 1] - 1), today),
             count,
             round(100 * count / max(counts)),
         )
         for n, count in enumerate(counts)
-    ]
+    )
 
 
 def by_domain(view: LedgerView, counted: Mask) -> list[tuple[str, int]]:
@@ -72,61 +73,82 @@ def by_domain(view: LedgerView, counted: Mask) -> list[tuple[str, int]]:
     return sorted((each for each in counts if each[1]), key=lambda each: -each[1])
 
 
-class Totals(NamedTuple):
-    project: Project
+class _Figures(NamedTuple):
+    """What the overview takes from the index."""
+
+    is_empty: bool
     in_force: int
-    waiting: int
+    replaced: int
+    waiting_count: int
+    waiting: list[int]  # positions, the newest first
+    latest: list[int]
+    domains: list[tuple[str, int]]
+    months: tuple[Month, ...]
 
 
-def totals_of(projects: Iterable[Project]) -> list[Totals]:
-    """Counted by the database, so that listing projects loads the index of none."""
-    projects = list(projects)
-    records = Record.objects.filter(project__in=projects)
-    in_force, waiting = _by_project(records.in_force()), _by_project(records.waiting())
-    return [Totals(each, in_force.get(each.pk, 0), waiting.get(each.pk, 0)) for each in projects]
+def _figures(view: LedgerView, today: date) -> _Figures:
+    decisions, proposals = view.decisions(), view.having("type", "proposal")
+    in_force = decisions & view.having("status", Status.IN_FORCE)
+    waiting = proposals & view.having("status", Status.PROPOSED)
+    return _Figures(
+        is_empty=not (decisions | proposals).any(),
+        in_force=int(in_force.sum()),
+        replaced=int((decisions & view.having("status", Status.SUPERSEDED)).sum()),
+        waiting_count=int(waiting.sum()),
+        waiting=view.newest_first(waiting)[:_WAITING_SHOWN].tolist(),
+        latest=view.newest_first(in_force, _LATEST_SHOWN).tolist(),
+        domains=by_domain(view, in_force)[:_DOMAINS_SHOWN],
+        months=_monthly_activity(view, today),
+    )
 
 
-def _by_project(records: RecordQuerySet) -> dict[int, int]:
-    return dict(records.order_by().values_list("project").annotate(count=Count("*")))
+@prepared
+def _first_due(project: Project, today: date) -> QuerySet[Record]:
+    due = Record.objects.readable().filter(project=project).review_due(today)
+    return due.order_by("review_on", "seq")[:_WAITING_SHOWN]
+
+
+@prepared
+def _due_count(project: Project, today: date) -> QuerySet[Record, int]:
+    return count_of(Record.objects.filter(project=project).review_due(today))
+
+
+@prepared
+def _newest_conflicts(project: Project, today: date) -> QuerySet[Conflict]:
+    conflicts = Conflict.objects.filter(project=project).needing_attention(today)
+    return conflicts.defer("checked").order_by("-number")[:_WAITING_SHOWN]
+
+
+@prepared
+def _own_items(user: User, project: Project) -> QuerySet[Notification]:
+    """Tasks before news."""
+    items = open_items(user, project).alias(is_news=~Q(kind__in=Notification.TASKS))
+    return items.order_by("is_news", "-pk")[:_NOTIFICATIONS_SHOWN]
+
+
+@prepared
+def _own_count(user: User, project: Project) -> QuerySet[Notification, int]:
+    return count_of(open_items(user, project))
 
 
 @project_page(Level.PUBLIC)
 def overview(request: HttpRequest, access: Access) -> HttpResponse:
-    project, view = access.project, ledger_view(access.project)
-    decisions, proposals = view.decisions(), view.having("type", "proposal")
-    in_force = decisions & view.having("status", Status.IN_FORCE)
-    waiting = proposals & view.having("status", Status.PROPOSED)
-    due = project.records.readable().review_due(project.today()).order_by("review_on", "seq")
-    domains = view.remember("in force by domain", lambda: by_domain(view, in_force))
-    context = _for_me(access)
-    # The team's items would repeat the user's own, so only count them if the user has any.
-    named = 0 if context["mine"] else _WAITING_SHOWN
-    context |= {
-        "is_empty": not (decisions | proposals).any(),
+    project, user, lookups = access.project, access.user, lookups_of(request)
+    view, today = lookups.view_of(project), project.today()
+    figures = view.remember(("overview", today), lambda: _figures(view, today))
+    context: dict[str, Any] = figures._asdict() | {
         "longest_question": limits.NAME_CHARS,
-        "waiting": briefs_at(project, view.newest_first(waiting)[:named].tolist()),
-        "waiting_count": int(waiting.sum()),
-        "due": due[:named],
-        "due_count": due.count(),
-        "latest": briefs_at(project, view.newest_first(in_force, _LATEST_SHOWN).tolist()),
-        "in_force": int(in_force.sum()),
-        "replaced": int((decisions & view.having("status", Status.SUPERSEDED)).sum()),
-        "domains": domains[:_DOMAINS_SHOWN],
-        "months": _monthly_activity(project),
+        "due_count": _due_count(project, today)[0],
+        "waiting": [],
+        "latest": briefs_at(project, figures.latest),
+        "domains": tuple((name, n, hue_of(lookups, project, name)) for name, n in figures.domains),
     }
-    if access.is_member:
-        conflicts = project.conflicts.needing_attention(project.today()).order_by("-number")
-        context["conflicts"] = conflicts[:named]
+    if user and access.is_member and (mine := _own_items(user, project)):
+        context |= {"mine": mine, "mine_count": _own_count(user, project)[0]}
+    else:  # beside the user's own items, the team's would repeat them
+        context["waiting"] = briefs_at(project, figures.waiting)
+        context["due"] = _first_due(project, today) if context["due_count"] else []
+        context["conflicts"] = _newest_conflicts(project, today) if access.is_member else []
     if access.is_admin:
         context["rate"] = current_rate(project)
     return render(request, "dashboard/overview.html", context)
-
-
-def _for_me(access: Access) -> dict[str, Any]:
-    """The user's open notifications, with tasks before news."""
-    if access.user is None or not access.is_member:
-        return {"mine": []}
-    items = open_items(access.user, access.project)
-    ranked = items.alias(is_news=~Q(kind__in=Notification.TASKS)).order_by("is_news", "-pk")
-    mine = list(ranked[:_NOTIFICATIONS_SHOWN])
-    return {"mine": mine, "mine_count": items.count() if mine else 0}

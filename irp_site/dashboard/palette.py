@@ -7,11 +7,11 @@ from urllib.parse import urlencode
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from decisions.accounts.access import Access, Level, projects_of
+from decisions.accounts.access import Access, Level, list_projects
 from decisions.errors import BadInput, validated
+from decisions.formatting import url_for
 from decisions.ledger.lookup import briefs_at
 from decisions.models import Project, Record
 from decisions.search.filters import Filters
@@ -40,14 +40,14 @@ class _Match(NamedTuple):
 @project_page(Level.PUBLIC)
 def project_palette(request: HttpRequest, access: Access) -> HttpResponse:
     project, text = access.project, request.GET.get("q", "").strip()
-    search = f"{reverse('decisions', args=[project.slug])}?{urlencode({'q': text})}"
+    search = f"{url_for('decisions', project.slug)}?{urlencode({'q': text})}"
     if not is_fragment(request):
         return redirect(search)
     destinations = project_destinations(access)
     searches = [Link(f"Search this project for “{text}”", search, "search")]
     if text:
         destinations += [
-            Link(name, reverse("domain", args=[project.slug, name]), "shapes")
+            Link(name, url_for("domain", project.slug, name), "shapes")
             for name in ledger_view(project).labels("domain")
             if _fits(text, name)
         ]
@@ -64,17 +64,17 @@ def site_palette(request: HttpRequest) -> HttpResponse:
     search = _site_search(text)
     if not is_fragment(request):
         return redirect(search.url)
-    projects = projects_of(user) if text else []
+    projects = list_projects(user) if text else []
     return _results(request, text, _outside_projects(user), [search], projects, is_member=True)
 
 
 def _site_search(text: str) -> Link:
-    url = f"{reverse('search')}?{urlencode({'q': text})}"
+    url = f"{url_for('search')}?{urlencode({'q': text})}"
     return Link(f"Search all projects for “{text}”", url, "search")
 
 
 def _outside_projects(user: User, besides: Project | None = None) -> list[Link]:
-    others = (each for each in projects_of(user).order_by("name") if each != besides)
+    others = (each for each in list_projects(user) if each != besides)
     projects = [Link(each.name, each.get_absolute_url(), "folder") for each in others]
     return projects + site_destinations(user)
 

@@ -8,9 +8,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
-from django.urls import Resolver404, resolve
+from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils.cache import patch_vary_headers
+from django.views.decorators.gzip import gzip_page
+from whitenoise.middleware import WhiteNoiseMiddleware
 
 from decisions.errors import BadInput, Refusal
 from decisions.ml.client import person_waiting
@@ -18,8 +21,27 @@ from decisions.web.guards import caller_from
 from irp_site.server.errors import failure, is_api_request, outage_behind, refused
 from irp_site.server.request_limits import count_request, require_bounded_body
 
-# Django tries the routes one by one, and a plugin asks for the same few addresses.
+# Django tries the routes one by one, and most requests are for the same few addresses.
 _resolve = lru_cache(maxsize=256)(resolve)
+
+
+class Handler(WSGIHandler):
+    def resolve_request(self, request: HttpRequest) -> ResolverMatch:
+        request.resolver_match = _resolve(request.path_info)
+        return request.resolver_match
+
+
+class StaticFilesMiddleware(WhiteNoiseMiddleware):  # type: ignore[misc]
+    """Compresses text as it is sent: with no build step, there is no compressed copy to send."""
+
+    _compressed = staticmethod(gzip_page(lambda request, response: response))
+
+    def serve(self, static_file: Any, request: HttpRequest) -> HttpResponseBase:
+        response: HttpResponseBase = super().serve(static_file, request)
+        is_text = response.get("Content-Type", "").startswith("text/")
+        if is_text and response.status_code == 200 and request.method == "GET":
+            return self._compressed(request, response)
+        return response
 
 
 class ContentSecurityMiddleware:

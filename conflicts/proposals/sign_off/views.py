@@ -20,7 +20,6 @@ from conflicts.proposals.sign_off.approvals import (
 )
 from conflicts.proposals.sign_off.requests import request_retirement
 from decisions.accounts.access import Access, Level
-from decisions.accounts.people import members_of
 from decisions.errors import BadInput, Forbidden, Stale, validated
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES, wording_of
@@ -40,14 +39,15 @@ class ApproversForm(PlainForm):
     def __init__(self, data: Any, project: Project, sign_off: SignOff | None = None) -> None:
         super().__init__(data)
         self._project, self._day = project, sign_off.decide_by if sign_off else None
-        self.fields["approvers"] = MembersField(project, label="Approvers", required=False)
+        self._members_field = MembersField(project, label="Approvers", required=False)
+        self.fields["approvers"] = self._members_field
         if sign_off:
             named = [self.members.get(each.account) for each in sign_off.approvers]
             self.initial = {"approvers": list(filter(None, named)), "decide_by": self._day}
 
     @cached_property
     def members(self) -> dict[int, str]:
-        return dict(members_of(self._project).values_list("pk", "username"))
+        return {user.pk: user.get_username() for user in self._members_field.members}
 
     def clean_decide_by(self) -> Any:
         day = self.cleaned_data["decide_by"]
