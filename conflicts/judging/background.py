@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from django.db.models import Q, QuerySet
+
 from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity, Item, Plan, plan_of
 from decisions.ledger.identity import original_entry
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import PLAN_TYPES, VERDICT_SOURCE, text
-from decisions.models import Record
+from decisions.models import Link, Project, Record
+from decisions.queries import prepared
 
 _SHOWN = 5
 
@@ -72,17 +75,29 @@ def cuts_for(capacity: Capacity) -> Cuts | None:
     return Cuts(chosen, together=True)
 
 
+@prepared
+def _linked_between(project: Project, low: int, high: int, key: str) -> QuerySet[Link, int]:
+    links = Link.objects.filter(project=project, target=key, seq__gt=low, seq__lt=high)
+    return links.values_list("seq", flat=True)
+
+
+@prepared
+def _similar_between(project: Project, low: int, high: int, *words: str) -> QuerySet[Record, int]:
+    similar = (
+        Record.objects.filter(project=project, seq__gt=low, seq__lt=high)
+        .not_undone()
+        .exclude(status="unconfirmed")
+    )
+    similar = similar.filter(*(Q(haystack__contains=word) for word in words))
+    return similar.order_by("-seq").values_list("seq", flat=True)[:_SHOWN]
+
+
 def _between(conflict: Conflict, earlier: Record, newer: Record) -> list[Record]:
     one, other = original_entry(earlier), original_entry(newer)
     project, (low, high) = conflict.project, sorted((one.seq, other.seq))
-    span = {"seq__gt": low, "seq__lt": high}
-    linked = project.links.filter(target=one.key, **span)
-    seqs = set(linked.values_list("seq", flat=True))
+    seqs = set(_linked_between(project, low, high, one.key))
     if words := [word.casefold() for word in conflict.matched_on or conflict.subject.split()]:
-        similar = project.records.filter(**span).not_undone().exclude(status="unconfirmed")
-        for word in words:
-            similar = similar.filter(haystack__contains=word)
-        seqs.update(similar.order_by("-seq").values_list("seq", flat=True)[:_SHOWN])
+        seqs.update(_similar_between(project, low, high, *words))
     # The sides' own versions are no background, and nor is a verdict's note on another conflict.
     return [
         record

@@ -1,6 +1,6 @@
 """A conflict's page, its discussion and its Markdown report."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from django.contrib import messages
@@ -59,7 +59,7 @@ from decisions.ledger.corrections import Correction
 from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import Fields, require_storable
 from decisions.ledger.protection import protection_notice
-from decisions.models import Record
+from decisions.models import Project, Record
 from decisions.queries import prepared
 from decisions.web.forms import on_screen, row_id
 from decisions.web.guards import project_page, user_of
@@ -313,6 +313,14 @@ def _history(situation: Situation, judgments: list[Judgment]) -> list[PastVerdic
     ]
 
 
+@prepared
+def _next_in_inbox(project: Project, today: date, number: int) -> QuerySet[Conflict, int]:
+    """The next one down the inbox, or else its first."""
+    waiting = Conflict.objects.filter(project=project).needing_attention(today)
+    others = waiting.exclude(number=number).alias(is_above=Q(number__gt=number))
+    return others.order_by("is_above", "-number").values_list("number", flat=True)[:1]
+
+
 def _confirmation(
     situation: Situation, history: list[PastVerdict], is_undo_barred: bool
 ) -> dict[str, Any] | None:
@@ -325,14 +333,13 @@ def _confirmation(
     # Undo leaves the conflict open, so it is offered only where the verdict found it open.
     before = standing_judgments(each.judgment for each in history[:-1])
     was_open = not before or before[-1].outcome == "confirmed"
-    waiting = conflict.project.conflicts.needing_attention(conflict.project.today())
-    # The next one down the inbox, or else its first.
-    others = waiting.exclude(pk=conflict.pk).alias(is_above=Q(number__gt=conflict.number))
+    project = conflict.project
+    following = _next_in_inbox(project, project.today(), conflict.number)
     return {
         "name": history[-1].name,
         "edits": edits_after(situation, latest.outcome),
         "can_undo": was_open and not is_undo_barred,
-        "next": others.order_by("is_above", "-number").values_list("number", flat=True).first(),
+        "next": following[0] if following else None,
     }
 
 

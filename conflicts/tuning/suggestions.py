@@ -13,6 +13,7 @@ from conflicts.models import Conflict
 from conflicts.tuning.replay import CountProgress, PastWarning, Replayer, stopword_edit, with_lists
 from conflicts.tuning.results import Data
 from decisions.models import Project
+from decisions.queries import prepared
 from decisions.search.tokens import stem
 
 MIN_FALSE_ALARMS = 3
@@ -28,10 +29,6 @@ class Cause(NamedTuple):
     domain: str
     words: list[str]
     alarms: list[int]  # their places among those that were searched
-
-
-def false_alarms(project: Project) -> QuerySet[Conflict]:
-    return project.conflicts.filter(origin=Conflict.Origin.CHECK, verdict=Conflict.Verdict.FALSE)
 
 
 def find_causes(alarms: Iterable[tuple[str, list[str]]], setup: Setup) -> list[Cause]:
@@ -58,14 +55,22 @@ def find_causes(alarms: Iterable[tuple[str, list[str]]], setup: Setup) -> list[C
     return causes[:_MAX_CAUSES]
 
 
+@prepared
+def latest_false_alarms(project: Project) -> QuerySet[Conflict, tuple[str, list[str]]]:
+    """The domain and the matched words of each."""
+    alarms = Conflict.objects.filter(
+        project=project, origin=Conflict.Origin.CHECK, verdict=Conflict.Verdict.FALSE
+    )
+    return alarms.order_by("-pk").values_list("domain", "matched_on")[:_COUNTED_AT_ONCE]
+
+
 def untried_suggestions(project: Project) -> list[Data]:
     """A quick count over the latest false alarms, to show until `suggestions_result` is ready."""
     setup = setup_of(project)
-    latest = false_alarms(project).order_by("-pk").values_list("domain", "matched_on")
     # One that rested on a word that has since been stopped has probably ended.
     alarms = [
         (domain, words)
-        for domain, words in latest[:_COUNTED_AT_ONCE]
+        for domain, words in latest_false_alarms(project)
         if setup.vocabulary(domain).stopwords.isdisjoint(words)
     ]
     return [
@@ -136,7 +141,7 @@ def suggestions_result(project: Project, asked: Data, progress: CountProgress) -
 
     Only false alarms that today's settings would still raise count. Domains are case-folded.
     """
-    if false_alarms(project)[:MIN_FALSE_ALARMS].count() < MIN_FALSE_ALARMS:
+    if len(latest_false_alarms(project)) < MIN_FALSE_ALARMS:
         return {"words": [], "otherwise": {}}
     replayer = Replayer(project)
     dismissed = _ticking((w for w in replayer.warnings if not w.real), partial(progress, 0, 2))

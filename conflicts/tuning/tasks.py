@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from conflicts.methods import (
@@ -20,7 +20,11 @@ from conflicts.tuning.budget import ReplayBudget, spending
 from conflicts.tuning.replay import CountProgress, unwatched
 from conflicts.tuning.results import SENSITIVITY_LABELS, Data, sensitivity_result
 from conflicts.tuning.settings import spellings_of
-from conflicts.tuning.suggestions import MIN_FALSE_ALARMS, false_alarms, suggestions_result
+from conflicts.tuning.suggestions import (
+    MIN_FALSE_ALARMS,
+    latest_false_alarms,
+    suggestions_result,
+)
 from decisions.accounts.access import Level
 from decisions.jobs.queue import latest_job, start_job, wait_for
 from decisions.jobs.registry import job_kind
@@ -30,6 +34,7 @@ from decisions.ml.language_model import endpoint, is_chosen
 from decisions.ml.status import models_installed
 from decisions.models import Job, Project, Record
 from decisions.models.jobs import UNFINISHED
+from decisions.queries import prepared
 
 # Up to this many checks by rule are quicker in the request than as a job.
 MOST_CHECKS_AT_ONCE = 50
@@ -141,12 +146,18 @@ class ReplayKind:
             "epoch": project.epoch,
         }
         if self.reads_verdicts:
-            state |= Judgment.objects.filter(conflict__project=project).aggregate(verdict=Max("pk"))
+            state["verdict"] = next(iter(_last_judgment(project)), None)
         if models_installed():  # an entry that waits for its vector is found by its wording alone
             state["vectors"] = project.vectors.count()
         if is_chosen(project) and (site := endpoint()):
             state["language_model"] = [site.host, site.model]
         return state
+
+
+@prepared
+def _last_judgment(project: Project) -> QuerySet[Judgment, int]:
+    judgments = Judgment.objects.filter(conflict__project=project)
+    return judgments.order_by("-pk").values_list("pk", flat=True)[:1]
 
 
 def _few(rows: QuerySet[Conflict] | QuerySet[Record], *methods: str) -> bool:
@@ -213,7 +224,7 @@ PREVIEW = ReplayKind(
 SUGGESTIONS = ReplayKind(
     "suggestions",
     suggestions_result,
-    lambda project, asked: false_alarms(project)[:MIN_FALSE_ALARMS].count() < MIN_FALSE_ALARMS,
+    lambda project, asked: len(latest_false_alarms(project)) < MIN_FALSE_ALARMS,
     "Finding out which words would help: step {done} of {total}.",
     reads_verdicts=True,
     asks_language_model=False,

@@ -1,5 +1,7 @@
 """The pages under Tuning: the trend, the history, sensitivity and the backtest."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -51,6 +53,7 @@ from decisions.ml.catalogue import has_runtime
 from decisions.ml.language_model import calls_left_today
 from decisions.ml.status import models_being_installed, models_fault, models_installed
 from decisions.models import Job, JobStatus, Project
+from decisions.queries import prepared
 from decisions.web.forms import filter_menu
 from decisions.web.guards import project_page
 
@@ -129,7 +132,7 @@ def method_context(project: Project) -> dict[str, Any]:
     return {
         "models_installed": installed,
         "models_fault": fault,
-        "lacks_runtime": lambda: not installed and not has_runtime(),
+        "lacks_runtime": not installed and not has_runtime(),
         "models_being_installed": (not installed or bool(fault)) and models_being_installed(),
         "falls_back": method_for(project).name != project.check_method,
         "asks_language_model": language_model.is_chosen(project),
@@ -175,9 +178,16 @@ class Change(NamedTuple):
     rates: tuple[Rate, Rate] | None  # before and after, unless the check reads nothing of it
 
 
+@cache
+def _latest_versions(count: int) -> Callable[[Project], list[SettingsVersion]]:
+    """A prepared query cannot take its limit as an argument, so each count has its own."""
+    versions = SettingsVersion.objects.exclude(summary="").order_by("-revision")
+    return prepared(lambda project: versions.filter(project=project)[:count])
+
+
 def latest_changes(project: Project, rates: RatesBySettings, count: int) -> list[Change]:
     changes = []
-    for version in project.settings_versions.exclude(summary="").order_by("-revision")[:count]:
+    for version in _latest_versions(count)(project):
         domain = changed_domain(version)
         before, after = Setup(values_before(version)), Setup(version.values)
         matters = any(

@@ -5,7 +5,7 @@ Each keeps its secret in the query string, which the site never logs.
 
 import re
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -24,7 +24,7 @@ INVITATION_LIFE = timedelta(days=7)
 _FIRST_ADMIN_LOCK = int.from_bytes(b"irp-admn")
 
 
-def open_invitations() -> QuerySet[Invitation]:
+def open_invitations(now: datetime | None = None) -> QuerySet[Invitation]:
     """Unexpired invitations whose maker is still an admin.
 
     The role is checked at each use, since it can also change in the Django admin.
@@ -35,7 +35,9 @@ def open_invitations() -> QuerySet[Invitation]:
     may_invite = Q(made_by__is_active=True) & (
         Q(made_by__is_superuser=True) | Exists(is_project_admin)
     )
-    return Invitation.objects.filter(may_invite | Q(made_by=None), expires_at__gt=timezone.now())
+    return Invitation.objects.filter(
+        may_invite | Q(made_by=None), expires_at__gt=now or timezone.now()
+    )
 
 
 def end_invitations_of(former_admin: User, projects: QuerySet[Project]) -> None:

@@ -1,14 +1,16 @@
 """The pages on which an admin invites, manages and removes members, and matches their names."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from decisions import limits
@@ -22,9 +24,10 @@ from decisions.errors import BadInput, Stale
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import digest, text
-from decisions.models import Project, Role
+from decisions.models import Invitation, Membership, Project, Role, Webhook
 from decisions.notifications.mail.outbox import with_mail_status
 from decisions.notifications.mail.smtp import mail_trouble
+from decisions.queries import count_of, prepared
 from decisions.search.filters import unmatched_owners
 from decisions.search.index_cache import ledger_view
 from decisions.web.forms import MemberField, PlainForm, TextArea, on_screen, row_id
@@ -45,15 +48,31 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
         return redirect("members", project.slug)
     if "username" in posted:
         return _change_role(request, access)
-    invitations = open_invitations().filter(project=project).select_related("made_by")
     context = {
         "mail_trouble": mail_trouble(access.user),
         "roles": Role.choices,
-        "paused_webhooks": project.webhooks.filter(is_paused=True).count(),
-        "memberships": project.memberships.select_related("user").order_by("user__username"),
-        "invitations": with_mail_status(invitations.order_by("-is_shared", "pk")),
+        "paused_webhooks": _paused_webhooks(project)[0],
+        "memberships": _memberships(project),
+        "invitations": with_mail_status(_invitations(project, timezone.now())),
     }
     return render(request, "accounts/members.html", context)
+
+
+@prepared
+def _memberships(project: Project) -> QuerySet[Membership]:
+    memberships = Membership.objects.filter(project=project).select_related("user")
+    return memberships.order_by("user__username")
+
+
+@prepared
+def _invitations(project: Project, now: datetime) -> QuerySet[Invitation]:
+    invitations = open_invitations(now).filter(project=project).select_related("made_by")
+    return invitations.order_by("-is_shared", "pk")
+
+
+@prepared
+def _paused_webhooks(project: Project) -> QuerySet[Webhook, int]:
+    return count_of(Webhook.objects.filter(project=project, is_paused=True))
 
 
 def _change_role(request: HttpRequest, access: Access) -> HttpResponse:

@@ -54,7 +54,9 @@ def members_of(project: Project) -> QuerySet[User]:
     return User.objects.filter(memberships__project=project, is_active=True).order_by("username")
 
 
-list_members = prepared(members_of)
+@prepared
+def list_members(project: Project) -> QuerySet[User]:
+    return members_of(project).defer("password", "last_login", "date_joined")
 
 
 @prepared

@@ -61,7 +61,10 @@ def entries_found(project: Project, filters: Filters) -> Answer:
 
 
 def _having_any(view: LedgerView, column: str, values: Collection[str]) -> Mask:
-    return np.asarray(np.any([view.having(column, value) for value in values], axis=0))
+    def work_out() -> Mask:
+        return np.asarray(np.any([view.having(column, value) for value in values], axis=0))
+
+    return view.remember(("having any", column, *values), work_out)
 
 
 def _held_by(format: str, view: LedgerView, found: Mask, filters: Filters) -> Mask:

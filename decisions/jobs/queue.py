@@ -40,9 +40,14 @@ def _digest(project: Project | None, kind: str, arguments: Mapping[str, Any]) ->
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
 
 
+@prepared
+def _newest_job(digest: str) -> QuerySet[Job]:
+    return Job.objects.filter(request_digest=digest).select_related("project")[:1]
+
+
 def latest_job(project: Project | None, kind: str, arguments: Mapping[str, Any]) -> Job | None:
     """The newest job for this request, whatever its status."""
-    return Job.objects.filter(request_digest=_digest(project, kind, arguments)).first()
+    return next(iter(_newest_job(_digest(project, kind, arguments))), None)
 
 
 @prepared

@@ -28,11 +28,11 @@ _RANK_AS_NAMED: dict[str, int] = {Status.UNDONE: 1, Status.UNCONFIRMED: 2}
 
 # Nearly every entry is shorter, so most lists load in one query.
 _SHORT_BYTES = 16 * 2**10
-_BRIEF_FIELDS = (
+_BRIEF_FIELDS = {
     *("type", "id", "what", "why", "reason", "timestamp", "confidence", "source", "tags"),
     *("owner", "confirmed_by", "domain", "rejects", "completes", "original_id", "source_ref"),
     "imported",
-)
+}
 
 # UNION drops a row that it has seen, so a loop in an imported ledger ends too.
 _REPLACEMENTS_SINCE = """
@@ -267,7 +267,7 @@ def find_briefs(project: Project, ids: Iterable[str]) -> dict[str, Record]:
 
 
 def _abridged(record: Record) -> Record:
-    fields = {name: record.fields[name] for name in _BRIEF_FIELDS if name in record.fields}
+    fields = {name: value for name, value in record.fields.items() if name in _BRIEF_FIELDS}
     for name in ("what", "why", "reason"):
         # Only an imported ledger can hold a longer one.
         if isinstance(written := fields.get(name), str) and len(written) > limits.WHY_CHARS:

@@ -12,6 +12,7 @@ PREPARED_FILES = tuple(
     f"{model}.{part}" for model in ("embedder", "inference") for part in ("json", "onnx", "weights")
 )
 _RUNTIME = ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub", "filelock")
+_found: set[str] = set()
 
 
 class PinnedFile(NamedTuple):
@@ -83,7 +84,9 @@ def prepared_in(folder: Path) -> Path:
 
 
 def has_runtime() -> bool:
-    return all(map(find_spec, _RUNTIME))
+    """A package that is missing is looked for again, since it may be installed while we run."""
+    _found.update(name for name in _RUNTIME if name not in _found and find_spec(name))
+    return _found.issuperset(_RUNTIME)
 
 
 def is_installed(folder: Path) -> bool:

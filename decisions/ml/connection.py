@@ -1,6 +1,6 @@
 """Setting up the language model: its form in Site settings, the test, and the usage shown."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
@@ -25,6 +25,7 @@ from decisions.ml.language_model import (
     validated_reply,
 )
 from decisions.models import LanguageModelKey, LanguageModelSettings, Project
+from decisions.queries import prepared
 
 _USAGE_DAYS = 30
 _MAX_DAILY_CALLS = 1_000_000
@@ -122,10 +123,10 @@ def check_connection() -> Endpoint:
     return target
 
 
-def usage_context(projects: QuerySet[Project]) -> dict[str, Any]:
-    """For `ml/usage.html`: those of `projects` that have chosen the model, or used it lately."""
-    today = timezone.now().date()
-    is_recent = Q(language_model_usage__day__gt=today - timedelta(days=_USAGE_DAYS))
+@prepared
+def _usage(project: int | None, today: date, since: date) -> QuerySet[Project]:
+    projects = Project.objects.all() if project is None else Project.objects.filter(pk=project)
+    is_recent = Q(language_model_usage__day__gt=since)
     totals = {
         name: Sum(f"language_model_usage__{name}", filter=is_recent, default=0)
         for name in ("calls", "input_tokens", "output_tokens")
@@ -134,8 +135,14 @@ def usage_context(projects: QuerySet[Project]) -> dict[str, Any]:
     rows = projects.annotate(
         calls_today=Sum("language_model_usage__calls", filter=is_today, default=0), **totals
     )
+    return rows.filter(Q(check_method=METHOD) | Q(calls__gt=0)).order_by("name")
+
+
+def usage_context(project: Project | None = None) -> dict[str, Any]:
+    """For `ml/usage.html`: the project, or each one, if it has chosen or lately used the model."""
+    today = timezone.now().date()
     return {
-        "usage": rows.filter(Q(check_method=METHOD) | Q(calls__gt=0)).order_by("name"),
+        "usage": _usage(project and project.pk, today, today - timedelta(days=_USAGE_DAYS)),
         "usage_days": _USAGE_DAYS,
         "daily_calls": stored_settings().daily_calls,
     }

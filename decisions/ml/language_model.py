@@ -40,6 +40,7 @@ from decisions.models import (
     LanguageModelSettings,
     Project,
 )
+from decisions.queries import prepared
 
 METHOD = "language_model"
 REPLIES_KEPT_FOR = timedelta(days=7)
@@ -63,8 +64,11 @@ class Prompt(NamedTuple):
     question: str
 
 
+_stored_settings = prepared(lambda: LanguageModelSettings.objects.order_by("pk")[:1])
+
+
 def stored_settings() -> LanguageModelSettings:
-    return LanguageModelSettings.objects.first() or LanguageModelSettings(pk=1)
+    return next(iter(_stored_settings()), None) or LanguageModelSettings(pk=1)
 
 
 def environment_endpoint() -> Endpoint | None:

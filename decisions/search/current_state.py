@@ -6,6 +6,8 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from decisions import limits
 from decisions.ledger import payloads
 from decisions.ledger.chain import head_of
@@ -91,10 +93,15 @@ def state_of(records: list[Record]) -> CurrentState:
     return CurrentState(body, f'"{hashlib.sha256(body).hexdigest()[:32]}"')
 
 
+@prepared
+def _latest_days(project: Project) -> QuerySet[Record, int]:
+    dated = Record.objects.filter(project=project, day__gt=0).in_force().newest_first()
+    return dated.values_list("day", flat=True)[:_PACE_SAMPLE]
+
+
 def days_per_decision(project: Project) -> float | None:
     """The team's recent pace, or None while there is too little to tell."""
-    dated = project.records.in_force().filter(day__gt=0).newest_first()
-    days = list(dated.values_list("day", flat=True)[:_PACE_SAMPLE])
+    days = _latest_days(project)
     return (days[0] - days[-1]) / (len(days) - 1) if len(days) > 1 else None
 
 

@@ -1,29 +1,29 @@
 """The list of projects, and creating one."""
 
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
+from conflicts.models import Conflict
 from decisions import limits
 from decisions.accounts.access import list_projects
 from decisions.accounts.links import needs_first_admin
-from decisions.ledger.chain import Head, head_of
-from decisions.models import Membership, Project, Record
+from decisions.models import Entry, Membership, Project, Record
 from decisions.notifications.mail.smtp import mail_trouble
 from decisions.projects import create_project
 from decisions.queries import prepared
 from decisions.web.forms import PlainForm
 from decisions.web.guards import caller_from, signed_in
 from irp_site.dashboard.example import build_example
-from irp_site.dashboard.navigation import open_conflict_count
 from irp_site.dashboard.settings import installation
 
 
@@ -59,8 +59,11 @@ def home(request: HttpRequest) -> HttpResponse:
     context = (
         installation() | {"mail_trouble": mail_trouble(user)} if user and user.is_superuser else {}
     )
-    own = list_projects(user) if user else []
-    totals = [_totals(each, is_member=each in own) for each in projects]
+    conflicts = _open_conflicts_by_project(user) if user else {}
+    totals = [
+        (each, *_entry_counts(each.pk, each.epoch, vars(each)["head"]), conflicts.get(each.pk, 0))
+        for each in projects
+    ]
     context |= {"projects": projects, "totals": totals}
     return render(request, "dashboard/home.html", context)
 
@@ -88,20 +91,33 @@ def create_example(request: HttpRequest) -> HttpResponse:
 
 @prepared
 def _listed(user: User | None, is_superuser: bool) -> QuerySet[Project]:
-    if is_superuser:
-        return Project.objects.all()
+    """Those that the person may read, each with the hash of its last entry."""
+    last = Entry.objects.filter(project=OuterRef("pk")).order_by("-seq").values("hash")[:1]
+    projects: QuerySet[Project] = Project.objects.annotate(head=Subquery(last))
     own = Membership.objects.filter(user=user).values("project")
-    return Project.objects.filter(Q(public=True) | Q(pk__in=own))
+    return projects if is_superuser else projects.filter(Q(public=True) | Q(pk__in=own))
 
 
-def _totals(project: Project, *, is_member: bool) -> tuple[Project, int, int, int]:
-    """Decisions in force, waiting proposals and open conflicts. Only members see conflicts."""
-    conflicts = open_conflict_count(project) if is_member else 0
-    return project, *_entry_counts(project.pk, project.epoch, head_of(project)), conflicts
+@prepared
+def _conflict_counts(projects: list[int], today: date) -> QuerySet[Conflict, tuple[int, int]]:
+    waiting = Conflict.objects.filter(project__id__in=projects).needing_attention(today)
+    return waiting.order_by().values_list("project").annotate(count=Count("*"))
+
+
+def _open_conflicts_by_project(user: User) -> dict[int, int]:
+    """Only for the person's own projects: the public sees no conflicts."""
+    # Projects in different time zones may disagree on the day, but on no more than three.
+    by_day: dict[date, list[int]] = {}
+    for project in list_projects(user):
+        by_day.setdefault(project.today(), []).append(project.pk)
+    return {pk: n for today, pks in by_day.items() for pk, n in _conflict_counts(pks, today)}
 
 
 @lru_cache(maxsize=1024)
-def _entry_counts(project: int, epoch: int, head: Head) -> tuple[int, int]:
-    """They change only with the ledger. The database counts, so that no index is loaded."""
+def _entry_counts(project: int, epoch: int, head: str | None) -> tuple[int, int]:
+    """Decisions in force and waiting proposals, which change only with `epoch` or `head`.
+
+    The database counts them, so that listing projects loads the index of none.
+    """
     records = Record.objects.filter(project=project)
     return records.in_force().count(), records.waiting().count()

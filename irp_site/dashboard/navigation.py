@@ -126,10 +126,6 @@ def _for_me_count(user: User) -> QuerySet[Notification, int]:
     return count_of(open_items(user))
 
 
-def open_conflict_count(project: Project) -> int:
-    return _open_conflict_count(project, project.today())[0]
-
-
 def _new_link(slug: str, level: Level) -> Link | None:
     label = "New decision" if level >= Level.CONTRIBUTE else "Check an idea"
     return Link(label, url_for("propose", slug), "square-pen") if level >= Level.VIEW else None
@@ -137,7 +133,7 @@ def _new_link(slug: str, level: Level) -> Link | None:
 
 def project_navigation(access: Access, route: str) -> Navigation:
     project = access.project
-    open_conflicts = open_conflict_count(project) if access.is_member else 0
+    open_conflicts = _open_conflict_count(project, project.today())[0] if access.is_member else 0
     with_plan = access.is_member and has_plan(project)
     prefix = get_script_prefix()
     return _project_links(prefix, project.slug, access.level, route, with_plan, open_conflicts)

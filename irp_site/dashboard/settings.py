@@ -1,11 +1,13 @@
 """The settings pages of a project and of the site."""
 
+from functools import lru_cache
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.safestring import SafeString
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
@@ -37,11 +39,31 @@ from decisions.text.languages import LANGUAGES
 from decisions.web.guards import caller_from, project_page, signed_in
 
 
+def _zone_choices() -> list[tuple[str, str]]:
+    return [(zone, zone.replace("_", " ")) for zone in time_zones()]
+
+
+class _ZoneSelect(forms.Select):
+    """Its hundreds of options would take ten times as long to render as the rest of the page."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        return self._render(name, value, tuple(attrs.items()))
+
+    def use_required_attribute(self, initial: Any) -> bool:
+        return False  # it has no empty option
+
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def _render(name: str, value: str, attrs: tuple[tuple[str, Any], ...]) -> SafeString:
+        return forms.Select(choices=_zone_choices()).render(name, value, dict(attrs))
+
+
 class SettingsForm(EditForm):
     name = forms.CharField(max_length=limits.NAME_CHARS)
     timezone = forms.ChoiceField(
         label="Time zone",
-        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        choices=_zone_choices,
+        widget=_ZoneSelect,
         help_text="For the dates of new decisions, and the times on pages.",
     )
     language = forms.ChoiceField(
@@ -114,7 +136,7 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "form": form,
         "pace": pace,
-        **connection.usage_context(Project.objects.filter(pk=project.pk)),
+        **connection.usage_context(project),
         "endpoint": language_model.endpoint(),
         "span": None if pace is None else max(1, round(pace * project.window_size)),
     }
@@ -179,7 +201,7 @@ def _report_connection_test(request: HttpRequest) -> None:
 def _connection_context(form: connection.ConnectionForm) -> dict[str, Any]:
     """Hosts only, so that no template can reach the key."""
     connected, from_environment = endpoint(), environment_endpoint()
-    return connection.usage_context(Project.objects.all()) | {
+    return connection.usage_context() | {
         "form": form,
         "connected_host": connected.host if connected else "",
         "environment_host": from_environment.host if from_environment else "",

@@ -122,6 +122,7 @@ def test_outsiders_are_given_no_count_of_conflicts(busy, api, project, member):
 
 def test_more_projects_cost_the_home_page_no_more_queries(web, owner):
     def queries():
+        web.get("/")  # a project is counted again only when its ledger has changed
         with CaptureQueriesContext(connection) as captured:
             web.get("/")
         return len(captured)

@@ -93,7 +93,7 @@ def test_news_clears_when_read_and_stays_text(api, mate, web):
     page = web.get("/for-me/")
     assert '<span class="count">2</span>' in page.text and "<b>mats" not in page.text
     mate.decide("Plan Beta", supersedes=api.decide("Plan Alpha"))
-    web.post("/for-me/", {"newest": page.context["newest_unread"].pk})
+    web.post("/for-me/", {"newest": page.context["newest_unread"]})
     assert kinds(api) == ["replaced"]
     assert "Open a café" in web.get("/for-me/").text
 

@@ -88,8 +88,8 @@ def test_a_domain_in_use_is_listed_once_whatever_its_case(api, web):
     assert (rate["domain"], rate["judged"]) == ("Économie", 2)
     assert [each["name"] for each in api.get("/domains")["domains"]] == ["Building", "Économie"]
     for page in (TREND, "/p/acme/conflicts/"):
-        [menu] = (each for each in web.get(page).context["menus"] if each["name"] == "domain")
-        assert [name for name, _ in menu["options"]] == ["Building", "Économie"]
+        [menu] = (each for each in web.get(page).context["menus"] if each.name == "domain")
+        assert [name for name, _ in menu.options] == ["Building", "Économie"]
     assert api.get("/conflicts", domain="économie")["count"] == 2
     api.ok("PUT", "/domains/ÉCONOMIE", {})
     assert api.get("/conflicts", domain="économie")["count"] == 2

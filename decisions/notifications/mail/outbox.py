@@ -1,6 +1,6 @@
 """Queues mail: notifications at each person's frequency, invitations and password resets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any
 
@@ -121,9 +121,9 @@ def mail_invitation(
         )
 
 
-def with_mail_status(invitations: Iterable[Invitation]) -> list[tuple[Invitation, str]]:
+def with_mail_status(invitations: Collection[Invitation]) -> list[tuple[Invitation, str]]:
     """Each is "sent", "queued", "delayed" or "failed", or has no status if it is only a link."""
-    outbox = OutgoingMail.objects.filter(kind=OutgoingMail.Kind.INVITATION)
+    outbox = OutgoingMail.objects.filter(kind=OutgoingMail.Kind.INVITATION) if invitations else ()
     queued = {digest_of(invitation_key(mail)): mail for mail in outbox}
 
     def status(invitation: Invitation) -> str:

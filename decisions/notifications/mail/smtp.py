@@ -128,8 +128,10 @@ def _cause(error: OSError) -> str:
 
 def mail_trouble(user: User | None) -> dict[str, Any]:
     """For `notifications/trouble.html`. Only a site admin gets the cause, which names settings."""
+    if not has_mail():
+        return {}
     held = OutgoingMail.objects.exclude(site_fault="")
-    if not (has_mail() and (latest := held.order_by("due_at").last())):
+    if not (latest := held.order_by("due_at").last()):
         return {}
     return {
         "waiting": held.count(),
