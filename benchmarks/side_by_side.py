@@ -120,7 +120,7 @@ def measure_peer(folder, ledger, size):
 
 
 def measure_empty_view():
-    """Under the worker that `irp-web serve` uses."""
+    """Under gunicorn's own threaded worker, which that of `irp-web serve` extends."""
     port = free_port()
     worker = ("--worker-class=gthread", f"--threads={THREADS}", "--preload", "--no-control-socket")
     arguments = ("gunicorn", "benchmarks.empty_site", f"--bind=127.0.0.1:{port}", *worker)

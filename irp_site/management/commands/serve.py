@@ -146,7 +146,7 @@ class Command(BaseCommand):
                 "bind": bind,
                 "workers": workers,
                 # Threads keep connections open, and a long request cannot time its worker out.
-                "worker_class": "gthread",
+                "worker_class": "irp_site.server.web_worker.WebWorker",
                 "threads": THREADS,
                 "preload_app": True,
                 "control_socket_disable": True,
