@@ -5,7 +5,7 @@ The ORM takes about ten times as long to build a simple query as SQLite takes to
 
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
 from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
@@ -66,6 +66,26 @@ def paginated(build: Callable[..., QuerySet[Any, _Row]], size: int) -> Callable[
         return page
 
     return page_at
+
+
+def fetch(sql: str, params: Sequence[Any]) -> list[Any]:
+    """The rows of a hand-written SELECT."""
+    return _fetch(connections[DEFAULT_DB_ALIAS], sql, params)
+
+
+def _fetch(db: Any, sql: str, params: Sequence[Any]) -> list[Any]:
+    """Django's cursor takes longer than a simple read in SQLite, so it is used only when needed."""
+    if db.vendor != "sqlite" or db.connection is None or db.needs_rollback or db.queries_logged:
+        with db.cursor() as cursor:
+            cursor.execute(sql, params)
+            return list(cursor.fetchall())
+    with db.wrap_database_errors:
+        return list(db.connection.execute(_for_sqlite(sql), params))
+
+
+@lru_cache(maxsize=128)
+def _for_sqlite(sql: str) -> str:
+    return sql % (("?",) * sql.replace("%%", "").count("%s"))
 
 
 def insert(row: _Model) -> _Model:
@@ -242,9 +262,7 @@ class _Select(_Statement):
             raise TypeError("A prepared query returns model instances or a values_list.")
 
     def run(self, db: Any, values: list[Any], args: Sequence[Any]) -> list[Any]:
-        with db.cursor() as cursor:
-            cursor.execute(self.sql, self.bound(db, values))
-            rows = cursor.fetchall()
+        rows = _fetch(db, self.sql, self.bound(db, values))
         if self.converters:
             rows = [self.converted(list(row), db) for row in rows]
         return _linked(list(map(self.make_row, rows)), args)

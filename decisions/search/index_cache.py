@@ -2,14 +2,11 @@
 
 import json
 import threading
-from collections.abc import Iterator
-from typing import Any
-
-from django.db import connection
 
 from decisions.ledger.chain import GENESIS, Head, head_of
 from decisions.ledger.lookup import spans
 from decisions.models import Project, Status
+from decisions.queries import fetch
 from decisions.search.index import EntryStatus, Facets, Indexed, LedgerIndex, LedgerView
 
 _NEW = """
@@ -73,14 +70,14 @@ def ledger_view(project: Project) -> LedgerView:
 def _in_chain(project: Project, head: Head) -> bool:
     """False when the index holds an entry whose transaction was rolled back."""
     query = "SELECT 1 FROM decisions_entry WHERE project_id = %s AND seq = %s AND hash = %s"
-    return head.seq == 0 or bool(list(_rows(query, project.pk, head.seq, head.hash)))
+    return head.seq == 0 or bool(fetch(query, [project.pk, head.seq, head.hash]))
 
 
 def _catch_up(project: Project, index: LedgerIndex, *, after: int, upto: int) -> LedgerIndex:
     index.grow(upto)
     has_corrections = False
     for first, last in spans(project.records, "terms", after, upto):
-        for row in _rows(_NEW, project.pk, first, last):
+        for row in fetch(_NEW, [project.pk, first, last]):
             seq, status, left_at, left_day, first_seq, type, day, terms, facets = row
             has_corrections = has_corrections or type == "correction"
             if status != Status.UNDONE:
@@ -88,7 +85,7 @@ def _catch_up(project: Project, index: LedgerIndex, *, after: int, upto: int) ->
                 index.set_first_seq(seq, first_seq)
             index.set_status(seq, EntryStatus(status, left_at, left_day))
     if after:
-        for seq, *entry_status in _rows(_STATUSES, project.pk, after):
+        for seq, *entry_status in fetch(_STATUSES, [project.pk, after]):
             if seq <= after and entry_status[0] == Status.UNDONE:  # an index cannot drop an entry
                 return _catch_up(project, LedgerIndex(), after=0, upto=upto)
             if seq <= after:
@@ -99,14 +96,14 @@ def _catch_up(project: Project, index: LedgerIndex, *, after: int, upto: int) ->
 def _corrected(project: Project, index: LedgerIndex, after: int, upto: int) -> LedgerIndex:
     entries = [
         Indexed(seq, type, day, terms, _facets(project, facets))
-        for seq, type, day, terms, facets in _rows(_CORRECTED, project.pk, after)
+        for seq, type, day, terms, facets in fetch(_CORRECTED, [project.pk, after])
         if seq <= upto
     ]
     if not entries:
         return index
     index = index.with_corrected(entries)
     # If an entry's date was corrected, what it replaced left force on another day.
-    for seq, *entry_status in _rows(_ENDED_BY_CORRECTED, project.pk, after):
+    for seq, *entry_status in fetch(_ENDED_BY_CORRECTED, [project.pk, after]):
         if seq <= upto:
             index.set_status(seq, EntryStatus(*entry_status))
     return index
@@ -115,9 +112,3 @@ def _corrected(project: Project, index: LedgerIndex, after: int, upto: int) -> L
 def _facets(project: Project, stored: str) -> Facets:
     domain, owner, confidence, source, tags = json.loads(stored)
     return Facets(project.domain_of(domain, tags), owner, confidence, source, tags)
-
-
-def _rows(query: str, *values: Any) -> Iterator[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(query, values)
-        yield from cursor.fetchall()

@@ -4,11 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import numpy
 import pytest
+from django.db import DatabaseError, transaction
 from django.db.models import Count, F
 
 from decisions.models import Domain, Project
 from decisions.models.entries import Receipt
-from decisions.queries import count_of, insert, prepared, prepared_update
+from decisions.queries import count_of, fetch, insert, prepared, prepared_update
 
 pytestmark = pytest.mark.django_db
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -82,3 +83,11 @@ def test_update_and_insert(projects):
     assert list(Project.objects.values_list("name", "epoch")) == [("One", 1), ("Two", 1)]
     for row in (Domain(project=projects[0], name="D", key="d"), Project(slug="c", name="C")):
         assert columns(insert(row)) == columns(type(row).objects.get(pk=row.pk))
+
+
+def test_a_hand_written_query_follows_djangos_placeholders_and_errors(projects):
+    query = "SELECT answer FROM decisions_receipt WHERE key = %s || '%%' AND '%%s' <> %s"
+    assert fetch(query, ["k0", "s"]) == [("it's",)]
+    assert fetch(query, ["k0", "%s"]) == []
+    with pytest.raises(DatabaseError), transaction.atomic():
+        fetch("SELECT nothing FROM nowhere", [])
