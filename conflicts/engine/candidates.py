@@ -6,7 +6,7 @@ proposal by TF-IDF similarity.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, filterfalse, pairwise
@@ -30,12 +30,13 @@ Scores = NDArray[np.float32]
 # The log-scaled term frequency, for each weight that the index can store.
 _GAINS = np.array([0, *(1 + math.log(weight) for weight in range(1, 16))], np.float32)
 _TITLE_GAINS = _GAINS * (np.arange(len(_GAINS)) >= TITLE_WEIGHT)
+_NO_FACTORS = np.zeros(0, np.float32)
 _POSITION_BITS = 32
 _POSITION_MASK = 2**_POSITION_BITS - 1
 _FULL_SORT_LIMIT = 100
 # Past this many positions for each posting, it is faster to visit only those that were matched.
 _SPARSE_FROM = 16
-_GROUPS_PER_RESULT = 16
+_GROUPS_PER_RESULT, _LARGEST_GROUP = 16, 100
 
 Loader = Callable[[Sequence[int]], list[Text]]
 
@@ -71,14 +72,16 @@ class WordSearch:
 
     def closest(self, query: Mapping[str, float], besides: int = -1) -> list[int]:
         """The positions that score highest for these weighted terms, best first."""
-        weighted = [(weight, term) for term, weight in query.items() if self._count(term)]
+        self._count(list(filterfalse(self._counts.__contains__, query)))
+        weighted = [(weight, term) for term, weight in query.items() if self._counts[term]]
         weighted = sorted(weighted, reverse=True)[: self._limits.max_terms]
         if not weighted:
             return []
         counts = {term: self._counts[term] for _, term in weighted}
         touched, frequencies = self._words.first(counts)
         weights = np.array([weight for weight, _ in weighted], np.float32)
-        scores, gains = self._scores, self._gains.take(frequencies)
+        scores = self._scores
+        gains = self._gains.take(frequencies, mode="wrap")  # only because it is the fastest mode
         gains *= weights.repeat(list(counts.values()))
         np.add.at(scores, touched, gains)
         if besides >= 0:
@@ -95,14 +98,13 @@ class WordSearch:
             scores[touched] = 0
         return best
 
-    def _count(self, term: str) -> int:
-        """The number of its postings, or 0 if the term is too frequent to use."""
-        if term not in self._counts:
-            count = frequency = self._words.count(term, self._last)
+    def _count(self, terms: list[str]) -> None:
+        """Stores the number of each term's postings, or 0 if the term is too frequent to use."""
+        for term, count in zip(terms, self._words.counts(terms, self._last), strict=True):
+            frequency = count
             if frequency > self._limits.max_frequency:
                 frequency = int(np.count_nonzero(self._scope[self._words.first({term: count})[0]]))
             self._counts[term] = count if 0 < frequency <= self._limits.max_frequency else 0
-        return self._counts[term]
 
     def _highest(self, positions: Positions, scores: Scores, repeats: int) -> list[int]:
         """A position may be listed up to `repeats` times."""
@@ -120,7 +122,7 @@ class WordSearch:
 def _top_positions(scores: Scores, count: int) -> Positions:
     """A few positions that include those of the `count` highest scores."""
     # Each group's top score is a different entry's, so at least `count` entries reach the floor.
-    groups = count * _GROUPS_PER_RESULT
+    groups = max(count * _GROUPS_PER_RESULT, len(scores) // _LARGEST_GROUP)
     tops = scores[len(scores) % groups :].reshape(-1, groups).max(axis=0, initial=0)
     tops.sort()
     floor = tops[-count]
@@ -154,9 +156,9 @@ class Corpus:
 
     @property
     def out_of_force(self) -> int:
-        view = self.view
+        view, count = self.view, np.count_nonzero
         return view.remember(
-            "out", lambda: int(np.count_nonzero(view.confirmed("decision") & ~self.in_force))
+            "out", lambda: int(count(view.confirmed("decision")) - count(self.in_force))
         )
 
 
@@ -186,10 +188,8 @@ UNMEASURED = Likeness(0, 0, 0, 0, False)
 def _term_counts(what: str, why: str, vocabulary: Vocabulary) -> Wording:
     """Term frequencies and word pairs, which do not depend on the ledger and so can be cached."""
     language, stopped = vocabulary.lexicon.language, vocabulary.stop_stems
-    title, detail = (
-        list(filterfalse(stopped.__contains__, cached_stems(text, language)))
-        for text in (what, why[:_MAX_WHY_LENGTH])
-    )
+    title = [stem for stem in cached_stems(what, language) if stem not in stopped]
+    detail = [stem for stem in cached_stems(why[:_MAX_WHY_LENGTH], language) if stem not in stopped]
     counts = Counter(title * TITLE_WEIGHT + detail)
     return Wording(
         {stem: 1 + math.log(count) for stem, count in counts.items()},
@@ -206,16 +206,27 @@ class Rarities(dict[str, float]):
         self.words, self.head = view.index.words, view.head
 
     def __missing__(self, stem: str) -> float:
-        frequency = self.words.count(stem, self.head)
-        rarity = self[stem] = 1 + math.log((self.head + 1) / (frequency + 1))
-        return rarity
+        return self._compute([stem])[0]
+
+    def _compute(self, stems: list[str]) -> list[float]:
+        size, frequencies = self.head + 1, self.words.counts(stems, self.head)
+        rarities = [1 + math.log(size / (frequency + 1)) for frequency in frequencies]
+        self.update(zip(stems, rarities, strict=True))
+        return rarities
+
+    def _counts_of(self, text: Text, vocabulary: Vocabulary) -> Wording:
+        """Also computes its words' rarities, which is faster than one at a time."""
+        counts = _term_counts(text.what, text.why, vocabulary)
+        if missing := list(filterfalse(self.__contains__, counts.whole)):
+            self._compute(missing)
+        return counts
 
     def weighted(self, counts: Weights) -> Weights:
         return {stem: count * self[stem] for stem, count in counts.items()}
 
     def wording(self, text: Text, vocabulary: Vocabulary) -> Wording:
         """The text as unit vectors of TF-IDF weights."""
-        whole, title, pairs, title_pairs = _term_counts(text.what, text.why, vocabulary)
+        whole, title, pairs, title_pairs = self._counts_of(text, vocabulary)
         return Wording(self._unit(whole), self._unit(title), pairs, title_pairs)
 
     def _norm(self, counts: Weights) -> float:
@@ -227,7 +238,7 @@ class Rarities(dict[str, float]):
 
     def likeness(self, new: Wording, earlier: Text, vocabulary: Vocabulary) -> Likeness:
         """`new` is a result of `wording`. Only the words that `earlier` shares are weighted."""
-        old = _term_counts(earlier.what, earlier.why, vocabulary)
+        old = self._counts_of(earlier, vocabulary)
         whole_norm, title_norm = self._norm(old.whole), self._norm(old.title)
         whole, title, from_title, to_title = [], [], [], []
         for stem in new.whole.keys() & old.whole.keys():
@@ -248,7 +259,7 @@ class Rarities(dict[str, float]):
         )
 
 
-def common_concepts(view: LedgerView, concepts: Iterable[str]) -> set[str]:
+def common_concepts(view: LedgerView, concepts: Collection[str]) -> set[str]:
     """The concepts that are too frequent to be informative, such as the product's name."""
     words, in_force = view.index.words, view.remember("in force", view.in_force)
     size = view.remember("count in force", lambda: int(np.count_nonzero(in_force)))
@@ -260,8 +271,8 @@ def common_concepts(view: LedgerView, concepts: Iterable[str]) -> set[str]:
 
     return {
         each
-        for each in concepts
-        if words.count(each, view.head) > _COMMON_SHARE * size
+        for each, count in zip(concepts, words.counts(concepts, view.head), strict=True)
+        if count > _COMMON_SHARE * size
         and view.remember(f"share of {each}", partial(share, each)) > _COMMON_SHARE
     }
 
@@ -303,17 +314,23 @@ class Candidate:
 
 
 def ledger_search(view: LedgerView, scope: Mask, limits: Search) -> WordSearch:
-    def factors() -> Scores:
-        sizes = np.sqrt(np.add(view.column("length"), _MIN_LENGTH, dtype=np.float32))
-        return np.reciprocal(sizes**limits.damping)
+    return WordSearch(view.index.words, _length_factors(view, limits.damping), scope, limits)
 
-    remembered = view.remember(("factors", limits.damping), factors)
-    return WordSearch(view.index.words, remembered, scope, limits)
+
+def _length_factors(view: LedgerView, damping: float) -> Scores:
+    """They are kept with the index, so that after a write only the new entries' are computed."""
+    known = view.index.length_factors
+    factors = known.get(damping, _NO_FACTORS)
+    if len(lengths := view.column("length")[len(factors) :]):
+        sizes = np.sqrt(np.add(lengths, _MIN_LENGTH, dtype=np.float32))
+        factors = known[damping] = np.concatenate([factors, np.reciprocal(sizes**damping)])
+    return factors[: view.head + 1]
 
 
 def _positions_by_words(
     proposal: Text,
     vocabularies: Sequence[Vocabulary],
+    wordings: Mapping[Vocabulary, Wording],
     view: LedgerView,
     scope: Mask,
     profile: Profile,
@@ -322,7 +339,7 @@ def _positions_by_words(
     title: Weights = {}
     rarities = rarities_of(view)
     for vocabulary in dict.fromkeys(vocabularies):
-        wording, lexicon = rarities.wording(proposal, vocabulary), vocabulary.lexicon
+        wording, lexicon = wordings[vocabulary], vocabulary.lexicon
         whole = wording.whole | whole
         for concept in read_statement(proposal.what, lexicon).concepts:
             related = lexicon.search_stems(concept) - vocabulary.stop_stems
@@ -332,7 +349,8 @@ def _positions_by_words(
     if profile.by_title:
         search = ledger_search(view, scope, profile.by_title)
         positions += search.closest(rarities.weighted(title))
-        positions += search.closest(freeze_search_stems(proposal.what, vocabularies[-1].lexicon))
+        if freezes := freeze_search_stems(proposal.what, vocabularies[-1].lexicon):
+            positions += search.closest(freezes)
     return positions
 
 
@@ -364,11 +382,11 @@ def find_candidates(
     view, rarities = corpus.view, rarities_of(corpus.view)
     # A proposal with no domain is searched with the vocabulary of every domain.
     vocabularies = [setup.vocabulary(proposal.domain)] if proposal.domain else setup.vocabularies
-    found = _positions_by_words(proposal, vocabularies, view, scope, profile)
     untuned = [each.untuned for each in vocabularies]
-    if untuned != vocabularies:  # a stopword may be what sets the right entry apart from many
-        found += _positions_by_words(proposal, untuned, view, scope, profile)
     wordings = {each: rarities.wording(proposal, each) for each in {*vocabularies, *untuned}}
+    found = _positions_by_words(proposal, vocabularies, wordings, view, scope, profile)
+    if untuned != vocabularies:  # a stopword may be what sets the right entry apart from many
+        found += _positions_by_words(proposal, untuned, wordings, view, scope, profile)
     candidates = []
     for pair in parse_pairs(proposal, corpus.load([*dict.fromkeys([*found, *also])]), setup, view):
         if is_linked and pair.is_tuned and is_linked(pair):

@@ -73,6 +73,10 @@ def triggers_of_entry(entry: Text, lexicon: Lexicon) -> int:
     return bits
 
 
+# A check asks again for each candidate.
+_triggers_of_proposal = lru_cache(maxsize=16)(triggers_of_entry)
+
+
 @lru_cache(maxsize=16384)
 def triggered(a: int, b: int) -> tuple[Rule, ...]:
     """The rules whose signs these two statements show."""
@@ -117,7 +121,7 @@ def rule_evidence(pair: Pair, sensitivity: str, support: float = 0) -> RuleFindi
 
 
 def _applicable_rules(pair: Pair) -> tuple[Rule, ...]:
-    ours = triggers_of_entry(pair.proposal, pair.lexicon)
+    ours = _triggers_of_proposal(pair.proposal, pair.lexicon)
     theirs = triggers_of_entry(pair.earlier, pair.lexicon)
     shares_words = pair.shared >= MIN_SHARED or bool(pair.earlier.alternatives)
     return _rules_for(ours, theirs, shares_words, pair.lexicon.english)

@@ -20,8 +20,8 @@ from conflicts.engine.rules.rival import KNOWN_RIVAL
 from conflicts.engine.setup import CHECK, Profile, Prose, Setup, Vocabulary
 from conflicts.engine.subjects import Pair
 from conflicts.engine.types import Match, Span, Text
+from decisions.search import tokens
 from decisions.search.index import Mask
-from decisions.search.tokens import Token, tokenise
 
 # The closest candidate is clearly so when it is this many times as close as the next.
 _CLEAR_LEAD = 1.1
@@ -171,9 +171,11 @@ def _match(candidate: Candidate, exempt: bool) -> Match:
 
 
 @lru_cache(maxsize=16)
-def _weighed_tokens(what: str, why: str, vocabulary: Vocabulary) -> list[Token]:
-    tokens = tokenise(f"{what} {why}", vocabulary.lexicon.language)
-    return [t for t in tokens if t.stem not in vocabulary.stop_stems and not t.word.isdigit()]
+def _weighed_words(what: str, why: str, vocabulary: Vocabulary) -> dict[str, str]:
+    """The stem of each word that is neither a stopword nor a number."""
+    stem, stopped = tokens.stemmer_of(vocabulary.lexicon.language), vocabulary.stop_stems
+    written = tokens.words(f"{what} {why}")
+    return {w: stemmed for w in written if (stemmed := stem(w)) not in stopped and not w.isdigit()}
 
 
 def shared_words(pair: Pair) -> tuple[list[str], list[Span], list[Span]]:
@@ -189,8 +191,8 @@ def shared_words(pair: Pair) -> tuple[list[str], list[Span], list[Span]]:
             *cached_stems(pair.earlier.what, language),
             *cached_stems(pair.earlier.why[:_WHY_SEARCHED], language),
         }
-        ours = _weighed_tokens(pair.proposal.what, pair.proposal.why[:_WHY_SEARCHED], vocabulary)
-        words += [token.word for token in ours if token.stem in theirs]
+        ours = _weighed_words(pair.proposal.what, pair.proposal.why[:_WHY_SEARCHED], vocabulary)
+        words += [word for word, stem in ours.items() if stem in theirs]
     informative = [word for word in dict.fromkeys(words) if word not in vocabulary.stopwords]
     return informative[:_MAX_SHARED_WORDS], new_spans, old_spans
 

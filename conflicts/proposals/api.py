@@ -1,11 +1,12 @@
 """API routes for checking, recording and correcting."""
 
-from typing import Annotated, Literal, NotRequired
+import json
+from typing import Annotated, Any, Literal, NotRequired
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Router, Status
 from pydantic import AliasChoices, Field
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 from typing_extensions import TypedDict
 
 from conflicts.capture import capture
@@ -126,6 +127,15 @@ class CheckRequest(CaptureRequest):
     method: CheckMethod | None = None
 
 
+def _json_response(answer: dict[str, Any], status: int = 200) -> HttpResponse:
+    """For plain data, where Ninja's copy and encoder would take a twentieth of the request."""
+    try:
+        content = to_json(answer)
+    except PydanticSerializationError:  # half a surrogate pair, as another server may send
+        content = json.dumps(answer).encode()
+    return HttpResponse(content, content_type="application/json; charset=utf-8", status=status)
+
+
 @router.post("/{slug}/check", url_name="check", response=shaped(CheckResult))
 def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> HttpResponse:
     """Compare a proposal with the decisions in force. Writes nothing."""
@@ -143,18 +153,16 @@ def check_proposal(request: HttpRequest, slug: str, body: CheckRequest) -> HttpR
     outcome = check_fields(
         access.project, body.written(), method=body.method, asker=Asker(access.user)
     )
-    # Plain data, for which Ninja's copy and encoder would take a twentieth of the request.
-    answer = to_json(as_json(body.what, outcome))
-    return HttpResponse(answer, content_type="application/json; charset=utf-8")
+    return _json_response(as_json(body.what, outcome))
 
 
 @router.post("/{slug}/capture", url_name="capture", response={201: shaped(Captured)})
-def capture_entry(request: HttpRequest, slug: str, body: CaptureRequest) -> Status:
+def capture_entry(request: HttpRequest, slug: str, body: CaptureRequest) -> HttpResponse:
     """Record an entry. With an `Idempotency-Key` header, sending it twice records it once."""
     only_proposes = body.type == "proposal"
     access = access_of(request, Level.PROPOSE if only_proposes else Level.CONTRIBUTE)
-    key = request.headers.get("Idempotency-Key", "")
-    return Status(201, capture(access.project, body, Actor.now(access.user), key=key))
+    key = request.META.get("HTTP_IDEMPOTENCY_KEY", "")
+    return _json_response(capture(access.project, body, Actor.now(access.user), key=key), 201)
 
 
 @router.post(

@@ -36,7 +36,8 @@ def hash_of(entry: Entry, previous: str) -> str:
 def hashes_after(
     head: Head, recorded_at: datetime, recorded_by: str, payloads: Iterable[str]
 ) -> Iterator[str]:
-    timestamp, previous = recorded_at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), head.hash
+    moment = recorded_at.astimezone(UTC).isoformat(timespec="microseconds")
+    timestamp, previous = moment.replace("+00:00", "Z"), head.hash
     for seq, payload in enumerate(payloads, head.seq + 1):
         lines = (previous, str(seq), timestamp, recorded_by, payload)
         previous = hashlib.sha256("\n".join(lines).encode()).hexdigest()

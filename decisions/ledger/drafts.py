@@ -65,6 +65,7 @@ Confidence = Annotated[Literal["", "low", "medium", "high"], BeforeValidator(_lo
 Priority = Literal["", "must", "should", "could", "wont"]
 
 _SERVER_ONLY = ("bootstrapped", "conflict", "outcome", "successor")
+_EMPTY: tuple[Any, ...] = ("", [], None, {})
 _ALWAYS_WRITTEN = {"type", "what", "why", "confidence", "timestamp", "source", "tags"}
 
 
@@ -165,5 +166,5 @@ class Draft(BaseModel):
         return {
             name: value
             for name, value in self.model_dump(mode="json").items()
-            if name in _ALWAYS_WRITTEN or name in extra or value not in (None, "", [], {})
+            if name in _ALWAYS_WRITTEN or name in extra or value not in _EMPTY
         } | self.inherited()

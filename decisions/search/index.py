@@ -7,7 +7,8 @@ import copy
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,10 +96,15 @@ class Postings:
         return list(self._lists)
 
     def count(self, term: str, upto: int) -> int:
-        if not (postings := self._lists.get(term)):
-            return 0
-        size, end = len(postings), (upto + 1) << _WEIGHT_BITS
-        return size if postings[size - 1] < end else bisect_left(postings, end)
+        return self.counts([term], upto)[0]
+
+    def counts(self, terms: Iterable[str], upto: int) -> list[int]:
+        """For each term, how many positions up to `upto` hold it."""
+        end = (upto + 1) << _WEIGHT_BITS
+        return [
+            size if (size := len(each)) and each[size - 1] < end else bisect_left(each, end)
+            for each in map(self._lists.get, terms, repeat(()))
+        ]
 
     def lookup(self, term: str, upto: int) -> tuple[Positions, NDArray[np.uint32]]:
         """The positions up to `upto` that hold the term, and its weight at each."""
@@ -151,6 +157,7 @@ class LedgerIndex:
         self.origin = Origin()
         # The position of each entry that was corrected since it was loaded, once for each time.
         self.corrected: tuple[int, ...] = ()
+        self.length_factors: dict[float, NDArray[np.float32]] = {}  # by damping
 
     def with_corrected(self, entries: Sequence[Indexed]) -> "LedgerIndex":
         """A copy with these entries reindexed. Existing views of this index are unaffected."""
@@ -159,6 +166,7 @@ class LedgerIndex:
         for entry in sorted(entries):
             fresh.add(*entry)
         index.corrected += tuple(seqs)
+        index.length_factors = {}
         index.columns = {name: column.copy() for name, column in self.columns.items()}
         for name in ("day", "length"):
             index.columns[name][seqs] = fresh.columns[name][seqs]
@@ -215,7 +223,8 @@ class LedgerView:
         """Caches a value for this view. Callers must not change the value."""
         if key not in self._remembered:
             self._remembered[key] = work_out()
-        return cast(_Value, self._remembered[key])
+        value: _Value = self._remembered[key]
+        return value
 
     def rewound(self, head: int) -> "LedgerView":
         return LedgerView(self.index, min(head, self.head))
@@ -244,11 +253,15 @@ class LedgerView:
     def having(self, name: str, value: str) -> Mask:
         if name in FACETS:
             return self.mask_of(self.index.facets[name].lookup(value.casefold(), self.head)[0])
-        mask: Mask = self.column(name) == self.index.codes.get(value, -1)
+        if value not in self.index.codes:
+            return np.zeros(self.head + 1, np.bool_)
+        mask: Mask = self.column(name) == self.index.codes[value]
         return mask
 
     def confirmed(self, type: str) -> Mask:
-        mask = self.having("type", type) & ~self.having("status", _NEVER_IN_FORCE)
+        mask = self.having("type", type)
+        if _NEVER_IN_FORCE in self.index.codes:
+            mask &= ~self.having("status", _NEVER_IN_FORCE)
         mask[self._left_out] = False
         return mask
 
@@ -320,10 +333,12 @@ class LedgerView:
         if limit is not None and np.count_nonzero(tail := mask[-2 * limit - 64 :]) >= limit:
             # The last entries are usually the newest, so the Nth newest of them is a lower bound.
             mask = mask & (self.days >= np.sort(self.days[-len(tail) :][tail])[-limit])
-        keys = self._recency(np.flatnonzero(mask))
+        keys = self._recency(mask.nonzero()[0])
         if limit is not None and limit < len(keys):
-            keys = np.partition(keys, -limit)[-limit:]
-        return np.sort(keys)[::-1] & 0xFFFFFFFF
+            keys.partition(-limit)
+            keys = keys[-limit:]
+        keys.sort()
+        return keys[::-1] & 0xFFFFFFFF
 
     def labels(self, facet: str, limit: int = 200) -> list[str]:
         """A facet's most used values, in alphabetical order."""

@@ -1,8 +1,10 @@
+import json
 from datetime import UTC, datetime
 from unittest import mock
 
 import pytest
 
+from decisions.models import Receipt
 from tests.support.api import Api
 
 
@@ -109,3 +111,12 @@ def test_an_idempotency_key_records_once(api, member):
     assert send(api, "Something else").status_code == 409
     assert send(Api(api.project, member(api.project, "contributor")), "Mine").status_code == 201
     assert api.window() == ["Bill monthly", "Mine"]
+
+
+def test_a_stored_response_is_sent_again_even_with_half_a_surrogate_pair(api):
+    def send():
+        return api.send("POST", "/capture", {"what": "Bill monthly"}, **{"Idempotency-Key": "k"})
+
+    stored = send().json() | {"notices": ["The model said: \ud83d"]}
+    Receipt.objects.update(answer=json.dumps(stored))
+    assert send().json() == stored

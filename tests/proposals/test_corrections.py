@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from irp.core.resolver import active_decisions
 
+from conflicts.engine.candidates import _length_factors
 from decisions.ledger.derive import rebuild
 from decisions.ledger.integrity import BrokenLedger, verify
 from decisions.search import index_cache
@@ -36,7 +37,7 @@ def index_contents(project):
         for term in each.terms()
     }
     columns = [view.column(name).tolist() for name in ("day", "length", "left_at", "left_day")]
-    return postings, columns, index.labels
+    return postings, columns, index.labels, _length_factors(view, 1).tolist()
 
 
 @pytest.fixture
@@ -80,7 +81,8 @@ def test_every_reader_gives_the_mended_text(api, history):
 
 def test_the_index_is_mended_in_place_and_equals_a_fresh_one(api, project, history):
     before = ledger_view(project)
-    correct(api, history, what="Invoices go out yearly")
+    index_contents(project)
+    correct(api, history, what="Invoices go out yearly by post")
     assert ledger_view(project).index.origin is before.index.origin
     assert before.index.words.count("month", before.head) == 1
     mended = index_contents(project)

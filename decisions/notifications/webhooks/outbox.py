@@ -91,7 +91,7 @@ def _webhooks(project: Project) -> QuerySet[Webhook]:
 def listening(project: Project) -> list[Webhook]:
     """The active webhooks that are not muted. Cached under the lock, so it costs one query."""
     muted = _muted.get()
-    if set(muted) == set(Webhook.Format.values):
+    if muted and set(muted) == set(Webhook.Format.values):
         return []
     kept, key = lock_cache(), f"webhooks of {project.pk}"
     if key not in kept:
