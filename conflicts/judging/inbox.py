@@ -101,7 +101,7 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "position": position,
         "page": page,
-        "rows": rows_of(project, page.object_list, lookups_of(request)),
+        "rows": rows_of(project, list(page), lookups_of(request)),
         "filtered": filters != InboxFilters(status="attention"),
     }
     if is_fragment(request):

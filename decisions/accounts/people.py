@@ -6,6 +6,7 @@ Only members see full names. The ledger, JSON and public pages hold account name
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import cached_property
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
@@ -83,8 +84,12 @@ class Roster:
         if including and including not in self.members:
             self.members.append(including)
         self._accounts = {user.get_username(): user for user in self.members}
+        self._project, self._public_names = project, public_names
+
+    @cached_property
+    def _named(self) -> dict[str, User | None]:
         full_names = [(user.get_full_name(), user) for user in self.members]
-        aliases = _aliases(project)
+        aliases, public_names = _aliases(self._project), self._public_names
         if public_names is not None:
             full_names = []
             aliases = [
@@ -93,10 +98,10 @@ class Roster:
                 if alias.key in public_names and alias.key != name_key(alias.user.get_full_name())
             ]
         # Later ones win: account names override aliases, which override full names.
-        self._named = _unambiguous(full_names)
-        self._named |= {name_key(alias.user.get_username()): alias.user for alias in aliases}
-        self._named |= {alias.key: alias.user for alias in aliases}
-        self._named |= _unambiguous(list(self._accounts.items()))
+        named = _unambiguous(full_names)
+        named |= {name_key(alias.user.get_username()): alias.user for alias in aliases}
+        named |= {alias.key: alias.user for alias in aliases}
+        return named | _unambiguous(list(self._accounts.items()))
 
     def person_named(self, text: str) -> User | None:
         """An alias still holds for someone who has left, so this may be a former member."""

@@ -70,7 +70,7 @@ class Menus:
         offered = {
             "sheet": ("Worksheet", {name: name for name in preview.get("sheets", [])}),
             "split": ("How the text is split", splits),
-            "encoding": ("Encoding", encoding_choices() if preview.get("encoding") else {}),
+            "encoding": ("Encoding", dict(encoding_choices()) if preview.get("encoding") else {}),
         }
         return [
             _menu(name, "", label, options, getattr(self.choices, name) or preview[name])

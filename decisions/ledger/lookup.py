@@ -81,8 +81,10 @@ def _records_at(project: Project, seqs: Sequence[int]) -> QuerySet[Record]:
 
 
 @prepared
-def _short_records_at(project: Project, seqs: Sequence[int]) -> QuerySet[Record]:
+def _short_records_at(project: Project, seqs: Sequence[int], with_times: bool) -> QuerySet[Record]:
     records = Record.objects.readable().alias(size=RECORD_BYTES)
+    if not with_times:  # reading a time takes as long as the rest of the row
+        records = records.defer("entry__recorded_at")
     return records.filter(project=project, seq__in=seqs, size__lte=_SHORT_BYTES)
 
 
@@ -243,9 +245,16 @@ def successors_of(record: Record) -> list[str]:
 
 
 def briefs_at(
-    project: Project, seqs: Sequence[int], *, unabridged: Collection[int] = ()
+    project: Project,
+    seqs: Sequence[int],
+    *,
+    unabridged: Collection[int] = (),
+    with_times: bool = False,
 ) -> list[Record]:
-    """Records for a list, in the order given, without body, context or custom fields."""
+    """Records for a list, in the order given, without body, context or custom fields.
+
+    Pass `with_times` to use `entry.recorded_at`, which would otherwise cost a query each.
+    """
 
     def brief(record: Record) -> Record:
         return record if record.seq in unabridged else _abridged(record)
@@ -253,7 +262,7 @@ def briefs_at(
     found = {
         record.seq: brief(record)
         for batch in batches(seqs)
-        for record in _short_records_at(project, batch)
+        for record in _short_records_at(project, batch, with_times)
     }
     long = [seq for seq in dict.fromkeys(seqs) if seq not in found]
     found |= {record.seq: brief(record) for record in each_at(project, long)}

@@ -142,7 +142,9 @@ def usage_context(project: Project | None = None) -> dict[str, Any]:
     """For `ml/usage.html`: the project, or each one, if it has chosen or lately used the model."""
     today = timezone.now().date()
     return {
-        "usage": _usage(project and project.pk, today, today - timedelta(days=_USAGE_DAYS)),
+        "usage": _usage(
+            project.pk if project else None, today, today - timedelta(days=_USAGE_DAYS)
+        ),
         "usage_days": _USAGE_DAYS,
         "daily_calls": stored_settings().daily_calls,
     }

@@ -134,7 +134,8 @@ class WordMatcher:
         return pattern
 
     def spans_in(self, text: str) -> list[tuple[int, int]]:
-        tokens = tokenise(text, self._language) if self._stems else []
+        has_word = self._stems and not self._stems.isdisjoint(stems(text, self._language))
+        tokens = tokenise(text, self._language) if has_word else []  # which takes longer
         spans = [(token.start, token.end) for token in tokens if token.stem in self._stems]
         spans += [found.span() for each in self._patterns for found in each.finditer(text)]
         return sorted(spans)

@@ -99,7 +99,7 @@ def marked(text: str, spans: Iterable[Sequence[int]], subject: Iterable[Sequence
     if not spans and not subject:
         return escape(text)
     tags = [""] * len(text)
-    ends = set()
+    ends: set[int] = set()
     for ranges, tag in ((subject, '<mark class="subject">'), (spans, "<mark>")):
         for start, end in ranges:
             tags[start:end] = [tag] * len(tags[start:end])

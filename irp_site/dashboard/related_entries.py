@@ -118,7 +118,9 @@ class RelatedEntries:
             for holder in holders[:1] + self._sharing(holders):
                 seqs |= {holder.seq, self._current_seq(holder.seq)}
         self._records = {version.seq: version for version in versions}
-        others = briefs_at(project, sorted(seqs - self._records.keys()), unabridged=whole)
+        others = briefs_at(
+            project, sorted(seqs - self._records.keys()), unabridged=whole, with_times=True
+        )
         self._records |= {record.seq: record for record in others}
 
         self.changes = self._changes([self.at(seq) for seq in edits])

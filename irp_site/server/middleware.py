@@ -40,7 +40,7 @@ class StaticFilesMiddleware(WhiteNoiseMiddleware):  # type: ignore[misc]
         response: HttpResponseBase = super().serve(static_file, request)
         is_text = response.get("Content-Type", "").startswith("text/")
         if is_text and response.status_code == 200 and request.method == "GET":
-            return self._compressed(request, response)
+            response = self._compressed(request, response)
         return response
 
 

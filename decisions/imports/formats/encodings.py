@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from django.conf.locale import LANG_INFO
 
@@ -74,8 +75,9 @@ def describe_guess(codec: str) -> str:
     )
 
 
-def encoding_choices() -> dict[str, str]:
-    """Menu labels by codec: every encoding that chardet knows, with the common ones first."""
+@cache
+def encoding_choices() -> tuple[tuple[str, str], ...]:
+    """Codecs and their labels: every encoding that chardet knows, with the common ones first."""
     from chardet.registry import REGISTRY
 
     choices = {}
@@ -85,7 +87,7 @@ def encoding_choices() -> dict[str, str]:
         named = list(filter(None, languages))
         shown = ", ".join(named[:_LANGUAGES_SHOWN]) + "…" * (len(named) > _LANGUAGES_SHOWN)
         choices[str(each.name)] = _label(each.name) + (f" ({shown})" if shown else "")
-    return choices
+    return tuple(choices.items())
 
 
 def _label(codec: str) -> str:
