@@ -120,9 +120,10 @@ def measure_peer(folder, ledger, size):
 
 
 def measure_empty_view():
-    """Under gunicorn's own threaded worker, which that of `irp-web serve` extends."""
+    """Under the same gunicorn worker as `irp-web serve`."""
     port = free_port()
-    worker = ("--worker-class=gthread", f"--threads={THREADS}", "--preload", "--no-control-socket")
+    worker_class = "--worker-class=irp_site.server.web_worker.WebWorker"
+    worker = (worker_class, f"--threads={THREADS}", "--preload", "--no-control-socket")
     arguments = ("gunicorn", "benchmarks.empty_site", f"--bind=127.0.0.1:{port}", *worker)
     with other_server("The empty site", port, *arguments) as (_, caller):
         timing = caller.timed([("/",)] * _REQUESTS)

@@ -4,7 +4,6 @@ Each thread has its own database connection, with its own compiled statements an
 SQLite empties that cache whenever another connection has written.
 """
 
-import select
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -16,9 +15,6 @@ from gunicorn.workers.gthread import ThreadWorker
 
 _Task = tuple[Future[Any], Callable[[], Any]]
 
-# How long a thread stays with a connection after a response.
-_LINGER_MS = 2
-
 
 class LifoThreadPool(Executor):
     """Gives a task to the thread that was busy last. `ThreadPoolExecutor` takes them in turn."""
@@ -26,7 +22,7 @@ class LifoThreadPool(Executor):
     def __init__(self, size: int) -> None:
         self._lock = threading.Lock()
         self._idle = [ThreadPoolExecutor(1) for _ in range(size)]  # each starts on first use
-        self.backlog: deque[_Task] = deque()
+        self._backlog: deque[_Task] = deque()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
@@ -36,7 +32,7 @@ class LifoThreadPool(Executor):
                 thread = self._idle.pop()
                 thread.submit(self._work, thread, task)
             else:
-                self.backlog.append(task)
+                self._backlog.append(task)
         return future
 
     def _work(self, thread: ThreadPoolExecutor, task: _Task | None) -> None:
@@ -48,7 +44,7 @@ class LifoThreadPool(Executor):
                 report = partial(future.set_exception, error)
             # Before the report, which may bring the next task at once.
             with self._lock:
-                task = self.backlog.popleft() if self.backlog else None
+                task = self._backlog.popleft() if self._backlog else None
                 if task is None:
                     self._idle.append(thread)
             report()
@@ -57,16 +53,3 @@ class LifoThreadPool(Executor):
 class WebWorker(ThreadWorker):  # type: ignore[misc]
     def get_thread_pool(self) -> LifoThreadPool:
         return LifoThreadPool(self.cfg.threads)
-
-    def handle(self, conn: Any) -> Any:
-        """Also serves a request that follows at once, which spares two changes of thread."""
-        while True:
-            keep_alive = super().handle(conn)
-            if keep_alive is not True or self.tpool.backlog or not _sends_more(conn):
-                return keep_alive
-
-
-def _sends_more(conn: Any) -> bool:
-    poller = select.poll()
-    poller.register(conn.sock, select.POLLIN)
-    return bool(poller.poll(_LINGER_MS))
