@@ -12,31 +12,41 @@ _RECENT_DECISIONS = 120
 _DOCUMENTS = 6
 
 
-def add_team(slug):
-    """Adds members, domains, documents, and recent decisions with their conflicts and verdicts.
+def add_member():
+    """Adds the domains, and an ordinary member of every project. Prints the member's token."""
+    from django.contrib.auth.models import User
 
-    Prints a contributor's token and session, an admin's session, and the number of conflicts.
+    from decisions.accounts.access import create_token
+    from decisions.models import Project
+    from decisions.projects import create_domain
+
+    member = User.objects.create_user("member")
+    for project in Project.objects.all():
+        project.memberships.create(user=member, role="contributor")
+    for name in DOMAINS:
+        create_domain(Project.objects.get(slug="acme"), name)
+    print(create_token(member, name="bench"))
+
+
+def add_team():
+    """Adds colleagues, documents, and recent decisions with their conflicts and verdicts.
+
+    Prints the member's session, an admin's session, and the number of conflicts.
     """
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from decisions.accounts.access import create_token
     from decisions.documents.store import save_document
     from decisions.models import Project
     from decisions.notifications.inbox import follow_only
-    from decisions.projects import create_domain
 
-    project, writer = Project.objects.get(slug=slug), Writer(seed=4)
+    project, writer = Project.objects.get(slug="acme"), Writer(seed=4)
     team = [User.objects.create_user(name.split()[0].lower(), first_name=name) for name in _PEOPLE]
-    admin, member = team[:2]
+    admin, member = team[0], User.objects.get(username="member")
     for user in team:
         project.memberships.create(user=user, role="admin" if user is admin else "contributor")
-    for other in Project.objects.exclude(pk=project.pk):
-        other.memberships.create(user=member, role="contributor")
-    for name in DOMAINS:
-        create_domain(project, name)
     follow_only(project, member, DOMAINS[:2])
-    _decide(project, team, writer)
+    _decide(project, [member, *team], writer)
     for n in range(_DOCUMENTS):
         sections = (f"## {writer.what()}\n\n{writer.why()} {writer.what()}.\n" for _ in range(20))
         save_document(project, f"guide-{n}.md", "\n".join(sections), user=admin)
@@ -46,8 +56,7 @@ def add_team(slug):
         browser.force_login(user)
         return browser.cookies["sessionid"].value
 
-    token = create_token(member, name="bench")
-    print(token, session_of(member), session_of(admin), project.conflicts.count())
+    print(session_of(member), session_of(admin), project.conflicts.count())
 
 
 def _decide(project, team, writer):
@@ -119,7 +128,8 @@ def fragments():
 
 
 def admin_pages():
-    return {name: [(f"/p/acme/{name}/",)] * _VISITS for name in ("tuning", "members", "settings")}
+    """Tuning is last, since it starts a job."""
+    return {name: [(f"/p/acme/{name}/",)] * _VISITS for name in ("members", "settings", "tuning")}
 
 
 def _visits(pages, prefix):

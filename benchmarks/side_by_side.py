@@ -22,7 +22,7 @@ from tests.support.server import Site, free_port, wait_until
 from tests.support.web import workers_of
 
 _REQUESTS = 200
-_TEAM = "from benchmarks.pages import add_team; add_team('acme')"
+_CALL = "from benchmarks import pages; pages.{}()"
 _PROJECTS = """
 from django.core.management import call_command
 for n in range(1, {count}):
@@ -65,7 +65,7 @@ def measure_ours(folder, ledger, size, projects):
         site.prepare()
         figures = {"import": f"{seconds(site.run, 'import_ledger', 'acme', ledger):.1f} s"}
         site.run("shell", "-c", _PROJECTS.format(count=projects, ledger=ledger))
-        token, member, admin, conflicts = site.run("shell", "-v0", "-c", _TEAM).split()
+        token = site.run("shell", "-v0", "-c", _CALL.format("add_member")).strip()
         started = time.perf_counter()
         server = site.serve(workers=1)
         api = Caller(server.url, "/api/v1/projects/acme", Authorization=f"Bearer {token}")
@@ -76,6 +76,8 @@ def measure_ours(folder, ledger, size, projects):
             other.call("/check", {"proposal": "Keep invoice records for 30 days"})
             other.connection.close()
         figures |= api_timings(api, "/current.json", _REQUESTS)
+        # Only now, so that the calls above meet the same ledger as irp-capture's.
+        member, admin, conflicts = site.run("shell", "-v0", "-c", _CALL.format("add_team")).split()
         figures |= page_timings(server.url, member, member_pages(size, int(conflicts)))
         figures |= page_timings(server.url, member, fragments(), **{"HX-Request": "true"})
         figures |= page_timings(server.url, admin, admin_pages())
