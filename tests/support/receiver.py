@@ -1,4 +1,4 @@
-"""A real receiver of webhooks, on loopback."""
+"""A real receiver of webhooks, on loopback, and what their tests share."""
 
 import json
 import select
@@ -6,6 +6,10 @@ import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from decisions.models import Job
+
+PAGE = "/p/acme/webhooks/"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -56,3 +60,12 @@ class Receiver(HTTPServer):
 
     def types(self):
         return [json.loads(body)["type"] for _, body in self.received]
+
+
+def shown(api):
+    [webhook] = api.get("/webhooks")["webhooks"]
+    return webhook
+
+
+def queued():
+    return Job.objects.filter(kind="webhook", status="queued")
