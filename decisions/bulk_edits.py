@@ -33,6 +33,7 @@ from decisions.ledger.protection import domains_changed
 from decisions.models import Notification, Project, Record, Webhook
 from decisions.notifications.inbox import clear, notify, who
 from decisions.notifications.webhooks.outbox import Event, announce, unannounced
+from decisions.projects import domain_spelling
 
 MOST_ENTRIES = 30  # one page of the list
 FIELD_NAMES = {"owner": "owner", "domain": "domain", "review_on": "review day"}
@@ -73,7 +74,7 @@ def edit_entries(
         member = roster.member_named(owner)
         given = {
             "owner": member.get_username() if member else owner.strip(),
-            "domain": project.domain_of(" ".join(domain.split()), []),
+            "domain": domain_spelling(project, domain),
             "review_on": review_on and review_on.isoformat(),
         }
         if not (wanted := {name: value for name, value in given.items() if value}):

@@ -27,6 +27,7 @@ from decisions.ledger.sign_off import sign_offs_at
 from decisions.ml import language_model
 from decisions.ml.status import models_being_installed, models_installed, require_models
 from decisions.models import Domain, Membership, Project, Role
+from decisions.search.index_cache import ledger_view
 from decisions.text.languages import LANGUAGES, default_stopwords, language_code
 
 
@@ -125,6 +126,20 @@ def update_project(project: Project, change: SettingsChange) -> None:
             rebuild(project)  # stems and local days are derived from these two
 
 
+def domain_spelling(project: Project, typed: str, *, besides: int = 0) -> str:
+    """A typed domain as the project spells it already, in whatever case it was typed.
+
+    The entry at `besides` may respell a domain that no other entry has.
+    """
+    name = " ".join(typed.split())
+    key = name.casefold()
+    if not name or key in project.domain_names:
+        return project.domain_names.get(key, name)
+    view = ledger_view(project)
+    seqs, _ = view.index.facets["domain"].lookup(key, view.head)
+    return view.index.labels["domain"][key] if (seqs != besides).any() else name
+
+
 def create_domain(project: Project, name: str) -> Domain:
     """The domain of this name in any letter case, made if it is new."""
     name = " ".join(name.split())
@@ -133,7 +148,7 @@ def create_domain(project: Project, name: str) -> Domain:
         raise BadInput(f"A domain's 'name' {takes}").on_pages(f"A domain's name {takes}")
     with locked(project):
         domain, created = project.domains.get_or_create(
-            key=name.casefold(), defaults={"name": name}
+            key=name.casefold(), defaults={"name": lambda: domain_spelling(project, name)}
         )
         if created:
             vars(project).pop("domain_names", None)

@@ -31,13 +31,13 @@ from conflicts.models import Conflict, Judgment
 from conflicts.plan.faults import exact_rule_of
 from conflicts.plan.plan import Capacity, Item
 from conflicts.sweeps.known_list import can_be_marked
-from decisions.accounts.people import full_name
+from decisions.accounts.people import full_name, members_of
 from decisions.ledger.protection import (
     domain_approvers,
     objection_to_exception,
     protection_notice,
 )
-from decisions.ledger.sign_off import sign_off_of
+from decisions.ledger.sign_off import SignOff, sign_off_of
 from decisions.models import Record, Status
 
 # Something is missing here, so neither side can win.
@@ -172,11 +172,22 @@ def _obstacles(situation: Situation) -> Iterator[tuple[str, Obstacle]]:
     sign_off = sign_off_of(newer)
     approvers = domain_approvers(project, [over_earlier]) if over_earlier else []
     if sign_off.missing:
-        reason = f"It needs a yes from {listed([each.name for each in sign_off.missing])}."
+        reason = _still_needed(sign_off)
         yield "withdraw", Obstacle(reason, Edit("See its approvals", newer.get_absolute_url()))
     elif {each.account for each in approvers} - {each.account for each in sign_off.approvers}:
         url = f"{reverse('propose', args=[project.slug])}?{urlencode({'supersedes': earlier.id})}"
         yield "withdraw", protected_by(over_earlier, Edit(f"Ask to replace {a}", url))
+
+
+def _still_needed(sign_off: SignOff) -> str:
+    members = set(members_of(sign_off.proposal.project).values_list("pk", flat=True))
+    here = [each.name for each in sign_off.missing if each.account in members]
+    gone = [each.name for each in sign_off.missing if each.account not in members]
+    sentences = [f"It needs a yes from {listed(here)}."] if here else []
+    if gone:
+        left = f"{listed(gone)} {'has' if len(gone) == 1 else 'have'} left the project"
+        sentences.append(f"Its approvers need changing, because {left}.")
+    return " ".join(sentences)
 
 
 def _barred_by_protection(situation: Situation) -> Iterator[str]:

@@ -201,9 +201,13 @@ def _links_to(project: Project, kind: str, statuses: list[str]) -> QuerySet[Link
     return links.order_by("-seq").values_list("target", "source")
 
 
+def has_plan_entries(project: Project) -> bool:
+    return bool(_first_entry(project))
+
+
 def has_plan(project: Project) -> bool:
     """Whether pages mention the plan: it has been turned on, or has an entry."""
-    return project.show_plan or bool(_first_entry(project))
+    return project.show_plan or has_plan_entries(project)
 
 
 def plan_of(project: Project) -> Plan:

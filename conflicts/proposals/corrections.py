@@ -21,6 +21,7 @@ from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import Fields, texts
 from decisions.models import Record
+from decisions.projects import domain_spelling
 from decisions.search.tokens import words
 
 Checked = tuple[Fields, Sequence[Match]]  # an entry's fields, and the warnings on them
@@ -139,6 +140,9 @@ def _write(
     record = at(record.project, record.seq)  # as it is now that the lock is held
     if shown is not None:
         _require_no_concurrent_edit(record, correction, shown)
+    if correction.domain and correction.domain != record.fields.get("domain"):
+        spelling = domain_spelling(record.project, correction.domain, besides=record.seq)
+        correction = correction.model_copy(update={"domain": spelling})
     project, line = record.project, correction_line(record, correction, source=source)
     fields = fields_to_check(record, line["changes"])
     outcome = check_fields(project, fields, besides=record.seq)

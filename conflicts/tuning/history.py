@@ -160,6 +160,12 @@ def changed_domain(version: SettingsVersion) -> str:
     return domains.pop() if len(domains) == 1 else ""
 
 
+def tunes_the_check(differences: list[list[Any]]) -> bool:
+    """Whether a stored change belongs on Tuning, where Revert must not touch a protection."""
+    names = {name for _, name, _, _ in differences}
+    return "approvers" not in names and not names.isdisjoint({*_CHECK_SETTINGS, "window_size"})
+
+
 class LastChange(NamedTuple):
     revision: int
     changed_at: datetime

@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from datetime import date, timedelta
-from functools import cache, cached_property
-from typing import Any
+from datetime import date, datetime, timedelta
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 from django.db.models import Count, DateField, QuerySet
 from django.db.models.functions import TruncWeek
@@ -14,7 +14,7 @@ from django.db.models.functions import TruncWeek
 from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
 from conflicts.models import Conflict, SettingsVersion
-from conflicts.tuning.history import check_settings, last_change
+from conflicts.tuning.history import check_settings, last_change, values_before
 from conflicts.tuning.settings import Domains, spellings_of
 from decisions.models import Project
 from decisions.queries import prepared
@@ -23,6 +23,7 @@ _TUNING_THRESHOLD = 0.5
 # With fewer, a rate is too unsure to act on or to chart.
 ENOUGH_VERDICTS = 10
 _Z = 1.96
+LATEST_VERSIONS = 50  # listed in the history, and searched for an earlier rate
 
 _WIDTH, _LEFT, _TOP, _HEIGHT = 720, 44, 22, 140
 _MIN_WEEKS, _MAX_WEEKS = 8, 52
@@ -95,6 +96,17 @@ def _settings_values(project: Project, pks: set[int]) -> QuerySet[SettingsVersio
     return SettingsVersion.objects.filter(project=project, pk__in=pks).values_list("pk", "values")
 
 
+@prepared
+def _latest_versions(project: Project) -> QuerySet[SettingsVersion]:
+    changes = SettingsVersion.objects.filter(project=project).exclude(summary="")
+    return changes.order_by("-revision")[:LATEST_VERSIONS]
+
+
+class EarlierRate(NamedTuple):
+    rate: Rate
+    until: datetime  # when its settings were changed
+
+
 class RatesBySettings:
     """A rate belongs to the settings under which its warnings were raised.
 
@@ -103,6 +115,7 @@ class RatesBySettings:
     """
 
     def __init__(self, project: Project, warnings: QuerySet[Conflict] | None = None) -> None:
+        self._project = project
         counts = _check_counts(project) if warnings is None else list(_counts(warnings))
         versions = _settings_values(project, {row[1] for row in counts}) if counts else []
         setups = {pk: Setup(values) for pk, values in versions}
@@ -119,6 +132,34 @@ class RatesBySettings:
     def of_domain(self, setup: Setup, domain: str) -> Rate:
         """Here, "" stands for the warnings that have no domain."""
         return self._rates.get(domain.casefold(), {}).get(check_settings(setup, domain), Rate())
+
+    def earlier(self, setup: Setup, domain: str | None = None) -> EarlierRate | None:
+        """The last known rate, to show until `setup` has enough verdicts of its own.
+
+        For a domain as `of_domain` takes it, or with None for them all.
+        """
+        measure = self.under if domain is None else partial(self.of_domain, domain=domain)
+        keys = self._rates if domain is None else [domain.casefold()]
+        ever = sum(rate.judged for key in keys for rate in self._rates.get(key, {}).values())
+        now = measure(setup)
+        if now.has_enough_verdicts or ever == now.judged:
+            return None
+        best, most = None, now.judged
+        for before, changed_at in self._earlier_setups:
+            if (rate := measure(before)).judged > most:
+                best, most = EarlierRate(rate, changed_at), rate.judged
+            if rate.has_enough_verdicts:
+                break
+        return best
+
+    @cached_property
+    def latest_versions(self) -> list[SettingsVersion]:
+        """The logged changes, newest first."""
+        return _latest_versions(self._project)
+
+    @cached_property
+    def _earlier_setups(self) -> list[tuple[Setup, datetime]]:
+        return [(Setup(values_before(each)), each.changed_at) for each in self.latest_versions]
 
     def ever(self) -> dict[str, Rate]:
         """Under any settings, by the domain's case-folded name."""

@@ -11,6 +11,7 @@ from conflicts.engine.types import Text
 from conflicts.engine_inputs import setup_of
 from conflicts.methods import LANGUAGE_MODEL, method_for
 from conflicts.tuning.budget import current_budget
+from conflicts.tuning.metrics import ENOUGH_VERDICTS
 from conflicts.tuning.replay import (
     CAVEAT,
     CountProgress,
@@ -190,6 +191,8 @@ def preview_result(project: Project, asked: Data, progress: CountProgress) -> Da
     is_unchanged = not any(
         (preview.removed, preview.hidden, returned, recent.added, recent.removed)
     )
+    real = sum(each.real and each.is_in(domain) for each in replayer.warnings)
+    with_words = _real_conflicts_using(replayer, added, domain)
     return {
         "unchanged_because": _why_unchanged(replayer, draft, domain) if is_unchanged else "",
         "false_positives_removed": len(preview.removed),
@@ -212,7 +215,9 @@ def preview_result(project: Project, asked: Data, progress: CountProgress) -> Da
             "hidden": _named(preview.hidden[:_NAMED_IN_A_PREVIEW]),
             "returned": _returned_as_json(returned) if returned else None,
             "words": [_uses_of(replayer, word) for word in added],
-            "real_with_words": _real_conflicts_using(replayer, added, domain),
+            "real": real,
+            "real_with_words": with_words,
+            "is_well_tested": real >= ENOUGH_VERDICTS and bool(with_words or not added),
         },
     }
 

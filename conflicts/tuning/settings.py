@@ -118,6 +118,17 @@ class RevertPlan(NamedTuple):
     values: dict[str, dict[str, Any]]  # to save, by domain
     left: list[str]  # a sentence for each setting that stays as it is
 
+    @property
+    def protection(self) -> str:
+        """What it does to protected domains, which an admin must confirm."""
+        return " ".join(
+            f"Changes in {domain} will need a yes from {', '.join(values['approvers'])}."
+            if values["approvers"]
+            else f"{domain} will no longer be protected: any contributor can change its decisions."
+            for domain, values in self.values.items()
+            if "approvers" in values
+        )
+
 
 def plan_revert(project: Project, version: SettingsVersion) -> RevertPlan:
     """What reverting this version would do to the current settings."""
@@ -243,10 +254,17 @@ def save_edit(
         _save(project, create_domain(project, domain) if domain else None, changes)
 
 
-def revert(project: Project, version: SettingsVersion, *, user: User | None) -> RevertPlan:
-    """Undo one change, and keep those made since. It never makes a project public."""
+def revert(
+    project: Project, version: SettingsVersion, *, user: User | None, confirmed: str = ""
+) -> RevertPlan:
+    """Undo one change, and keep those made since. It never makes a project public.
+
+    `confirmed` is the plan's `protection`, as the admin read it.
+    """
     with logging_changes(project, user):
         undone = plan_revert(project, version)
+        if undone.protection not in ("", confirmed):
+            raise BadInput("It changes who must approve, so confirm it in History of changes.")
         for domain, values in undone.values.items():
             change = validated(DomainChange if domain else ProjectChange, values)
             domain_row = create_domain(project, domain) if domain else None

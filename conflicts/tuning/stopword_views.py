@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
 from conflicts.tuning.history import changed_domain
-from conflicts.tuning.metrics import ENOUGH_VERDICTS, Rate, RatesBySettings
+from conflicts.tuning.metrics import ENOUGH_VERDICTS, EarlierRate, Rate, RatesBySettings
 from conflicts.tuning.replay import stopword_edit
 from conflicts.tuning.results import Data
 from conflicts.tuning.settings import Domains, ListsChange, change_lists, revert
@@ -51,6 +51,15 @@ class StopwordForm(PlainForm):
             raise forms.ValidationError(f"A word has at most {limits.NAME_CHARS} characters.")
         return words
 
+    def drop_known_words(self, setup: Setup, domains: Domains) -> bool:
+        """Leaves out the words that are stopwords already. With none left, the form is invalid."""
+        domain, words = domains.name_of(self.cleaned_data["domain"]), self.cleaned_data["add"]
+        new = [word for word in words if word not in setup.vocabulary(domain).stopwords]
+        self.cleaned_data["add"] = new
+        if words and not new:
+            self.add_error("add", f"{_stopwords_now(words, 'already', domain)}.")
+        return not self.errors
+
     def edit(self, project: Project, domains: Domains) -> Data:
         """What is asked for, with the `lists` that it makes of today's."""
         domain, add = domains.name_of(self.cleaned_data["domain"]), self.cleaned_data["add"]
@@ -63,6 +72,7 @@ class DomainRow(NamedTuple):
     name: str  # "" for warnings without a domain, whose stopwords are the whole project's
     id: str
     rate: Rate  # under today's settings
+    earlier: EarlierRate | None
     ever: Rate
     suggestions: list[Data]
     otherwise: Data | None  # the setting that was tried because no word helps
@@ -78,7 +88,8 @@ def _own_stopwords(setup: Setup, domain: str) -> list[str]:
 
 def _worst_first(row: DomainRow) -> tuple[float, int]:
     """A rate that rests on too few verdicts is not ranked by."""
-    rate = (row.rate.rate or 0) if row.rate.has_enough_verdicts else 0
+    known = row.earlier.rate if row.earlier else row.rate
+    rate = (known.rate or 0) if known.has_enough_verdicts else 0
     return -rate, -row.ever.false_positives
 
 
@@ -93,7 +104,7 @@ def _domain_rows(
             continue
         suggestions = [
             each
-            | {"is_safe": is_safe_help(each)}
+            | {"is_safe": is_safe_help(each) and each.get("real", 0) >= ENOUGH_VERDICTS}
             | {"query": urlencode({"domain": name, "add": " ".join(each["words"])})}
             for each in found["words"]
             if each["domain"] == key
@@ -104,6 +115,7 @@ def _domain_rows(
                 name,
                 f"domain-{zlib.crc32(key.encode()):x}",
                 rates.of_domain(setup, name),
+                rates.earlier(setup, name),
                 ever.get(key, Rate()),
                 suggestions,
                 found.get("otherwise", {}).get(key),
@@ -124,7 +136,7 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
     if request.method == "POST":
         (_revert if "revert" in request.POST else _apply)(request, access)
-        return redirect(_PAGE, project.slug)
+        return redirect("settings_history" if "in_history" in request.POST else _PAGE, project.slug)
     setup, domains, rates = setup_of(project), Domains(project), RatesBySettings(project)
     form = StopwordForm(request.GET if {"add", "remove"} & request.GET.keys() else None)
     context: dict[str, Any] = method_context(project)
@@ -132,7 +144,7 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
     found: Data
     if job := named_job(request, access, PREVIEW, _PAGE):
         edit = job.arguments["asked"]
-    elif form.is_valid():
+    elif form.is_valid() and form.drop_known_words(setup, domains):
         edit = form.edit(project, domains)
     if context["asks_language_model"]:
         edit, found = {}, {"words": []}
@@ -147,6 +159,7 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
     listed = {row.name for row in rows}
     context |= {
         "rate": rates.under(setup),
+        "earlier": rates.earlier(setup),
         "ever": sum(rates.ever().values(), Rate()),
         "enough": ENOUGH_VERDICTS,
         "fewest_alarms": MIN_FALSE_ALARMS,
@@ -156,7 +169,7 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
         "form": form,
         "edit": edit,
         "also_refreshed": "" if edit else ",".join(f"#{row.id}-words" for row in rows),
-        "changes": latest_changes(project, rates, _CHANGES_SHOWN),
+        "changes": latest_changes(project, rates, _CHANGES_SHOWN, tuning_only=True),
     }
     return render(request, "tuning/domains.html", context)
 
@@ -169,20 +182,24 @@ def _apply(request: HttpRequest, access: Access) -> None:
         edit = form.edit(project, Domains(project))
         lists = validated(ListsChange, edit["lists"])
         change_lists(project, edit["domain"], lists, user=access.user)
-    words = edit["add"] or edit["remove"]
-    named = ", ".join(f"“{word}”" for word in words)
     when = "now" if edit["add"] else "no longer"
+    done = _stopwords_now(edit["add"] or edit["remove"], when, edit["domain"])
+    messages.success(request, f"{done}.{_measured_rate(project, edit['domain'])}")
+
+
+def _stopwords_now(words: list[str], when: str, domain: str) -> str:
+    named = ", ".join(f"“{word}”" for word in words)
     state = f"is {when} a stopword" if len(words) == 1 else f"are {when} stopwords"
-    where = edit["domain"] or "the whole project"
-    measured = _measured_rate(project, edit["domain"])
-    messages.success(request, f"{named} {state} in {where}.{measured}")
+    return f"{named} {state} in {domain or 'the whole project'}"
 
 
 def _revert(request: HttpRequest, access: Access) -> None:
     project = access.project
     version = get_object_or_404(project.settings_versions, pk=row_id(request.POST, "revert"))
     try:
-        undone = revert(project, version, user=access.user)
+        undone = revert(
+            project, version, user=access.user, confirmed=request.POST.get("confirmed", "")
+        )
     except BadInput as refusal:
         messages.error(request, f"Nothing was reverted. {refusal}")
         return

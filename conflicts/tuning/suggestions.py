@@ -90,10 +90,11 @@ class _Trials:
 
     def _effect(self, draft: Setup, domain: str, alarms: Sequence[PastWarning]) -> Data:
         ends = self._lost(draft, alarms)
-        real = (each for each in self._replayer.warnings if each.real and each.is_in(domain))
+        real = [each for each in self._replayer.warnings if each.real and each.is_in(domain)]
         return {
             "alarms": len(alarms),
             "ends": ends,
+            "real": len(real),
             "loses": self._lost(draft, real) if ends else 0,
         }
 

@@ -1,7 +1,5 @@
 """The pages under Tuning: the trend, the history, sensitivity and the backtest."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -16,9 +14,10 @@ from conflicts.kinds import KINDS
 from conflicts.methods import LANGUAGE_MODEL, method_for
 from conflicts.models import Conflict, SettingsVersion
 from conflicts.plan.plan import has_plan
-from conflicts.tuning.history import changed_domain, check_settings, values_before
+from conflicts.tuning.history import changed_domain, check_settings, tunes_the_check, values_before
 from conflicts.tuning.metrics import (
     ENOUGH_VERDICTS,
+    LATEST_VERSIONS,
     VERDICTS_FOR_A_CHART,
     Metrics,
     Rate,
@@ -53,7 +52,6 @@ from decisions.ml.catalogue import has_runtime
 from decisions.ml.language_model import calls_left_today
 from decisions.ml.status import models_being_installed, models_fault, models_installed
 from decisions.models import Job, JobStatus, Project
-from decisions.queries import prepared
 from decisions.web.forms import filter_menu
 from decisions.web.guards import project_page
 
@@ -69,7 +67,7 @@ def _method_label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-_WORDS_SHOWN, _CHANGES_SHOWN = 10, 50
+_WORDS_SHOWN = 10
 _METHODS = [(name, _method_label(name)) for name in dict.fromkeys([*METHODS, LANGUAGE_MODEL])]
 _SENSITIVITIES = [(name, name.title()) for name in ("low", "normal", "high")]
 
@@ -178,16 +176,14 @@ class Change(NamedTuple):
     rates: tuple[Rate, Rate] | None  # before and after, unless the check reads nothing of it
 
 
-@cache
-def _latest_versions(count: int) -> Callable[[Project], list[SettingsVersion]]:
-    """A prepared query cannot take its limit as an argument, so each count has its own."""
-    versions = SettingsVersion.objects.exclude(summary="").order_by("-revision")
-    return prepared(lambda project: versions.filter(project=project)[:count])
-
-
-def latest_changes(project: Project, rates: RatesBySettings, count: int) -> list[Change]:
+def latest_changes(
+    project: Project, rates: RatesBySettings, count: int, *, tuning_only: bool = False
+) -> list[Change]:
+    versions = [
+        v for v in rates.latest_versions if not tuning_only or tunes_the_check(v.differences)
+    ]
     changes = []
-    for version in _latest_versions(count)(project):
+    for version in versions[:count]:
         domain = changed_domain(version)
         before, after = Setup(values_before(version)), Setup(version.values)
         matters = any(
@@ -201,8 +197,8 @@ def latest_changes(project: Project, rates: RatesBySettings, count: int) -> list
 
 @project_page(Level.ADMIN)
 def history_page(request: HttpRequest, access: Access) -> HttpResponse:
-    changes = latest_changes(access.project, RatesBySettings(access.project), _CHANGES_SHOWN)
-    return render(request, "tuning/history.html", {"changes": changes, "most": _CHANGES_SHOWN})
+    changes = latest_changes(access.project, RatesBySettings(access.project), LATEST_VERSIONS)
+    return render(request, "tuning/history.html", {"changes": changes, "most": LATEST_VERSIONS})
 
 
 @project_page(Level.ADMIN)

@@ -12,8 +12,6 @@ from conflicts.engine.setup import VOCABULARY_LISTS
 from conflicts.tuning.settings import (
     Domains,
     EditForm,
-    ListsChange,
-    change_lists,
     save_edit,
     stored_values,
     validated_changes,
@@ -21,7 +19,6 @@ from conflicts.tuning.settings import (
 from conflicts.tuning.tasks import PREVIEW
 from conflicts.tuning.views import named_job, replay_context
 from decisions.accounts.access import Access, Level
-from decisions.errors import BadInput
 from decisions.ledger.payloads import text
 from decisions.models import Project
 from decisions.web.forms import ListField, WordsField
@@ -73,8 +70,6 @@ class ListsForm(EditForm):
 @project_page(Level.ADMIN, methods=("GET", "POST"))
 def word_lists(request: HttpRequest, access: Access) -> HttpResponse:
     project = access.project
-    if "create" in request.POST:
-        return _create_domain(request, access)
     job = None if request.POST else named_job(request, access, PREVIEW, "words")
     chosen = job.arguments["asked"]["domain"] if job else text(request.GET.get("domain"))
     domains = Domains(project)
@@ -105,15 +100,6 @@ def word_lists(request: HttpRequest, access: Access) -> HttpResponse:
 
 def _page_url(project: Project, domain: str) -> str:
     return reverse("words", args=[project.slug], query={"domain": domain} if domain else None)
-
-
-def _create_domain(request: HttpRequest, access: Access) -> HttpResponse:
-    project = access.project
-    domain = Domains(project).name_of(text(request.POST.get("domain")).strip())
-    if not domain:
-        raise BadInput("Give the new domain a name.")
-    change_lists(project, domain, ListsChange(), user=access.user)
-    return redirect(_page_url(project, domain))
 
 
 def _download(name: str, items: list[Any]) -> HttpResponse:

@@ -10,7 +10,7 @@ from django.http import QueryDict
 
 from decisions.accounts import people
 from decisions.errors import BadInput
-from decisions.models import Project
+from decisions.models import Invitation
 from decisions.web.forms import PlainForm
 
 
@@ -56,11 +56,12 @@ class NewAccountForm(UserCreationForm):
     email = _address_field()
     field_order = ["username", "full_name", "email"]
 
-    def __init__(
-        self, data: QueryDict | None, *, joining: Project | None = None, address: str = ""
-    ) -> None:
-        super().__init__(data, initial={"email": address})
-        self._joining = joining
+    def __init__(self, data: QueryDict | None, *, invitation: Invitation | None = None) -> None:
+        address = invitation.address if invitation else ""
+        # Without an address, `invitee` is the admin's label for a link, such as "Design team".
+        name = invitation.invitee if invitation and address else ""
+        super().__init__(data, initial={"email": address, "full_name": name})
+        self._joining = invitation.project if invitation else None
         self.fields["username"].help_text = "Shown beside everything that you record. No spaces."
         self.fields["password1"].help_text = "At least 8 characters, and not a common password."
         self.fields["password2"].help_text = ""

@@ -19,7 +19,12 @@ from decisions.accounts.invitations import Invitee, invite_all, read_addresses
 from decisions.accounts.links import INVITATION_LIFE, invitation_link, open_invitations
 from decisions.accounts.members import add_alias, change_member, remove_alias, require_another_admin
 from decisions.accounts.people import Roster, members_of, signed_name
-from decisions.accounts.removal import owned_positions, remove_member
+from decisions.accounts.removal import (
+    domains_approved_by,
+    owned_positions,
+    proposals_waiting_for,
+    remove_member,
+)
 from decisions.errors import BadInput, Stale
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import briefs_at
@@ -225,9 +230,18 @@ def remove(request: HttpRequest, access: Access) -> HttpResponse:
             )
             handed = f" {count:,} decision{pluralize(count)} went to {successor}." if count else ""
             messages.success(request, f"{member} is now removed.{handed}")
+            if waiting := proposals_waiting_for(project, member):
+                numbers = ", ".join(each.short_name for each in waiting[:_DECISIONS_SHOWN])
+                more = " and more" if len(waiting) > _DECISIONS_SHOWN else ""
+                advice = f"Change the approvers of what still waits for {member}: {numbers}{more}."
+                messages.warning(request, advice)
             return redirect("home") if member == access.user else redirect("members", project.slug)
     positions = owned_positions(project, member)
+    waiting = proposals_waiting_for(project, member)
     context = {
+        "approved_domains": domains_approved_by(project, member),
+        "waiting": waiting[:_DECISIONS_SHOWN],
+        "waiting_count": len(waiting),
         "form": form,
         "membership": membership,
         "count": len(positions),

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from decisions.accounts.members import change_member
-from decisions.accounts.people import Roster, signed_name
+from decisions.accounts.people import Roster, members_of, signed_name
 from decisions.errors import BadInput, Stale, validated
 from decisions.ledger import payloads
 from decisions.ledger.append import append
@@ -17,6 +18,7 @@ from decisions.ledger.corrections import Correction, correction_line
 from decisions.ledger.identity import author_entry
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import each_at
+from decisions.ledger.sign_off import sign_offs_in
 from decisions.models import Notification, Project, Record, Webhook
 from decisions.notifications.inbox import notify, who
 from decisions.notifications.webhooks.outbox import Event, announce, unannounced
@@ -43,6 +45,25 @@ def owned_positions(project: Project, member: User) -> list[int]:
             ownerless.append(seq)
     owned += [r.seq for r in each_at(project, ownerless) if author_entry(r).user_id == member.pk]
     return sorted(owned)
+
+
+class ApprovedDomain(NamedTuple):
+    name: str
+    others: list[str]  # its other approvers. With none, the admins stand in.
+
+
+def domains_approved_by(project: Project, member: User) -> list[ApprovedDomain]:
+    others = members_of(project).exclude(pk=member.pk).values_list("username", flat=True)
+    return [
+        ApprovedDomain(project.domain_names[key], list(others.filter(pk__in=accounts)))
+        for key, accounts in sorted(project.domain_approvers.items())
+        if member.pk in accounts
+    ]
+
+
+def proposals_waiting_for(project: Project, member: User) -> list[Record]:
+    live = (each for each in sign_offs_in(project) if each.proposal.is_live)
+    return [each.proposal for each in live if each.approver(member.pk) in each.missing]
 
 
 def remove_member(

@@ -13,10 +13,10 @@ from django.views.decorators.cache import never_cache
 
 from decisions import limits
 from decisions.accounts import links
-from decisions.accounts.access import create_token, projects_of
+from decisions.accounts.access import create_token, digest_of, projects_of
 from decisions.accounts.forms import DetailsForm, JoinForm, NewAccountForm
 from decisions.accounts.members import accept_invitation, switch_account
-from decisions.errors import BadInput
+from decisions.errors import BadInput, NotFound
 from decisions.jobs.queue import start_job
 from decisions.ml.catalogue import has_runtime
 from decisions.ml.status import INSTALL_JOB, download_size, models_installed
@@ -65,8 +65,11 @@ def first_admin(request: HttpRequest) -> HttpResponse:
 
 
 def join(request: HttpRequest) -> HttpResponse:
-    invitation = links.invitation_for(request.GET.get("key", ""))
-    user = caller_from(request).user
+    key, user = request.GET.get("key", ""), caller_from(request).user
+    try:
+        invitation = links.invitation_for(key)
+    except NotFound:
+        return _closed_invitation(request, user, key)
     if user and invitation.is_shared and invitation.project.memberships.filter(user=user).exists():
         messages.info(request, f"You are a member of {invitation.project.name} already.")
         return redirect(invitation.project)
@@ -74,7 +77,7 @@ def join(request: HttpRequest) -> HttpResponse:
     form = (
         JoinForm(posted, user, invitation.address)
         if user
-        else NewAccountForm(posted, joining=invitation.project, address=invitation.address)
+        else NewAccountForm(posted, invitation=invitation)
     )
     if form.is_valid():
         with transaction.atomic():
@@ -82,8 +85,23 @@ def join(request: HttpRequest) -> HttpResponse:
             accept_invitation(invitation, member)
         if not user:
             _sign_in(request, member)
+        request.session[f"joined:{invitation.digest}"] = invitation.project_id
         return redirect(invitation.project)
     return render(request, "accounts/join.html", {"form": form, "invitation": invitation})
+
+
+def _closed_invitation(request: HttpRequest, user: User | None, key: str) -> HttpResponse:
+    """A used invitation is deleted, so only the session knows who used it."""
+    joined = request.session.get(f"joined:{digest_of(key)}")
+    if user and joined and (project := projects_of(user).filter(pk=joined).first()):
+        messages.info(request, f"You are a member of {project.name} already.")
+        return redirect(project)
+    context = {
+        "title": "This invitation is no longer open",
+        "detail": "It has been used or withdrawn, or has expired. "
+        "If you joined with it, go to your projects. If not, ask for a new one.",
+    }
+    return render(request, "server/failure.html", context, status=NotFound.status)
 
 
 def reset_password(request: HttpRequest) -> HttpResponse:

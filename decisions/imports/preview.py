@@ -18,6 +18,7 @@ from decisions.ledger.ids import own_number
 from decisions.ledger.lookup import briefs_at
 from decisions.ledger.payloads import Fields, key_of, text
 from decisions.models import Project, Status
+from decisions.search.questions import excerpt
 
 PAGE = 100
 _SHOWN_CHARS = 200
@@ -42,7 +43,7 @@ def _row(project: Project, fields: Fields, status: str) -> Row:
     return {
         "what": _cut(fields["what"]) or "Untitled entry",
         "number": _cut(own_number(fields) or ("" if ids.is_ours(fields["id"]) else fields["id"])),
-        "why": _cut(fields["why"]),
+        "why": excerpt(fields["why"]),
         "type": fields["type"] if fields["type"] in payloads.PLAN_TYPES else "",
         "date": _cut(fields["timestamp"]) if is_written_out else str(day),
         "owner": _cut(payloads.owner_of(fields)),

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.ledger.payloads import digest
 from decisions.models import Entry, Project, Record
+from decisions.search.questions import excerpt
 from decisions.web.rows import (
     RowRenderer,
     avatar_of,
@@ -84,3 +85,9 @@ def record_rows(
     project = listed[0].project
     roster = _roster(context, project.pk) if any(each.owner for each in listed) else None
     return RowRenderer(project, context["lookups"], roster, with_reason=with_reason).render(listed)
+
+
+@register.filter
+def plain(markdown: str) -> str:
+    """The start of a reason, without its markup."""
+    return excerpt(markdown)

@@ -26,6 +26,7 @@ from decisions.queries import prepared
 _MAX_MARKS = 72_000
 # CPU time of this thread, so that a busy machine does not use it up.
 MAX_SECONDS = 1.5
+_MARKUP = re.compile(r"[*_`\[<\\&]|^\s*(?:[#>+-]|\d+\.)", re.MULTILINE)
 _MARKS = "\n\r!#$%&*+-:<=>@[\\]^_`{|}~"
 
 _HYPHENATED = re.compile(r"\b\w++(?:-\w++)++")
@@ -221,3 +222,14 @@ def _linked(label: str, url: str | None) -> list[Token]:
     if url is None:
         return [text]
     return [Token("link_open", "a", 1, attrs={"href": url}), text, Token("link_close", "a", -1)]
+
+
+def plain_text(markdown: str) -> str:
+    """One line without the markup, for lists and excerpts. Cut a long text first."""
+    if _MARKUP.search(markdown):
+        blocks = (block.children or [] for block in Parser().parse(markdown) or [])
+        markdown = " ".join(
+            "".join(" " if each.type.endswith("break") else each.content for each in block)
+            for block in blocks
+        )
+    return " ".join(markdown.split())

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from decisions import limits
+from decisions.accounts.people import Roster
 from decisions.bulk_edits import (
     FIELD_NAMES,
     Outcome,
@@ -65,6 +66,7 @@ def apply_edit(request: HttpRequest, project: Project, form: BulkEditForm) -> No
                 outcome.corrections[-1],
             )
             messages.success(request, done)
+            _report_outsiders(request, Roster(project), values["owner"])
         _report_skipped(request, outcome)
 
 
@@ -79,6 +81,15 @@ def apply_undo(request: HttpRequest, project: Project) -> None:
     if outcome.changed:
         messages.success(request, f"Undid the change to {counted(len(outcome.changed))}.")
     _report_skipped(request, outcome)
+
+
+def _report_outsiders(request: HttpRequest, roster: Roster, owner: str) -> None:
+    """An owner may be a team or a customer, so this only points out what may be a typo."""
+    for each in roster.people_in(owner):
+        if each not in roster.members:
+            messages.warning(
+                request, f"“{each}” is no member of this project, so they get no notifications."
+            )
 
 
 def _report_skipped(request: HttpRequest, outcome: Outcome) -> None:

@@ -14,15 +14,15 @@ from django.shortcuts import redirect, render
 from conflicts.tuning.settings import DomainChange, change_domain
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
-from decisions.errors import validated
+from decisions.errors import BadInput, validated
 from decisions.ledger.lock import locked
-from decisions.ledger.payloads import key_of
+from decisions.ledger.payloads import key_of, text
 from decisions.ledger.protection import protection_notice
 from decisions.models import Status
 from decisions.notifications.inbox import follow_only, followed_by
 from decisions.projects import approver_names
 from decisions.search.periods import RECENT_DAYS, recent
-from decisions.web.forms import MembersField, PlainForm
+from decisions.web.forms import MembersField, PlainForm, on_screen
 from decisions.web.guards import project_page, user_of
 from irp_site.dashboard.summary.changes import Changes
 from irp_site.dashboard.summary.open_items import (
@@ -76,9 +76,11 @@ def _counts_for(scope: Scope, domains: list[str]) -> list[DomainCounts]:
     return figures
 
 
-@project_page(Level.PUBLIC)
+@project_page(Level.PUBLIC, methods=("GET", "POST"))
 def domain_list(request: HttpRequest, access: Access) -> HttpResponse:
     scope = Scope(access)
+    if request.method == "POST":
+        return _create_domain(request, scope)
     names, followed = scope.domain_names, _followed(access)
     page = Paginator(sorted(names), _DOMAINS_PER_PAGE).get_page(request.GET.get("page"))
     protected = access.project.domain_approvers if access.is_member else {}
@@ -94,6 +96,19 @@ def domain_list(request: HttpRequest, access: Access) -> HttpResponse:
         ),
     }
     return render(request, "dashboard/summary/domains.html", context)
+
+
+def _create_domain(request: HttpRequest, scope: Scope) -> HttpResponse:
+    scope.access.require(Level.ADMIN)
+    project, typed = scope.project, " ".join(text(request.POST.get("domain")).split())
+    is_new = typed.casefold() not in scope.domain_names
+    try:
+        name = change_domain(project, typed, DomainChange(), user=scope.access.user)["name"]
+    except BadInput as refusal:
+        messages.error(request, on_screen(refusal))
+        return redirect("domains", project.slug)
+    messages.success(request, f"{name} is {'now' if is_new else 'already'} a domain.")
+    return redirect("domain", project.slug, name)
 
 
 @project_page(Level.PUBLIC, methods=("GET", "POST"))

@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
+from conflicts.plan.plan import has_plan_entries
 from conflicts.tuning.results import SENSITIVITY_LABELS
 from conflicts.tuning.settings import (
     EditForm,
@@ -121,6 +122,9 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
     form = SettingsForm.opened(
         request.POST, held, asked.get("settings", {}), asked.get("began", {})
     )
+    if has_plan_entries(project):
+        del form.fields["show_plan"]
+    from_tuning = request.GET.get("from") == "tuning"
     if form.is_valid():
         with form.catching_refusals():
             if "preview" not in request.POST:
@@ -128,13 +132,14 @@ def project_settings(request: HttpRequest, access: Access) -> HttpResponse:
                     _require_host_as_shown(request)
                 save_edit(project, "", form.typed, form.began, user=access.user)
                 messages.success(request, "Settings saved. They apply at once.")
-                return redirect("settings", project.slug)
+                return redirect("tuning" if from_tuning else "settings", project.slug)
             draft = validated_changes(project, "", form.typed, form.began)
             asked = {"page": "settings", "settings": draft, "began": {n: held[n] for n in draft}}
             preview = replay_context(request, access, PREVIEW, asked)
     pace = days_per_decision(project)
     context = {
         "form": form,
+        "from_tuning": from_tuning,
         "pace": pace,
         **connection.usage_context(project),
         "endpoint": language_model.endpoint(),

@@ -41,6 +41,13 @@ from decisions.web.guards import project_page
 UNDO = "undo_import"
 MOST_NAMED = 100
 CHANGED = "The project has changed since you were asked, so nothing was undone. Look again."
+_ACTS = {
+    "correction": "corrected",
+    "review": "reviewed",
+    "retirement": "retired",
+    "approvers": "named the approvers of",
+    "approval": "answered as an approver of",
+}
 _LINK_VERBS = {
     "supersedes": "replaces",
     "would_supersede": "would replace",
@@ -104,7 +111,7 @@ def _require_unprotected(span: ImportSpan, displaced: list[int]) -> None:
     imported = project.records.filter(seq__range=span.seqs).in_force().values_list("seq", flat=True)
     for record in each_at(project, [*displaced, *imported]):
         if record.type == "decision" and (domain := project.protected_domain(record.fields)):
-            cause = protection_notice(project, [domain], f"a change to {record.id}")
+            cause = protection_notice(project, [domain], f"a change to {_named(record)}")
             raise Stale(f"{cause} Ask on its page, or lift the protection before you undo this.")
 
 
@@ -121,11 +128,23 @@ def _describe_links(project: Project, links: list[tuple[int, str, str]]) -> list
     built = []
     for seq, kind, target in links:
         maker = makers[seq]
-        who = f"“{maker.title[:120]}”, by {maker.entry.recorded_by},"
-        title = targets[target].title[:120] if target in targets else target
-        text = f"{who} {_LINK_VERBS.get(kind, kind)} “{title}”."
-        built.append(DependentWork(text, maker.get_absolute_url()))
+        named = _named(targets[target]) if target in targets else f"“{target}”"
+        built.append(DependentWork(f"{_act(maker, kind)} {named}.", maker.get_absolute_url()))
     return built
+
+
+def _named(record: Record) -> str:
+    number = f"#{record.number} " if record.number else ""
+    return f"{number}“{record.title[:120]}”"
+
+
+def _act(maker: Record, link: str) -> str:
+    """An entry with no statement of its own is told as what its author did."""
+    author = maker.entry.recorded_by
+    if maker.is_edit or maker.is_sign_off or maker.type == "retirement":
+        act = "retired a decision in favour of" if link == "successor" else _ACTS[maker.type]
+        return f"{author} {act}"
+    return f"{_named(maker)}, by {author}, {_LINK_VERBS.get(link, link)}"
 
 
 def _verdicts_on(span: ImportSpan) -> list[DependentWork]:

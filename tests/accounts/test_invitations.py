@@ -157,3 +157,14 @@ def test_a_shared_link_makes_no_admin_and_promotes_nobody(web, project, member):
     browser.force_login(viewer)
     browser.post(invitation_link(project, role="contributor", is_shared=True))
     assert (viewer.memberships.get().role, project.invitations.get().uses) == ("viewer", 0)
+
+
+def test_the_form_has_the_invitees_name_and_their_used_link_leads_to_the_project(web, project):
+    made = web.post(INVITE, {"addresses": "Bo Chen <bo@example.org>", "role": "viewer"})
+    link, browser = made.context["links"]["bo@example.org"], Client()
+    assert browser.get(link).context["form"]["full_name"].value() == "Bo Chen"
+    browser.post(link, account("bo"))
+    assert browser.get(link).url == project.get_absolute_url()
+    assert "no longer open" in Client().get(link).text
+    labelled = invitation_link(project, role="viewer", invitee="Design team")
+    assert not Client().get(labelled).context["form"]["full_name"].value()

@@ -124,3 +124,15 @@ def test_an_ownerless_decision_stays_its_authors_when_another_brings_it_back(
     api.ok("POST", f"/decisions/{id}/retire", {"reason": "Over"})
     record(project, "", by=owner, reinstates=id)
     assert (owned_positions(project, ana), owned_positions(project, owner)) == ([3], [])
+
+
+def test_it_says_what_they_approve_and_what_waits_for_them(api, web, ana, bo):
+    api.decide("The trial lasts 14 days")
+    api.ok("PUT", "/domains/Pricing", {"approvers": ["ana", "bo"]})
+    api.decide("The trial lasts 30 days", domain="Pricing", type="proposal")
+    page = web.get(REMOVE).text
+    assert "They approve changes in Pricing" in page and "need a yes from bo." in page
+    assert "1 proposal waits for their yes" in page
+    assert "still waits for ana: #2." in web.post(REMOVE, follow=True).text
+    conflict = web.get("/p/acme/conflicts/1/").text
+    assert "a yes from bo. Its approvers need changing, because ana has left" in conflict

@@ -20,10 +20,10 @@ def test_an_admin_tunes_a_false_warning_away_in_one_domain(server, page):
     harmless = "Run the API for 2 hours"
     assert warnings(harmless, "Platform") > 0
     page.get_by_role("link", name="Tuning", exact=True).click()
-    expect(page.get_by_text("lose no real conflict")).to_be_visible()
+    expect(page.get_by_text("judged real").first).to_be_visible()
     page.get_by_role("link", name="Preview api as a stopword in Platform").click()
     preview = page.locator(".domain-rate", has_text="Platform").locator(".preview")
-    expect(preview).to_contain_text("No real conflict would be lost")
+    expect(preview).to_contain_text("judged real would stay")
     expect(preview.locator(".evidence a").first).to_contain_text("API")
     page.get_by_role("button", name="Add stopword").click()
     expect(page.get_by_role("link", name="Remove api")).to_be_visible()

@@ -113,7 +113,7 @@ def test_it_skips_what_it_should_not_change_and_says_why(web, api, project, owne
     colleague.ok("POST", f"/decisions/{rules[3].id}/corrections", {"what": "Other words"})
     colleague.ok("POST", f"/decisions/{rules[5].id}/corrections", {"owner": "Ada"})
     said = apply(web, "1,2,3,4,5,6", form, domain="Ops").text
-    assert values(project, "domain") == ["ops", "", "Legal", "", "Pricing", "Ops"]
+    assert values(project, "domain") == ["ops", "", "Legal", "", "Pricing", "ops"]
     for skipped in ("#1: already", "#2: no longer", "#3, #4: changed", "#5: moving"):
         assert f"Skipped {skipped}" in said
     assert "Skipped #6: moving" in apply(web, "6", domain="pricing").text

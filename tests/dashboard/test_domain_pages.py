@@ -121,3 +121,33 @@ def test_a_domains_name_leads_to_its_page(api, web, path, name):
     address = reverse("domain", args=["acme", name])
     assert f'href="{address}"' in web.get(f"/p/acme/{path}").text
     assert len(listed(web.get(address))["in-force"]) == 2
+
+
+def test_only_an_admin_creates_a_domain_there(web, project, member):
+    assert "Pricing is now a domain" in web.post(LIST, {"domain": " Pricing"}, follow=True).text
+    assert "Pricing is already" in web.post(LIST, {"domain": "pricing"}, follow=True).text
+    assert "name takes 1 to" in web.post(LIST, {"domain": " "}, follow=True).text
+    web.force_login(member(project, "contributor"))
+    assert web.post(LIST, {"domain": "Sales"}).status_code == 403
+    assert [each.name for each in project.domains.all()] == ["Pricing"]
+
+
+def test_a_domain_keeps_its_spelling_wherever_it_is_typed(api, web):
+    def names():
+        return [each["name"] for each in api.get("/domains")["domains"]]
+
+    first, _ = api.decide("Open at six"), api.decide("Sell soup")
+    only = api.decide("Use Postgres", domain="dataBase")
+    api.ok("POST", f"/decisions/{only}/corrections", {"domain": "Database"})
+    edit = {"entry": 2, "position": 4, "domain": "database", "owner": "nobodyy"}
+    assert "“nobodyy” is no member" in web.post("/p/acme/decisions/", edit, follow=True).text
+    assert names() == ["Database"]
+    api.ok("POST", f"/decisions/{first}/corrections", {"domain": "DATABASE"})
+    assert names() == ["Database"]
+    assert api.ok("PUT", "/domains/database", {})["name"] == "Database"
+
+
+def test_a_reason_is_shown_without_its_markdown(api, web):
+    api.decide("Bill monthly", domain="Pricing", why="Because:\n\n- `cron` is **cheap**")
+    for url in (PRICING, "/p/acme/summary/"):
+        assert "Because: cron is cheap" in web.get(url, follow=True).text

@@ -67,6 +67,7 @@ def test_the_plan_is_listed_once_it_is_turned_on_or_has_an_entry(api, read_as):
             assert bool(read(HOME + page).select("option[value=plan]")) is is_on
     api.ok("POST", "/capture", MILESTONE)
     assert "Plan" in labels(read(HOME), ".sidebar nav a")
+    assert not read_as("admin")(f"{HOME}settings/").select("input[name=show_plan]")
 
 
 def test_a_page_outside_any_project_lists_only_ones_own_projects(read_as, project):

@@ -133,7 +133,7 @@ def test_it_names_what_people_built_and_closes_conflicts(api, web, load, command
     api.decide("Ask the miller", type="note", about="B-2")
     api.decide("Open at five", supersedes="B-2")
     report = command("undo_import", "acme", "--dry-run")
-    for said in ("verdict on CONFLICT-001", "corrects “Open", "is a note on", "replaces “Open"):
+    for said in ("verdict on CONFLICT-001", "corrected #2 “Open", "is a note on", "replaces #2"):
         assert said in report and said in web.get(PAGE).text
     with pytest.raises(CommandError, match="--yes"):
         command("undo_import", "acme")

@@ -353,7 +353,12 @@ def test_an_admin_protects_a_domain_on_its_page_and_can_revert_that(team, web):
     assert team.admin.get("/domains")["domains"][0]["approvers"] == [name]
     version = team.project.settings_versions.latest("revision")
     assert version.summary == f"Added approvers in Pricing: {name}."
-    web.post("/p/acme/tuning/", {"revert": version.pk})
+    assert web.get("/p/acme/tuning/").context["changes"] == []
+    unasked = web.post("/p/acme/tuning/", {"revert": version.pk}, follow=True)
+    assert "Nothing was reverted" in unasked.text
+    warning = web.get("/p/acme/tuning/history/").context["changes"][0].undoing.protection
+    assert warning.startswith("Pricing will no longer be protected")
+    web.post("/p/acme/tuning/", {"revert": version.pk, "confirmed": warning})
     assert team.change(team.old, "retire", reason="Dear").status_code == 201
 
 

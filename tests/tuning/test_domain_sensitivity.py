@@ -19,7 +19,7 @@ def test_a_domains_sensitivity_wins_there_only_and_can_be_reverted(api, web):
     assert not warns(api)
     assert api.ok("PUT", "/domains/visits", {"sensitivity": "high"})["sensitivity"] == "high"
     version = api.project.settings_versions.latest("pk")
-    assert "sensitivity in visits from the project's to high" in version.summary
+    assert "sensitivity in Visits from the project's to high" in version.summary
     assert [warns(api), warns(api, domain="VISITS"), warns(api, domain="Shop")] == [1, 1, 0]
     assert api.ok("PUT", "/domains/visits", {"stopwords": ["hall"]})["sensitivity"] == "high"
     web.post("/p/acme/tuning/", {"revert": version.pk})

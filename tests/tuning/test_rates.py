@@ -61,6 +61,31 @@ def test_a_rate_belongs_to_its_settings_through_apply_revert_and_apply_again(api
     assert after(domain="Library", remove="loans")[0] == (10, 10)
 
 
+def test_the_last_known_rate_stays_until_new_settings_have_their_own(api, web, noisy):
+    for word in ("zzzz", "yyyy"):
+        page = web.post(TUNING, {"add": word}, follow=True)
+        assert "100%</strong> of warnings were false alarms before the change" in page.text
+        assert "10 of 10 before" in page.text
+    judged(api, "Fines are 2 euros", "Fines are 3 euros", "confirmed", "Library")
+    assert "Since that change: 0 of 1" in web.get(TUNING).text
+    [row] = api.project.conflicts.filter(number=11).values()
+    for number in range(12, 21):
+        api.project.conflicts.create(**row | {"id": None, "number": number})
+    assert "0%</strong> of warnings are false alarms" in web.get(TUNING).text
+
+
+def test_a_preview_claims_only_what_the_verdicts_show(api, web, history):
+    def preview(**query):
+        return web.get(TUNING, query).text
+
+    few = preview(add="api", domain="Platform")
+    assert "<h3>The only conflict judged real would stay" in few
+    api.project.conflicts.filter(verdict="real").update(verdict="")
+    assert "cannot tell what would be lost" in preview(add="api", domain="Platform")
+    known = preview(add="The", domain="Platform")
+    assert "“the” is already a stopword in Platform" in known and "Add stopword" not in known
+
+
 def test_domains_come_worst_first_and_a_rate_on_few_verdicts_is_not_ranked(api, web, noisy):
     assert [row.name for row in web.get(TUNING).context["rows"]] == ["Library"]
     api.project.conflicts.filter(number__gt=7).update(verdict="real")
@@ -93,4 +118,4 @@ def test_a_domain_in_use_is_listed_once_whatever_its_case(api, web):
     assert api.get("/conflicts", domain="économie")["count"] == 2
     api.ok("PUT", "/domains/ÉCONOMIE", {})
     assert api.get("/conflicts", domain="économie")["count"] == 2
-    assert [rate["domain"] for rate in api.get("/metrics")["domains"]] == ["ÉCONOMIE"]
+    assert [rate["domain"] for rate in api.get("/metrics")["domains"]] == ["Économie"]

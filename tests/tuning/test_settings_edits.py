@@ -105,3 +105,9 @@ def test_a_languages_stopwords_go_back_only_with_it(api, web):
         reverted(web, version)
     restored = api.get("/settings")
     assert (restored["language"], set(restored["stopwords"])) == ("en", set(english["stopwords"]))
+
+
+def test_settings_opened_from_tuning_lead_back_there(web):
+    page = web.get(SETTINGS, {"from": "tuning"})
+    assert "Back to Tuning" in page.text
+    assert web.post(f"{SETTINGS}?from=tuning", fields_of(page)).url == TUNING

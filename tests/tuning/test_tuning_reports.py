@@ -28,7 +28,7 @@ def test_two_dismissals_suggest_nothing(api):
 def test_a_word_is_counted_at_once_then_tried_and_its_preview_names_its_uses(api, web, tuning_page):
     api.decide("Partners get a sandbox", supersedes=api.decide("The API is in beta"))
     assert "In 3 recent false alarms" in web.get(TUNING).text
-    assert "would end 3 and lose no real conflict" in tuning_page()
+    assert "would end 3 and keep the only conflict judged real" in tuning_page()
     page = web.get(TUNING, {"domain": "platform", "add": "API"}).text
     assert "None that was judged real uses the word" in page
     assert "4 decisions in force use “api”" in page

@@ -13,12 +13,12 @@ from decisions.search.index import LedgerView, Mask, Positions
 from decisions.search.periods import Period, day_in_words
 from irp_site.dashboard.summary.sections import (
     NAME_CHARS,
-    REASON_CHARS,
     Item,
     Mention,
     Scope,
     Section,
     one_line,
+    reason_line,
 )
 
 DECIDED, REINSTATED, REPLACED, RETIRED = range(4)
@@ -203,7 +203,7 @@ class Changes:
 
     def _as_ended(self, record: Record, label: str, reason: str, owner: str = "") -> Item:
         when = day_in_words(date.fromordinal(record.left_day)) if record.left_day else "No date"
-        return Item(self._ended(record), when, owner, one_line(reason, REASON_CHARS), label)
+        return Item(self._ended(record), when, owner, reason_line(reason), label)
 
     def as_replaced(self, seqs: list[int]) -> list[Item]:
         named, ended_by = self.history.successors(seqs), self.view.column("left_at")[seqs].tolist()

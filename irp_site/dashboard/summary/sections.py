@@ -17,6 +17,7 @@ from decisions.models import Record
 from decisions.search.index import LedgerView, Mask, Positions
 from decisions.search.index_cache import ledger_view
 from decisions.templatetags.ledger import decided
+from decisions.web.markdown import plain_text
 from decisions.web.rows import hue_at
 
 TITLE_CHARS = 600
@@ -108,7 +109,7 @@ class Scope:
 
     def item(self, record: Record, remark: str = "", *, has_ended: bool = False) -> "Item":
         subject = self.mention(record, remark, has_ended=has_ended)
-        reason = one_line(record.fields["why"], REASON_CHARS)
+        reason = reason_line(record.fields["why"])
         return Item(subject, decided(record), self.owner_of(record), reason)
 
 
@@ -174,6 +175,11 @@ class Section:
                 found[code] = Excerpt(self.key, self.heading, int(totals[code]), [])
             found[code].items.append(item)
         return found
+
+
+def reason_line(markdown: str) -> str:
+    read = 3 * REASON_CHARS  # links and other markup take room that the line does not
+    return one_line(plain_text(markdown[:read]) + "…" * (len(markdown) > read), REASON_CHARS)
 
 
 def one_line(text: str, longest: int) -> str:

@@ -7,7 +7,10 @@ from irp_site.backups.backup import back_up, heads_of
 
 
 class Command(BaseCommand):
-    help = "Write one consistent copy of the whole site, which may be in use."
+    help = (
+        "Write one consistent copy of the whole site, which may be in use. "
+        "The command `restore FILE` loads it into an empty site."
+    )
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
