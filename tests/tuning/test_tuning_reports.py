@@ -30,7 +30,7 @@ def test_a_word_is_counted_at_once_then_tried_and_its_preview_names_its_uses(api
     assert "In 3 recent false alarms" in web.get(TUNING).text
     assert "would end 3 and keep the only conflict judged real" in tuning_page()
     page = web.get(TUNING, {"domain": "platform", "add": "API"}).text
-    assert "None that was judged real uses the word" in page
+    assert "No conflict judged real uses the word" in page
     assert "4 decisions in force use “api”" in page
     uses = page.partition("4 decisions in force")[2].partition("</details>")[0]
     assert ("API is free" in uses, "in beta" in uses) == (True, False)
