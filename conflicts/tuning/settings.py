@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from django import forms
 from django.contrib.auth.models import User
@@ -114,7 +115,8 @@ def _key(item: str | list[str]) -> str | tuple[str, ...]:
     return item if isinstance(item, str) else tuple(item)
 
 
-class RevertPlan(NamedTuple):
+@dataclass(frozen=True)
+class RevertPlan:
     values: dict[str, dict[str, Any]]  # to save, by domain
     left: list[str]  # a sentence for each setting that stays as it is
 
