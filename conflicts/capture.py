@@ -27,6 +27,8 @@ from decisions.ledger.protection import domains_touched, protection_notice
 from decisions.ledger.sign_off import Request
 from decisions.models import Project, Status
 
+SAVED_AS_PROPOSAL = "It is saved as a proposal, and waits for them."
+
 
 def capture(
     project: Project,
@@ -98,7 +100,7 @@ def _write(
     notices = [*dating_notices(project, fields), *later_notices(outcome)]
     if protected and record.type == "proposal" and at(project, record.seq).is_live:
         cause = protection_notice(project, protected, "this")
-        notices.insert(0, f"{cause} It is saved as a proposal, and waits for them.")
+        notices.insert(0, f"{cause} {SAVED_AS_PROPOSAL}")
     return {
         "ok": True,
         "id": record.id,

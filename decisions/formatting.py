@@ -1,12 +1,13 @@
-"""Addresses and shortened text, as Django makes them but at less cost: a page needs dozens."""
+"""Addresses, shortened text and lists of names. A page needs dozens, so they are made cheaply."""
 
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 
 from django.contrib.staticfiles.storage import StaticFilesStorage
 from django.urls import get_script_prefix, reverse
-from django.utils.text import Truncator
+from django.utils.text import Truncator, get_text_list
 
 _ANY_NUMBER = "9081726354"
 
@@ -45,3 +46,7 @@ def moment(when: datetime, zone: tzinfo) -> str:
     """Such as "5 Jan 2026, 14:30"."""
     local = when.astimezone(zone)
     return f"{local.day} {local:%b %Y, %H:%M}"
+
+
+def listed(names: Sequence[str], last_word: str = "and") -> str:
+    return str(get_text_list(list(names), last_word))

@@ -13,7 +13,7 @@ from django.utils.text import slugify
 
 from conflicts.judging.background import Background, Cuts
 from conflicts.judging.comments import ASK_THE_OWNER, owner_to_ask
-from conflicts.judging.consequences import listed, quoted, undoing
+from conflicts.judging.consequences import quoted, undoing
 from conflicts.judging.effects import Undo, also_replaced
 from conflicts.judging.outcomes import (
     EXCEPTION,
@@ -32,12 +32,13 @@ from conflicts.plan.faults import exact_rule_of
 from conflicts.plan.plan import Capacity, Item
 from conflicts.sweeps.known_list import can_be_marked
 from decisions.accounts.people import full_name, members_of
+from decisions.formatting import listed
 from decisions.ledger.protection import (
     domain_approvers,
     objection_to_exception,
     protection_notice,
 )
-from decisions.ledger.sign_off import SignOff, sign_off_of
+from decisions.ledger.sign_off import SignOff, sign_off_of, waiting_retirement
 from decisions.models import Record, Status
 
 # Something is missing here, so neither side can win.
@@ -79,6 +80,7 @@ class Obstacle(NamedTuple):
 
     reason: str
     way: Edit
+    is_asked: bool = False  # someone has asked, and the approvers have yet to answer
 
 
 @dataclass
@@ -157,17 +159,21 @@ def _obstacles(situation: Situation) -> Iterator[tuple[str, Obstacle]]:
     project, (over_earlier, over_newer) = situation.conflict.project, situation.protected
 
     def protected_by(domain: str, way: Edit) -> Obstacle:
-        return Obstacle(protection_notice(project, [domain], "keeping only this one"), way)
+        cause = protection_notice(project, [domain], "keeping only this one", for_members=True)
+        return Obstacle(cause, way)
 
-    def retiring(side: Record, name: str) -> Edit:
+    def retiring(domain: str, side: Record, name: str) -> Obstacle:
+        if request := waiting_retirement(side):
+            reason = f"A request to retire {name} is waiting for approval."
+            return Obstacle(reason, Edit("See the request", request.get_absolute_url()), True)
         url = reverse("remark", args=[project.slug, side.seq, "retire"])
-        return Edit(f"Ask to retire {name}", url)
+        return protected_by(domain, Edit(f"Ask to retire {name}", url))
 
     if over_newer:
-        yield "abandon", protected_by(over_newer, retiring(newer, b))
+        yield "abandon", retiring(over_newer, newer, b)
     if newer.status != Status.PROPOSED:
         if over_earlier:
-            yield "withdraw", protected_by(over_earlier, retiring(earlier, a))
+            yield "withdraw", retiring(over_earlier, earlier, a)
         return
     sign_off = sign_off_of(newer)
     approvers = domain_approvers(project, [over_earlier]) if over_earlier else []

@@ -1,13 +1,14 @@
 """What a verdict does beyond its two sides: to what rests on them, and to an earlier verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
-from django.utils.text import Truncator, get_text_list
+from django.utils.text import Truncator
 
 from conflicts.judging.effects import Undo, needed_to_replace, taken_over
 from conflicts.judging.outcomes import REWORDINGS, side_names
+from decisions.formatting import listed
 from decisions.ledger.fields import label_of
 from decisions.ledger.identity import keys_of
 from decisions.ledger.lookup import briefs_at
@@ -23,10 +24,6 @@ _QUOTED_CHARS = 70
 
 def quoted(text: str) -> str:
     return f"“{Truncator(' '.join(text.split()).removesuffix('.')).chars(_QUOTED_CHARS)}”"
-
-
-def listed(names: Sequence[str], last_word: str = "and") -> str:
-    return str(get_text_list(list(names), last_word))
 
 
 class Dependants(NamedTuple):

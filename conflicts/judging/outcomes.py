@@ -41,6 +41,15 @@ _ON_DOCUMENTS = {
     "reconcile": "One side must be reworded",
     "compromise": "Both sides must be reworded",
 }
+_RESULTS = {
+    OUTCOMES["false_positive"].label: "Marked as not a conflict.",
+    OUTCOMES["confirmed"].label: "Marked as a real conflict.",
+    OUTCOMES["reconcile"].label: "One side is reworded.",
+    OUTCOMES["compromise"].label: "Both sides are reworded.",
+    OUTCOMES["defer"].label: "Left for later.",
+    OUTCOMES["moot"].label: "Closed, as it no longer applies.",
+    EXCEPTION_OUTCOME.label: "The exception is recorded.",
+}
 
 
 def side_names(sides: Sequence[Record | Evidence]) -> list[str]:
@@ -89,6 +98,13 @@ def verdict_name(
     if not conflict.pair and outcome in _ON_DOCUMENTS:
         return _ON_DOCUMENTS[outcome]
     return OUTCOMES[outcome].label
+
+
+def verdict_result(name: str) -> str:
+    """The sentence that confirms a verdict, from its `verdict_name`."""
+    if name.startswith("Keep "):
+        return f"Kept {name.removeprefix('Keep ')}."
+    return _RESULTS.get(name, f"{name}.")
 
 
 class Rewording(BaseModel):

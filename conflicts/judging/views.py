@@ -33,6 +33,7 @@ from conflicts.judging.outcomes import (
     Verdict,
     verdict_from_page,
     verdict_name,
+    verdict_result,
 )
 from conflicts.judging.recording import Actor
 from conflicts.judging.sides import Side, reason_shown, sentence_case, shown_sides, with_names
@@ -49,7 +50,7 @@ from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.sweeps.known_list import mark_as_known
 from conflicts.sweeps.quotes import close_as_edited, edit_of
 from decisions.accounts.access import Access, Level
-from decisions.accounts.people import full_name
+from decisions.accounts.people import full_name, resolved_owner
 from decisions.comments.views import thread_context, thread_page
 from decisions.errors import BadInput, Stale, validated
 from decisions.ledger.append import name_of
@@ -155,7 +156,8 @@ def _reason_and_owner(
     conflict: Conflict, verdict: Verdict, posted: QueryDict, user: User
 ) -> Fields:
     """What the newer side lacks to replace someone else's decision. The rationale is its reason."""
-    typed = {"why": verdict.rationale, "owner": " ".join(str(posted.get("new_owner", "")).split())}
+    owner = resolved_owner(conflict.project, " ".join(str(posted.get("new_owner", "")).split()))
+    typed = {"why": verdict.rationale, "owner": owner}
     supplied = {name: typed[name] for name in _needed(sides_of(conflict), undo_of(conflict), user)}
     if supplied.get("owner") == "":
         raise BadInput("The earlier one is someone else's decision: say who owns the new one.")
@@ -169,6 +171,7 @@ def _verdict_from(posted: QueryDict, conflict: Conflict) -> Verdict:
     values: dict[str, Any] = {name: posted.get(name) or None for name in Verdict.model_fields}
     values |= {
         "blocks": DeferralForm(conflict.project, posted)["blocks"].data,
+        "owner": resolved_owner(conflict.project, str(posted.get("owner", ""))) or None,
         "reinstate": "reinstate" in posted,
         "take_over": True,  # the page has said what that means
         "rewordings": [],
@@ -222,7 +225,9 @@ def _context(conflict: Conflict, access: Access, chosen: str, posted: QueryDict)
     edit = edit_of(conflict) if any(row.document_id for row in evidence) else None
     is_waiting = not conflict.is_settled and (edit is None or edit.result == "disagree")
     undo = undo_of(conflict, judgments) if access.can_contribute else Undo()
-    undo_barred = protection_notice(conflict.project, undo.protected_domains, "going back on this")
+    undo_barred = protection_notice(
+        conflict.project, undo.protected_domains, "going back on this", for_members=True
+    )
     undo = Undo() if undo_barred else undo
     has_seen_box = posted.get("seen") == str(len(judgments))  # not if a colleague got there first
     undoing = (
@@ -336,7 +341,7 @@ def _confirmation(
     project = conflict.project
     following = _next_in_inbox(project, project.today(), conflict.number)
     return {
-        "name": history[-1].name,
+        "result": verdict_result(history[-1].name),
         "edits": edits_after(situation, latest.outcome),
         "can_undo": was_open and not is_undo_barred,
         "next": following[0] if following else None,

@@ -60,6 +60,8 @@ _SHARE_KEPT = 0.5
 _MAX_WORDS = 80
 _MAX_RELATED = 4
 _MIN_SHOWN_SCORE = 0.08
+# From this score on, an entry is worth reading whichever words it shares.
+_CLOSE_SCORE = 0.3
 
 # On a waiting proposal, these verdicts leave the conflict open.
 _LEAVING_OPEN = ("confirmed", "withdraw")
@@ -177,6 +179,7 @@ class Card(NamedTuple):
     typed: dict[str, str]  # the verdict given so far, which must survive the next check
     proposal_words: list[Word]
     earlier_words: list[Word]
+    is_weak: bool = False  # it shares only a number, a common word or a word of a reason
 
     @property
     def name(self) -> str:
@@ -272,7 +275,8 @@ def check_panel(
         typed = _typed_for(posted, record.seq)
         if record.seq in missed:  # "This conflicts" was ticked before it became a warning
             typed["outcome"] = typed["outcome"] or "confirmed"
-        cards.append(Card(match, record, typed, *words))
+        is_weak = outcome.method == "ranked" and record.seq not in missed and _is_weak(match)
+        cards.append(Card(match, record, typed, next(words), next(words), is_weak))
     related, exempt = [card for card in cards if not card.match.warns], exempt_ids(fields)
     repeated = (c for c in related if c.match.kind == "duplicate" and c.record.id not in exempt)
     planned = _plan_entries_checked(project, outcome.method, besides)
@@ -284,6 +288,8 @@ def check_panel(
         "has_plan": bool(planned),
         "warnings": [card for card in cards if card.match.warns],
         "related": related,
+        "close": [card for card in related if not card.is_weak],
+        "weak": [card for card in related if card.is_weak],
         "duplicate": next(repeated, None),
         "missed": missed,
         "next_answer": next_answer,
@@ -298,6 +304,12 @@ def check_panel(
         "judged_what": _judged_what(posted, fields["what"]),
         "is_rewritten": rewritten,
     }
+
+
+def _is_weak(match: Match) -> bool:
+    """The check highlights the subject that two statements share. Here it found none."""
+    is_notable = match.warns or match.near_copy or match.dismissed or match.kind == "duplicate"
+    return not (is_notable or match.earlier_spans or match.score >= _CLOSE_SCORE)
 
 
 def panel_for_request(
@@ -335,9 +347,14 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
     posted = cast(QueryDict, form.data) if form.is_bound else QueryDict()
     panel = panel_for_request(request, project, fields, posted)
     user = request.user if isinstance(request.user, User) else None
+    domain = suggested_domain(project, fields, panel)
+    notice = "" if draft.accepts else approval_notice(project, fields)
     return {
         "check": panel,
-        "suggested_domain": suggested_domain(project, fields, panel),
+        "suggested_domain": domain,
+        "suggests_approval": domain.casefold() in project.domain_approvers and not notice,
+        "owner_meant": form.owner_meant(),
+        "successor": form.successor,
         "replacing": fields.get("supersedes", []),
         "dropped_words": dropped_words(project, fields),
         "is_accepting": bool(draft.accepts),
@@ -350,12 +367,12 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
         "takeovers": [takeover_of(card.record, draft, user) for card in panel["warnings"]],
         "afresh": positions_in(request.POST, "afresh"),
         "dating_notices": dating_notices(project, fields),
-        "approval_notice": "" if draft.accepts else approval_notice(project, fields),
+        "approval_notice": notice,
     }
 
 
 def approval_notice(project: Project, fields: Fields) -> str:
-    cause = protection_notice(project, domains_touched(project, fields), "this")
+    cause = protection_notice(project, domains_touched(project, fields), "this", for_members=True)
     return cause and f"{cause} It will go to them for approval, as a proposal."
 
 

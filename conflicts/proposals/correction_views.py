@@ -15,6 +15,7 @@ from conflicts.proposals.forms import domain_choices
 from conflicts.proposals.sign_off.requests import request_correction
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
+from decisions.accounts.people import resolved_owner
 from decisions.errors import BadInput, Refusal, Stale, validated
 from decisions.ledger.changes import dating_notices
 from decisions.ledger.correction_entries import changes_to
@@ -116,6 +117,8 @@ class CorrectionForm(PlainForm):
     def edits(self) -> dict[str, Any]:
         """The edits that are valid so far. Call after `is_valid`."""
         edits = {n: self.cleaned_data[n] for n in self._edited() if n in self.cleaned_data}
+        if "owner" in edits:
+            edits["owner"] = resolved_owner(self.record.project, edits["owner"])
         return edits | {n: str(edits[n] or "") for n in ("timestamp", "review_on") if n in edits}
 
     def explain(self, clash: ConcurrentEdit) -> Stale:
@@ -191,7 +194,7 @@ def _approval_notice(record: Record, corrected: Fields) -> str:
     domains = {project.protected_domain(each) for each in (record.fields, corrected)} - {""}
     if not domains or record.type != "decision":
         return ""
-    cause = protection_notice(project, domains, "a change of its text or domain")
+    cause = protection_notice(project, domains, "a change of its text or domain", for_members=True)
     return f"{cause} Such a correction goes to them first."
 
 

@@ -9,7 +9,9 @@ from django.contrib.auth.models import User
 from django.http import QueryDict
 from django.utils.text import Truncator
 
+from conflicts.engine_inputs import setup_of
 from conflicts.judging.effects import is_someone_elses
+from decisions.accounts.people import Roster, resolved_owner
 from decisions.errors import NotFound, validated
 from decisions.ledger.changes import current_version, predating_notices
 from decisions.ledger.corrections import as_seen, count_changes
@@ -30,6 +32,7 @@ from decisions.ledger.protection import protection_notice
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record
 from decisions.search.index_cache import ledger_view
+from decisions.search.tokens import stems
 from decisions.web.forms import (
     ConfidenceField,
     DayField,
@@ -46,13 +49,15 @@ STARTS = {
     "supersedes": ("Replace", True),
     "amends": ("Amend", False),
     "accepts": ("Accept", True),
-    "reinstates": ("Reinstate", True),
+    "reinstates": ("Bring back", True),
+    "revises": ("Revise", True),  # a new proposal, with the text of a rejected one
 }
 _ACTS = {
     "supersedes": Act.REPLACE,
     "amends": Act.AMEND,
     "accepts": Act.ACCEPT,
     "reinstates": Act.REINSTATE,
+    "revises": Act.ACCEPT,
 }
 # A text input cannot hold every stored value of these, such as a tag with a comma in it.
 _AS_STORED = ("tags", "alternatives", "limits", "confidence")
@@ -118,7 +123,7 @@ def takeover_of(record: Record, draft: Draft, user: User | None) -> Takeover:
     if asks_afresh:
         taken.pop("owner", None)  # the form asks for one
     if record.type == "decision" and (domain := record.project.protected_domain(record.fields)):
-        cause = protection_notice(record.project, [domain], "replacing it")
+        cause = protection_notice(record.project, [domain], "replacing it", for_members=True)
         notices.append(f"{cause} Yours will go to them for approval, as a proposal.")
     return Takeover(record.seq, facts_in(taken), notices, asks_afresh and record.type == "decision")
 
@@ -233,12 +238,27 @@ class ProposalForm(PickerForm):
         self.successor, field = successor, cast(forms.ChoiceField, self.fields["replacement"])
         field.required = True
         field.choices = {successor.id: "It ends", _BOTH_HOLD: "It stays, so both are in force"}
+        self.initial["replacement"] = successor.id
 
-    def ask_afresh_for(self, *names: str) -> None:
-        """Start these fields empty, instead of with the earlier entry's values."""
-        for name in names:
-            self.initial.pop(name, None)
-            self.carried.pop(name, None)
+    def ask_for_reason_and_owner(self, replaced: Record) -> None:
+        """Say from the start what replacing someone else's decision needs. Its owner is offered."""
+        self.initial.pop("why", None)
+        self.carried.pop("why", None)
+        why, owner = self.fields["why"], self.fields["owner"]
+        why.help_text = f"Required, because {replaced.short_name} is someone else's decision."
+        why.widget.attrs["aria-required"] = "true"
+        owner.widget.attrs |= {"aria-required": "true", "placeholder": "Owner (required)"}
+
+    def clean_owner(self) -> str:
+        """An inherited owner is left as it is: it may be an outsider with a member's first name."""
+        typed: str = self.cleaned_data["owner"]
+        return typed if typed == self.carried.get("owner") else resolved_owner(self.project, typed)
+
+    def owner_meant(self) -> str:
+        """The owner's full name, if the box holds a first name or an account name."""
+        owner = (self.cleaned_data if self.is_bound else self.initial).get("owner")
+        name = Roster(self.project).full_names(owner) if owner else ""
+        return name if name != str(self["owner"].value()).strip() else ""
 
     def require_reason_and_owner(self, replaced: Record) -> None:
         """Call after `is_valid`, when the draft replaces someone else's decision."""
@@ -326,7 +346,10 @@ class ProposalForm(PickerForm):
         return draft.model_copy(update={"context": context}).without(left_out)
 
     def _starting_values(self) -> dict[str, Any]:
-        return {name: value for name, value in self.initial.items() if value and name != "seen"}
+        values = {name: value for name, value in self.initial.items() if value and name != "seen"}
+        if ended := values.pop("replacement", None):
+            values["supersedes"] = [ended]
+        return values
 
     def _is_as_shown(self, name: str) -> bool:
         shown = self.fields[name].prepare_value(self.initial.get(name)) or ""
@@ -353,7 +376,8 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
     values |= {link: record.id, "domain": record.domain, WHERE_DECIDED: where_decided(stored)}
     if "confidence" in values:
         values["confidence"] = stated_confidence(values["confidence"]).strip().lower()
-    if link == "accepts":
+    values.pop("revises", None)  # the rejected proposal stays as it is, so nothing links to it
+    if link in ("accepts", "revises"):
         lapsed = {target.id for target in lapsed_targets(record)}
         named = texts(record.fields.get("would_supersede"))
         values["supersedes"] = [id for id in named if id not in lapsed]
@@ -361,19 +385,30 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
 
 
 def suggested_domain(project: Project, fields: Fields, panel: dict[str, Any]) -> str:
-    """For a draft with no domain, the one with over half the score among the closest entries."""
+    """For a draft with no domain, the one with over half the score among the closest entries.
+
+    Failing that, a protected domain that the statement names, as "price" names Pricing.
+    """
     if project.domain_of(text(fields.get("domain")), texts(fields.get("tags"))):
         return ""
     weights: dict[str, float] = defaultdict(float)
     spellings: dict[str, str] = {}
-    for card in (*panel["warnings"], *panel["related"]):
+    for card in (*panel["warnings"], *panel["close"]):
         if (domain := card.record.domain) and (
             card.match.warns or card.match.score >= _MIN_SUGGESTION_SCORE
         ):
             weights[spellings.setdefault(domain.casefold(), domain)] += card.match.score
-    return next(
-        (name for name, weight in weights.items() if weight > sum(weights.values()) / 2), ""
-    )
+    leading = (name for name, weight in weights.items() if weight > sum(weights.values()) / 2)
+    return next(leading, "") or _protected_domain_named(project, fields["what"])
+
+
+def _protected_domain_named(project: Project, statement: str) -> str:
+    language = setup_of(project).language
+    for key in project.domain_approvers:
+        name = project.domain_names[key]
+        if (words := set(stems(name, language))) and words <= set(stems(statement, language)):
+            return name
+    return ""
 
 
 def domain_choices(project: Project) -> list[str]:

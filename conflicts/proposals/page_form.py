@@ -29,6 +29,7 @@ from decisions.errors import BadInput, Refusal, Stale
 from decisions.ledger.guard import AwaitingApproval
 from decisions.ledger.lookup import at, find_all
 from decisions.ledger.payloads import PLAN_TYPES
+from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record
 from decisions.web.guards import form_token, take_draft
 
@@ -52,15 +53,17 @@ class ProposalPageForm:
         if self.notes_draft:
             self.entry.initial.update(proposal_values(self.notes_draft))
         self.approvers = ApproversForm(data, access.project)
+        if self._start and self._start[0] == "revises":
+            self.approvers.start_from(sign_off_of(self._start[1]))
         # The button that was pressed: an entry's type, or "ask-N" for "Ask the owner".
         self._button = posted.get("record", "")
         # Whoever names approvers means to wait for them, even if they press "Record decision".
-        self.is_held_for_sign_off = (
+        is_held_for_sign_off = (
             self._button == "decision"
             and self.approvers.is_used()
             and check_panel.can_ask(self.entry)
         )
-        self._type = "proposal" if self.is_held_for_sign_off else self._button
+        self._type = "proposal" if is_held_for_sign_off else self._button
         self._awaited: Record | None = None
 
     @classmethod
@@ -91,7 +94,7 @@ class ProposalPageForm:
         if start:
             form.start_from(*start)
             if start[0] == "supersedes" and self._is_someone_elses(start[1]):
-                form.ask_afresh_for("why", "owner")
+                form.ask_for_reason_and_owner(start[1])
         return form
 
     def _is_someone_elses(self, record: Record) -> bool:
@@ -186,6 +189,7 @@ class ProposalPageForm:
     def _can_name_approvers(self) -> bool:
         """Accepting and reinstating make a decision, and a revised proposal keeps its approvers."""
         start, approvers = self._start, self.approvers
-        if start and (start[0] == "reinstates" or start[1].type == "proposal"):
+        is_continued = start and start[1].type == "proposal" and start[0] != "revises"
+        if is_continued or (start and start[0] == "reinstates"):
             return False
         return self._access.can_contribute and (len(approvers.members) > 1 or approvers.is_used())

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from conflicts.capture import SAVED_AS_PROPOSAL
 from conflicts.engine.types import Abandoned
 from conflicts.proposals.check_panel import ask_owner_about, proposal_check_context
 from conflicts.proposals.forms import domain_choices
@@ -12,6 +13,8 @@ from conflicts.proposals.submission import Submitted, submit
 from conflicts.tuning.views import method_context
 from decisions.accounts.access import Access, Level
 from decisions.errors import Refusal
+from decisions.ledger.protection import domains_of_proposal, protection_notice
+from decisions.ledger.sign_off import sign_off_of
 from decisions.web.guards import draft_key, is_fragment, project_page, user_of
 from decisions.web.resends import handles_resends
 
@@ -46,22 +49,25 @@ def propose(request: HttpRequest, access: Access) -> HttpResponse:
 
 
 def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted) -> None:
-    record = submitted.record
-    if not submitted.is_duplicate:
-        waits = record.type == "proposal" and record.is_live
-        message = f"Recorded as {record.reference}{', and waiting for approval' if waits else ''}."
+    record, project = submitted.record, submitted.record.project
+    recorded = f"Recorded as {record.short_name if record.number else record.reference}"
+    if not submitted.is_duplicate and record.type == "proposal" and record.is_live:
+        domains = domains_of_proposal(sign_off_of(record)) if project.domain_approvers else set()
+        cause = protection_notice(project, domains, "this", for_members=True)
+        message = f"{recorded}, and waiting for approval. {cause}".strip()
+    elif not submitted.is_duplicate:
+        message = f"{recorded}."
     elif form.approvers.is_used():
-        message = f"Recorded as {record.reference} already. Its approvers are saved."
+        message = f"{recorded} already. Its approvers are saved."
     elif submitted.notices:
-        message = f"Recorded as {record.reference} already."
+        message = f"{recorded} already."
     else:
-        message = f"Recorded as {record.reference} already, so nothing was added."
+        message = f"{recorded} already, so nothing was added."
     for notice in submitted.notices:
-        messages.warning(request, notice)
+        if not notice.endswith(SAVED_AS_PROPOSAL):  # the message says so
+            messages.warning(request, notice)
     # The tag tells the browser which saved draft to delete.
     messages.success(request, message, extra_tags=draft_key(request))
-    if form.is_held_for_sign_off and record.is_live:
-        messages.info(request, "You asked for sign-off, so it is saved as a proposal, and waits.")
     if earlier := form.asked_about():
         asked = ask_owner_about(record, earlier, author=user_of(request))
         (messages.info if asked.owner else messages.warning)(request, asked.message)

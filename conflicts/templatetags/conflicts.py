@@ -8,6 +8,7 @@ from django.forms import BaseForm, BoundField
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from conflicts.judging.outcomes import KEEPING
 from conflicts.judging.rows import conflict_badge
 from conflicts.kinds import KINDS
 from conflicts.plan.plan import Capacity
@@ -101,6 +102,8 @@ def choices_on(context: template.Context, card: Card) -> dict[str, Any]:
         context["is_accepting"],
         allows_exception=card.record.seq not in context["closed_to_exceptions"],
     )
+    if card.record == context.get("successor"):  # the form already asks whether that one ends
+        offered = [choice for choice in offered if choice.outcome not in KEEPING]
     more = [choice for choice in offered if choice.outcome not in _IN_VIEW]
     return {
         "in_view": [choice for choice in offered if choice.outcome in _IN_VIEW],

@@ -120,6 +120,27 @@ class Roster:
             return list(dict.fromkeys(filter(None, parts)))
         return [owner] if owner else []
 
+    def full_names(self, owner: str) -> str:
+        people = self.people_in(owner)
+        return ", ".join(each if isinstance(each, str) else full_name(each) for each in people)
+
+    def resolved_owner(self, typed: str) -> str:
+        """Puts the account name in place of a first name that only one member has.
+
+        This is for text that was just typed. A stored owner must not change with the members.
+        """
+        if self.person_named(typed):
+            return typed
+        by_first_name = _unambiguous(
+            [(user.get_full_name().partition(" ")[0], user) for user in self.members]
+        )
+        parts = [part.strip() for part in typed.split(",")]
+        meant = [None if self.person_named(p) else by_first_name.get(name_key(p)) for p in parts]
+        names = (u.get_username() if u else part for part, u in zip(parts, meant, strict=True))
+        # "Smith, Priya" is one outsider, so every part of a list must be someone known.
+        is_known = all(u or self.person_named(p) for p, u in zip(parts, meant, strict=True))
+        return ", ".join(names) if is_known and any(meant) else typed
+
     def responsible_for(self, record: Record) -> User | None:
         if not record.owner:
             author = author_entry(record).user_id
@@ -140,6 +161,10 @@ def _unambiguous(names: list[tuple[str, User]]) -> dict[str, User | None]:
 def member_named(project: Project, text: str) -> User | None:
     """By account name, else by an admin's alias, else by a full name that only one member has."""
     return Roster(project).member_named(text)
+
+
+def resolved_owner(project: Project, typed: str) -> str:
+    return typed and Roster(project).resolved_owner(typed)
 
 
 def responsible_for(record: Record) -> User | None:

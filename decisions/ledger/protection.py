@@ -8,8 +8,9 @@ from collections.abc import Collection
 
 from django.contrib.auth.models import User
 
-from decisions.accounts.people import members_of
+from decisions.accounts.people import full_name, members_of
 from decisions.errors import Stale
+from decisions.formatting import listed
 from decisions.ledger.lookup import find_all
 from decisions.ledger.payloads import Fields, texts, wording_of
 from decisions.ledger.sign_off import Approver, Request, SignOff, approvers_line
@@ -36,8 +37,12 @@ def domains_changed(project: Project, before: Fields, after: Fields) -> set[str]
 
 
 def domain_approvers(project: Project, domains: Collection[str]) -> list[Approver]:
+    return [Approver(user.pk, user.get_username()) for user in _approving_users(project, domains)]
+
+
+def _approving_users(project: Project, domains: Collection[str]) -> list[User]:
     """Those named who are still members. If all of a domain's have left, the admins stand in."""
-    found: dict[int, str] = {}
+    found: dict[int, User] = {}
     for domain in sorted(domains):
         named, members = project.domain_approvers[domain.casefold()], members_of(project)
         admins = project.memberships.filter(role=Role.ADMIN).values("user")
@@ -46,8 +51,8 @@ def domain_approvers(project: Project, domains: Collection[str]) -> list[Approve
             or members.filter(pk__in=admins)
             or User.objects.filter(pk__in=named)  # nobody can approve, so it stays closed
         )
-        found |= {user.pk: user.get_username() for user in users}
-    return [Approver(account, name) for account, name in found.items()]
+        found |= {user.pk: user for user in users}
+    return list(found.values())
 
 
 def domains_of_proposal(sign_off: SignOff, request: Request | None = None) -> set[str]:
@@ -83,11 +88,17 @@ def required_approvers_line(
     return line | {"asks": request} if request else line
 
 
-def protection_notice(project: Project, domains: Collection[str], change: str) -> str:
-    """A sentence such as "Pricing is protected, so retiring this needs a yes from finance."."""
+def protection_notice(
+    project: Project, domains: Collection[str], change: str, *, for_members: bool = False
+) -> str:
+    """A sentence such as "Pricing is protected, so retiring this needs a yes from finance.".
+
+    Pages that only members see give full names. JSON and public pages give account names.
+    """
     if not domains:
         return ""
-    names = ", ".join(each.name for each in domain_approvers(project, domains))
+    name_of = full_name if for_members else User.get_username
+    names = listed([name_of(user) for user in _approving_users(project, domains)])
     subject = " and ".join(sorted(domains)) + (" is" if len(domains) == 1 else " are")
     return f"{subject} protected, so {change} needs a yes from {names}."
 

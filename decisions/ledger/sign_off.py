@@ -16,7 +16,7 @@ from decisions.ledger.identity import original_entry, versions_of
 from decisions.ledger.lock import requires_lock
 from decisions.ledger.lookup import at, at_positions, batches, find, position_batches, states_of
 from decisions.ledger.payloads import SIGN_OFF_LINK, Fields, key_of, text, texts, wording_of
-from decisions.models import Entry, ImportSpan, Link, Project, Record
+from decisions.models import Entry, ImportSpan, Link, Project, Record, Status
 from decisions.queries import prepared
 
 # The links by which an entry takes a proposal's place.
@@ -196,6 +196,20 @@ def requests_among(project: Project, keys: Collection[str]) -> dict[str, Request
         for line in _lines_naming(project, batch)
         if "asks" in line.fields
     }
+
+
+@prepared
+def _waiting_to_replace(project: Project, key: str) -> QuerySet[Record]:
+    links = Link.objects.filter(project=project, kind="would_supersede", target=key)
+    records = Record.objects.readable().filter(project=project, seq__in=links.values("seq"))
+    return records.filter(status=Status.PROPOSED)
+
+
+def waiting_retirement(decision: Record) -> Record | None:
+    """The request to retire this decision that waits for approval, if there is one."""
+    waiting = {each.key: each for each in _waiting_to_replace(decision.project, decision.key)}
+    requests = requests_among(decision.project, waiting)
+    return next((waiting[key] for key, each in requests.items() if each["act"] == "retire"), None)
 
 
 @prepared

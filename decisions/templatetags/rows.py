@@ -70,6 +70,13 @@ def recorder_name(context: template.Context, entry: Entry) -> str:
 
 
 register.filter(full_name)
+
+
+@register.filter
+def full_names(owner: str, roster: Roster | None) -> str:
+    return roster.full_names(owner) if roster else owner
+
+
 register.filter(signed_name)
 register.filter(digest)
 

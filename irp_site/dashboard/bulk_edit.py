@@ -53,15 +53,19 @@ class BulkEditForm(PlainForm):
 def apply_edit(request: HttpRequest, project: Project, form: BulkEditForm) -> None:
     """Says what was done in a message, or adds the refusal to the form."""
     values = {name: form.cleaned_data[name] for name in FIELD_NAMES}
+    roster = Roster(project)
+    values["owner"] = roster.resolved_owner(values["owner"])
+    owner = roster.full_names(values["owner"])
     seqs, seen_at = form.cleaned_data["entry"], form.cleaned_data["position"]
     with form.catching_refusals():
         outcome = edit_entries(project, seqs, user=user_of(request), seen_at=seen_at, **values)
         if outcome.changed:
             done = format_html(
-                'Set the {} of {}. <button class="link" form="undo" name="undo" value="{}-{}">'
+                'Set the {} of {}. {}<button class="link" form="undo" name="undo" value="{}-{}">'
                 "Undo</button>",
                 described([name for name, value in values.items() if value]),
                 counted(len(outcome.changed)),
+                f"Owned by {owner}. " if owner != form.cleaned_data["owner"] else "",
                 outcome.corrections[0],
                 outcome.corrections[-1],
             )

@@ -151,7 +151,9 @@ def _in_brief(excerpt: Excerpt) -> tuple[Excerpt, str]:
 
 def _protection(scope: Scope) -> str:
     name = scope.project.protected_domain({"domain": scope.domain})
-    return protection_notice(scope.project, [name] if name else [], "a change here")
+    return protection_notice(
+        scope.project, [name] if name else [], "a change here", for_members=True
+    )
 
 
 @project_page(Level.ADMIN, methods=("GET", "POST"))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from conflicts.models import Conflict, Evidence
 from conflicts.proposals.sign_off.approvals import can_name_approvers
@@ -32,8 +33,8 @@ from decisions.web.context import lookups_of
 from decisions.web.guards import project_page
 from decisions.web.markdown import Prose
 from decisions.web.rows import owner_names, recorder_of
-from irp_site.dashboard.history import ShownEvent, history_of, show_event
-from irp_site.dashboard.lineage import latest_replacement, lineage_of, relations_of
+from irp_site.dashboard.history import ShownEvent, history_of, proposer_of, show_event
+from irp_site.dashboard.lineage import Relations, latest_replacement, lineage_of, relations_of
 from irp_site.dashboard.related_entries import RelatedEntries, load_versions
 
 _NUMBER = re.compile(r"#?([0-9]{1,9})/?")
@@ -85,6 +86,10 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     history = [show_event(event, related, roster, prose) for event in events]
     panel = _sign_off_panel(related, sign_off, access, roster) if sign_off else {}
     same_id = related.holders(record.key) if record.type != "retirement" else []
+    # Whoever imported a rejection did not make it.
+    made_here = (each for each in history if each.event.entry.seq not in related.imported)
+    rejections = [each for each in made_here if each.event.is_rejection]
+    is_rejected = record.status == Status.REJECTED
     context: dict[str, Any] = {
         "record": record,
         "number": f"#{record.number}" if record.number and not relations.request else "",
@@ -92,6 +97,11 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "asks": relations.request,
         "successor": relations.successor,
         "latest": latest,
+        "replaced": relations.replaced,
+        "waiting_requests": relations.waiting_requests,
+        "rejection": rejections[-1] if is_rejected and rejections else None,
+        "ask_again_url": _ask_again_url(record, sign_off, relations) if is_rejected else "",
+        "is_proposer": access.user and access.user.pk == proposer_of(versions[0]),
         "same_id": [each for each in same_id if each not in versions],
         "may_act": access.can_contribute and _can_be_acted_on(record),
         "is_correctable": record.type in CORRECTABLE_TYPES and record.is_live,
@@ -117,6 +127,23 @@ def _can_be_acted_on(record: Record) -> bool:
     is_bookkeeping = record.is_edit or record.is_sign_off or record.is_undo
     is_void = record.status in (Status.UNCONFIRMED, Status.UNDONE)
     return bool(record.id) and not (is_bookkeeping or is_void or record.type == "retirement")
+
+
+def _ask_again_url(record: Record, sign_off: SignOff | None, relations: Relations) -> str:
+    """The form on which a rejected proposal or request can be made again, if there is one."""
+    slug, request = record.project.slug, sign_off and sign_off.request
+    if record.type != "proposal":
+        return ""
+    if not request:
+        return reverse("propose", args=[slug], query={"revises": record.id})
+    if request["act"] == "reinstate":
+        return reverse("propose", args=[slug], query={"reinstates": request["id"]})
+    target = relations.request and relations.request.record
+    if not target or not target.is_live:
+        return ""
+    if request["act"] == "retire":
+        return reverse("remark", args=[slug, target.seq, "retire"])
+    return reverse("correct", args=[slug, target.seq])
 
 
 def _happened_at(item: ShownEvent | ShownComment) -> datetime:

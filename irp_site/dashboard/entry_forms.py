@@ -18,6 +18,7 @@ from decisions.ledger.corrections import (
     require_correctable,
 )
 from decisions.ledger.drafts import Draft
+from decisions.ledger.identity import versions_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
@@ -29,7 +30,8 @@ from decisions.web.forms import (
     TextArea,
     replace_instead,
 )
-from decisions.web.guards import project_page, take_draft
+from decisions.web.guards import project_page, take_draft, user_of
+from irp_site.dashboard.history import proposer_of
 
 # Each action: its verb, what it does, and the question that it asks.
 _REMARKS = {
@@ -42,10 +44,17 @@ _REMARKS = {
     "reject": ("Reject", "The proposal stays in the ledger, marked as rejected.", "Why not?"),
     "complete": ("Complete", "It stays in the plan, marked as done.", "What was done?"),
 }
+# "reject", on one's own proposal.
+_WITHDRAWAL = (
+    "Withdraw",
+    "It stops waiting, and stays in the ledger among the rejected proposals.",
+    "Why do you withdraw it?",
+)
 _SUCCESS_MESSAGES = {
     "note": "Your note is added.",
     "retire": "Retired {id}. It no longer holds.",
     "reject": "Rejected {id}. It no longer waits for a decision.",
+    "withdraw": "Withdrew {id}. It no longer waits for a decision.",
     "complete": "Marked {id} as done.",
 }
 _NOTE_LINKS = {"note": "about", "reject": "rejects", "complete": "completes"}
@@ -65,7 +74,8 @@ def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpR
     is_protected = record.type == "decision" and access.project.protected_domain(record.fields)
     if action == "retire" and is_protected:
         return ask_to_retire(request, access, record)
-    verb, effect, question = _REMARKS[action]
+    is_own = action == "reject" and proposer_of(versions_of(record)[0]) == user_of(request).pk
+    verb, effect, question = _WITHDRAWAL if is_own else _REMARKS[action]
     form, status = RemarkForm(request.POST or take_draft(request)), 200
     form.fields["what"].label = question
     form.fields["what"].initial = "Done." if action == "complete" else None
@@ -77,7 +87,8 @@ def remark(request: HttpRequest, access: Access, seq: int, action: str) -> HttpR
             form.refuse(refusal)
             status = refusal.status
         else:
-            messages.success(request, _SUCCESS_MESSAGES[action].format(id=record.short_name))
+            message = _SUCCESS_MESSAGES["withdraw" if is_own else action]
+            messages.success(request, message.format(id=record.short_name))
             return redirect(record)
     context = {"record": record, "form": form, "verb": verb, "effect": effect, "action": action}
     return render(request, "dashboard/remark.html", context, status=status)

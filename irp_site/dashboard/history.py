@@ -8,11 +8,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from decisions.accounts.people import Roster
-from decisions.formatting import moment, shortened
+from decisions.formatting import listed, moment, shortened
 from decisions.ledger.correction_entries import Change, changes_of, changes_to, edited_by
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
-from decisions.ledger.payloads import Fields, as_correctable, stated_confidence, text, texts
+from decisions.ledger.payloads import (
+    VERDICT_SOURCE,
+    Fields,
+    as_correctable,
+    stated_confidence,
+    text,
+    texts,
+)
 from decisions.models import Record, Status
 from decisions.templatetags.ledger import decided
 from decisions.web.markdown import Prose
@@ -25,6 +32,10 @@ _CHARS_BEFORE_A_CHANGE = 200
 _SHORT_CHARS = 40
 # In place of the questions that the form asks.
 _LABELS = {"what": "Statement", "why": "Reason"}
+# Changing only these puts no mistake right, so it is not called a correction.
+_PROPERTIES = {"owner": "owner", "domain": "domain", "tags": "tags", "review_on": "review day"}
+# The ledger starts a verdict's text with the conflict's id. The page has a link instead.
+_CONFLICT_PREFIX = re.compile(r"CONFLICT-([0-9]{1,9}): ")
 _TOKEN = re.compile(r"\w+|\W")
 
 # Each version has its own day, which its event shows.
@@ -63,6 +74,10 @@ class Event(NamedTuple):
     changes: Sequence[FieldChange] = ()
     successor: Record | None = None
 
+    @property
+    def is_rejection(self) -> bool:
+        return self.verb in ("Rejected", "Withdrawn")
+
 
 class ShownEvent(NamedTuple):
     """An event, ready for the template."""
@@ -73,6 +88,7 @@ class ShownEvent(NamedTuple):
     when: str
     url: str  # of an entry that has a page of its own
     remarks: list[str]
+    conflict: int  # the number of the conflict whose verdict this is, or 0
     said: str
     short_changes: list[FieldChange]
     long_changes: list[FieldChange]
@@ -92,9 +108,15 @@ def history_of(
         *(Event(related.at(seq), "Import undone") for seq in undos),
         *map(_edit_event, related.changes),
         *_sign_off_events(related.loaded.lines, names),
-        *_action_events(actions),
+        *_action_events(actions, proposer_of(versions[0])),
     ]
     return sorted(events, key=lambda event: event.entry.seq)
+
+
+def proposer_of(first: Record) -> int | None:
+    """The account that may call a proposal its own. Pass its first version."""
+    is_typed = not (first.is_agent_proposal or "imported" in first.fields)
+    return first.entry.user_id if is_typed else None
 
 
 def show_event(
@@ -103,11 +125,17 @@ def show_event(
     record, zone = event.entry, related.project.zone
     entry, remarks = record.entry, []
     if not (record.first_seq or event.successor) and record.owner not in ("", entry.recorded_by):
-        remarks.append(f"on behalf of “{shortened(record.owner, _SHORT_CHARS)}”")
+        owner = roster.full_names(record.owner) if roster else record.owner
+        remarks.append(f"on behalf of “{shortened(owner, _SHORT_CHARS)}”")
     if record.seq in related.imported:
         remarks.append("in an import")
     if record.decided_on not in (None, entry.recorded_at.astimezone(zone).date()):
         remarks.append(f"dated {decided(record)}")
+    said, conflict = event.text, 0
+    is_verdict = record.fields["source"] == VERDICT_SOURCE and record.seq not in related.imported
+    if is_verdict and (prefix := _CONFLICT_PREFIX.match(said)):
+        said, conflict = said[prefix.end() :], int(prefix[1])
+    changes = [_with_full_names(each, roster) for each in event.changes]
     return ShownEvent(
         event,
         anchor=f"entry-{record.seq}",
@@ -115,10 +143,18 @@ def show_event(
         when=moment(entry.recorded_at, zone),
         url="" if record.first_seq else record.get_absolute_url(),
         remarks=remarks,
-        said=prose.render(event.text) if event.text else "",
-        short_changes=[each for each in event.changes if each.is_short],
-        long_changes=[each for each in event.changes if not each.is_short],
+        conflict=conflict,
+        said=prose.render(said) if said else "",
+        short_changes=[each for each in changes if each.is_short],
+        long_changes=[each for each in changes if not each.is_short],
     )
+
+
+def _with_full_names(change: FieldChange, roster: Roster | None) -> FieldChange:
+    if roster is None or change.label != label_of("owner"):
+        return change
+    before, after = roster.full_names(change.before.text), roster.full_names(change.after.text)
+    return change if before == after else _diff(change.label, before, after)
 
 
 def _version_events(versions: Sequence[Record]) -> Iterator[Event]:
@@ -146,11 +182,18 @@ def _verb_for(former: Record, version: Record) -> str:
 
 def _edit_event(change: Change) -> Event:
     edit = change.edit
+    names = list(changes_of(edit.fields))
+    if edit.type != "correction":
+        verb = "Confirmed as still holding"
+    elif names and all(name in _PROPERTIES for name in names):
+        verb = f"{listed([_PROPERTIES[name] for name in names])} changed".capitalize()
+    else:
+        verb = "Corrected"
     return Event(
         edit,
-        "Corrected" if edit.type == "correction" else "Confirmed as still holding",
+        verb,
         text(edit.fields.get("reason")),
-        _differences(changes_of(edit.fields), change.before, change.after, edit),
+        _differences(names, change.before, change.after, edit),
     )
 
 
@@ -169,12 +212,14 @@ def _sign_off_events(lines: Iterable[Record], names: Mapping[int, str]) -> Itera
             yield Event(line, f"{', '.join(removed)} taken off the approvers")
 
 
-def _action_events(actions: Iterable[Action]) -> Iterable[Event]:
+def _action_events(actions: Iterable[Action], proposer: int | None) -> Iterable[Event]:
     order = list(_ACTION_VERBS)
     events: dict[int, Event] = {}
     for kind, entry, successor in sorted(actions, key=lambda action: order.index(action.kind)):
         said = "" if entry.first_seq else _remark_text(entry)
-        events.setdefault(entry.seq, Event(entry, _ACTION_VERBS[kind], said, successor=successor))
+        is_withdrawal = kind == "rejects" and proposer and entry.entry.user_id == proposer
+        verb = "Withdrawn" if is_withdrawal else _ACTION_VERBS[kind]
+        events.setdefault(entry.seq, Event(entry, verb, said, successor=successor))
     return events.values()
 
 

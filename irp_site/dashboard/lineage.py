@@ -69,6 +69,21 @@ class Relations(NamedTuple):
         return next((link for link in asked if link.outgoing and link.record), None)
 
     @property
+    def waiting_requests(self) -> list[Relation]:
+        """The requests to retire or correct this decision that wait for approval."""
+        asked = (link for link in self.links if link.kind.startswith("asks_to_"))
+        return [link for link in asked if not link.outgoing and link.record and link.record.is_live]
+
+    @property
+    def replaced(self) -> list[Record]:
+        """The decisions that this one replaced, and that could be brought back."""
+        links = (link for link in self.links if link.kind == "supersedes" and link.outgoing)
+        records = {link.record.seq: link.record for link in links if link.record}.values()
+        return [
+            each for each in records if each.type == "decision" and each.status == Status.SUPERSEDED
+        ]
+
+    @property
     def successor(self) -> Record | None:
         later = (link for link in self.links if link.kind == "supersedes" and not link.outgoing)
         return next((link.record for link in later if link.record), None)

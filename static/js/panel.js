@@ -41,6 +41,7 @@ function keepingState(panel, fresh, change) {
     const copy = twin(old, freshItems);
     if (copy) copyState(old, copy);
   }
+  if (part(panel, "weak")?.open) part(fresh, "weak")?.setAttribute("open", "");
   const focused = document.activeElement;
   const holder = panel.contains(focused) && focused.closest("[data-seq]");
   change();

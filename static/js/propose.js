@@ -7,7 +7,7 @@ const draft = document.getElementById("draft");
 const check = document.getElementById("check");
 const failed = document.getElementById("check-failed");
 const signedOut = document.getElementById("check-signed-out");
-const suggestion = document.getElementById("domain-suggestion");
+const hints = form.querySelectorAll("[data-live]:not(template)");
 let edits = 0;
 let isTyping = false;
 let pause;
@@ -18,18 +18,21 @@ function show(panel) {
   for (const each of [check, failed, signedOut]) each.hidden = each !== panel;
 }
 
-function showSuggestion(html) {
-  const fresh = parsed(html).querySelector("template[data-domain-suggestion]");
-  if (fresh && !suggestion?.matches(":has(button:hover), :focus-within")) suggestion?.replaceChildren(fresh.content);
+function showHints(html) {
+  const answer = parsed(html);
+  for (const hint of hints) {
+    const fresh = answer.querySelector(`template[data-live=${hint.dataset.live}]`);
+    if (fresh && !hint.matches(":has(button:hover), :focus-within")) hint.replaceChildren(fresh.content);
+  }
 }
 
-suggestion?.addEventListener("click", (click) => {
-  if (!click.target.matches("button")) return;
+form.addEventListener("click", (click) => {
+  if (!click.target.matches("[name=take_domain]")) return;
   click.preventDefault();
   const { domain } = form.elements;
   domain.value = click.target.value;
   domain.focus();
-  suggestion.replaceChildren();
+  click.target.closest("[data-live]").replaceChildren();
   domain.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
@@ -63,7 +66,7 @@ async function askTheModel(answer) {
   const html = reply?.status === 200 && (await reply.text().catch(() => ""));
   if (signal.aborted) return;
   if (html) {
-    showSuggestion(html);
+    showHints(html);
     showModelsAnswer(check, html);
     return askNext();
   }
@@ -88,7 +91,7 @@ check.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!isCurrent) return;
   stopReading();
   showFirstAnswer(check, detail.serverResponse);
-  showSuggestion(detail.serverResponse);
+  showHints(detail.serverResponse);
   check.removeAttribute("aria-busy");
   show(check);
   askNext();

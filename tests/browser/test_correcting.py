@@ -54,5 +54,5 @@ def test_a_proposals_answers_are_on_a_phones_first_screen_under_any_statement(se
     server.api("POST", "/capture", proposal)
     page.set_viewport_size({"width": 390, "height": 664})
     page.goto(f"{server.url}/p/acme/entries/1/")
-    for name in ("Accept…", "Reject…"):
+    for name in ("Accept…", "Withdraw…"):
         expect(page.get_by_role("link", name=name)).to_be_in_viewport(ratio=1)

@@ -237,3 +237,10 @@ def test_queries_are_the_same_for_one_and_for_many_of_everything(api, approver, 
         return waiting, queries_of(web, url)
 
     assert queries(1, "free trial") == queries(5, "refund window")
+
+
+def test_activity_links_to_a_conflict_instead_of_giving_its_id(api, web):
+    api.decide("The free trial lasts 14 days"), api.decide("The free trial lasts 30 days")
+    api.ok("POST", "/conflicts/CONFLICT-001/judgments", {"outcome": "abandon", "rationale": "Law"})
+    activity = web.get("/p/acme/entries/2/").text.partition('id="history"')[2]
+    assert "over a conflict</a>" in activity and "Law" in activity and "CONFLICT" not in activity

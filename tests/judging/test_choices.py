@@ -159,7 +159,7 @@ def test_documents_say_which_file_must_change(api, web):
     assert said(web, KEEP).startswith("a.md stands, and b.md must change")
     assert "known" in choices(web)[1]
     page = soup(web.post(PAGE, {"outcome": KEEP, "rationale": "So", "seen": 0}, follow=True))
-    assert "Recorded: Keep a.md." in page.text
+    assert "Kept a.md." in page.text
     link = page.find("a", string="Revise b.md")
     assert web.get(link["href"]).status_code == 200
 
@@ -208,7 +208,7 @@ def test_a_decision_shows_its_conflict_once_and_only_to_members(pair, api, web):
     ("fields", "action"),
     [
         ({}, "Replace…"),
-        ({"type": "proposal"}, "Accept…, Reject…"),
+        ({"type": "proposal"}, "Accept…, Withdraw…"),
         ({"type": "task"}, "Mark as done…"),
         ({"timestamp": "2020-01-01", "review_on": "2020-06-01"}, "Still holds…"),
     ],

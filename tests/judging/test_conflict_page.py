@@ -140,7 +140,7 @@ def test_the_confirmation_leads_to_the_next_open_conflict(api, web):
     decisions(api)
     decisions(api, "Keep audit logs for 14 days", "Keep audit logs for 30 days")
     confirmation = soup(give(web, "withdraw")).select_one(".confirmation")
-    assert "Recorded: Keep #2." in confirmation.text
+    assert "Kept #2." in confirmation.text
     assert confirmation.find("a", string="Next conflict")["href"] == f"{INBOX}2/"
 
 

@@ -96,7 +96,7 @@ def test_a_label_has_one_spelling(api, web):
 
 @pytest.mark.parametrize(
     ("type", "action", "said"),
-    [("decision", "retire", "Retired"), ("proposal", "reject", "Rejected")],
+    [("decision", "retire", "Retired"), ("proposal", "reject", "Withdrew")],
 )
 def test_retiring_and_rejecting_say_what_they_did(api, web, type, action, said):
     api.decide(OLD, type=type)

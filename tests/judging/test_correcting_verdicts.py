@@ -199,7 +199,7 @@ def test_two_wordings_of_a_decision_cannot_both_be_in_force(api, project):
 
 def test_the_form_names_the_number_that_it_recorded(web, project):
     page = web.post("/p/acme/propose/", {"what": NEW, "record": "decision"}, follow=True)
-    assert f"Recorded as #1 ({project.records.get().id})." in page.text
+    assert "Recorded as #1." in page.text
 
 
 def test_reinstating_twice_says_that_it_is_back(api, web):

@@ -163,7 +163,7 @@ def test_a_reinstated_decision_comes_back_once_with_its_amendments(api, web):
         for e in (old, back, amendment)
     ]
     assert pages[0].context["record"].id == back["id"]
-    assert "Reinstate…" not in pages[0].text
+    assert "Bring back…" not in pages[0].text
     [amended_by], [amends] = pages[1].context["lineage"].after, pages[2].context["lineage"].before
     assert (amended_by.label, amended_by.url) == ("Amended by", pages[2].request["PATH_INFO"])
     assert (amends.label, amends.url) == ("Amends", pages[1].context["record"].get_absolute_url())

@@ -72,6 +72,46 @@ def test_a_domain_is_suggested_and_applies_only_when_taken(api, web):
     assert "domain" not in newest(api)
 
 
+def test_weak_matches_are_folded_and_do_not_outvote_the_domain(api, web):
+    api.decide("Dashboards refresh every 15 minutes", domain="Platform")
+    api.decide("Sessions time out after 15 minutes", domain="Platform")
+    page = web.post(URL, {"what": "The monthly price goes up to $15"}).text
+    assert "2 weak matches" in page and "does not rule out a conflict" in page
+    assert "take_domain" not in page
+    api.decide("Advertised prices include VAT", domain="Billing")
+    page = web.post(URL, {"what": "The monthly price goes up to $15"}).text
+    assert "Use “Billing”" in page and "Advertised" in page.partition('data-part="weak"')[0]
+
+
+def test_a_protected_domain_is_offered_by_the_buttons(api, web, owner):
+    api.ok("PUT", "/domains/Pricing", {"approvers": [owner.username]})
+    typed = {"what": "The monthly price goes up to $15"}
+    buttons = web.post(URL, typed).text.partition('class="submit"')[2]
+    assert "This looks like Pricing, which needs approval." in buttons
+    assert "This looks like" in web.post(URL, typed, headers=LIVE).text
+    taken = web.post(URL, typed | {"take_domain": "Pricing"}).text
+    assert "Pricing is protected" in taken and "This looks like" not in taken
+
+
+def test_a_first_name_means_the_only_member_who_has_it(api, web, project, member):
+    people = [member(project, "contributor") for _ in range(3)]
+    for user, name in zip(people, ["Priya Raman", "Sam Lee", "Sam Roe"], strict=True):
+        user.first_name = name
+        user.save()
+    priya = people[0].username
+    assert "Owned by Priya Raman." in web.post(URL, {"what": OLD, "owner": "priya"}).text
+    for typed, stored in [("Priya", priya), ("Sam", "Sam"), ("Shah, Priya", "Shah, Priya")]:
+        send(web, "", what=f"Ask {typed} first", owner=typed)
+        assert newest(api)["owner"] == stored
+    bulk = {"entry": 2, "position": 3, "owner": "Priya"}
+    assert "Owned by Priya Raman." in web.post("/p/acme/decisions/", bulk, follow=True).text
+    page = web.post(
+        "/p/acme/entries/3/correct/", {"owner": "Priya", "seen": 0, "record": 1}, follow=True
+    )
+    assert "Owner changed" in page.text and "<ins>Priya Raman</ins>" in page.text
+    assert {each.owner for each in project.records.in_force()} == {priya}
+
+
 def test_no_domain_is_suggested_from_afar_or_from_a_tie(api, web):
     api.decide("Refunds go to cards", domain="Billing")
     api.decide("Refunds go to vouchers", domain="Support")

@@ -15,10 +15,17 @@ def test_replacing_someone_elses_decision_needs_a_reason_and_an_owner(api, web, 
     query = f"?supersedes={theirs}" if way == "button" else ""
     typed = {"picker": {"supersedes": theirs}, "verdict": {"outcome-1": "withdraw"}}.get(way, {})
     refused = send(web, query, what=NEW, **typed)
-    assert (set(refused.context["form"].errors), api.window()) == ({"why", "owner"}, [OLD])
+    lacking = {"why"} if way == "button" else {"why", "owner"}
+    assert (set(refused.context["form"].errors), api.window()) == (lacking, [OLD])
     assert send(web, query, what=NEW, why="Teams need time.", owner="Eli", **typed).url
     entry = api.get("/entries/2")
     assert (api.window(), entry["owner"], entry.get("review_on")) == ([NEW], "Eli", None)
+
+
+def test_the_form_says_at_once_what_is_required_and_offers_the_owner(web, theirs):
+    page = web.get(f"{URL}?supersedes={theirs}").text
+    assert "Required, because #1 is someone" in page
+    assert (Controls(page).values["why"], Controls(page).values["owner"]) == ("", "Dana")
 
 
 def test_replacing_your_own_asks_nothing_and_keeps_a_review_to_come(api, web):
@@ -40,9 +47,11 @@ def test_the_check_marks_the_words_that_a_replacement_drops(api, web):
 @pytest.mark.parametrize("ends", [True, False])
 def test_reinstating_asks_whether_the_replacement_ends(api, web, theirs, ends):
     newer, query = api.decide(NEW, supersedes=[theirs]), f"?reinstates={theirs}"
-    assert "replacement" not in Controls(web.get(URL + query).text).values
-    assert "Say whether its replacement ends" in send(web, query).text
-    assert api.window() == [NEW]
+    assert f'{query}">Bring back #1' in web.get("/p/acme/entries/2/").text
+    page = web.get(URL + query).text
+    assert Controls(page).values["replacement"] == newer and "possible conflict" not in page
+    both = send(web, query, replacement="both", record="").text
+    assert "Not a conflict" in both and "Keep mine" not in both
     send(web, query, replacement=newer if ends else "both")
     assert set(api.window()) == ({OLD} if ends else {OLD, NEW})
 
@@ -71,6 +80,6 @@ def test_the_hint_beside_a_warning_does_not_promise_the_old_owner(api, web):
 
 
 def test_two_missing_fields_share_one_banner(web, theirs):
-    page = send(web, f"?supersedes={theirs}", what=NEW).text
+    page = send(web, f"?supersedes={theirs}", what=NEW, owner="").text
     assert page.count("Nothing was recorded") == 1
     assert 'href="#id_why"' in page and 'href="#id_owner"' in page

@@ -264,7 +264,7 @@ def test_the_form_names_approvers_for_a_proposal_only(project, team):
     day, web = project.today() + timedelta(days=3), browser(author)
     typed = {"what": WHAT, "approvers": [one.user.username], "decide_by": day.isoformat()}
     url = web.post("/p/acme/propose/", typed | {"record": "decision"})["Location"]
-    assert "it is saved as a proposal" in web.get(url).text
+    assert "waiting for approval" in web.get(url).text
     assert not project.records.in_force().exists()
     assert "To be decided by" in web.get(url).text
     assert "approvers" not in json.loads(project.entries.get(seq=1).payload)

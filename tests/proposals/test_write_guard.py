@@ -392,6 +392,38 @@ def test_a_conflicts_page_says_which_choices_need_approval(team):
     assert team.url(team.old, "retire") in page and "?choice=withdraw" not in page
 
 
+def test_a_request_to_retire_is_shown_where_it_was_asked_and_is_made_once(team):
+    team.protect(team.approver)
+    team.capture()
+    retire = team.url(team.old, "retire")
+    request = team.web.post(retire, {"what": "Too short"}).url
+    assert "Retire #1: " in team.web.get(request).text
+    page = team.web.get("/p/acme/conflicts/1/").text
+    assert "A request to retire #1 is waiting" in page and retire not in page
+    assert "request to retire</a> this is waiting" in team.web.get("/p/acme/entries/1/").text
+    assert team.web.get(retire).url == request
+    assert "already waiting" in team.web.post(retire, {"what": "Far too short"}).text
+
+
+def test_a_rejection_is_explained_at_the_top_and_can_be_asked_again(team, web, owner):
+    owner.first_name = "Ada King"
+    owner.save()
+    team.protect(team.admin)
+    sent = team.web.get(url := team.form("Students pay half", domain="Pricing").url)
+    [banner] = map(str, sent.context["messages"])
+    assert "needs a yes from Ada King" in banner and "Withdraw…" in sent.text
+    assert "Reject…" in web.get(url).text
+    web.post(f"{url}reject/", {"what": "Too generous"})
+    page = team.web.get(url)
+    top = page.text.partition('id="sign-off"')[0]
+    assert "by Ada King" in top and "Too generous" in top and "No answer" not in page.text
+    form = team.web.get(again := page.context["ask_again_url"]).text
+    assert "Students pay half" in form and "Pricing is protected" in form
+    typed = {"what": "Students pay 80%", "domain": "Pricing", "record": "proposal"}
+    url = team.web.post(again, typed).url
+    assert "Withdrawn" in team.web.post(f"{url}reject/", {"what": "No need"}, follow=True).text
+
+
 def test_only_an_approver_makes_an_outside_exception_to_a_protected_rule(team):
     team.protect(team.approver)
     refused = team.judge("document", team.other, until="2099-01-01")

@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 
 from conflicts.judging.recording import Actor
 from conflicts.proposals.corrections import correct
-from decisions.errors import BadInput
+from decisions.errors import BadInput, Stale
 from decisions.ledger import payloads
 from decisions.ledger.append import append
 from decisions.ledger.changes import require_live, retirement
@@ -22,7 +22,7 @@ from decisions.ledger.identity import current_of
 from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at, require
 from decisions.ledger.payloads import WORDING, Fields
-from decisions.ledger.sign_off import Request, SignOff
+from decisions.ledger.sign_off import Request, SignOff, waiting_retirement
 from decisions.models import Record
 
 _TITLE_CHARS = 300
@@ -32,7 +32,9 @@ def request_retirement(record: Record, *, reason: str, user: User | None, source
     with locked(record.project):
         record = at(record.project, record.seq)
         reason = retirement(record.project, record, reason=reason, source=source)["reason"]
-        what = f"Retire {record.id}: “{Truncator(record.title).chars(_TITLE_CHARS)}”"
+        if waiting_retirement(record):
+            raise Stale(f"A request to retire {record.short_name} is already waiting for approval.")
+        what = f"Retire {record.short_name}: “{Truncator(record.title).chars(_TITLE_CHARS)}”"
         fields = {"what": what, "why": reason, "domain": record.domain}
         return _propose(record, fields, {"act": "retire", "id": record.id}, user, source)
 
@@ -83,7 +85,7 @@ def carry_out(
         if request["act"] == "retire":
             reason = proposal.fields["why"] or proposal.title
             append(project, [retirement(project, target, reason=reason, source=source)], user=user)
-            result["notices"] = [f"Everyone has approved, so {target.id} is retired."]
+            result["notices"] = [f"Everyone has approved, so {target.short_name} is retired."]
         elif correction := _approved_correction(proposal, target, request):
             result = correct(target, correction, Actor.now(user), source=source)
     names = ", ".join(each.name for each in sign_off.approvers)

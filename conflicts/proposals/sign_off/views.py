@@ -24,7 +24,7 @@ from decisions.errors import BadInput, Forbidden, Stale, validated
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES, wording_of
 from decisions.ledger.protection import protection_notice
-from decisions.ledger.sign_off import SignOff, sign_off_of
+from decisions.ledger.sign_off import SignOff, sign_off_of, waiting_retirement
 from decisions.limits import WHAT_CHARS, WHY_CHARS
 from decisions.models import Project, Record, Status
 from decisions.web.forms import DayField, MembersField, PlainForm, TextArea
@@ -42,8 +42,11 @@ class ApproversForm(PlainForm):
         self._members_field = MembersField(project, label="Approvers", required=False)
         self.fields["approvers"] = self._members_field
         if sign_off:
-            named = [self.members.get(each.account) for each in sign_off.approvers]
-            self.initial = {"approvers": list(filter(None, named)), "decide_by": self._day}
+            self.start_from(sign_off)
+
+    def start_from(self, sign_off: SignOff) -> None:
+        named = [self.members.get(each.account) for each in sign_off.approvers]
+        self.initial = {"approvers": list(filter(None, named)), "decide_by": self._day}
 
     @cached_property
     def members(self) -> dict[int, str]:
@@ -167,8 +170,10 @@ class RetirementRequestForm(PlainForm):
 def ask_to_retire(request: HttpRequest, access: Access, record: Record) -> HttpResponse:
     """What "Retire…" shows for a decision in a protected domain."""
     project, user, status = access.project, access.user, 200
+    if request.method != "POST" and (waiting := waiting_retirement(record)):
+        messages.info(request, f"This request to retire {record.short_name} is already waiting.")
+        return redirect(waiting)
     form = RetirementRequestForm(request.POST or take_draft(request))
-
     if request.method == "POST" and form.is_valid():
         try:
             reason = form.cleaned_data["what"]
@@ -179,6 +184,7 @@ def ask_to_retire(request: HttpRequest, access: Access, record: Record) -> HttpR
         else:
             messages.success(request, "Sent for approval. The decision holds until then.")
             return redirect(proposal)
-    notice = protection_notice(project, [project.protected_domain(record.fields)], "retiring this")
+    domain = project.protected_domain(record.fields)
+    notice = protection_notice(project, [domain], "retiring this", for_members=True)
     context = {"record": record, "form": form, "notice": notice}
     return render(request, "proposals/sign_off/retire.html", context, status=status)
