@@ -259,8 +259,9 @@ class Effects:
         if OUTCOMES[outcome].writes_note:
             self._write_note(sides)
 
-    def _append(self, line: Fields) -> Record:
-        [record] = append(self.project, [line | {"timestamp": self.day}], user=self.actor.user)
+    def _append(self, line: Fields, *, dated_as: Record | None = None) -> Record:
+        day = dated_as.fields["timestamp"] if dated_as else self.day
+        [record] = append(self.project, [line | {"timestamp": day}], user=self.actor.user)
         self.appended.append(record.seq)
         return record
 
@@ -268,14 +269,22 @@ class Effects:
         draft = changes.continuation(side, act, source=VERDICT_SOURCE, **changed)
         return changes.compose(self.project, draft)
 
-    def _continue(self, side: Record, fields: Fields, *, everywhere: bool = False) -> list[Match]:
+    def _continue(
+        self,
+        side: Record,
+        fields: Fields,
+        *,
+        everywhere: bool = False,
+        dated_as: Record | None = None,
+    ) -> list[Match]:
         """Check and append the entry that takes a side's place. Returns its warnings.
 
         Unless `everywhere` is set, another conflict of the side stays open only if its warning is
-        raised again, or if it is not the check's to close.
+        raised again, or if it is not the check's to close. An undo passes the entry that it brings
+        back as `dated_as`, since nothing was decided today.
         """
         outcome = check_fields(self.project, fields, heed_dismissals=False)
-        record = self._append(fields)
+        record = self._append(fields, dated_as=dated_as)
         carry_over(self.project, side.seq, record.seq, only=None if everywhere else self.conflict)
         for other in self.project.conflicts.involving(side.seq):
             if other.until or other.origin not in (Conflict.Origin.CHECK, Conflict.Origin.PLAN):
@@ -299,7 +308,7 @@ class Effects:
         for before, now in undo.rewordings:
             fields = self._compose(now, Act.REWORD, type=now.type, supersedes=[now.id])
             wording = {name: before.fields[name] for name in ("what", "why")}
-            self._continue(now, fields | wording | {"reinstates": before.id})
+            self._continue(now, fields | wording | {"reinstates": before.id}, dated_as=before)
         for _, now in undo.acceptances:
             reason = f"{self.conflict.name}: the verdict that accepted it was corrected."
             self._append(
@@ -316,7 +325,7 @@ class Effects:
         if targets := current_entries(self.project, texts(record.fields.get("would_supersede"))):
             fields["would_supersede"] = list(dict.fromkeys(target.id for target in targets))
         # The link is added here, as only a verdict may bring back what is not a decision.
-        self._continue(last, fields | {"reinstates": record.id}, everywhere=True)
+        self._continue(last, fields | {"reinstates": record.id}, everywhere=True, dated_as=record)
 
     def _require_live(self, *sides: Record) -> None:
         for side in sides:

@@ -52,14 +52,22 @@ def test_pages_ask_about_the_words_of_today(api, web, how):
     assert "30 days" not in web.get("/p/acme/conflicts/").text
 
 
-def test_undoing_a_verdict_remembers_which_came_first(api, web, project):
-    api.decide(OLD, timestamp=str(project.today() - timedelta(54)))
-    api.decide(NEW)
-    judge(api, "withdraw")
+@pytest.mark.parametrize("outcome", ["abandon", "withdraw", "reconcile"])
+def test_undoing_a_verdict_puts_the_days_back(api, web, project, outcome):
+    def days():
+        between = {"as_of": project.today() - timedelta(5)}
+        lists = (web.get("/p/acme/decisions/", query).context["records"] for query in ({}, between))
+        listed = [[(each.number, each.title, each.day) for each in records] for records in lists]
+        return listed, web.get("/p/acme/timeline/").context["months"]
+
+    old = api.decide(OLD, timestamp=str(project.today() - timedelta(54)))
+    api.decide(NEW, timestamp=str(project.today() - timedelta(18)))
+    before = days()
+    rewordings = [{"id": old, "what": OTHER}] if outcome == "reconcile" else []
+    judge(api, outcome, rewordings=rewordings)
     judge(api, "confirmed", reinstate=True)
-    assert "First on " in web.get(PAGE).text
+    assert days() == before
     page = web.get("/p/acme/entries/1/").text
-    assert "First decided" in page and ">Reinstated<" in page
     assert 'class="statement in_force"' in page
 
 

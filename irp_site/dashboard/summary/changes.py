@@ -60,11 +60,17 @@ class History:
                 self._copies[former] = self._copies.get(seq, seq)
         made[list(self._copies)] = False
         ended, is_back = made & ~in_force, np.zeros_like(made)
+        undoings = []
         for former, seq, is_copy in returns:
             is_back[seq] = not is_copy or is_back[former]
-            # Back on the same day, as when a verdict is corrected: to a reader, nothing happened.
-            if not is_copy and view.days[seq] == left_day[former]:
+            # Back on the day that it left, or with its old date, as when a verdict is undone: to
+            # a reader, nothing happened.
+            if not is_copy and view.days[seq] in (left_day[former], view.days[former]):
                 ended[former] = made[self._copies.get(seq, seq)] = False
+                undoings.append(seq)
+        firsts, taken_back = view.column("first_seq"), np.flatnonzero(np.isin(left_at, undoings))
+        rewordings = taken_back[firsts[taken_back] == firsts[left_at[taken_back]]]
+        ended[rewordings] = made[rewordings] = False
 
         replaced = np.flatnonzero(ended & view.having("status", Status.SUPERSEDED))
         self._undos = view.having("type", "undo")
