@@ -100,10 +100,8 @@ def _notify_of_reviews(project: Project, user: User, seqs: Sequence[int]) -> Non
         text = f"Your decision {quoted(record)} is due for review."
         url, topic = record.get_absolute_url(), f"review:{record.seq}"
     else:
-        text, url = (
-            _reviews_due_text(len(seqs)),
-            reverse("decisions", args=[project.slug]) + "?review=due",
-        )
+        text, query = _reviews_due_text(len(seqs)), {"review": "due", "member": user.get_username()}
+        url = reverse("decisions", args=[project.slug], query=query)
         topic = f"reviews:{seqs[0]}:{project.today()}"
     ids = [record.id for record in each_at(project, seqs)]
     notify(

@@ -44,6 +44,20 @@ def owned_by(view: LedgerView, roster: Roster, name: str) -> Mask:
     return mask
 
 
+def _in_care_of(project: Project, view: LedgerView, username: str) -> Mask:
+    """What a member owns, and what they recorded that has no owner."""
+    roster = Roster(project)
+    if (member := roster.member_named(username)) is None:
+        return ~view.everything()
+    own = project.entries.filter(user=member, seq__lte=view.head).values_list("seq", flat=True)
+    recorded, firsts = view.mask_of(np.fromiter(own, np.int64)), view.column("first_seq")
+    # Accepting a proposal makes someone an author, but rewording or reinstating does not.
+    recorded = recorded[firsts] | (recorded & view.having("type", "proposal")[firsts])
+    for label in list(view.index.labels["owner"].values()):
+        recorded &= ~view.having("owner", label)
+    return recorded | owned_by(view, roster, username)
+
+
 def owner_menu(view: LedgerView, roster: Roster, chosen: str, *, for_member: bool) -> OwnerMenu:
     """One option per person. Non-members see only spellings that are already in the ledger."""
     options: dict[User | str, tuple[str, str]] = {}
@@ -82,6 +96,10 @@ class Filters(BaseModel):
     domain: str = ""
     tag: str = ""
     owner: str = ""
+    member: str = Field(
+        default="",
+        description="A username: what they own, or recorded with no owner. For members only.",
+    )
     confidence: str = ""
     source: str = ""
     since: Day = None
@@ -113,6 +131,8 @@ def passing_filters(
             passing &= view.having(name, value)
     if filters.owner:
         passing &= owned_by(view, roster_for(project, view, for_member=for_member), filters.owner)
+    if filters.member:
+        passing &= for_member and _in_care_of(project, view, filters.member)
     if filters.since or filters.until:
         first, last = filters.since or date.min, filters.until or date.max
         passing &= (view.days >= first.toordinal()) & (view.days <= last.toordinal())

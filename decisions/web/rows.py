@@ -97,6 +97,7 @@ class RowRenderer:
 
     `roster` and `conflict_numbers` (by position) are for members only. With `answer`, a row shows
     why the search found it. With `selected` positions, each row that can be edited has a checkbox.
+    With `by_review`, a row's day is that of its review.
     """
 
     def __init__(
@@ -108,12 +109,13 @@ class RowRenderer:
         answer: Answer | None = None,
         conflict_numbers: Mapping[int, int] | None = None,
         with_reason: bool = True,
+        by_review: bool = False,
         selected: Collection[int] | None = None,
     ) -> None:
         self._project, self._lookups, self._roster = project, lookups, roster
         self._answer, self._matcher = answer, answer.matcher if answer else None
         self._conflict_numbers = conflict_numbers or {}
-        self._with_reason, self._selected = with_reason, selected
+        self._with_reason, self._selected, self._by_review = with_reason, selected, by_review
         self._entries_url = url_for("entry", project.slug, 0).removesuffix("0/")
         self._list_url = url_for("decisions", project.slug)
         self._domains: dict[str, str] = {"": ""}
@@ -139,8 +141,13 @@ class RowRenderer:
             + (f'<p class="row-reason">{reason}</p>' if reason else "")
             + f'</div> <div class="meta">{found} {" ".join(self._badges(record))} {own} {domain} '
             f'<span class="owners">{self._avatars(record)}</span> '
-            f'<span class="day">{escape(decided(record))}</span></div></li>\n'
+            f'<span class="day">{self._day(record)}</span></div></li>\n'
         )
+
+    def _day(self, record: Record) -> str:
+        if self._by_review and (day := record.review_on):
+            return f"Due {day.day} {day:%b %Y}"
+        return escape(decided(record))
 
     def _marked(self, words: str) -> str:
         spans = self._matcher.spans_in(words) if self._matcher else ()
@@ -164,7 +171,7 @@ class RowRenderer:
             yield f'<a class="badge high" href="{url}">Open conflict</a>'
         if record.is_agent_proposal:
             yield '<span class="badge">By an agent</span>'
-        if review := record.review_state:
+        if not self._by_review and (review := record.review_state):
             style = "badge medium" if review == "due" else "badge"
             yield f'<span class="{style}">Review {review}</span>'
         if record.type != "decision" or record.status != Status.IN_FORCE:

@@ -1,6 +1,7 @@
 """The list of a project's decisions, the search across projects, and answers to questions."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -93,6 +94,8 @@ def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) ->
         filters, found, problem = Filters(), Answer(np.zeros(0, np.int64)), on_screen(refusal)
     view, question = lookups.view_of(project), filters.q.strip()
     seqs, counts = _by_status(view, found.seqs) if _is_grouped(filters) else (found.seqs, [])
+    if filters.review and not question:
+        seqs = _by_review_day(project, seqs)
     page = Paginator(range(len(seqs)), _PAGE_SIZE).get_page(request.GET.get("page"))
     records = briefs_at(project, [int(seqs[n]) for n in page])
     selected = form.cleaned_data.get("entry", []) if form else []
@@ -102,6 +105,7 @@ def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) ->
         lookups.roster,
         answer=found,
         conflict_numbers=open_conflict_numbers(project, records) if access.is_member else {},
+        by_review=bool(filters.review),
         selected=selected if access.can_contribute else None,
     )
     query = {name: value for name in Filters.model_fields if (value := request.GET.get(name))}
@@ -112,6 +116,7 @@ def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) ->
         ]
     else:
         order = "best match first" if found.matcher else "" if question else "newest first"
+        order = "earliest review first" if filters.review and not question else order
         groups = [_Group(f"{len(seqs):,} found", order, rows.render(records))] if records else []
     is_waiting_below = counts and records and _group_of(records[0]) != _WAITING
     context = {
@@ -148,7 +153,13 @@ def _results(request: HttpRequest, access: Access, form: BulkEditForm | None) ->
 def _is_grouped(filters: Filters) -> bool:
     """A search has its own order, and today's status does not divide the past or other entries."""
     is_of_decisions = set(filters.type.split(",")) <= set(CORRECTABLE_TYPES)
-    return is_of_decisions and not filters.q.strip() and not filters.as_of
+    return is_of_decisions and not (filters.q.strip() or filters.as_of or filters.review)
+
+
+def _by_review_day(project: Project, seqs: Positions) -> Positions:
+    due = project.records.review_due(project.today() + timedelta(REVIEW_NOTICE_DAYS))
+    ordered = np.fromiter(due.order_by("review_on", "seq").values_list("seq", flat=True), np.int64)
+    return ordered[np.isin(ordered, seqs)]
 
 
 def _by_status(view: LedgerView, seqs: Positions) -> tuple[Positions, list[int]]:
@@ -187,8 +198,11 @@ def _filter_menus(request: HttpRequest, access: Access) -> dict[str, Any]:
         view, roster, chosen["owner"], for_member=access.is_member
     )
     menus = {name: filter_menu(name, options, chosen[name]) for name, options in choices.items()}
+    shown = [menus.pop(name) for name in _VISIBLE_FILTERS]
+    if member := request.GET.get("member"):  # set by a reminder's link
+        shown.append(filter_menu("member", [(member, f"For {member}")], member))
     return {
-        "menus": [menus.pop(name) for name in _VISIBLE_FILTERS],
+        "menus": shown,
         "folded_menus": list(menus.values()),
         "is_unfolded": any(request.GET.get(name) for name in (*menus, *_DATE_FILTERS)),
     }

@@ -208,3 +208,20 @@ def test_a_changed_verdict_is_told_to_its_judge_and_a_return_to_the_owner(
     assert "changed your verdict to “Keep #2”" in overruled["text"]
     assert "reinstated your decision" in back["text"]
     assert items(api) == []
+
+
+def test_a_reminder_of_several_reviews_opens_just_those(api, mate, web, project, days_pass):
+    me = api.user.get_username()
+    for ahead, (author, owner) in enumerate([(api, ""), (mate, me), (api, me), (api, "")], 1):
+        author.decide(f"Mine {ahead}", owner=owner, review_on=day(project, ahead))
+    for author, owner in ((mate, ""), (api, mate.user.get_username())):
+        author.decide(f"Theirs {owner}", owner=owner, review_on=day(project, 1))
+    first = project.today() + timedelta(1)
+    days_pass(5)
+    url = Notification.objects.get(user=api.user, kind="review_due").url
+    page = web.get(url)
+    assert [each.title for each in page.context["records"]] == [f"Mine {n}" for n in (1, 2, 3, 4)]
+    assert f"Due {first.day} {first:%b %Y}" in page.text
+    project.public = True
+    project.save()
+    assert not Client().get(url).context["records"]
