@@ -13,7 +13,7 @@ from django.utils.html import format_html
 from conflicts.judging.outcomes import side_names
 from conflicts.kinds import KINDS, PLAN_KINDS
 from conflicts.models import Conflict, Evidence, Judgment
-from conflicts.sweeps.quotes import is_edited_out, readable
+from conflicts.sweeps.quotes import ReadableQuote, is_edited_out, readable
 from decisions.formatting import shortened
 from decisions.models import Project, Record
 from decisions.queries import prepared
@@ -61,15 +61,37 @@ def _numbers(project: Project, seqs: Sequence[int]) -> QuerySet[Record, tuple[in
     return Record.objects.filter(project=project, seq__in=seqs).values_list("seq", "number")
 
 
-def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -> list[Row]:
-    """Takes three queries, however many conflicts there are."""
-    if not (pks := [conflict.pk for conflict in conflicts]):
-        return []
+def _evidence_and_numbers(
+    project: Project, pks: Sequence[int]
+) -> tuple[dict[int, list[Evidence]], dict[int, int | None]]:
+    """The quotes by conflict, and the quoted decisions' numbers by position."""
     evidence = defaultdict(list)
     for row in _evidence(pks):
         evidence[row.conflict_id].append(row)
     seqs = list({row.seq for rows in evidence.values() for row in rows if row.seq})
-    numbers, judgments = dict(_numbers(project, seqs)), Counter(_judged(pks))
+    return evidence, dict(_numbers(project, seqs))
+
+
+def titles_of(project: Project, conflicts: Sequence[Conflict]) -> list[str]:
+    """Each one by its sides. Its question may make no sense to someone who does not see them."""
+    evidence, numbers = _evidence_and_numbers(project, [conflict.pk for conflict in conflicts])
+
+    def title_of(conflict: Conflict) -> str:
+        sides = _sides(conflict, evidence[conflict.pk], numbers)
+        if len(sides) < 2 or conflict.origin == Conflict.Origin.PLAN:
+            return conflict.current_question
+        named = (f"{name} “{quote.text.rstrip('.')}”".lstrip() for name, quote in sides)
+        return " versus ".join(named)
+
+    return list(map(title_of, conflicts))
+
+
+def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -> list[Row]:
+    """Takes three queries, however many conflicts there are."""
+    if not (pks := [conflict.pk for conflict in conflicts]):
+        return []
+    evidence, numbers = _evidence_and_numbers(project, pks)
+    judgments = Counter(_judged(pks))
     zone, recent = project.zone, timezone.now() - _RECENT
 
     def row_of(conflict: Conflict) -> Row:
@@ -82,7 +104,7 @@ def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -
             conflict.get_absolute_url(),
             conflict.is_settled,
             judgments[conflict.pk],
-            sides,
+            tuple((name, marked(*quote)) for name, quote in sides),
             _note(conflict, evidence[conflict.pk], len(sides)),
             conflict_badge(conflict) if is_unusual else "",
             domain and lookups.spelling(project, "domain", domain),
@@ -118,7 +140,7 @@ def _status_label(conflict: Conflict) -> str:
 
 def _sides(
     conflict: Conflict, evidence: list[Evidence], numbers: Mapping[int, int | None]
-) -> tuple[tuple[str, str], ...]:
+) -> list[tuple[str, ReadableQuote]]:
     # One quote from each side, preferring one that has not been edited out.
     by_side: dict[str, Evidence] = {}
     for row in sorted(evidence, key=lambda row: (row.position, is_edited_out(row))):
@@ -132,8 +154,8 @@ def _sides(
         text, spans = (title, []) if title else readable(row)
         number = numbers.get(row.seq or 0)
         name = f"#{number}" if number else "" if row.seq else side_names([row])[0]
-        sides.append((name, marked(shortened(text, _STATEMENT_CHARS), spans)))
-    return tuple(sides)
+        sides.append((name, ReadableQuote(shortened(text, _STATEMENT_CHARS), spans)))
+    return sides
 
 
 def _note(conflict: Conflict, evidence: list[Evidence], sides: int) -> str:

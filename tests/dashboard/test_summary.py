@@ -92,7 +92,7 @@ def test_it_is_grouped_by_domain_and_shows_a_decision_once(load, web):
         "Decided\n- #4 “No coupons” (4 Mar 2024 · Mei)\n  - Why: Margins",
         "Changed\n- From #1 “Old” to #2 “New” (2 Mar 2024)\n  - Why: Churn",
         "━━ Sales ━━",
-        "Still open\n- Waiting: #5 “Hire” (Proposed 1 May 2024)",
+        "Still open today\n- Waiting: #5 “Hire” (Proposed 1 May 2024)",
         "━━ No domain ━━",
         "Decided\n- #3 “Loose” (3 Mar 2024)",
     ]
@@ -186,11 +186,14 @@ def test_what_waits_and_is_overdue(project, api, web, owner, load, clock):
     api.decide("The trial lasts 30 days")
     deferral = {"outcome": "defer", "revisit_on": day, "rationale": "After the launch"}
     api.ok("POST", "/conflicts/CONFLICT-001/judgments", deferral)
-    assert list(titles(web, MARCH)) == ["waiting", "conflicts"]
+    assert list(titles(web, MARCH)) == ["waiting", "deferrals"]
+    assert titles(web, MARCH)["deferrals"][0].endswith(
+        "14 days” versus #4 “The trial lasts 30 days”"
+    )
 
     clock(datetime.now(UTC) + timedelta(5))
     found = titles(web, MARCH)
-    assert list(found) == ["overdue", "reviews", "deferrals", "waiting"]
+    assert list(found) == ["overdue", "reviews", "waiting", "conflicts"]
     assert (found["overdue"], found["waiting"]) == (["Open on Sundays"], ["Hire a baker"])
     assert found["reviews"] == ["The trial lasts 14 days"]
     api.configure(public=True)

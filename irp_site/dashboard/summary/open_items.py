@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
+from conflicts.judging.rows import titles_of
 from conflicts.models import Conflict
 from decisions.ledger.lookup import each_at, positions_of
 from decisions.ledger.payloads import SIGN_OFF_LINK
@@ -103,7 +104,7 @@ def _unsettled(project: Project) -> QuerySet[Conflict, Any]:
 
 @prepared
 def _numbered(project: Project, numbers: Sequence[int]) -> QuerySet[Conflict]:
-    shown = ("project", "number", "question", "restated", "created_at", "revisit_on")
+    shown = ("project", "number", "origin", "question", "restated", "created_at", "revisit_on")
     return Conflict.objects.filter(project=project, number__in=numbers).only(*shown)
 
 
@@ -121,28 +122,30 @@ def open_conflicts(scope: Scope) -> OpenConflicts:
 
 
 def _conflict_sections(scope: Scope, conflicts: OpenConflicts) -> tuple[Section, Section]:
-    """The deferrals whose day has come, and all the others."""
+    """Those to settle now, as the sidebar counts them, and those deferred to a later day."""
     order = np.argsort(conflicts.revisit_days, kind="stable")
     if scope.domain:
         order = order[conflicts.in_domain(scope.domain, scope.entries)[order]]
     days, domains = conflicts.revisit_days[order], conflicts.domains(scope)
-    is_due = (days > 0) & (days <= scope.today.toordinal())
-    due, others, numbers = order[is_due], order[~is_due], conflicts.numbers
+    is_later, numbers = days > scope.today.toordinal(), conflicts.numbers
+    now = np.concatenate([order[(days > 0) & ~is_later], order[days == 0]])
+    later = order[is_later]
     describe = partial(_as_conflicts, scope)
     return (
-        Section("deferrals", "Deferred conflicts now due", numbers[due], domains[due], describe),
-        Section("conflicts", "Open conflicts", numbers[others], domains[others], describe),
+        Section("conflicts", "Open conflicts", numbers[now], domains[now], describe),
+        Section("deferrals", "Deferred conflicts", numbers[later], domains[later], describe),
     )
 
 
 def _as_conflicts(scope: Scope, numbers: list[int]) -> list[Item]:
     found, items = {each.number: each for each in _numbered(scope.project, numbers)}, []
-    for conflict in (found[number] for number in numbers):
+    conflicts = [found[number] for number in numbers]
+    for conflict, title in zip(conflicts, titles_of(scope.project, conflicts), strict=True):
         when = f"Raised {day_in_words(conflict.created_at.astimezone(scope.project.zone).date())}"
         if conflict.revisit_on:
             when = f"Deferred to {day_in_words(conflict.revisit_on)}"
-        question = one_line(conflict.current_question, TITLE_CHARS)
-        items.append(Item(Mention(question, conflict.get_absolute_url()), when, label="Conflict"))
+        subject = Mention(one_line(title, TITLE_CHARS), conflict.get_absolute_url())
+        items.append(Item(subject, when, label="Conflict"))
     return items
 
 
@@ -169,13 +172,11 @@ def still_open(scope: Scope, conflicts: OpenConflicts) -> list[Section]:
     past = sorted((days[seq], seq) for seq in days.keys() & waiting if days[seq] < scope.today)
     overdue = np.array([seq for _, seq in past], np.int64)
     in_time = proposed[~view.mask_of(overdue)[proposed]]
-    deferrals, others = _conflict_sections(scope, conflicts)
     return [
         _section(scope, "overdue", "Proposals past their day", overdue, _as_proposals),
         _section(scope, "reviews", "Reviews due", reviews, _as_reviews),
-        deferrals,
         _section(scope, "waiting", "Waiting for a decision", in_time, _as_proposals),
-        others,
+        *_conflict_sections(scope, conflicts),
     ]
 
 

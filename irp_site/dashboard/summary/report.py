@@ -26,7 +26,7 @@ from irp_site.dashboard.summary.sections import (
 CHANGES_SHOWN = 50
 OPEN_SHOWN = 20
 
-STILL_OPEN = "Still open"
+STILL_OPEN = "Still open today"
 NOTHING_CHANGED = "Nothing was decided, replaced or retired in this period."
 
 # How each list is counted in a sentence: for one item, and for several.
@@ -37,7 +37,7 @@ _COUNTED = {
     "reinstated": ("reinstated", "reinstated"),
     "overdue": ("overdue proposal", "overdue proposals"),
     "reviews": ("review due", "reviews due"),
-    "deferrals": ("deferred conflict due", "deferred conflicts due"),
+    "deferrals": ("deferred conflict", "deferred conflicts"),
     "waiting": ("proposal waiting", "proposals waiting"),
     "conflicts": ("open conflict", "open conflicts"),
 }
@@ -68,11 +68,19 @@ class Summary:
         self._changed = self._changes.sections(period)
         self._open = still_open(scope, open_conflicts(scope))
         self.sections = {section.key: section for section in (*self._changed, *self._open)}
+        self.as_of = f"As of {day_in_words(scope.today)}"
+        self.open_keys = {section.key for section in self._open}
         self.has_changes = any(self._changed)
         self.title = f"{one_line(scope.domain or scope.project.name, NAME_CHARS)}: {period.name}"
 
-    def totals(self) -> list[Total]:
-        return [total_of(key, len(section)) for key, section in self.sections.items() if section]
+    def totals(self) -> list[tuple[str, list[Total]]]:
+        """Those of the period, and those of today, each under its label."""
+        parts = {"In the period": self._changed, self.as_of: self._open}
+        return [
+            (label, [total_of(each.key, len(each)) for each in sections if each])
+            for label, sections in parts.items()
+            if any(sections)
+        ]
 
     def groups(self) -> list[Group]:
         """The domains that changed most come first, and the entries without a domain last."""
@@ -132,8 +140,9 @@ class PlainText:
         self.absolute = absolute
 
     def write(self, summary: Summary, address: str) -> str:
-        totals = " · ".join(f"{each.figure} {each.words}" for each in summary.totals())
-        blocks = [self.heading(1, f"Summary of {summary.title}"), totals]
+        blocks = [self.heading(1, f"Summary of {summary.title}")]
+        for label, totals in summary.totals():
+            blocks.append(f"{label}: " + " · ".join(f"{t.figure} {t.words}" for t in totals))
         blocks += [] if summary.has_changes else [NOTHING_CHANGED]
         for group in summary.groups():
             blocks.append(self.heading(2, one_line(group.domain, NAME_CHARS) or "No domain"))
