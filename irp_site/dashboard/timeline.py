@@ -164,10 +164,12 @@ class Timeline:
                 continue
             first, last = bar.days
             name = f"{count:,} change{'s' * (count > 1)}: {bar.days.name}"
+            # A bar for many periods may be off the scale. Cut to fit, it would mislead.
+            stack = self._stack(codes, scale) if count <= scale else ""
             html.append(
-                f'<a class="bar" href="{base}since={first}&amp;until={last}" aria-label="{name}" '
+                f'<a class="bar{"" if stack else " off-scale"}" href="{base}since={first}&amp;until={last}" aria-label="{name}" '
                 f'title="{name}"><small>{count:,}</small>'
-                f"{self._stack(codes, max(scale, count))}{label}</a>"
+                f"{stack}{label}</a>"
             )
         return SafeString("".join(reversed(html)))
 

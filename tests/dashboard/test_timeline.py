@@ -89,3 +89,10 @@ def test_bars_are_few_and_leave_no_gap(first, length):
     assert len(periods) <= 24
     assert (periods[0].first, periods[-1].last) == (first, last)
     assert all((after.first - before.last).days == 1 for before, after in pairwise(periods))
+
+
+def test_more_than_the_scale_holds_is_a_figure_and_not_a_bar(load, web):
+    load(*(decision(n, "2019-03-01") for n in range(3)), decision(3, "2024-03-01"))
+    newest, *_, earlier = main_of(web).select("a.bar")
+    assert newest.svg and not earlier.svg
+    assert earlier.small.text == "3"
