@@ -19,6 +19,7 @@ from conflicts.kinds import SCHEDULING_KINDS, SEVERITIES, kind_choices
 from conflicts.models import Conflict
 from conflicts.models.conflicts import ConflictQuerySet
 from conflicts.plan.plan import has_plan
+from conflicts.sweeps.quotes import owed_edits
 from conflicts.tuning.replay import MAX_REPLAYED_DECISIONS
 from conflicts.tuning.settings import Domains, spellings_of
 from conflicts.tuning.tasks import EXISTING
@@ -36,6 +37,7 @@ from decisions.web.guards import is_fragment, project_page
 _PAGE_SIZE = 30
 _STATUSES = [
     ("attention", "To settle"),
+    ("edit_owed", "Edit owed"),
     *(dict(Conflict.Status.choices) | {"dismissed": "Not a conflict"}).items(),
     ("all", "Any status"),
 ]
@@ -44,8 +46,11 @@ _STATUSES = [
 class InboxFilters(BaseModel):
     """Shared by the inbox page and the API."""
 
-    # "attention" is those that are open, or deferred until today or earlier.
-    status: Literal["", "all", "attention", "open", "deferred", "resolved", "dismissed"] = ""
+    # "attention" is those that are open, or deferred until today or earlier. "edit_owed" is those
+    # that are resolved, but whose documents do not yet follow the verdict.
+    status: Literal[
+        "", "all", "attention", "edit_owed", "open", "deferred", "resolved", "dismissed"
+    ] = ""
     kind: str = ""
     severity: str = ""
     domain: str = ""
@@ -55,6 +60,7 @@ class InboxFilters(BaseModel):
 def _matching(
     project: Project,
     due_by: date | None,
+    pks: list[int] | None,
     domains: list[str] | None,
     status: str | None,
     kind: str | None,
@@ -62,19 +68,24 @@ def _matching(
     origin: str | None,
 ) -> ConflictQuerySet:
     """None stands for any."""
-    wanted = {"domain__in": domains, "status": status, "kind": kind}
+    wanted = {"pk__in": pks, "domain__in": domains, "status": status, "kind": kind}
     wanted |= {"severity": severity, "origin": origin}
     given = {name: value for name, value in wanted.items() if value is not None}
     conflicts = Conflict.objects.filter(project=project, **given)
     return conflicts if due_by is None else conflicts.needing_attention(due_by)
 
 
+def _owing_edit(project: Project) -> list[int]:
+    return list({quote.conflict_id for quote in owed_edits(project)})
+
+
 def _conditions(project: Project, filters: InboxFilters) -> tuple[Any, ...]:
     """The arguments of `_matching`."""
-    status = "" if filters.status in ("all", "attention") else filters.status
+    status = "" if filters.status in ("all", "attention", "edit_owed") else filters.status
     return (
         project,
         project.today() if filters.status == "attention" else None,
+        _owing_edit(project) if filters.status == "edit_owed" else None,
         spellings_of(project, filters.domain) if filters.domain else None,
         *(value or None for value in (status, filters.kind, filters.severity, filters.origin)),
     )
@@ -98,10 +109,12 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     filters.status = filters.status or "attention"
     position = head_of(project).seq  # read first, so it is no newer than the page
     page = _page_at(request.GET.get("page"), *_conditions(project, filters))
+    owing_edit = _owing_edit(project)
     context = {
+        "owing_edit": owing_edit,
         "position": position,
         "page": page,
-        "rows": rows_of(project, list(page), lookups_of(request)),
+        "rows": rows_of(project, list(page), lookups_of(request), owing_edit),
         "filtered": filters != InboxFilters(status="attention"),
     }
     if is_fragment(request):

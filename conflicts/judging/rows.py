@@ -1,7 +1,7 @@
 """A conflict as one row of a list."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from itertools import zip_longest
 from typing import NamedTuple
@@ -86,7 +86,9 @@ def titles_of(project: Project, conflicts: Sequence[Conflict]) -> list[str]:
     return list(map(title_of, conflicts))
 
 
-def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -> list[Row]:
+def rows_of(
+    project: Project, conflicts: Sequence[Conflict], lookups: Lookups, owing_edit: Collection[int]
+) -> list[Row]:
     """Takes three queries, however many conflicts there are."""
     if not (pks := [conflict.pk for conflict in conflicts]):
         return []
@@ -106,7 +108,7 @@ def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -
             judgments[conflict.pk],
             tuple((name, marked(*quote)) for name, quote in sides),
             _note(conflict, evidence[conflict.pk], len(sides)),
-            conflict_badge(conflict) if is_unusual else "",
+            conflict_badge(conflict, conflict.pk in owing_edit) if is_unusual else "",
             domain and lookups.spelling(project, "domain", domain),
             domain and hue_of(lookups, project, domain),
             f"{found:%b %Y}" if found < recent else f"{found.day} {found:%b}",
@@ -115,11 +117,14 @@ def rows_of(project: Project, conflicts: Sequence[Conflict], lookups: Lookups) -
     return list(map(row_of, conflicts))
 
 
-def conflict_badge(conflict: Conflict) -> str:
+def conflict_badge(conflict: Conflict, owes_edit: bool = False) -> str:
     is_open = conflict.status == Conflict.Status.OPEN or conflict.has_run_out
     is_by_verdict = conflict.status == Conflict.Status.RESOLVED and not conflict.closed_because
     style = "medium" if is_open else "in_force" if is_by_verdict else ""
-    return format_html('<span class="badge {}">{}</span>', style, _status_label(conflict))
+    label = _status_label(conflict)
+    if owes_edit:
+        style, label = "medium", f"{label}, edit owed"
+    return format_html('<span class="badge {}">{}</span>', style, label)
 
 
 def _status_label(conflict: Conflict) -> str:

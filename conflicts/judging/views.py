@@ -48,7 +48,7 @@ from conflicts.judging.verdicts import (
 )
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.sweeps.known_list import mark_as_known
-from conflicts.sweeps.quotes import close_as_edited, edit_of
+from conflicts.sweeps.quotes import close_as_edited, edit_of, owed_edits
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import full_name, resolved_owner
 from decisions.comments.views import thread_context, thread_page
@@ -222,7 +222,9 @@ def _context(conflict: Conflict, access: Access, chosen: str, posted: QueryDict)
     sides, pair = shown_sides(conflict, evidence)
     judgments = _judgments_of(conflict)
     latest = judgments[-1] if judgments else None
-    edit = edit_of(conflict) if any(row.document_id for row in evidence) else None
+    quotes_document = any(row.document_id for row in evidence)
+    edit = edit_of(conflict) if quotes_document else None
+    owed = owed_edits(conflict.project) if quotes_document and conflict.is_settled else ()
     is_waiting = not conflict.is_settled and (edit is None or edit.result == "disagree")
     undo = undo_of(conflict, judgments) if access.can_contribute else Undo()
     undo_barred = protection_notice(
@@ -253,6 +255,7 @@ def _context(conflict: Conflict, access: Access, chosen: str, posted: QueryDict)
         "is_asking": is_asking,
         "is_waiting": is_waiting,
         "edit": edit,
+        "to_revise": list({row.document: None for row in evidence if row in owed}),
         "gone": sides_gone(conflict, pair),
         "undo": undo,
         "undo_barred": undo_barred,

@@ -5,7 +5,7 @@ from django.db import models
 
 from conflicts.models.tuning import SettingsVersion
 from decisions.formatting import url_for
-from decisions.models import Document, Project
+from decisions.models import Document, Project, Record, Status
 from decisions.models.entries import AppendOnlyModel
 
 
@@ -144,6 +144,36 @@ class Conflict(models.Model):
         return self.status in (self.Status.RESOLVED, self.Status.DISMISSED)
 
 
+class EvidenceQuerySet(models.QuerySet["Evidence"]):
+    def awaiting_edit(self) -> "EvidenceQuerySet":
+        """The quotes that a verdict says must change, and that their documents still contain."""
+        conflict = models.OuterRef("conflict")
+        latest = Judgment.objects.filter(conflict=conflict).order_by("-pk").values("outcome")[:1]
+        quotes = Evidence.objects.filter(conflict=conflict)
+        ended = Record.objects.filter(
+            project=models.OuterRef("conflict__project"),
+            seq=models.OuterRef("seq"),
+            status__in=[Status.SUPERSEDED, Status.RETIRED, Status.REJECTED],
+        )
+        one_was_edited = models.Exists(quotes.filter(document__isnull=False, line=0))
+        must_change = (
+            (models.Q(outcome="abandon") & ~models.Q(position="A"))
+            | (models.Q(outcome="withdraw") & ~models.Q(position="B"))
+            | (models.Q(outcome="reconcile") & ~one_was_edited)
+            | models.Q(outcome="compromise")
+        )
+        return self.alias(outcome=models.Subquery(latest)).filter(
+            must_change,
+            ~models.Exists(quotes.filter(models.Exists(ended))),
+            conflict__status=Conflict.Status.RESOLVED,
+            conflict__closed_because="",
+            conflict__edited_away="",
+            conflict__newer_seq=None,
+            document__removed=False,
+            line__gt=0,
+        )
+
+
 class Evidence(models.Model):
     """One verbatim quote, and its source."""
 
@@ -158,6 +188,8 @@ class Evidence(models.Model):
     # A quote is one line. If its sentence spans several, this is the whole sentence.
     sentence = models.TextField(default="")
     spans = models.JSONField(default=list)
+
+    objects = EvidenceQuerySet.as_manager()
 
     class Meta:
         ordering = ["position", "pk"]

@@ -14,7 +14,7 @@ from django.shortcuts import redirect, render
 
 from conflicts.kinds import KINDS
 from conflicts.models import Conflict, Evidence
-from conflicts.sweeps.quotes import readable, without_bars
+from conflicts.sweeps.quotes import owed_edits, readable, without_bars
 from conflicts.sweeps.tasks import CHECK_DOCUMENT, start_document_check, start_sweep_job
 from decisions import limits
 from decisions.accounts.access import Access, Level
@@ -166,11 +166,12 @@ class Note(NamedTuple):
     """A conflict, as shown in a document's margin."""
 
     line: int
-    quote: str  # to highlight; none once the conflict is settled
+    quote: str  # to highlight; none once the conflict is settled and no edit is owed
     label: str
     reason: str
     against: list[OtherSide]
     conflict: Conflict | None = None
+    owes_edit: bool = False
 
 
 @prepared
@@ -191,6 +192,7 @@ def notes_on(
         evidence[row.conflict_id].append(row)
     seqs = {row.seq for _, _, conflict in quoted for row in evidence[conflict.pk] if row.seq}
     records = {record.seq: record for record in briefs_at(project, sorted(seqs))}
+    owed = owed_edits(project) if any(conflict.is_settled for *_, conflict in quoted) else ()
     notes = []
     for line, text, conflict in quoted:
         rows = evidence[conflict.pk]
@@ -200,11 +202,11 @@ def notes_on(
         against = [
             _quoted_side(project, document, row, records.get(row.seq or 0)) for row in others
         ]
-        quote = "" if conflict.is_settled else own.quote
+        quote = "" if conflict.is_settled and own not in owed else own.quote
         kind = KINDS[conflict.kind]
         # The kind's stock sentence only repeats its name.
         reason = "" if against and conflict.reason == kind.why else conflict.reason
-        notes.append(Note(line, quote, kind.name, reason, against, conflict))
+        notes.append(Note(line, quote, kind.name, reason, against, conflict, own in owed))
     return notes
 
 

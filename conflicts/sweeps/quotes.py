@@ -33,6 +33,7 @@ from decisions.ledger.lock import locked, requires_lock
 from decisions.ledger.lookup import at_positions, batches
 from decisions.ledger.payloads import texts
 from decisions.models import Document, Project, Record
+from decisions.queries import prepared
 
 # The share of its words that a new statement keeps, to count as the quote's new wording.
 _REWORDED_FROM = 0.4
@@ -93,6 +94,12 @@ def _lines_quoted(row: Evidence, text: str) -> list[int]:
 
 def text_of(document: Document) -> str:
     return document.current.text if document.current and not document.removed else ""
+
+
+@prepared
+def owed_edits(project: Project) -> QuerySet[Evidence]:
+    """The quotes that wait for the edit that a verdict calls for."""
+    return Evidence.objects.filter(conflict__project=project).awaiting_edit().order_by()
 
 
 def is_edited_out(row: Evidence) -> bool:

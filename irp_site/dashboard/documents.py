@@ -1,6 +1,6 @@
 """The list of a project's documents, uploads to it, and the viewer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from django.shortcuts import redirect, render
 
 from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.document_views import notes_on, reading_notes_on
+from conflicts.sweeps.quotes import owed_edits
 from decisions.accounts.access import Access, Level, access_to
 from decisions.documents.metadata import LABELS, comparison_status_of, documents_of
 from decisions.documents.rendering import render_with_notes
@@ -106,7 +107,12 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
                 context |= {"questions": questions, "held": _sign_held_upload(access, questions)}
     page = Paginator(documents_of(access.project), _PER_PAGE).get_page(request.GET.get("page"))
     counts = dict(_unsettled_by_document(access.project))
-    rows = [_list_row(access.project, document, status, counts) for document, status in page]
+    lines = {(quote.document_id, quote.line) for quote in owed_edits(access.project)}
+    owed = Counter(pk for pk, _ in lines)
+    rows = [
+        _list_row(access.project, document, status, counts) | {"edits": owed[document.pk]}
+        for document, status in page
+    ]
     context["encodings"] = encoding_choices
     return render(request, "dashboard/documents/list.html", context | {"page": page, "rows": rows})
 

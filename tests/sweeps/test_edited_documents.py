@@ -156,3 +156,24 @@ def test_quotes_are_shown_without_their_markdown(api, web):
         page = web.get(url).text
         assert "**" not in page and "_up" not in page and "`memos" not in page
     assert "Keep <mark>up to 30</mark> memos." in web.get(PAGE).text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "losing"), [("abandon", "B"), ("withdraw", "A"), ("reconcile", "AB")]
+)
+def test_an_edit_is_owed_from_the_verdict_until_it_is_made(api, web, outcome, losing):
+    def owing():
+        rows = web.get("/p/acme/documents/").context["rows"]
+        return [row["document"].path for row in rows if row["edits"]]
+
+    disputed(api, SHIPPING.format(50), SHIPPING.format(75))
+    quotes = api.project.conflicts.get().evidence.filter(position__in=list(losing))
+    paths = sorted(quote.document.path for quote in quotes)
+    api.ok("POST", "/conflicts/1/judgments", {"outcome": outcome, "rationale": "Finance says so"})
+    assert owing() == paths
+    assert "still needs an edit" in web.get("/p/acme/conflicts/").text
+    assert len(web.get("/p/acme/conflicts/?status=edit_owed").context["page"]) == 1
+    assert f"Revise {paths[0]}" in web.get(PAGE).text
+    assert "Edit owed" in web.get(f"/p/acme/documents/{paths[0]}").text
+    put(api, paths[0], "Ask finance about shipping.")
+    assert owing() == []
