@@ -167,9 +167,9 @@ class Timeline:
             # A bar for many periods may be off the scale. Cut to fit, it would mislead.
             stack = self._stack(codes, scale) if count <= scale else ""
             html.append(
-                f'<a class="bar{"" if stack else " off-scale"}" href="{base}since={first}&amp;until={last}" aria-label="{name}" '
-                f'title="{name}"><small>{count:,}</small>'
-                f"{stack}{label}</a>"
+                f'<a class="bar{"" if stack else " off-scale"}" '
+                f'href="{base}since={first}&amp;until={last}" aria-label="{name}" '
+                f'title="{name}"><small>{count:,}</small>{stack}{label}</a>'
             )
         return SafeString("".join(reversed(html)))
 

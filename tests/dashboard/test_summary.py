@@ -85,9 +85,11 @@ def test_it_is_grouped_by_domain_and_shows_a_decision_once(load, web):
         decision("D", "No coupons", "2024-03-04", domain="pricing", why="Margins", owner="Mei"),
         decision("E", "Hire", "2024-05-01", domain="Sales", type="proposal", why="Growth"),
     )
+    today = datetime.now(UTC)
     assert written(web, "text").split("\n\n")[:-2] == [
         "Summary of Acme: March 2024",
-        "3 decided · 1 replaced · 1 proposal waiting",
+        "In the period: 3 decided · 1 replaced",
+        f"As of {today.day} {today:%b %Y}: 1 proposal waiting",
         "━━ Pricing ━━",
         "Decided\n- #4 “No coupons” (4 Mar 2024 · Mei)\n  - Why: Margins",
         "Changed\n- From #1 “Old” to #2 “New” (2 Mar 2024)\n  - Why: Churn",
