@@ -18,7 +18,7 @@ from decisions.ml.catalogue import PinnedFile
 # Takes the share that is done, from 0 to 1, and what is under way.
 Progress = Callable[[float, str], None]
 NO_RUNTIME = (
-    "The model runtime is not installed. To add it, run `pip install '.[meaning]'` in irp-web's "
+    "The model runtime is not installed. To add it, run “pip install '.[meaning]'” in irp-web's "
     "folder. If pip finds no onnxruntime, there is none for this system and Python: it is no "
     "longer built for Intel Macs, for one. Everything but the check by meaning works without it."
 )

@@ -57,9 +57,12 @@ def how_to_install() -> str:
         return "They are being installed now."
     if not catalogue.has_runtime():
         return "This server lacks the software that runs them. The site's settings say more."
-    return "A site admin can install them in the site's settings, or by `irp-web install_models`."
+    return "A site admin can install them in Site settings."
 
 
 def require_models() -> None:
     if not models_installed():
-        raise BadInput(f"The check by meaning needs its models. {how_to_install()}")
+        raise BadInput(
+            f"The check by meaning needs its models. {how_to_install()}",
+            hint="The command for it is `irp-web install_models`.",
+        )

@@ -108,7 +108,7 @@ def test_a_fallback_shows_its_notice_and_waits_for_no_model(web, fee, restored):
 
 def test_meaning_cannot_be_chosen_without_models(api, web):
     page = web.post(SETTINGS, FORM | {"check_method": "meaning"})
-    assert "install_models" in str(page.context["form"].errors)
+    assert "in Site settings" in str(page.context["form"].errors) and "`" not in page.text
     assert "Check by meaning" not in page.text
     assert web.post(SETTINGS, {"use_meaning": 1}).status_code == 400
     assert api.get("/settings")["check_method"] == "ranked"
@@ -123,7 +123,7 @@ def test_a_restored_project_still_saves_its_other_settings(api, web, restored):
 def test_a_backtest_says_when_it_fell_back(web, fee):
     page = web.get("/p/acme/tuning/backtest/", {"check_method": "meaning"})
     assert page.status_code == 200
-    assert "install_models" in page.text
+    assert "in Site settings" in page.text and "`" not in page.text
 
 
 def test_a_browser_that_hung_up_is_not_waiting():

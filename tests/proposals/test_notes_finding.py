@@ -50,6 +50,24 @@ def test_an_explicit_label_needs_no_model(text, why, owner):
     assert found == [("Orders close at 6pm", why, owner)]
 
 
+def test_a_plain_cue_needs_no_model_and_the_page_says_so_first(web):
+    notes = """- Agreed that refunds take 5 days
+- Agreed that the room was cold
+- Agreed to drop the fax line
+- Agreed to disagree on the logo
+- The supplier decided to raise prices
+- We're going with Stripe because it is cheaper
+- We're going with Adyen?
+- Not agreed that we hire"""
+    found = [each.what for each in drafts_in(notes)]
+    assert found == [
+        "Refunds take 5 days",
+        "Agreed to drop the fax line",
+        "We're going with Stripe",
+    ]
+    assert "finds lines that start like" in web.get("/p/acme/from-notes/").text
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_minutes_gives_its_decisions_and_no_more(models, samples, kind):
     name = f"notes-{kind}.txt"

@@ -27,6 +27,6 @@ def test_a_project_set_to_meaning_falls_back_and_says_so(api, project):
     answer = api.capture("Loans last 10 days")
     check = answer["check"]
     assert (check["method"], check["matches"][0]["rule"]) == ("ranked", "different-number")
-    assert "install_models" in check["notice"]
+    assert "in Site settings" in check["notice"]
     conflict = api.get(f"/conflicts/{answer['conflicts'][0]}")
     assert (conflict["method"], conflict["model_version"]) == ("ranked", None)

@@ -21,7 +21,7 @@ from conflicts.proposals.notes.roles import (
 from decisions.errors import ModelsUnavailable
 from decisions.ml.loaded import Models
 
-LABELS_ONLY = "lines with a label such as “Decision:” were found"
+LABELS_ONLY = "lines that start like “Decision:” or “Agreed to” were found"
 MAX_LINES = 4
 # For each of the two readings, so that a request ends before a proxy's usual timeout of a minute.
 READING_SECONDS = 20
@@ -39,6 +39,14 @@ _BECAUSE = re.compile(r",? (?:because(?! of)|(?:why|reason|rationale):) ", re.I)
 _OWNER = re.compile(r"[ .,;(\[–—-]+(?:owner|dri): @?([^:()\[\]]{1,60}?)[)\].]*$", re.I)
 _VERDICT = re.compile(
     r"(?:(?P<yes>approved|accepted|agreed|adopted|yes)|rejected|declined|none|nothing|no|tbd)\W*",
+    re.I,
+)
+# Stands in for the model. It must open the remark, since "the supplier decided to" is only news.
+# "Agreed that it was cold" is an opinion, and "agreed to disagree" settles nothing.
+_CUE = re.compile(
+    r"(?:we(?:['’]ve| have)? |it was )?(?:agreed|decided) "
+    r"(?:(?P<that>that )(?!.*\b(?:was|were)\b)|(?:not )?to (?!disagree|differ)|on |against )"
+    r"|we(?:(?:['’]re| are) going|(?:['’]ll| will) go) with ",
     re.I,
 )
 _ANNOTATIONS = re.compile(r"(?: \([^()]*(?:@|[+-]\d)[^()]*\))+$")  # a bot's tally, name and time
@@ -73,7 +81,7 @@ class Findings:
 
 
 def find_drafts(text: str, models: Models | None, waited: float = 0) -> Findings:
-    """The likely decisions, in order. Where the models read nothing, explicit labels decide.
+    """The likely decisions, in order. Where the models read nothing, labels and cues decide.
 
     `waited` is the seconds that the request has used already, which shorten both readings.
     """
@@ -115,6 +123,8 @@ def _read(
 def draft_of(remark: Remark) -> FoundDraft:
     """Its own words, split only where they name a reason or an owner."""
     words, owner = _ANNOTATIONS.sub("", remark.words), ""
+    if (cue := _CUE.match(words)) and cue["that"]:
+        words = words[cue.end() :]
     if named := _OWNER.search(words):
         words, owner = words[: named.start()], named[1]
     what, *why = _BECAUSE.split(words, maxsplit=1)
@@ -129,7 +139,7 @@ def draft_of(remark: Remark) -> FoundDraft:
 def drafts_from(
     remarks: Sequence[Remark], scores: Matrix | None, threshold: float = DECIDES
 ) -> list[FoundDraft]:
-    """`scores` has a row for each of the first remarks. The rest are read by their labels."""
+    """`scores` has a row for each of the first remarks. The rest are read by labels and cues."""
     return _Meeting(remarks, scores, threshold).drafts()
 
 
@@ -169,6 +179,8 @@ class _Meeting:
         score = float(self._scores[index, Role.DECISION])
         if remark.section == "decision" and remark.heading not in self._labelled_sections:
             return index >= self._scored or score >= _DECIDES_UNDER_HEADING
+        if index >= self._scored:
+            return bool(_CUE.match(remark.words)) and not remark.words.endswith("?")
         return score >= self._threshold
 
     def _draft_at(self, index: int) -> FoundDraft | None:

@@ -41,6 +41,7 @@ from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.ledger.lookup import at_positions
 from decisions.ml.language_model import endpoint, is_chosen
+from decisions.ml.status import models_installed
 from decisions.models import Project, Record
 from decisions.web.guards import is_fragment, project_page
 
@@ -71,6 +72,7 @@ def from_notes(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "form": form,
         "recent": recent.order_by("-created_at")[:_MAX_RECENT],
+        "reads_cues_only": not (models_installed() or is_chosen(access.project)),
         "days_kept": NOTES_KEPT_FOR.days,
         "sent_to": endpoint() if is_chosen(access.project) else None,
     }
