@@ -42,10 +42,12 @@ def test_pasting_keeping_and_dropping_a_document(server, page):
     assert note.bounding_box()["x"] > flagged["x"] + flagged["width"]
     page.set_viewport_size({"width": 390, "height": 800})
     expect(note).to_be_hidden()
-    page.get_by_role("button", name="Note 1").click()
-    expect(note).to_be_in_viewport(ratio=1)
-    page.get_by_role("button", name="Close").click()
-    expect(note).to_be_hidden()
+    marker, link = page.get_by_role("button", name="Note 1"), page.get_by_text("Go to it")
+    for opener in (marker, mark, link):
+        opener.click()
+        expect(note).to_be_in_viewport(ratio=1)
+        page.get_by_role("button", name="Close").click()
+        expect(note).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     page.get_by_role("button", name="Keep this document").click()
