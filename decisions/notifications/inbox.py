@@ -97,6 +97,10 @@ def open_items(user: User, project: Project | None = None) -> QuerySet[Notificat
     return _notifications_of(user, project).filter(_OPEN)
 
 
+def tasks_first(items: QuerySet[Notification]) -> QuerySet[Notification]:
+    return items.alias(is_news=~Q(kind__in=Notification.TASKS)).order_by("is_news", "-pk")
+
+
 def read_news(user: User, project: Project | None = None) -> QuerySet[Notification]:
     return _notifications_of(user, project).exclude(_OPEN)
 

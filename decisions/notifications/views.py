@@ -1,7 +1,6 @@
 """The "For me" page, followed domains, mail preferences and the forgotten password page."""
 
 import re
-from datetime import datetime
 from typing import NamedTuple
 
 from django import forms
@@ -26,6 +25,7 @@ from decisions.notifications.inbox import (
     mark_read,
     open_items,
     read_news,
+    tasks_first,
 )
 from decisions.notifications.mail import outbox as mail_outbox
 from decisions.notifications.mail.outbox import TooManyResets, ask_for_reset
@@ -38,7 +38,7 @@ from decisions.web.guards import project_page, signed_in, user_of
 _PAGE_SIZE = 50
 _READ_NEWS_SHOWN = 20
 
-_open_page = paginated(open_items, _PAGE_SIZE)
+_open_page = paginated(lambda user, project: tasks_first(open_items(user, project)), _PAGE_SIZE)
 
 
 @prepared
@@ -52,18 +52,22 @@ def _latest_read(user: User, project: Project | None) -> QuerySet[Notification]:
 
 
 class _Row(NamedTuple):
+    pk: int
     url: str
     text: str
     is_read: bool
     is_task: bool
     kind: str
     project: str
+    day: str
 
 
-def _row(item: Notification, project_names: dict[int, str]) -> tuple[_Row, datetime]:
+def _row(item: Notification, projects: dict[int, Project]) -> _Row:
     url = item.url if item.read else f"{url_for('for_me')}?open={item.pk}"
-    kind, project = Notification.Kind(item.kind).label, project_names.get(item.project_id, "")
-    return _Row(url, item.text, item.read, item.is_task, kind, project), item.created_at
+    kind, project = Notification.Kind(item.kind).label, projects.get(item.project_id)
+    sent = item.created_at.astimezone(project.zone if project else None)
+    name, day = project.name if project else "", f"{sent.day} {sent:%b %Y}"
+    return _Row(item.pk, url, item.text, item.read, item.is_task, kind, name, day)
 
 
 @signed_in
@@ -73,8 +77,11 @@ def for_me(request: HttpRequest) -> HttpResponse:
     slug = request.GET.get("project", "")
     only = access_to(slug, Caller(user), Level.VIEW).project if slug else None
     if request.method == "POST":
-        mark_all_read(user, newest=_id_from(request.POST.get("newest", "")), project=only)
-        return redirect(request.get_full_path() if only else "for_me")
+        if "dismiss" in request.POST:
+            mark_read(user, key=_id_from(request.POST.get("dismiss", "")))
+        else:
+            mark_all_read(user, newest=_id_from(request.POST.get("newest", "")), project=only)
+        return redirect(request.get_full_path())
     if "open" in request.GET:
         item = mark_read(user, key=_id_from(request.GET.get("open", "")))
         mailed = request.GET.get("next", "")
@@ -85,14 +92,15 @@ def for_me(request: HttpRequest) -> HttpResponse:
         messages.info(request, "That has been dealt with since.")
         return redirect("for_me")
     projects = list_projects(user, as_member=True)
-    names = {each.pk: each.name for each in projects}
+    by_pk = {each.pk: each for each in projects}
     page = _open_page(request.GET.get("page"), user, only)
     context = {
         "only": only,
         "page": page,
-        "items": [_row(item, names) for item in page],
+        "tasks": [_row(item, by_pk) for item in page if item.is_task],
+        "news": [_row(item, by_pk) for item in page if not item.is_task],
         "newest_unread": next(iter(_newest_unread(user, only)), None),
-        "earlier": [_row(item, names) for item in _latest_read(user, only)],
+        "earlier": [_row(item, by_pk) for item in _latest_read(user, only)],
         "own_projects": projects,
     }
     return render(request, "notifications/for_me.html", context)

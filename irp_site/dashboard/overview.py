@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -16,7 +16,7 @@ from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.ledger.lookup import briefs_at
 from decisions.models import Notification, Project, Record, Status
-from decisions.notifications.inbox import open_items
+from decisions.notifications.inbox import open_items, tasks_first
 from decisions.queries import count_of, prepared
 from decisions.search.index import LedgerView, Mask
 from decisions.web.context import lookups_of
@@ -121,9 +121,7 @@ def _newest_conflicts(project: Project, today: date) -> QuerySet[Conflict]:
 
 @prepared
 def _own_items(user: User, project: Project) -> QuerySet[Notification]:
-    """Tasks before news."""
-    items = open_items(user, project).alias(is_news=~Q(kind__in=Notification.TASKS))
-    return items.order_by("is_news", "-pk")[:_NOTIFICATIONS_SHOWN]
+    return tasks_first(open_items(user, project))[:_NOTIFICATIONS_SHOWN]
 
 
 @prepared

@@ -225,3 +225,15 @@ def test_a_reminder_of_several_reviews_opens_just_those(api, mate, web, project,
     project.public = True
     project.save()
     assert not Client().get(url).context["records"]
+
+
+def test_tasks_come_first_and_one_piece_of_news_can_be_dismissed(api, mate, web):
+    api.decide(TRIAL.format(14))
+    mate.decide(TRIAL.format(30))
+    for plan in ("Alpha", "Gamma"):
+        mate.decide(f"Drop {plan}", supersedes=api.decide(f"Plan {plan}"))
+    task, newer, older = web.get("/for-me/").context["page"]
+    assert task.kind == "contradicted"
+    shown = web.post("/for-me/", {"dismiss": newer.pk}, follow=True).context
+    lists = [[row.pk for row in shown[name]] for name in ("tasks", "news", "earlier")]
+    assert lists == [[task.pk], [older.pk], [newer.pk]]
