@@ -186,8 +186,8 @@ def _obstacles(situation: Situation) -> Iterator[tuple[str, Obstacle]]:
 
 
 def _still_needed(sign_off: SignOff) -> str:
-    members = set(members_of(sign_off.proposal.project).values_list("pk", flat=True))
-    here = [each.name for each in sign_off.missing if each.account in members]
+    members = {user.pk: full_name(user) for user in members_of(sign_off.proposal.project)}
+    here = [members[each.account] for each in sign_off.missing if each.account in members]
     gone = [each.name for each in sign_off.missing if each.account not in members]
     sentences = [f"It needs a yes from {listed(here)}."] if here else []
     if gone:
