@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from django.contrib.auth.models import User
 
-from decisions.accounts.people import full_name, members_of
+from decisions.accounts.people import full_name, list_members, members_of
 from decisions.errors import Stale
 from decisions.formatting import listed
 from decisions.ledger.lookup import find_all
@@ -43,12 +43,14 @@ def domain_approvers(project: Project, domains: Collection[str]) -> list[Approve
 def _approving_users(project: Project, domains: Collection[str]) -> list[User]:
     """Those named who are still members. If all of a domain's have left, the admins stand in."""
     found: dict[int, User] = {}
+    members = list_members(project) if domains else []
     for domain in sorted(domains):
-        named, members = project.domain_approvers[domain.casefold()], members_of(project)
-        admins = project.memberships.filter(role=Role.ADMIN).values("user")
+        named = project.domain_approvers[domain.casefold()]
         users = (
-            members.filter(pk__in=named)
-            or members.filter(pk__in=admins)
+            [member for member in members if member.pk in named]
+            or members_of(project).filter(
+                pk__in=project.memberships.filter(role=Role.ADMIN).values("user")
+            )
             or User.objects.filter(pk__in=named)  # nobody can approve, so it stays closed
         )
         found |= {user.pk: user for user in users}
