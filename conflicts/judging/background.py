@@ -3,15 +3,19 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+import numpy as np
+from django.db.models import QuerySet
 
 from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity, Item, Plan, plan_of
 from decisions.ledger.identity import original_entry
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import PLAN_TYPES, VERDICT_SOURCE, text
-from decisions.models import Link, Project, Record
+from decisions.models import Link, Project, Record, Status
 from decisions.queries import prepared
+from decisions.search.index import SEARCH_ONLY
+from decisions.search.index_cache import ledger_view
+from decisions.search.tokens import stems
 
 _SHOWN = 5
 
@@ -81,23 +85,25 @@ def _linked_between(project: Project, low: int, high: int, key: str) -> QuerySet
     return links.values_list("seq", flat=True)
 
 
-@prepared
-def _similar_between(project: Project, low: int, high: int, *words: str) -> QuerySet[Record, int]:
-    similar = (
-        Record.objects.filter(project=project, seq__gt=low, seq__lt=high)
-        .not_undone()
-        .exclude(status="unconfirmed")
-    )
-    similar = similar.filter(*(Q(haystack__contains=word) for word in words))
-    return similar.order_by("-seq").values_list("seq", flat=True)[:_SHOWN]
+def _similar_between(project: Project, low: int, high: int, words: str) -> list[int]:
+    """The last few entries that have all these words, in any form."""
+    if not (wanted := stems(words, project.language)):
+        return []
+    view = ledger_view(project)
+    found = ~view.having("status", Status.UNCONFIRMED)
+    for stem in wanted:
+        postings = (view.index.words.lookup(term, view.head) for term in (stem, SEARCH_ONLY + stem))
+        found &= view.mask_of(np.concatenate([seqs for seqs, _ in postings]))
+    seqs: list[int] = (low + 1 + np.flatnonzero(found[low + 1 : high])[-_SHOWN:]).tolist()
+    return seqs
 
 
 def _between(conflict: Conflict, earlier: Record, newer: Record) -> list[Record]:
     one, other = original_entry(earlier), original_entry(newer)
     project, (low, high) = conflict.project, sorted((one.seq, other.seq))
     seqs = set(_linked_between(project, low, high, one.key))
-    if words := [word.casefold() for word in conflict.matched_on or conflict.subject.split()]:
-        seqs.update(_similar_between(project, low, high, *words))
+    words = " ".join(conflict.matched_on) or conflict.subject
+    seqs.update(_similar_between(project, low, high, words))
     # The sides' own versions are no background, and nor is a verdict's note on another conflict.
     return [
         record
