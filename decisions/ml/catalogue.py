@@ -1,5 +1,6 @@
 """The pinned files, and their paths in a models folder. This needs no model runtime."""
 
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -84,9 +85,12 @@ def prepared_in(folder: Path) -> Path:
 
 
 def has_runtime() -> bool:
-    """A package that is missing is looked for again, since it may be installed while we run."""
-    _found.update(name for name in _RUNTIME if name not in _found and find_spec(name))
-    return _found.issuperset(_RUNTIME)
+    """The disk is searched only until a package is found: that is slow, and pages ask often."""
+    for name in _RUNTIME:
+        if (name in sys.modules or name not in _found) and not find_spec(name):
+            return False
+        _found.add(name)
+    return True
 
 
 def is_installed(folder: Path) -> bool:
