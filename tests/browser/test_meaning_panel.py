@@ -82,6 +82,7 @@ def test_an_admin_turns_it_on_and_a_paraphrase_warns_while_typing(server, page):
     page.get_by_role("button", name="Record decision").click()
     page.locator(".notice", has_text="Recorded as ").wait_for()
     page.goto(f"{server.url}/p/acme/conflicts/1/")
+    page.get_by_text("How it was found").click()
     expect(page.get_by_text("Raised by the model")).to_be_visible()
 
 
