@@ -122,7 +122,7 @@ def test_a_document_of_very_many_lines_shows_all_its_words_in_few_rows(api, web)
     text = "First" + "\n" * 1_000_000 + "Middle\n" + "word\n" * 100_000 + "Last"
     assert api.send("PUT", "/documents/long.md", {"text": text}).status_code == 201
     page = web.get("/p/acme/documents/long.md").text
-    source = page[page.index('<div id="L1"') : page.index("<aside>")]
+    source = page[page.index('<div id="L1"') : page.index("</main>")]
     assert source.count('<div id="L') < 6000
     assert (source.count("word"), "Middle" in source, "Last" in source) == (100_000, True, True)
 

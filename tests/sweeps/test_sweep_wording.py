@@ -31,7 +31,8 @@ def test_the_sweeps_page_says_what_to_do_in_plain_words(shipping, web):
     assert "both of its values" in page and 'If you mean <a href="/p/acme/conflicts/1/"' in page
     assert "No document or folder is called “Absent”" in page
     assert '<option value="Monday, week 3">' in page
-    assert "What changed in the last 7 days" in page and "Checked 1 document<" in page
+    assert "What changed in the last 7 days" in page
+    assert "Checked 1 document and 1 new or changed decision<" in page
 
 
 def test_an_inbox_row_quotes_each_side(api, web):
