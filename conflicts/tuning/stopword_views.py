@@ -76,6 +76,7 @@ class DomainRow(NamedTuple):
     ever: Rate
     suggestions: list[Data]
     otherwise: Data | None  # the setting that was tried because no word helps
+    ended: Data | None  # how many of its false alarms today's check would no longer raise
     stopwords: list[tuple[str, str]]  # each with the query that previews its removal
     more_stopwords: int
 
@@ -119,6 +120,7 @@ def _domain_rows(
                 ever.get(key, Rate()),
                 suggestions,
                 found.get("otherwise", {}).get(key),
+                found.get("ended", {}).get(key),
                 [(word, urlencode({"domain": name, "remove": word})) for word in shown],
                 len(stopwords) - len(shown),
             )
@@ -168,7 +170,8 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
         "domains": domains.names,
         "form": form,
         "edit": edit,
-        "also_refreshed": "" if edit else ",".join(f"#{row.id}-words" for row in rows),
+        "also_refreshed": "" if edit else ",".join(["#advice", *(f"#{r.id}-words" for r in rows)]),
+        "all_ended": found.get("all_ended"),
         "changes": latest_changes(project, rates, _CHANGES_SHOWN, tuning_only=True),
     }
     return render(request, "tuning/domains.html", context)

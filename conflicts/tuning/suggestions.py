@@ -140,10 +140,11 @@ def is_safe_help(trial: Data) -> bool:
 def suggestions_result(project: Project, asked: Data, progress: CountProgress) -> Data:
     """The `words` tried, best first, and `otherwise` a setting for each domain that none helps.
 
-    Only false alarms that today's settings would still raise count. Domains are case-folded.
+    Only false alarms that today's settings would still raise count. The others are counted by
+    domain in `ended`. Domains are case-folded.
     """
     if len(latest_false_alarms(project)) < MIN_FALSE_ALARMS:
-        return {"words": [], "otherwise": {}}
+        return {"words": [], "otherwise": {}, "ended": {}}
     replayer = Replayer(project)
     dismissed = _ticking((w for w in replayer.warnings if not w.real), partial(progress, 0, 2))
     alarms = [warning for warning in dismissed if replayer.is_raised_today(warning)]
@@ -160,7 +161,14 @@ def suggestions_result(project: Project, asked: Data, progress: CountProgress) -
     for alarm in alarms:
         by_domain[alarm.domain.casefold()].append(alarm)
     trials = _Trials(replayer, partial(progress, steps - 1, steps))
+    ever = Counter(each.domain.casefold() for each in replayer.warnings if not each.real)
     return {
+        "all_ended": not alarms,
+        "ended": {
+            domain: {"alarms": count, "count": ended}
+            for domain, count in ever.items()
+            if count >= MIN_FALSE_ALARMS and (ended := count - len(by_domain.get(domain, ())))
+        },
         "words": sorted(tried.values(), key=lambda t: (not is_safe_help(t), -t["ends"])),
         "otherwise": {
             domain: trials.other_setting(domain, found)

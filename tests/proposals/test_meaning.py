@@ -6,7 +6,8 @@ from conflicts.checking import check_fields
 from conflicts.engine.meaning.score import fitted_score
 from conflicts.engine.types import Abandoned
 from conflicts.engine_inputs import setup_of
-from conflicts.tuning.replay import backtest
+from conflicts.tuning.replay import backtest, unwatched
+from conflicts.tuning.suggestions import is_safe_help, suggestions_result
 from decisions.ledger.append import append
 from decisions.ledger.lock import holds_lock
 from decisions.ml.catalogue import EMBEDDER_VERSION
@@ -204,8 +205,13 @@ def test_the_model_never_runs_under_the_lock(api, owner, monkeypatch):
     verdict = {"outcome": "reconcile", "rationale": "Wrong text", "rewordings": [rewording]}
     api.ok("POST", f"/conflicts/{reply['conflicts'][0]}/judgments", verdict)
     assert api.get("/conflicts")["conflicts"][-1]["evidence"][0]["quote"].startswith("Dogs")
-    assert build_example(owner).conflicts.filter(basis="meaning").count() == 2
+    example = build_example(owner)
+    assert example.conflicts.filter(basis="meaning").count() == 2
     assert locks and not any(locks)
+    # Its false alarms were raised by rules. Some remain by meaning, and a stopword ends them.
+    found = suggestions_result(example, {}, unwatched)
+    assert found["words"][0]["words"] == ["api"] and is_safe_help(found["words"][0])
+    assert 0 < found["ended"]["platform"]["count"] < found["ended"]["platform"]["alarms"]
 
 
 def test_a_rival_that_lands_while_the_model_reads_is_seen_by_rules(api, project, monkeypatch):

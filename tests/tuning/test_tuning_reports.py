@@ -54,7 +54,8 @@ def test_words_that_only_help_together_are_suggested_together(api, web, tuning_p
     [found] = suggestions_result(api.project, {}, unwatched)["words"]
     assert (sorted(found["words"]), found["ends"]) == (["campaign", "email"], 3)
     web.post(TUNING, {"domain": "Ads", "add": "email campaign"})
-    assert "would end" not in tuning_page()
+    page = tuning_page()
+    assert "would end" not in page and "would no longer raise these 3 false alarms" in page
     removal = {"domain": "Ads", "remove": "email"}
     assert "3 false alarms would come back" in web.get(TUNING, removal).text
     web.post(TUNING, removal)
