@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from conflicts.models import Conflict
 from conflicts.plan.plan import Capacity, Item, Plan, plan_of
-from decisions.ledger.identity import original_entry
+from decisions.ledger.identity import IdShortener, original_entry
 from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import PLAN_TYPES, VERDICT_SOURCE, text
 from decisions.models import Link, Project, Record, Status
@@ -42,7 +42,8 @@ class Background:
     milestones: list[Item]  # the sides that are one, or else those of the work
     capacity: Capacity | None = None
     cuts: Cuts | None = None
-    between: list[Record] = field(default_factory=list)  # related entries, between the two sides
+    # Related entries between the two sides, each with its title.
+    between: list[tuple[Record, str]] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)  # the higher first
 
 
@@ -58,7 +59,9 @@ def background_of(conflict: Conflict, sides: list[Record]) -> Background:
         facts.capacity = next(c for c in plan.capacities() if c.milestone in milestones)
         facts.cuts = cuts_for(facts.capacity)
     if sides and not planned:
-        facts.between = _between(conflict, *sides)
+        between = _between(conflict, *sides)
+        shorten_ids = IdShortener(conflict.project, (record.title for record in between))
+        facts.between = [(record, shorten_ids(record.title)) for record in between]
     facts.ranks = _ranks(conflict.project.priority_ladder, sides, plan)
     return facts
 

@@ -57,6 +57,7 @@ from decisions.ledger.append import name_of
 from decisions.ledger.chain import head_of
 from decisions.ledger.correction_entries import changes_to
 from decisions.ledger.corrections import Correction
+from decisions.ledger.identity import IdShortener
 from decisions.ledger.lookup import at_positions, find_briefs
 from decisions.ledger.payloads import Fields, require_storable
 from decisions.ledger.protection import protection_notice
@@ -79,6 +80,7 @@ class Card(NamedTuple):
 class PastVerdict(NamedTuple):
     judgment: Judgment
     name: str
+    rationale: str
     entries: list[Record]  # that it appended
     blocked: list[Record]
 
@@ -310,10 +312,12 @@ def _history(situation: Situation, judgments: list[Judgment]) -> list[PastVerdic
     seqs = [seq for each in judgments for seq in each.appended]
     records = {record.seq: record for record in at_positions(conflict.project, seqs)}
     blocked = find_briefs(conflict.project, [id for each in judgments for id in each.blocks])
+    shorten_ids = IdShortener(conflict.project, (each.rationale for each in judgments))
     return [
         PastVerdict(
             each,
             verdict_name(conflict, each.outcome, each.until, situation.names),
+            shorten_ids(each.rationale),
             [records[seq] for seq in each.appended],
             [blocked[id] for id in each.blocks if id in blocked],
         )

@@ -5,13 +5,14 @@ each return to force. They share `Record.number` and `Record.first_seq`, which `
 An entry of the plan has versions too, but no number. Any other entry is its own only version.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from decisions.ledger.ids import is_ours
+from decisions.ledger.ids import ID_MENTION, is_ours
 from decisions.ledger.lookup import (
     at,
     at_positions,
@@ -21,13 +22,16 @@ from decisions.ledger.lookup import (
     positions_named,
     positions_of,
 )
-from decisions.ledger.payloads import VERDICT_SOURCE, Fields, texts
+from decisions.ledger.payloads import VERDICT_SOURCE, Fields, key_of, texts
 from decisions.models import Entry, Link, Project, Record, Status
 from decisions.queries import prepared
 
 _LIVE = (Status.IN_FORCE, Status.PROPOSED)
 _EXEMPTING_LINKS = ("amends", "supersedes", "would_supersede")
 _MAX_NUMBER = 2**31 - 1
+_MAX_MENTIONS = 500
+# An id, or a `Record.reference`, which has the number before it.
+_ID_OR_REFERENCE = re.compile(rf"#[0-9]+ \(({ID_MENTION.pattern})\)|({ID_MENTION.pattern})")
 
 
 class Version(NamedTuple):
@@ -123,6 +127,59 @@ def by_number(project: Project, number: int) -> Record | None:
     rows = project.records.filter(number=number).values_list(*Version._fields)
     versions = list(map(Version._make, rows))
     return at(project, current_among(versions).seq) if versions else None
+
+
+@prepared
+def _numbers(project: Project, keys: Sequence[str]) -> QuerySet[Record, tuple[str, int, int, str]]:
+    holders = Record.objects.holders().filter(project=project, key__in=keys)
+    return holders.values_list("key", "number", "seq", "status")
+
+
+class IdShortener:
+    """Shows a decision's long id as its number, such as "#51". What is stored keeps the id.
+
+    It takes all the texts of a page, to look up their ids in one query.
+    """
+
+    def __init__(self, project: Project, texts: Iterable[str]) -> None:
+        found = (id for text in texts if "IRP-" in text for id in ID_MENTION.findall(text))
+        ids = {key_of(id): id for id in list(dict.fromkeys(found))[:_MAX_MENTIONS]}
+        rows = _numbers(project, list(ids)) if ids else []
+        # Of several entries with one id, it means the first that is confirmed.
+        rows.sort(key=lambda row: (row[3] == Status.UNCONFIRMED, row[2]), reverse=True)
+        numbers = {ids[key]: number for key, number, *_ in rows}
+        self.names = {id: f"#{number}" for id, number in numbers.items() if number}
+
+    def __call__(self, text: str) -> str:
+        return _ID_OR_REFERENCE.sub(self._shortened, text) if self.names else text
+
+    def _shortened(self, found: re.Match[str]) -> str:
+        name = self.names.get(found[1] or found[2], found[0])
+        if found[1] and not found[0].startswith(f"{name} "):  # the number is something else's
+            return found[0].replace(found[1], self.names.get(found[1], found[1]))
+        return name
+
+
+def proposer_of(first: Record) -> int | None:
+    """The account that may call a proposal its own. Pass its first version."""
+    is_typed = not (first.is_agent_proposal or "imported" in first.fields)
+    return first.entry.user_id if is_typed else None
+
+
+@prepared
+def _recorders(project: Project, seqs: Sequence[int]) -> QuerySet[Entry, tuple[int, int | None]]:
+    return Entry.objects.filter(project=project, seq__in=seqs).values_list("seq", "user_id")
+
+
+def withdrawn_among(project: Project, rejected: Sequence[Record]) -> set[int]:
+    """The positions of those that their own proposer rejected."""
+    firsts = {record.seq: record for record in rejected}
+    if revised := {record.first_seq for record in rejected} - {0, *firsts}:
+        firsts |= {first.seq: first for first in at_positions(project, list(revised))}
+    proposers = {each: proposer_of(firsts[each.first_seq or each.seq]) for each in rejected}
+    ends = [record.left_at for record, proposer in proposers.items() if proposer]
+    recorders = dict(_recorders(project, ends)) if ends else {}
+    return {each.seq for each, pk in proposers.items() if pk and recorders.get(each.left_at) == pk}
 
 
 def reinstated_as(record: Record) -> Record | None:

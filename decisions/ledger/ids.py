@@ -13,6 +13,8 @@ from decisions.models import IdCounter, Project
 from decisions.queries import prepared
 
 _OUR_ID = re.compile(r"(IRP-[0-9]{4}-[0-9]{2}-[0-9]{2}-)([0-9]+)")
+# One of our ids in running text, but not in a URL or a file's name.
+ID_MENTION = re.compile(r"(?<![\w/=-])IRP-[0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9]+(?![\w/-]|\.\w)")
 # "#51", but not "C#5", a URL's fragment or an HTML entity.
 NUMBER_MENTION = re.compile(r"(?<![\w&#/])#([1-9][0-9]{0,8})(?![\w-]|[.,][0-9])")
 

@@ -1,6 +1,8 @@
 """The "For me" page, followed domains, mail preferences and the forgotten password page."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django import forms
@@ -17,6 +19,7 @@ from django.views.decorators.http import require_http_methods
 
 from decisions.accounts.access import Access, Caller, Level, access_to, list_projects
 from decisions.formatting import url_for
+from decisions.ledger.identity import IdShortener
 from decisions.models import Notification, Project
 from decisions.notifications.inbox import (
     follow_only,
@@ -62,12 +65,23 @@ class _Row(NamedTuple):
     day: str
 
 
-def _row(item: Notification, projects: dict[int, Project]) -> _Row:
+def _rows(items: Sequence[Notification], projects: Sequence[Project]) -> list[_Row]:
+    by_pk, texts = {each.pk: each for each in projects}, defaultdict(list)
+    for item in items:
+        texts[item.project_id].append(item.text)
+    shorteners = {pk: IdShortener(by_pk[pk], texts[pk]) for pk in texts if pk in by_pk}
+    return [
+        _row(item, by_pk.get(item.project_id), shorteners.get(item.project_id, str)(item.text))
+        for item in items
+    ]
+
+
+def _row(item: Notification, project: Project | None, text: str) -> _Row:
     url = item.url if item.read else f"{url_for('for_me')}?open={item.pk}"
-    kind, project = Notification.Kind(item.kind).label, projects.get(item.project_id)
+    kind = Notification.Kind(item.kind).label
     sent = item.created_at.astimezone(project.zone if project else None)
     name, day = project.name if project else "", f"{sent.day} {sent:%b %Y}"
-    return _Row(item.pk, url, item.text, item.read, item.is_task, kind, name, day)
+    return _Row(item.pk, url, text, item.read, item.is_task, kind, name, day)
 
 
 @signed_in
@@ -92,15 +106,16 @@ def for_me(request: HttpRequest) -> HttpResponse:
         messages.info(request, "That has been dealt with since.")
         return redirect("for_me")
     projects = list_projects(user, as_member=True)
-    by_pk = {each.pk: each for each in projects}
     page = _open_page(request.GET.get("page"), user, only)
+    rows = _rows([*page, *_latest_read(user, only)], projects)
+    current, earlier = rows[: len(page)], rows[len(page) :]
     context = {
         "only": only,
         "page": page,
-        "tasks": [_row(item, by_pk) for item in page if item.is_task],
-        "news": [_row(item, by_pk) for item in page if not item.is_task],
+        "tasks": [row for row in current if row.is_task],
+        "news": [row for row in current if not row.is_task],
         "newest_unread": next(iter(_newest_unread(user, only)), None),
-        "earlier": [_row(item, by_pk) for item in _latest_read(user, only)],
+        "earlier": earlier,
         "own_projects": projects,
     }
     return render(request, "notifications/for_me.html", context)

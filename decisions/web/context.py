@@ -1,5 +1,6 @@
 """The template context that every page gets: its project, and lookups that its rows share."""
 
+from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -9,7 +10,7 @@ from django.http import HttpRequest
 from decisions.accounts.access import Access
 from decisions.accounts.people import Roster
 from decisions.jobs.queue import has_worker
-from decisions.ledger.identity import reinstated_as
+from decisions.ledger.identity import reinstated_as, withdrawn_among
 from decisions.models import Link, Project, Record, Status
 from decisions.notifications.mail.smtp import has_mail
 from decisions.queries import prepared
@@ -32,6 +33,7 @@ class Lookups:
         self._views: dict[int, LedgerView] = {}
         self._domain_positions: dict[int, dict[str, int]] = {}
         self._reinstated_keys: dict[int, set[str]] = {}
+        self._is_withdrawn: dict[int, bool] = {}  # by the record's primary key
 
     @cached_property
     def roster(self) -> Roster | None:
@@ -56,6 +58,19 @@ class Lookups:
             domains = self._labels_of(project)["domain"]
             self._domain_positions[project.pk] = {key: n for n, key in enumerate(domains)}
         return self._domain_positions[project.pk].get(domain.casefold())
+
+    def load_withdrawals(self, project: Project, records: Iterable[Record]) -> None:
+        """Call it for a list, so that `is_withdrawn` needs no query for each row."""
+        rejected = [each for each in records if each.status == Status.REJECTED]
+        withdrawn = withdrawn_among(project, rejected) if rejected else set()
+        self._is_withdrawn |= {each.pk: each.seq in withdrawn for each in rejected}
+
+    def is_withdrawn(self, record: Record) -> bool:
+        if record.status != Status.REJECTED:
+            return False
+        if record.pk not in self._is_withdrawn:
+            self.load_withdrawals(record.project, [record])
+        return self._is_withdrawn[record.pk]
 
     def is_back_in_force(self, record: Record) -> bool:
         """Whether this is the old copy of a decision that holds again, as a later entry."""

@@ -16,6 +16,7 @@ from markdown_it.utils import OptionsDict
 from decisions.formatting import url_for
 from decisions.imports.formats.markdown import linked_name
 from decisions.imports.matching import KEY_SUFFIX, file_key
+from decisions.ledger.identity import IdShortener
 from decisions.ledger.ids import NUMBER_MENTION
 from decisions.ledger.lookup import positions_of
 from decisions.models import Project, Record
@@ -121,6 +122,10 @@ class Prose:
             id: reverse("entry", args=[project.slug, seq])
             for id, seq in positions_of(project, ids).items()
         }
+        self.shorten_ids = IdShortener(project, texts)
+        self.urls |= {
+            n: self.urls[id] for id, n in self.shorten_ids.names.items() if id in self.urls
+        }
         self.urls |= number_urls(project, texts)
         self._parser, self._url_chars = Parser(), 0
         names = {name for text in texts for name in _FILE.findall(text)}
@@ -147,7 +152,6 @@ class Prose:
         return None if blocks is None else self._made_safe(blocks, link_numbers=False)
 
     def _made_safe(self, blocks: list[Token], link_numbers: bool) -> list[Token]:
-        mentions = _ID_OR_NUMBER if link_numbers else _HYPHENATED
         for block in blocks:
             block.attrs.pop("style", None)  # table alignment, which the CSP would refuse
             if block.tag == "h1":
@@ -155,7 +159,7 @@ class Prose:
             if block.type in ("table_open", "fence", "code_block"):
                 block.attrs["tabindex"] = "0"  # they scroll sideways
             if block.children:
-                block.children = list(self._inline(block.children, mentions))
+                block.children = list(self._inline(block.children, link_numbers))
         return blocks
 
     def _target(self, href: str) -> str | None:
@@ -167,7 +171,7 @@ class Prose:
             return href
         return self.urls.get(file_key(linked_name(href.partition("#")[0])))
 
-    def _inline(self, tokens: list[Token], mentions: re.Pattern[str]) -> Iterator[Token]:
+    def _inline(self, tokens: list[Token], link_numbers: bool) -> Iterator[Token]:
         target: str | None = None
         for token in tokens:
             # The parser replaces NUL in its input, but decodes "%00" in an autolink's text.
@@ -182,11 +186,13 @@ class Prose:
                 label = f"Image: {token.content}" if token.content else "Image"
                 yield from _linked(label, None if target else self._target(str(token.attrs["src"])))
             elif token.type == "text" and not target:
-                yield from self._with_ids_linked(token.content, mentions)
+                yield from self._with_ids_linked(token.content, link_numbers)
             else:
                 yield token
 
-    def _with_ids_linked(self, text: str, mentions: re.Pattern[str]) -> Iterator[Token]:
+    def _with_ids_linked(self, text: str, link_numbers: bool) -> Iterator[Token]:
+        mentions = _ID_OR_NUMBER if link_numbers else _HYPHENATED
+        text = self.shorten_ids(text) if link_numbers else text
         start = 0
         for found in mentions.finditer(text):
             if url := self.urls.get(found[0]):

@@ -16,6 +16,7 @@ from django.utils.safestring import SafeString
 from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.formatting import shortened, url_for
 from decisions.ledger.corrections import is_correctable
+from decisions.ledger.identity import IdShortener
 from decisions.ledger.ids import own_number
 from decisions.ledger.payloads import text
 from decisions.models import Entry, Project, Record, Status
@@ -64,6 +65,8 @@ def hue_at(position: int) -> str:
 def status_badge(lookups: Lookups, record: Record) -> SafeString:
     if lookups.is_back_in_force(record):
         return SafeString('<span class="badge">Since reinstated</span>')
+    if lookups.is_withdrawn(record):
+        return SafeString('<span class="badge rejected">Withdrawn</span>')
     return badge(record)
 
 
@@ -122,11 +125,19 @@ class RowRenderer:
         self._owners: dict[tuple[str, int | None], str] = {}
 
     def render(self, records: Iterable[Record]) -> SafeString:
-        return SafeString("".join(map(self._row, records)))
+        rows = [(record, record.title, self._reason(record)) for record in records]
+        self._lookups.load_withdrawals(self._project, (row[0] for row in rows))
+        shorten = IdShortener(self._project, (each for row in rows for each in row[1:]))
+        return SafeString(
+            "".join(self._row(record, shorten(title), shorten(why)) for record, title, why in rows)
+        )
 
-    def _row(self, record: Record) -> str:
-        title, fields = shortened(record.title, _TITLE_CHARS), record.fields
-        why = text(fields.get("why")) or text(fields.get("reason")) if self._with_reason else ""
+    def _reason(self, record: Record) -> str:
+        fields = record.fields
+        return text(fields.get("why")) or text(fields.get("reason")) if self._with_reason else ""
+
+    def _row(self, record: Record, title: str, why: str) -> str:
+        title, fields = shortened(title, _TITLE_CHARS), record.fields
         reason = self._marked(excerpt(why, self._matcher)) if why and why != title else ""
         title = self._marked(title)
         own = shortened(own_number(fields), _LABEL_CHARS)

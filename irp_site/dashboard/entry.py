@@ -23,7 +23,7 @@ from decisions.formatting import shortened
 from decisions.ledger import lookup, payloads
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES, edited_by
 from decisions.ledger.fields import label_of
-from decisions.ledger.identity import by_number
+from decisions.ledger.identity import by_number, proposer_of
 from decisions.ledger.payloads import PLAN_TYPES, Fields, key_of, owner_of, text, texts, wording_of
 from decisions.ledger.sign_off import SignOff, proposal_behind, sign_off_of
 from decisions.models import Project, Record, Status
@@ -33,7 +33,7 @@ from decisions.web.context import lookups_of
 from decisions.web.guards import project_page
 from decisions.web.markdown import Prose
 from decisions.web.rows import owner_names, recorder_of
-from irp_site.dashboard.history import ShownEvent, history_of, proposer_of, show_event
+from irp_site.dashboard.history import ShownEvent, history_of, show_event
 from irp_site.dashboard.lineage import Relations, latest_replacement, lineage_of, relations_of
 from irp_site.dashboard.related_entries import RelatedEntries, load_versions
 
@@ -82,7 +82,8 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     events = history_of(related, relations.actions, names)
     why = record.fields["why"] or text(record.fields.get("reason"))
     body = text(record.fields.get("body"))
-    prose = Prose(project, [why, body, *(event.text for event in events)], seq=record.first_seq)
+    written = [record.title, why, body, *(event.text for event in events)]
+    prose = Prose(project, written, seq=record.first_seq)
     history = [show_event(event, related, roster, prose) for event in events]
     panel = _sign_off_panel(related, sign_off, access, roster) if sign_off else {}
     same_id = related.holders(record.key) if record.type != "retirement" else []
@@ -92,6 +93,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
     is_rejected = record.status == Status.REJECTED
     context: dict[str, Any] = {
         "record": record,
+        "title": prose.shorten_ids(record.title),
         "number": f"#{record.number}" if record.number and not relations.request else "",
         "is_long": len(record.title) > _HEADLINE_CHARS,
         "asks": relations.request,

@@ -18,7 +18,7 @@ from decisions.ledger.corrections import (
     require_correctable,
 )
 from decisions.ledger.drafts import Draft
-from decisions.ledger.identity import versions_of
+from decisions.ledger.identity import proposer_of, versions_of
 from decisions.ledger.lock import locked
 from decisions.ledger.lookup import at
 from decisions.ledger.payloads import PLAN_TYPES
@@ -31,7 +31,6 @@ from decisions.web.forms import (
     replace_instead,
 )
 from decisions.web.guards import project_page, take_draft, user_of
-from irp_site.dashboard.history import proposer_of
 
 # Each action: its verb, what it does, and the question that it asks.
 _REMARKS = {

@@ -12,6 +12,7 @@ from decisions.formatting import listed, moment, shortened
 from decisions.ledger.correction_entries import Change, changes_of, changes_to, edited_by
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
+from decisions.ledger.identity import proposer_of
 from decisions.ledger.payloads import (
     VERDICT_SOURCE,
     Fields,
@@ -111,12 +112,6 @@ def history_of(
         *_action_events(actions, proposer_of(versions[0])),
     ]
     return sorted(events, key=lambda event: event.entry.seq)
-
-
-def proposer_of(first: Record) -> int | None:
-    """The account that may call a proposal its own. Pass its first version."""
-    is_typed = not (first.is_agent_proposal or "imported" in first.fields)
-    return first.entry.user_id if is_typed else None
 
 
 def show_event(

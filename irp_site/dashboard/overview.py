@@ -14,6 +14,7 @@ from conflicts.models import Conflict
 from conflicts.tuning.metrics import current_rate
 from decisions import limits
 from decisions.accounts.access import Access, Level
+from decisions.ledger.identity import IdShortener
 from decisions.ledger.lookup import briefs_at
 from decisions.models import Notification, Project, Record, Status
 from decisions.notifications.inbox import open_items, tasks_first
@@ -142,6 +143,9 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
         "domains": tuple((name, n, hue_of(lookups, project, name)) for name, n in figures.domains),
     }
     if user and access.is_member and (mine := _own_items(user, project)):
+        shorten_ids = IdShortener(project, (item.text for item in mine))
+        for item in mine:
+            item.text = shorten_ids(item.text)  # for display: it is not saved
         context |= {"mine": mine, "mine_count": _own_count(user, project)[0]}
     else:  # beside the user's own items, the team's would repeat them
         context["waiting"] = briefs_at(project, figures.waiting)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -11,7 +13,7 @@ def test_markdown_renders_with_ids_as_links_and_nothing_live(api, web):
     api.decide("Second", why=why)
     html = web.get("/p/acme/entries/2/").context["why"]
     assert "<strong>Bold</strong>,<br />" in html
-    assert f'<a href="/p/acme/entries/1/">{first}</a> and X-9' in html
+    assert '<a href="/p/acme/entries/1/">#1</a> and X-9' in html
     assert "<img" not in html
     assert 'href="javascript' not in html
 
@@ -84,3 +86,28 @@ def test_the_list_serves_a_fragment_only_to_htmx(api, web):
     assert "<html" not in fragment.text
     assert "HX-Request" in fragment["Vary"]
     assert "<html" in web.get("/p/acme/decisions/?since=soon&page=99").text
+
+
+def test_lists_and_notifications_show_numbers_for_long_ids(api, web):
+    first = api.decide("First")
+    api.decide(
+        "Second", why=f"Follows {first}, not https://example.org/{first} or IRP-2001-01-01-001"
+    )
+    api.ok("POST", f"/decisions/{first}/corrections", {"what": "The first"})
+    listed = web.get("/p/acme/decisions/").text
+    assert f"Follows #1, not https://example.org/{first} or IRP-2001-01-01-001" in listed
+    assert "Corrected #1<" in web.get("/p/acme/decisions/?type=correction").text
+    api.project.notifications.create(user=api.user, kind="mentioned", text=f"See #1 ({first}).")
+    for page in ("/for-me/", "/p/acme/"):
+        assert "See #1.<" in web.get(page).text
+
+
+def test_a_proposal_that_its_author_rejected_is_shown_as_withdrawn(api, web, admin_client):
+    api.decide("Rent vans", type="proposal")
+    api.decide("Paint the hall", type="proposal")
+    web.post("/p/acme/entries/1/reject/", {"what": "No need"})
+    admin_client.post("/p/acme/entries/2/reject/", {"what": "Too dear"})
+    badges = re.compile(r'badge rejected">(\w+)')
+    listed = web.get("/p/acme/decisions/?status=rejected").text
+    assert badges.findall(listed) == ["Rejected", "Withdrawn"]
+    assert badges.findall(web.get("/p/acme/entries/1/").text) == ["Withdrawn"]
