@@ -348,7 +348,7 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
     panel = panel_for_request(request, project, fields, posted)
     user = request.user if isinstance(request.user, User) else None
     domain = suggested_domain(project, fields, panel)
-    notice = "" if draft.accepts else approval_notice(project, fields)
+    notice = "" if draft.accepts else approval_notice(project, fields, user)
     return {
         "check": panel,
         "suggested_domain": domain,
@@ -371,9 +371,10 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
     }
 
 
-def approval_notice(project: Project, fields: Fields) -> str:
-    cause = protection_notice(project, domains_touched(project, fields), "this", for_members=True)
-    return cause and f"{cause} It will go to them for approval, as a proposal."
+def approval_notice(project: Project, fields: Fields, user: User | None) -> str:
+    domains = domains_touched(project, fields)
+    cause = protection_notice(project, domains, "this", for_members=True, reader=user)
+    return cause and f"{cause} It will wait as a proposal until it is approved."
 
 
 def is_client_connected(request: HttpRequest) -> bool:

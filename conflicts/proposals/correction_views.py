@@ -195,7 +195,7 @@ def _approval_notice(record: Record, corrected: Fields) -> str:
     if not domains or record.type != "decision":
         return ""
     cause = protection_notice(project, domains, "a change of its text or domain", for_members=True)
-    return f"{cause} Such a correction goes to them first."
+    return f"{cause} Such a correction waits for approval."
 
 
 def _record(request: HttpRequest, access: Access, form: CorrectionForm) -> HttpResponse:

@@ -53,7 +53,9 @@ def _confirm(request: HttpRequest, form: ProposalPageForm, submitted: Submitted)
     recorded = f"Recorded as {record.short_name if record.number else record.reference}"
     if not submitted.is_duplicate and record.type == "proposal" and record.is_live:
         domains = domains_of_proposal(sign_off_of(record)) if project.domain_approvers else set()
-        cause = protection_notice(project, domains, "this", for_members=True)
+        cause = protection_notice(
+            project, domains, "this", for_members=True, reader=record.entry.user
+        )
         message = f"{recorded}, and waiting for approval. {cause}".strip()
     elif not submitted.is_duplicate:
         message = f"{recorded}."

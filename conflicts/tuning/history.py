@@ -109,9 +109,9 @@ def _store(project: Project, values: dict[str, Any], at: datetime, **log: Any) -
 
 @contextmanager
 def logging_changes(
-    project: Project, user: User | None, at: datetime | None = None
+    project: Project, user: User | None, at: datetime | None = None, *, label: str = ""
 ) -> Iterator[None]:
-    """Hold the lock while settings change, then log what did."""
+    """Hold the lock while settings change, then log what did, after any `label`."""
     with locked(project):
         before = snapshot_of(project)
         yield
@@ -121,6 +121,7 @@ def logging_changes(
             f"Created the domain {n}." for n in after["domains"] if n not in before["domains"]
         ]
         if summary := " ".join(filter(None, [*created, *map(str, changes)])):
+            summary = f"{label} {summary}".lstrip()
             log = {"summary": summary, "changed_by": name_of(user), "differences": changes}
             _store(project, after, at or timezone.now(), **log)
 

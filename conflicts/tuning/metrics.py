@@ -14,7 +14,7 @@ from django.db.models.functions import TruncWeek
 from conflicts.engine.setup import Setup
 from conflicts.engine_inputs import setup_of
 from conflicts.models import Conflict, SettingsVersion
-from conflicts.tuning.history import check_settings, last_change, values_before
+from conflicts.tuning.history import check_settings, last_change, tunes_the_check, values_before
 from conflicts.tuning.settings import Domains, spellings_of
 from decisions.models import Project
 from decisions.queries import prepared
@@ -282,7 +282,8 @@ def weekly_chart(metrics: Metrics) -> dict[str, Any] | None:
     changes = [
         {"x": places[week], "version": version}
         for version in project.settings_versions.exclude(summary="").defer("values")
-        if (week := monday_of(version.changed_at.astimezone(project.zone).date())) in places
+        if tunes_the_check(version.differences)
+        and (week := monday_of(version.changed_at.astimezone(project.zone).date())) in places
     ]
     return {
         "points": points,

@@ -263,7 +263,8 @@ def revert(
 
     `confirmed` is the plan's `protection`, as the admin read it.
     """
-    with logging_changes(project, user):
+    day = version.changed_at.astimezone(project.zone)
+    with logging_changes(project, user, label=f"Reverted a change of {day.day} {day:%b %Y}."):
         undone = plan_revert(project, version)
         if undone.protection not in ("", confirmed):
             raise BadInput("It changes who must approve, so confirm it in History of changes.")

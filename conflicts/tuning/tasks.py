@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -237,8 +238,9 @@ SENSITIVITY = ReplayKind(
     reads_verdicts=True,
 )
 
-job_kind(SENSITIVITY.name, title="Comparison of sensitivities", level=Level.ADMIN)(SENSITIVITY.run)
+_tuning_job = partial(job_kind, level=Level.ADMIN, transient=True)
+_tuning_job(SENSITIVITY.name, title="Comparison of sensitivities")(SENSITIVITY.run)
 job_kind(EXISTING.name, title="Conflicts already in the log", level=Level.VIEW)(EXISTING.run)
-job_kind(BACKTEST.name, title="Trial on past decisions", level=Level.ADMIN)(BACKTEST.run)
-job_kind(PREVIEW.name, title="Preview of a change of settings", level=Level.ADMIN)(PREVIEW.run)
-job_kind(SUGGESTIONS.name, title="Suggested stopwords", level=Level.ADMIN)(SUGGESTIONS.run)
+_tuning_job(BACKTEST.name, title="Trial on past decisions")(BACKTEST.run)
+_tuning_job(PREVIEW.name, title="Preview of a change of settings")(PREVIEW.run)
+_tuning_job(SUGGESTIONS.name, title="Suggested stopwords")(SUGGESTIONS.run)

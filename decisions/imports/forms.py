@@ -48,11 +48,11 @@ class Menus:
             _menu("field", c["header"], f"Read {c['header']} as", fields, c["field"], c["sample"])
             for c in preview.get("columns", [])
         ]
-        is_dated = preview.get("is_log") or preview.get("asks_order") or self.choices.date_order
+        is_dated = preview.get("uses_date_order") or preview.get("asks_order")
         orders = _DATE_ORDERS | {"": "Whichever the other dates show"}
         label = "A date such as 03/04/2027 is"
         date_menu = _menu("date_order", "", label, orders, self.choices.date_order)
-        self.dates = [date_menu] if is_dated else []
+        self.dates = [date_menu] if is_dated or self.choices.date_order else []
         self.offers_rename = preview.get("asks_rename") or self.choices.rename_clashes
 
     def __bool__(self) -> bool:

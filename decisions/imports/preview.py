@@ -167,6 +167,7 @@ def reading_of(log: Log, choices: Choices) -> dict[str, Any]:
     words = dict.fromkeys(choices.statuses, 0) | log.unknown_statuses
     return {
         "is_log": bool(log.source or log.columns),
+        "uses_date_order": log.uses_date_order,
         "encoding": payloads.text(log.encoding),
         "sheet": _short(log.sheet),
         "sheets": [_short(name) for name in log.sheets[:_LISTED_MENUS]],

@@ -45,18 +45,25 @@ class JobKind(NamedTuple):
     level: Level
     private: bool = False  # seen only by the person who started it
     lane: Lane = GENERAL_LANE
+    transient: bool = False  # a page starts it for its own use, so it is not listed once done
 
 
 _KINDS: dict[str, JobKind] = {}
 
 
 def job_kind(
-    name: str, *, title: str, level: Level, private: bool = False, lane: Lane = GENERAL_LANE
+    name: str,
+    *,
+    title: str,
+    level: Level,
+    private: bool = False,
+    lane: Lane = GENERAL_LANE,
+    transient: bool = False,
 ) -> Callable[[JobFunction], JobFunction]:
     """Registers a job function. It may be killed and run again, so it must be idempotent."""
 
     def register(run: JobFunction) -> JobFunction:
-        _KINDS[name] = JobKind(run, title, level, private, lane)
+        _KINDS[name] = JobKind(run, title, level, private, lane, transient)
         return run
 
     return register

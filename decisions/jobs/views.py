@@ -11,7 +11,8 @@ from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 from decisions.accounts.access import Access, Level
 from decisions.errors import Forbidden, NotFound
 from decisions.jobs.queue import NO_SUCH_JOB, cancel_job, job_in, may_cancel, visible_jobs
-from decisions.models import Job
+from decisions.jobs.registry import job_kinds
+from decisions.models import Job, JobStatus
 from decisions.web.guards import caller_from, is_fragment, project_page, signed_in
 
 _LISTED = 50
@@ -19,7 +20,9 @@ _LISTED = 50
 
 @project_page(Level.VIEW)
 def job_list(request: HttpRequest, access: Access) -> HttpResponse:
-    jobs = visible_jobs(access).select_related("user").defer("arguments", "result")
+    transient = [name for name, kind in job_kinds().items() if kind.transient]
+    jobs = visible_jobs(access).exclude(kind__in=transient, status=JobStatus.DONE)
+    jobs = jobs.select_related("user").defer("arguments", "result")
     return render(request, "jobs/list.html", {"jobs": jobs[:_LISTED]})
 
 

@@ -91,16 +91,23 @@ def required_approvers_line(
 
 
 def protection_notice(
-    project: Project, domains: Collection[str], change: str, *, for_members: bool = False
+    project: Project,
+    domains: Collection[str],
+    change: str,
+    *,
+    for_members: bool = False,
+    reader: User | None = None,
 ) -> str:
     """A sentence such as "Pricing is protected, so retiring this needs a yes from finance.".
 
     Pages that only members see give full names. JSON and public pages give account names.
+    The `reader` is called "you".
     """
     if not domains:
         return ""
     name_of = full_name if for_members else User.get_username
-    names = listed([name_of(user) for user in _approving_users(project, domains)])
+    users = _approving_users(project, domains)
+    names = listed(["you" if user == reader else name_of(user) for user in users])
     subject = " and ".join(sorted(domains)) + (" is" if len(domains) == 1 else " are")
     return f"{subject} protected, so {change} needs a yes from {names}."
 

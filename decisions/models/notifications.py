@@ -19,6 +19,7 @@ class Notification(models.Model):
         MENTIONED = "mentioned", "Mentioned"
         ANSWERED = "answered", "Answered"
         ASKED = "asked", "Asked"
+        APPROVER_LEFT = "approver_left", "Approver left"
         PROPOSAL_SETTLED = "proposal_settled", "Settled"
         CONTRADICTED = "contradicted", "Contradicted"
         REPLACED = "replaced", "Changed"

@@ -46,13 +46,15 @@ def notify(
     url: str,
     actor: User | None,
     topic: str,
+    includes_actor: bool = False,
 ) -> list[Notification]:
     """Notifies those of `users` who are members, except the actor.
 
     It writes in the caller's transaction, and replaces a person's earlier notification of the same
-    kind and topic. `url` is a path on this site.
+    kind and topic. `url` is a path on this site. `includes_actor` is for a task that the actor may
+    have set themselves: it is listed for them too, but not mailed.
     """
-    wanted = {user.pk for user in users if user and user != actor}
+    wanted = {user.pk for user in users if user and (includes_actor or user != actor)}
     if not wanted:
         return []
     members = _members_among(project, wanted)
@@ -64,7 +66,7 @@ def notify(
     with transaction.atomic(savepoint=False):
         clear(project, topic=topic, kinds=[kind], users=members)
         created = [insert(Notification(user=user, project=project, **item)) for user in members]
-        notified.send(Notification, notifications=created)
+        notified.send(Notification, notifications=[n for n in created if n.user != actor])
     return created
 
 

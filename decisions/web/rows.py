@@ -141,7 +141,7 @@ class RowRenderer:
         reason = self._marked(excerpt(why, self._matcher)) if why and why != title else ""
         title = self._marked(title)
         own = shortened(own_number(fields), _LABEL_CHARS)
-        own = own and f'<span class="id">{self._marked(own)}</span>'
+        own = own and self._own_number(own)
         domain = self._domain(record.domain)
         found = self._why_found(record, shown=title + reason + own + domain)
         return (
@@ -154,6 +154,11 @@ class RowRenderer:
             f'<span class="owners">{self._avatars(record)}</span> '
             f'<span class="day">{self._day(record)}</span></div></li>\n'
         )
+
+    def _own_number(self, number: str) -> str:
+        label = "" if number[0].isalpha() else "Source no. "  # "ADR-7" says what it is
+        shown = f"{label}{self._marked(number)}"
+        return f'<span class="id" title="Its number in the source">{shown}</span>'
 
     def _day(self, record: Record) -> str:
         if self._by_review and (day := record.review_on):

@@ -10,15 +10,19 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.html import format_html
 
 from conflicts.tuning.settings import DomainChange, change_domain
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import members_of
 from decisions.errors import BadInput, validated
+from decisions.formatting import listed
 from decisions.ledger.lock import locked
 from decisions.ledger.payloads import key_of, text
 from decisions.ledger.protection import protection_notice
-from decisions.models import Status
+from decisions.ledger.sign_off import sign_offs_in
+from decisions.models import Project, Status
 from decisions.notifications.inbox import follow_only, followed_by
 from decisions.projects import approver_names
 from decisions.search.periods import RECENT_DAYS, recent
@@ -169,11 +173,28 @@ def domain_approvers_page(request: HttpRequest, access: Access, domain: str) -> 
             change = validated(DomainChange, {"approvers": names})
             change_domain(project, domain, change, user=access.user)
             messages.success(request, "The approvers are saved." if names else "It is unprotected.")
+            if names:
+                _warn_of_standing_objections(request, project, set(named) - set(names))
             return redirect("domain", project.slug, domain)
     gone = set(named).difference(members_of(project).values_list("username", flat=True))
     context = {"domain": key_of(domain), "form": form, "gone": sorted(gone)}
     status = 400 if form.errors else 200
     return render(request, "dashboard/summary/domain_approvers.html", context, status=status)
+
+
+def _warn_of_standing_objections(request: HttpRequest, project: Project, removed: set[str]) -> None:
+    """Someone who is taken off a domain stays on the proposals that they objected to."""
+    for sign_off in sign_offs_in(project) if removed else []:
+        proposal = sign_off.proposal
+        objectors = (each.name for each in sign_off.approvers if each.last_verdict == "object")
+        if proposal.is_live and (names := sorted(removed.intersection(objectors))):
+            warning = format_html(
+                '{} is still blocked by {}, who objected. <a href="{}">Change its approvers</a>',
+                proposal.short_name,
+                listed(names),
+                reverse("approvers", args=[project.slug, proposal.seq]),
+            )
+            messages.warning(request, warning)
 
 
 def _followed(access: Access) -> list[str]:

@@ -156,7 +156,7 @@ def test_the_proposer_hears_that_an_approver_has_left(project, api, team, propos
         set_role(project, two.user.username, None)
     else:
         switch_account(two.user, on=False, by=api.user)
-    stuck = project.notifications.filter(user=author.user, kind="asked")
+    stuck = project.notifications.filter(user=author.user, kind="approver_left")
     assert f"{two.user}, who has left" in stuck.get().text
     name(author, proposal, one)
     assert not stuck.exists()

@@ -339,10 +339,32 @@ def test_a_yes_does_not_cover_moving_the_proposal_out(team):
 def test_admins_stand_in_when_every_approver_has_left(team):
     team.protect(team.approver)
     set_role(team.project, team.approver.user.username, None)
-    told = team.project.notifications.get(user=team.admin.user, kind="asked")
+    told = team.project.notifications.get(user=team.admin.user, kind="approver_left")
     assert "was an approver of Pricing" in told.text
     id = team.capture(domain="Pricing").json()["id"]
     assert team.say(team.admin, id)["decision"]
+
+
+def test_saving_a_domains_approvers_names_the_proposal_that_an_objector_still_blocks(team, web):
+    team.protect(team.approver)
+    proposal = team.capture(domain="Pricing").json()
+    team.say(team.approver, proposal["id"], "object")
+    set_role(team.project, team.approver.user.username, None)
+    approvers = {"approvers": [team.second.user.username]}
+    saved = web.post("/p/acme/approvers/Pricing", approvers, follow=True).text
+    url = f"/p/acme/entries/{proposal['seq']}/"
+    link = f'<a href="{url}approvers/">'
+    assert f"still blocked by {team.approver.user}" in saved and link in saved
+    assert f"their objection still blocks this. {link}" in web.get(url).text
+    web.post(f"{url}approvers/", approvers)
+    assert team.say(team.second, proposal["id"])["decision"]
+
+
+def test_an_approvers_own_proposal_is_on_their_list(team, web):
+    team.protect(team.admin)
+    values = {"what": "Students pay half", "why": "Fair", "domain": "Pricing", "type": "proposal"}
+    assert "needs a yes from you." in web.post("/p/acme/propose/", values, follow=True).text
+    assert "Your approval is wanted: “Students pay half”" in web.get("/p/acme/").text
 
 
 def test_an_admin_protects_a_domain_on_its_page_and_can_revert_that(team, web):

@@ -54,6 +54,7 @@ def test_a_rate_belongs_to_its_settings_through_apply_revert_and_apply_again(api
     judged(api, "Fines are 2 euros", "Fines are 3 euros", "confirmed", "Library")
     counts, message = after(revert=latest_change())
     assert counts == (10, 10)
+    assert api.project.settings_versions.latest("pk").summary.startswith("Reverted a change of")
     assert "Library had a false-positive rate of 100% (10 of 10)" in message
     assert after(domain="library", add="Loans")[0] == (0, 1)
     history = web.get(f"{TUNING}history/").context["changes"]

@@ -111,7 +111,7 @@ class DraftCard:
         project = self.draft.notes.project
         asker = None if quick else Asker(self.draft.notes.user)
         panel = check_panel(project, fields, QueryDict(), quick=quick, wanted=wanted, asker=asker)
-        self.approval_notice = approval_notice(project, fields)
+        self.approval_notice = approval_notice(project, fields, self.draft.notes.user)
         self.awaits_model = panel["model_is_reading"]
         self.check = panel | {"model_is_reading": False}  # no warning is withdrawn in place here
 

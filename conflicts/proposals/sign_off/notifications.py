@@ -68,7 +68,7 @@ def notify_of_departure(project: Project, user: User, **signal: Any) -> None:
             notify(
                 [*User.objects.filter(pk=sign_off.proposer or 0), responsible_for(proposal)],
                 project=project,
-                kind="asked",
+                kind="approver_left",
                 entries=[proposal.id],
                 text=f"{_quoted(proposal)} waits for a yes from {who(user)}, who has left the "
                 "project. Its approvers need changing.",
@@ -86,7 +86,7 @@ def notify_admins_of_departure(project: Project, user: User, **signal: Any) -> N
             notify(
                 User.objects.filter(memberships__project=project, memberships__role=Role.ADMIN),
                 project=project,
-                kind="asked",
+                kind="approver_left",
                 entries=[],
                 text=f"{who(user)} has left the project, and was an approver of {domain}. "
                 f"{protection_notice(project, [domain], 'a change there')}",
@@ -201,7 +201,7 @@ def _on_sign_off_entry(line: Record) -> None:
     if line.type == "approvers":
         members = set(members_of(project).values_list("pk", flat=True))
         if all(each.account in members for each in sign_off.missing):
-            clear(project, topic=topic, kinds=["asked"])
+            clear(project, topic=topic, kinds=["approver_left"])
         lists = [each.fields["accounts"] for each in sign_off.lines if each.type == "approvers"]
         known = lists[-2] if len(lists) > 1 and "continues" not in line.fields else []
         _request_approval(
@@ -251,6 +251,7 @@ def _notify(
         url=proposal.get_absolute_url(),
         actor=cause.entry.user,
         topic=_topic(proposal),
+        includes_actor=kind == "approval_wanted",
     )
 
 

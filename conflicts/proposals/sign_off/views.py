@@ -185,6 +185,6 @@ def ask_to_retire(request: HttpRequest, access: Access, record: Record) -> HttpR
             messages.success(request, "Sent for approval. The decision holds until then.")
             return redirect(proposal)
     domain = project.protected_domain(record.fields)
-    notice = protection_notice(project, [domain], "retiring this", for_members=True)
+    notice = protection_notice(project, [domain], "retiring this", for_members=True, reader=user)
     context = {"record": record, "form": form, "notice": notice}
     return render(request, "proposals/sign_off/retire.html", context, status=status)

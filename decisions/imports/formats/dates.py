@@ -165,6 +165,12 @@ def read_dates(
     return [_in_order(r, order) if isinstance(r, TwoReadings) else r for r in readings]
 
 
+def depend_on_order(values: Sequence[object]) -> bool:
+    """Whether any of these dates changes with the order of day and month."""
+    readings = (read_date(value) for value in values if not _YEAR_FIRST.match(str(value)))
+    return any(isinstance(r, TwoReadings) and all(r) and r[0] != r[1] for r in readings)
+
+
 def _in_order(reading: TwoReadings, order: str) -> str | None:
     if order == "day-first":
         return reading.day_first or reading.month_first

@@ -203,6 +203,7 @@ class Log:
     chosen_statuses: dict[str, LogStatus] = field(default_factory=dict)  # from `Choices.statuses`
     # The number of records with each status that is neither built in nor mapped by the user.
     unknown_statuses: dict[str, int] = field(default_factory=dict)
+    uses_date_order: bool = False  # whether it has a date such as 03/04/2027
     encoding: str = ""  # the codec that was detected or chosen; "" for a workbook
     sheet: str = ""  # the worksheet or Notion database that was read
     sheets: list[str] = field(default_factory=list)  # all that are available

@@ -1,10 +1,13 @@
 """The page on which an admin manages a project's webhooks."""
 
+from datetime import timedelta
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from decisions import limits
@@ -26,6 +29,7 @@ from decisions.web.forms import PlainForm, row_id
 from decisions.web.guards import absolute_url, project_page, secret_once
 
 _DELIVERIES_SHOWN = 30
+_POLLED_FOR = timedelta(minutes=2)  # so that the page stops asking if no worker runs
 
 
 class LabelForm(PlainForm):
@@ -92,7 +96,9 @@ def webhooks(request: HttpRequest, access: Access) -> HttpResponse:
         return back
     if "test" in request.POST:
         send_test(project, row_id(request.POST, "test"))
-        messages.success(request, "A test is on its way. Reload this page to see how it went.")
+        messages.success(
+            request, "A test is on its way. Its result appears under Recent deliveries."
+        )
         return back
     form, secret = WebhookForm(request.POST or None), None
     if form.is_valid():
@@ -106,14 +112,21 @@ def webhooks(request: HttpRequest, access: Access) -> HttpResponse:
                 return back
             form = WebhookForm()
     deliveries = Delivery.objects.filter(webhook__project=project).select_related("webhook")
+    recent = list(deliveries.defer("body").order_by("-pk")[:_DELIVERIES_SHOWN])
     context = {
         "form": form,
         "secret": secret,
         "webhooks": webhooks_of(project),
         "label_chars": limits.NAME_CHARS,
-        "deliveries": deliveries.defer("body").order_by("-pk")[:_DELIVERIES_SHOWN],
+        "deliveries": recent,
+        "polls": any(map(_is_being_sent, recent)),
     }
     return render(request, "notifications/webhooks.html", context)
+
+
+def _is_being_sent(delivery: Delivery) -> bool:
+    is_untried = delivery.status == Delivery.Status.WAITING and not delivery.attempts
+    return is_untried and timezone.now() - delivery.created_at < _POLLED_FOR
 
 
 def _add(request: HttpRequest, access: Access, form: WebhookForm) -> str:

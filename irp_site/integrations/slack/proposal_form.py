@@ -70,7 +70,10 @@ class Check:
         self._panel = panel = check_panel(project, fields, QueryDict(), asker=Asker(access.user))
         self._warnings: list[Card] = panel["warnings"]
         self._takeovers = [takeover_of(card.record, draft, access.user) for card in self._warnings]
-        self._notices = [*dating_notices(project, fields), approval_notice(project, fields)]
+        self._notices = [
+            *dating_notices(project, fields),
+            approval_notice(project, fields, access.user),
+        ]
         self.suggested_domain = suggested_domain(project, fields, panel)
 
     @property

@@ -10,7 +10,7 @@ from decisions import limits
 from decisions.imports.formats.adr import content, round_trip
 from decisions.imports.formats.adr.content import number_in_name
 from decisions.imports.formats.adr.outline import Outline, parse_outline
-from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.dates import depend_on_order, read_dates
 from decisions.imports.formats.links import Linker, Target, id_key, is_link_field
 from decisions.imports.formats.records import Choices, Doubt, Log, LogRecord, Remark
 from decisions.imports.formats.statuses import (
@@ -188,6 +188,7 @@ def _set_statuses(pairs: list[tuple[Outline, LogRecord]], log: Log) -> None:
 def _set_dates(pairs: list[tuple[Outline, LogRecord]], choices: Choices, log: Log) -> None:
     written = [content.date_text(page) for page, _ in pairs]
     stated = read_dates(written, choices.date_order)
+    log.uses_date_order = depend_on_order(written)
     named = read_dates([content.date_in_name(page.path) for page, _ in pairs], "")
     for (page, record), text, date, fallback in zip(pairs, written, stated, named, strict=True):
         record.fields["timestamp"] = date or fallback or ""

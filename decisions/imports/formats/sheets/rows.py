@@ -6,7 +6,7 @@ from collections import Counter
 from datetime import date, timedelta
 
 from decisions import limits
-from decisions.imports.formats.dates import read_dates
+from decisions.imports.formats.dates import depend_on_order, read_dates
 from decisions.imports.formats.links import link_rows
 from decisions.imports.formats.markdown import linked_name
 from decisions.imports.formats.records import PLAN_LINKS, Column, Doubt, Log, LogRecord, Remark
@@ -232,11 +232,9 @@ def _link(record: LogRecord, kind: str, cell: str) -> None:
 def _read_dates(log: Log, order: str, exact: bool) -> None:
     names = [name for name, kind in KINDS.items() if kind == "date"]
     places = [(r, name) for r in log.records for name in names if r.fields.get(name)]
-    dates = read_dates(
-        [_from_excel_serial(record.fields[name]) for record, name in places],
-        order,
-        [column.header for column in log.columns],
-    )
+    written = [_from_excel_serial(record.fields[name]) for record, name in places]
+    dates = read_dates(written, order, [column.header for column in log.columns])
+    log.uses_date_order = depend_on_order(written)
     for (record, name), iso in zip(places, dates, strict=True):
         if iso is None:
             cause = f"'{record.fields[name][:80]}' is not a full date, and is kept as written."
