@@ -22,6 +22,7 @@ from conflicts.tuning.views import latest_changes, method_context, named_job, re
 from decisions import limits
 from decisions.accounts.access import Access, Level
 from decisions.errors import BadInput, validated
+from decisions.formatting import listed
 from decisions.ledger.lock import locked
 from decisions.models import Project
 from decisions.projects import tidy_words
@@ -88,8 +89,9 @@ def _own_stopwords(setup: Setup, domain: str) -> list[str]:
 
 
 def _worst_first(row: DomainRow) -> tuple[float, int]:
-    """A rate that rests on too few verdicts is not ranked by."""
-    known = row.earlier.rate if row.earlier else row.rate
+    """A rate needs enough verdicts to rank by, and an earlier one needs something left to fix."""
+    is_unsolved = row.suggestions or row.otherwise
+    known = row.earlier.rate if row.earlier and is_unsolved else row.rate
     rate = (known.rate or 0) if known.has_enough_verdicts else 0
     return -rate, -row.ever.false_positives
 
@@ -128,6 +130,14 @@ def _domain_rows(
     return sorted(rows, key=_worst_first)
 
 
+def _left_out(rows: list[DomainRow]) -> Data:
+    """The domains whose verdicts dropped out of today's rate when their settings changed."""
+    changed = {row.name or "No domain": row.earlier.rate.judged for row in rows if row.earlier}
+    if not changed:
+        return {}
+    return {"names": listed(list(changed)), "judged": sum(changed.values())}
+
+
 def _suggestions(project: Project, result: Data | None) -> Data:
     return result if result and "words" in result else {"words": untried_suggestions(project)}
 
@@ -158,15 +168,16 @@ def tuning(request: HttpRequest, access: Access) -> HttpResponse:
         context |= replay_context(request, access, SUGGESTIONS, _ASKED_FOR_SUGGESTIONS)
         found = _suggestions(project, context.get("result"))
     rows = _domain_rows(setup, domains.names, rates, found, edit.get("domain"))
-    listed = {row.name for row in rows}
+    shown = {row.name for row in rows}
     context |= {
         "rate": rates.under(setup),
         "earlier": rates.earlier(setup),
         "ever": sum(rates.ever().values(), Rate()),
+        "left_out": _left_out(rows),
         "enough": ENOUGH_VERDICTS,
         "fewest_alarms": MIN_FALSE_ALARMS,
         "rows": rows,
-        "unjudged": [name for name in domains.names if name not in listed],
+        "unjudged": [name for name in domains.names if name not in shown],
         "domains": domains.names,
         "form": form,
         "edit": edit,

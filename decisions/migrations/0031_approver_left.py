@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def relabel_departures(apps, schema_editor):
+def relabel_departures(apps: Any, schema_editor: Any) -> None:
     """These were stored as "asked", the kind of a colleague's question."""
     asked = apps.get_model("decisions", "Notification").objects.filter(kind="asked")
     for topic in ("sign-off:", "domain-approvers:"):

@@ -82,7 +82,7 @@ def preview(api, web, run_jobs):  # noqa: C901
 def test_the_order_of_dates_is_offered_only_where_it_matters(preview):
     for day, is_offered in (("2025-04-03", False), ("03/04/2025", True)):
         page = preview(f"Decision,Date\nRent vans,{day}\nBuy fuel,23/04/2025\n").page
-        assert bool(page.select("select[name=date_order]")) == is_offered
+        assert bool(page.select("[name=date_order]")) == is_offered
 
 
 def settled(preview):

@@ -362,7 +362,7 @@ def test_saving_a_domains_approvers_names_the_proposal_that_an_objector_still_bl
 
 def test_an_approvers_own_proposal_is_on_their_list(team, web):
     team.protect(team.admin)
-    values = {"what": "Students pay half", "why": "Fair", "domain": "Pricing", "type": "proposal"}
+    values = {"what": "Students pay half", "why": "Fair", "domain": "Pricing", "record": "decision"}
     assert "needs a yes from you." in web.post("/p/acme/propose/", values, follow=True).text
     assert "Your approval is wanted: “Students pay half”" in web.get("/p/acme/").text
 

@@ -75,6 +75,18 @@ def test_the_last_known_rate_stays_until_new_settings_have_their_own(api, web, n
     assert "0%</strong> of warnings are false alarms" in web.get(TUNING).text
 
 
+def test_the_overall_rate_names_a_tuned_domain_that_it_leaves_out(api, web, noisy):
+    api.ok("PUT", "/domains/Fleet", {})
+    row = api.project.conflicts.values().first()
+    for number in range(11, 21):
+        fresh = {"id": None, "number": number, "domain": "Fleet"}
+        api.project.conflicts.create(**row | fresh | ({"verdict": "real"} if number > 13 else {}))
+    assert "not counting" not in web.get(TUNING).text
+    page = web.post(TUNING, {"domain": "Library", "add": "loans last days"}, follow=True)
+    assert "30%</strong> of warnings are false alarms, not counting Library" in page.text
+    assert [row.name for row in page.context["rows"]] == ["Fleet", "Library"]
+
+
 def test_a_preview_claims_only_what_the_verdicts_show(api, web, history):
     def preview(**query):
         return web.get(TUNING, query).text

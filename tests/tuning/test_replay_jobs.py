@@ -99,6 +99,13 @@ def test_a_new_entry_verdict_or_setting_outdates_a_result(api, web, run_jobs):
         assert [starts_a_job(), starts_a_job()] == [True, False]
 
 
+def test_a_finished_replay_leaves_the_list_of_background_work(large, web, run_jobs):
+    web.get("/p/acme/tuning/backtest/")
+    assert "Trial on past decisions" in web.get("/p/acme/jobs/").text
+    run_jobs()
+    assert "Trial on past decisions" not in web.get("/p/acme/jobs/").text
+
+
 def test_a_ledger_that_keeps_growing_still_gets_its_result(large, api, web, run_jobs):
     waiting = web.get(EXISTING)
     api.decide("Paint the hall")

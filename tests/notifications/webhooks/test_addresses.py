@@ -136,9 +136,10 @@ def test_an_admin_adds_tests_and_removes_one_on_the_page(web, project, receiver,
     webhook = project.webhooks.get()
     assert webhook.secret in shown
     assert webhook.secret not in web.post(PAGE, form, follow=True).text
-    web.post(PAGE, {"test": project.webhooks.get().pk})
+    assert "every 1s" in web.post(PAGE, {"test": webhook.pk}, follow=True).text
     run_jobs()
-    assert "Delivered" in web.get(PAGE).text
+    page = web.get(PAGE).text
+    assert "Delivered" in page and "every 1s" not in page
     web.post(PAGE, {"test": webhook.pk})
     web.post(PAGE, {"remove": webhook.pk})
     run_jobs()
