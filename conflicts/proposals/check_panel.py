@@ -374,7 +374,7 @@ def proposal_check_context(request: HttpRequest, form: ProposalForm) -> dict[str
 def approval_notice(project: Project, fields: Fields, user: User | None) -> str:
     domains = domains_touched(project, fields)
     cause = protection_notice(project, domains, "this", for_members=True, reader=user)
-    return cause and f"{cause} It will wait as a proposal until it is approved."
+    return cause and f"{cause} It will wait for approval, as a proposal."
 
 
 def is_client_connected(request: HttpRequest) -> bool:
