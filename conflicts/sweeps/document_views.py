@@ -21,7 +21,7 @@ from decisions.accounts.access import Access, Level
 from decisions.documents.metadata import parse_metadata
 from decisions.documents.rendering import render_with_notes
 from decisions.documents.store import SUFFIXES, clean_text, find_document
-from decisions.documents.uploads import NEW, DocumentMatcher, read_file, save_revision
+from decisions.documents.uploads import NEW, DocumentMatcher, are_alike, read_file, save_revision
 from decisions.errors import BadInput, NotFound, Stale
 from decisions.formatting import url_for
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, html_to_markdown
@@ -254,11 +254,13 @@ def checked_document(request: HttpRequest, access: Access, check_id: UUID) -> Ht
 
 def _save_options(project: Project, path: str, text: str) -> dict[str, Any]:
     namesakes = DocumentMatcher(project)
-    namesake = namesakes.of(path)
+    namesake = namesakes.of(path, parse_metadata(path, text)["title"])
+    latest = namesake.current if namesake else None
     return {
         "path": path,
         "namesake": namesake,
-        "is_kept": bool(namesake and namesake.current and namesake.current.text == text),
+        "is_kept": bool(latest and latest.text == text),
+        "is_alike": bool(latest and are_alike(latest.text, text)),
         "free_path": namesakes.free_path(path),
         "new": NEW,
     }

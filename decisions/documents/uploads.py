@@ -7,20 +7,22 @@ import json
 import re
 import time
 from collections.abc import Collection, Container, Mapping, Sequence
-from itertools import count
+from itertools import count, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
 from decisions import limits
-from decisions.documents.store import SUFFIXES, clean_path, clean_text, save_document
+from decisions.documents.metadata import parse_metadata
+from decisions.documents.store import SUFFIXES, clean_path, clean_text, find_document, save_document
 from decisions.errors import BadInput, Stale
 from decisions.imports.formats.conversion import CONVERTED_SUFFIXES, convert_file, markdown_name
 from decisions.imports.formats.encodings import describe_guess, encoding_in_batch, guessed_encoding
 from decisions.imports.formats.records import Remark
 from decisions.ledger.lock import locked
 from decisions.models import Document, Project, Upload
+from decisions.search.tokens import words
 
 NEW = 0  # the `seen` revision for a document that does not exist yet
 _NUMBER_CHARS = len(" (10000)")
@@ -34,6 +36,7 @@ _VERSION_MARK = re.compile(
 
 # The thread's CPU time allowed for converting all the Word and HTML files of one upload.
 CONVERTING_SECONDS = 20.0
+_COMPARED_CHARS = 20_000
 
 
 def save_revision(
@@ -63,20 +66,27 @@ class DocumentMatcher:
         others.sort(key=lambda each: (each.path.count("/"), each.path), reverse=True)
         self._similar = {_key(PurePosixPath(each.path).name): each for each in others}
         self._similar |= {_key(each.path): each for each in others}
+        self._titled = {(_key(PurePosixPath(each.path).name), each.title): each for each in others}
         # Among several versions of one document, the one that was saved last is offered.
         others.sort(key=lambda each: each.current_id or 0)
         self._versions = {_unversioned(PurePosixPath(each.path).name): each for each in others}
         self._versions |= {_unversioned(each.path): each for each in others}
 
-    def of(self, path: str) -> Document | None:
+    def of(self, path: str, title: str) -> Document | None:
         """A browser sends a single file without its folder, so a bare name matches in any."""
-        namesake = self._at.get(path) or self._similar.get(_key(path))
-        return namesake or self._versions.get(_unversioned(path))
+        namesake = self._at.get(path) or self._titled.get((_key(path), title))
+        return namesake or self._similar.get(_key(path)) or self._versions.get(_unversioned(path))
 
     def free_path(self, path: str) -> str:
         free = _unused_path(path, self._taken)
         self._taken.add(free.casefold())
         return free
+
+
+def are_alike(old: str, new: str) -> bool:
+    """Whether two texts share half of their word pairs. Sharing only a template is not enough."""
+    before, after = (set(pairwise(words(text[:_COMPARED_CHARS]))) for text in (old, new))
+    return len(before & after) > (len(before) + len(after)) / 4
 
 
 def _key(path: str) -> str:
@@ -109,6 +119,9 @@ class Question(NamedTuple):
     path: str
     seen: int
     other_path: str  # where it goes if it is not
+    title: str = ""
+    existing_title: str = ""
+    is_alike: bool = False
 
 
 class Uploaded(NamedTuple):
@@ -140,15 +153,15 @@ def upload_files(
     with locked(project):
         matcher = DocumentMatcher(project, reserved=list(read))
         for path, (name, text) in read.items():
-            document = matcher.of(path)
+            title = parse_metadata(path, text)["title"]
+            document = matcher.of(path, title)
             if document is None or document.current is None:
                 save_revision(project, path, text, seen=NEW, user=user)
                 changed += 1
             elif document.current.text != text:
                 other = matcher.free_path(path) if path == document.path else path
-                questions.append(
-                    Question(name, text, document.path, document.current.number, other)
-                )
+                question = Question(name, text, document.path, NEW, other, title)
+                questions.append(_compared_with(document, question))
     return Uploaded(changed, len(read) - changed - len(questions), skipped, questions, notes)
 
 
@@ -204,6 +217,15 @@ def apply_answers(upload: Upload, answers: Mapping[int, str], *, user: User | No
 
 
 def _refreshed_question(project: Project, question: Question, path: str) -> Question:
-    latest = project.documents.values_list("current__number", flat=True).get(path=path)
     other = DocumentMatcher(project).free_path(path)
-    return question._replace(path=path, seen=latest, other_path=other)
+    return _compared_with(find_document(project, path), question._replace(other_path=other))
+
+
+def _compared_with(document: Document, question: Question) -> Question:
+    latest = document.current
+    return question._replace(
+        path=document.path,
+        seen=latest.number if latest else NEW,
+        existing_title=document.title,
+        is_alike=bool(latest and are_alike(latest.text, question.text)),
+    )

@@ -12,6 +12,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 
 from conflicts.models import Conflict, Evidence
 from conflicts.sweeps.document_views import notes_on, reading_notes_on
@@ -83,6 +84,16 @@ def _files(request: HttpRequest) -> Files:
     return sent
 
 
+def _outcome(changed: int, unchanged: int) -> str:
+    same = f" {unchanged:,} {pluralize(unchanged, 'was,were')} already here." if unchanged else ""
+    if not changed:
+        return f"Nothing new was saved.{same}"
+    return (
+        f"Saved {changed:,} document{pluralize(changed)}.{same} Uploads are not checked for "
+        "conflicts until a sweep runs: start one under Sweeps."
+    )
+
+
 def _require_contributor(request: HttpRequest, access: Access) -> None:
     access_to(access.project.slug, caller_from(request), Level.CONTRIBUTE)
 
@@ -97,7 +108,7 @@ def document_list(request: HttpRequest, access: Access) -> HttpResponse:
         except BadInput as refusal:
             context["problem"] = on_screen(refusal)
         else:
-            outcome = f"{changed} new or changed, {unchanged} unchanged."
+            outcome = _outcome(changed, unchanged)
             if not (skipped or questions or notes):
                 messages.success(request, outcome)
                 return redirect("documents", access.project.slug)

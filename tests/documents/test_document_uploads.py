@@ -1,4 +1,5 @@
 import pytest
+from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
@@ -91,3 +92,24 @@ def test_a_check_and_a_revision_keep_saying_what_was_left_out(web, project):
     for url in ("/p/acme/check-document/", revise):
         shown = web.post(url, {"file": SimpleUploadedFile("PRD.docx", data), "seen": 1}).url
         assert all("Pictures, charts" in web.get(shown).text for _ in range(2))
+
+
+def test_a_revision_is_preselected_only_for_a_like_text(web, project):
+    knees = "# Kneebridge\n## Problem and goals\nPatients do their exercises at home."
+    meals = "# Supperloop\n## Problem and goals\nHouseholds plan five meals for the week ahead."
+    save_document(project, "a/PRD.md", knees, user=None)
+    save_document(project, "b/PRD.md", meals, user=None)
+    for text, titles, answer in (
+        (meals.replace("five", "six"), "Supperloop a new revision of Supperloop", "revision"),
+        (
+            "# Ledgerlane\n## Problem and goals\nInvoices wait.",
+            "Ledgerlane a new revision of Kneebridge",
+            "other",
+        ),
+    ):
+        asked = upload(web, "PRD.md", text.encode())
+        form = BeautifulSoup(asked.text, "html.parser").select_one(".namesakes")
+        assert titles in form.legend.text
+        assert [each["value"] for each in form.select("[checked]")] == [answer]
+    saved = web.post(URL, {"held": asked.context["held"], "is-0": "other"}, follow=True)
+    assert "Saved 1 document. Uploads are not checked" in saved.text
