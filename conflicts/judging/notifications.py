@@ -49,10 +49,13 @@ def notify_author(conflict: Conflict, record: Record, author: User | None) -> No
 
 
 @requires_lock
-def notify_of_verdict(conflict: Conflict, actor: User | None, *, was_settled: bool) -> None:
+def notify_of_verdict(
+    conflict: Conflict, actor: User | None, *, was_settled: bool, is_undo: bool
+) -> None:
     """Update notifications after a verdict. Deferring clears the actor's own until it is due."""
+    if was_settled or is_undo:
+        notify_owners(conflict, None)  # the earlier verdict cleared the actor's to-do too
     if was_settled:
-        notify_owners(conflict, actor)
         _notify_overruled(conflict, actor)
     if conflict.status == Conflict.Status.DEFERRED:
         if actor:

@@ -156,7 +156,7 @@ def judge(
             conflict.verdict = _verdict_after(conflict.verdict, verdict.outcome)
         conflict.save(update_fields=["verdict"])
         update_status(conflict.project, [conflict])
-        notify_of_verdict(conflict, actor.user, was_settled=was_settled)
+        notify_of_verdict(conflict, actor.user, was_settled=was_settled, is_undo=is_undo)
     return judgment
 
 

@@ -6,6 +6,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.test import Client
 from django.utils import timezone
 
+from conflicts.judging.recording import Actor
+from conflicts.judging.verdicts import undo_verdict
 from conflicts.tasks import send_due_reminders
 from decisions.accounts.access import create_token
 from decisions.accounts.members import set_role
@@ -68,6 +70,16 @@ def test_a_contradiction_stays_until_it_is_closed_and_returns_if_reopened(api, m
     assert kinds(api) == ["contradicted"]
     judge(mate, "withdraw")
     assert kinds(api) == ["replaced"]
+
+
+@pytest.mark.parametrize("outcome", ["abandon", "withdraw", "false_positive", "defer"])
+def test_undoing_a_verdict_brings_back_ones_own_to_do(api, mate, project, outcome):
+    api.decide(TRIAL.format(14))
+    mate.decide(TRIAL.format(30))
+    judge(api, outcome, **({"revisit_on": day(project, 7)} if outcome == "defer" else {}))
+    assert kinds(api) == []
+    undo_verdict(project.conflicts.get(), Actor.now(api.user), seen=1, position=None)
+    assert kinds(api) == ["contradicted"]
 
 
 def test_a_sweep_tells_of_a_document_that_disagrees(api, mate):
