@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from conflicts.models import Conflict
+from conflicts.models import Conflict, Evidence
 from conflicts.proposals.check_panel import is_client_connected
 from decisions.accounts.access import Access, Level, list_projects
 from decisions.accounts.people import Roster, signed_name
@@ -268,14 +268,34 @@ def _in_each_project(user: User, filters: Filters, lookups: Lookups) -> Iterator
 
 @prepared
 def _unsettled(
-    project: Project, seqs: Sequence[int]
+    project: Project, seqs: Sequence[int], firsts: Sequence[int]
 ) -> QuerySet[Conflict, tuple[int, int | None, int | None]]:
-    involved = Q(earlier_seq__in=seqs) | Q(newer_seq__in=seqs)
-    conflicts = Conflict.objects.unsettled().filter(involved, project=project)
-    return conflicts.values_list("number", "earlier_seq", "newer_seq")
+    """Each conflict's number, and the positions of its two sides.
+
+    A conflict with a document has no such pair, and may quote an earlier version of a decision.
+    Its row has None, and the position of that decision's first entry.
+    """
+    unsettled, records = Conflict.objects.unsettled(), Record.objects.filter(project=project)
+    paired = unsettled.involving(*seqs).filter(project=project).order_by()
+    quotes = Evidence.objects.filter(
+        seq__in=records.filter(first_seq__in=firsts).values("seq"),
+        conflict__status__in=[Conflict.Status.OPEN, Conflict.Status.DEFERRED],
+    )
+    # Each "+ 0" makes SQLite start from the quotes, instead of reading all unpaired conflicts.
+    quotes = quotes.alias(of=F("conflict__project") + 0, newer=F("conflict__newer_seq") + 0)
+    quotes = quotes.filter(of=project, newer__isnull=True)
+    first = Subquery(records.filter(seq=OuterRef("seq")).order_by().values("first_seq"))
+    quoted = quotes.order_by().values_list("conflict__number", "conflict__newer_seq", first)
+    return paired.values_list("number", "newer_seq", "earlier_seq").union(quoted, all=True)
 
 
 def open_conflict_numbers(project: Project, records: Sequence[Record]) -> dict[int, int]:
     """Maps each entry's position to the number of its newest open conflict. For members only."""
-    rows = _unsettled(project, [record.seq for record in records]) if records else []
-    return {seq: number for number, *sides in sorted(rows) for seq in sides if seq}
+    by_first = {record.first_seq or record.seq: record.seq for record in records}
+    rows = _unsettled(project, [each.seq for each in records], list(by_first)) if records else []
+    return {
+        seq: number
+        for number, newer, earlier in sorted(rows, key=lambda row: row[0])
+        for seq in ((newer, earlier) if newer else (by_first.get(earlier or 0),))
+        if seq
+    }

@@ -274,8 +274,13 @@ def _sign_off_panel(
 @prepared
 def _conflicts(project: Project, seqs: Sequence[int]) -> QuerySet[Conflict]:
     quotes = Evidence.objects.filter(conflict=OuterRef("pk"), document__isnull=False)
+    # A conflict with a document has no pair of entries, and names its entry only in a quote.
+    quoting = Evidence.objects.filter(seq__in=seqs, conflict__newer_seq=None).values("conflict")
+    unpaired = Conflict.objects.filter(pk__in=quoting)
     # The "+ 0" makes SQLite use the indexes on the sides, instead of reading the whole project.
-    conflicts = Conflict.objects.involving(*seqs).alias(of=F("project") + 0).filter(of=project)
+    conflicts = (
+        (Conflict.objects.involving(*seqs) | unpaired).alias(of=F("project") + 0).filter(of=project)
+    )
     found = conflicts.defer("checked", "matched_on", "reason")
     return found.annotate(quoted_document=Subquery(quotes.values("document__path")[:1]))
 

@@ -244,3 +244,18 @@ def test_activity_links_to_a_conflict_instead_of_giving_its_id(api, web):
     api.ok("POST", "/conflicts/CONFLICT-001/judgments", {"outcome": "abandon", "rationale": "Law"})
     activity = web.get("/p/acme/entries/2/").text.partition('id="history"')[2]
     assert "over a conflict</a>" in activity and "Law" in activity and "CONFLICT" not in activity
+
+
+def test_a_conflict_with_a_document_shows_on_the_page_and_in_the_list(api, web, project):
+    api.decide("The free trial lasts 14 days")
+    api.decide("Ship weekly")
+    api.ok("PUT", "/documents/faq.md", {"text": "# FAQ\n\nThe free trial lasts 30 days.\n"})
+    api.ok("POST", "/sweeps")
+
+    def marks():
+        paths = ("entries/1/", "entries/2/", "decisions/")
+        return [web.get(f"/p/acme/{path}").text.count("Open conflict") for path in paths]
+
+    assert marks() == [1, 0, 1]
+    project.conflicts.update(status="dismissed")
+    assert marks() == [0, 0, 0]
