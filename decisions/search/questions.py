@@ -45,6 +45,8 @@ _JOINED_WORDS = re.compile(r"[^\W\d_]{2,}(?:[-/][^\W\d_]+)+")
 # Thai, Lao, Burmese and Khmer have no spaces, and the index does not split them.
 _UNSPLIT_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 
+_SPELT_OUT_ACRONYM = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){2,5}")
+
 _SHOWN_CHARS = 170
 _CHARS_BEFORE_A_MATCH = 50
 # A reason may be very long, and a page has thirty.
@@ -111,10 +113,17 @@ class WordMatcher:
         self._stems |= forms
         return strengths
 
+    def of_whole_word(self, word: str) -> Strengths:
+        """Without longer words that start so, and without highlighting it."""
+        return self._of_stems(self.forms_of(word))
+
+    def highlight(self, word: str) -> None:
+        self._stems |= self.forms_of(word)
+
     def of_all_words_in(self, text: str) -> Strengths:
         strengths = np.ones(self._view.head + 1, np.float32)
         for word in {token.word for token in tokenise(text)}:
-            np.minimum(strengths, self._of_stems(self.forms_of(word)), out=strengths)
+            np.minimum(strengths, self.of_whole_word(word), out=strengths)
         return strengths
 
     def pattern_for(self, text: str) -> str:
@@ -190,6 +199,14 @@ class Question(NamedTuple):
         parts = map(re.escape, (*self.words, *self.literals, *self.phrases))
         first = re.search(rf"(?<!\w)(?:{'|'.join(parts)})", self.text, re.IGNORECASE)
         return self.text[first.start() if first else 0 :]
+
+    @property
+    def initials(self) -> str:
+        """Those of a subject of three to six words: "sso" for "what about single sign-on?"."""
+        subject = self.subject.rstrip("?.! ").lower()
+        if self.phrases or not _SPELT_OUT_ACRONYM.fullmatch(subject):
+            return ""
+        return "".join(word[0] for word in re.split("[ -]", subject))
 
     @property
     def has_subject(self) -> bool:

@@ -1,6 +1,7 @@
 """Ranks decisions for a question, by id, by words and by meaning."""
 
 import math
+import re
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal, NamedTuple
@@ -11,6 +12,7 @@ from django.db.models import QuerySet
 from decisions.accounts.people import Roster
 from decisions.errors import ModelsUnavailable
 from decisions.ledger.ids import NUMBER_MENTION
+from decisions.ledger.lookup import at_positions
 from decisions.ledger.payloads import key_of
 from decisions.ml.status import models_installed
 from decisions.models import Project, Record, Status
@@ -41,6 +43,9 @@ MOST_READ_FOR_A_PHRASE = 3000
 _SHARE_OF_BEST = 0.6
 # How much a long reason dilutes a match.
 _LENGTH_PENALTY = 0.15
+# Initials may fit by chance, so an acronym scores less than the words themselves.
+_AS_ACRONYM = 0.6
+_MOST_READ_FOR_AN_ACRONYM = 10
 
 FoundBy = Literal["words", "meaning", "replacement"]
 
@@ -116,6 +121,9 @@ class WordScores:
             if roster:
                 strengths = np.maximum(strengths, self._owned_by_a(word, roster))
             self._add(word, strengths)
+        self._by_acronym = self._of_acronym(question.initials) if question.initials else None
+        if self._by_acronym is not None:
+            self.missing = []
 
     @property
     def coverage(self) -> float:
@@ -125,14 +133,29 @@ class WordScores:
     def of_results(self) -> Strengths:
         """From 0 to 1, and 0 for an entry that falls far short of the best."""
         scores, covered = self._scores * self.allowed, self._covered * self.allowed
-        if not scores.any():
+        if self._by_acronym is None and not scores.any():
             return scores
         is_result = (scores >= _SHARE_OF_BEST * scores.max()) | (
             covered >= _SHARE_OF_BEST * covered.max()
         )
         lengths = self._view.column("length").astype(np.float32)
         diluted = 1 - _LENGTH_PENALTY * lengths / (lengths + lengths.mean() + 1)
-        return np.asarray(scores * is_result * diluted / self._asked, np.float32)
+        results = np.asarray(scores * is_result * diluted / self._asked, np.float32)
+        return results if self._by_acronym is None else np.maximum(results, self._by_acronym)
+
+    def _of_acronym(self, initials: str) -> Strengths | None:
+        """None unless an entry writes it in capitals: the index cannot tell "CAP" from "cap"."""
+        strengths = self.matcher.of_whole_word(initials) * self.allowed
+        seqs = np.flatnonzero(strengths)
+        if not len(seqs):
+            return None
+        best = seqs[np.argsort(strengths[seqs], kind="stable")[-_MOST_READ_FOR_AN_ACRONYM:]]
+        written = re.compile(rf"\b{re.escape(initials.upper())}s?\b")
+        records = at_positions(self._project, best.tolist())
+        if not any(written.search(f"{each.title} {each.fields.get('why')}") for each in records):
+            return None
+        self.matcher.highlight(initials)
+        return np.asarray(strengths * _AS_ACRONYM, np.float32)
 
     def _add(self, part: str, strengths: Strengths) -> None:
         held = strengths > 0

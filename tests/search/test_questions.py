@@ -250,3 +250,13 @@ def test_a_question_about_a_period_finds_what_was_decided_in_it(api, load, web, 
     for url in (_LIST, "/search/"):
         page = web.get(url, {"q": "what did we decide last week?"}).text
         assert "/p/acme/summary/?since=2025-03-03&amp;until=2025-03-09" in page
+
+
+def test_initials_find_an_acronym_and_not_an_ordinary_word(api):
+    short = api.decide("SSO is for the Enterprise plan")
+    spelt = api.decide("Staff use single sign-on")
+    api.decide("Discounts cap at 30%")
+    for question in ("single sign-on", "What about single sign on?"):
+        assert _found(api, question) == [spelt, short]
+    assert _found(api, '"single sign-on"') == [spelt]
+    assert _found(api, "customer advisory panel") == []
