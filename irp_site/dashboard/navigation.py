@@ -27,6 +27,7 @@ class Page(NamedTuple):
     route: str
     level: Level = Level.PUBLIC
     subroutes: tuple[str, ...] = ()  # other routes on which this page is shown as current
+    query: str = ""  # added to its link in the command palette
 
     def covers(self, route: str) -> bool:
         return route == self.route or route in self.subroutes
@@ -111,6 +112,10 @@ _ADMIN_SECTIONS = (
 # Other pages link to these, and the command palette finds them.
 _UNLISTED_SECTIONS = (
     _section("Record from meeting notes", "square-pen", "from_notes", Level.CONTRIBUTE),
+    Section(
+        "Upload a document", "upload", (Page("", "documents", Level.CONTRIBUTE, query="?add"),)
+    ),
+    _section("Report a conflict", "triangle-alert", "report_conflict", Level.CONTRIBUTE),
     _section("Follow domains", "inbox", "following", Level.VIEW),
     _section("Invite people", "users", "invite", Level.ADMIN),
 )
@@ -196,7 +201,7 @@ def project_destinations(access: Access) -> list[Link]:
     return ([new] if new else []) + [
         Link(
             section.label if page is section.pages[0] else page.label,
-            url_for(page.route, access.project.slug),
+            url_for(page.route, access.project.slug) + page.query,
             section.icon,
         )
         for section in _PROJECT_SECTIONS + _ADMIN_SECTIONS + _UNLISTED_SECTIONS

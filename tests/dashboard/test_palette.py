@@ -57,3 +57,9 @@ def test_only_members_see_that_a_result_is_disputed(api, web):
     for client, badges in ((web, 2), (Client(), 0)):
         found = client.get("/p/acme/jump/?q=trial", HTTP_HX_REQUEST="true").text
         assert ("14 days" in found, found.count("Open conflict")) == (True, badges)
+
+
+def test_it_offers_to_upload_and_to_report(api, web):
+    api.ok("PUT", "/documents/faq.md", {"text": "Hello"})
+    assert 'add-documents" open' in web.get(offered(web, "upload")["Upload a document"]).text
+    assert offered(web, "report")["Report a conflict"] == "/p/acme/conflicts/report/"
