@@ -282,8 +282,9 @@ def _unsettled(
         conflict__status__in=[Conflict.Status.OPEN, Conflict.Status.DEFERRED],
     )
     # Each "+ 0" makes SQLite start from the quotes, instead of reading all unpaired conflicts.
-    quotes = quotes.alias(of=F("conflict__project") + 0, newer=F("conflict__newer_seq") + 0)
-    quotes = quotes.filter(of=project, newer__isnull=True)
+    quotes = quotes.alias(of=F("conflict__project") + 0, newer=F("conflict__newer_seq") + 0).filter(
+        of=project, newer__isnull=True
+    )
     first = Subquery(records.filter(seq=OuterRef("seq")).order_by().values("first_seq"))
     quoted = quotes.order_by().values_list("conflict__number", "conflict__newer_seq", first)
     return paired.values_list("number", "newer_seq", "earlier_seq").union(quoted, all=True)
