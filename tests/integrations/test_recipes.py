@@ -46,7 +46,7 @@ def run(server, tmp_path):
 def test_the_sample_requests_read_check_and_record(run, server):
     printed = run("requests", IRP_TOKEN=server.site.token).stdout
     assert NEVER in printed
-    assert '"command": "check"' in printed
+    assert '"command":"check"' in printed
     assert server.api("GET", "/entries?q=invoices")[1]["count"] == 1
 
 

@@ -89,4 +89,5 @@ def test_a_due_review_is_flagged_until_it_is_done(api, web, url, project):
     page = web.get(url("entry", 1)).text
     assert "is due soon" in page and "Churn is flat" in page
     assert "Bill monthly" not in web.get(url("decisions"), {"review": "due"}).text
-    assert "Review soon" in web.get(url("decisions"), {"review": "soon"}).text
+    assert "Bill monthly" in web.get(url("decisions"), {"review": "soon"}).text
+    assert "Review soon" in web.get(url("decisions")).text
