@@ -111,7 +111,6 @@ def verdicts_from(posted: QueryDict) -> dict[int, Verdict]:
             try:
                 verdicts[int(found[1])] = _complete_verdict(typed, str(posted.get("why", "")))
             except BadInput as refusal:
-                # The entry has a "Why?" of its own, so say which one is meant.
                 raise BadInput(f"In your verdict beside a warning: {on_screen(refusal)}") from None
     return verdicts
 
@@ -121,6 +120,8 @@ def _complete_verdict(typed: dict[str, str], why: str = "") -> Verdict:
         # One click is enough: a replacement's own reason is its rationale.
         typed = typed | {"rationale": why.strip() or "Replaced as it was typed."}
     verdict = verdict_from_page(typed)
+    if OUTCOMES[verdict.outcome].writes_note and not verdict.rationale:
+        raise BadInput("Give a reason for your choice.")
     verdict.require_complete()
     return verdict
 
@@ -190,6 +191,10 @@ class Card(NamedTuple):
     def is_protected(self) -> bool:
         record = self.record
         return record.type == "decision" and bool(record.project.protected_domain(record.fields))
+
+    @property
+    def protected_domain(self) -> str:
+        return self.record.project.protected_domain(self.record.fields) if self.is_protected else ""
 
     @property
     def verdict_error(self) -> str:

@@ -89,7 +89,7 @@ class Takeover(NamedTuple):
     seq: int
     facts: list[Fact]
     notices: list[str]
-    needs_reason_and_owner: bool
+    needs_reason: bool
 
 
 class LapsedTarget(NamedTuple):
@@ -121,7 +121,7 @@ def takeover_of(record: Record, draft: Draft, user: User | None) -> Takeover:
     notices = predating_notices(draft.timestamp, [record])
     asks_afresh = not (draft.accepts or draft.reinstates) and is_someone_elses(record, user)
     if asks_afresh:
-        taken.pop("owner", None)  # the form asks for one
+        taken.pop("owner", None)  # it is whoever the form names, or else its author
     if record.type == "decision" and (domain := record.project.protected_domain(record.fields)):
         cause = protection_notice(record.project, [domain], "replacing it", for_members=True)
         notices.append(f"{cause} Yours will go to them for approval, as a proposal.")
@@ -196,6 +196,13 @@ class ProposalForm(PickerForm):
             "invalid_choice": "What replaced it has changed since: choose again.",
         },
     )
+    why_back = TextArea(
+        label="Why bring it back?",
+        required=False,
+        max_length=WHAT_CHARS,
+        rows=2,
+        placeholder="Optional. It is added as a note.",
+    )
     accepts = forms.CharField(required=False, widget=forms.HiddenInput)
     reinstates = forms.CharField(required=False, widget=forms.HiddenInput)
     seen = SeenField()
@@ -228,6 +235,7 @@ class ProposalForm(PickerForm):
             if (now := target.current)
         }
         if link == "reinstates":
+            self.fields["why"].label = "Why it was decided"
             self._ask_about_successor(record)
 
     def _ask_about_successor(self, record: Record) -> None:
@@ -240,14 +248,13 @@ class ProposalForm(PickerForm):
         field.choices = {successor.id: "It ends", _BOTH_HOLD: "It stays, so both are in force"}
         self.initial["replacement"] = successor.id
 
-    def ask_for_reason_and_owner(self, replaced: Record) -> None:
+    def ask_for_reason(self, replaced: Record) -> None:
         """Say from the start what replacing someone else's decision needs. Its owner is offered."""
         self.initial.pop("why", None)
         self.carried.pop("why", None)
-        why, owner = self.fields["why"], self.fields["owner"]
+        why = self.fields["why"]
         why.help_text = f"Required, because {replaced.short_name} is someone else's decision."
         why.widget.attrs["aria-required"] = "true"
-        owner.widget.attrs |= {"aria-required": "true", "placeholder": "Owner (required)"}
 
     def clean_owner(self) -> str:
         """An inherited owner is left as it is: it may be an outsider with a member's first name."""
@@ -260,13 +267,13 @@ class ProposalForm(PickerForm):
         name = Roster(self.project).full_names(owner) if owner else ""
         return name if name != str(self["owner"].value()).strip() else ""
 
-    def require_reason_and_owner(self, replaced: Record) -> None:
+    def require_reason_and_owner(self, replaced: Record, default_owner: str) -> None:
         """Call after `is_valid`, when the draft replaces someone else's decision."""
+        self.cleaned_data["owner"] = self.cleaned_data.get("owner") or default_owner
         quoted = f"“{Truncator(replaced.title).chars(_TITLE_CHARS)}”"
         whose = f"{f'#{replaced.number}' if replaced.number else quoted} is someone else's decision"
-        for name, wanted in (("why", "why you replace it"), ("owner", "who owns the new one")):
-            if not self.cleaned_data.get(name):
-                self.add_error(name, f"{whose}: say {wanted}.")
+        if not self.cleaned_data.get("why"):
+            self.add_error("why", f"{whose}: say why you replace it.")
 
     def rebased_data(self, link: str, current: Record) -> QueryDict:
         """The posted data, with the entry's current values in the fields that were not edited."""
@@ -298,7 +305,25 @@ class ProposalForm(PickerForm):
         return self._uses(added) or any(self.data.get(f"{name}-search") for name in _LINKS)
 
     def _uses(self, names: tuple[str, ...]) -> bool:
+        if self.repeats_earlier:
+            return any(self[name].errors or self._is_edited(name) for name in names)
         return any(self[name].errors or self[name].value() for name in names)
+
+    @property
+    def repeats_earlier(self) -> bool:
+        """Whether it offers an entry again as it was. Its unchanged values then stay folded."""
+        return bool(self._start and self._start[0] in ("revises", "reinstates"))
+
+    def _is_edited(self, name: str) -> bool:
+        return self.is_bound and bool(self[name].value()) and not self._is_as_shown(name)
+
+    def filled_counts(self) -> dict[str, int]:
+        """How many fields of each section hold a value."""
+        sections = {"details": _DETAILS, "links": _LINKS}
+        return {
+            section: sum(bool(self[name].value()) for name in names)
+            for section, names in sections.items()
+        }
 
     def other_facts(self) -> list[Fact]:
         """Inherited values that have no form field: the context, and the team's custom fields."""
@@ -314,6 +339,7 @@ class ProposalForm(PickerForm):
         """What is valid so far, as a draft's fields. Call after `is_valid`."""
         values = {name: value for name, value in self.cleaned_data.items() if value or value == 0}
         values.pop("seen", None)
+        values.pop("why_back", None)
         if "timestamp" in values:
             values["timestamp"] = values["timestamp"].isoformat()
         instead = values.pop("instead", [])
@@ -376,7 +402,7 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
     values |= {link: record.id, "domain": record.domain, WHERE_DECIDED: where_decided(stored)}
     if "confidence" in values:
         values["confidence"] = stated_confidence(values["confidence"]).strip().lower()
-    values.pop("revises", None)  # the rejected proposal stays as it is, so nothing links to it
+    values.pop("revises", None)  # only a note ties it to the rejected proposal
     if link in ("accepts", "revises"):
         lapsed = {target.id for target in lapsed_targets(record)}
         named = texts(record.fields.get("would_supersede"))
@@ -385,12 +411,15 @@ def values_from(link: str, record: Record) -> dict[str, Any]:
 
 
 def suggested_domain(project: Project, fields: Fields, panel: dict[str, Any]) -> str:
-    """For a draft with no domain, the one with over half the score among the closest entries.
+    """For a draft with no domain, the protected domain of a decision that it is warned about.
 
-    Failing that, a protected domain that the statement names, as "price" names Pricing.
+    Failing that, the one with over half the score among the closest entries, and then a protected
+    domain that the statement names, as "price" names Pricing.
     """
     if project.domain_of(text(fields.get("domain")), texts(fields.get("tags"))):
         return ""
+    if protected := next((card for card in panel["warnings"] if card.is_protected), None):
+        return project.protected_domain(protected.record.fields)
     weights: dict[str, float] = defaultdict(float)
     spellings: dict[str, str] = {}
     for card in (*panel["warnings"], *panel["close"]):

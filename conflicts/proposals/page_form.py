@@ -26,8 +26,10 @@ from conflicts.proposals.sign_off.views import ApproversForm
 from conflicts.proposals.submission import Submission
 from decisions.accounts.access import Access
 from decisions.errors import BadInput, Refusal, Stale
+from decisions.ledger.append import name_of
 from decisions.ledger.guard import AwaitingApproval
-from decisions.ledger.lookup import at, find_all
+from decisions.ledger.identity import author_entry
+from decisions.ledger.lookup import at, find, find_all
 from decisions.ledger.payloads import PLAN_TYPES
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record
@@ -80,7 +82,9 @@ class ProposalPageForm:
     def _entry_form(self, data: QueryDict | None) -> ProposalForm:
         project, start = self._access.project, self._start
         linked = {name: self._query.get(name, "") for name in ("what", "domain")}
-        initial = values_from(*start) if start else linked
+        initial: dict[str, Any] = values_from(*start) if start else linked
+        if target := self._added_target():
+            initial["supersedes"] = [initial["supersedes"], target.id]
         type = start[1].type if start else self._query.get("type", "")
         if type not in PLAN_TYPES:
             form = ProposalForm(data, initial=initial)
@@ -94,7 +98,7 @@ class ProposalPageForm:
         if start:
             form.start_from(*start)
             if start[0] == "supersedes" and self._is_someone_elses(start[1]):
-                form.ask_for_reason_and_owner(start[1])
+                form.ask_for_reason(start[1])
         return form
 
     def _is_someone_elses(self, record: Record) -> bool:
@@ -114,8 +118,24 @@ class ProposalPageForm:
             return True
         with suppress(BadInput):  # an incomplete verdict, which `submission` reports
             if other := next(filter(self._is_someone_elses, self._replaced()), None):
-                self.entry.require_reason_and_owner(other)
+                self.entry.require_reason_and_owner(other, self._default_owner())
         return not self.entry.errors
+
+    def _default_owner(self) -> str:
+        """Whoever fills in the form, but a waiting proposal stays its proposer's."""
+        waiting = self._waiting_proposal()
+        return name_of((waiting and author_entry(waiting).user) or self._access.user)
+
+    def _waiting_proposal(self) -> Record | None:
+        """The proposal of which this is a new version, if any."""
+        start = self._start
+        is_revised = start and start[0] == "supersedes" and start[1].type == "proposal"
+        return start[1] if start and is_revised else None
+
+    def _added_target(self) -> Record | None:
+        """The decision that a waiting proposal is being changed to replace."""
+        id = self._query.get("replacing", "")
+        return find(self._access.project, id) if id and self._waiting_proposal() else None
 
     @property
     def plan_type(self) -> str:
@@ -152,6 +172,8 @@ class ProposalPageForm:
             started_from=self._start[1] if self._start else None,
             changes_seen=self.entry.cleaned_data.get("seen"),
             notes_draft=self.notes_draft,
+            revises=self._start[1] if self._start and self._start[0] == "revises" else None,
+            why_back=self.entry.cleaned_data.get("why_back", "") if draft.reinstates else "",
         )
 
     def refuse(self, refusal: Refusal) -> None:
@@ -174,6 +196,7 @@ class ProposalPageForm:
             "notes_draft": self.notes_draft,
             "approvers": self.approvers if self._can_name_approvers() else None,
             "start": start and start[1],
+            "revises_waiting": bool(self._waiting_proposal()),
             "was_refused": bool(self._button),
         }
 
@@ -181,6 +204,8 @@ class ProposalPageForm:
         if self._start:
             link, record = self._start
             name = f"#{record.number}" if record.number else f"a {record.type}"
+            if target := self._added_target():
+                return f"Make {name} replace {target.short_name}"
             return f"{STARTS[link][0]} {name}"
         if self._access.can_contribute:
             return f"New {self.plan_type or 'decision'}"

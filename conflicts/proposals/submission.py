@@ -26,6 +26,9 @@ from decisions.ledger.protection import required_approvers
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Record, Status
 
+# On the note that ties a rejected proposal to its revision, the id of the revision.
+REVISED_AS = "revised_as"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Submission:
@@ -40,6 +43,8 @@ class Submission:
     started_from: Record | None  # the entry that it replaces, amends, accepts or reinstates
     changes_seen: int | None  # how many changes that entry had when the form was opened
     notes_draft: NotesDraft | None  # the draft from meeting notes that filled the form
+    why_back: str = ""  # why a decision is brought back
+    revises: Record | None = None  # the rejected proposal that it asks again for
 
     def idempotency_key(self) -> str:
         """Covers only what would be recorded. The rest of the form changes with each check."""
@@ -89,7 +94,22 @@ def submit(access: Access, submission: Submission) -> Submitted:
         record = at(project, result["seq"])
         if not is_retry:
             _link_entry(access, submission, record)
+            if note := _note_on(record, submission):
+                capture(project, note, Actor.now(user))
     return Submitted(record, result.get("notices", []))
+
+
+def _note_on(record: Record, submission: Submission) -> Draft | None:
+    """A note for what the entry's own fields cannot say."""
+    note: payloads.Fields = {"type": "note", "source": submission.draft.source}
+    if rejected := submission.revises:
+        note["what"] = f"{record.short_name} is a revision of {rejected.short_name}."
+        note |= {"about": [record.id, rejected.id], REVISED_AS: record.id}
+    elif submission.why_back:
+        note |= {"what": submission.why_back, "about": [record.id]}
+    else:
+        return None
+    return Draft.model_validate(note)
 
 
 def _judge_again(access: Access, submission: Submission, record: Record) -> list[str]:

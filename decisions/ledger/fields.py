@@ -3,11 +3,13 @@
 A new field also needs a type in `drafts.Draft`. docs/architecture.md lists the other steps.
 """
 
+from datetime import timedelta
 from enum import Flag, auto
 from typing import NamedTuple
 
 from decisions.ledger.payloads import WHERE_DECIDED, WHERE_DECIDED_ROW, Fields, with_where_decided
 from decisions.models import Record
+from decisions.models.derived import REVIEW_NOTICE_DAYS
 
 
 class Act(Flag):
@@ -102,8 +104,9 @@ def carried(record: Record, act: Act) -> Fields:
         fields["owner"] = fields.get("owner") or record.owner
     if act is Act.REPLACE and record.type != "proposal":  # the new one was decided elsewhere
         fields["context"] = with_where_decided(fields.get("context"), "")
-    is_due = record.review_on and record.review_on <= record.project.today()
-    if is_due and act in Act.REPLACE | Act.TAKE_OVER:  # or the new one would be due at once
+    soon = record.project.today() + timedelta(REVIEW_NOTICE_DAYS)
+    is_near = record.review_on and record.review_on <= soon
+    if is_near and act in Act.REPLACE | Act.TAKE_OVER:  # or the new one would need a review at once
         del fields["review_on"]
     return {
         name: value

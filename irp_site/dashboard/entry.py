@@ -14,6 +14,7 @@ from django.urls import reverse
 
 from conflicts.models import Conflict, Evidence
 from conflicts.proposals.sign_off.approvals import can_name_approvers
+from conflicts.proposals.submission import REVISED_AS
 from decisions.accounts.access import Access, Level
 from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.comments.threads import thread_of_entry
@@ -103,6 +104,7 @@ def entry_page(request: HttpRequest, access: Access, seq: int) -> HttpResponse:
         "waiting_requests": relations.waiting_requests,
         "rejection": rejections[-1] if is_rejected and rejections else None,
         "ask_again_url": _ask_again_url(record, sign_off, relations) if is_rejected else "",
+        "revision": _revision_of(record, relations) if is_rejected else None,
         "is_proposer": access.user and access.user.pk == proposer_of(versions[0]),
         "same_id": [each for each in same_id if each not in versions],
         "may_act": access.can_contribute and _can_be_acted_on(record),
@@ -129,6 +131,18 @@ def _can_be_acted_on(record: Record) -> bool:
     is_bookkeeping = record.is_edit or record.is_sign_off or record.is_undo
     is_void = record.status in (Status.UNCONFIRMED, Status.UNDONE)
     return bool(record.id) and not (is_bookkeeping or is_void or record.type == "retirement")
+
+
+def _revision_of(record: Record, relations: Relations) -> Record | None:
+    """The proposal that was last made from this rejected one."""
+    seqs = sorted(
+        (each.entry.seq for each in relations.actions if each.kind == "about"), reverse=True
+    )
+    # Read again, because the page's own copies are abridged.
+    notes = lookup.at_positions(record.project, seqs) if seqs else []
+    ids = (text(note.fields.get(REVISED_AS)) for note in notes)
+    id = next((id for id in ids if id and id != record.id), "")
+    return lookup.find(record.project, id) if id else None
 
 
 def _ask_again_url(record: Record, sign_off: SignOff | None, relations: Relations) -> str:
@@ -299,9 +313,18 @@ class ConflictRow(NamedTuple):
     against: str  # names the other side, since a conflict's question may repeat the statement
 
 
+def _left_in_force(record: Record, rows: list[ConflictRow]) -> list[Record]:
+    """The decisions that a waiting proposal conflicts with, and would not replace."""
+    if record.status != Status.PROPOSED:
+        return []
+    replaced = set(map(key_of, texts(record.fields.get("would_supersede"))))
+    others = (row.other for row in rows if row.other and row.other.type == "decision")
+    return [other for other in others if other.is_live and other.key not in replaced]
+
+
 def _conflict_rows(
     conflicts: list[Conflict], related: RelatedEntries, access: Access
-) -> dict[str, list[ConflictRow]]:
+) -> dict[str, Any]:
     own, rows = {version.seq for version in related.versions}, []
     for conflict in conflicts:
         other = next((related.at(seq) for seq in conflict.pair if seq not in own), None)
@@ -315,8 +338,10 @@ def _conflict_rows(
         row for row in rows if row.other and row.conflict.until and seq in row.conflict.pair
     ]
     exceptions.sort(key=lambda row: (row.conflict.until, row.conflict.number))
+    unsettled = [row for row in listed if not row.conflict.is_settled]
     return {
-        "open_conflicts": [row for row in listed if not row.conflict.is_settled],
+        "open_conflicts": unsettled,
+        "left_in_force": _left_in_force(related.record, unsettled),
         "settled_conflicts": [row for row in listed if row.conflict.is_settled],
         "exceptions": exceptions,
     }

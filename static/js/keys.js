@@ -98,7 +98,7 @@
   function mainButtonFor(field) {
     const shown = (scope, selector) => [...scope.querySelectorAll(selector)].filter((each) => each.checkVisibility());
     for (let scope = field; field.form.contains(scope); scope = scope.parentElement) {
-      const [button] = shown(scope, "button:is(.primary, .asks)");
+      const [button] = shown(scope, "button:is(.primary, .asks, .if-given-way)");
       if (button) return button;
     }
     const buttons = shown(field.form, "button");

@@ -182,5 +182,12 @@ function mirrorPick(panel, input) {
   if (!tick || !card) return;
   if (input === tick && tick.checked) pickReal(card);
   else if (input === tick) for (const radio of card.querySelectorAll("[type=radio]")) radio.checked = false;
-  else if (input.type === "radio") tick.checked = !["", "false_positive"].includes(input.value);
+  else if (input.type === "radio") dismissRow(panel, row, tick);
+}
+
+// The warning now speaks for it. Beside the form it keeps its space, or the warning would move.
+function dismissRow(panel, row, tick) {
+  tick.checked = false;
+  if (isOneColumn(panel)) row.remove();
+  else row.classList.add("judged");
 }

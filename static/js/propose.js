@@ -32,7 +32,8 @@ form.addEventListener("click", (click) => {
   const { domain } = form.elements;
   domain.value = click.target.value;
   domain.focus();
-  click.target.closest("[data-live]").replaceChildren();
+  click.target.closest("[data-live]")?.replaceChildren();
+  for (const question of form.querySelectorAll(".domain-question")) question.remove();
   domain.dispatchEvent(new Event("input", { bubbles: true }));
 });
 

@@ -120,13 +120,16 @@ def test_a_new_warning_does_not_move_the_row_under_the_pointer(page, what, held,
     expect(verdict).to_be_checked()
     tick.uncheck()
     expect(verdict).not_to_be_checked()
+    page.locator(".warning-card").first.get_by_label("Keep #2").check()
+    expect(tick).to_be_hidden()
+    expect(page.locator(".submit button:visible")).to_have_text(["Save mine as rejected"])
 
 
 def test_a_withdrawn_warning_asks_for_no_verdict(page, what, held):
     what.fill(LONGER_TRIAL)
     expect(page.get_by_label("Keep mine").first).to_be_visible()
     held.release(what=NEAR_TRIAL)
-    expect(page.get_by_text("The model does not flag #2")).to_be_visible()
+    expect(page.get_by_text("no longer flagged")).to_contain_text("#2 “The free trial")
     expect(page.locator(".warning-card")).to_have_count(0)
     expect(page.get_by_label("This conflicts: The free trial")).to_be_visible()
 

@@ -72,7 +72,7 @@ def test_an_exception_from_a_warning_and_a_choice_that_follows_its_undo_box(serv
     page.locator(".warning-card summary", has_text="More").click()
     page.get_by_label("Make an exception").check()
     page.get_by_label("It runs out on").fill("2999-06-01")
-    page.locator(".warning-card").get_by_label("Why?").fill("A pilot")
+    page.locator(".warning-card").get_by_label("Reason for your choice").fill("A pilot")
     page.get_by_role("button", name="Record decision").click()
     expect(page.locator("#exceptions")).to_contain_text("Until 1 Jun 2999")
 

@@ -150,7 +150,7 @@ def test_a_conflict_that_arose_while_the_form_was_open_is_shown_first(api, proje
 def test_someone_elses_decision_needs_a_reason_or_its_owner_is_asked(project, me, colleague):
     colleague.decide(RIVAL)
     form = me.decide(WHAT)
-    assert me.submit(form, **{"outcome-1": "withdraw"})["errors"].keys() == {"why", "owner"}
+    assert me.submit(form, **{"outcome-1": "withdraw"})["errors"].keys() == {"why"}
     assert "has been asked" in words(me.submit(form, **{"outcome-1": "ask"}))
     assert entries(project)[1]["type"] == "proposal"
     assert project.notifications.filter(user=colleague.user, kind="asked").exists()

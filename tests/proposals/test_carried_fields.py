@@ -78,7 +78,8 @@ def test_the_form_shows_and_carries_every_fact(api, web, facts, link):
     for ended in [*facts["amends"], *([id] if link == "reinstates" else [])]:
         api.ok("POST", f"/decisions/{ended}/retire", {"reason": "Over"})
     page = web.get(URL, {link: id}).text
-    for shown in ("<details open>", "The whole story", "pricing-talk", "number: 7"):
+    assert ("<details open>" in page) == (link != "reinstates")
+    for shown in ("The whole story", "pricing-talk", "number: 7"):
         assert shown in page
     assert send(web, f"?{link}={id}").status_code == 302
     assert newest(api).items() >= facts.items()

@@ -178,7 +178,7 @@ def test_the_plan_is_not_counted_among_the_decisions_checked(api, web, fee):
 @pytest.mark.parametrize(
     ("verdict", "error"),
     [
-        ({"outcome-1": "document"}, "“Why?” is required"),
+        ({"outcome-1": "document"}, "Give a reason for your choice."),
         ({"outcome-1": "defer", "rationale-1": "Busy"}, "“Come back on” is required"),
     ],
 )

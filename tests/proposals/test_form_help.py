@@ -93,6 +93,18 @@ def test_a_protected_domain_is_offered_by_the_buttons(api, web, owner):
     assert "Pricing is protected" in taken and "This looks like" not in taken
 
 
+def test_a_warning_about_a_protected_decision_asks_for_its_domain(api, web, owner):
+    api.decide("Free shipping starts at $70", domain="Pricing")
+    for what in ("Free shipping starts at $50", "Free shipping starts at $60"):
+        api.decide(what, domain="Fulfilment")
+    api.ok("PUT", "/domains/Pricing", {"approvers": [owner.username]})
+    typed = {"what": "Free shipping starts at $40"}
+    page = web.post(URL, typed, headers=LIVE).text
+    assert page.count("Does yours belong there?") == 1 and "#1 is in Pricing" in page
+    assert "This looks like Pricing" in page
+    assert "belong there" not in web.post(URL, typed | {"take_domain": "Pricing"}).text
+
+
 def test_a_first_name_means_the_only_member_who_has_it(api, web, project, member):
     people = [member(project, "contributor") for _ in range(3)]
     for user, name in zip(people, ["Priya Raman", "Sam Lee", "Sam Roe"], strict=True):

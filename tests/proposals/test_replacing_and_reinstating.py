@@ -1,5 +1,7 @@
 """What the form asks before it ends someone else's decision, or brings one back."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.proposals.test_carried_fields import NEW, OLD, URL, Controls, send
@@ -11,12 +13,11 @@ def theirs(api):
 
 
 @pytest.mark.parametrize("way", ["button", "picker", "verdict"])
-def test_replacing_someone_elses_decision_needs_a_reason_and_an_owner(api, web, theirs, way):
+def test_replacing_someone_elses_decision_needs_a_reason(api, web, theirs, way):
     query = f"?supersedes={theirs}" if way == "button" else ""
     typed = {"picker": {"supersedes": theirs}, "verdict": {"outcome-1": "withdraw"}}.get(way, {})
     refused = send(web, query, what=NEW, **typed)
-    lacking = {"why"} if way == "button" else {"why", "owner"}
-    assert (set(refused.context["form"].errors), api.window()) == (lacking, [OLD])
+    assert (set(refused.context["form"].errors), api.window()) == ({"why"}, [OLD])
     assert send(web, query, what=NEW, why="Teams need time.", owner="Eli", **typed).url
     entry = api.get("/entries/2")
     assert (api.window(), entry["owner"], entry.get("review_on")) == ([NEW], "Eli", None)
@@ -80,6 +81,21 @@ def test_the_hint_beside_a_warning_does_not_promise_the_old_owner(api, web):
 
 
 def test_two_missing_fields_share_one_banner(web, theirs):
-    page = send(web, f"?supersedes={theirs}", what=NEW, owner="").text
+    page = send(web, f"?supersedes={theirs}", what=NEW, timestamp="then", review_on="soon").text
     assert page.count("Nothing was recorded") == 1
-    assert 'href="#id_why"' in page and 'href="#id_owner"' in page
+    assert 'href="#id_timestamp"' in page and 'href="#id_review_on"' in page
+
+
+def test_keeping_mine_makes_it_mine_and_leaves_a_near_review_behind(api, web, owner):
+    api.decide(OLD, owner="Dana", review_on=str(api.project.today() + timedelta(14)))
+    send(web, "", what=NEW, why="Teams need time.", **{"outcome-1": "withdraw"})
+    entry = api.get("/entries/2")
+    assert (api.window(), entry["owner"], entry.get("review_on")) == ([NEW], owner.username, None)
+
+
+def test_why_it_came_back_is_a_note_and_the_first_reason_stays(api, web, theirs):
+    api.ok("POST", f"/decisions/{theirs}/retire", {"reason": "Slow"})
+    assert "<details open" not in web.get(f"{URL}?reinstates={theirs}").text.partition("<main")[2]
+    page = web.get(send(web, f"?reinstates={theirs}", why_back="Sales fell.").url, follow=True).text
+    assert "Sales fell." in page and "Short trials convert." in page
+    assert "why_back" not in api.project.records.in_force().get().fields

@@ -2,6 +2,7 @@
 
 import json
 import re
+from html import unescape
 
 import pytest
 from django.test import Client
@@ -21,6 +22,7 @@ from decisions.ledger.lookup import find
 from decisions.ledger.sign_off import sign_off_of
 from decisions.models import Project
 from irp_site.dashboard.undo_import import review_undo, undo_import
+from tests.proposals.test_carried_fields import send
 from tests.support.api import Api
 
 OLD, NEW = "The free trial lasts 14 days", "The free trial lasts 30 days"
@@ -442,8 +444,30 @@ def test_a_rejection_is_explained_at_the_top_and_can_be_asked_again(team, web, o
     form = team.web.get(again := page.context["ask_again_url"]).text
     assert "Students pay half" in form and "Pricing is protected" in form
     typed = {"what": "Students pay 80%", "domain": "Pricing", "record": "proposal"}
-    url = team.web.post(again, typed).url
+    assert "<details open" not in form.partition("<main")[2]
+    rejected, url = url, team.web.post(again, typed).url
+    assert "is a revision of" in team.web.get(url).text
+    page = team.web.get(rejected).text
+    assert "See its revision" in page and "Revise and ask again" not in page
     assert "Withdrawn" in team.web.post(f"{url}reject/", {"what": "No need"}, follow=True).text
+
+
+def test_a_waiting_proposal_can_be_made_to_replace_what_it_conflicts_with(team, web):
+    team.protect(team.approver, team.admin)
+    url = team.form(domain="Pricing", why="Rivals do.").url
+    team.say(team.approver, team.project.records.waiting().get().id)
+    page = web.get(url).text
+    assert "both will be in force" in page
+    query = unescape(re.search(r'(\?[^"]+)">Make it replace #1', page)[1])
+    ticked = web.get(f"/p/acme/propose/{query}").context["form"]["supersedes"].value()
+    sent = send(web, query, record="proposal", supersedes=ticked)
+    assert "both will be in force" not in web.get(sent.url, follow=True).text
+    revised = team.project.records.waiting().get()
+    assert team.say(team.admin, revised.id)["decision"] is None  # the first yes was to less
+    team.say(team.approver, revised.id)
+    assert team.state() == [(NEW, "Rivals do.", "Pricing"), BLUE]
+    assert team.project.conflicts.get().is_settled
+    assert team.project.records.in_force().latest("seq").owner == team.author.user.username
 
 
 def test_only_an_approver_makes_an_outside_exception_to_a_protected_rule(team):
