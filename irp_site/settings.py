@@ -75,7 +75,6 @@ MIDDLEWARE = [
     "irp_site.server.middleware.HeadMiddleware",
     "django.middleware.common.CommonMiddleware",
     "irp_site.server.middleware.TokenRequestMiddleware",
-    "irp_site.server.middleware.LargeStackMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -78,23 +78,6 @@ class TokenRequestMiddleware:
         return _checked(request, lambda request: route.func(request, **route.kwargs))
 
 
-class LargeStackMiddleware:
-    """Works around CPython's issue 142183, which can double the time that a template takes.
-
-    Python keeps its call stack in chunks of 16 kB, and a loop that calls across the end of one maps
-    and unmaps memory on every call. A frame of just over 128 kB gets a chunk of 256 kB, whose other
-    half holds all the calls of a page.
-    """
-
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
-
-    __call__.__code__ = __call__.__code__.replace(co_stacksize=2**14)
-
-
 class RefusalMiddleware:
     """Turns a refusal raised anywhere into a response that names its cause."""
 

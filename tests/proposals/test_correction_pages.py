@@ -35,7 +35,7 @@ def test_the_page_shows_what_changed_and_who_changed_it(api, web, url, opened, p
         page = web.get(url("entry", seq)).text
         for shown in ("<mark>mnothly</mark>", "&lt;b&gt;monthly", "A slip", f"by {owner.username}"):
             assert shown in page
-    assert "Corrected IRP-" in web.get(url("decisions"), {"type": "all"}).text
+    assert "Corrected #1" in web.get(url("decisions"), {"type": "all"}).text
 
 
 def test_a_form_that_changes_nothing_or_is_wrong_records_nothing(api, web, url, opened, project):
