@@ -50,9 +50,13 @@ def _in_care_of(project: Project, view: LedgerView, username: str) -> Mask:
     if (member := roster.member_named(username)) is None:
         return ~view.everything()
     own = project.entries.filter(user=member, seq__lte=view.head).values_list("seq", flat=True)
-    recorded, firsts = view.mask_of(np.fromiter(own, np.int64)), view.column("first_seq")
-    # Accepting a proposal makes someone an author, but rewording or reinstating does not.
-    recorded = recorded[firsts] | (recorded & view.having("type", "proposal")[firsts])
+    # Accepting a proposal makes someone the author, but rewording or reinstating does not.
+    # So a decision counts from its first version that is a decision.
+    origins = view.column("first_seq").copy()
+    decisions = np.flatnonzero(view.having("type", "decision") & (origins > 0))
+    _, earliest, groups = np.unique(origins[decisions], return_index=True, return_inverse=True)
+    origins[decisions] = decisions[earliest][groups]
+    recorded = view.mask_of(np.fromiter(own, np.int64))[origins]
     for label in list(view.index.labels["owner"].values()):
         recorded &= ~view.having("owner", label)
     return recorded | owned_by(view, roster, username)
