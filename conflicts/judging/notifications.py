@@ -23,8 +23,11 @@ _EXCEPTION_ENDED = Notification.Kind.EXCEPTION_ENDED
 
 
 @requires_lock
-def notify_owners(conflict: Conflict, actor: User | None) -> None:
-    """Notify the owners of the decisions in an open conflict, once each. Duplicates are skipped."""
+def notify_owners(conflict: Conflict, actor: User | None, *, is_reopened: bool = False) -> None:
+    """Notify the owners of the decisions in an open conflict, once each. Duplicates are skipped.
+
+    An owner who reopens it gets their to-do back, but no mail about their own act.
+    """
     if conflict.status != Conflict.Status.OPEN or conflict.kind == "duplicate":
         return
     sides = _entries_in(conflict)
@@ -32,10 +35,10 @@ def notify_owners(conflict: Conflict, actor: User | None) -> None:
     concerned = Concerned(conflict.project)
     owned = {owner: side for side in reversed(decisions) for owner in concerned.by(side)}
     for owner, side in owned.items():
-        if owner != actor and not _is_notified(conflict, _CONTRADICTED, owner):
+        if (is_reopened or owner != actor) and not _is_notified(conflict, _CONTRADICTED, owner):
             other = next((quoted(each) for each in sides if each.seq != side.seq), "a document")
             text = f"Your decision {quoted(side)} may be contradicted by {other}."
-            _notify(conflict, _CONTRADICTED, owner, sides, text)
+            _notify(conflict, _CONTRADICTED, owner, sides, text, actor)
 
 
 @requires_lock
@@ -54,7 +57,7 @@ def notify_of_verdict(
 ) -> None:
     """Update notifications after a verdict. Deferring clears the actor's own until it is due."""
     if was_settled or is_undo:
-        notify_owners(conflict, None)  # the earlier verdict cleared the actor's to-do too
+        notify_owners(conflict, actor, is_reopened=True)
     if was_settled:
         _notify_overruled(conflict, actor)
     if conflict.status == Conflict.Status.DEFERRED:
@@ -140,7 +143,14 @@ def _is_notified(conflict: Conflict, kind: str, user: User) -> bool:
     return (kind, user.pk) in on_topic(conflict.project, _topic(conflict))
 
 
-def _notify(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], text: str) -> None:
+def _notify(
+    conflict: Conflict,
+    kind: str,
+    user: User,
+    sides: Sequence[Record],
+    text: str,
+    actor: User | None = None,
+) -> None:
     notify(
         [user],
         project=conflict.project,
@@ -148,8 +158,9 @@ def _notify(conflict: Conflict, kind: str, user: User, sides: Sequence[Record], 
         entries=[side.id for side in sides if side.id],
         text=text,
         url=conflict.get_absolute_url(),
-        actor=None,
+        actor=actor,
         topic=_topic(conflict),
+        includes_actor=True,
     )
 
 

@@ -309,8 +309,8 @@ def update_affected_conflicts(
         settled = [conflict for conflict in conflicts if conflict.is_settled]
         update_status(project, list(conflicts))
         if records and not affects_all:
-            for conflict in settled:  # those that are open again, whoever reopened them
-                notify_owners(conflict, None)
+            for conflict in settled:  # those that are open again
+                notify_owners(conflict, records[-1].entry.user, is_reopened=True)
 
 
 @prepared

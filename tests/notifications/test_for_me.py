@@ -1,6 +1,9 @@
 from datetime import timedelta
+from importlib import import_module
+from unittest.mock import patch
 
 import pytest
+from django.apps import apps
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.test import Client
@@ -11,9 +14,10 @@ from conflicts.judging.verdicts import undo_verdict
 from conflicts.tasks import send_due_reminders
 from decisions.accounts.access import create_token
 from decisions.accounts.members import set_role
+from decisions.accounts.people import responsible_for
 from decisions.ledger.derive import rebuild
 from decisions.models import Notification
-from decisions.notifications.inbox import follow_only
+from decisions.notifications.inbox import follow_only, notified
 from irp_site.backups import file
 from irp_site.dashboard.example import build_example
 from tests.support.api import Api
@@ -78,8 +82,11 @@ def test_undoing_a_verdict_brings_back_ones_own_to_do(api, mate, project, outcom
     mate.decide(TRIAL.format(30))
     judge(api, outcome, **({"revisit_on": day(project, 7)} if outcome == "defer" else {}))
     assert kinds(api) == []
-    undo_verdict(project.conflicts.get(), Actor.now(api.user), seen=1, position=None)
+    with patch.object(notified, "send") as send:  # mail and Slack listen to it
+        undo_verdict(project.conflicts.get(), Actor.now(api.user), seen=1, position=None)
     assert kinds(api) == ["contradicted"]
+    sent = [item for call in send.mock_calls for item in call.kwargs["notifications"]]
+    assert api.user not in [item.user for item in sent]
 
 
 def test_a_sweep_tells_of_a_document_that_disagrees(api, mate):
@@ -249,3 +256,33 @@ def test_tasks_come_first_and_one_piece_of_news_can_be_dismissed(api, mate, web)
     shown = web.post("/for-me/", {"dismiss": newer.pk}, follow=True).context
     lists = [[row.pk for row in shown[name]] for name in ("tasks", "news", "earlier")]
     assert lists == [[task.pk], [older.pk], [newer.pk]]
+
+
+@pytest.mark.parametrize("act", ["reworded", "accepted", "brought back"])
+def test_the_member_filter_agrees_with_reminders_on_who_made_a_decision(api, mate, project, act):
+    id = api.decide(TRIAL.format(14), type="decision" if act == "reworded" else "proposal")
+    if act == "reworded":
+        mate.decide(TRIAL.format(30), owner="Sales")
+        judge(mate, "reconcile", rewordings=[{"id": id, "what": "Schools get a longer trial"}])
+    else:
+        id = mate.decide(TRIAL.format(14), accepts=id)
+    if act == "brought back":
+        api.ok("POST", f"/decisions/{id}/retire", {"reason": "Over"})
+        api.decide(TRIAL.format(14), reinstates=id)
+    record = project.records.in_force().latest("seq")
+    found = {
+        each.user: [e["id"] for e in api.get(f"/entries?member={each.user}")["entries"]]
+        for each in (api, mate)
+    }
+    assert [user for user in found if record.id in found[user]] == [responsible_for(record)]
+
+
+def test_an_upgrade_relabels_departures_and_leaves_questions(api, project):
+    # The topics as earlier releases stored them.
+    topics = ["sign-off:12", "domain-approvers:5e88", "comment:3"]
+    for topic in topics:
+        project.notifications.create(user=api.user, kind="asked", topic=topic)
+    project.notifications.create(user=api.user, kind="objection", topic="sign-off:12")
+    import_module("decisions.migrations.0031_approver_left").relabel_departures(apps, None)
+    stored = project.notifications.order_by("pk").values_list("kind", flat=True)
+    assert list(stored) == ["approver_left", "approver_left", "asked", "objection"]
