@@ -28,10 +28,10 @@ def take(page, name, height=720):
 
 
 @contextmanager
-def example_project(page, *, models):
+def example_project(page):
     """Signs in to a new site, and gives the address of its example project."""
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder) / "data") as site:
-        site.env["IRP_MODELS_DIR"] = str(MODELS if models else Path(folder) / "no-models")
+        site.env["IRP_MODELS_DIR"] = str(MODELS)
         server = site.prepare().serve(workers=1)
         page.goto(f"{server.url}/sign-in/")
         page.get_by_label("Username").fill("admin")
@@ -90,10 +90,8 @@ def main():
         browser = playwright.chromium.launch(executable_path=program("chromium"))
         page = browser.new_page()
         page.set_default_timeout(60_000)
-        with example_project(page, models=True) as project:
+        with example_project(page) as project:
             take_daily_pages(page, project)
-        # The example's false alarms come from the rules. With the models, no stopword is suggested.
-        with example_project(page, models=False) as project:
             take_tuning(page, project)
 
 

@@ -1,4 +1,5 @@
 import pytest
+from bs4 import BeautifulSoup
 
 from conflicts.tuning import tasks as tuning_tasks
 from tests.tuning.test_tuning import judged
@@ -67,5 +68,5 @@ def test_many_verdicts_are_replayed_by_a_job_and_drawn(api, web, verdicts, run_j
     run_jobs()
     page = web.get(job.get_absolute_url(), follow=True)
     assert page.text.count('class="share"') == 6
-    assert "0 still raised, 10 avoided" in page.text
+    assert "0 still raised, 10 avoided" in BeautifulSoup(page.text, "html.parser").text
     assert "Sensitivity in visits" in page.text
