@@ -1,7 +1,7 @@
-"""Addresses, shortened text and lists of names. A page needs dozens, so they are made cheaply."""
+"""Addresses, days, shortened text and lists of names. Cheap, since a page needs dozens."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 
@@ -42,10 +42,15 @@ def shortened(text: str, chars: int) -> str:
     return f"{text}" if len(text) <= chars else f"{text[: chars - 1]}…"
 
 
+def format_day(day: date) -> str:
+    """Such as "5 Jan 2026"."""
+    return f"{day.day} {day:%b %Y}"
+
+
 def moment(when: datetime, zone: tzinfo) -> str:
     """Such as "5 Jan 2026, 14:30"."""
     local = when.astimezone(zone)
-    return f"{local.day} {local:%b %Y, %H:%M}"
+    return f"{format_day(local)}, {local:%H:%M}"
 
 
 def listed(names: Sequence[str], last_word: str = "and") -> str:

@@ -14,7 +14,7 @@ from conflicts.judging.outcomes import side_names
 from conflicts.kinds import KINDS, PLAN_KINDS
 from conflicts.models import Conflict, Evidence, Judgment
 from conflicts.sweeps.quotes import ReadableQuote, is_edited_out, readable
-from decisions.formatting import shortened
+from decisions.formatting import format_day, shortened
 from decisions.models import Project, Record
 from decisions.queries import prepared
 from decisions.templatetags.ledger import marked
@@ -133,11 +133,9 @@ def _status_label(conflict: Conflict) -> str:
     if conflict.closed_because:
         return _CLOSED_LABELS.get(conflict.closed_because, "No longer applies")
     if day := conflict.until:
-        return (
-            f"Exception {'ran out on' if conflict.has_run_out else 'until'} {day.day} {day:%b %Y}"
-        )
+        return f"Exception {'ran out on' if conflict.has_run_out else 'until'} {format_day(day)}"
     if day := conflict.revisit_on:
-        return f"Deferred to {day.day} {day:%b %Y}"
+        return f"Deferred to {format_day(day)}"
     if conflict.status == Conflict.Status.OPEN and conflict.verdict:
         return "Confirmed, still open"
     return Conflict.Status(conflict.status).label

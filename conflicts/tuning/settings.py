@@ -18,6 +18,7 @@ from conflicts.models import Conflict, SettingsVersion, WordLists
 from conflicts.tuning.history import Difference, logging_changes
 from decisions import limits
 from decisions.errors import BadInput, Stale, validated
+from decisions.formatting import format_day
 from decisions.ledger.drafts import Name, Names
 from decisions.models import Domain, Project
 from decisions.projects import (
@@ -264,7 +265,7 @@ def revert(
     `confirmed` is the plan's `protection`, as the admin read it.
     """
     day = version.changed_at.astimezone(project.zone)
-    with logging_changes(project, user, label=f"Reverted a change of {day.day} {day:%b %Y}."):
+    with logging_changes(project, user, label=f"Reverted a change of {format_day(day)}."):
         undone = plan_revert(project, version)
         if undone.protection not in ("", confirmed):
             raise BadInput("It changes who must approve, so confirm it in History of changes.")

@@ -18,7 +18,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from decisions.accounts.access import Access, Caller, Level, access_to, list_projects
-from decisions.formatting import url_for
+from decisions.formatting import format_day, url_for
 from decisions.ledger.identity import IdShortener
 from decisions.models import Notification, Project
 from decisions.notifications.inbox import (
@@ -80,7 +80,7 @@ def _row(item: Notification, project: Project | None, text: str) -> _Row:
     url = item.url if item.read else f"{url_for('for_me')}?open={item.pk}"
     kind = Notification.Kind(item.kind).label
     sent = item.created_at.astimezone(project.zone if project else None)
-    name, day = project.name if project else "", f"{sent.day} {sent:%b %Y}"
+    name, day = project.name if project else "", format_day(sent)
     return _Row(item.pk, url, text, item.read, item.is_task, kind, name, day)
 
 

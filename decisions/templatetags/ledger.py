@@ -17,7 +17,7 @@ from django.urls import NoReverseMatch
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
-from decisions.formatting import shortened, url_for
+from decisions.formatting import format_day, shortened, url_for
 from decisions.jobs import queue
 from decisions.jobs.registry import job_kinds
 from decisions.ledger import payloads
@@ -73,7 +73,7 @@ def decided(record: Record) -> str:
     written = str(record.fields["timestamp"]).strip()
     if (day := record.decided_on) is None:
         return written[:40] or "Date unknown"
-    return f"{day:%b %Y}" if MONTH_ONLY.fullmatch(written) else f"{day.day} {day:%b %Y}"
+    return f"{day:%b %Y}" if MONTH_ONLY.fullmatch(written) else format_day(day)
 
 
 @register.filter

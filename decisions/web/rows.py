@@ -14,7 +14,7 @@ from urllib.parse import quote
 from django.utils.safestring import SafeString
 
 from decisions.accounts.people import Roster, full_name, signed_name
-from decisions.formatting import shortened, url_for
+from decisions.formatting import format_day, shortened, url_for
 from decisions.ledger.corrections import is_correctable
 from decisions.ledger.identity import IdShortener
 from decisions.ledger.ids import own_number
@@ -39,17 +39,18 @@ _FOUND_BY = {
 
 @lru_cache(maxsize=1024)
 def avatar_of(name: str, *, is_decorative: bool = False) -> SafeString:
-    words = re.findall(r"[^\W_]+", name.partition(" (")[0]) or ["?"]
-    initials = (words[0][0] + words[-1][0] if len(words) > 1 else words[0][0]).upper()
     # Without the account name in brackets, so that a person has one colour everywhere.
-    hue = zlib.crc32(name.partition(" (")[0].casefold().encode()) % _HUES
+    person = name.partition(" (")[0]
+    words = re.findall(r"[^\W_]+", person) or ["?"]
+    initials = (words[0][0] + words[-1][0] if len(words) > 1 else words[0][0]).upper()
+    hue = hue_at(zlib.crc32(person.casefold().encode()))
     label = escape(name)
     role = (
         'aria-hidden="true"'
         if is_decorative
         else f'role="img" aria-label="{label}" title="{label}"'
     )
-    return SafeString(f'<span class="avatar hue-{hue}" {role}>{initials}</span>')
+    return SafeString(f'<span class="avatar {hue}" {role}>{initials}</span>')
 
 
 def hue_of(lookups: Lookups, project: Project, domain: str) -> str:
@@ -162,7 +163,7 @@ class RowRenderer:
 
     def _day(self, record: Record) -> str:
         if self._by_review and (day := record.review_on):
-            return f"Due {day.day} {day:%b %Y}"
+            return f"Due {format_day(day)}"
         return escape(decided(record))
 
     def _marked(self, words: str) -> str:

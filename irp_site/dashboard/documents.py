@@ -29,7 +29,7 @@ from decisions.documents.uploads import (
     upload_files,
 )
 from decisions.errors import BadInput, NotFound
-from decisions.formatting import url_for
+from decisions.formatting import format_day, url_for
 from decisions.imports.formats.archives import Files, is_zip, unzip
 from decisions.imports.formats.encodings import encoding_choices
 from decisions.jobs.queue import visible_jobs
@@ -138,7 +138,7 @@ def _list_row(
         "status": status,
         "badge": "" if status == "live" else LABELS[status],
         "conflicts": counts.get(document.pk, 0),
-        "day": f"{day.day} {day:%b %Y}" if day else "",
+        "day": format_day(day) if day else "",
     }
 
 

@@ -20,7 +20,7 @@ from decisions.accounts.people import Roster, full_name, signed_name
 from decisions.comments.threads import thread_of_entry
 from decisions.comments.views import ShownComment, thread_context
 from decisions.errors import NotFound
-from decisions.formatting import shortened
+from decisions.formatting import format_day, shortened
 from decisions.ledger import lookup, payloads
 from decisions.ledger.correction_entries import CORRECTABLE_TYPES, edited_by
 from decisions.ledger.fields import label_of
@@ -213,7 +213,7 @@ def _properties(
     if 0 < first.day < record.day:  # it has come back since
         facts["First proposed" if record.type == "proposal" else "First decided"] = decided(first)
     if day := record.review_on:
-        facts["Review on"] = f"{day.day} {day:%b %Y}"
+        facts["Review on"] = format_day(day)
     if record.type in PLAN_TYPES:
         facts |= {label_of(name): text(fields.get(name)) for name in _PLAN_FACTS}
         facts["Priority"] = facts["Priority"].replace("wont", "won't").capitalize()

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from decisions.accounts.people import Roster
-from decisions.formatting import listed, moment, shortened
+from decisions.formatting import format_day, listed, moment, shortened
 from decisions.ledger.correction_entries import Change, changes_of, changes_to, edited_by
 from decisions.ledger.dates import written_day_of
 from decisions.ledger.fields import CORRECTABLE, label_of
@@ -238,7 +238,7 @@ def _field_text(name: str, fields: Fields, zone: tzinfo) -> str:
         return stated_confidence(fields.get(name))
     content = ", ".join(texts(fields.get(name)))
     day = written_day_of(content, zone) if name in ("timestamp", "review_on") else None
-    return f"{day.day} {day:%b %Y}" if day else content
+    return format_day(day) if day else content
 
 
 def _diff(label: str, before: str, after: str) -> FieldChange:

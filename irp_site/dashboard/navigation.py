@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
@@ -227,14 +227,8 @@ def _navigation(request: HttpRequest) -> Navigation:
 
 def navigation_context(request: HttpRequest) -> dict[str, Any]:
     """A context processor. Its values are callables, so a fragment runs no query."""
-    found: list[Navigation] = []
-
-    def nav() -> Navigation:
-        if not found:
-            found.append(_navigation(request))
-        return found[0]
 
     def for_me_count() -> int:
         return _for_me_count(user_of(request))[0] if request.user.is_authenticated else 0
 
-    return {"nav": nav, "for_me_count": for_me_count}
+    return {"nav": cache(lambda: _navigation(request)), "for_me_count": for_me_count}

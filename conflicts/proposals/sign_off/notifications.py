@@ -9,6 +9,7 @@ from django.utils.text import Truncator
 
 from decisions.accounts.people import members_of, responsible_for
 from decisions.comments.threads import CommentReader
+from decisions.formatting import format_day
 from decisions.ledger import payloads
 from decisions.ledger.correction_entries import changes_to, edited_by
 from decisions.ledger.derived_values import ENDINGS
@@ -233,7 +234,7 @@ def _request_approval(
     sign_off: SignOff, approvers: Sequence[Approver], cause: Record, wanted: str
 ) -> None:
     day = sign_off.decide_by
-    by = f", to decide by {day.day} {day:%b %Y}" if day else ""
+    by = f", to decide by {format_day(day)}" if day else ""
     users = User.objects.filter(pk__in=[each.account for each in approvers])
     said = f"Your approval {wanted}: {_quoted(sign_off.proposal)}{by}"
     _notify(users, "approval_wanted", said, sign_off.proposal, cause)

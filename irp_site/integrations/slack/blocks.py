@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from decisions.errors import Refusal
+from decisions.formatting import format_day
 from decisions.models import Record, Status
 from decisions.notifications.webhooks.outbox import escape_for_slack
 from decisions.web.forms import on_screen
@@ -45,7 +46,7 @@ def decision_url(record: Record) -> str:
 def decision_blocks(record: Record) -> list[Block]:
     """The statement, and under it the reason, the link and the facts. At most three blocks."""
     day = record.decided_on
-    facts = [record.domain, record.owner, f"{day.day} {day:%b %Y}" if day else ""]
+    facts = [record.domain, record.owner, format_day(day) if day else ""]
     status = "" if record.status == Status.IN_FORCE else f"{record.get_status_display()}: "
     footer = [link(decision_url(record), f"#{record.number}" if record.number else "Open")]
     if any(facts):
